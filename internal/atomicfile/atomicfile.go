@@ -1,0 +1,58 @@
+// Package atomicfile writes files that are either complete or absent.
+package atomicfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Write replaces the file at path with what fill writes. A reader sees the old
+// contents or the new, never a part; on any error the old file stays. The new
+// file keeps the permissions of the one it replaces.
+func Write(path string, fill func(io.Writer) error) (err error) {
+	dir := filepath.Dir(path)
+	temp := filepath.Join(dir, ".ingot-"+rand.Text()+".tmp")
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return &os.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
+	}
+	renamed := false
+	defer func() {
+		if !renamed {
+			f.Close()
+			os.Remove(temp)
+		}
+	}()
+	if old, err := os.Stat(path); err == nil {
+		f.Chmod(old.Mode().Perm()) // Some file systems have no permissions.
+	}
+	w := bufio.NewWriter(f)
+	if err := fill(w); err != nil {
+		return err
+	}
+	if err := errors.Join(w.Flush(), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	renamed = true
+	// Syncing the folder makes the rename survive a power cut, where the system allows it.
+	if d, err := os.Open(dir); err == nil {
+		d.Sync()
+		d.Close()
+	}
+	return nil
+}
+
+// WriteBytes is Write for contents already in memory.
+func WriteBytes(path string, data []byte) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}

@@ -1,0 +1,3 @@
+module github.com/ingot/ingot/profile
+
+go 1.26.0
