@@ -1,0 +1,50 @@
+package driver
+
+// Info describes a device. Its name and driver are for people and receipts;
+// code chooses by Capabilities alone.
+type Info struct {
+	Name         string       `json:"name"`
+	Driver       string       `json:"driver,omitempty"`
+	Kind         Kind         `json:"kind"`
+	Memory       int64        `json:"memory_bytes,omitempty"` // 0 if unknown.
+	Capabilities Capabilities `json:"capabilities"`
+}
+
+// A Kind says how much a result on a device proves.
+type Kind string
+
+// The kinds of device, strongest evidence first.
+const (
+	Hardware Kind = "hardware" // The device itself.
+	Software Kind = "software" // A real driver that computes on the CPU.
+	Emulated Kind = "emulated" // The IR interpreter, or a stand-in for a driver.
+)
+
+// Capabilities are the queried facts from which kernels are chosen. The type is
+// comparable, so it can be part of a cache key.
+//
+// A device stores and copies every dtype whatever it can compute with. F16,
+// BF16 and the 8-bit floats are computed in F32, so they need only Storage16 or
+// Storage8.
+type Capabilities struct {
+	// HostFallback says that an operation with no native path may be staged
+	// through the host. Without it such an operation is an error.
+	HostFallback bool `json:"host_fallback"`
+
+	I64          bool `json:"i64"`                     // 64-bit integer arithmetic.
+	F64          bool `json:"f64"`                     // 64-bit floating-point arithmetic.
+	Storage8     bool `json:"storage8"`                // Loads and stores of single bytes.
+	Storage16    bool `json:"storage16"`               // Loads and stores of 16-bit words.
+	FloatAtomics bool `json:"float_atomics,omitempty"` // Atomic addition of F32.
+
+	SubgroupSize     int    `json:"subgroup_size,omitempty"`      // Lanes; 0 without subgroup operations.
+	MaxWorkgroupSize int    `json:"max_workgroup_size,omitempty"` // Invocations.
+	MaxGrid          [3]int `json:"max_grid,omitzero"`            // Workgroups along each axis of one launch.
+	SharedMemory     int    `json:"shared_memory,omitempty"`      // Bytes a workgroup may use.
+	MaxArgumentBytes int    `json:"max_argument_bytes,omitempty"` // Bytes passed directly; the rest go in a buffer.
+	MaxAllocation    int64  `json:"max_allocation,omitempty"`     // Bytes in one buffer.
+	ComputeUnits     int    `json:"compute_units,omitempty"`      // Multiprocessors, or the CPU's threads; 0 if unknown.
+
+	// Vector is the instruction set of the CPU's kernels, such as "avx512".
+	Vector string `json:"vector,omitempty"`
+}

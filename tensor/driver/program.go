@@ -1,0 +1,127 @@
+package driver
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// An Instr computes one value from earlier ones.
+type Instr struct {
+	Op    Op
+	DType DType  // Of the result.
+	Args  [3]int // Positions in Program.Code; Op.Arity of them are used.
+	Value uint64 // See OpInput, OpParam and OpConst.
+}
+
+// A Program is a list of expressions in straight-line form, with each distinct
+// subexpression computed once. Programs are immutable and interned: equal ones
+// are the same pointer, which a backend may use as a cache key.
+type Program struct {
+	Code    []Instr
+	Outputs []int // Positions in Code.
+	// The dtypes of the inputs and parameters by number; 0 for one that is not
+	// read. Unread ones past the last that is read are not listed.
+	Inputs, Params []DType
+
+	text string
+}
+
+// maxOperands bounds the numbers given to Input and Param.
+const maxOperands = 1 << 12
+
+var programs sync.Map // Program.text to *Program.
+
+// Compile returns the program that computes outputs, or the first mistake made in building them.
+func Compile(outputs ...Expr) (*Program, error) {
+	if len(outputs) == 0 {
+		return nil, Errorf(ErrValue, "a program has no outputs").Check("give at least one expression")
+	}
+	c := compiler{byNode: map[*exprNode]int{}, byInstr: map[Instr]int{}}
+	for _, x := range outputs {
+		if err := x.check(); err != nil {
+			return nil, err
+		}
+		c.Outputs = append(c.Outputs, c.emit(x.node))
+	}
+	for _, in := range c.Code {
+		var err error
+		switch in.Op {
+		case OpInput:
+			c.Inputs, err = declare(c.Inputs, in)
+		case OpParam:
+			c.Params, err = declare(c.Params, in)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	p := c.Program
+	p.text = p.format()
+	interned, _ := programs.LoadOrStore(p.text, &p)
+	return interned.(*Program), nil
+}
+
+type compiler struct {
+	Program
+	byNode  map[*exprNode]int
+	byInstr map[Instr]int
+}
+
+func (c *compiler) emit(n *exprNode) int {
+	if at, ok := c.byNode[n]; ok {
+		return at
+	}
+	in := n.Instr
+	for i, arg := range n.args {
+		in.Args[i] = c.emit(arg.node)
+	}
+	at, ok := c.byInstr[in]
+	if !ok {
+		at = len(c.Code)
+		c.Code = append(c.Code, in)
+		c.byInstr[in] = at
+	}
+	c.byNode[n] = at
+	return at
+}
+
+func declare(list []DType, in Instr) ([]DType, error) {
+	if in.Value >= maxOperands {
+		return nil, Errorf(ErrValue, "%v number %d", in.Op, int(in.Value)).Check("number them from 0 to %d", maxOperands-1)
+	}
+	for len(list) <= int(in.Value) {
+		list = append(list, 0)
+	}
+	if list[in.Value] != 0 {
+		return nil, Errorf(ErrDType, "%v %d is read as both %v and %v", in.Op, in.Value, list[in.Value], in.DType).
+			Check("read it once and cast it")
+	}
+	list[in.Value] = in.DType
+	return list, nil
+}
+
+// String returns a listing that identifies p across processes.
+func (p *Program) String() string { return p.text }
+
+func (p *Program) format() string {
+	var b strings.Builder
+	for i, in := range p.Code {
+		fmt.Fprintf(&b, "v%d %v = %v", i, in.DType, in.Op)
+		for _, arg := range in.Args[:in.Op.Arity()] {
+			fmt.Fprintf(&b, " v%d", arg)
+		}
+		switch in.Op {
+		case OpInput, OpParam:
+			fmt.Fprintf(&b, " %d", in.Value)
+		case OpConst:
+			fmt.Fprintf(&b, " %#x (%g)", in.Value, Scalar{in.DType, in.Value}.Float())
+		}
+		b.WriteByte('\n')
+	}
+	b.WriteString("return")
+	for _, at := range p.Outputs {
+		fmt.Fprintf(&b, " v%d", at)
+	}
+	return b.String()
+}
