@@ -5,7 +5,10 @@ go 1.26.0
 require (
 	github.com/ebitengine/purego v0.11.3
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 	golang.org/x/sys v0.50.0
 )
 
 replace github.com/ingot/ingot/internal => ../internal
+
+replace github.com/ingot/ingot/tensor => ../tensor
