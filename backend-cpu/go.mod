@@ -1,0 +1,15 @@
+module github.com/ingot/ingot/backend-cpu
+
+go 1.26.0
+
+require (
+	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
+	golang.org/x/sys v0.50.0
+)
+
+replace (
+	github.com/ingot/ingot/internal => ../internal
+	github.com/ingot/ingot/profile => ../profile
+	github.com/ingot/ingot/tensor => ../tensor
+)

@@ -1,0 +1,140 @@
+package pool
+
+import (
+	"context"
+	"math/bits"
+	"sync/atomic"
+)
+
+// Loops in progress sit in a fixed table. A worker that is late for one either
+// fails to join or joins the next in that place, and both are harmless.
+var (
+	jobs     [64]job
+	reserved atomic.Uint64 // Bit i: jobs[i] has a caller.
+	offered  atomic.Uint64 // Bit i: jobs[i] may have chunks left.
+)
+
+// A job is a loop that workers may join.
+type job struct {
+	cursor atomic.Int64 // The first index not yet claimed.
+	_      [120]byte    // Keeps the cursor off the lines that waiting threads poll.
+
+	state    atomic.Int64 // The count of workers inside, and the flags below.
+	limit    atomic.Int64 // Only workers numbered below this may join.
+	bit      uint64
+	ctx      context.Context
+	n, grain int
+	task     task
+	stopped  atomic.Bool // A chunk was skipped because ctx was done.
+	panicked atomic.Pointer[any]
+	left     chan struct{} // The last worker out tells a sleeping caller.
+	_        [128]byte
+}
+
+const (
+	admitting    = 1 << 32
+	callerAsleep = 1 << 33
+)
+
+// reserve returns a free job and how many workers may help with it, or nil if
+// loops already in progress account for the other threads.
+func reserve() (j *job, helpers int) {
+	limit := Threads()
+	for {
+		taken := reserved.Load()
+		helpers = limit - 1 - bits.OnesCount64(taken)
+		i := bits.TrailingZeros64(^taken)
+		if helpers <= 0 || i == len(jobs) {
+			return nil, 0
+		}
+		if reserved.CompareAndSwap(taken, taken|1<<i) {
+			j = &jobs[i]
+			if j.left == nil {
+				j.bit, j.left = 1<<i, make(chan struct{}, 1)
+			}
+			j.limit.Store(int64(limit - 1))
+			return j, helpers
+		}
+	}
+}
+
+func (j *job) run(ctx context.Context, n, grain int, t task, s *Scratch, helpers int) (err error) {
+	j.ctx, j.n, j.grain, j.task = ctx, n, grain, t
+	j.cursor.Store(0)
+	j.state.Store(admitting)
+	offered.Or(j.bit)
+	wake(helpers)
+	// Deferred, so that workers are gone before a panic unwinds the caller.
+	defer func() {
+		j.close()
+		if j.stopped.Swap(false) {
+			err = ctx.Err()
+		}
+		panicked := j.panicked.Swap(nil)
+		j.ctx, j.task = nil, nil
+		reserved.And(^j.bit)
+		if panicked != nil {
+			panic(*panicked)
+		}
+	}()
+	j.work(s)
+	return nil
+}
+
+// work runs chunks until none is left.
+func (j *job) work(s *Scratch) {
+	for {
+		lo := int(j.cursor.Add(int64(j.grain))) - j.grain
+		if lo >= j.n {
+			return
+		}
+		if j.ctx.Err() != nil {
+			j.stopped.Store(true)
+			return
+		}
+		j.task.run(s, lo, min(lo+j.grain, j.n))
+	}
+}
+
+// close admits no more workers and waits for those inside. It soon sleeps,
+// which frees a core for a worker that the system has preempted.
+func (j *job) close() {
+	j.cursor.Store(int64(j.n))
+	offered.And(^j.bit)
+	if j.state.Add(-admitting) == 0 || spin(func() bool { return j.state.Load() == 0 }) {
+		return
+	}
+	if j.state.Add(callerAsleep) != callerAsleep {
+		<-j.left
+	}
+}
+
+// join lets the worker with this number in, if the job is open to it.
+func (j *job) join(worker int) bool {
+	for {
+		state := j.state.Load()
+		if state&admitting == 0 || int64(worker) >= j.limit.Load() {
+			return false
+		}
+		if j.state.CompareAndSwap(state, state+1) {
+			return true
+		}
+	}
+}
+
+// help works on a job that was joined, and leaves it.
+func (j *job) help() {
+	s := Borrow()
+	defer func() {
+		if p := recover(); p != nil {
+			j.panicked.CompareAndSwap(nil, new(p))
+			j.cursor.Store(int64(j.n))
+		}
+		offered.And(^j.bit)
+		if j.state.Add(-1) == callerAsleep {
+			j.left <- struct{}{}
+		}
+		s.Return()
+	}()
+	j.work(s)
+}
