@@ -1,0 +1,114 @@
+// Package sample picks the next token from a language model's logits.
+//
+// Temperature, top-k and top-p apply in that order, with the meaning that
+// transformers gives them. Nothing is sorted: a pick takes a few passes over
+// the vocabulary, and after the first it allocates nothing.
+package sample
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Options shapes the distribution. The zero value always picks the likeliest token.
+type Options struct {
+	Temperature float64 // divides the logits; 0 picks the likeliest token, the lowest id among equals
+	TopK        int     // keeps the k likeliest tokens and any that tie with the last; 0 keeps all
+	TopP        float64 // keeps the fewest likeliest tokens whose probabilities reach p; 0 and 1 keep all
+	Seed        uint64  // the same seed and logits give the same picks
+}
+
+// A Sampler picks the tokens of one sequence. It is not safe for concurrent use.
+type Sampler struct {
+	options    Options
+	random     *rand.Rand
+	candidates []candidate // reused from pick to pick
+}
+
+// A candidate is a token that may still be picked.
+type candidate struct {
+	id     int32
+	rank   uint32  // orders as the logit does
+	weight float64 // proportional to the probability
+}
+
+// New returns a sampler, or an error if an option is out of range.
+func New(o Options) (*Sampler, error) {
+	switch {
+	case !(o.Temperature >= 0) || math.IsInf(o.Temperature, 1):
+		return nil, fmt.Errorf("sample: temperature is %v; it must be finite and not negative (0 picks the likeliest token)", o.Temperature)
+	case o.TopK < 0:
+		return nil, fmt.Errorf("sample: top-k is %d; it must not be negative (0 keeps every token)", o.TopK)
+	case !(o.TopP >= 0 && o.TopP <= 1):
+		return nil, fmt.Errorf("sample: top-p is %v; it must lie between 0 and 1 (1 keeps every token)", o.TopP)
+	}
+	// PCG's first outputs for neighbouring seeds are well mixed, so seeds 1, 2, 3 are as good as any.
+	return &Sampler{options: o, random: rand.New(rand.NewPCG(o.Seed, o.Seed))}, nil
+}
+
+// Pick returns an index into logits, which it does not change. A logit of -Inf
+// rules its token out, and NaN is an error.
+func (s *Sampler) Pick(logits []float32) (int, error) {
+	best, err := argmax(logits)
+	if err != nil || s.options.Temperature == 0 {
+		return best, err
+	}
+	candidates := s.distribution(logits, logits[best])
+	left := s.random.Float64() * totalWeight(candidates)
+	for _, c := range candidates {
+		if left -= c.weight; left < 0 {
+			return int(c.id), nil
+		}
+	}
+	return best, nil // Rounding left a sliver over.
+}
+
+func argmax(logits []float32) (int, error) {
+	best, highest := -1, float32(math.Inf(-1))
+	for id, logit := range logits {
+		if logit > highest {
+			best, highest = id, logit
+		} else if logit != logit {
+			return 0, fmt.Errorf("sample: the logit of token %d is NaN; check the model's weights and dtype", id)
+		}
+	}
+	if best < 0 {
+		return 0, errors.New("sample: no token can be picked: there are no logits, or all are -Inf")
+	}
+	return best, nil
+}
+
+// distribution returns the tokens that pass top-k and top-p, in order of id,
+// with weight exp((logit - highest) / temperature).
+func (s *Sampler) distribution(logits []float32, highest float32) []candidate {
+	s.candidates = slices.Grow(s.candidates[:0], len(logits))
+	candidates := s.candidates[:len(logits)]
+	for id, logit := range logits {
+		candidates[id] = candidate{int32(id), rank(logit), 1}
+	}
+	if k := s.options.TopK; 0 < k && k < len(logits) {
+		last, _ := cutoff(candidates, float64(k)) // While each weighs 1, weight is a count.
+		candidates = keep(candidates, last, math.Inf(1))
+	}
+	for i, c := range candidates {
+		// Subtracting first keeps a tiny temperature from overflowing; the test keeps out Inf - Inf.
+		if logit := logits[c.id]; logit != highest {
+			candidates[i].weight = math.Exp((float64(logit) - float64(highest)) / s.options.Temperature)
+		}
+	}
+	if p := s.options.TopP; 0 < p && p < 1 {
+		last, lacking := cutoff(candidates, p*totalWeight(candidates))
+		candidates = keep(candidates, last, lacking)
+	}
+	return candidates
+}
+
+func totalWeight(candidates []candidate) (total float64) {
+	for _, c := range candidates {
+		total += c.weight
+	}
+	return total
+}
