@@ -1,0 +1,58 @@
+// Package reference says in plain Go what each primitive computes. It is the
+// oracle for every tuned kernel and shares no code with them.
+//
+// Sums and products of floats are taken in float64 and rounded at the end;
+// integers are exact, up to wrapping.
+package reference
+
+import (
+	"errors"
+	"runtime"
+
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// Run computes p, under the contract of [driver.Primitive].
+func Run(p driver.Primitive, outputs, inputs []driver.Operand) error {
+	// A buffer's bytes are valid only while the buffer is reachable.
+	defer runtime.KeepAlive(outputs)
+	defer runtime.KeepAlive(inputs)
+	out, err := arrays(outputs)
+	if err != nil {
+		return err
+	}
+	in, err := arrays(inputs)
+	if err != nil {
+		return err
+	}
+	optional := func(i int) *array {
+		if i < len(in) {
+			return in[i]
+		}
+		return nil
+	}
+
+	var fault driver.Fault
+	switch p := p.(type) {
+	case *driver.Map:
+		fault = evaluate(p, out, in)
+	case *driver.Reduce:
+		reduce(p.Op, out[0], in[0])
+	case *driver.Gather:
+		fault = gather(p.Axis, out[0], in[0], in[1])
+	case *driver.Scatter:
+		fault = scatter(p.Axis, out[0], in[0], in[1])
+	case *driver.Matmul:
+		matmul(p, out[0], in[0], in[1], optional(2))
+	case *driver.Softmax:
+		softmax(p.Axis, out[0], in[0])
+	case *driver.LayerNorm:
+		layerNorm(p.Epsilon, out[0], in[0], optional(1), optional(2))
+	case *driver.Attention:
+		fault = attention(p, out[0], in[0], in[1], in[2], optional(3), optional(4), optional(5))
+	default:
+		return driver.Errorf(driver.ErrCapability, "the CPU has no kernel for %s", p.Kind()).Because(errors.ErrUnsupported).
+			Check("run it on the device that it was written for")
+	}
+	return fault.Err()
+}

@@ -1,0 +1,55 @@
+package reference
+
+import (
+	"math"
+	"slices"
+)
+
+// softmax computes y = e^(x - max) / Σ e^(x - max) along axis.
+func softmax(axis int, y, x *array) {
+	line := make([]float64, x.Shape[axis])
+	for index := range indices(x.Shape, axis) {
+		x.load(line, x.at(index...), axis)
+		softmaxLine(line)
+		y.store(line, y.at(index...), axis)
+	}
+}
+
+func softmaxLine(line []float64) {
+	largest, total := slices.Max(line), 0.0
+	for i := range line {
+		line[i] = math.Exp(line[i] - largest)
+		total += line[i]
+	}
+	for i := range line {
+		line[i] /= total
+	}
+}
+
+// layerNorm computes y = (x - mean) / √(variance + epsilon) · weight + bias along the last axis.
+func layerNorm(epsilon float64, y, x, weight, bias *array) {
+	axis := len(x.Shape) - 1
+	line := make([]float64, x.Shape[axis])
+	n := float64(len(line))
+	for index := range indices(x.Shape, axis) {
+		x.load(line, x.at(index...), axis)
+		var total float64
+		for _, value := range line {
+			total += value
+		}
+		for i := range line {
+			line[i] -= total / n
+		}
+		deviation := math.Sqrt(dot(line, line)/n + epsilon)
+		for i := range line {
+			line[i] /= deviation
+			if weight != nil {
+				line[i] *= weight.float(weight.at(i))
+			}
+			if bias != nil {
+				line[i] += bias.float(bias.at(i))
+			}
+		}
+		y.store(line, y.at(index...), axis)
+	}
+}
