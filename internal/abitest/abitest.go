@@ -21,7 +21,7 @@ import (
 //   - Any other defined type must have the size of TypePrefix + name. Aliases are ignored.
 //   - A struct with dynlib.Func fields is a table of functions, named as by
 //     dynlib.Bind. Each must be declared, and must accept as many scalar arguments as
-//     any table.Field.Call(...) in the folders of Files and in Callers gives it.
+//     any table.Field.Call or CallPinned gives it, in the folders of Files and in Callers.
 //
 // A constant or type whose line ends in a comment such as "// C: CUdeviceptr"
 // has that C name instead.

@@ -151,7 +151,7 @@ func (r *reader) calls(folder string) error {
 			if !ok || call.Ellipsis.IsValid() {
 				continue
 			}
-			callee, ok := strings.CutSuffix(types.ExprString(call.Fun), ".Call")
+			callee, ok := strings.CutSuffix(strings.TrimSuffix(types.ExprString(call.Fun), "Pinned"), ".Call")
 			if symbol := r.symbols[strings.TrimPrefix(path.Ext(callee), ".")]; ok && symbol != "" {
 				r.claim(call.Pos(), "sizeof(%s(%s), 0)", symbol, strings.TrimSuffix(strings.Repeat("0,", len(call.Args)), ","))
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -62,14 +63,24 @@ type Func uintptr
 // it there until Call returns. Memory that C uses for longer must be pinned
 // with a [runtime.Pinner].
 //
-// Listing the arguments allocates. A hot path avoids that by spreading a slice
-// that it keeps, whose addresses are of C memory or are pinned.
-//
 //go:uintptrescapes
 func (f Func) Call(args ...uintptr) uintptr {
 	result, _, _ := purego.SyscallN(uintptr(f), args...)
 	return result
 }
+
+// CallPinned is [Func.Call] for hot paths: it does not allocate. In return,
+// every address among its 16 arguments at most is of C memory or is pinned.
+func (f Func) CallPinned(args ...uintptr) uintptr {
+	frame := frames.Get().(*[16]uintptr)
+	copy(frame[:], args)
+	result, _, _ := purego.SyscallN(uintptr(f), frame[:len(args)]...)
+	frames.Put(frame)
+	return result
+}
+
+// frames holds argument lists, which SyscallN would otherwise move to the heap.
+var frames = sync.Pool{New: func() any { return new([16]uintptr) }}
 
 // Bind sets every exported [Func] field of the struct that table points to. A
 // field's symbol is prefix followed by its name, unless a tag gives it:

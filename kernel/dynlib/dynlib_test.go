@@ -33,6 +33,9 @@ func TestCallsAFunctionOfTheFirstLibraryThatLoads(t *testing.T) {
 	if n := int32(c.Number.Call(uintptr(unsafe.Pointer(dynlib.CString("-42"))))); n != -42 {
 		t.Errorf("atoi = %d, want -42", n)
 	}
+	if n := int32(library.Lookup("toupper").CallPinned('g')); n != 'G' {
+		t.Errorf("toupper = %q, want 'G'", n)
+	}
 	if c.Absent != 0 {
 		t.Errorf("an absent symbol is at %#x", c.Absent)
 	}
