@@ -1,0 +1,46 @@
+package elementary
+
+import (
+	"math"
+
+	"github.com/ingot/ingot/kernel/ir"
+)
+
+// Log returns the natural logarithm of x.
+func Log(x ir.Value) ir.Value { return formatOf(x).logPlus(x, like(x, 0)) }
+
+// Log1p returns log(1 + x). The sum u = 1 + x loses some c of x, and
+// log(u + c) is log u + c/u.
+func Log1p(x ir.Value) ir.Value {
+	u := x.Add(1)
+	lost := x.Sub(u.Sub(1))
+	correction := lost.Div(u.MinNum(0x1p100)) // Vulkan does not divide by more than 2¹²⁶.
+	return u.Eq(1).Select(x, formatOf(x).logPlus(u, correction))
+}
+
+// logPlus returns log x + small. With x = 2ᵉ·(1 + g) and s = g / (2 + g),
+//
+//	log(1 + g) = 2·atanh s = g - g²/2 + s·(g²/2 + ⅔s² + ...)
+//
+// in which the leading term is exact and the division affects only the third.
+func (f *format) logPlus(x, small ir.Value) ir.Value {
+	m, e := f.decompose(x)
+	g := m.Sub(1)
+	s := g.Div(m.Add(1))
+	z, halfSquare := s.Mul(s), g.Mul(g).Mul(0.5)
+	series := polynomial(z, f.log).FMA(z, 2.0/3).FMA(z, halfSquare)
+	tail := s.FMA(series, e.FMA(f.ln2Low, small))
+	finite := e.FMA(f.ln2High, g.Sub(halfSquare.Sub(tail)))
+	special := x.Eq(0).Select(math.Inf(-1), x.Lt(0).Select(math.NaN(), x))
+	return x.Gt(0).And(x.Lt(math.Inf(1))).Select(finite, special)
+}
+
+// decompose returns m and e such that x = m·2ᵉ and √½ ≤ m < √2, for finite positive x.
+func (f *format) decompose(x ir.Value) (m, e ir.Value) {
+	subnormal := x.Lt(math.Ldexp(1, 1-f.bias))
+	bits := subnormal.Select(x.Mul(math.Ldexp(1, f.fraction)), x).Bitcast(f.integer)
+	exponent := bits.Sub(like(x, math.Sqrt2/2).Bitcast(f.integer)).Shr(f.fraction)
+	m = bits.Sub(exponent.Shl(f.fraction)).Bitcast(x.Type())
+	e = exponent.Convert(ir.I32).Convert(x.Type())
+	return m, subnormal.Select(e.Sub(f.fraction), e)
+}

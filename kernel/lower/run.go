@@ -1,0 +1,69 @@
+package lower
+
+import (
+	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// An access says how an operand holds neighbouring elements of one dimension.
+type access uint8
+
+const (
+	strided  access = iota // Anyhow: a load for each.
+	vector                 // Adjacent and aligned: one load for all.
+	repeated               // All are one element.
+)
+
+// accessOf classifies runs of width elements, stride apart, that start on
+// multiples of width along their dimension. Steps is the bitwise or of o's
+// other strides.
+func accessOf(o *driver.Operand, stride, steps, width int) access {
+	switch {
+	case stride == 0:
+		return repeated
+	case stride == 1 && (o.Offset|steps)&(min(width, 16/o.DType.Size())-1) == 0:
+		return vector
+	}
+	return strided
+}
+
+// vectorWidth returns how many elements of d an invocation moves at once:
+// 128 bits of them, and never fewer than four.
+func vectorWidth(d driver.DType) int { return max(4, 16/d.Size()) }
+
+// An axis is one operand's way along a dimension.
+type axis struct {
+	access access
+	stride ir.Value
+}
+
+// axis binds the stride, unless the access implies it.
+func (k *kernel) axis(a access, stride int) axis {
+	switch {
+	case a == strided:
+		return axis{a, k.size("stride", stride)}
+	case !k.isNew():
+		return axis{}
+	case a == vector:
+		return axis{a, k.index(1)}
+	}
+	return axis{a, k.index(0)}
+}
+
+// A run is the neighbouring elements that one invocation loads or stores.
+type run struct {
+	axis
+	at    ir.Value // The offset of the first.
+	width int
+	count ir.Value // Only this many exist, if that is less than width.
+}
+
+// run returns the run from position first of the line that starts at origin.
+func (a axis) run(origin, first ir.Value, width int, count ir.Value) run {
+	return run{a, first.FMA(a.stride, origin), width, count}
+}
+
+func (r run) offset(i int) ir.Value { return r.stride.FMA(i, r.at) }
+
+// remaining returns how many positions from first on are below limit.
+func remaining(first, limit ir.Value) ir.Value { return limit.Sub(first.Min(limit)) }

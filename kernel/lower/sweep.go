@@ -1,0 +1,100 @@
+package lower
+
+import (
+	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A sweep visits every element of a space once, in runs along its innermost
+// dimension. Neighbouring invocations take neighbouring runs. Each takes one
+// vector, or else four single elements a workgroup apart, so that it always has
+// several loads in flight.
+type sweep struct {
+	rank, width int
+	// A bit for each of the first 64 operands; the rest count as strided.
+	vector, repeated uint64
+}
+
+// newSweep returns the sweep of s in runs of the given width.
+func newSweep(s space, operands []*driver.Operand, width int) sweep {
+	w := sweep{rank: len(s), width: width}
+	for i, o := range operands {
+		w.setAccess(i, accessOf(o, s.inner().strides[i], s.outer().steps(i), width))
+	}
+	return w
+}
+
+func (w *sweep) setAccess(operand int, a access) {
+	bit := uint64(1) << operand
+	w.vector, w.repeated = w.vector&^bit, w.repeated&^bit
+	if a == vector {
+		w.vector |= bit
+	} else if a == repeated {
+		w.repeated |= bit
+	}
+}
+
+func (w sweep) access(operand int) access {
+	switch {
+	case w.vector>>operand&1 != 0:
+		return vector
+	case w.repeated>>operand&1 != 0:
+		return repeated
+	}
+	return strided
+}
+
+// runsEach returns the number of runs that an invocation takes.
+func (w sweep) runsEach() int { return max(1, 4/w.width) }
+
+func (w sweep) runs(s space) int { return s.outer().len() * ceilDiv(s.inner().size, w.width) }
+
+func (w sweep) grid(s space, invocations int) [3]int {
+	return [3]int{ceilDiv(w.runs(s), invocations*w.runsEach()), 1, 1}
+}
+
+// A sweeper is a sweep inside a kernel.
+type sweeper struct {
+	sweep
+	length ir.Value // Of the innermost dimension.
+	axes   []axis   // Along it, by operand.
+
+	// Above rank 1:
+	total  ir.Value // Runs in all.
+	perRow divisor  // Runs along the innermost dimension.
+	rows   indexer  // The other dimensions.
+}
+
+func (k *kernel) sweeper(w sweep, s space) sweeper {
+	x := sweeper{sweep: w, length: k.size("length", s.inner().size)}
+	for o, stride := range s.inner().strides {
+		if a := k.axis(w.access(o), stride); k.isNew() {
+			x.axes = append(x.axes, a)
+		}
+	}
+	if w.rank > 1 {
+		x.total = k.size("runs", w.runs(s))
+		x.perRow = k.divisor("runs_per_row", ceilDiv(s.inner().size, w.width))
+		x.rows = k.indexer(s.outer())
+	}
+	return x
+}
+
+// mine returns the invocation's runs, each as a run of every operand.
+func (x sweeper) mine(k *kernel) [][]run {
+	mine := make([][]run, x.runsEach())
+	for i := range mine {
+		number := k.group(0).Mul(len(mine)).Add(i).FMA(k.WorkgroupSize(), k.index(k.LocalID()))
+		first := number.Mul(x.width)
+		count, origins := remaining(first, x.length), each(x.axes, func(axis) ir.Value { return k.index(0) })
+		if x.rank > 1 {
+			row, column := x.perRow.divide(number)
+			first, origins = column.Mul(x.width), x.rows.offsets(row)
+			count = number.Lt(x.total).Select(x.length.Sub(first), 0)
+		}
+		for o, a := range x.axes {
+			mine[i] = append(mine[i], a.run(origins[o], first, x.width, count))
+		}
+	}
+	return mine
+}

@@ -1,0 +1,169 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/element"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A tensor is an operand inside a kernel. Offsets count elements from its first.
+type tensor struct {
+	k     *kernel
+	dtype driver.DType
+	words ir.Ptr
+	// skew is how many elements lie before the first in its word, for a dtype
+	// that the device cannot address singly.
+	skew ir.Value
+}
+
+func (k *kernel) input(name string, o *driver.Operand) tensor  { return k.tensor(name, o, false) }
+func (k *kernel) output(name string, o *driver.Operand) tensor { return k.tensor(name, o, true) }
+
+func (k *kernel) tensor(name string, o *driver.Operand, written bool) tensor {
+	l, t := k.l, tensor{k: k, dtype: o.DType}
+	offset, skew, packed := o.DType.Bytes(o.Offset), 0, l.isPacked(o.DType)
+	if packed {
+		offset, skew = offset&^3, offset&3/o.DType.Size()
+	}
+	if _, ok := o.Buffer.(scratchBuffer); ok {
+		l.args = append(l.args, Arg{Source: FromScratch, Bits: uint64(offset)})
+	} else {
+		l.args = append(l.args, Arg{Source: FromBuffer, Buffer: o.Buffer, Bits: uint64(offset)})
+	}
+	switch {
+	case !k.isNew():
+	case written || packed && l.contended: // An atomic load counts as a write.
+		t.words = k.Output(name, ir.U32)
+	default:
+		t.words = k.Input(name, ir.U32)
+	}
+	if packed {
+		t.skew = k.size("skew", skew)
+	}
+	return t
+}
+
+// load returns the values of r in the type that they are computed in, with
+// zeros for those that do not exist.
+func (t tensor) load(r run) []ir.Value {
+	return each(t.loadBits(r), func(b element.Bits) ir.Value { return b.Decode(t.dtype) })
+}
+
+// store rounds values to t's dtype and writes those of r that exist.
+func (t tensor) store(r run, values []ir.Value) {
+	t.storeBits(r, each(values, func(x ir.Value) element.Bits { return element.Encode(t.dtype, x) }))
+}
+
+// get returns the value at an offset that is known to exist.
+func (t tensor) get(at ir.Value) ir.Value { return t.loadOne(at).Decode(t.dtype) }
+
+func (t tensor) loadBits(r run) []element.Bits {
+	k := t.k
+	zero := element.Zero(k.Builder, t.dtype)
+	guarded := func(i int) []ir.Value {
+		return k.either(r.count.Gt(i), func() []ir.Value { return t.loadOne(r.offset(i)) }, func() []ir.Value { return zero })
+	}
+	if r.access == repeated || r.width == 1 {
+		first := guarded(0)
+		return slices.Repeat([]element.Bits{first}, r.width)
+	}
+	words := k.either(r.count.Ge(r.width), func() (words []ir.Value) {
+		if r.access == vector {
+			return slices.Concat(t.loadVector(r.at, r.width)...)
+		}
+		for i := range r.width {
+			words = append(words, t.loadOne(r.offset(i))...)
+		}
+		return words
+	}, func() (words []ir.Value) {
+		for i := range r.width - 1 {
+			words = append(words, guarded(i)...)
+		}
+		return append(words, zero...)
+	})
+	return slices.Collect(slices.Chunk(element.Bits(words), len(zero)))
+}
+
+func (t tensor) storeBits(r run, elements []element.Bits) {
+	k := t.k
+	singly := func(n int) {
+		for i, b := range elements[:n] {
+			k.If(r.count.Gt(i), func() { t.storeOne(r.offset(i), b) })
+		}
+	}
+	if r.access != vector || r.width == 1 {
+		singly(r.width)
+		return
+	}
+	k.IfElse(r.count.Ge(r.width), func() { t.storeVector(r.at, elements) }, func() { singly(r.width - 1) })
+}
+
+// loadVector reads n aligned elements, which fill whole words, 128 bits at a time.
+func (t tensor) loadVector(at ir.Value, n int) []element.Bits {
+	count := t.dtype.Bytes(n) / 4
+	var words []ir.Value
+	for len(words) < count {
+		words = append(words, t.words.LoadVec(t.word(at).Add(len(words)), min(count, 4))...)
+	}
+	return element.Unpack(t.dtype, words)
+}
+
+func (t tensor) storeVector(at ir.Value, elements []element.Bits) {
+	words := element.Pack(t.dtype, elements)
+	for i := 0; i < len(words); i += 4 {
+		t.words.StoreVec(t.word(at).Add(i), words[i:min(i+4, len(words))]...)
+	}
+}
+
+// word returns the index of the first word of the element at an offset.
+func (t tensor) word(at ir.Value) ir.Value {
+	if size := t.dtype.Size(); size < 4 {
+		return at.Div(4 / size)
+	}
+	return at.Mul(t.dtype.Size() / 4)
+}
+
+// field locates a packed element: its word, and its bits in that.
+func (t tensor) field(at ir.Value) (word, shift, mask ir.Value) {
+	size := t.dtype.Size()
+	at = at.Add(t.skew)
+	shift = at.Convert(ir.U32).Rem(4 / size).Mul(8 * size)
+	return t.word(at), shift, t.k.U32(1<<(8*size) - 1).Shl(shift)
+}
+
+func (t tensor) narrowPointer() ir.Ptr {
+	if t.dtype.Size() == 1 {
+		return t.words.As(ir.U8)
+	}
+	return t.words.As(ir.U16)
+}
+
+func (t tensor) loadOne(at ir.Value) element.Bits {
+	switch size := t.dtype.Size(); {
+	case size >= 4:
+		return t.words.LoadVec(t.word(at), size/4)
+	case !t.k.l.isPacked(t.dtype):
+		return element.Bits{t.narrowPointer().Load(at)}
+	}
+	word, shift, mask := t.field(at)
+	if t.k.l.contended {
+		return element.Bits{t.words.AtomicLoad(word).And(mask).Shr(shift)}
+	}
+	return element.Bits{t.words.Load(word).And(mask).Shr(shift)}
+}
+
+func (t tensor) storeOne(at ir.Value, b element.Bits) {
+	switch {
+	case t.dtype.Size() >= 4:
+		t.words.StoreVec(t.word(at), b...)
+	case !t.k.l.isPacked(t.dtype):
+		t.narrowPointer().Store(at, b[0])
+	default:
+		// Other invocations own the rest of the word.
+		word, shift, mask := t.field(at)
+		t.words.AtomicAnd(word, mask.Not())
+		t.words.AtomicOr(word, b[0].Shl(shift))
+	}
+}
