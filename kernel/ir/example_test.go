@@ -21,6 +21,20 @@ func Example() {
 	}
 	fmt.Println(kernel)
 	// Output:
+	// kernel saxpy(y *f32, x *const f32, a f32, n u32, group_base_x u32) workgroup 256 {
+	// 	v1 u32 = group_id 0
+	// 	v3 u32 = local_id
+	// 	v8 u32 = add group_base_x, v1
+	// 	v9 u32 = mul v8, 256
+	// 	v10 u32 = add v9, v3
+	// 	v11 bool = lt v10, n
+	// 	if v11 {
+	// 		v12 f32 = load x[v10]
+	// 		v13 f32 = load y[v10]
+	// 		v14 f32 = fma a, v12, v13
+	// 		store y[v10], v14
+	// 	}
+	// }
 }
 
 // Each workgroup sums one row: four elements a load, then across each

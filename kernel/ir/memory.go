@@ -82,12 +82,19 @@ func (p Ptr) Store(i, x Operand) {
 
 // StoreVec sets p[i] and the elements after it to 1, 2 or 4 lanes, in one
 // access aligned as for LoadVec.
-func (p Ptr) StoreVec(i Operand, lanes ...Value) {
+func (p Ptr) StoreVec(i Operand, lanes ...Value) { p.store(0, i, lanes) }
+
+// StoreColliding is StoreVec for elements to which other invocations may store
+// in the same way, as in a scatter with repeated indices. Each element gets one
+// of the values, and the interpreter reports no race between them.
+func (p Ptr) StoreColliding(i Operand, lanes ...Value) { p.store(1, i, lanes) }
+
+func (p Ptr) store(mayCollide uint64, i Operand, lanes []Value) {
 	b, args := builderOf(p.base, i), []Value{p.base, p.index(i)}
 	for _, x := range lanes {
 		b, args = builderOf(p.base, i, x), append(args, p.element(x))
 	}
-	b.effect(OpStore, 0, nil, args...)
+	b.effect(OpStore, mayCollide, nil, args...)
 }
 
 func (p Ptr) element(x Operand) Value {

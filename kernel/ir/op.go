@@ -119,7 +119,9 @@ const (
 	// shared memory. The address is a multiple of the element's Alignment.
 	OpLoad
 	// OpStore writes the 1, 2 or 4 operands after y to x[y], x[y+1] and so on,
-	// aligned as for OpLoad. They have the element's Loaded type.
+	// aligned as for OpLoad. They have the element's Loaded type. Imm is 1 if
+	// the store may collide with others so marked, and then each element gets
+	// one of their values; a target treats both kinds alike.
 	OpStore
 
 	// Atomics update the I32 or U32 x[y], global or shared, with z, and give

@@ -63,6 +63,9 @@ func (k *Kernel) Line(s *Stmt) string {
 		args = append(args, fmt.Sprint(s.Imm))
 	}
 	line := strings.TrimSpace(s.Op.String() + " " + strings.Join(args, ", "))
+	if s.Op == OpStore && s.Imm == 1 {
+		line += " colliding"
+	}
 	if len(s.Results) == 0 {
 		return line
 	}

@@ -156,6 +156,8 @@ func (v *verifier) immediateFits(s *Stmt, results, args []Type) bool {
 		return s.Imm < uint64(len(k.Vars)) && k.Vars[s.Imm] == results[0]
 	case OpSet:
 		return s.Imm < uint64(len(k.Vars)) && k.Vars[s.Imm] == args[0]
+	case OpStore:
+		return s.Imm <= 1
 	case OpShuffleXor:
 		return s.Imm < uint64(k.SubgroupSize)
 	}
