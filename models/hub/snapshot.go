@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync"
 )
 
 // A snapshot is one commit of a hub repository, fetched into the cache file by file.
@@ -13,7 +14,8 @@ type snapshot struct {
 	cache            cache
 	remote           *remote
 	revision, commit string
-	cacheOnly        error // why nothing can be fetched, or nil
+	cacheOnly        error     // why nothing can be fetched, or nil
+	recordRef        sync.Once // a long-lived snapshot must not undo a newer one's ref
 }
 
 var errOffline = errors.New("offline mode is on; unset HF_HUB_OFFLINE to download it")
@@ -81,7 +83,7 @@ func (s *snapshot) file(ctx context.Context, name string) (string, error) {
 	}
 	// The ref moves only now, so that it never names a commit with no files.
 	if s.cacheOnly == nil {
-		s.cache.setRef(s.revision, s.commit)
+		s.recordRef.Do(func() { s.cache.setRef(s.revision, s.commit) })
 	}
 	return path, nil
 }

@@ -84,6 +84,9 @@ func readTokenizerFile(fsys fs.FS) (*tokenizerFile, error) {
 type mergeList [][2]string
 
 func (m *mergeList) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
 	if !bytes.HasPrefix(bytes.TrimLeft(data[1:], " \t\r\n"), []byte("[")) {
 		var lines []string
 		if err := json.Unmarshal(data, &lines); err != nil {

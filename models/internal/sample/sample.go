@@ -45,7 +45,6 @@ func New(o Options) (*Sampler, error) {
 	case !(o.TopP >= 0 && o.TopP <= 1):
 		return nil, fmt.Errorf("sample: top-p is %v; it must lie between 0 and 1 (1 keeps every token)", o.TopP)
 	}
-	// PCG's first outputs for neighbouring seeds are well mixed, so seeds 1, 2, 3 are as good as any.
 	return &Sampler{options: o, random: rand.New(rand.NewPCG(o.Seed, o.Seed))}, nil
 }
 
