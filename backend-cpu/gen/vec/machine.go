@@ -1,0 +1,218 @@
+package main
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A machine emits operations on vectors of 32-bit lanes. None changes its operands.
+type machine struct {
+	level        string
+	lanes        int
+	constants    []uint32
+	declarations strings.Builder
+
+	// Of the function being written:
+
+	labels int
+	bounce *operand.Mem
+}
+
+type (
+	vector = reg.VecVirtual
+	// A value is a vector, or a constant in every lane: a Go number as an F32, or bits.
+	value any
+	bits  uint32
+	// A condition holds one truth for each lane: an opmask, or else a vector of all ones or zeros.
+	condition = reg.Register
+)
+
+// masked reports whether the machine has opmask registers.
+func (m *machine) masked() bool { return m.lanes == 16 }
+
+func (m *machine) fresh() vector {
+	if m.masked() {
+		return build.ZMM()
+	}
+	return build.YMM()
+}
+
+// data returns the address of words in read-only memory.
+func (m *machine) data(words ...uint32) operand.Mem {
+	at := 0
+	for at+len(words) <= len(m.constants) && !slices.Equal(m.constants[at:at+len(words)], words) {
+		at++
+	}
+	if at+len(words) > len(m.constants) {
+		for len(m.constants)%len(words) != 0 { // A table must not straddle cache lines.
+			m.constants = append(m.constants, 0)
+		}
+		at, m.constants = len(m.constants), append(m.constants, words...)
+	}
+	return operand.NewDataAddr(operand.NewStaticSymbol("constants"), 4*at)
+}
+
+func (m *machine) emitConstants() {
+	build.GLOBL("constants", build.RODATA|build.NOPTR)
+	for i, word := range m.constants {
+		build.DATA(4*i, operand.U32(word))
+	}
+}
+
+func (m *machine) broadcast(from operand.Op) vector {
+	v := m.fresh()
+	build.VBROADCASTSS(from, v)
+	return v
+}
+
+// in returns x in a register. Constants are loaded where they are used, which
+// costs only a load port and lets long formulas fit AVX2's sixteen registers.
+func (m *machine) in(x value) vector {
+	switch x := x.(type) {
+	case int:
+		return m.in(float64(x))
+	case float64:
+		return m.in(bits(math.Float32bits(float32(x))))
+	case bits:
+		return m.broadcast(m.data(uint32(x)))
+	}
+	return x.(vector)
+}
+
+// own returns x in a register that may be overwritten.
+func (m *machine) own(x value) vector {
+	v, shared := x.(vector)
+	if !shared {
+		return m.in(x)
+	}
+	c := m.fresh()
+	build.VMOVAPS(v, c)
+	return c
+}
+
+// emit applies an instruction to operands, in the assembler's order, and returns its result.
+func (m *machine) emit(instruction func(...operand.Op), operands ...operand.Op) vector {
+	v := m.fresh()
+	instruction(append(operands, v)...)
+	return v
+}
+
+func (m *machine) binary(instruction func(...operand.Op), x, y value) vector {
+	return m.emit(instruction, m.in(y), m.in(x))
+}
+
+func (m *machine) add(x, y value) vector     { return m.binary(build.VADDPS, x, y) }
+func (m *machine) sub(x, y value) vector     { return m.binary(build.VSUBPS, x, y) }
+func (m *machine) mul(x, y value) vector     { return m.binary(build.VMULPS, x, y) }
+func (m *machine) div(x, y value) vector     { return m.binary(build.VDIVPS, x, y) }
+func (m *machine) and(x, y value) vector     { return m.binary(build.VANDPS, x, y) }
+func (m *machine) or(x, y value) vector      { return m.binary(build.VORPS, x, y) }
+func (m *machine) xor(x, y value) vector     { return m.binary(build.VXORPS, x, y) }
+func (m *machine) addBits(x, y value) vector { return m.binary(build.VPADDD, x, y) }
+func (m *machine) subBits(x, y value) vector { return m.binary(build.VPSUBD, x, y) }
+func (m *machine) sqrt(x vector) vector      { return m.emit(build.VSQRTPS, x) }
+func (m *machine) float(i vector) vector     { return m.emit(build.VCVTDQ2PS, i) }
+
+// above and below are the hardware's maximum and minimum, which give y if either operand is NaN.
+func (m *machine) above(x, y value) vector { return m.binary(build.VMAXPS, x, y) }
+func (m *machine) below(x, y value) vector { return m.binary(build.VMINPS, x, y) }
+
+func (m *machine) shiftLeft(x vector, n uint8) vector  { return m.emit(build.VPSLLD, operand.U8(n), x) }
+func (m *machine) shiftRight(x vector, n uint8) vector { return m.emit(build.VPSRLD, operand.U8(n), x) }
+func (m *machine) shiftSigned(x vector, n uint8) vector {
+	return m.emit(build.VPSRAD, operand.U8(n), x)
+}
+
+// fma is x·y + z, rounded once.
+func (m *machine) fma(x, y, z value) vector { return m.fused(build.VFMADD231PS, x, y, z) }
+
+// fms is x·y - z.
+func (m *machine) fms(x, y, z value) vector { return m.fused(build.VFMSUB231PS, x, y, z) }
+
+// fnma is z - x·y.
+func (m *machine) fnma(x, y, z value) vector { return m.fused(build.VFNMADD231PS, x, y, z) }
+
+func (m *machine) fused(instruction func(...operand.Op), x, y, z value) vector {
+	v := m.own(z)
+	instruction(m.in(x), m.in(y), v)
+	return v
+}
+
+func (m *machine) floor(x vector) vector {
+	const downQuietly = operand.U8(9)
+	if m.masked() {
+		return m.emit(build.VRNDSCALEPS, downQuietly, x)
+	}
+	v := m.fresh()
+	build.VROUNDPS(downQuietly, x, v)
+	return v
+}
+
+// lookup is table[i], by the low three bits of i.
+func (m *machine) lookup(table [8]float32, i vector) vector {
+	words := make([]uint32, m.lanes)
+	for lane := range words {
+		words[lane] = math.Float32bits(table[lane%8])
+	}
+	return m.emit(build.VPERMPS, m.data(words...), i)
+}
+
+// The predicates of VCMPPS. With a NaN, only unordered and unequal hold.
+const (
+	equal     operand.U8 = 0
+	less      operand.U8 = 1
+	atMost    operand.U8 = 2
+	unordered operand.U8 = 3
+	unequal   operand.U8 = 4
+)
+
+func (m *machine) freshCondition() condition {
+	if m.masked() {
+		return build.K()
+	}
+	return m.fresh()
+}
+
+func (m *machine) compare(x value, predicate operand.U8, y value) condition {
+	c := m.freshCondition()
+	build.VCMPPS(predicate, m.in(y), m.in(x), c)
+	return c
+}
+
+func (m *machine) sameBits(x, y value) condition {
+	c := m.freshCondition()
+	build.VPCMPEQD(m.in(y), m.in(x), c)
+	return c
+}
+
+// choose is x where c holds, and y elsewhere.
+func (m *machine) choose(c condition, x, y value) vector {
+	if m.masked() {
+		v := m.own(y)
+		build.VMOVAPS(m.in(x), c, v)
+		return v
+	}
+	v := m.fresh()
+	build.VBLENDVPS(c, m.in(x), m.in(y), v)
+	return v
+}
+
+// across combines all the lanes of x, in a tree, and returns the result in a scalar register.
+func (m *machine) across(x vector, combine func(x, y value) vector) reg.Register {
+	const swapPairs, swapNeighbours = operand.U8(0x4e), operand.U8(0xb1)
+	if m.masked() {
+		x = combine(x, m.emit(build.VSHUFF32X4, swapPairs, x, x))
+		x = combine(x, m.emit(build.VSHUFF32X4, swapNeighbours, x, x))
+	} else {
+		swapped := m.fresh()
+		build.VPERM2F128(operand.U8(1), x, x, swapped)
+		x = combine(x, swapped)
+	}
+	x = combine(x, m.emit(build.VPERMILPS, swapPairs, x))
+	return combine(x, m.emit(build.VPERMILPS, swapNeighbours, x)).AsX()
+}

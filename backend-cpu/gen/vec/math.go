@@ -1,0 +1,190 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+)
+
+// The polynomials here are minimax fits of relative error. Their coefficients
+// were rounded to F32 one at a time, lowest first, refitting the rest after each.
+
+const (
+	signBit = bits(1 << 31)
+	// Adding this rounds a small float to a whole number, which the sum holds in its low bits.
+	rounder = 0x1.8p23
+	// ln2High has 16 significant bits, so its product with an exponent is exact.
+	ln2High = 0x1.62e4p-1
+	ln2Low  = math.Ln2 - ln2High
+)
+
+var infinity = math.Inf(1)
+
+func (m *machine) abs(x value) vector { return m.and(x, ^signBit) }
+
+// withSign is x, which is not negative, with the sign of y.
+func (m *machine) withSign(x, y value) vector { return m.or(x, m.and(y, signBit)) }
+
+func (m *machine) max(x, y value) vector {
+	return m.choose(m.compare(x, unordered, x), x, m.above(x, y))
+}
+func (m *machine) min(x, y value) vector {
+	return m.choose(m.compare(x, unordered, x), x, m.below(x, y))
+}
+
+// polynomial is c[0] + c[1]·x + c[2]·x² + ...
+func (m *machine) polynomial(x vector, c ...value) vector {
+	if len(c) == 1 {
+		return m.in(c[0])
+	}
+	return m.fma(m.polynomial(x, c[1:]...), x, c[0])
+}
+
+// splitExponential writes x as n·ln 2 + r with n whole and |r| ≤ ½ ln 2.
+// The low bits of biased hold n + 127.
+func (m *machine) splitExponential(x vector) (n, biased, r vector) {
+	biased = m.fma(x, math.Log2E, rounder+127)
+	n = m.sub(biased, rounder+127)
+	return n, biased, m.fnma(n, ln2Low, m.fnma(n, ln2High, x))
+}
+
+// expCurve is (eʳ - 1 - r) / r² for |r| ≤ ½ ln 2.
+func (m *machine) expCurve(r vector) vector {
+	return m.polynomial(r, 0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646)
+}
+
+func (m *machine) exp(x vector) vector { return m.expOfSum(x, nil) }
+
+// expOfSum is e^(x + low) = 2ⁿ·eʳ, where low is tiny or nil.
+func (m *machine) expOfSum(x, low vector) vector {
+	// Beyond these bounds the result is 0 or ∞, and within them 2^(n/2) is normal.
+	n, _, r := m.splitExponential(m.below(100, m.above(-150, x)))
+	if low != nil {
+		r = m.add(r, low)
+	}
+	e := m.fma(m.fma(m.expCurve(r), r, 1), r, 1)
+	if m.masked() {
+		return m.binary(build.VSCALEFPS, e, n)
+	}
+	// Scaling in two steps reaches subnormals and ∞ with one rounding.
+	whole := m.emit(build.VCVTPS2DQ, n)
+	half := m.shiftSigned(whole, 1)
+	power := func(k vector) vector { return m.addBits(m.shiftLeft(k, 23), 1.0) }
+	return m.mul(m.mul(e, power(half)), power(m.subBits(whole, half)))
+}
+
+// tanh is t / (t + 2) with t = e^(2|x|) - 1 = 2ⁿ·(eʳ - 1) + (2ⁿ - 1), which does not cancel near 0.
+func (m *machine) tanh(x vector) vector {
+	a := m.below(10, m.abs(x)) // From here on the result rounds to 1.
+	_, biased, r := m.splitExponential(m.add(a, a))
+	scale := m.shiftLeft(biased, 23)
+	t := m.fma(scale, m.fma(m.mul(m.expCurve(r), r), r, r), m.sub(scale, 1))
+	return m.withSign(m.div(t, m.add(t, 2)), x)
+}
+
+// erfPieces[i] are the coefficients of erf(i·erfSpacing + t) for |t| ≤ ½ erfSpacing.
+var erfPieces = [8][8]float32{
+	{0, 1.1283791, 0, -0.3761109, 0, 0.11223893, 0, -0.020784153},
+	{0.54752845, 0.85091394, -0.4520476, -0.12354155, 0.18345256, -0.0018146987, -0.047394834, 0.006661651},
+	{0.8670583, 0.36490288, -0.38771158, 0.15299328, 0.04806246, -0.06626851, 0.009237854, 0.012273604},
+	{0.9757977, 0.08898772, -0.14182231, 0.12102614, -0.04923478, -0.004984845, 0.016295377, -0.0056711147},
+	{0.997346, 0.01234082, -0.026227497, 0.033037376, -0.02624306, 0.012498067, -0.0028150335, -0.0019198497},
+	{0.9998277, 0.0009732381, -0.0025816415, 0.004253474, -0.0049200854, 0.0038112889, -0.0008458723, 0.0006669437},
+	{0.99999344, 4.3647087e-05, -0.00013753636, 0.00028109355, -0.00046111614, 0.00042757465, 0.00020573231, 0.00021823912},
+	{0.9999999, 1.1131472e-06, -1.0547664e-05, 9.891958e-06, 0.00022436703, 2.2296681e-05, -0.0023014443, 2.0272837e-05},
+}
+
+// erfSpacing makes eight pieces, as many as one AVX2 register selects from, reach where erf rounds to 1.
+const erfSpacing = 17.0 / 32
+
+func (m *machine) erf(x vector) vector {
+	a := m.below(3.98, m.abs(x))
+	piece := m.fma(a, 1/erfSpacing, rounder)
+	t := m.fnma(m.sub(piece, rounder), erfSpacing, a)
+	coefficient := func(degree int) vector {
+		var column [8]float32
+		for i := range column {
+			column[i] = erfPieces[i][degree]
+		}
+		return m.lookup(column, piece)
+	}
+	sum := coefficient(7)
+	for degree := 6; degree >= 0; degree-- {
+		sum = m.fma(sum, t, coefficient(degree))
+	}
+	return m.withSign(sum, x)
+}
+
+// splitLogarithm writes a positive, finite x as 2ᵉ·(1 + f) with √½ ≤ 1 + f < √2.
+func (m *machine) splitLogarithm(x vector) (e, f vector) {
+	subnormal := m.compare(x, less, 0x1p-126)
+	shifted := m.subBits(m.choose(subnormal, m.mul(x, 0x1p23), x), math.Sqrt2/2)
+	e = m.sub(m.float(m.shiftSigned(shifted, 23)), m.choose(subnormal, 23, 0))
+	return e, m.sub(m.addBits(m.and(shifted, bits(1<<23-1)), math.Sqrt2/2), 1)
+}
+
+// logLimits is y where x is positive and finite, and elsewhere ln x.
+func (m *machine) logLimits(x, y vector) vector {
+	y = m.choose(m.compare(x, less, infinity), y, x)
+	y = m.choose(m.compare(x, equal, 0), -infinity, y)
+	return m.choose(m.compare(x, less, 0), bits(0x7fc00000), y)
+}
+
+func (m *machine) log(x vector) vector { return m.logPlus(x, m.in(0)) }
+
+// logPlus is ln x + low = e·ln 2 + ln(1 + f) + low, where low is tiny.
+func (m *machine) logPlus(x, low vector) vector {
+	e, f := m.splitLogarithm(x)
+	curve := m.polynomial(f, -0.49999988, 0.33333325, -0.250016, 0.20001999, -0.16608757, 0.14181265, -0.13244839, 0.12908173, -0.076219074)
+	small := m.fma(m.mul(curve, f), f, m.fma(e, ln2Low, low))
+	return m.logLimits(x, m.fma(e, ln2High, m.add(f, small)))
+}
+
+// log1p is ln u + (x - (u - 1)) / u, where u is 1 + x rounded.
+func (m *machine) log1p(x vector) vector {
+	u := m.add(x, 1)
+	y := m.logPlus(u, m.div(m.sub(x, m.sub(u, 1)), u))
+	return m.choose(m.compare(u, equal, 1), x, y)
+}
+
+// preciseLog is ln x as the sum of two floats, good to about 29 bits:
+// ln(1 + f) = 2·atanh s = 2s + ⅔s³ + ..., where s = f / (2 + f).
+func (m *machine) preciseLog(x vector) (high, low vector) {
+	e, f := m.splitLogarithm(x)
+	d := m.add(f, 2)
+	inverse := m.div(1, d)
+	s := m.mul(f, inverse)
+	sLow := m.mul(m.fnma(s, m.sub(f, m.sub(d, 2)), m.fnma(s, d, f)), inverse)
+	z := m.mul(s, s)
+	first, second := m.mul(e, ln2High), m.add(s, s)
+	sum := m.add(first, second)
+	rest := m.fma(e, ln2Low, m.add(m.sub(first, sum), second))
+	rest = m.fma(sLow, m.fma(z, 2, 2), rest)
+	rest = m.fma(m.mul(s, z), m.polynomial(z, 0.6666666, 0.40000972, 0.2849877, 0.24279878), rest)
+	high = m.add(sum, rest)
+	return m.logLimits(x, high), m.add(m.sub(sum, high), rest)
+}
+
+// pow is e^(y·ln|x|), with the signs and special cases of C99.
+func (m *machine) pow(x, y vector) vector {
+	a := m.abs(x)
+	high, low := m.preciseLog(a)
+	// 0·∞ must be 0 here, for (±1)^±∞ is 1.
+	exponent := m.below(math.MaxFloat32, m.above(-math.MaxFloat32, y))
+	product := m.mul(exponent, high)
+	// The remainder is large or NaN only where the result is 0, ∞ or NaN without it.
+	remainder := m.fma(exponent, low, m.fms(exponent, high, product))
+	z := m.expOfSum(product, m.below(m.above(remainder, -0x1p-10), 0x1p-10))
+
+	half := m.mul(y, 0.5)
+	signed := m.choose(m.compare(m.floor(half), equal, half), z, m.withSign(z, x))
+	undefined := m.choose(m.compare(x, less, 0), bits(0x7fc00000), z)
+	z = m.choose(m.compare(m.floor(y), equal, y), signed, m.choose(m.compare(a, less, infinity), undefined, z))
+	return m.choose(m.compare(y, equal, 0), 1, m.choose(m.compare(x, equal, 1), 1, z))
+}
+
+// toBF16 rounds to the top 16 bits, ties to even. A NaN is made quiet, lest it round to ∞.
+func (m *machine) toBF16(x vector) vector {
+	rounded := m.addBits(m.addBits(x, bits(0x7fff)), m.and(m.shiftRight(x, 16), bits(1)))
+	return m.shiftRight(m.choose(m.compare(x, unordered, x), m.or(x, bits(1<<22)), rounded), 16)
+}

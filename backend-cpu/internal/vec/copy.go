@@ -1,0 +1,107 @@
+package vec
+
+import (
+	"unsafe"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+)
+
+// A Grid places a rectangle in memory: element (i, j) is i·Row + j·Col bytes after First.
+type Grid struct {
+	First    unsafe.Pointer
+	Row, Col int
+}
+
+// Packed returns the grid of contiguous rows of cols elements, each of size bytes.
+func Packed(first unsafe.Pointer, cols, size int) Grid { return Grid{first, cols * size, size} }
+
+// At returns the address of element (i, j).
+func (g Grid) At(i, j int) unsafe.Pointer { return unsafe.Add(g.First, i*g.Row+j*g.Col) }
+
+// From returns the part of g whose first element is (i, j).
+func (g Grid) From(i, j int) Grid { return Grid{g.At(i, j), g.Row, g.Col} }
+
+// Transposed returns g with its rows as columns.
+func (g Grid) Transposed() Grid { return Grid{g.First, g.Col, g.Row} }
+
+// IsPacked reports whether g's first rows×cols elements, of size bytes, lie in order with no gaps.
+func (g Grid) IsPacked(rows, cols, size int) bool {
+	return (cols == 1 || g.Col == size) && (rows == 1 || g.Row == cols*size)
+}
+
+// shortRun is the length below which a loop costs less than calling a kernel.
+const shortRun = 8
+
+// Copy copies rows×cols elements of 1, 2, 4 or 8 bytes. The grids are apart or the same.
+func Copy(dst, src Grid, rows, cols, size int) {
+	if cols < shortRun && rows > cols || rows >= shortRun && dst.Row < dst.Col {
+		dst, src, rows, cols = dst.Transposed(), src.Transposed(), cols, rows
+	}
+	if dst.Row == cols*dst.Col && src.Row == cols*src.Col {
+		rows, cols = 1, rows*cols
+	}
+	switch {
+	case dst.Col != size || cols < shortRun:
+		copyEach(dst, src, rows, cols, size)
+	case src.Col == size:
+		for i := range rows {
+			copy(Slice[byte](dst.At(i, 0), cols*size), Slice[byte](src.At(i, 0), cols*size))
+		}
+	case src.Col == 0:
+		fill(dst, src, rows, cols, size)
+	case src.Row == size && size == 4:
+		transpose(dst, src, rows, cols)
+	default:
+		copyEach(dst, src, rows, cols, size)
+	}
+}
+
+// fill starts each row by hand and then copies what it has, doubling it while
+// that stays small enough to be read back from the first-level cache.
+func fill(dst, src Grid, rows, cols, size int) {
+	const start, longest = 32, 8 << 10
+	copyEach(dst, src, rows, min(cols, start), size)
+	for i := range rows {
+		row := Slice[byte](dst.At(i, 0), cols*size)
+		for done := start * size; done < len(row); {
+			done += copy(row[done:], row[:min(done, longest)])
+		}
+	}
+}
+
+func transpose(dst, src Grid, rows, cols int) {
+	s := sets[isa.Active()]
+	if s.transpose == nil || min(rows, cols) < s.lanes {
+		copyAs[uint32](dst, src, rows, cols)
+		return
+	}
+	// The last square of a row or column backs up over the one before it.
+	for i := 0; i < rows; i += s.lanes {
+		for j := 0; j < cols; j += s.lanes {
+			i, j := min(i, rows-s.lanes), min(j, cols-s.lanes)
+			s.transpose(dst.At(i, j), src.At(i, j), dst.Row, src.Col)
+		}
+	}
+}
+
+func copyEach(dst, src Grid, rows, cols, size int) {
+	switch size {
+	case 1:
+		copyAs[uint8](dst, src, rows, cols)
+	case 2:
+		copyAs[uint16](dst, src, rows, cols)
+	case 4:
+		copyAs[uint32](dst, src, rows, cols)
+	default:
+		copyAs[uint64](dst, src, rows, cols)
+	}
+}
+
+func copyAs[T any](dst, src Grid, rows, cols int) {
+	for i := range rows {
+		to, from := dst.At(i, 0), src.At(i, 0)
+		for j := range cols {
+			*(*T)(unsafe.Add(to, j*dst.Col)) = *(*T)(unsafe.Add(from, j*src.Col))
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package vec
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+)
+
+// Lines are the kernels that work on a line as a whole. Each takes its length
+// from x, which is not empty, and dst may be x. Totals are kept in T, so a
+// caller cuts a long line into blocks and adds their results more precisely.
+type Lines[T Number] struct {
+	Sum, Product func(x []T) T
+	Max, Min     func(x []T) T // NaN if any element is.
+
+	// The rest are for floats only.
+
+	// ExpSum sets dst = e^(x - shift) and returns its sum.
+	ExpSum func(dst, x []T, shift T) T
+	// Moments returns Σd and Σd², where d = x - centre.
+	Moments func(x []T, centre T) (sum, squares T)
+	// Normalize sets dst = ((x - centre)·scale + shift)·weight + bias. Weight and bias may be nil.
+	Normalize func(dst, x, weight, bias []T, centre, scale, shift T)
+}
+
+// LinesOf returns a level's kernels for float32, float64, int64 or uint64.
+func LinesOf[T Number](level isa.Level) *Lines[T] {
+	for _, lines := range [...]any{&sets[level].lines, &float64Lines, &int64Lines, &uint64Lines} {
+		if lines, ok := lines.(*Lines[T]); ok {
+			return lines
+		}
+	}
+	return nil
+}
+
+var (
+	float64Lines = floatLines[float64]()
+	int64Lines   = numberLines[int64]()
+	uint64Lines  = numberLines[uint64]()
+)
+
+func numberLines[T Number]() Lines[T] {
+	return Lines[T]{Sum: sumLine[T], Product: productLine[T], Max: slices.Max[[]T], Min: slices.Min[[]T]}
+}
+
+func floatLines[T Float]() Lines[T] {
+	l := numberLines[T]()
+	l.ExpSum, l.Moments, l.Normalize = expSum[T], moments[T], normalize[T]
+	return l
+}
+
+// sumLine keeps four totals, so that four additions can be in flight.
+func sumLine[T Number](x []T) T {
+	var a, b, c, d T
+	for ; len(x) >= 4; x = x[4:] {
+		a, b, c, d = a+x[0], b+x[1], c+x[2], d+x[3]
+	}
+	for _, v := range x {
+		a += v
+	}
+	return (a + b) + (c + d)
+}
+
+func productLine[T Number](x []T) T {
+	total := T(1)
+	for _, v := range x {
+		total *= v
+	}
+	return total
+}
+
+func expSum[T Float](dst, x []T, shift T) T {
+	var total float64
+	for i, v := range x {
+		e := math.Exp(float64(v - shift))
+		dst[i], total = T(e), total+e
+	}
+	return T(total)
+}
+
+func moments[T Float](x []T, centre T) (sum, squares T) {
+	var first, second float64
+	for _, v := range x {
+		d := float64(v - centre)
+		first, second = first+d, second+d*d
+	}
+	return T(first), T(second)
+}
+
+func normalize[T Float](dst, x, weight, bias []T, centre, scale, shift T) {
+	for i, v := range x {
+		v = (v-centre)*scale + shift
+		if len(weight) > 0 {
+			v *= weight[i]
+		}
+		if len(bias) > 0 {
+			v += bias[i]
+		}
+		dst[i] = v
+	}
+}

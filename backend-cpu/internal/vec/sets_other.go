@@ -1,0 +1,7 @@
+//go:build !amd64 || noasm
+
+package vec
+
+import "github.com/ingot/ingot/backend-cpu/internal/isa"
+
+var sets = [isa.Count]*set{isa.Portable: &portable}

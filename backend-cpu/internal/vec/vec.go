@@ -1,0 +1,63 @@
+// Package vec holds the innermost loops of everything but matrix products: the
+// operations of a [driver.Program] on contiguous elements, folds and
+// normalisations of a line, and copies between strided rectangles.
+//
+// Every loop has a portable form in Go. Those on F32 also have assembly, which
+// cannot be preempted: a caller passes at most [MaxLen] elements at a time.
+package vec
+
+//go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX2 -out ../internal/vec/avx2_amd64.s
+//go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX512 -out ../internal/vec/avx512_amd64.s
+
+import (
+	"unsafe"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// MaxLen elements take the slowest assembly kernel about a tenth of a millisecond.
+const MaxLen = 1 << 15
+
+type pointer = unsafe.Pointer
+
+// A Kernel computes dst[i] = op(x[i], y[i], z[i]) for 0 ≤ i < n, ignoring the
+// operands that op does not have. The result does not depend on i or n. dst may
+// be an operand whose elements are of its size, if that is not a scalar.
+type Kernel func(dst, x, y, z unsafe.Pointer, n int, scalars Scalars)
+
+// Scalars has bit k set if a kernel's k-th operand is one element that stands
+// for all n. At least one operand must not be.
+type Scalars uint
+
+type signature struct {
+	op       driver.Op
+	from, to driver.DType
+}
+
+// A set is the assembly for one level. What it lacks is done in Go.
+type set struct {
+	kernels map[signature]Kernel
+	lines   Lines[float32]
+	// transpose turns a square of lanes² 32-bit elements. Its strides are in bytes.
+	transpose func(dst, src pointer, dstStride, srcStride int)
+	lanes     int
+}
+
+var portable = set{lines: floatLines[float32]()}
+
+// Find returns the kernel of op whose last operand has dtype from and whose
+// result has dtype to, for any step that a compiled program may hold. A cast
+// to the same dtype is a copy. An integer divided by zero gives 0.
+func Find(level isa.Level, op driver.Op, from, to driver.DType) Kernel {
+	if k := sets[level].kernels[signature{op, from, to}]; k != nil {
+		return k
+	}
+	return portableKernel(op, from, to)
+}
+
+// Slice returns n elements from p on.
+func Slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
+
+// Pointer returns the address of the first element of s.
+func Pointer[T any](s []T) unsafe.Pointer { return pointer(unsafe.SliceData(s)) }
