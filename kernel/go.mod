@@ -6,6 +6,7 @@ require (
 	github.com/ebitengine/purego v0.11.3
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
+	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.50.0
 )
 

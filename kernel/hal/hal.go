@@ -68,7 +68,7 @@ const (
 	Arguments
 )
 
-// A Memory is an allocation. Its dynamic type is comparable.
+// A Memory is an allocation. Its dynamic type is comparable. It may also be a [Recycler].
 type Memory interface {
 	// Address is what a kernel's pointer to the first byte holds. It is asked
 	// only of Local and Arguments memory.
@@ -89,3 +89,12 @@ func (e *Lost) Error() string { return "device lost: " + e.Reason }
 
 // Is reports whether target is [driver.ErrDeviceLost].
 func (e *Lost) Is(target error) bool { return target == driver.ErrDeviceLost }
+
+// Failed is the error of a batch that finished without doing all its work, on a
+// device that can go on. The queue's stream reports it once, as it does a fault.
+type Failed struct{ Err error }
+
+func (e *Failed) Error() string { return e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *Failed) Unwrap() error { return e.Err }

@@ -29,6 +29,13 @@ type Exposer interface {
 	Expose(uses []Use, record func(handle uintptr) error) error
 }
 
+// A Recycler is a memory whose driver checks for reads of undefined contents.
+type Recycler interface {
+	// Recycle says that the memory has a new owner: commands recorded from now
+	// on must not depend on what it held.
+	Recycle()
+}
+
 // A Library is a queue that runs some primitives itself, as by a vendor's BLAS.
 //
 // Before a routine's first use on a device, its result is compared with the

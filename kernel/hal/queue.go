@@ -23,8 +23,9 @@ type Queue interface {
 	// included. Any error is treated as the loss of the device.
 	Submit() error
 	// Finished returns, without waiting, the number of the last batch that has
-	// finished, or 0. What that batch and earlier ones held can be recycled. Any
-	// error, such as a kernel's, is treated as the loss of the device.
+	// finished, or 0. What that batch and earlier ones held can be recycled. The
+	// number is also valid with a [*Failed] error, which is returned once; any
+	// other error is treated as the loss of the device.
 	Finished() (uint64, error)
 	// Close is called only as the device closes, when all its queues are idle.
 	Close()
@@ -38,7 +39,8 @@ const MaxInFlight = 64
 // A Waiter is a queue that can sleep until a batch finishes. Others are polled.
 type Waiter interface {
 	// Wait returns when the submitted batch has finished, or after the timeout,
-	// which is no error. It may run beside other calls, itself included.
+	// which is no error. It may run beside other calls, itself included. Any
+	// error is treated as the loss of the device.
 	Wait(batch uint64, timeout time.Duration) error
 }
 

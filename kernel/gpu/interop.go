@@ -1,0 +1,162 @@
+package gpu
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/ingot/ingot/kernel"
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// AdoptBuffer wraps size bytes that the host application allocated on the
+// device, without copying them. They stay the application's: it keeps them
+// until it has synced their last use, and they are not counted in Stats. Two
+// buffers over the same bytes are not ordered against each other.
+func (d *Device) AdoptBuffer(address uint64, size int) (driver.Buffer, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	adopter, err := d.adopter()
+	if err != nil {
+		return nil, err
+	}
+	if address == 0 || address%hal.Alignment != 0 || size <= 0 {
+		return nil, driver.Errorf(driver.ErrValue, "cannot adopt %d bytes at %#x", size, address).
+			Check("adopt from a multiple of %d, such as the start of the allocation, and take a view", hal.Alignment)
+	}
+	m, err := adopter.AdoptMemory(address, size)
+	if err != nil {
+		return nil, d.failure("adopting memory", err)
+	}
+	return d.newBuffer(d.newBlock(m, size, adopted), size), nil
+}
+
+// AdoptStream wraps a stream of the host application, such as a CUstream, which must outlive the wrapper.
+func (d *Device) AdoptStream(handle uintptr) (driver.Stream, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	adopter, err := d.adopter()
+	if err != nil {
+		return nil, err
+	}
+	q, err := d.newQueue(func() (hal.Queue, error) { return adopter.AdoptQueue(handle) })
+	if err != nil {
+		return nil, err
+	}
+	s := q.newStream()
+	s.adopted = true
+	return s, nil
+}
+
+func (d *Device) adopter() (hal.Adopter, error) {
+	if err := d.usable(); err != nil {
+		return nil, err
+	}
+	adopter, ok := d.hal.(hal.Adopter)
+	if !ok {
+		return nil, d.unsupported("adopting memory or a stream needs a driver with raw handles")
+	}
+	return adopter, nil
+}
+
+// Address returns the device address of b's first byte. Work on it is ordered
+// with ingot's only if it is started through [kernel.Foreign].
+func (b *Buffer) Address() uint64 { return b.block.address }
+
+func (s *Stream) launchForeign(ctx context.Context, f *frame, p *kernel.Foreign, out, in []driver.Operand) error {
+	d, q := s.device, s.queue
+	if p == nil || p.Record == nil {
+		return driver.Errorf(driver.ErrValue, "foreign work has no function").Check("set Foreign.Record")
+	}
+	exposer, ok := q.hal.(hal.Exposer)
+	if !ok {
+		return d.unsupported("foreign work needs a driver with raw streams")
+	}
+	touches, work := f.touchAll(out, in), traffic(out, in)
+	if err := q.reserve(ctx, work); err != nil {
+		return err
+	}
+	if _, err := q.order(touches); err != nil {
+		return err
+	}
+	// Even a function that fails or panics may have started work.
+	q.note(touches, true, work)
+	var recordErr error
+	err := exposer.Expose(appendUses(nil, touches), func(handle uintptr) error {
+		recordErr = p.Record(handle, addresses(out), addresses(in))
+		return recordErr
+	})
+	switch {
+	case recordErr != nil:
+		return recordErr
+	case err != nil:
+		return d.failure("exposing a stream", err)
+	}
+	return q.pace()
+}
+
+func addresses(operands []driver.Operand) []uint64 {
+	list := make([]uint64, len(operands))
+	for i, x := range operands {
+		if x.Buffer != nil {
+			list[i] = x.Buffer.(*Buffer).Address() + uint64(x.DType.Bytes(x.Offset))
+		}
+	}
+	return list
+}
+
+// CopyFromPeer implements [driver.PeerStream] between devices of one backend. It waits for the copy.
+func (s *Stream) CopyFromPeer(ctx context.Context, dst, src driver.Buffer, srcOffset, size int) error {
+	defer runtime.KeepAlive(src)
+	copier, _ := s.queue.hal.(hal.PeerCopier)
+	from, _ := src.(*Buffer)
+	if copier == nil || from == nil || from.device == s.device || from.device.backend != s.device.backend {
+		return s.device.unsupported("a direct copy needs a link to the source's device")
+	}
+
+	peer := from.device
+	peer.mu.Lock()
+	defer peer.mu.Unlock()
+	if err := peer.usable(); err != nil {
+		return err
+	}
+	b, err := peer.span(src, srcOffset, size)
+	if err != nil {
+		return err
+	}
+	if err := b.write.settle(ctx); err != nil {
+		return err
+	}
+	c := hal.Copy{Src: b.memory, SrcOffset: srcOffset, Size: size}
+	// The two devices are never locked together, so copies in both directions cannot deadlock.
+	peer.unlocked(func() {
+		err = s.receive(ctx, dst, c, func(c *hal.Copy) error { return copier.CopyFromPeer(peer.hal, c) })
+	})
+	return err
+}
+
+// receive records a copy into dst and waits for it.
+func (s *Stream) receive(ctx context.Context, dst driver.Buffer, c hal.Copy, record func(*hal.Copy) error) error {
+	d, q := s.device, s.queue
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	defer runtime.KeepAlive(dst)
+	if err := s.usable(ctx); err != nil {
+		return err
+	}
+	b, err := d.span(dst, 0, c.Size)
+	if err != nil || c.Size == 0 {
+		return err
+	}
+	// The source's device does not know of the copy, so the wait for it cannot
+	// be given up. Whatever would stand before it is waited for while it can.
+	if err := d.drain(ctx); err != nil {
+		return err
+	}
+	c.Dst = b.memory
+	m, err := q.recordCopy(ctx, c, touch{b, true}, record)
+	if err != nil {
+		return err
+	}
+	return m.wait(context.WithoutCancel(ctx))
+}

@@ -1,0 +1,147 @@
+package gpu
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ingot/ingot/internal/narrow"
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// trialTolerance bounds the difference between two correct results, as a share
+// of the largest. Half types may round to neighbouring values. F32's is above
+// the noise of summing 10⁵ terms in another order, and a tenth of TF32's error.
+var trialTolerance = map[driver.DType]float64{
+	driver.F16: 1.0 / (1 << 9), driver.BF16: 1.0 / (1 << 6), driver.F32: 3e-5, driver.F64: 1e-12,
+}
+
+// checkRoutine runs p by the library and by the portable kernels, and returns
+// how they differ. The trial has the launch's own layouts but, in place of its
+// floats, random ones: the real ones may be zeros, which would prove nothing.
+// The launch's operands are not written.
+func (s *Stream) checkRoutine(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) error {
+	t := trial{stream: s}
+	defer t.free()
+	in = slices.Clone(in)
+	for i, x := range in {
+		if x.Buffer != nil && x.DType.IsFloat() {
+			in[i] = t.substitute(ctx, x, uint64(i))
+		}
+	}
+	// Both outputs start alike, so a stray write between the elements shows too.
+	want, got := make([]driver.Operand, len(out)), make([]driver.Operand, len(out))
+	for i, y := range out {
+		want[i], got[i] = t.substitute(ctx, y, ^uint64(i)), t.substitute(ctx, y, ^uint64(i))
+	}
+	if t.err == nil {
+		t.err = s.launchLowered(ctx, f, p, want, in)
+	}
+	if t.err == nil {
+		t.err = s.callLibrary(ctx, f, p, got, in)
+	}
+	for i, y := range out {
+		a, b := t.read(ctx, want[i]), t.read(ctx, got[i])
+		if t.err == nil {
+			t.err = compare(y.DType, a, b)
+		}
+	}
+	return t.err
+}
+
+// A trial owns the buffers of one check. After its first error its methods do nothing.
+type trial struct {
+	stream  *Stream
+	buffers []*Buffer
+	err     error
+}
+
+// substitute returns an operand that is laid out and aligned like x, in a new
+// buffer that holds numbers in [-1, 1) if x holds floats, and otherwise zeros.
+func (t *trial) substitute(ctx context.Context, x driver.Operand, seed uint64) driver.Operand {
+	if t.err != nil {
+		return x
+	}
+	x.Offset %= hal.Alignment * x.DType.BlockLen()
+	data := make([]byte, x.DType.Bytes(x.Offset+x.Span()))
+	if x.DType.IsFloat() {
+		random := rand.New(rand.NewPCG(seed, 0))
+		for element := range slices.Chunk(data, x.DType.Size()) {
+			putFloat(element, x.DType, 2*random.Float64()-1)
+		}
+	}
+	var b *Buffer
+	if b, t.err = t.stream.device.alloc(ctx, len(data)); t.err == nil {
+		t.buffers, x.Buffer = append(t.buffers, b), b
+		t.err = t.stream.queue.upload(ctx, b.block, 0, data)
+	}
+	return x
+}
+
+func (t *trial) read(ctx context.Context, x driver.Operand) []byte {
+	if t.err != nil {
+		return nil
+	}
+	b := x.Buffer.(*Buffer)
+	data := make([]byte, b.size)
+	t.err = t.stream.queue.download(ctx, data, b.block, 0)
+	return data
+}
+
+func (t *trial) free() {
+	for _, b := range t.buffers {
+		t.stream.device.release(b)
+	}
+}
+
+func compare(d driver.DType, want, got []byte) error {
+	if !d.IsFloat() {
+		if !bytes.Equal(want, got) {
+			return fmt.Errorf("its %v results differ from the portable kernel's", d)
+		}
+		return nil
+	}
+	largest := 0.0
+	for element := range slices.Chunk(want, d.Size()) {
+		if x := math.Abs(float(element, d)); x > largest && !math.IsInf(x, 0) {
+			largest = x
+		}
+	}
+	for at := 0; at < len(want); at += d.Size() {
+		a, b := float(want[at:], d), float(got[at:], d)
+		if agree := a == b || math.Abs(a-b) <= trialTolerance[d]*largest || math.IsNaN(a) && math.IsNaN(b); !agree {
+			return fmt.Errorf("it gives %g at element %d, where the portable kernel gives %g", b, at/d.Size(), a)
+		}
+	}
+	return nil
+}
+
+func float(element []byte, d driver.DType) float64 {
+	switch d {
+	case driver.F16:
+		return float64(narrow.FromF16(binary.LittleEndian.Uint16(element)))
+	case driver.BF16:
+		return float64(narrow.FromBF16(binary.LittleEndian.Uint16(element)))
+	case driver.F32:
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(element)))
+	}
+	return math.Float64frombits(binary.LittleEndian.Uint64(element))
+}
+
+func putFloat(element []byte, d driver.DType, x float64) {
+	switch d {
+	case driver.F16:
+		binary.LittleEndian.PutUint16(element, narrow.F16(float32(x)))
+	case driver.BF16:
+		binary.LittleEndian.PutUint16(element, narrow.BF16(float32(x)))
+	case driver.F32:
+		binary.LittleEndian.PutUint32(element, math.Float32bits(float32(x)))
+	default:
+		binary.LittleEndian.PutUint64(element, math.Float64bits(x))
+	}
+}
