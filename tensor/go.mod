@@ -4,7 +4,10 @@ go 1.26.0
 
 require github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 
-require golang.org/x/sys v0.50.0 // indirect
+require (
+	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
+	golang.org/x/sys v0.50.0 // indirect
+)
 
 replace (
 	github.com/ingot/ingot/internal => ../internal

@@ -84,6 +84,15 @@ type Stream interface {
 	Close() error
 }
 
+// A PeerStream is a stream that can read other devices' memory directly.
+type PeerStream interface {
+	Stream
+	// CopyFromPeer copies size bytes at srcOffset in src, a buffer of any other
+	// device, to the start of dst. It returns an error that matches
+	// [errors.ErrUnsupported] if it cannot reach that device.
+	CopyFromPeer(ctx context.Context, dst, src Buffer, srcOffset, size int) error
+}
+
 var registry struct {
 	sync.RWMutex
 	backends map[string]Backend

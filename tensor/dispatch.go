@@ -1,0 +1,213 @@
+package tensor
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// Dispatch runs op on its inputs' device and fills out with its results, as
+// many as out is long. A nil input is one left out. On failure out is all nil.
+func Dispatch(x *Exec, op DeviceOp, out []*Tensor, in ...*Tensor) error {
+	clear(out)
+	if op == nil {
+		return nilOpError()
+	}
+	c := calls.Get().(*call)
+	defer c.finish()
+	if err := c.produce(x.orEager(), op, len(out), in); err != nil {
+		return driver.InOp(op.Name(), err)
+	}
+	copy(out, c.out)
+	c.owned = emptied(c.owned)
+	return nil
+}
+
+// DispatchInto runs op and writes its results into existing tensors, which
+// may be strided, and raises their versions. The result is as if every input had
+// been read before any output was written: an input that an output overlaps is
+// copied first, and that copy is counted, unless op is an [InPlacer].
+func DispatchInto(x *Exec, op DeviceOp, dst []*Tensor, in ...*Tensor) error {
+	if op == nil {
+		return nilOpError()
+	}
+	c := calls.Get().(*call)
+	defer c.finish()
+	return driver.InOp(op.Name(), c.overwrite(x.orEager(), op, dst, in))
+}
+
+func nilOpError() error {
+	return driver.InOp("tensor.Dispatch", driver.Errorf(ErrValue, "the operation is nil").Check("pass a DeviceOp"))
+}
+
+// A call is the state of one dispatch. Calls are pooled because their slices
+// pass through interfaces, and would otherwise each be an allocation.
+type call struct {
+	x       *Exec
+	op      DeviceOp
+	in, out []*Tensor
+	specs   []Spec    // Of the inputs, then the outputs.
+	pinned  []*Tensor // The first decides the device.
+	owned   []*Tensor // To release when the call ends.
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func (c *call) produce(x *Exec, op DeviceOp, outputs int, in []*Tensor) error {
+	specs, err := c.begin(x, op, outputs, in)
+	if err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		t, err := c.device().alloc(spec.DType, spec.Shape)
+		if err != nil {
+			return err
+		}
+		c.out, c.owned = append(c.out, t), append(c.owned, t)
+	}
+	return c.run(false)
+}
+
+func (c *call) overwrite(x *Exec, op DeviceOp, dst, in []*Tensor) error {
+	for _, t := range dst {
+		if err := c.pin(t); err != nil {
+			return err
+		}
+		c.out = append(c.out, t)
+	}
+	specs, err := c.begin(x, op, len(dst), in)
+	if err != nil {
+		return err
+	}
+	for i, t := range dst {
+		if err := checkDestination(t, specs[i], dst[:i]); err != nil {
+			return err
+		}
+	}
+	if err := c.copyOverlappedInputs(); err != nil {
+		return err
+	}
+	return c.run(true)
+}
+
+// begin holds and checks the inputs, and returns the outputs' specs.
+func (c *call) begin(x *Exec, op DeviceOp, outputs int, in []*Tensor) ([]Spec, error) {
+	c.x, c.op = x, op
+	for _, t := range in {
+		var spec Spec
+		if t != nil {
+			if err := c.pin(t); err != nil {
+				return nil, err
+			}
+			spec = Spec{t.dtype, t.layout.Shape}
+		}
+		c.in, c.specs = append(c.in, t), append(c.specs, spec)
+	}
+	if len(c.pinned) == 0 || outputs == 0 {
+		return nil, driver.Errorf(ErrValue, "a dispatch needs an output, and a tensor that says which device to run on").
+			Check("for an operation without inputs, use DispatchInto")
+	}
+	if x.Context != nil {
+		if err := x.Context.Err(); err != nil {
+			return nil, err
+		}
+	}
+	for range outputs {
+		c.specs = append(c.specs, Spec{})
+	}
+	specs := c.specs[len(in):]
+	return specs, op.Infer(specs, c.specs[:len(in):len(in)])
+}
+
+func (c *call) pin(t *Tensor) error {
+	if err := t.pin(); err != nil {
+		return err
+	}
+	c.pinned = append(c.pinned, t)
+	if t.storage.device != c.device() {
+		return checkBeside(t, c.pinned[0])
+	}
+	return nil
+}
+
+func (c *call) device() *openDevice { return c.pinned[0].storage.device }
+
+func checkDestination(t *Tensor, spec Spec, earlier []*Tensor) error {
+	switch {
+	case t.dtype != spec.DType:
+		return driver.Errorf(ErrDType, "a %v result cannot be written into a %v tensor", spec.DType, t.dtype).Check("cast one of them first")
+	case !slices.Equal(t.layout.Shape, spec.Shape):
+		return driver.Errorf(ErrShape, "a %v result cannot be written into a %v tensor", spec.Shape, t.layout.Shape).
+			Check("a destination never grows; use the form that returns a new tensor")
+	case t.layout.MayRepeat():
+		return driver.Errorf(ErrLayout, "the destination, %v with strides %v, holds one element several times", t.layout.Shape, t.layout.Strides).
+			Check("an expanded view cannot be written; copy it first")
+	case slices.ContainsFunc(earlier, t.mayOverlap):
+		return driver.Errorf(ErrLayout, "two destinations overlap").Check("give each result its own elements")
+	}
+	return nil
+}
+
+func (t *Tensor) mayOverlap(other *Tensor) bool {
+	return t.SharesStorage(other) && t.layout.MayOverlap(other.layout)
+}
+
+func (c *call) copyOverlappedInputs() error {
+	placer, _ := c.op.(InPlacer)
+	for i, t := range c.in {
+		clobbers := func(dst *Tensor) bool {
+			return dst.mayOverlap(t) && (placer == nil || !placer.InPlace(i) || !dst.layout.SameElements(t.layout))
+		}
+		if slices.ContainsFunc(c.out, clobbers) {
+			snapshot, err := c.x.copyOf(t)
+			if err != nil {
+				return err
+			}
+			c.in[i], c.owned = snapshot, append(c.owned, snapshot)
+		}
+	}
+	return nil
+}
+
+// run computes c.out. Existing says that they are the caller's tensors.
+func (c *call) run(existing bool) error {
+	work := false
+	for _, t := range c.out {
+		work = work || t.layout.Len() > 0
+		if existing {
+			// Before the write, because one that fails may have changed some elements.
+			t.storage.version.Add(1)
+		}
+	}
+	if !work {
+		return nil
+	}
+	err := c.op.Native(c.x, c.out, c.in)
+	switch {
+	case err == nil || !errors.Is(err, errors.ErrUnsupported):
+		return err
+	case c.device() == host:
+		return c.op.CPU(c.out, c.in)
+	}
+	return c.fallBack(err, existing)
+}
+
+func (c *call) finish() {
+	for _, t := range c.owned {
+		t.Release()
+	}
+	for _, t := range c.pinned {
+		t.unpin()
+	}
+	c.x, c.op = nil, nil
+	c.in, c.out, c.specs, c.pinned, c.owned = emptied(c.in), emptied(c.out), emptied(c.specs), emptied(c.pinned), emptied(c.owned)
+	calls.Put(c)
+}
+
+// emptied returns s with no elements and no hold on what it pointed to.
+func emptied[T any](s []T) []T {
+	clear(s)
+	return s[:0]
+}

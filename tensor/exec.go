@@ -1,0 +1,107 @@
+package tensor
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/ingot/ingot/profile"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// An Exec says how operations run. It is passed explicitly, never found through
+// the goroutine. A nil *Exec is the same as the zero value.
+type Exec struct {
+	// Context cancels work that has not started, long CPU kernels, and waits.
+	Context context.Context
+	// Stream takes the work for its device. Other devices use their default stream.
+	Stream *Stream
+	// Strict turns a host fallback or a layout copy into an error that matches
+	// [ErrStrict] and names the call site.
+	Strict bool
+	// Counters counts fallbacks and copies, besides the totals for the process.
+	Counters *profile.Counters
+}
+
+var eager = new(Exec)
+
+func (x *Exec) orEager() *Exec {
+	if x == nil {
+		return eager
+	}
+	return x
+}
+
+func (x *Exec) context() context.Context { return orBackground(x.Context) }
+
+func orBackground(ctx context.Context) context.Context {
+	if ctx == nil {
+		return context.Background()
+	}
+	return ctx
+}
+
+func (x *Exec) stream(o *openDevice) driver.Stream {
+	if x.Stream != nil && x.Stream.device == o {
+		return x.Stream.driver
+	}
+	return o.stream
+}
+
+var operandLists = sync.Pool{New: func() any { return new([]driver.Operand) }}
+
+// Launch runs a primitive, or a kernel from package kernel, on the tensors'
+// device. It is for the Native method of a [DeviceOp], and leaves the checking
+// of shapes and dtypes to that operation's Infer. A nil input is one left out.
+// The error matches [errors.ErrUnsupported] if the device cannot run p.
+func (x *Exec) Launch(p driver.Primitive, out, in []*Tensor) error {
+	x = x.orEager()
+	if p == nil || len(out) == 0 || out[0] == nil {
+		return driver.Errorf(ErrValue, "a launch needs a primitive and an output").Check("pass on the tensors that Native was given")
+	}
+	list := operandLists.Get().(*[]driver.Operand)
+	operands := (*list)[:0]
+	for _, group := range [2][]*Tensor{out, in} {
+		for _, t := range group {
+			if t != nil {
+				if err := checkBeside(t, out[0]); err != nil {
+					return err
+				}
+			}
+			operands = append(operands, t.Operand())
+		}
+	}
+	err := x.stream(out[0].storage.device).Launch(x.context(), p, operands[:len(out):len(out)], operands[len(out):])
+	clear(operands)
+	*list = operands
+	operandLists.Put(list)
+	return err
+}
+
+// checkBeside returns why t cannot be used in one operation with first.
+func checkBeside(t, first *Tensor) error {
+	if err := t.Err(); err != nil {
+		return err
+	}
+	if t.storage.device != first.storage.device {
+		return driver.Errorf(ErrDevice, "operands are on %v and %v", first.Device(), t.Device()).
+			Check("nothing moves implicitly; move one with To")
+	}
+	return nil
+}
+
+// callSite returns the file and line of the innermost caller outside packages tensor and ops.
+func callSite() string {
+	const root = "github.com/ingot/ingot/"
+	var pcs [32]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, root+"tensor.") && !strings.HasPrefix(frame.Function, root+"ops.") {
+			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package safetensors
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+const (
+	maxHeaderSize = 100_000_000 // The format's own limit.
+	metadataKey   = "__metadata__"
+)
+
+var dtypes = map[string]tensor.DType{
+	"BOOL": tensor.Bool,
+	"I8":   tensor.I8, "I16": tensor.I16, "I32": tensor.I32, "I64": tensor.I64,
+	"U8": tensor.U8, "U16": tensor.U16, "U32": tensor.U32, "U64": tensor.U64,
+	"F16": tensor.F16, "BF16": tensor.BF16, "F32": tensor.F32, "F64": tensor.F64,
+	"F8_E4M3": tensor.F8E4M3, "F8_E5M2": tensor.F8E5M2,
+}
+
+// An entry describes one tensor. Its offsets count from the end of the header.
+type entry struct {
+	DType   string  `json:"dtype"`
+	Shape   []int   `json:"shape"`
+	Offsets []int64 `json:"data_offsets"`
+}
+
+type header struct {
+	entries   map[string]entry
+	metadata  map[string]string
+	dataStart int64
+}
+
+// readHeader reads the header of a file of the given size, and checks it so
+// fully that no size in it can exceed the file's.
+func readHeader(r io.ReaderAt, size int64) (*header, error) {
+	start := make([]byte, min(size, 64))
+	if err := readAt(r, start, 0); err != nil {
+		return nil, err
+	}
+	if size < 8 {
+		return nil, damaged("it is truncated: %d bytes cannot hold a header", size)
+	}
+	length := binary.LittleEndian.Uint64(start)
+	if length > maxHeaderSize || int64(length) > size-8 {
+		if err := identify(start); err != nil {
+			return nil, err
+		}
+		if length > maxHeaderSize {
+			return nil, damaged("it is not a safetensors file: its header would be %d bytes", length)
+		}
+		return nil, damaged("it is truncated: the header takes %d bytes and the file has %d", length, size)
+	}
+	text := make([]byte, length)
+	if err := readAt(r, text, 8); err != nil {
+		return nil, err
+	}
+	h := &header{entries: map[string]entry{}, dataStart: 8 + int64(length)}
+	if err := h.parse(text); err != nil {
+		if other := identify(start); other != nil {
+			return nil, other
+		}
+		return nil, damaged("its header is not valid: %v", err)
+	}
+	return h, h.check(size - h.dataStart)
+}
+
+// parse walks the object key by key, because decoding it whole would hide a repeated name.
+func (h *header) parse(text []byte) error {
+	d := json.NewDecoder(bytes.NewReader(text))
+	if token, err := d.Token(); err != nil || token != json.Delim('{') {
+		return fmt.Errorf("it is not a JSON object")
+	}
+	for d.More() {
+		token, err := d.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := token.(string)
+		if _, repeated := h.entries[name]; repeated {
+			return fmt.Errorf("tensor %q is listed twice", name)
+		}
+		if name == metadataKey {
+			err = d.Decode(&h.metadata)
+		} else {
+			var e entry
+			err = d.Decode(&e)
+			h.entries[name] = e
+		}
+		if err != nil {
+			return fmt.Errorf("%q: %w", name, err)
+		}
+	}
+	if _, err := d.Token(); err != nil {
+		return err
+	}
+	if _, err := d.Token(); err != io.EOF {
+		return fmt.Errorf("something follows the JSON object")
+	}
+	return nil
+}
+
+// check requires the tensors to tile the data exactly, as the format does.
+func (h *header) check(dataSize int64) error {
+	names := slices.Sorted(maps.Keys(h.entries))
+	for _, name := range names {
+		e := h.entries[name]
+		if e.DType == "" || e.Shape == nil || len(e.Offsets) != 2 || e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0] {
+			return damaged("tensor %q needs a dtype, a shape and two ascending offsets, and has %q, %v and %v", name, e.DType, e.Shape, e.Offsets)
+		}
+		n, err := driver.CheckShape(e.Shape)
+		if err != nil {
+			return damaged("tensor %q: %s", name, err.(*tensor.Error).Detail)
+		}
+		// A dtype that ingot lacks is an error only if that tensor is asked for.
+		if dtype, known := dtypes[e.DType]; known && int64(dtype.Bytes(n)) != e.Offsets[1]-e.Offsets[0] {
+			return damaged("tensor %q is %v %v, which takes %d bytes, but its offsets cover %d", name, dtype, e.Shape, dtype.Bytes(n), e.Offsets[1]-e.Offsets[0])
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int {
+		x, y := h.entries[a].Offsets, h.entries[b].Offsets
+		return cmp.Or(cmp.Compare(x[0], y[0]), cmp.Compare(x[1], y[1]))
+	})
+	var end int64
+	for _, name := range names {
+		offsets := h.entries[name].Offsets
+		if offsets[0] != end {
+			return damaged("tensor %q starts at byte %d of the data, but the one before it ends at %d", name, offsets[0], end)
+		}
+		end = offsets[1]
+	}
+	switch {
+	case end > dataSize:
+		return damaged("it is truncated: its tensors take %d bytes and only %d follow the header", end, dataSize)
+	case end < dataSize:
+		return damaged("%d bytes follow its last tensor", dataSize-end)
+	}
+	return nil
+}
+
+// identify recognises what people often have in place of weights.
+func identify(start []byte) error {
+	text := bytes.ToLower(bytes.TrimLeft(start, "\ufeff \t\r\n"))
+	is := func(what, next string) error {
+		return driver.Errorf(tensor.ErrFormat, "it is %s, not safetensors", what).Check("%s", next)
+	}
+	switch {
+	case bytes.HasPrefix(text, []byte("version https://git-lfs")):
+		return is("a Git LFS pointer", "fetch the real file with `git lfs pull`")
+	case bytes.HasPrefix(text, []byte("<!doctype")) || bytes.HasPrefix(text, []byte("<html")):
+		return is("an HTML page", "the download returned a web page; use the address of the raw file")
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("\x80\x02\x8a")):
+		return is("a zip archive or a pickled PyTorch checkpoint", "convert it with safetensors.torch.save_file")
+	case bytes.HasPrefix(start, []byte("GGUF")):
+		return is("a GGUF file", "use the model's safetensors files")
+	}
+	return nil
+}
+
+func damaged(format string, args ...any) error {
+	return driver.Errorf(tensor.ErrFormat, format, args...).Check("download or save the file again")
+}
+
+func readAt(r io.ReaderAt, dst []byte, offset int64) error {
+	n, err := r.ReadAt(dst, offset)
+	switch {
+	case n == len(dst):
+		return nil
+	case err == io.EOF:
+		return damaged("it was truncated while open, at byte %d", offset+int64(n))
+	}
+	return err
+}
