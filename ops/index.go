@@ -1,0 +1,121 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// An index tensor is I32 or I64, and its values run from 0 to the size of the
+// dimension less one. Any other value touches no memory and gives an error that
+// matches [tensor.ErrIndexRange]: at once on the CPU, and by the next read or
+// sync on a GPU.
+
+// IndexSelect picks the positions of dim that index lists. The dimensions of
+// index take the place of dim in the result.
+func (s *Scope) IndexSelect(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	return s.indexSelect("ops.IndexSelect", x, dim, index)
+}
+
+// Embedding returns the rows of table [count, width] that ids lists, as [ids..., width].
+func (s *Scope) Embedding(table, ids *tensor.Tensor) *tensor.Tensor {
+	const op = "ops.Embedding"
+	s.check(op, table.Err())
+	if table.Rank() != 2 {
+		s.check(op, driver.Errorf(tensor.ErrShape, "the table is %v", table.Shape()).Check("it must be [count, width], and comes before the ids"))
+	}
+	return s.indexSelect(op, table, 0, ids)
+}
+
+func (s *Scope) indexSelect(op string, x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	d := s.checkIndex(op, x, dim, index)
+	before, size, after := x.Shape()[:d], x.Dim(d), x.Shape()[d+1:]
+	picks := index.Shape()
+	shape := slices.Concat(before, picks, after)
+	_, err := driver.CheckShape(shape)
+	s.check(op, err)
+	if len(picks) == 0 {
+		picks = []int{1}
+	}
+
+	// The primitive gathers along the last dimension of index; x repeats along its others.
+	outer, full := picks[:len(picks)-1], slices.Concat(before, picks, after)
+	x = s.View(x, slices.Concat(before, ones(len(outer)), []int{size}, after)...)
+	x = s.broadcastTo(op, "x", x, slices.Concat(before, outer, []int{size}, after))
+	y := s.dispatch(newCall(op, &driver.Gather{Axis: d + len(outer)}, x.DType(), full), x, s.spread(index, picks, len(after), full))
+	return s.viewAs(y, shape)
+}
+
+// Gather picks one element of x along dim for each element of index, which has
+// x's rank and is no larger in the other dimensions. For dim 1:
+// y[i, j] = x[i, index[i, j]].
+func (s *Scope) Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	const op = "ops.Gather"
+	d := s.checkIndex(op, x, dim, index)
+	return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), index.Shape()), s.cropTo(op, x, d, index), index)
+}
+
+// ScatterInPlace is the inverse of [Scope.Gather]. For dim 1:
+// dst[i, index[i, j]] = src[i, j]. Where indices repeat, any one of the values lands.
+func (s *Scope) ScatterInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) {
+	const op = "ops.ScatterInPlace"
+	d := s.checkIndex(op, dst, dim, index)
+	s.needAlike(op, unpacked, dst, src)
+	s.scatter(op, s.cropTo(op, dst, d, index), d, index, s.cropTo(op, src, -1, index))
+}
+
+// IndexCopyInPlace is the inverse of [Scope.IndexSelect] for a 1-d index: it
+// writes position j of src's dim to position index[j] of dst's. This is how a
+// KV cache is filled. Where indices repeat, each element gets any one of its values.
+func (s *Scope) IndexCopyInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) {
+	const op = "ops.IndexCopyInPlace"
+	d := s.checkIndex(op, dst, dim, index)
+	s.needAlike(op, unpacked, dst, src)
+	shape := dst.Shape()
+	shape[d] = index.Len()
+	if index.Rank() > 1 || !slices.Equal(src.Shape(), shape) {
+		s.check(op, driver.Errorf(tensor.ErrShape, "a source of %v and an index of %v do not fit dimension %d of %v", src.Shape(), index.Shape(), dim, dst.Shape()).
+			Check("the index must be 1-d and the source %v", shape))
+	}
+	s.scatter(op, dst, d, s.spread(index, shape[d:d+1], len(shape)-d-1, shape), src)
+}
+
+func (s *Scope) scatter(op string, dst *tensor.Tensor, d int, index, src *tensor.Tensor) {
+	if dst.Len() == 0 && index.Len() > 0 { // No kernel runs for an empty output.
+		s.check(op, driver.FaultIndex.Err())
+	}
+	s.dispatchInto(newCall(op, &driver.Scatter{Axis: d}, dst.DType(), dst.Shape()), dst, src, index)
+}
+
+func (s *Scope) checkIndex(op string, x *tensor.Tensor, dim int, index *tensor.Tensor) int {
+	s.need(op, unpacked, x, index)
+	s.needDType(op, "the index", indices, index)
+	d, err := driver.WrapDim(dim, x.Rank())
+	s.check(op, err)
+	return d
+}
+
+// spread views index as sizes followed by that many trailing ones, and broadcasts it to shape.
+func (s *Scope) spread(index *tensor.Tensor, sizes []int, trailing int, shape []int) *tensor.Tensor {
+	return s.Expand(s.View(index, slices.Concat(sizes, ones(trailing))...), shape...)
+}
+
+// cropTo narrows x to the size of index in every dimension but except.
+func (s *Scope) cropTo(op string, x *tensor.Tensor, except int, index *tensor.Tensor) *tensor.Tensor {
+	cropped, fits := x, x.Rank() == index.Rank()
+	for d := 0; fits && d < x.Rank(); d++ {
+		if size := index.Dim(d); d != except && size != x.Dim(d) {
+			if fits = size < x.Dim(d); fits {
+				cropped = s.Narrow(cropped, d, 0, size)
+			}
+		}
+	}
+	if !fits {
+		s.check(op, driver.Errorf(tensor.ErrShape, "an index of %v does not fit %v", index.Shape(), x.Shape()).
+			Check("it must have the same rank, and be no larger except along the indexed dimension"))
+	}
+	return cropped
+}
+
+func ones(n int) []int { return slices.Repeat([]int{1}, n) }

@@ -1,0 +1,63 @@
+package ops
+
+import (
+	"runtime"
+
+	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A launcher is the part of a [tensor.DeviceOp] that all primitives share.
+type launcher struct {
+	name      string
+	primitive driver.Primitive
+}
+
+func (l *launcher) Name() string { return l.name }
+
+func (l *launcher) Native(x *tensor.Exec, out, in []*tensor.Tensor) error {
+	return x.Launch(l.primitive, out, in)
+}
+
+func (l *launcher) CPU(out, in []*tensor.Tensor) error {
+	err := cpu.Reference(l.primitive, operands(out), operands(in))
+	runtime.KeepAlive(out)
+	runtime.KeepAlive(in)
+	return err
+}
+
+func operands(tensors []*tensor.Tensor) []driver.Operand {
+	list := make([]driver.Operand, len(tensors))
+	for i, t := range tensors {
+		list[i] = t.Operand()
+	}
+	return list
+}
+
+// A call is a primitive whose operands a Scope method has checked and arranged.
+type call struct {
+	launcher
+	result tensor.Spec
+}
+
+func newCall(op string, p driver.Primitive, dtype tensor.DType, shape []int) *call {
+	return &call{launcher{op, p}, tensor.Spec{DType: dtype, Shape: shape}}
+}
+
+func (c *call) Infer(out, _ []tensor.Spec) error {
+	out[0] = c.result
+	return nil
+}
+
+// dispatch and dispatchInto are the only ways from a Scope to a kernel.
+
+func (s *Scope) dispatch(op tensor.DeviceOp, in ...*tensor.Tensor) *tensor.Tensor {
+	var out [1]*tensor.Tensor
+	err := tensor.Dispatch(&s.exec, op, out[:], in...)
+	return s.Own(out[0], err)
+}
+
+func (s *Scope) dispatchInto(op tensor.DeviceOp, dst *tensor.Tensor, in ...*tensor.Tensor) {
+	s.Check(tensor.DispatchInto(&s.exec, op, []*tensor.Tensor{dst}, in...))
+}

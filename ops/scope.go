@@ -1,0 +1,166 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ingot/ingot/profile"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A Scope runs operations for the function given to [Run]. It owns every tensor
+// that its methods return, and the first one that fails ends that function.
+//
+// A Scope serves the goroutine that called Run, until Run returns. Other
+// goroutines call Run themselves.
+type Scope struct {
+	exec  tensor.Exec
+	owned []*tensor.Tensor // Released when the scope ends; nil where one was kept.
+	kept  []*tensor.Tensor // Released only if it fails.
+}
+
+// An Option changes how a [Scope] runs its operations.
+type Option func(*Scope)
+
+// Strict makes any host fallback or layout copy an error that matches
+// [tensor.ErrStrict] and names the line that caused it.
+func Strict() Option { return func(s *Scope) { s.exec.Strict = true } }
+
+// Count adds the scope's fallbacks and layout copies to c.
+func Count(c *profile.Counters) Option { return func(s *Scope) { s.exec.Counters = c } }
+
+// OnStream sends the work for a stream's device to that stream.
+func OnStream(stream *tensor.Stream) Option { return func(s *Scope) { s.exec.Stream = stream } }
+
+// Run calls f and returns its error, or that of the first operation that failed
+// in it. It then releases the tensors that the scope made, except those passed
+// to [Scope.Keep]; after an error it releases those too. Cancelling ctx fails
+// the next operation.
+func Run(ctx context.Context, f func(*Scope) error, options ...Option) (err error) {
+	if f == nil {
+		return driver.InOp("ops.Run", driver.Errorf(tensor.ErrValue, "the function is nil").Check("pass one"))
+	}
+	s := &Scope{exec: tensor.Exec{Context: ctx}}
+	for _, option := range options {
+		if option != nil {
+			option(s)
+		}
+	}
+	returned := false
+	defer func() { s.settle(recover(), returned, &err) }()
+	err = f(s)
+	returned = true
+	return err
+}
+
+// Keep returns a handle to t that outlives the scope, and that the caller must
+// release. It is t itself if the scope owns t.
+func (s *Scope) Keep(t *tensor.Tensor) *tensor.Tensor {
+	if !s.disown(t, 0) {
+		var err error
+		t, err = t.Share()
+		s.check("ops.Keep", err)
+	}
+	s.kept = append(s.kept, t)
+	return t
+}
+
+// Block calls f, and releases at once all that it made but its result. Around
+// each layer of a model, it keeps the peak memory to that of one layer.
+func (s *Scope) Block(f func() *tensor.Tensor) *tensor.Tensor {
+	if f == nil {
+		s.check("ops.Block", driver.Errorf(tensor.ErrValue, "the function is nil").Check("pass one"))
+	}
+	mark := len(s.owned)
+	result := f()
+	madeHere := s.disown(result, mark)
+	s.releaseFrom(mark)
+	if madeHere {
+		s.owned = append(s.owned, result)
+	}
+	return result
+}
+
+// Own takes over the results of any function that returns a tensor and an error:
+//
+//	ids := s.Own(tensor.FromSliceOn(device, tokens, len(tokens)))
+func (s *Scope) Own(t *tensor.Tensor, err error) *tensor.Tensor {
+	s.owned = append(s.owned, t)
+	s.Check(err)
+	return t
+}
+
+// Check ends the scope with err, unless err is nil.
+func (s *Scope) Check(err error) {
+	if err != nil {
+		panic(failure{s, err})
+	}
+}
+
+// Exec returns the scope's settings, for package tensor's functions that take them:
+//
+//	y := s.Own(tensor.Dispatch1(s.Exec(), myOp, x))
+func (s *Scope) Exec() *tensor.Exec { return &s.exec }
+
+// A failure is the panic that unwinds to the Run of its scope.
+type failure struct {
+	scope *Scope
+	err   error
+}
+
+// Error is seen only if there is no such Run on the goroutine's stack.
+func (f failure) Error() string {
+	return "ops: a Scope was used outside its Run, or from another goroutine, and failed: " + f.err.Error()
+}
+
+// settle ends the scope. It turns the scope's own failure into *err, and lets any other panic go on.
+func (s *Scope) settle(recovered any, returned bool, err *error) {
+	if f, ok := recovered.(failure); ok && f.scope == s {
+		recovered, *err = nil, f.err
+	}
+	s.releaseFrom(0)
+	if !returned || *err != nil {
+		for _, t := range s.kept {
+			t.Release()
+		}
+	}
+	clear(s.kept)
+	s.kept = s.kept[:0]
+	if recovered != nil {
+		panic(recovered)
+	}
+}
+
+// disown reports whether the scope has owned t since mark, and stops doing so.
+func (s *Scope) disown(t *tensor.Tensor, mark int) bool {
+	for i := len(s.owned) - 1; i >= mark && t != nil; i-- {
+		if s.owned[i] == t {
+			s.owned[i] = nil
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scope) releaseFrom(mark int) {
+	// Newest first, which leaves the allocator's free lists as the work found them.
+	for i, t := range slices.Backward(s.owned[mark:]) {
+		t.Release()
+		s.owned[mark+i] = nil
+	}
+	s.owned = s.owned[:mark]
+}
+
+// The generated functions each run one method in a scope that nobody else sees.
+var shortScopes = sync.Pool{New: func() any { return new(Scope) }}
+
+func begin() *Scope { return shortScopes.Get().(*Scope) }
+
+// end must be deferred directly, so that it can recover.
+func (s *Scope) end(err *error) {
+	recovered := recover()
+	s.settle(recovered, recovered == nil, err)
+	shortScopes.Put(s)
+}
