@@ -2,8 +2,8 @@ package tokenizer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -63,13 +63,24 @@ func readJSON(fsys fs.FS, name string, targets ...any) error {
 		return nil
 	}
 	for _, target := range targets {
-		err := json.Unmarshal(text, target)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line := 1 + bytes.Count(text[:syntax.Offset], []byte("\n"))
+		switch err := json.Unmarshal(text, target).(type) {
+		case nil:
+		case *json.SyntaxError:
+			line := 1 + bytes.Count(text[:err.Offset], []byte("\n"))
 			return fmt.Errorf("%s: line %d: %w; the file is damaged or cut short, so download it again", name, line, err)
-		} else if err != nil {
+		case *json.UnmarshalTypeError:
+			return fmt.Errorf("%s: %w", name, mismatchError{err})
+		default:
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// A mismatchError is a value of the wrong type, put in the file's terms rather than Go's.
+type mismatchError struct{ *json.UnmarshalTypeError }
+
+func (e mismatchError) Error() string {
+	return fmt.Sprintf("%s has a JSON %s where it does not belong; check any edits to the file (an id is a plain whole number)",
+		cmp.Or(e.Field, "the file"), e.Value)
 }

@@ -58,9 +58,9 @@ func readTokenizerFile(fsys fs.FS) (*tokenizerFile, error) {
 	err := readJSON(fsys, "tokenizer.json", &file)
 	model := &file.Model
 	// Old files do not name the model's type; its fields give it away.
-	mismatch, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	mismatch, mismatched := errors.AsType[mismatchError](err)
 	switch {
-	case mismatch != nil && mismatch.Field == "model.vocab" && mismatch.Value == "array" && model.Merges == nil:
+	case mismatched && mismatch.Field == "model.vocab" && mismatch.Value == "array" && model.Merges == nil:
 		model.Type = "Unigram"
 	case err != nil:
 		return nil, err
