@@ -1,0 +1,179 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// These kernels read a weight b once, as several streams that lie bGap apart and
+// each move on by bRow. One core needs that many to keep its share of memory busy.
+//
+// A line of b is at least a vector long. If it does not end on a whole vector,
+// its last vector is read again from further back, and mask selects the new lanes.
+func streams(u unit) {
+	for _, f := range u.sources() {
+		dots(u, f)
+		combine(u, f)
+	}
+}
+
+// dots writes out[i, s·gap + j] = a[i, :] · b[s·gap + j, :] for j < count. There
+// are eight streams s for one row i, and four for more.
+func dots(u unit, f format) {
+	u.begin("dots", f, "func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)")
+	for rows := 1; rows <= choose(u.wide(), 6, 3); rows++ {
+		CMPQ(slot("rows"), U8(rows))
+		JNE(label("taller", rows))
+		countdown(label("line", rows), slot("count"), 1, func() { dotLines(u, f, rows, choose(rows == 1, 8, 4)) })
+		end()
+		mark(label("taller", rows))
+	}
+	RET()
+}
+
+func dotLines(u unit, f format, rows, streams int) {
+	total := func(i, s int) reg.Register { return u.vector(i*streams + s) }
+	factor := func(i int) reg.Register { return u.vector(rows*streams + i) }
+	weight := factor(rows)
+	for i := range rows * streams {
+		u.zero(u.vector(i))
+	}
+	a, b, depth := newLines(rows, slot("a"), slot("aRow")), newLines(streams, slot("b"), slot("bGap")), fetch("depth")
+	step := func(mask Op) {
+		for i := range rows {
+			VMOVUPS(a.at(i), factor(i))
+			if mask != nil {
+				VANDPS(mask, factor(i), factor(i))
+			}
+		}
+		for s := range streams {
+			if streams < 8 {
+				PREFETCHT0(b.at(s).Offset(8 * cacheLine))
+			}
+			u.load(f, b.at(s), weight)
+			if mask != nil {
+				VANDPS(mask, weight, weight)
+			}
+			for i := range rows {
+				u.fma(weight, factor(i), total(i, s))
+			}
+		}
+	}
+	countdown(label("vector", rows), depth, u.lanes(), func() {
+		step(nil)
+		a.advance(U32(u.bytes))
+		b.advance(U32(u.lanes() * f.size))
+	})
+	JZ(label("fold", rows))
+	a.advance(u.backUp(depth, u.format))
+	b.advance(u.backUp(depth, f))
+	step(at(fetch("mask")))
+
+	mark(label("fold", rows))
+	row := fetch("out")
+	for i := range rows {
+		out := copyOf(row)
+		for s := range streams {
+			u.scalar(u.fold(total(i, s), weight), at(out))
+			ADDQ(slot("outGap"), out)
+		}
+		ADDQ(slot("outRow"), row)
+	}
+	ADDQ(fetch("bRow"), slot("b"))
+	ADDQ(U8(u.size), slot("out"))
+}
+
+// backUp returns the bytes to add so that a vector ends after the left elements of format f.
+func (u unit) backUp(left reg.Register, f format) reg.Register {
+	bytes := GP64()
+	IMUL3Q(U8(f.size), left, bytes)
+	SUBQ(U8(u.lanes()*f.size), bytes)
+	return bytes
+}
+
+// fold sums the lanes of x into its first.
+func (u unit) fold(x, spare reg.Register) reg.Register {
+	if u.wide() {
+		VEXTRACTF64X4(U8(1), x, as(spare, reg.S256))
+		x, spare = as(x, reg.S256), as(spare, reg.S256)
+		u.add(spare, x, x)
+		VEXTRACTF32X4(U8(1), x, as(spare, reg.S128))
+	} else {
+		VEXTRACTF128(U8(1), x, as(spare, reg.S128))
+	}
+	x, spare = as(x, reg.S128), as(spare, reg.S128)
+	u.add(spare, x, x)
+	VUNPCKHPD(x, x, spare)
+	u.add(spare, x, x)
+	if u.format == f32 {
+		VMOVSHDUP(x, spare)
+		u.add(spare, x, x)
+	}
+	return x
+}
+
+// combine adds Σ a[i, s·gap + j] · b[s·gap + j, :] to out[i, :], over j < count
+// and eight streams s, or one stream if bGap is negative. It takes up to eight rows i.
+func combine(u unit, f format) {
+	u.begin("combine", f, "func(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)")
+	factors := AllocLocal(8 * 8 * u.size)
+	u.loadMask(at(fetch("mask")))
+	CMPQ(slot("bGap"), U8(0))
+	JL(LabelRef("one_stream"))
+	countdown(label("line", 8), slot("count"), 1, func() { combineLines(u, f, 8, factors) })
+	end()
+	Label("one_stream")
+	countdown(label("line", 1), slot("count"), 1, func() { combineLines(u, f, 1, factors) })
+	end()
+}
+
+func combineLines(u unit, f format, streams int, factors Mem) {
+	sum, factor := u.vector(streams), u.spare()
+	// eachRow walks the rows of a matrix beside those of the table of factors.
+	eachRow := func(name string, first, stride Op, body func(row, table reg.Register)) {
+		row, table, rows := copyOf(first), GP64(), fetch("rows")
+		LEAQ(factors, table)
+		mark(label(name, streams))
+		body(row, table)
+		ADDQ(stride, row)
+		ADDQ(U8(streams*u.size), table)
+		DECQ(rows)
+		JNZ(label(name, streams))
+	}
+	eachRow("gather", slot("a"), slot("aRow"), func(row, table reg.Register) {
+		a := copyOf(row)
+		for s := range streams {
+			u.scalar(at(a), reg.X0)
+			u.scalar(reg.X0, at(table).Offset(s*u.size))
+			ADDQ(slot("aGap"), a)
+		}
+	})
+
+	b, out, cols := newLines(streams, slot("b"), slot("bGap")), fetch("out"), fetch("cols")
+	step := func(name string, masked bool) {
+		for s := range streams {
+			u.load(f, b.at(s), u.vector(s))
+		}
+		eachRow(name, out, slot("outRow"), func(row, table reg.Register) {
+			VMOVUPS(at(row), sum)
+			for s := range streams {
+				u.splat(at(table).Offset(s*u.size), factor)
+				u.fma(u.vector(s), factor, sum)
+			}
+			u.move(masked, sum, at(row))
+		})
+	}
+	countdown(label("vector", streams), cols, u.lanes(), func() {
+		step("whole", false)
+		b.advance(U32(u.lanes() * f.size))
+		ADDQ(U32(u.bytes), out)
+	})
+	JZ(label("next", streams))
+	b.advance(u.backUp(cols, f))
+	ADDQ(u.backUp(cols, u.format), out)
+	step("ragged", true)
+	mark(label("next", streams))
+	ADDQ(fetch("bRow"), slot("b"))
+	ADDQ(U8(u.size), slot("a"))
+}

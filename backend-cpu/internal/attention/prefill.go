@@ -1,0 +1,103 @@
+package attention
+
+import (
+	"math"
+
+	"github.com/ingot/ingot/backend-cpu/internal/micro"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+)
+
+// A block of scores is prefillKeys × prefillQueries, which fits in L1.
+const prefillQueries, prefillKeys = 64, 96
+
+// prefill works on transposes, with one query in each lane of a vector:
+//
+//	sᵀ = k·qᵀ    yᵀ += vᵀ·softmax(sᵀ)
+//
+// So only q is packed, k and v are read where they lie, and the softmax needs
+// no sums across lanes.
+func prefill[T micro.Float](x *problem, scratch *pool.Scratch, lo, hi int) {
+	take := func(rows int) []T { return pool.Take[T](scratch, rows*prefillQueries) }
+	w := prefiller[T]{
+		Kernels: micro.Kernels[T]{Level: x.level}, problem: x,
+		packed: take(x.q.Cols), scores: take(prefillKeys), result: take(x.v.Cols), state: take(3),
+		widened: pool.Take[T](scratch, prefillKeys*max(x.q.Cols, x.v.Cols, prefillQueries)),
+	}
+	for i := lo; i < hi; i++ {
+		// Later queries see more keys, so they go first and the short tasks even out the end.
+		head, first := i/x.spans, (x.spans-1-i%x.spans)*prefillQueries
+		w.attend(x.task(head/x.heads, head%x.heads, first, min(prefillQueries, x.q.Rows-first)))
+	}
+}
+
+type prefiller[T micro.Float] struct {
+	micro.Kernels[T]
+	*problem
+	packed, scores, result, state, widened []T
+}
+
+func (w *prefiller[T]) attend(t task) {
+	k, queries := w.Kernels, t.q.Rows
+	width := k.Pad(queries)
+	q := k.Pack(w.packed, t.q.T())
+	q.Cols = width
+	result := w.result[:t.v.Cols*width]
+	sums := micro.Dense(result, t.v.Cols, width)
+	tops, totals, factors := w.state[:width], w.state[width:2*width], w.state[2*width:3*width]
+	clear(result)
+	clear(totals)
+	fill(tops, lowest[T]())
+
+	for first := 0; first < t.k.Rows && w.ctx.Err() == nil; first += prefillKeys {
+		block, values := keys(t.k, first, prefillKeys), keys(t.v, first, prefillKeys)
+		var upcoming micro.Matrix
+		if first+prefillKeys < t.k.Rows {
+			upcoming = keys(t.k, first+prefillKeys, prefillKeys)
+		}
+		scores := w.scores[:block.Rows*width]
+		weights := micro.Dense(scores, block.Rows, width)
+		k.Multiply(weights, w.widen(block), q, micro.Matrix{}, T(w.Attention.Scale), 0, values)
+		w.hide(scores, width, &t, first)
+
+		copy(factors, tops)
+		k.Raise(scores, tops)
+		k.Exponentiate(factors, tops, w.widened[:width]) // e^(old maximum - new); the sums are not needed.
+		k.Scale(totals, factors)
+		k.Scale(result, factors)
+		k.Exponentiate(scores, tops, totals)
+		k.Multiply(sums, w.widen(values).T(), k.InPlace(weights), sums, 1, 1, upcoming)
+	}
+
+	for i, total := range totals {
+		if factors[i] = 1 / total; total == 0 { // No key had any weight.
+			factors[i] = 0
+			for j := i; j < len(result); j += width {
+				result[j] = 0
+			}
+		}
+	}
+	k.Scale(result, factors)
+	k.Store(t.y, sums.Block(0, 0, t.v.Cols, queries).T())
+}
+
+// widen returns a block of keys or values as T.
+func (w *prefiller[T]) widen(m micro.Matrix) micro.Matrix {
+	if m.DType == w.DType() {
+		return m
+	}
+	return w.Widen(w.widened, m)
+}
+
+// hide applies both masks to the scores of the keys from first on.
+func (w *prefiller[T]) hide(scores []T, width int, t *task, first int) {
+	count, queries := len(scores)/width, t.q.Rows
+	if t.mask.Data != nil {
+		mask := w.Widen(w.widened, t.mask.Block(0, first, queries, count).T())
+		for j := range count {
+			applyMask(scores[j*width:], micro.Row[T](mask, j), t.mask.DType)
+		}
+	}
+	for j := max(t.seen-first, 0); j < count; j++ {
+		fill(scores[j*width:][:first+j+1-t.seen], T(math.Inf(-1)))
+	}
+}

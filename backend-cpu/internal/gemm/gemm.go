@@ -1,0 +1,150 @@
+// Package gemm multiplies matrices.
+//
+// A product with few rows is bound by reading its weight, so it streams the
+// weight from where it lies. Any other packs blocks of b into the L2 cache and
+// runs register tiles over them. The choice, and the order of every sum, depend
+// on shapes, layouts and the processor, never on the number of threads.
+package gemm
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/micro"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// Launch runs p, under the contract of [driver.Matmul].
+func Launch(ctx context.Context, p *driver.Matmul, out, in []driver.Operand) error {
+	defer runtime.KeepAlive(out)
+	defer runtime.KeepAlive(in)
+	c := &absent
+	if len(in) > 2 {
+		c = &in[2]
+	}
+	x := problem{ctx: ctx, level: isa.Active(), alpha: p.Alpha, beta: p.Beta}
+	x.describe(&out[0], &in[0], &in[1], c)
+	if x.y.DType == driver.F64 {
+		return doubles.run(&x)
+	}
+	return singles.run(&x)
+}
+
+var absent driver.Operand
+
+// An engine holds the loops that compute in T.
+type engine[T micro.Float] struct {
+	blocks        *pool.Loop[blocking]
+	parts, totals *pool.Loop[streaming[T]]
+}
+
+var singles, doubles = newEngine[float32](), newEngine[float64]()
+
+func newEngine[T micro.Float]() engine[T] {
+	return engine[T]{pool.NewLoop(multiplyBlocks[T]), pool.NewLoop(streamParts[T]), pool.NewLoop(totalParts[T])}
+}
+
+func (e engine[T]) run(x *problem) error {
+	k := micro.Kernels[T]{Level: x.level}
+	if x.y.Cols < x.y.Rows && worthStreaming(k, x.y.Cols, x.a.T()) {
+		x.transpose()
+	}
+	if worthStreaming(k, x.y.Rows, x.b) {
+		return e.stream(x)
+	}
+	if x.y.ColStride != 1 && x.y.RowStride == 1 {
+		x.transpose()
+	}
+	return e.block(x)
+}
+
+// A problem is y = alpha·a·b + beta·c for each index of a batch.
+type problem struct {
+	ctx         context.Context
+	level       isa.Level
+	alpha, beta float64
+	matrices             // The first of the batch.
+	batch       []int    // Its sizes.
+	strides     [4][]int // Those of y, a, b and c.
+	count       int      // The product of the sizes.
+}
+
+type matrices struct{ y, a, b, c micro.Matrix }
+
+func (x *problem) describe(y, a, b, c *driver.Operand) {
+	x.matrices = matrices{micro.Of(y), micro.Of(a), micro.Of(b), micro.Of(c)}
+	x.batch = y.Shape[:len(y.Shape)-2]
+	x.strides = [4][]int{y.Strides, a.Strides, b.Strides, c.Strides}
+	if c.Buffer == nil {
+		x.strides[3] = noStrides[:]
+	}
+	for len(x.batch) > 0 && x.foldIntoRows(len(x.batch)-1) {
+		x.batch = x.batch[:len(x.batch)-1]
+	}
+	x.count = driver.Layout{Shape: x.batch}.Len()
+}
+
+var noStrides [driver.MaxRank]int
+
+// foldIntoRows makes the matrices along batch dimension d one taller matrix, if
+// they share b and their rows are evenly spaced. Then b is read once for all.
+func (x *problem) foldIntoRows(d int) bool {
+	if x.batch[d] == 1 {
+		return true
+	}
+	m, stacked := x.y.Rows, [4]*micro.Matrix{0: &x.y, 1: &x.a, 3: &x.c}
+	for i, matrix := range stacked {
+		if step := x.strides[i][d]; matrix == nil && step != 0 || matrix != nil && m > 1 && step != m*matrix.RowStride {
+			return false
+		}
+	}
+	for i, matrix := range stacked {
+		if matrix != nil {
+			matrix.Rows, matrix.RowStride = m*x.batch[d], x.strides[i][d]/m
+		}
+	}
+	return true
+}
+
+// transpose restates x as yᵀ = alpha·bᵀ·aᵀ + beta·cᵀ.
+func (x *problem) transpose() {
+	x.matrices = matrices{x.y.T(), x.b.T(), x.a.T(), x.c.T()}
+	x.strides[1], x.strides[2] = x.strides[2], x.strides[1]
+}
+
+// at returns the matrices at a row-major index of the batch.
+func (x *problem) at(index int) matrices {
+	var offsets [4]int
+	for d := len(x.batch) - 1; index > 0; d-- {
+		position := index % x.batch[d]
+		index /= x.batch[d]
+		for i := range offsets {
+			offsets[i] += position * x.strides[i][d]
+		}
+	}
+	return matrices{x.y.Shift(offsets[0]), x.a.Shift(offsets[1]), x.b.Shift(offsets[2]), x.c.Shift(offsets[3])}
+}
+
+// stage returns what the kernels write and add in place of y and c, which they
+// take only as runs of T. If y was replaced by space, the caller stores it.
+func stage[T micro.Float](k micro.Kernels[T], space []T, y, c micro.Matrix) (sums, addend micro.Matrix) {
+	if !k.Direct(y) {
+		y = micro.Dense(space, y.Rows, y.Cols)
+	}
+	if c.Data != nil && !k.Direct(c) {
+		k.Copy(y, c)
+		c = y
+	}
+	return y, c
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+// evenly returns the size of the fewest equal pieces of n that do not exceed
+// limit, rounded up to a multiple of unit.
+func evenly(n, limit, unit int) int {
+	n = max(n, 1)
+	return ceilDiv(ceilDiv(n, ceilDiv(n, limit)), unit) * unit
+}

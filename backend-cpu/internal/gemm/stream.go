@@ -1,0 +1,135 @@
+package gemm
+
+import (
+	"github.com/ingot/ingot/backend-cpu/internal/micro"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+)
+
+const (
+	// pieceBytes is about how much of b one kernel call reads: long enough for
+	// its streams to get going, and short enough to stay in L2 for a second pass.
+	pieceBytes = 192 << 10
+	// maxTerms bounds the terms of one running sum, and so its error.
+	maxTerms = 4096
+	// enoughTasks is the number of tasks at which a product is not cut any further.
+	// Partial sums make it part of the result, so it cannot follow the thread count.
+	enoughTasks = 32
+)
+
+// worthStreaming reports whether so many rows times b should skip packing.
+func worthStreaming[T micro.Float](k micro.Kernels[T], rows int, b micro.Matrix) bool {
+	if rows > micro.StreamRows || b.Rows == 0 {
+		return false
+	}
+	// Each dot product ends in a sum across lanes, which only long ones pay off.
+	return k.Streams(b.T()) && b.Rows >= rows*k.Lanes() || k.Streams(b) && !compact(b)
+}
+
+// A streaming cuts each b of the batch into bands of columns and parts of its
+// depth, such that a task reads long runs of memory. With several parts, their
+// sums are kept apart and then added in order.
+type streaming[T micro.Float] struct {
+	problem
+	dots         bool // The columns of b are its runs, rather than the rows.
+	cols, depth  int  // Of one task.
+	bands, parts int
+	partials     []T // [batch, bands, parts, rows of y, cols]
+}
+
+func (e engine[T]) stream(x *problem) error {
+	k := micro.Kernels[T]{Level: x.level}
+	m, n, depth, piece := x.y.Rows, x.y.Cols, x.a.Cols, pieceBytes/x.b.DType.Size()
+	p := streaming[T]{problem: *x, dots: k.Streams(x.b.T())}
+	if p.dots {
+		p.depth = evenly(depth, maxTerms*k.Lanes()/4, k.Lanes())
+		p.cols = evenly(n, min(max(piece/p.depth, 16), 4096), 16)
+	} else {
+		// The sums of a band stay in L1. A part is deep enough to dwarf them.
+		p.cols = evenly(n, min(24<<10/k.Size()/m, 4096), 16)
+		wanted := ceilDiv(enoughTasks, x.count*ceilDiv(n, p.cols))
+		p.depth = evenly(depth, min(max(ceilDiv(depth, wanted), piece/p.cols, 32*m), maxTerms), 8)
+	}
+	p.bands, p.parts = ceilDiv(n, p.cols), ceilDiv(depth, p.depth)
+	results := x.count * p.bands
+	grain := piece / (p.cols * p.depth)
+	if p.parts == 1 {
+		return e.parts.Run(x.ctx, results, grain, p)
+	}
+	scratch := pool.Borrow()
+	defer scratch.Return()
+	p.partials = pool.Take[T](scratch, results*p.parts*m*p.cols)
+	if err := e.parts.Run(x.ctx, results*p.parts, grain, p); err != nil {
+		return err
+	}
+	return e.totals.Run(x.ctx, results, piece/(p.parts*m*p.cols), p)
+}
+
+// band returns the matrices that make one band of one y.
+func (p *streaming[T]) band(result int) matrices {
+	x, col := p.at(result/p.bands), result%p.bands*p.cols
+	cols := min(p.cols, x.y.Cols-col)
+	return matrices{x.y.Block(0, col, x.y.Rows, cols), x.a, x.b.Block(0, col, x.b.Rows, cols), x.c.Block(0, col, x.y.Rows, cols)}
+}
+
+func streamParts[T micro.Float](p *streaming[T], scratch *pool.Scratch, lo, hi int) {
+	k := micro.Kernels[T]{Level: p.level}
+	m, size := p.y.Rows, p.y.Rows*p.cols
+	sums, staged, widened := pool.Take[T](scratch, size), pool.Take[T](scratch, p.cols), pool.Take[T](scratch, m*p.depth)
+	for task := lo; task < hi; task++ {
+		x, from := p.band(task/p.parts), task%p.parts*p.depth
+		depth := min(p.depth, x.a.Cols-from)
+		a, b := x.a.Block(0, from, m, depth), x.b.Block(from, 0, depth, x.b.Cols)
+		if !k.Direct(a) {
+			a = k.Widen(widened, a)
+		}
+		if p.parts > 1 {
+			sums = p.partials[task*size:][:size]
+		}
+		clear(sums)
+		y := micro.Dense(sums, m, p.cols).Block(0, 0, m, b.Cols)
+		if p.dots {
+			k.Dots(y, a, b.T())
+		} else {
+			step := evenly(depth, max(4*pieceBytes/b.DType.Bytes(p.cols), 8), 8)
+			for row := 0; row < depth; row += step {
+				rows := min(step, depth-row)
+				k.Combine(y, a.Block(0, row, m, rows), b.Block(row, 0, rows, b.Cols))
+			}
+		}
+		if p.parts == 1 {
+			p.total(x, sums, staged)
+		}
+	}
+}
+
+func totalParts[T micro.Float](p *streaming[T], scratch *pool.Scratch, lo, hi int) {
+	staged, size := pool.Take[T](scratch, p.cols), p.parts*p.y.Rows*p.cols
+	for result := lo; result < hi; result++ {
+		p.total(p.band(result), p.partials[result*size:][:size], staged)
+	}
+}
+
+var (
+	singleOne = []float32{1}
+	doubleOne = []float64{1}
+)
+
+// total writes y = alpha·Σ sums + beta·c. For each row that is a product too:
+// a row of ones times the parts.
+func (p *streaming[T]) total(x matrices, sums, staged []T) {
+	k := micro.Kernels[T]{Level: p.level}
+	ones := micro.Dense(singleOne, 1, 1)
+	if k.Size() == 8 {
+		ones = micro.Dense(doubleOne, 1, 1)
+	}
+	ones.Cols, ones.ColStride = p.parts, 0
+	parts, cols := micro.Dense(sums, p.parts, x.y.Rows*p.cols), x.y.Cols
+	for row := range x.y.Rows {
+		y := x.y.Block(row, 0, 1, cols)
+		result, addend := stage(k, staged, y, x.c.Block(row, 0, 1, cols))
+		k.Multiply(result, ones, k.InPlace(parts.Block(0, row*p.cols, p.parts, cols)), addend, T(p.alpha), T(p.beta), micro.Matrix{})
+		if !k.Direct(y) {
+			k.Store(y, result)
+		}
+	}
+}

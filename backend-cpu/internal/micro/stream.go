@@ -1,0 +1,74 @@
+package micro
+
+import "github.com/ingot/ingot/backend-cpu/internal/isa"
+
+// StreamRows is the most rows of a that [Kernels.Dots] and [Kernels.Combine] take.
+const StreamRows = 8
+
+// The most rows whose sums fit in registers.
+var dotRows = [isa.Count]int{isa.AVX2: 3, isa.AVX512: 6}
+
+// Streams reports whether b's rows can be read a vector at a time.
+func (k Kernels[T]) Streams(b Matrix) bool { return b.ColStride == 1 && b.Cols >= k.Lanes() }
+
+// Dots computes y = a·bᵀ for a [Kernels.Direct] y and a, reading b where it lies.
+func (k Kernels[T]) Dots(y, a, b Matrix) {
+	if k.Level != isa.Portable && k.Streams(b) {
+		for row := 0; row < a.Rows; {
+			rows := a.Rows - row
+			if limit := dotRows[k.Level]; rows > limit {
+				rows = min(limit, (rows+1)/2)
+			}
+			k.vectorDots(y.Block(row, 0, rows, y.Cols), a.Block(row, 0, rows, a.Cols), b)
+			row += rows
+		}
+		return
+	}
+	var space [256]T
+	for j := range b.Rows {
+		var sums [StreamRows]T
+		for col := 0; col < b.Cols; col += len(space) {
+			line := Line(space[:], b, j, col)
+			for i := range a.Rows {
+				sums[i] += dot(Row[T](a, i)[col:], line)
+			}
+		}
+		for i := range a.Rows {
+			Row[T](y, i)[j] = sums[i]
+		}
+	}
+}
+
+func dot[T Float](x, y []T) T {
+	var s0, s1, s2, s3 T
+	i := 0
+	for ; i+4 <= len(y); i += 4 {
+		p, q := (*[4]T)(x[i:]), (*[4]T)(y[i:])
+		s0, s1, s2, s3 = s0+p[0]*q[0], s1+p[1]*q[1], s2+p[2]*q[2], s3+p[3]*q[3]
+	}
+	for ; i < len(y); i++ {
+		s0 += x[i] * y[i]
+	}
+	return (s0 + s1) + (s2 + s3)
+}
+
+// Combine adds a·b to y, for a [Kernels.Direct] y and a, reading b where it lies.
+// The order of each sum depends on the number of rows in b.
+func (k Kernels[T]) Combine(y, a, b Matrix) {
+	if k.Level != isa.Portable && k.Streams(b) {
+		k.vectorCombine(y, a, b)
+		return
+	}
+	var space [256]T
+	for j := range b.Rows {
+		for col := 0; col < b.Cols; col += len(space) {
+			line := Line(space[:], b, j, col)
+			for i := range a.Rows {
+				factor, sums := Row[T](a, i)[j], Row[T](y, i)[col:][:len(line)]
+				for n, x := range line {
+					sums[n] += factor * x
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,144 @@
+//go:build !noasm
+
+package micro
+
+import (
+	"unsafe"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// This file turns matrices into the assembly's arguments, whose strides are in bytes.
+
+// maskTable is 64 bytes of zeros, of ones and of zeros again. A mask is a window on it.
+var maskTable = [24]int64{8: -1, -1, -1, -1, -1, -1, -1, -1}
+
+// firstLanes returns the mask of the lanes that n elements fill in their last vector.
+func (k Kernels[T]) firstLanes(n int) *byte {
+	return (*byte)(unsafe.Add(unsafe.Pointer(&maskTable), 128-n&(k.Lanes()-1)*k.Size()))
+}
+
+// lastLanes is as many lanes as [Kernels.firstLanes], at the other end.
+func (k Kernels[T]) lastLanes(n int) *byte {
+	return (*byte)(unsafe.Add(unsafe.Pointer(&maskTable), 64-vectorBytes[k.Level]+n&(k.Lanes()-1)*k.Size()))
+}
+
+// variants holds a kernel for each level and source dtype.
+type variants[F any] [isa.Count][driver.F64 - driver.F16 + 1]F
+
+func (v *variants[F]) pick(level isa.Level, source driver.DType) F {
+	return v[level][source-driver.F16]
+}
+
+var (
+	straight = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int)]{
+		isa.AVX2:   {straightF16AVX2, straightBF16AVX2, straightF32AVX2, straightF64AVX2},
+		isa.AVX512: {straightF16AVX512, straightBF16AVX512, straightF32AVX512, straightF64AVX512},
+	}
+	transpose = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int)]{
+		isa.AVX2:   {transposeF16AVX2, transposeBF16AVX2, transposeF32AVX2, transposeF64AVX2},
+		isa.AVX512: {transposeF16AVX512, transposeBF16AVX512, transposeF32AVX512, transposeF64AVX512},
+	}
+	dots = variants[func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)]{
+		isa.AVX2:   {dotsF16AVX2, dotsBF16AVX2, dotsF32AVX2, dotsF64AVX2},
+		isa.AVX512: {dotsF16AVX512, dotsBF16AVX512, dotsF32AVX512, dotsF64AVX512},
+	}
+	combine = variants[func(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)]{
+		isa.AVX2:   {combineF16AVX2, combineBF16AVX2, combineF32AVX2, combineF64AVX2},
+		isa.AVX512: {combineF16AVX512, combineBF16AVX512, combineF32AVX512, combineF64AVX512},
+	}
+)
+
+// vectorTile computes rows of y from row on. Its calls are direct, which keeps ahead on the stack.
+func (k Kernels[T]) vectorTile(y, a *Matrix, b *Panels, c *Matrix, row, rows int, alpha, beta T, ahead *prefetch) {
+	size := k.Size()
+	aRow, aCol, bRow, bPanel, yRow, cRow := a.RowStride*size, a.ColStride*size, b.RowStride*size, b.PanelStride*size, y.RowStride*size, c.RowStride*size
+	as, bs, ys, cs := (*byte)(a.Data), (*byte)(b.Data), (*byte)(unsafe.Add(y.Data, row*yRow)), (*byte)(c.Data)
+	if b.Rows > 0 {
+		as = (*byte)(unsafe.Add(a.Data, row*aRow))
+	}
+	if cs != nil {
+		cs = (*byte)(unsafe.Add(c.Data, row*cRow))
+	}
+	mask, walk := k.firstLanes(y.Cols), (*[5]int)(ahead)
+	switch wide := k.Level == isa.AVX512; {
+	case size == 4 && wide:
+		tileF32AVX512(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
+	case size == 4:
+		tileF32AVX2(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
+	case wide:
+		tileF64AVX512(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
+	default:
+		tileF64AVX2(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
+	}
+}
+
+// vectorCopy widens src to the place to in dst.
+func (k Kernels[T]) vectorCopy(to unsafe.Pointer, dst Panels, src Matrix) {
+	kernel, line := &straight, src.RowStride
+	if src.ColStride != 1 {
+		kernel, line = &transpose, src.ColStride
+	}
+	kernel.pick(k.Level, src.DType)(src.Rows, src.Cols,
+		(*byte)(to), dst.RowStride*k.Size(), dst.PanelStride*k.Size(), (*byte)(src.Data), line*src.size())
+}
+
+// vectorDots lets the streams overlap where they do not divide b evenly.
+func (k Kernels[T]) vectorDots(y, a, b Matrix) {
+	gap, count := b.Rows/8, b.Rows/8+b.Rows%8
+	if a.Rows > 1 {
+		gap, count = b.Rows/4, b.Rows/4+b.Rows%4
+	}
+	size, bRow := k.Size(), b.RowStride*b.size()
+	dots.pick(k.Level, b.DType)(a.Rows, count, b.Cols, (*byte)(a.Data), a.RowStride*size,
+		(*byte)(b.Data), bRow, gap*bRow, (*byte)(y.Data), y.RowStride*size, gap*size, k.lastLanes(b.Cols))
+}
+
+func (k Kernels[T]) vectorCombine(y, a, b Matrix) {
+	size, bRow, gap := k.Size(), b.RowStride*b.size(), b.Rows/8
+	run := func(first, count, bGap int) {
+		combine.pick(k.Level, b.DType)(a.Rows, count, b.Cols, (*byte)(a.address(0, first)), a.RowStride*size, gap*size,
+			(*byte)(b.address(first, 0)), bRow, bGap, (*byte)(y.Data), y.RowStride*size, k.lastLanes(b.Cols))
+	}
+	if gap > 0 {
+		run(0, gap, gap*bRow)
+	}
+	if left := b.Rows % 8; left > 0 {
+		run(8*gap, left, -1)
+	}
+}
+
+func first[T Float](x []T) *byte { return (*byte)(unsafe.Pointer(unsafe.SliceData(x))) }
+
+func (k Kernels[T]) vectorRaise(x, tops []T) {
+	if k.Level == isa.AVX512 {
+		raiseF32AVX512(len(x)/len(tops), len(tops), first(x), first(tops))
+	} else {
+		raiseF32AVX2(len(x)/len(tops), len(tops), first(x), first(tops))
+	}
+}
+
+func (k Kernels[T]) vectorScale(x, factors []T) {
+	if k.Level == isa.AVX512 {
+		scaleF32AVX512(len(x)/len(factors), len(factors), first(x), first(factors))
+	} else {
+		scaleF32AVX2(len(x)/len(factors), len(factors), first(x), first(factors))
+	}
+}
+
+func (k Kernels[T]) vectorExponentiate(x, shifts, sums []T) {
+	if k.Level == isa.AVX512 {
+		exponentiateF32AVX512(len(x)/len(shifts), len(shifts), first(x), first(shifts), first(sums))
+	} else {
+		exponentiateF32AVX2(len(x)/len(shifts), len(shifts), first(x), first(shifts), first(sums))
+	}
+}
+
+func vectorPeak(level isa.Level, steps int) {
+	if level == isa.AVX512 {
+		peakF32AVX512(steps)
+	} else {
+		peakF32AVX2(steps)
+	}
+}
