@@ -42,47 +42,6 @@ func (m *machine) load(in *instr, active []lane) error {
 	return nil
 }
 
-// loadWords is load for the common case of whole 32-bit elements. At anything
-// unusual it returns false, and load starts over to find out what.
-func (m *machine) loadWords(in *instr, active []lane, r *region, offsets []uint64) bool {
-	count := uint64(len(in.results))
-	written, want := r.written, uint16(1<<(4*count)-1)
-	for _, l := range active {
-		if offset := offsets[l]; binary.LittleEndian.Uint16(written[offset/8:])>>(offset%8)&want != want {
-			return false
-		}
-	}
-	if r.shadow != nil && !r.shadow.noteWordLoads(m.clock, active, offsets, count) {
-		return false
-	}
-	for i, result := range in.results {
-		dst, data := lanes[uint32](m, result), r.data[4*i:]
-		for _, l := range active {
-			dst[l] = binary.LittleEndian.Uint32(data[offsets[l]:])
-		}
-	}
-	return true
-}
-
-// noteWordLoads records loads of count words, unless one races.
-func (s *shadow) noteWordLoads(now clock, active []lane, offsets []uint64, count uint64) bool {
-	for _, l := range active {
-		word, me := offsets[l]/4, now.of(l)
-		p := s.pages[word/pageCells]
-		if p == nil {
-			p = s.touch(word / pageCells)
-		}
-		for i := range count { // An aligned vector lies within one page.
-			c := &p[(word+i)%pageCells]
-			if now.unordered(c.write, me) {
-				return false
-			}
-			c.read = now.merge(c.read, me)
-		}
-	}
-	return true
-}
-
 func (m *machine) store(in *instr, active []lane) error {
 	values, mayCollide := in.args[2:], in.stmt.Imm == 1
 	r, offsets, err := m.locate(in, active, len(values))
@@ -90,6 +49,9 @@ func (m *machine) store(in *instr, active []lane) error {
 		return err
 	}
 	size, granule := uint64(in.from.Elem().Size()), uint64(1)<<r.shadow.shift
+	if size == 4 && granule == 4 && !mayCollide {
+		active = m.storeWords(in, active, r, offsets)
+	}
 	for _, l := range slices.Backward(active) {
 		me := m.clock.of(l)
 		for i, value := range values {

@@ -1,6 +1,9 @@
 package interp
 
-import "iter"
+import (
+	"bytes"
+	"iter"
+)
 
 type bitset []byte
 
@@ -40,6 +43,12 @@ func (b bitset) gaps(start, n int) iter.Seq[int] {
 			}
 		}
 	}
+}
+
+// allSet reports whether every byte that holds a bit of e is full.
+func (b bitset) allSet(e extent) bool {
+	part := b[e.start/8 : (e.end+7)/8]
+	return bytes.Count(part, []byte{0xff}) == len(part)
 }
 
 // element returns the bits of an aligned element of up to 8 bytes.

@@ -16,7 +16,8 @@ type Program struct {
 	vars   []variable
 
 	words    int    // in the register file
-	scratch  [4]reg // vectors for spreading uniform operands, and for addresses
+	scratch  [4]reg // vectors over which to spread uniform operands
+	offsets  reg    // a vector for the addresses of the current access
 	depth    int    // of the deepest block
 	machines sync.Pool
 }
@@ -75,6 +76,7 @@ func Compile(k *ir.Kernel) (*Program, error) {
 	for i := range c.scratch {
 		c.scratch[i] = c.allocate(ir.U64, false)
 	}
+	c.offsets = c.allocate(ir.U64, false)
 	for i, t := range k.Vars {
 		c.vars[i].reg = c.allocate(t, false)
 	}

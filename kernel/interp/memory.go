@@ -33,8 +33,7 @@ type allocation struct {
 }
 
 func newAllocation(base uint64, size int) *allocation {
-	// The spare byte lets any vector's bits be fetched as one 16-bit word.
-	return &allocation{base: base, data: make([]byte, size), written: make(bitset, size/8+2)}
+	return &allocation{base: base, data: make([]byte, size), written: make(bitset, size/8+1)}
 }
 
 // NewMemory returns an empty address space.

@@ -18,13 +18,15 @@ type region struct {
 	missing Kind // what it is to access a nil allocation, and why
 	why     string
 
-	reads, writes extent
+	latest, reads, writes extent // of the current access, and of all in the launch
 }
 
 // An extent is the least range of offsets that covers some accesses.
 type extent struct{ start, end uint64 }
 
 var nowhere = extent{start: math.MaxUint64}
+
+func (e extent) join(f extent) extent { return extent{min(e.start, f.start), max(e.end, f.end)} }
 
 func (m *machine) openRegions(memory *Memory) {
 	k := m.program.kernel
@@ -92,8 +94,8 @@ func (m *machine) locate(in *instr, active []lane, count int) (*region, []uint64
 	if r.allocation == nil {
 		return nil, nil, m.fault(r.missing, in, active[len(active)-1], "%s %s", m.name(r), r.why)
 	}
-	m.addresses(in, m.program.scratch[3])
-	offsets := lanes[uint64](m, m.program.scratch[3])
+	m.addresses(in, m.program.offsets)
+	offsets := lanes[uint64](m, m.program.offsets)
 	base, first, last, union := r.base, uint64(math.MaxUint64), uint64(0), uint64(0)
 	for _, l := range active {
 		offset := offsets[l] - base
@@ -114,6 +116,7 @@ func (m *machine) locate(in *instr, active []lane, count int) (*region, []uint64
 		}
 	}
 
+	r.latest = extent{first, last + size}
 	if !r.shared {
 		bytes := int64(size) * int64(len(active))
 		if in.op == ir.OpLoad && in.results[0].uniform {
@@ -121,11 +124,11 @@ func (m *machine) locate(in *instr, active []lane, count int) (*region, []uint64
 		}
 		if in.op != ir.OpStore {
 			m.stats.BytesRead += bytes
-			r.reads = extent{min(r.reads.start, first), max(r.reads.end, last+size)}
+			r.reads = r.reads.join(r.latest)
 		}
 		if in.op != ir.OpLoad {
 			m.stats.BytesWritten += bytes
-			r.writes = extent{min(r.writes.start, first), max(r.writes.end, last+size)}
+			r.writes = r.writes.join(r.latest)
 		}
 	}
 	return r, offsets, nil

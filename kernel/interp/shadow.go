@@ -84,17 +84,20 @@ type shadow struct {
 
 func (s *shadow) cell(offset uint64) *cell {
 	i := offset >> (s.shift & 63)
-	p := s.pages[i/pageCells]
-	if p == nil {
-		p = s.touch(i / pageCells)
-	}
-	return &p[i%pageCells]
+	return &s.page(i / pageCells)[i%pageCells]
 }
 
-func (s *shadow) touch(i uint64) *page {
-	s.pages[i] = pages.Get().(*page)
+func (s *shadow) page(i uint64) *page {
+	if s.pages[i] == nil {
+		s.touch(i)
+	}
 	return s.pages[i]
 }
+
+// touch stays out of line so that page can be inlined.
+//
+//go:noinline
+func (s *shadow) touch(i uint64) { s.pages[i] = pages.Get().(*page) }
 
 // forget drops every record.
 func (s *shadow) forget() {

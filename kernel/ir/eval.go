@@ -195,7 +195,12 @@ func toFloat(t Type, x uint64) float64 {
 	return math.Float64frombits(x)
 }
 
+// fromFloat gives every NaN the same bits, so that a kernel's hash does not
+// depend on the processor that folded its constants.
 func fromFloat(t Type, x float64) uint64 {
+	if x != x {
+		x = math.Float64frombits(0x7ff8 << 48)
+	}
 	if t == F32 {
 		return uint64(math.Float32bits(float32(x)))
 	}
