@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/element"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -158,6 +159,9 @@ func (k *kernel) index(x ir.Operand) ir.Value {
 	}
 	return k.Const(k.indexType(), x)
 }
+
+// number returns x in the type in which d is computed.
+func (k *kernel) number(d driver.DType, x float64) ir.Value { return k.Const(element.Type(d), x) }
 
 // group returns the workgroup's index along an axis of the grid.
 func (k *kernel) group(axis int) ir.Value { return k.index(k.GroupID(axis)) }

@@ -104,6 +104,20 @@ func (pl *Planner) Lower(plan *Plan, p driver.Primitive, out, in []driver.Operan
 	switch p := p.(type) {
 	case *driver.Map:
 		l.mapProgram(p, out, in)
+	case *driver.Reduce:
+		l.reduce(p.Op, &out[0], &in[0])
+	case *driver.Gather:
+		l.moveIndexed(gather, p.Axis, &out[0], &in[0], &in[1])
+	case *driver.Scatter:
+		l.moveIndexed(scatter, p.Axis, &in[0], &out[0], &in[1])
+	case *driver.Matmul:
+		l.matmul(p, &out[0], &in[0], &in[1], optional(in, 2))
+	case *driver.Softmax:
+		l.softmax(p.Axis, &out[0], &in[0])
+	case *driver.LayerNorm:
+		l.layerNorm(p.Epsilon, &out[0], &in[0], optional(in, 1), optional(in, 2))
+	case *driver.Attention:
+		l.attention(&attention{p, &out[0], &in[0], &in[1], &in[2], optional(in, 3), optional(in, 4), optional(in, 5)})
 	default:
 		l.err = unsupported("there is no portable kernel for %s", p.Kind()).Check("give it a kernel of its own, or run it on the CPU")
 	}
@@ -113,9 +127,17 @@ func (pl *Planner) Lower(plan *Plan, p driver.Primitive, out, in []driver.Operan
 	return l.err
 }
 
+// optional returns an input, or nil if it was left out.
+func optional(in []driver.Operand, i int) *driver.Operand {
+	if i >= len(in) || in[i].Buffer == nil {
+		return nil
+	}
+	return &in[i]
+}
+
 // Check returns the error with which a device of the given capabilities
-// declines p, or nil if it runs it. It reads only the operands' dtypes and
-// layouts. A device declines
+// declines p, or nil if it runs it. It touches no buffer's contents.
+// A device declines
 //   - arithmetic on F64 without F64 and I64;
 //   - arithmetic on I64 and U64 without I64, which includes every integer Sum
 //     and Prod;

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -84,17 +86,24 @@ func (k *kernel) sweeper(w sweep, s space) sweeper {
 func (x sweeper) mine(k *kernel) [][]run {
 	mine := make([][]run, x.runsEach())
 	for i := range mine {
-		number := k.group(0).Mul(len(mine)).Add(i).FMA(k.WorkgroupSize(), k.index(k.LocalID()))
-		first := number.Mul(x.width)
-		count, origins := remaining(first, x.length), each(x.axes, func(axis) ir.Value { return k.index(0) })
-		if x.rank > 1 {
-			row, column := x.perRow.divide(number)
-			first, origins = column.Mul(x.width), x.rows.offsets(row)
-			count = number.Lt(x.total).Select(x.length.Sub(first), 0)
-		}
-		for o, a := range x.axes {
-			mine[i] = append(mine[i], a.run(origins[o], first, x.width, count))
-		}
+		mine[i], _ = x.locate(k.group(0).Mul(len(mine)).Add(i).FMA(k.WorkgroupSize(), k.index(k.LocalID())))
 	}
 	return mine
+}
+
+// locate returns a run by its number, in every operand, and the row-major
+// index of its first element. A run past the last is empty.
+func (x sweeper) locate(number ir.Value) (runs []run, position ir.Value) {
+	first := number.Mul(x.width)
+	position, count := first, remaining(first, x.length)
+	origins := slices.Repeat([]ir.Value{number.Mul(0)}, len(x.axes))
+	if x.rank > 1 {
+		row, column := x.perRow.divide(number)
+		first, origins = column.Mul(x.width), x.rows.offsets(row)
+		position, count = row.FMA(x.length, first), number.Lt(x.total).Select(x.length.Sub(first), 0)
+	}
+	for o, a := range x.axes {
+		runs = append(runs, a.run(origins[o], first, x.width, count))
+	}
+	return runs, position
 }

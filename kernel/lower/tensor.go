@@ -16,6 +16,8 @@ type tensor struct {
 	// skew is how many elements lie before the first in its word, for a dtype
 	// that the device cannot address singly.
 	skew ir.Value
+	// collides says that invocations may store to one element, and one must land whole.
+	collides bool
 }
 
 func (k *kernel) input(name string, o *driver.Operand) tensor  { return k.tensor(name, o, false) }
@@ -55,9 +57,6 @@ func (t tensor) load(r run) []ir.Value {
 func (t tensor) store(r run, values []ir.Value) {
 	t.storeBits(r, each(values, func(x ir.Value) element.Bits { return element.Encode(t.dtype, x) }))
 }
-
-// get returns the value at an offset that is known to exist.
-func (t tensor) get(at ir.Value) ir.Value { return t.loadOne(at).Decode(t.dtype) }
 
 func (t tensor) loadBits(r run) []element.Bits {
 	k := t.k
@@ -113,7 +112,25 @@ func (t tensor) loadVector(at ir.Value, n int) []element.Bits {
 func (t tensor) storeVector(at ir.Value, elements []element.Bits) {
 	words := element.Pack(t.dtype, elements)
 	for i := 0; i < len(words); i += 4 {
-		t.words.StoreVec(t.word(at).Add(i), words[i:min(i+4, len(words))]...)
+		t.storeWords(t.word(at).Add(i), words[i:min(i+4, len(words))])
+	}
+}
+
+func (t tensor) storeWords(word ir.Value, words []ir.Value) {
+	if t.collides && t.dtype.Size() == 8 && t.k.l.caps.I64 {
+		// As words, the halves of an element could come from different stores.
+		whole := each(element.Unpack(t.dtype, words), func(b element.Bits) ir.Value { return b.Join(ir.U64) })
+		t.write(t.words.As(ir.U64), word.Div(2), whole)
+		return
+	}
+	t.write(t.words, word, words)
+}
+
+func (t tensor) write(p ir.Ptr, i ir.Value, lanes []ir.Value) {
+	if t.collides {
+		p.StoreColliding(i, lanes...)
+	} else {
+		p.StoreVec(i, lanes...)
 	}
 }
 
@@ -157,9 +174,17 @@ func (t tensor) loadOne(at ir.Value) element.Bits {
 func (t tensor) storeOne(at ir.Value, b element.Bits) {
 	switch {
 	case t.dtype.Size() >= 4:
-		t.words.StoreVec(t.word(at), b...)
+		t.storeWords(t.word(at), b)
 	case !t.k.l.isPacked(t.dtype):
-		t.narrowPointer().Store(at, b[0])
+		t.write(t.narrowPointer(), at, b)
+	case t.collides:
+		word, shift, mask := t.field(at)
+		seen := t.k.Var(t.words.AtomicLoad(word))
+		t.k.Loop(func() {
+			old := seen.Get()
+			seen.Set(t.words.AtomicCompareExchange(word, old, old.And(mask.Not()).Or(b[0].Shl(shift))))
+			t.k.If(old.Eq(seen), t.k.Break)
+		})
 	default:
 		// Other invocations own the rest of the word.
 		word, shift, mask := t.field(at)

@@ -1,0 +1,254 @@
+package lower
+
+import (
+	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/element"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// reduceVariant is the kernel for one pass of
+//
+//	y[kept] = fold of x[kept, folded] over folded
+//
+// A team computes each result. Runs go along whichever of the two spaces is the
+// closer together in x, so loads coalesce for inner and outer axes alike. When
+// results are few or the fold is long, the grid's second axis cuts the fold into
+// parts, whose results another pass folds in a fixed order.
+type reduceVariant struct {
+	op           driver.ReduceOp
+	y, x, state  driver.DType
+	kept, folded sweep // Of y and x, and of x.
+	team         team
+	first, last  bool
+}
+
+// A reduction is what is left to do of a Reduce.
+type reduction struct {
+	op           driver.ReduceOp
+	state        driver.DType
+	count        int // Elements of the original x in each result.
+	y, x         *driver.Operand
+	positions    *driver.Operand // After the first pass of ArgMax, where each of x came from.
+	kept, folded space
+}
+
+type reduceArgs struct {
+	y, x                   tensor
+	yPositions, xPositions tensor
+	kept, folded           sweeper
+	runs, part, partStride ir.Value // Folded runs in all and in a part, and y's stride between parts.
+	count                  ir.Value
+}
+
+// Bounds on the runs that a lane folds. Fewer would not repay another pass, and
+// more would let a sum's error grow.
+const leastRunsEach, mostRunsEach = 8, 512
+
+func (l *lowering) reduce(op driver.ReduceOp, y, x *driver.Operand) {
+	r := reduction{op: op, state: stateOf(op, y.DType, x.DType), y: y, x: x, kept: l.space(len(x.Shape)), folded: l.space(len(x.Shape))}
+	for d, size := range x.Shape {
+		if y.Shape[d] == size {
+			r.kept = append(r.kept, l.dim(size, y.Strides[d], x.Strides[d]))
+		} else {
+			r.folded = append(r.folded, l.dim(size, x.Strides[d]))
+		}
+	}
+	if !isArg(op) {
+		r.folded.sortedBy(0)
+	}
+	r.kept, r.folded = l.coalesce(r.kept.sortedBy(1), 2), l.coalesce(r.folded, 1)
+	r.count = r.folded.len()
+	l.reducePasses(r, true)
+}
+
+func (l *lowering) reducePasses(r reduction, first bool) {
+	v := l.reduceVariant(r, first)
+	groups, runs := v.team.groups(v.kept.runs(r.kept), l.workgroup), v.folded.runs(r.folded)
+	runsEach := ceilDiv(runs, v.team.lanes)
+	parts := max(1, ceilDiv(runsEach, mostRunsEach), min(l.occupancy/groups, runsEach/leastRunsEach))
+	part := roundUp(max(1, ceilDiv(runs, parts)), v.team.lanes*v.unroll())
+	if parts = ceilDiv(runs, part); parts <= 1 {
+		l.reducePass(v, r, nil, part, 1, 0)
+		return
+	}
+
+	// Partial results lie as their writers do: by part if results are neighbours in x.
+	results := r.kept.len()
+	stride, partStride := parts, 1
+	if v.team.step > 1 || v.kept.width > 1 {
+		stride, partStride = 1, results
+	}
+	partial, positions := l.scratch(r.state, results*parts), driver.Operand{}
+	if isArg(r.op) {
+		positions = l.scratch(l.indexDType(), results*parts)
+	}
+	now, next := r, r
+	now.y, now.kept = &partial, l.space(len(r.kept))[:len(r.kept)]
+	next.x, next.positions, next.kept = &partial, &positions, l.space(len(r.kept))[:len(r.kept)]
+	for d := len(r.kept) - 1; d >= 0; d-- {
+		size, strides := r.kept[d].size, r.kept[d].strides
+		now.kept[d], next.kept[d] = l.dim(size, stride, strides[1]), l.dim(size, strides[0], stride)
+		stride *= size
+	}
+	next.folded = append(l.space(1), l.dim(parts, partStride))
+
+	v.y, v.last = r.state, false
+	v.kept.setAccess(0, accessOf(&partial, now.kept.inner().strides[0], now.kept.outer().steps(0)|partStride, v.kept.width))
+	l.reducePass(v, now, &positions, part, parts, partStride)
+	l.reducePasses(next, false)
+}
+
+func (l *lowering) reduceVariant(r reduction, first bool) reduceVariant {
+	kept, folded := r.kept.inner(), r.folded.inner()
+	width := min(vectorWidth(r.x.DType), 8)
+	keptWidth, foldedWidth := 1, 1
+	keptAccess := accessOf(r.x, kept.strides[1], r.kept.outer().steps(1)|r.folded.steps(0), width)
+	foldedAccess := accessOf(r.x, folded.strides[0], r.folded.outer().steps(0)|r.kept.steps(1), width)
+
+	var t team
+	// Subtracting 1 sends a stride of 0 to the far end.
+	if kept.size > 1 && (folded.size <= 1 || uint(kept.strides[1]-1) < uint(folded.strides[0]-1)) {
+		if keptAccess == vector && kept.size >= width {
+			keptWidth = width
+		}
+		t = l.teamAcross(r.kept.outer().len()*ceilDiv(kept.size, keptWidth), r.folded.len())
+	} else {
+		if foldedAccess == vector && folded.size >= width {
+			foldedWidth = width
+		}
+		switch runs := r.folded.len() / foldedWidth; {
+		case runs <= 4:
+			t = team{1, 1}
+		case runs <= 32:
+			t = team{8, 1}
+		case runs <= 256:
+			t = team{32, 1}
+		default:
+			t = team{l.workgroup, 1}
+		}
+	}
+	return reduceVariant{
+		op: r.op, y: r.y.DType, x: r.x.DType, state: r.state, team: t, first: first, last: true,
+		kept:   newSweep(r.kept, []*driver.Operand{r.y, r.x}, keptWidth),
+		folded: newSweep(r.folded, []*driver.Operand{r.x}, foldedWidth),
+	}
+}
+
+// unroll returns how many runs a lane loads at a time.
+func (v reduceVariant) unroll() int { return min(4, 16/(v.kept.width*v.folded.width)) }
+
+func (l *lowering) reducePass(v reduceVariant, r reduction, positions *driver.Operand, part, parts, partStride int) {
+	k := begin(l, "reduce", l.workgroup, v)
+	a := reduceArgs{y: k.output("y", r.y), x: k.input("x", r.x)}
+	if isArg(v.op) && !v.last {
+		a.yPositions = k.output("y_positions", positions)
+	}
+	if isArg(v.op) && !v.first {
+		a.xPositions = k.input("x_positions", r.positions)
+	}
+	a.kept, a.folded = k.sweeper(v.kept, r.kept), k.sweeper(v.folded, r.folded)
+	a.runs, a.part, a.partStride = k.size("runs", v.folded.runs(r.folded)), k.size("part", part), k.size("part_stride", partStride)
+	if v.op == driver.Mean && v.last {
+		a.count = k.float("count", r.state, float64(r.count))
+	}
+	if k.isNew() {
+		v.build(k, a)
+	}
+	elements := r.kept.len() * r.folded.len()
+	k.launch([3]int{v.team.groups(v.kept.runs(r.kept), l.workgroup), parts, 1}, elements, r.x.DType.Bytes(elements))
+}
+
+func (v reduceVariant) build(k *kernel, a reduceArgs) {
+	m := k.monoid(v.op, v.state)
+	kept, _ := a.kept.locate(v.team.global(k))
+
+	// One state for each element of a run.
+	states := make([][]ir.Var, v.kept.width*v.folded.width)
+	for i := range states {
+		states[i] = each(m.identity, k.Var)
+	}
+	start := k.group(1).Mul(a.part)
+	k.For(start.Add(v.team.lane(k)), start.Add(a.part).Min(a.runs), v.team.lanes*v.unroll(), func(number ir.Value) {
+		loaded := make([][][]ir.Value, len(states))
+		for u := range v.unroll() {
+			for i, state := range v.load(a, m, kept[1], number.Add(u*v.team.lanes)) {
+				loaded[i] = append(loaded[i], state)
+			}
+		}
+		for i, state := range states {
+			set(state, m.combine(get(state), tree(loaded[i], m.combine)))
+		}
+	})
+
+	results := each(states, get)
+	if v.folded.width > 1 {
+		results = [][]ir.Value{tree(results, m.combine)}
+	}
+	results = v.foldAll(k, m, results)
+	out := kept[0]
+	out.at, out.count = k.group(1).FMA(a.partStride, out.at), v.team.lane(k).Eq(0).Select(out.count, 0)
+	v.store(k, a, out, results)
+}
+
+// load returns the states that a folded run's elements stand for.
+func (v reduceVariant) load(a reduceArgs, m monoid, kept run, number ir.Value) (states [][]ir.Value) {
+	folded, position := a.folded.locate(number)
+	r, other := folded[0], kept
+	if v.kept.width > 1 {
+		r, other = other, r
+	}
+	r.at, r.count = r.at.Add(other.at), other.count.Gt(0).Select(r.count, 0)
+
+	var positions []ir.Value
+	if isArg(v.op) && !v.first {
+		positions = a.xPositions.load(r)
+	}
+	for i, x := range a.x.load(r) {
+		state := []ir.Value{x.Convert(element.Type(v.state))}
+		if positions != nil {
+			state = append(state, positions[i])
+		} else if isArg(v.op) {
+			state = append(state, position.Add(i%v.folded.width))
+		}
+		states = append(states, m.orIdentity(r.count.Gt(i), state))
+	}
+	return states
+}
+
+// foldAll folds each of a run's results over the team, together where they fit.
+func (v reduceVariant) foldAll(k *kernel, m monoid, results [][]ir.Value) [][]ir.Value {
+	if isArg(v.op) {
+		return each(results, func(state []ir.Value) []ir.Value { return v.team.fold(k, state, m.combine) })
+	}
+	values := v.team.foldEach(k, column(results, 0), m.operator)
+	return each(values, func(x ir.Value) []ir.Value { return []ir.Value{x} })
+}
+
+func (v reduceVariant) store(k *kernel, a reduceArgs, out run, results [][]ir.Value) {
+	switch {
+	case isArg(v.op) && v.last:
+		// An I64 is made of words, for devices that have none.
+		a.y.storeBits(out, each(column(results, 1), func(i ir.Value) element.Bits { return append(element.Split(i), k.U32(0))[:2] }))
+		return
+	case isArg(v.op):
+		a.yPositions.store(out, column(results, 1))
+	}
+	a.y.store(out, each(column(results, 0), func(x ir.Value) ir.Value {
+		if v.op == driver.Mean && v.last {
+			x = x.Div(a.count)
+		}
+		return x.Convert(element.Type(v.y))
+	}))
+}
+
+func column(rows [][]ir.Value, i int) []ir.Value {
+	return each(rows, func(row []ir.Value) ir.Value { return row[i] })
+}
+
+// indexDType returns the dtype in which indices are stored.
+func (l *lowering) indexDType() driver.DType {
+	if l.wide {
+		return driver.U64
+	}
+	return driver.U32
+}
