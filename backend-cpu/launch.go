@@ -2,18 +2,43 @@ package cpu
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/ingot/ingot/backend-cpu/internal/attention"
+	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
 	"github.com/ingot/ingot/backend-cpu/internal/gemm"
+	"github.com/ingot/ingot/backend-cpu/internal/index"
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/reduce"
+	"github.com/ingot/ingot/backend-cpu/internal/rows"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
 func (kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver.Operand) error {
-	switch p := p.(type) {
-	case *driver.Matmul:
-		return gemm.Launch(ctx, p, out, in)
-	case *driver.Attention:
-		return attention.Launch(ctx, p, out, in)
+	err := isa.Err()
+	if err != nil {
+		return driver.Errorf(driver.ErrCapability, "%v", err).Check("unset the variable, or give it one of those names")
 	}
-	return Reference(p, out, in)
+	switch p := p.(type) {
+	case *driver.Map:
+		err = elementwise.Launch(ctx, p, out, in)
+	case *driver.Reduce:
+		err = reduce.Launch(ctx, p, out, in)
+	case *driver.Gather:
+		err = index.Gather(ctx, p, out, in)
+	case *driver.Scatter:
+		err = index.Scatter(ctx, p, out, in)
+	case *driver.Softmax, *driver.LayerNorm:
+		err = rows.Launch(ctx, p, out, in)
+	case *driver.Matmul:
+		err = gemm.Launch(ctx, p, out, in)
+	case *driver.Attention:
+		err = attention.Launch(ctx, p, out, in)
+	default:
+		err = Reference(p, out, in)
+	}
+	// The kernels hold bare addresses, which do not keep a buffer from being reclaimed.
+	runtime.KeepAlive(out)
+	runtime.KeepAlive(in)
+	return err
 }

@@ -33,12 +33,14 @@ func layerNorm(epsilon float64, y, x, weight, bias *array) {
 	n := float64(len(line))
 	for index := range indices(x.Shape, axis) {
 		x.load(line, x.at(index...), axis)
-		var total float64
-		for _, value := range line {
-			total += value
-		}
-		for i := range line {
-			line[i] -= total / n
+		for range 2 { // The second pass removes the rounding error of the first mean.
+			var total float64
+			for _, value := range line {
+				total += value
+			}
+			for i := range line {
+				line[i] -= total / n
+			}
 		}
 		deviation := math.Sqrt(dot(line, line)/n + epsilon)
 		for i := range line {

@@ -50,8 +50,12 @@ func floatLines[T Float]() Lines[T] {
 	return l
 }
 
-// sumLine keeps four totals, so that four additions can be in flight.
+// sumLine keeps four totals, so that four additions can be in flight, and
+// halves a line until each takes no more additions than a vector's lane would.
 func sumLine[T Number](x []T) T {
+	if len(x) > 256 {
+		return sumLine(x[:len(x)/2]) + sumLine(x[len(x)/2:])
+	}
 	var a, b, c, d T
 	for ; len(x) >= 4; x = x[4:] {
 		a, b, c, d = a+x[0], b+x[1], c+x[2], d+x[3]

@@ -1,0 +1,123 @@
+package elementwise
+
+import (
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A frame is one thread's state while it runs a program.
+type frame struct {
+	strided.Tile
+	values   []value // One for each step.
+	slots    []byte
+	slotSize int
+}
+
+type value struct {
+	first  unsafe.Pointer
+	scalar vec.Scalars // 1 if one element stands for the block.
+}
+
+var frames = sync.Pool{New: func() any { return new(frame) }}
+
+func (f *frame) slot(s *step) unsafe.Pointer { return unsafe.Pointer(&f.slots[s.slot*f.slotSize]) }
+
+// run computes tiles lo to hi - 1.
+func (j *job) run(scratch *pool.Scratch, lo, hi int) {
+	const cacheLine = 64
+	f := frames.Get().(*frame)
+	f.values = slices.Grow(f.values[:0], len(j.steps))[:len(j.steps)]
+	f.slotSize = strided.Pieces(j.tiling.Rows*j.tiling.Cols*j.widest, cacheLine) * cacheLine
+	f.slots = pool.Take[byte](scratch, j.slots*f.slotSize)
+	f.Seek(&j.tiling, lo)
+	for range hi - lo {
+		if len(j.program.Code) == 1 && len(j.outputs) == 1 { // A copy or a fill needs no staging.
+			vec.Copy(f.In(j.arrays[0]), j.source(f, &j.steps[0]), f.Rows, f.Cols, j.widest)
+		} else {
+			j.block(f)
+		}
+		f.Next()
+	}
+	clear(f.values)
+	frames.Put(f)
+}
+
+// source returns where an input, parameter or constant lies for the frame's tile.
+func (j *job) source(f *frame, s *step) vec.Grid {
+	if s.Op == driver.OpInput {
+		return f.In(j.arrays[len(j.outputs)+int(s.Value)])
+	}
+	return vec.Grid{First: s.scalar(j.params)}
+}
+
+// block runs the program on the frame's tile.
+func (j *job) block(f *frame) {
+	for i := range j.steps {
+		switch s := &j.steps[i]; {
+		case s.arity > 0:
+			f.values[i] = j.compute(f, s)
+		case s.Op == driver.OpInput:
+			f.values[i] = f.load(j.source(f, s), s)
+		default:
+			f.values[i] = value{s.scalar(j.params), 1}
+		}
+	}
+	for o, at := range j.outputs {
+		f.store(f.In(j.arrays[o]), f.values[at], j.steps[at].size)
+	}
+}
+
+func (f *frame) load(g vec.Grid, s *step) value {
+	switch {
+	case g.IsPacked(f.Rows, f.Cols, s.size):
+		return value{g.First, 0}
+	case (f.Rows == 1 || g.Row == 0) && g.Col == 0:
+		return value{g.First, 1}
+	}
+	vec.Copy(vec.Packed(f.slot(s), f.Cols, s.size), g, f.Rows, f.Cols, s.size)
+	return value{f.slot(s), 0}
+}
+
+func (f *frame) store(g vec.Grid, v value, size int) {
+	switch {
+	case v.scalar != 0:
+		vec.Copy(g, vec.Grid{First: v.first}, f.Rows, f.Cols, size)
+	case v.first != g.First:
+		vec.Copy(g, vec.Packed(v.first, f.Cols, size), f.Rows, f.Cols, size)
+	}
+}
+
+func (j *job) compute(f *frame, s *step) value {
+	// Operands past the arity are step 0, which the kernel ignores and the mask drops.
+	x, y, z := f.values[s.Args[0]], f.values[s.Args[1]], f.values[s.Args[2]]
+	all := vec.Scalars(1)<<s.arity - 1
+	scalars := (x.scalar | y.scalar<<1 | z.scalar<<2) & all
+	n, result := f.Rows*f.Cols, value{f.slot(s), 0}
+	if scalars == all {
+		n, scalars, result.scalar = 1, 0, 1
+	} else if s.output >= 0 {
+		if g := f.In(j.arrays[s.output]); g.IsPacked(f.Rows, f.Cols, s.size) {
+			result.first = g.First
+		}
+	}
+	if s.divides {
+		j.checkDivisor(y, n, s.DType)
+	}
+	s.kernels[j.level](result.first, x.first, y.first, z.first, n, scalars)
+	return result
+}
+
+func (j *job) checkDivisor(v value, n int, d driver.DType) {
+	if v.scalar != 0 {
+		n = 1
+	}
+	if vec.HasZero(v.first, n, d) {
+		j.dividedByZero.Store(true)
+	}
+}

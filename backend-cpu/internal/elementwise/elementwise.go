@@ -1,0 +1,110 @@
+// Package elementwise runs [driver.Map]. It interprets the program over blocks
+// that fit the first-level cache, each step one call of a vector kernel, so that
+// memory is crossed once however long the program is.
+package elementwise
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// Launch computes m. The caller keeps the operands' buffers reachable.
+func Launch(ctx context.Context, m *driver.Map, out, in []driver.Operand) error {
+	p := planFor(m.Program)
+	if p.only != nil && p.callOnce(m.Params, &out[0], in) {
+		return nil
+	}
+
+	j := jobs.Get().(*job)
+	j.plan, j.level, j.params = p, isa.Active(), m.Params
+	j.arrange(out, in)
+	err := loop.Run(ctx, j.tiling.Len(), p.chunkLen/(j.tiling.Rows*j.tiling.Cols), j)
+	if j.dividedByZero.Load() && err == nil {
+		err = driver.FaultDivide.Err()
+	}
+	clear(j.arrays)
+	*j = job{arrays: j.arrays[:0]}
+	jobs.Put(j)
+	return err
+}
+
+// callOnce does a small, contiguous launch of a one-step program with a single
+// call of its kernel, and reports whether the launch was such.
+func (p *plan) callOnce(params []driver.Scalar, out *driver.Operand, in []driver.Operand) bool {
+	n := contiguousLen(&out.Layout)
+	if n == 0 || n > p.chunkLen {
+		return false
+	}
+	var (
+		s       = p.only
+		args    [3]unsafe.Pointer
+		scalars vec.Scalars
+	)
+	for k, at := range s.Args[:s.arity] {
+		length := 1
+		if leaf := &p.steps[at]; leaf.Op != driver.OpInput {
+			args[k] = leaf.scalar(params)
+		} else if length = contiguousLen(&in[leaf.Value].Layout); length == n || length == 1 {
+			args[k] = strided.First(&in[leaf.Value], length)
+		} else {
+			return false
+		}
+		if length != n {
+			scalars |= 1 << k
+		}
+	}
+	if scalars == 1<<s.arity-1 {
+		return false
+	}
+	s.kernels[isa.Active()](strided.First(out, n), args[0], args[1], args[2], n, scalars)
+	return true
+}
+
+// contiguousLen returns the number of l's elements if they are contiguous, and otherwise 0.
+func contiguousLen(l *driver.Layout) int {
+	n := 1
+	for d := len(l.Shape) - 1; d >= 0; d-- {
+		if l.Strides[d] != n && l.Shape[d] != 1 {
+			return 0
+		}
+		n *= l.Shape[d]
+	}
+	return n
+}
+
+// scalar returns the address of a constant or a parameter.
+func (s *step) scalar(params []driver.Scalar) unsafe.Pointer {
+	bits := &s.Value
+	if s.Op == driver.OpParam {
+		bits = &params[s.Value].Bits
+	}
+	if cpu.IsBigEndian {
+		return unsafe.Add(unsafe.Pointer(bits), 8-s.size)
+	}
+	return unsafe.Pointer(bits)
+}
+
+// A job is one launch.
+type job struct {
+	*plan
+	level         isa.Level
+	params        []driver.Scalar
+	tiling        strided.Tiling
+	arrays        []strided.Array // The outputs and then the inputs.
+	flat          [1]int          // The tiling's shape, if every operand is contiguous.
+	dividedByZero atomic.Bool
+}
+
+var jobs = sync.Pool{New: func() any { return new(job) }}
+
+var loop = pool.NewLoop(func(j **job, s *pool.Scratch, lo, hi int) { (*j).run(s, lo, hi) })

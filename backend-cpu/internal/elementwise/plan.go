@@ -1,0 +1,147 @@
+package elementwise
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A plan is a program with its kernels found and its memory laid out. It holds for any layouts.
+type plan struct {
+	program *driver.Program
+	steps   []step // The program's code, and then any copies that its outputs need.
+	outputs []int  // Distinct positions in steps.
+	only    *step  // The one step with a kernel, if that is the whole program and cannot fault.
+
+	slots    int // Blocks of scratch memory.
+	widest   int // The size of the largest element.
+	blockLen int // Elements for which all the slots fit the first-level cache.
+	chunkLen int // Elements worth handing to another thread.
+}
+
+// A step yields one value: a block of elements, or a scalar that stands for them all.
+type step struct {
+	driver.Instr
+	arity, size int
+	kernels     [isa.Count]vec.Kernel
+	divides     bool // It is an integer division.
+	slot        int  // Where the value goes if it has no better place.
+	// The output that the kernel may write in place, or -1. An output may be an
+	// input too, so none is written until every input has been read.
+	output int
+}
+
+var (
+	plans sync.Map // *driver.Program to *plan.
+	// recent is a direct-mapped cache of plans, several times faster than the map.
+	recent [256]atomic.Pointer[plan]
+)
+
+func planFor(program *driver.Program) *plan {
+	const golden = 0x9e3779b97f4a7c15
+	entry := &recent[uint64(uintptr(unsafe.Pointer(program)))*golden>>56]
+	if p := entry.Load(); p != nil && p.program == program {
+		return p
+	}
+	p, ok := plans.Load(program)
+	if !ok {
+		p, _ = plans.LoadOrStore(program, newPlan(program))
+	}
+	entry.Store(p.(*plan))
+	return p.(*plan)
+}
+
+func newPlan(program *driver.Program) *plan {
+	p := &plan{program: program}
+	for _, in := range program.Code {
+		p.add(in)
+	}
+	for _, at := range program.Outputs {
+		if p.steps[at].arity == 0 || slices.Contains(p.outputs, at) {
+			p.add(driver.Instr{Op: driver.OpCast, DType: p.steps[at].DType, Args: [3]int{at}})
+			at = len(p.steps) - 1
+		}
+		p.outputs = append(p.outputs, at)
+	}
+	p.place()
+
+	cost := 0
+	for _, s := range p.steps {
+		cost += s.cost()
+		p.widest = max(p.widest, s.size)
+	}
+	// Half the cache is left to the operands that stream through it.
+	fit := max(isa.Caches().L1/2/(p.slots*p.widest), strided.LongRow)
+	p.blockLen = min(1<<(bits.Len(uint(fit))-1), 1024)
+	p.chunkLen = min(max(2*strided.ChunkLen/cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
+
+	last := len(p.steps) - 1
+	if slices.IndexFunc(p.steps, func(s step) bool { return s.arity > 0 }) == last && !p.steps[last].divides {
+		p.only = &p.steps[last]
+	}
+	return p
+}
+
+func (p *plan) add(in driver.Instr) {
+	s := step{Instr: in, arity: in.Op.Arity(), size: in.DType.Size(), output: -1}
+	s.divides = in.Op == driver.OpDiv && in.DType.IsInteger()
+	if s.arity > 0 {
+		for _, level := range isa.Supported() {
+			s.kernels[level] = vec.Find(level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
+		}
+	}
+	p.steps = append(p.steps, s)
+}
+
+// place gives each value a slot, which is free again after the value's last
+// use. A step never shares a slot with its operands, whose sizes may differ.
+func (p *plan) place() {
+	lastUse, lastRead := make([]int, len(p.steps)), 0
+	for i, s := range p.steps {
+		for _, arg := range s.Args[:s.arity] {
+			lastUse[arg] = i
+			if p.steps[arg].Op == driver.OpInput {
+				lastRead = i
+			}
+		}
+	}
+	for o, at := range p.outputs {
+		lastUse[at] = len(p.steps)
+		if at >= lastRead {
+			p.steps[at].output = o
+		}
+	}
+
+	var busyUntil []int
+	for i := range p.steps {
+		s := &p.steps[i]
+		if s.Op == driver.OpConst || s.Op == driver.OpParam {
+			continue
+		}
+		if s.slot = slices.IndexFunc(busyUntil, func(until int) bool { return until < i }); s.slot < 0 {
+			s.slot, busyUntil = len(busyUntil), append(busyUntil, 0)
+		}
+		busyUntil[s.slot] = lastUse[i]
+	}
+	p.slots = len(busyUntil)
+}
+
+// cost is roughly the step's time, with that of an addition as 1.
+func (s *step) cost() int {
+	switch s.Op {
+	case driver.OpInput, driver.OpParam, driver.OpConst:
+		return 0
+	case driver.OpExp, driver.OpLog, driver.OpLog1p, driver.OpTanh, driver.OpErf:
+		return 8
+	case driver.OpPow:
+		return 32
+	}
+	return 1
+}

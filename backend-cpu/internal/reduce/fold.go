@@ -1,0 +1,194 @@
+package reduce
+
+import (
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A partial is the result so far for a row of outputs.
+type partial[T vec.Number] struct {
+	values    []T
+	positions []int64 // Of the values, for ArgMax and ArgMin only.
+}
+
+func (j *job[T]) newPartial(s *pool.Scratch, n int) partial[T] {
+	p := partial[T]{values: pool.Take[T](s, n)}
+	if findsPosition(j.op) {
+		p.positions = pool.Take[int64](s, n)
+	}
+	return p
+}
+
+func (p partial[T]) slice(start, n int) partial[T] {
+	if p.values = p.values[start:][:n]; p.positions != nil {
+		p.positions = p.positions[start:][:n]
+	}
+	return p
+}
+
+// A folder is one thread's state.
+type folder[T vec.Number] struct {
+	*job[T]
+	outputs, block strided.Tile
+	stage          strided.Stage[T]
+	stack          partial[T] // One row of outputs for each level of the tree.
+}
+
+// run does tasks lo to hi - 1.
+func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
+	f := folder[T]{job: j, stage: strided.Stage[T]{Format: &j.reads, Scratch: s, Len: max(alongBlock, widestTile)}}
+	f.stack = j.newPartial(s, j.kept.Cols*(bits.Len(uint(j.blocks))+2))
+	results := strided.Stage[T]{Format: &j.writes, Scratch: s, Len: j.kept.Cols}
+	for task := lo; task < hi; task++ {
+		switch {
+		case j.merging:
+			f.outputs.Seek(&j.kept, task)
+			f.finish(&results, f.tree(0, task*j.segments, (task+1)*j.segments))
+		case j.segments == 1:
+			f.outputs.Seek(&j.kept, task)
+			f.finish(&results, f.tree(0, 0, j.blocks))
+		default:
+			f.outputs.Seek(&j.kept, task/j.segments)
+			segment := task % j.segments
+			p := f.tree(0, segment*j.blocks/j.segments, (segment+1)*j.blocks/j.segments)
+			f.saved(task).copyFrom(p)
+		}
+	}
+}
+
+func (p partial[T]) copyFrom(q partial[T]) {
+	copy(p.values, q.values)
+	copy(p.positions, q.positions)
+}
+
+// saved returns where a task of the first pass leaves its result.
+func (f *folder[T]) saved(task int) partial[T] {
+	return f.partials.slice(task*f.kept.Cols, f.outputs.Cols)
+}
+
+// tree folds blocks lo to hi - 1, or when merging those tasks' results, using the stack from depth on.
+func (f *folder[T]) tree(depth, lo, hi int) partial[T] {
+	p := f.stack.slice(depth*f.kept.Cols, f.outputs.Cols)
+	switch {
+	case lo == hi:
+		f.neutral(p)
+	case hi-lo > 1:
+		if middle := (lo + hi) / 2; f.ctx.Err() == nil {
+			f.merge(f.tree(depth, lo, middle), f.tree(depth+1, middle, hi))
+		}
+	case f.merging:
+		p.copyFrom(f.saved(lo))
+	default:
+		f.block.Seek(&f.folded, lo)
+		outputs := f.outputs.In(f.x)
+		block := f.block.In(strided.Array{First: outputs.First, Size: f.x.Size, Strides: f.foldedStrides})
+		if f.across {
+			f.foldAcross(p, block, outputs.Col)
+		} else {
+			f.foldAlong(p, block, outputs.Col)
+		}
+	}
+	return p
+}
+
+func (f *folder[T]) neutral(p partial[T]) {
+	for i := range p.values {
+		if p.values[i] = 0; f.op == driver.Prod {
+			p.values[i] = 1
+		}
+	}
+}
+
+// foldAlong folds a block for each output in turn. Each output's block lies step bytes after the one before.
+func (f *folder[T]) foldAlong(p partial[T], block vec.Grid, step int) {
+	first := block.First
+	for i := range p.values {
+		block.First = unsafe.Add(first, i*step)
+		x := f.stage.Load(block, f.block.Rows, f.block.Cols)
+		if p.values[i] = f.line(x); p.positions != nil {
+			p.positions[i] = int64(f.block.Position() + find(x, p.values[i]))
+		}
+	}
+}
+
+func find[T vec.Number](x []T, v T) int {
+	if v != v {
+		return slices.IndexFunc(x, func(v T) bool { return v != v })
+	}
+	return slices.Index(x, v)
+}
+
+// foldAcross folds a block for all the outputs at once, an element of each at a time.
+func (f *folder[T]) foldAcross(p partial[T], block vec.Grid, step int) {
+	start := f.block.Position()
+	for i := range f.block.Rows {
+		for k := range f.block.Cols {
+			x := f.stage.Load(vec.Grid{First: block.At(i, k), Col: step}, 1, len(p.values))
+			position := int64(start + i*f.block.Cols + k)
+			switch {
+			case i+k == 0:
+				copy(p.values, x)
+				for c := range p.positions {
+					p.positions[c] = position
+				}
+			case p.positions != nil:
+				p.improve(x, f.op == driver.ArgMax, position)
+			default:
+				f.merge(p, partial[T]{values: x})
+			}
+		}
+	}
+}
+
+// improve takes each element of x, which lies at a later position, that beats p's.
+func (p partial[T]) improve(x []T, largest bool, position int64) {
+	values, positions := p.values[:len(x)], p.positions[:len(x)]
+	for i, v := range x {
+		if beats(v, values[i], largest) {
+			values[i], positions[i] = v, position
+		}
+	}
+}
+
+// beats reports whether v displaces an earlier best. Nothing displaces a NaN, which displaces all else.
+func beats[T vec.Number](v, best T, largest bool) bool {
+	if largest {
+		return !(v <= best) && best == best
+	}
+	return !(v >= best) && best == best
+}
+
+// merge folds q, which comes later, into p.
+func (f *folder[T]) merge(p, q partial[T]) {
+	if p.positions == nil {
+		f.combine(vec.Pointer(p.values), vec.Pointer(p.values), vec.Pointer(q.values), nil, len(p.values), 0)
+		return
+	}
+	for i, v := range q.values {
+		if beats(v, p.values[i], f.op == driver.ArgMax) {
+			p.values[i], p.positions[i] = v, q.positions[i]
+		}
+	}
+}
+
+// finish writes the outputs of the current tile.
+func (f *folder[T]) finish(results *strided.Stage[T], p partial[T]) {
+	y, n := f.outputs.In(f.y), len(p.values)
+	if p.positions != nil {
+		vec.Copy(y, vec.Packed(vec.Pointer(p.positions), n, f.y.Size), 1, n, f.y.Size)
+		return
+	}
+	if f.op == driver.Mean {
+		const secondIsScalar = 1 << 1
+		count := f.stack.values[f.kept.Cols:]
+		count[0] = T(f.count)
+		f.divide(vec.Pointer(p.values), vec.Pointer(p.values), vec.Pointer(count), nil, n, secondIsScalar)
+	}
+	results.Store(y, 1, n, p.values)
+}

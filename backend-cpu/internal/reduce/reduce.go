@@ -1,0 +1,100 @@
+// Package reduce runs [driver.Reduce].
+//
+// The elements that fold into one output are cut into blocks, whose results
+// combine in a binary tree. The tree depends on the layouts alone, so the
+// result is the same at any thread count, and its error grows only with the
+// logarithm of the length.
+package reduce
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// Launch computes r. The caller keeps the operands' buffers reachable.
+func Launch(ctx context.Context, r *driver.Reduce, out, in []driver.Operand) error {
+	switch y, x := &out[0], &in[0]; x.DType.Compute() {
+	case driver.F32:
+		return float32s.launch(ctx, r.Op, y, x)
+	case driver.F64:
+		return float64s.launch(ctx, r.Op, y, x)
+	case driver.U64:
+		return uint64s.launch(ctx, r.Op, y, x)
+	default:
+		return int64s.launch(ctx, r.Op, y, x)
+	}
+}
+
+// A reducer computes in T, whose dtype it holds.
+type reducer[T vec.Number] struct {
+	dtype driver.DType
+	loop  *pool.Loop[job[T]]
+}
+
+var (
+	float32s = reducer[float32]{driver.F32, pool.NewLoop((*job[float32]).run)}
+	float64s = reducer[float64]{driver.F64, pool.NewLoop((*job[float64]).run)}
+	int64s   = reducer[int64]{driver.I64, pool.NewLoop((*job[int64]).run)}
+	uint64s  = reducer[uint64]{driver.U64, pool.NewLoop((*job[uint64]).run)}
+)
+
+// A job is one launch. Task t folds segment t % segments of kept tile t / segments.
+type job[T vec.Number] struct {
+	schedule
+	ctx           context.Context
+	op            driver.ReduceOp
+	reads, writes strided.Format
+	line          func([]T) T // Folds one output's block.
+	combine       vec.Kernel  // Folds two blocks of outputs.
+	divide        vec.Kernel
+
+	// With several segments, each task leaves its result here, and a second
+	// pass, with one task for each kept tile, merges them.
+	partials partial[T]
+	merging  bool
+}
+
+func (r *reducer[T]) launch(ctx context.Context, op driver.ReduceOp, y, x *driver.Operand) error {
+	level := isa.Active()
+	lines := vec.LinesOf[T](level)
+	j := job[T]{schedule: arrange(y, x, findsPosition(op)), ctx: ctx, op: op, reads: strided.Reading(x.DType, r.dtype)}
+	var combine driver.Op
+	switch op {
+	case driver.Sum, driver.Mean:
+		j.line, combine = lines.Sum, driver.OpAdd
+	case driver.Prod:
+		j.line, combine = lines.Product, driver.OpMul
+	case driver.Max, driver.ArgMax:
+		j.line, combine = lines.Max, driver.OpMax
+	default:
+		j.line, combine = lines.Min, driver.OpMin
+	}
+	j.combine = vec.Find(level, combine, r.dtype, r.dtype)
+	if op == driver.Mean {
+		j.divide = vec.Find(level, driver.OpDiv, r.dtype, r.dtype)
+	}
+	if !findsPosition(op) {
+		j.writes = strided.Writing(y.DType, r.dtype)
+	}
+
+	tiles := j.kept.Len()
+	if j.segments > 1 {
+		shared := pool.Borrow()
+		defer shared.Return()
+		j.partials = j.newPartial(shared, tiles*j.segments*j.kept.Cols)
+		if err := r.loop.Run(ctx, tiles*j.segments, j.grain(j.count/j.segments), j); err != nil {
+			return err
+		}
+		j.merging = true
+		return cmp.Or(r.loop.Run(ctx, tiles, j.grain(j.segments), j), ctx.Err())
+	}
+	return cmp.Or(r.loop.Run(ctx, tiles, j.grain(j.count), j), ctx.Err())
+}
+
+func findsPosition(op driver.ReduceOp) bool { return op == driver.ArgMax || op == driver.ArgMin }

@@ -1,0 +1,96 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func reducedDType(op driver.ReduceOp, d driver.DType) driver.DType {
+	switch {
+	case op == driver.ArgMax || op == driver.ArgMin:
+		return driver.I64
+	case op == driver.Max || op == driver.Min || d.IsFloat() || d == driver.U64:
+		return d
+	}
+	return driver.I64
+}
+
+// checkReduction folds the dimensions whose bits are set in axes.
+func checkReduction(t *testing.T, s source, op driver.ReduceOp, d driver.DType, l driver.Layout, axes int) {
+	t.Helper()
+	shape, count := slices.Clone(l.Shape), 1
+	for axis := range shape {
+		if axes>>axis&1 != 0 {
+			shape[axis], count = 1, count*shape[axis]
+		}
+	}
+	x, tol := place(d, l), tolerance{}
+	switch {
+	case !d.IsFloat():
+		s.wild(x, 50)
+	case op == driver.Prod: // Powers of two, so that the result is exact in any order.
+		fill(x, func() uint64 {
+			if s.IntN(count) < 3 {
+				return encode(d, pick(s, 2, 0.5, -2))
+			}
+			return encode(d, pick(s, 1.0, -1))
+		})
+	case op == driver.Sum || op == driver.Mean: // Positive, so that one lost element shows.
+		fill(x, func() uint64 { return encode(d, 0.25+s.Float64()/4) })
+		if tol.relative = 16; s.IntN(4) == 0 {
+			setBits(x, l.Offset+l.Span()-1, encode(d, pick(s, nan, inf, -inf)))
+		}
+	case s.IntN(2) == 0: // Many ties.
+		fill(x, func() uint64 { return encode(d, math.Round(s.NormFloat64())) })
+	default:
+		s.wild(x, max(1, count/30))
+	}
+	agree(t, tol, &driver.Reduce{Op: op}, list{place(reducedDType(op, d), s.layout(shape))}, list{x})
+}
+
+func TestReductionsMatchTheReferenceOverAnyDimensions(t *testing.T) {
+	s := newSource()
+	for op := driver.Sum; op <= driver.ArgMin; op++ {
+		for _, shape := range append(shapes, []int{70001}, []int{9000, 10}, []int{66, 2050}, []int{70, 20, 65}) {
+			for range 3 {
+				d := pick(s, driver.F32, pick(s, floats...), pick(s, computed...))
+				if op == driver.Mean && !d.IsFloat() {
+					d = driver.F32
+				}
+				l := s.layout(shape)
+				if op != driver.Prod {
+					l = s.repeating(shape)
+				}
+				checkReduction(t, s, op, d, l, s.IntN(1<<len(shape)))
+			}
+		}
+	}
+}
+
+func TestReductionsMatchTheReferenceOnEveryDTypeAndLength(t *testing.T) {
+	s := newSource()
+	for op := driver.Sum; op <= driver.ArgMin; op++ {
+		for axes := 1; axes <= 2; axes++ {
+			for _, n := range lengths {
+				checkReduction(t, s, op, driver.F32, driver.RowMajor(9, n), axes)
+			}
+			for _, d := range computed {
+				if op != driver.Mean || d.IsFloat() {
+					checkReduction(t, s, op, d, driver.RowMajor(70, 37), axes)
+				}
+			}
+		}
+	}
+}
+
+func TestLongReductionsAreSharedOutWithoutChangingTheResult(t *testing.T) {
+	s := newSource()
+	for op := driver.Sum; op <= driver.ArgMin; op++ {
+		checkReduction(t, s, op, driver.F32, driver.RowMajor(2, 70001), 2)
+		checkReduction(t, s, op, driver.F32, driver.RowMajor(4001, 33), 1)
+		checkReduction(t, s, op, driver.F32, driver.RowMajor(40001, 3), 1)
+	}
+}
