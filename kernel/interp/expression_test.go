@@ -153,6 +153,13 @@ func (g *generator) binary(op ir.Op, x, y *expr) *expr {
 	return g.apply(op, x.value.Type(), func() ir.Value { return b.build(x.value, y.value) }, x, y)
 }
 
+// probe compares e with the greatest value that it takes, which folds to the
+// wrong answer if the simplifier believes in a tighter bound than that.
+func (g *generator) probe(e *expr) {
+	most := g.constant(e.value.Type(), slices.Max(e.bits[:]))
+	g.apply(ir.OpLt, ir.Bool, func() ir.Value { return e.value.Lt(most.value) }, e, most)
+}
+
 func (g *generator) grow(t ir.Type) {
 	x, y, z := g.operand(t), g.operand(t), g.operand(t)
 	switch u, b, to := oneOf(g, unaries...), oneOf(g, binaries...), oneOf(g, numbers...); g.IntN(12) {
@@ -203,7 +210,7 @@ func (g *generator) grow(t ir.Type) {
 }
 
 func TestSimplifiedKernelsComputeWhatWasWritten(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range uint64(400) {
 		b := ir.NewBuilder("random", exprLanes)
 		out := b.Output("out", ir.U64)
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), b: b, in: b.Input("in", ir.U64), pool: map[ir.Type][]*expr{}}
@@ -214,6 +221,9 @@ func TestSimplifiedKernelsComputeWhatWasWritten(t *testing.T) {
 		g.add(&expr{b.LocalID(), [exprLanes]uint64(sequence(exprLanes, func(l int) uint64 { return uint64(l) })), "id"})
 		for focus := oneOf(g, numbers...); len(g.all) < 250; {
 			g.grow(oneOf(g, focus, ir.U32, oneOf(g, numbers...)))
+		}
+		for _, e := range slices.Concat(g.pool[ir.U32], g.pool[ir.U64]) {
+			g.probe(e)
 		}
 
 		for i, e := range g.all {

@@ -57,10 +57,15 @@ func (r *region) wordsWritten(active []lane, offsets []uint64, count uint64) boo
 
 // noteWordLoads records loads of count words, unless one races.
 func (s *shadow) noteWordLoads(now clock, active []lane, offsets []uint64, count uint64) bool {
+	several := now.several()
 	for _, l := range active {
-		cells, me := s.words(offsets[l], count), now.of(l)
+		word, me := offsets[l]/4, now.of(l)
+		cells := s.page(word / pageCells)[word%pageCells:][:count] // An aligned vector lies within one page.
 		for i := range cells {
 			c := &cells[i]
+			if c.read == several {
+				continue // Any write that races with this load raced with one of theirs.
+			}
 			if now.unordered(c.write, me) {
 				return false
 			}
@@ -68,12 +73,6 @@ func (s *shadow) noteWordLoads(now clock, active []lane, offsets []uint64, count
 		}
 	}
 	return true
-}
-
-// words returns the cells of an aligned vector, which lies within one page.
-func (s *shadow) words(offset, count uint64) []cell {
-	i := offset / 4 % pageCells
-	return s.page(offset / 4 / pageCells)[i : i+count]
 }
 
 // storeWords stores for the active lanes, last first, until one meets an
@@ -87,7 +86,7 @@ func (m *machine) storeWords(in *instr, active []lane, r *region, offsets []uint
 	for n := len(active); n > 0; n-- {
 		l := active[n-1]
 		offset, me := offsets[l], now.of(l)
-		cells := shadow.words(offset, count)
+		cells := shadow.page(offset / 4 / pageCells)[offset/4%pageCells:][:count]
 		for i := range cells {
 			c := &cells[i]
 			if *c != (cell{}) && (now.unordered(c.read, me) || now.unordered(c.write, me)) {

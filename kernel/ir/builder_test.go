@@ -187,8 +187,12 @@ func TestArithmeticIsSharedOnlyWhereItDominates(t *testing.T) {
 func TestReadsAreNeverShared(t *testing.T) {
 	b := ir.NewBuilder("reads", 1)
 	out, v := b.Output("out", ir.U32), b.Var(b.U32(1))
-	if out.Load(0) == out.Load(0) || v.Get() == v.Get() || b.Shared(ir.U32, 1) == b.Shared(ir.U32, 1) {
-		t.Error("two effects gave one value")
+	distinct := map[any]bool{}
+	for range 2 {
+		distinct[out.Load(0)], distinct[v.Get()], distinct[b.Shared(ir.U32, 1)] = true, true, true
+	}
+	if len(distinct) != 6 {
+		t.Errorf("six effects gave %d results", len(distinct))
 	}
 }
 
