@@ -2,11 +2,9 @@ package emulator
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/ingot/ingot/kernel/hal"
-	"github.com/ingot/ingot/kernel/interp"
 )
 
 // record adds a command to the open batch, if it is ordered after all that it conflicts with.
@@ -71,7 +69,7 @@ func (q *queue) Launch(l *hal.Launch) error {
 		}
 		grid[axis] = uint32(groups)
 	}
-	claims := make([]claim, len(l.Uses))
+	claims, operands := make([]claim, len(l.Uses)), make([]operand, len(l.Uses))
 	for i, use := range l.Uses {
 		m, err := d.own(use.Memory)
 		if err != nil {
@@ -80,59 +78,8 @@ func (q *queue) Launch(l *hal.Launch) error {
 		if m.address == 0 {
 			return misuse("%s uses staging memory", name)
 		}
-		claims[i] = claim{m, use.Access, 0, m.size}
+		claims[i], operands[i] = claim{m, use.Access, 0, m.size}, operand{m, use.Access, m.assigned}
 	}
 	arguments := slices.Clone(l.Arguments)
-	return q.record(name, l.Barrier, claims, func() error { return k.run(grid, arguments, claims) })
-}
-
-func (k *kernel) run(grid [3]uint32, arguments []byte, claims []claim) error {
-	d := k.device
-	if size := k.source.IR.ArgBytes(); size > len(arguments) {
-		block := interp.Range{Addr: binary.LittleEndian.Uint64(arguments), Size: uint64(size)}
-		m := covering(claims, block, false)
-		if m == nil || m.place != hal.Arguments {
-			return misuse("the arguments of kernel %s are not in Arguments memory that it uses", k.source.Entry)
-		}
-		arguments = m.mapped[block.Addr-m.address:][:size]
-	}
-	for _, c := range claims {
-		if m := c.memory; m.place == hal.Local && m.mapped != nil {
-			if err := d.space.Write(m.address, m.mapped); err != nil {
-				return err
-			}
-		}
-	}
-	stats, err := k.program.Run(d.ctx, d.space, arguments, grid)
-	if err != nil {
-		return err
-	}
-	for _, r := range stats.Reads {
-		if covering(claims, r, false) == nil {
-			return misuse("kernel %s reads memory that its launch does not list", k.source.Entry)
-		}
-	}
-	for _, r := range stats.Writes {
-		m := covering(claims, r, true)
-		if m == nil {
-			return misuse("kernel %s writes memory that its launch does not list as written", k.source.Entry)
-		}
-		if m.mapped != nil {
-			if err := d.space.Read(m.mapped[r.Addr-m.address:][:r.Size], r.Addr); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// covering returns the claimed memory that holds r, or nil.
-func covering(claims []claim, r interp.Range, writes bool) *memory {
-	for _, c := range claims {
-		m := c.memory
-		if r.Addr >= m.address && r.Addr+r.Size <= m.address+uint64(m.size) && (!writes || c.kind != hal.Read) {
-			return m
-		}
-	}
-	return nil
+	return q.record(name, l.Barrier, claims, func() error { return k.run(grid, arguments, operands) })
 }

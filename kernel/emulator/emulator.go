@@ -9,8 +9,8 @@
 // device memory. Limits are enforced. Two commands that conflict with no barrier
 // or wait between them are refused with [ErrMisuse], as is any other breach of
 // package hal's contract. What the interpreter finds in a kernel, such as an
-// overrun or a race, is returned by the next sync or read and holds an
-// [*interp.Fault].
+// overrun or a race, is returned by the next sync or read and matches an
+// [interp.Kind].
 package emulator
 
 import (

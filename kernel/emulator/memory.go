@@ -13,6 +13,7 @@ type memory struct {
 	device   *device
 	place    hal.Place
 	size     int
+	assigned int    // The part of size that its owner asked for.
 	address  uint64 // 0 for staging memory.
 	mapped   []byte
 	accesses []access // Those that a new one may conflict with.
@@ -32,7 +33,7 @@ func (d *device) Alloc(size int, place hal.Place) (hal.Memory, error) {
 	if e.allocationFails() || place == hal.Local && int64(size) > e.Memory-d.used {
 		return nil, fmt.Errorf("the emulated device is %w", driver.ErrOutOfMemory)
 	}
-	m := &memory{device: d, place: place, size: size}
+	m := &memory{device: d, place: place, size: size, assigned: size}
 	if place == hal.Local || place == hal.Arguments {
 		var err error
 		if m.address, err = d.space.Alloc(size); err != nil {
@@ -56,9 +57,9 @@ func (d *device) Alloc(size int, place hal.Place) (hal.Memory, error) {
 func (m *memory) Address() uint64 { return m.address }
 func (m *memory) Bytes() []byte   { return m.mapped }
 
-func (m *memory) Recycle() {
+func (m *memory) Assign(size int) {
 	defer m.device.enter()()
-	m.recycled = m.mapped == nil
+	m.assigned, m.recycled = size, m.mapped == nil
 }
 
 func (m *memory) Free() {

@@ -20,6 +20,7 @@ const (
 	firstCollection = 1 << 30
 )
 
+// errLimit matches the error that it wraps without repeating its text.
 var errLimit = fmt.Errorf("over the memory limit%.0w", driver.ErrOutOfMemory)
 
 // An allocator keeps freed buffers for the next request of their size class.
@@ -64,13 +65,8 @@ func (d *Device) alloc(ctx context.Context, size int) (*Buffer, error) {
 	class, rounded := sizeclass.Of(size)
 	if b := d.cache[class]; b != nil {
 		d.cache[class], b.next = b.next, nil
-		b.size, b.freed = size, false
 		d.stats.Cached -= int64(b.block.size)
-		d.charge(b.block.size)
-		if b.block.recycler != nil {
-			b.block.recycler.Recycle()
-		}
-		return b, nil
+		return d.assign(b, size), nil
 	}
 
 	// The collector cannot see device memory, so a program that forgets to free
@@ -87,13 +83,18 @@ func (d *Device) alloc(ctx context.Context, size int) (*Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.charge(rounded)
-	return d.newBuffer(d.newBlock(m, rounded, class), size), nil
+	return d.assign(d.newBuffer(d.newBlock(m, rounded, class)), size), nil
 }
 
-func (d *Device) charge(size int) {
-	d.stats.InUse += int64(size)
+// assign begins a use of b.
+func (d *Device) assign(b *Buffer, size int) *Buffer {
+	b.size, b.freed = size, false
+	d.stats.InUse += int64(b.block.size)
 	d.stats.Peak = max(d.stats.Peak, d.stats.InUse)
+	if b.block.auditor != nil {
+		b.block.auditor.Assign(size)
+	}
+	return b
 }
 
 func (d *Device) collect() {

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -74,6 +75,9 @@ func (b *backend) Open(index int) (driver.Device, error) {
 			Check("list the devices; they are numbered from 0")
 	}
 	opened, err := b.driver.Open(index)
+	if lost, ok := errors.AsType[*hal.Lost](err); ok {
+		return nil, lostError(listed[index].Name, lost)
+	}
 	if err != nil {
 		return nil, err
 	}

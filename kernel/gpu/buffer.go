@@ -23,12 +23,12 @@ type Buffer struct {
 
 // A block is a driver's allocation, with the work that is using it.
 type block struct {
-	memory   hal.Memory
-	recycler hal.Recycler // The same, if it is one.
-	address  uint64
-	mapped   []byte
-	size     int
-	class    int // The size class, or adopted.
+	memory  hal.Memory
+	auditor hal.Auditor // The same, if it is one.
+	address uint64
+	mapped  []byte
+	size    int
+	class   int // The size class, or adopted.
 	history
 }
 
@@ -37,14 +37,14 @@ const adopted = -1
 
 func (d *Device) newBlock(m hal.Memory, size, class int) *block {
 	b := &block{memory: m, address: m.Address(), mapped: m.Bytes(), size: size, class: class}
-	b.recycler, _ = m.(hal.Recycler)
+	b.auditor, _ = m.(hal.Auditor)
 	d.blocks[b] = struct{}{}
 	return b
 }
 
 // newBuffer returns the handle of a block. One cleanup serves it through all its reuses.
-func (d *Device) newBuffer(b *block, size int) *Buffer {
-	buffer := &Buffer{device: d, block: b, size: size}
+func (d *Device) newBuffer(b *block) *Buffer {
+	buffer := &Buffer{device: d, block: b, size: b.size}
 	buffer.cleanup = runtime.AddCleanup(buffer, d.forgotten, b)
 	return buffer
 }
@@ -53,7 +53,7 @@ func (d *Device) forgotten(b *block) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.closed {
-		d.release(d.newBuffer(b, 0))
+		d.release(d.newBuffer(b))
 	}
 }
 

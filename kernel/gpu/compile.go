@@ -57,6 +57,9 @@ func (d *Device) loweredProgram(ctx context.Context, k *ir.Kernel) (*program, er
 
 // program returns the built program for a source, which has either IR or code.
 func (d *Device) program(ctx context.Context, hash string, source hal.Source, signature *ir.Kernel) (*program, error) {
+	if d.lost != nil {
+		return nil, d.lost
+	}
 	p := d.kernels.byHash[hash]
 	if p == nil {
 		p = &program{signature: signature, built: make(chan struct{})}

@@ -106,13 +106,17 @@ func (d *Device) lose(err error) error {
 	if !ok {
 		lost = &hal.Lost{Reason: err.Error()}
 	}
-	next := "its tensors are gone; close the device and open it again"
-	if lost.Restart {
-		next = "its driver cannot recover; restart the process, or go on with another device"
-	}
-	d.lost = driver.Errorf(driver.ErrDevice, "%s was lost: %s", d.info.Name, lost.Reason).Because(lost).Check("%s", next)
+	d.lost = lostError(d.info.Name, lost)
 	d.log.Error("device lost", "reason", lost.Reason, "restart", lost.Restart)
 	return d.lost
+}
+
+func lostError(name string, lost *hal.Lost) error {
+	err := driver.Errorf(driver.ErrDevice, "%s was lost: %s", name, lost.Reason).Because(lost)
+	if lost.Restart {
+		return err.Check("its driver cannot recover; restart the process, or go on with another device")
+	}
+	return err.Check("its tensors are gone; close the device and open it again")
 }
 
 // failure turns the error of a driver's call into one for the user.

@@ -53,7 +53,9 @@ func (h *history) pending() (mark, bool) {
 func (h *history) noteRead(m mark) {
 	for i := range h.reads {
 		if h.reads[i].queue == m.queue {
-			h.reads[i] = m
+			if m.batch >= h.reads[i].batch { // Leases of one page may end in any order.
+				h.reads[i] = m
+			}
 			return
 		}
 	}

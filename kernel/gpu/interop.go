@@ -28,7 +28,7 @@ func (d *Device) AdoptBuffer(address uint64, size int) (driver.Buffer, error) {
 	if err != nil {
 		return nil, d.failure("adopting memory", err)
 	}
-	return d.newBuffer(d.newBlock(m, size, adopted), size), nil
+	return d.newBuffer(d.newBlock(m, size, adopted)), nil
 }
 
 // AdoptStream wraps a stream of the host application, such as a CUstream, which must outlive the wrapper.

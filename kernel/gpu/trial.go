@@ -48,7 +48,7 @@ func (s *Stream) checkRoutine(ctx context.Context, f *frame, p driver.Primitive,
 	for i, y := range out {
 		a, b := t.read(ctx, want[i]), t.read(ctx, got[i])
 		if t.err == nil {
-			t.err = compare(y.DType, a, b)
+			s.device.unlocked(func() { t.err = compare(y.DType, a, b) })
 		}
 	}
 	return t.err
@@ -61,20 +61,14 @@ type trial struct {
 	err     error
 }
 
-// substitute returns an operand that is laid out and aligned like x, in a new
-// buffer that holds numbers in [-1, 1) if x holds floats, and otherwise zeros.
+// substitute returns an operand that is laid out and aligned like x, in a new buffer of noise.
 func (t *trial) substitute(ctx context.Context, x driver.Operand, seed uint64) driver.Operand {
 	if t.err != nil {
 		return x
 	}
 	x.Offset %= hal.Alignment * x.DType.BlockLen()
-	data := make([]byte, x.DType.Bytes(x.Offset+x.Span()))
-	if x.DType.IsFloat() {
-		random := rand.New(rand.NewPCG(seed, 0))
-		for element := range slices.Chunk(data, x.DType.Size()) {
-			putFloat(element, x.DType, 2*random.Float64()-1)
-		}
-	}
+	var data []byte
+	t.stream.device.unlocked(func() { data = noise(x.DType, x.Offset+x.Span(), seed) })
 	var b *Buffer
 	if b, t.err = t.stream.device.alloc(ctx, len(data)); t.err == nil {
 		t.buffers, x.Buffer = append(t.buffers, b), b
@@ -97,6 +91,18 @@ func (t *trial) free() {
 	for _, b := range t.buffers {
 		t.stream.device.release(b)
 	}
+}
+
+// noise returns n elements: random ones in [-1, 1) if they are floats, and otherwise zeros.
+func noise(d driver.DType, n int, seed uint64) []byte {
+	data := make([]byte, d.Bytes(n))
+	if d.IsFloat() {
+		random := rand.New(rand.NewPCG(seed, 0))
+		for element := range slices.Chunk(data, d.Size()) {
+			putFloat(element, d, 2*random.Float64()-1)
+		}
+	}
+	return data
 }
 
 func compare(d driver.DType, want, got []byte) error {

@@ -17,8 +17,8 @@
 // # Errors
 //
 // An error that matches [driver.ErrOutOfMemory] or [errors.ErrUnsupported] says
-// that the call did nothing. A [*Lost] error ends the device's use: from then
-// on the driver sees only calls that free and close.
+// that the call did nothing. A [*Lost] error ends the device's use: but for
+// calls already under way, the driver then sees only those that free and close.
 package hal
 
 import "github.com/ingot/ingot/tensor/driver"
@@ -68,7 +68,7 @@ const (
 	Arguments
 )
 
-// A Memory is an allocation. Its dynamic type is comparable. It may also be a [Recycler].
+// A Memory is an allocation. Its dynamic type is comparable. It may also be an [Auditor].
 type Memory interface {
 	// Address is what a kernel's pointer to the first byte holds. It is asked
 	// only of Local and Arguments memory.

@@ -29,11 +29,11 @@ type Exposer interface {
 	Expose(uses []Use, record func(handle uintptr) error) error
 }
 
-// A Recycler is a memory whose driver checks for reads of undefined contents.
-type Recycler interface {
-	// Recycle says that the memory has a new owner: commands recorded from now
-	// on must not depend on what it held.
-	Recycle()
+// An Auditor is a memory whose driver checks what kernels do with it.
+type Auditor interface {
+	// Assign says that the memory has a new owner, who asked for only its first
+	// size bytes. Commands recorded from now on must not depend on what it held.
+	Assign(size int)
 }
 
 // A Library is a queue that runs some primitives itself, as by a vendor's BLAS.

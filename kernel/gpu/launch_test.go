@@ -1,0 +1,144 @@
+package gpu_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/ingot/ingot/kernel/emulator"
+	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func mapOf(x driver.Expr) *driver.Map {
+	program, err := driver.Compile(x)
+	if err != nil {
+		panic(err)
+	}
+	return &driver.Map{Program: program}
+}
+
+func TestAPrimitiveThatTheDeviceDeclinesLaunchesNothing(t *testing.T) {
+	r := setup{caps: emulator.Minimal()}.open(t)
+	x := r.empty(driver.F64, 2)
+	r.fails(r.stream.Launch(t.Context(), mapOf(driver.Input(0, driver.F64).Sqrt()), operands(x), operands(x)), errors.ErrUnsupported)
+	equal(r, "launches", r.device.Stats().Launches, 0)
+}
+
+func TestALoweredKernelRaisesTheStreamsFlag(t *testing.T) {
+	r := setup{}.open(t)
+	quotient := mapOf(driver.Input(0, driver.U32).Div(driver.Input(1, driver.U32)))
+	y, x := r.empty(driver.U32, 2), r.words(12, 35)
+	r.ok(r.stream.Launch(t.Context(), quotient, operands(y), operands(x, r.words(4, 0))))
+	r.fails(r.stream.Sync(t.Context()), driver.ErrDivideByZero)
+	r.ok(r.stream.Launch(t.Context(), quotient, operands(y), operands(x, r.words(4, 7))))
+	r.holds(y, 3, 5)
+}
+
+// null is a driver that does nothing at once, so that what is measured is the runtime.
+type null struct {
+	caps      driver.Capabilities
+	submitted uint64
+}
+
+func (n *null) Devices() ([]driver.Info, error)                     { return []driver.Info{n.Info()}, nil }
+func (n *null) Open(int) (hal.Device, error)                        { return n, nil }
+func (n *null) Info() driver.Info                                   { return driver.Info{Capabilities: n.caps} }
+func (n *null) NewQueue() (hal.Queue, error)                        { return nullQueue{n}, nil }
+func (*null) Render(*ir.Kernel, bool) (hal.Source, error)           { return hal.Source{}, nil }
+func (*null) Build(*hal.Source, []byte) (hal.Kernel, []byte, error) { return &nullMemory{}, nil, nil }
+func (*null) Identity() string                                      { return "" }
+func (*null) Close() error                                          { return nil }
+
+func (*null) Alloc(size int, place hal.Place) (hal.Memory, error) {
+	if place == hal.Local {
+		return &nullMemory{}, nil
+	}
+	return &nullMemory{make([]byte, size)}, nil
+}
+
+type nullMemory struct{ bytes []byte }
+
+func (*nullMemory) Address() uint64 { return 0 }
+func (m *nullMemory) Bytes() []byte { return m.bytes }
+func (*nullMemory) Free()           {}
+
+type nullQueue struct{ *null }
+
+func (nullQueue) Launch(*hal.Launch) error      { return nil }
+func (nullQueue) Copy(*hal.Copy) error          { return nil }
+func (nullQueue) After(hal.Queue, uint64) error { return nil }
+func (q nullQueue) Submit() error               { q.submitted++; return nil }
+func (q nullQueue) Finished() (uint64, error)   { return q.submitted, nil }
+func (nullQueue) Close()                        {}
+
+func nullStream(t testing.TB, caps driver.Capabilities) (driver.Device, driver.Stream) {
+	device, err := gpu.NewBackend(&null{caps: caps}, gpu.Options{CacheDir: "off"}).Open(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { device.Close() })
+	stream, err := device.NewStream()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return device, stream
+}
+
+// steps returns what a model's loop is made of, each as a function to repeat.
+func steps(t testing.TB, caps driver.Capabilities) map[string]func() {
+	device, stream := nullStream(t, caps)
+	ctx := t.Context()
+	ok := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	tensor := func(shape ...int) driver.Operand {
+		l := driver.RowMajor(shape...)
+		b, err := device.Alloc(4 * l.Len())
+		ok(err)
+		return driver.Operand{Buffer: b, DType: driver.F32, Layout: l}
+	}
+	launching := func(p driver.Primitive, y driver.Operand, in ...driver.Operand) func() {
+		out := operands(y)
+		return func() { ok(stream.Launch(ctx, p, out, in)) }
+	}
+	x, data := tensor(1, 768), make([]byte, 64)
+	return map[string]func(){
+		"Add": launching(mapOf(driver.Input(0, driver.F32).Add(driver.Input(1, driver.F32))), x, x, tensor(1, 768)),
+		"AllocFree": func() {
+			b, err := device.Alloc(3072)
+			ok(err)
+			b.Free()
+		},
+		"Upload":   func() { ok(stream.Upload(ctx, x.Buffer, 0, data)) },
+		"Download": func() { ok(stream.Download(ctx, data, x.Buffer, 0)) },
+	}
+}
+
+func TestAWarmLoopMakesNoGarbage(t *testing.T) {
+	spilling := emulator.Minimal()
+	spilling.MaxArgumentBytes = 8
+	for _, caps := range []driver.Capabilities{emulator.Subgroup32(), spilling} {
+		for name, step := range steps(t, caps) {
+			if allocations := testing.AllocsPerRun(200, step); allocations != 0 {
+				t.Errorf("%s allocates %v times", name, allocations)
+			}
+		}
+	}
+}
+
+// BenchmarkHostTime measures the lowering and the runtime, without a driver.
+func BenchmarkHostTime(b *testing.B) {
+	for name, step := range steps(b, emulator.Subgroup32()) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			step()
+			for b.Loop() {
+				step()
+			}
+		})
+	}
+}
