@@ -6,9 +6,21 @@ require (
 	github.com/dlclark/regexp2/v2 v2.13.3
 	github.com/gofrs/flock v0.13.2
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 	golang.org/x/text v0.44.0
 )
 
-require golang.org/x/sys v0.50.0 // indirect
+require (
+	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+)
 
-replace github.com/ingot/ingot/internal => ../internal
+replace (
+	github.com/ingot/ingot/backend-cpu => ../backend-cpu
+	github.com/ingot/ingot/internal => ../internal
+	github.com/ingot/ingot/ops => ../ops
+	github.com/ingot/ingot/profile => ../profile
+	github.com/ingot/ingot/tensor => ../tensor
+)

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/models/tokenizer"
+)
+
+func tokenizeCommand() *cobra.Command {
+	var (
+		model modelFlags
+		file  string
+	)
+	command := &cobra.Command{
+		Use:     "tokenize --model M (TEXT | --file F)",
+		Short:   "Print a text's token ids as a JSON array, with no special tokens added",
+		Example: `  ingot tokenize --model openai-community/gpt2 "Hello, world"`,
+		RunE: work(func(c *cobra.Command, args []string) error {
+			text, err := textToTokenize(c, args, file)
+			if err != nil {
+				return err
+			}
+			repo, err := hub.Open(c.Context(), model.name, model.hubOptions(c.ErrOrStderr()))
+			if err != nil {
+				return err
+			}
+			vocabulary, err := tokenizer.Load(repo.FS(c.Context()))
+			if err != nil {
+				return fmt.Errorf("loading %s: %w", model.name, err)
+			}
+			ids, err := vocabulary.Encode(text)
+			if err != nil {
+				return err
+			}
+			return printJSON(c.OutOrStdout(), append([]int{}, ids...))
+		}),
+	}
+	model.register(command)
+	command.Flags().StringVar(&file, "file", "", "read the text from a file, byte for byte, or from standard input if it is -")
+	return command
+}
+
+func textToTokenize(c *cobra.Command, args []string, file string) (string, error) {
+	var data []byte
+	var err error
+	switch fromFile := c.Flags().Changed("file"); {
+	case !fromFile && len(args) == 1:
+		return args[0], nil
+	case !fromFile || len(args) > 0:
+		return "", wrongCallf("give one text, in quotes, or else --file")
+	case file == "-":
+		data, err = io.ReadAll(c.InOrStdin())
+	default:
+		data, err = os.ReadFile(file)
+	}
+	return string(data), err
+}

@@ -1,0 +1,138 @@
+// Package models loads a language model, by its Hugging Face name or from a
+// folder, and generates text with it on any device.
+package models
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/ingot/ingot/models/gpt2"
+	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/models/kv"
+	"github.com/ingot/ingot/models/tokenizer"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+	"github.com/ingot/ingot/tensor/safetensors"
+)
+
+// A Model is a language model and its tokenizer. Any number of goroutines may
+// generate with it at once.
+type Model struct {
+	decoder               decoder
+	tokenizer             *tokenizer.Tokenizer
+	vocabulary, positions int
+	special               specialTokens
+}
+
+// A decoder is what generation needs of an architecture.
+type decoder interface {
+	NewCache(slots, positions int) (*kv.Cache, error)
+	Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor
+	Logits(s *ops.Scope, hidden *tensor.Tensor) *tensor.Tensor
+	Release()
+}
+
+// LoadOptions says where a model comes from and where it runs. The zero value
+// uses the CPU and the environment's Hugging Face settings.
+type LoadOptions struct {
+	Device tensor.Device
+	Hub    hub.Options
+}
+
+// Load loads a model by its name on the hub, such as "openai-community/gpt2",
+// or from a folder in that layout. The architecture must be GPT-2.
+func Load(ctx context.Context, model string, options LoadOptions) (*Model, error) {
+	// A wrong device should not cost a download.
+	if _, err := options.Device.Info(); err != nil {
+		return nil, driver.InOp("models.Load", err)
+	}
+	repo, err := hub.Open(ctx, model, options.Hub)
+	if err != nil {
+		return nil, err
+	}
+	m, err := load(ctx, repo, options.Device)
+	if err != nil {
+		return nil, fmt.Errorf("loading %s: %w", model, err)
+	}
+	return m, nil
+}
+
+func load(ctx context.Context, repo *hub.Repo, device tensor.Device) (*Model, error) {
+	fsys := repo.FS(ctx)
+	var architecture struct {
+		Type string `json:"model_type"`
+	}
+	configText, err := readJSON(fsys, "config.json", &architecture)
+	if err != nil {
+		return nil, err
+	}
+	if architecture.Type != "gpt2" {
+		return nil, fmt.Errorf("config.json: model_type %q is not supported; use a model of type \"gpt2\": %w", architecture.Type, errors.ErrUnsupported)
+	}
+	config, err := gpt2.ParseConfig(configText)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{vocabulary: config.Vocabulary, positions: config.Positions}
+	if m.tokenizer, err = tokenizer.Load(fsys); err != nil {
+		return nil, err
+	}
+	if m.special, err = readSpecialTokens(fsys, m.tokenizer); err != nil {
+		return nil, err
+	}
+	checkpoint, err := openWeights(fsys)
+	if err != nil {
+		return nil, err
+	}
+	defer checkpoint.Close()
+	if m.decoder, err = gpt2.Load(ctx, config, device, checkpoint); err != nil {
+		return nil, err
+	}
+	if device != tensor.CPU {
+		tensor.CPU.Trim() // The weights only passed through.
+	}
+	return m, nil
+}
+
+func openWeights(fsys fs.FS) (*safetensors.File, error) {
+	checkpoint, err := safetensors.OpenFS(fsys, "model.safetensors")
+	if !errors.Is(err, fs.ErrNotExist) {
+		return checkpoint, err
+	}
+	const index = "model.safetensors.index.json"
+	if _, indexErr := fs.Stat(fsys, index); errors.Is(indexErr, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; weights must be in safetensors, so convert a pytorch_model.bin with save_pretrained", err)
+	}
+	return safetensors.OpenFS(fsys, index)
+}
+
+// readJSON decodes a file into value, and returns its text without any byte-order mark.
+func readJSON(fsys fs.FS, name string, value any) ([]byte, error) {
+	text, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if err := json.Unmarshal(text, value); err != nil {
+		return nil, &tensor.Error{Op: name, Boundary: tensor.ErrFormat, Detail: err.Error(), Next: "download or save the file again", Cause: err}
+	}
+	return text, nil
+}
+
+// Tokenizer returns m's tokenizer.
+func (m *Model) Tokenizer() *tokenizer.Tokenizer { return m.tokenizer }
+
+// ContextLength returns the most tokens that a prompt and its continuation may have together.
+func (m *Model) ContextLength() int { return m.positions }
+
+// Release frees the weights. A generation still running ends with an error.
+func (m *Model) Release() {
+	if m != nil && m.decoder != nil {
+		m.decoder.Release()
+	}
+}
