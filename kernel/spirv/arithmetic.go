@@ -1,0 +1,174 @@
+package spirv
+
+import (
+	"math"
+
+	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/spirv/internal/spv"
+)
+
+// variants are the instructions for one operation by the kind of its operands.
+// The unsigned one serves for any that is left out.
+type variants struct{ unsigned, signed, float, logical uint32 }
+
+func (v variants) of(t ir.Type) uint32 {
+	switch {
+	case t.IsSigned() && v.signed != 0:
+		return v.signed
+	case t.IsFloat() && v.float != 0:
+		return v.float
+	case t == ir.Bool && v.logical != 0:
+		return v.logical
+	}
+	return v.unsigned
+}
+
+var coreInstructions = map[ir.Op]variants{
+	ir.OpAdd:    {unsigned: spv.OpIAdd, float: spv.OpFAdd},
+	ir.OpSub:    {unsigned: spv.OpISub, float: spv.OpFSub},
+	ir.OpMul:    {unsigned: spv.OpIMul, float: spv.OpFMul},
+	ir.OpDiv:    {unsigned: spv.OpUDiv, signed: spv.OpSDiv, float: spv.OpFDiv},
+	ir.OpRem:    {unsigned: spv.OpUMod},
+	ir.OpNeg:    {float: spv.OpFNegate},
+	ir.OpAnd:    {unsigned: spv.OpBitwiseAnd, logical: spv.OpLogicalAnd},
+	ir.OpOr:     {unsigned: spv.OpBitwiseOr, logical: spv.OpLogicalOr},
+	ir.OpXor:    {unsigned: spv.OpBitwiseXor, logical: spv.OpLogicalNotEqual},
+	ir.OpNot:    {unsigned: spv.OpNot, logical: spv.OpLogicalNot},
+	ir.OpShl:    {unsigned: spv.OpShiftLeftLogical},
+	ir.OpShr:    {unsigned: spv.OpShiftRightLogical, signed: spv.OpShiftRightArithmetic},
+	ir.OpEq:     {unsigned: spv.OpIEqual, float: spv.OpFOrdEqual},
+	ir.OpNe:     {unsigned: spv.OpINotEqual, float: spv.OpFUnordNotEqual},
+	ir.OpLt:     {unsigned: spv.OpULessThan, signed: spv.OpSLessThan, float: spv.OpFOrdLessThan},
+	ir.OpLe:     {unsigned: spv.OpULessThanEqual, signed: spv.OpSLessThanEqual, float: spv.OpFOrdLessThanEqual},
+	ir.OpSelect: {logical: spv.OpSelect},
+}
+
+var glslInstructions = map[ir.Op]variants{
+	ir.OpMin:       {unsigned: spv.GLSLstd450UMin, signed: spv.GLSLstd450SMin, float: spv.GLSLstd450NMin},
+	ir.OpMax:       {unsigned: spv.GLSLstd450UMax, signed: spv.GLSLstd450SMax, float: spv.GLSLstd450NMax},
+	ir.OpFMA:       {float: spv.GLSLstd450Fma},
+	ir.OpAbs:       {float: spv.GLSLstd450FAbs},
+	ir.OpFloor:     {float: spv.GLSLstd450Floor},
+	ir.OpTrunc:     {float: spv.GLSLstd450Trunc},
+	ir.OpRoundEven: {float: spv.GLSLstd450RoundEven},
+	ir.OpSqrt:      {float: spv.GLSLstd450Sqrt},
+	ir.OpExp2:      {float: spv.GLSLstd450Exp2},
+	ir.OpLog2:      {float: spv.GLSLstd450Log2},
+}
+
+// arithmetic emits a scalar operation that gives a to, and whose first operand is a from.
+func (e *emitter) arithmetic(op ir.Op, to, from ir.Type, args []id) id {
+	switch op {
+	case ir.OpConvert:
+		return e.convert(to, from, args[0])
+	case ir.OpBitcast:
+		if to.IsInt() && from.IsInt() {
+			return args[0]
+		}
+		return e.op(spv.OpBitcast, e.scalar(to), args[0])
+	case ir.OpMulHi:
+		return e.mulHi(to, args[0], args[1])
+	case ir.OpFromF16:
+		pair := e.glsl(spv.GLSLstd450UnpackHalf2x16, e.vector(e.scalar(to), 2), args[0])
+		return e.op(spv.OpCompositeExtract, e.scalar(to), pair, 0)
+	case ir.OpToF16:
+		return e.toF16(args[0])
+	}
+	var result id
+	if core, ok := coreInstructions[op]; ok {
+		result = e.op(core.of(from), e.scalar(to), args...)
+	} else {
+		result = e.glsl(glslInstructions[op].of(from), e.scalar(to), args...)
+	}
+	if to.IsFloat() && (op == ir.OpAdd || op == ir.OpSub || op == ir.OpMul || op == ir.OpDiv || op == ir.OpFMA) {
+		// Despite its name, this forbids reassociation too.
+		e.annotations.add(spv.OpDecorate, result, spv.DecorationNoContraction)
+	}
+	return result
+}
+
+// apply is arithmetic for an operation whose operands and result have one type.
+func (e *emitter) apply(op ir.Op, t ir.Type, args ...id) id { return e.arithmetic(op, t, t, args) }
+
+func (e *emitter) convert(to, from ir.Type, x id) id {
+	var opcode uint32
+	switch {
+	case to.IsFloat():
+		opcode = variants{unsigned: spv.OpConvertUToF, signed: spv.OpConvertSToF, float: spv.OpFConvert}.of(from)
+	case from.IsFloat():
+		opcode = variants{unsigned: spv.OpConvertFToU, signed: spv.OpConvertFToS}.of(to)
+	case to.Size() == from.Size():
+		return x
+	default:
+		opcode = extension.of(from)
+	}
+	return e.op(opcode, e.scalar(to), x)
+}
+
+// extension changes the width of an integer.
+var extension = variants{unsigned: spv.OpUConvert, signed: spv.OpSConvert}
+
+// divide keeps an F32 quotient accurate for divisors above 2¹²⁶, where Vulkan
+// promises nothing: a GPU multiplies by the reciprocal, which there flushes to zero.
+func (e *emitter) divide(x, y ir.ID) id {
+	const largest = 0x1p126
+	f32 := func(v float32) id { return e.constant(ir.F32, uint64(math.Float32bits(v))) }
+	a, b := e.values[x], e.values[y]
+	if def := e.kernel.Defs[y]; def.Op != ir.OpConst || uint32(def.Imm)&math.MaxInt32 > math.Float32bits(largest) {
+		huge := e.arithmetic(ir.OpLt, ir.Bool, ir.F32, []id{f32(largest), e.apply(ir.OpAbs, ir.F32, b)})
+		scale := e.op(spv.OpSelect, e.scalar(ir.F32), huge, f32(0.25), f32(1))
+		a, b = e.apply(ir.OpMul, ir.F32, a, scale), e.apply(ir.OpMul, ir.F32, b, scale)
+	}
+	return e.apply(ir.OpDiv, ir.F32, a, b)
+}
+
+// wide emits an instruction that gives the low and high words of a U32 result.
+func (e *emitter) wide(opcode uint32, x, y id) (low, high id) {
+	u32 := e.scalar(ir.U32)
+	pair := e.op(opcode, e.typeOf(spv.OpTypeStruct, u32, u32), x, y)
+	return e.op(spv.OpCompositeExtract, u32, pair, 0), e.op(spv.OpCompositeExtract, u32, pair, 1)
+}
+
+// mulHi multiplies U64s by halves: no shading language produces a 64-bit
+// OpUMulExtended, so drivers cannot be trusted with one.
+func (e *emitter) mulHi(t ir.Type, x, y id) id {
+	if t == ir.U32 {
+		_, high := e.wide(spv.OpUMulExtended, x, y)
+		return high
+	}
+	low := func(v id) id { return e.apply(ir.OpAnd, t, v, e.constant(t, math.MaxUint32)) }
+	high := func(v id) id { return e.apply(ir.OpShr, t, v, e.u32(32)) }
+	add := func(a, b id) id { return e.apply(ir.OpAdd, t, a, b) }
+	mul := func(a, b id) id { return e.apply(ir.OpMul, t, a, b) }
+	x0, x1, y0, y1 := low(x), high(x), low(y), high(y)
+	inner := add(mul(x1, y0), high(mul(x0, y0)))
+	outer := add(mul(x0, y1), low(inner))
+	return add(mul(x1, y1), add(high(inner), high(outer)))
+}
+
+// toF16 rounds in software. PackHalf2x16 may round as it likes, and on AMD
+// hardware it truncates.
+func (e *emitter) toF16(x id) id {
+	const (
+		infinity      = 0x7f800000
+		overflows     = (127 + 16) << 23 // 2¹⁶; from 65520 up, rounding itself carries into infinity.
+		firstNormal   = (127 - 14) << 23
+		half          = (127 - 1) << 23 // Its last place is 2⁻²⁴, that of a subnormal binary16.
+		rebiasAndHalf = (127-15)<<23 - 0xfff
+	)
+	op := func(op ir.Op, a, b id) id { return e.apply(op, ir.U32, a, b) }
+	bits := e.op(spv.OpBitcast, e.scalar(ir.U32), x)
+	magnitude := op(ir.OpAnd, bits, e.u32(0x7fffffff))
+	below := func(limit uint32, then, otherwise id) id {
+		less := e.arithmetic(ir.OpLt, ir.Bool, ir.U32, []id{magnitude, e.u32(limit)})
+		return e.op(spv.OpSelect, e.scalar(ir.U32), less, then, otherwise)
+	}
+
+	odd := op(ir.OpAnd, op(ir.OpShr, magnitude, e.u32(13)), e.u32(1))
+	normal := op(ir.OpShr, op(ir.OpAdd, op(ir.OpSub, magnitude, e.u32(rebiasAndHalf)), odd), e.u32(13))
+	aligned := e.apply(ir.OpAdd, ir.F32, e.op(spv.OpBitcast, e.scalar(ir.F32), magnitude), e.constant(ir.F32, half))
+	subnormal := op(ir.OpSub, e.op(spv.OpBitcast, e.scalar(ir.U32), aligned), e.u32(half))
+
+	result := below(overflows, below(firstNormal, subnormal, normal), below(infinity+1, e.u32(0x7c00), e.u32(0x7e00)))
+	return op(ir.OpOr, result, op(ir.OpAnd, op(ir.OpShr, bits, e.u32(16)), e.u32(0x8000)))
+}
