@@ -10,6 +10,10 @@ require (
 	golang.org/x/sys v0.50.0
 )
 
+require github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
+
 replace github.com/ingot/ingot/internal => ../internal
 
 replace github.com/ingot/ingot/tensor => ../tensor
+
+replace github.com/ingot/ingot/profile => ../profile

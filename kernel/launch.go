@@ -149,11 +149,11 @@ func number(value any, param *ir.Param) (Argument, *driver.Error) {
 	var d driver.DType
 	if param != nil {
 		if param.Type.IsPointer() {
-			return Argument{}, driver.Errorf(driver.ErrDType, "a %T is given for a pointer", value).Check("pass a kernel.Out or kernel.In")
+			return Argument{}, driver.Errorf(driver.ErrDType, "a value of type %T is given for a pointer", value).Check("pass a kernel.Out or kernel.In")
 		}
 		d = dtypes[param.Type]
 	} else if d = sizedDType(value); d == 0 {
-		return Argument{}, driver.Errorf(driver.ErrDType, "a %T does not say how it is passed", value).
+		return Argument{}, driver.Errorf(driver.ErrDType, "the type %T does not say how it is passed", value).
 			Check("convert it to the int32, uint32, float32, int64, uint64 or float64 that the code declares")
 	}
 	s, err := driver.ScalarOf(d, value)

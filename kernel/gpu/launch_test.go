@@ -2,6 +2,8 @@ package gpu_test
 
 import (
 	"errors"
+	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/ingot/ingot/kernel/emulator"
@@ -34,6 +36,29 @@ func TestALoweredKernelRaisesTheStreamsFlag(t *testing.T) {
 	r.fails(r.stream.Sync(t.Context()), driver.ErrDivideByZero)
 	r.ok(r.stream.Launch(t.Context(), quotient, operands(y), operands(x, r.words(4, 7))))
 	r.holds(y, 3, 5)
+}
+
+func TestAPlanOfSeveralKernelsBorrowsItsScratchOnlyWhileItRecords(t *testing.T) {
+	const n = 1 << 16
+	r := setup{}.open(t)
+	streams, sums := []rig{r, r.fork()}, operands(r.empty(driver.F32, 1), r.empty(driver.F32, 1))
+	x := r.empty(driver.F32, 2*n)
+	r.ok(r.stream.Upload(t.Context(), x.Buffer, 0, encode(append(slices.Repeat([]float32{1}, n), slices.Repeat([]float32{2}, n)...))))
+	before := r.device.Stats()
+	for i, s := range streams {
+		half := x
+		half.Layout, _ = x.Narrow(0, i*n, n)
+		r.ok(s.stream.Launch(t.Context(), &driver.Reduce{Op: driver.Sum}, sums[i:i+1], operands(half)))
+	}
+	if after := r.device.Stats(); after.Launches < 4 || after.Cached == 0 || after.InUse != before.InUse {
+		t.Errorf("two split sums leave %+v", after)
+	}
+	for _, i := range []int{1, 0} {
+		got, err := download[float32](streams[i], sums[i])
+		r.ok(err)
+		equal(r, "sum", got[0], float32((i+1)*n))
+	}
+	runtime.KeepAlive(x)
 }
 
 // null is a driver that does nothing at once, so that what is measured is the runtime.
@@ -107,7 +132,11 @@ func steps(t testing.TB, caps driver.Capabilities) map[string]func() {
 	}
 	x, data := tensor(1, 768), make([]byte, 64)
 	return map[string]func(){
-		"Add": launching(mapOf(driver.Input(0, driver.F32).Add(driver.Input(1, driver.F32))), x, x, tensor(1, 768)),
+		"Add":       launching(mapOf(driver.Input(0, driver.F32).Add(driver.Input(1, driver.F32))), x, x, tensor(1, 768)),
+		"Matmul":    launching(&driver.Matmul{Alpha: 1}, tensor(1, 3072), x, tensor(768, 3072), driver.Operand{}),
+		"LayerNorm": launching(&driver.LayerNorm{Epsilon: 1e-5}, tensor(1, 768), x, tensor(768), tensor(768)),
+		"Attention": launching(&driver.Attention{Scale: 0.125}, tensor(1, 12, 1, 64),
+			tensor(1, 12, 1, 64), tensor(1, 12, 1024, 64), tensor(1, 12, 1024, 64), driver.Operand{}, driver.Operand{}, driver.Operand{}),
 		"AllocFree": func() {
 			b, err := device.Alloc(3072)
 			ok(err)

@@ -266,8 +266,10 @@ func (q *spiedQueue) After(other hal.Queue, batch uint64) error {
 	q.spy.mu.Lock()
 	defer q.spy.mu.Unlock()
 	q.spy.afters++
-	return q.Queue.After(other.(*spiedQueue).Queue, batch)
+	return q.Queue.After(other.(interface{ inner() hal.Queue }).inner(), batch)
 }
+
+func (q *spiedQueue) inner() hal.Queue { return q.Queue }
 
 func (q *spiedQueue) Submit() error {
 	q.spy.mu.Lock()
