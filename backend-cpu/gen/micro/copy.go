@@ -8,7 +8,7 @@ import (
 
 // Both kernels widen a block of whole vectors into panels of dst, dstPanel
 // apart. srcLine separates src's rows, or for transpose its columns.
-const copySignature = "func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int)"
+const copySignature = "func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)"
 
 func copies(u unit) {
 	for _, f := range u.sources() {
@@ -17,9 +17,11 @@ func copies(u unit) {
 	}
 }
 
-// straight reads a row-major source in the order of its addresses.
+// straight reads a row-major source in the order of its addresses. If it has
+// nothing to widen, it also takes a last part of a vector, whose lanes mask gives.
 func straight(u unit, f format) {
 	u.begin("straight", f, copySignature)
+	u.loadMask(at(fetch("mask")))
 	dstRow, srcRow, srcLine := fetch("dst"), fetch("src"), fetch("srcLine")
 	countdown("row", fetch("rows"), 1, func() {
 		dst, src, cols := copyOf(dstRow), copyOf(srcRow), fetch("cols")
@@ -42,6 +44,12 @@ func straight(u unit, f format) {
 			move(1)
 			ADDQ(U32(u.bytes), dst)
 		})
+		if f == u.format {
+			JZ(LabelRef("copied"))
+			u.move(true, at(src), u.vector(0))
+			u.move(true, u.vector(0), at(dst))
+			Label("copied")
+		}
 		ADDQ(slot("dstRow"), dstRow)
 		ADDQ(srcLine, srcRow)
 	})

@@ -6,6 +6,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// lookahead is how many bytes early a stream is requested, where there are few
+// streams or enough arithmetic between loads to hold the next ones back.
+const lookahead = 8 * cacheLine
+
 // These kernels read a weight b once, as several streams that lie bGap apart and
 // each move on by bRow. One core needs that many to keep its share of memory busy.
 //
@@ -49,7 +53,7 @@ func dotLines(u unit, f format, rows, streams int) {
 		}
 		for s := range streams {
 			if streams < 8 {
-				PREFETCHT0(b.at(s).Offset(8 * cacheLine))
+				PREFETCHT0(b.at(s).Offset(lookahead))
 			}
 			u.load(f, b.at(s), weight)
 			if mask != nil {
@@ -153,6 +157,7 @@ func combineLines(u unit, f format, streams int, factors Mem) {
 	b, out, cols := newLines(streams, slot("b"), slot("bGap")), fetch("out"), fetch("cols")
 	step := func(name string, masked bool) {
 		for s := range streams {
+			PREFETCHT0(b.at(s).Offset(lookahead))
 			u.load(f, b.at(s), u.vector(s))
 		}
 		eachRow(name, out, slot("outRow"), func(row, table reg.Register) {

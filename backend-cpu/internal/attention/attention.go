@@ -6,6 +6,7 @@
 package attention
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
@@ -57,13 +58,9 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 	}
 	x.spans = (queries + x.span - 1) / x.span
 	work := (min(queries, x.span) + 7) * (longest + 16) * (x.q.Cols + x.v.Cols)
-	if err := loop.Run(ctx, x.batch*units*x.spans, chunkWork/work, x); err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return fault.Err()
+	err := loop.Run(ctx, x.batch*units*x.spans, chunkWork/work, x)
+	// A task that sees ctx end stops short without telling its loop.
+	return cmp.Or(err, ctx.Err(), fault.Err())
 }
 
 // chunkWork is about the multiply-adds in a microsecond, where reading a key counts as seven queries.

@@ -20,9 +20,10 @@ func prefill[T micro.Float](x *problem, scratch *pool.Scratch, lo, hi int) {
 	take := func(rows int) []T { return pool.Take[T](scratch, rows*prefillQueries) }
 	w := prefiller[T]{
 		Kernels: micro.Kernels[T]{Level: x.level}, problem: x,
-		packed: take(x.q.Cols), scores: take(prefillKeys), result: take(x.v.Cols), state: take(3),
+		packed: take(x.q.Cols), scores: take(prefillKeys), result: take(x.v.Cols), state: take(3), hidden: take(1),
 		widened: pool.Take[T](scratch, prefillKeys*max(x.q.Cols, x.v.Cols, prefillQueries)),
 	}
+	fill(w.hidden, T(math.Inf(-1)))
 	for i := lo; i < hi; i++ {
 		// Later queries see more keys, so they go first and the short tasks even out the end.
 		head, first := i/x.spans, (x.spans-1-i%x.spans)*prefillQueries
@@ -34,12 +35,14 @@ type prefiller[T micro.Float] struct {
 	micro.Kernels[T]
 	*problem
 	packed, scores, result, state, widened []T
+	hidden                                 []T // A row of -∞.
 }
 
 func (w *prefiller[T]) attend(t task) {
 	k, queries := w.Kernels, t.q.Rows
 	width := k.Pad(queries)
-	q := k.Pack(w.packed, t.q.T())
+	var q micro.Panels
+	k.Pack(&q, w.packed, new(t.q.T()))
 	q.Cols = width
 	result := w.result[:t.v.Cols*width]
 	sums := micro.Dense(result, t.v.Cols, width)
@@ -56,7 +59,7 @@ func (w *prefiller[T]) attend(t task) {
 		}
 		scores := w.scores[:block.Rows*width]
 		weights := micro.Dense(scores, block.Rows, width)
-		k.Multiply(weights, w.widen(block), q, micro.Matrix{}, T(w.Attention.Scale), 0, values)
+		k.Multiply(&micro.Product[T]{Y: weights, A: w.widen(block), B: q, Alpha: T(w.Attention.Scale), Next: values})
 		w.hide(scores, width, &t, first)
 
 		copy(factors, tops)
@@ -65,7 +68,7 @@ func (w *prefiller[T]) attend(t task) {
 		k.Scale(totals, factors)
 		k.Scale(result, factors)
 		k.Exponentiate(scores, tops, totals)
-		k.Multiply(sums, w.widen(values).T(), k.InPlace(weights), sums, 1, 1, upcoming)
+		k.Multiply(&micro.Product[T]{Y: sums, A: w.widen(values).T(), B: k.InPlace(weights), C: sums, Alpha: 1, Beta: 1, Next: upcoming})
 	}
 
 	for i, total := range totals {
@@ -98,6 +101,6 @@ func (w *prefiller[T]) hide(scores []T, width int, t *task, first int) {
 		}
 	}
 	for j := max(t.seen-first, 0); j < count; j++ {
-		fill(scores[j*width:][:first+j+1-t.seen], T(math.Inf(-1)))
+		copy(scores[j*width:], w.hidden[:first+j+1-t.seen])
 	}
 }

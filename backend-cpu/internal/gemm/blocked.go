@@ -11,11 +11,9 @@ import (
 const (
 	// blockDepth is how many terms a tile sums before it adds them to y. It is
 	// the one block size that affects the result.
-	blockDepth = 384
+	blockDepth = 512
 	// A block of y has from minRows to maxRows, over which packing b is paid off.
 	minRows, maxRows = 24, 1536
-	// widenRows is how many rows of a are widened or transposed at a time.
-	widenRows = 96
 	// threadWork is the fewest multiply-adds that are worth another thread.
 	threadWork = 1 << 20
 )
@@ -34,33 +32,39 @@ type blocking struct {
 
 func (e engine[T]) block(x *problem) error {
 	k := micro.Kernels[T]{Level: x.level}
-	m, n, depth := x.y.Rows, x.y.Cols, x.a.Cols
-	p := blocking{problem: *x, depth: evenly(depth, blockDepth, 16), panels: ceilDiv(n, k.Panel()), threads: 1}
+	m, n := x.y.Rows, x.y.Cols
+	// Every block of columns is a pass over a, so a claim spans 256 bytes of a row
+	// at least. Where each pass must widen a, blocks are shallower and wider.
+	deepest, narrowest := blockDepth, 256/k.Size()
+	if !readsInPlace(k, x.a) {
+		deepest, narrowest = deepest/2, narrowest*2
+	}
+	p := blocking{problem: *x, depth: evenly(x.a.Cols, deepest, 16), panels: ceilDiv(n, k.Panel()), threads: 1}
+	p.shortest = min(narrowest/k.Panel(), p.panels)
 	// L2 holds a packed block, the source of the next one, and rows of a and y.
 	p.cols = min(max(isa.Caches().L2*3/8/k.Size()/max(p.depth, 128)/k.Panel(), 1), p.panels) * k.Panel()
 
-	// A small matrix costs about as much as a 16×32×32 product, whatever its size.
-	work := float64(x.count) * (float64(m)*float64(k.Pad(n))*float64(depth+8) + 1<<14)
-	if work >= 2*threadWork {
+	if work := float64(x.count) * cost(k, x); work >= 2*threadWork {
 		p.threads = int(min(float64(pool.Threads()), work/threadWork))
 	}
 	p.rows = maxRows
 	if !k.Direct(x.y) {
 		p.rows /= 4 // It is staged in scratch memory.
 	}
-	// A claim spans 256 bytes of a row at least, to be worth its pass over a.
-	shortest := min(256/k.Size()/k.Panel(), p.panels)
 	if p.threads > 1 {
-		bands := ceilDiv(4*p.threads, x.count*(p.panels/shortest))
+		bands := ceilDiv(4*p.threads, x.count*(p.panels/p.shortest))
 		p.rows = min(p.rows, max(ceilDiv(m, bands), minRows))
 	}
 	p.rows = evenly(m, p.rows, 1)
 	p.bands = ceilDiv(m, p.rows)
-	p.units, p.shortest = x.count*p.bands*p.panels, shortest
-	if err := e.blocks.Run(x.ctx, p.threads, 1, p); err != nil {
-		return err
-	}
-	return x.ctx.Err()
+	p.units = x.count * p.bands * p.panels
+	return e.blocks.Run(x.ctx, p.threads, 1, p)
+}
+
+// cost is the time that one product of the batch takes, in multiply-adds. Storing
+// a result counts as eight, and the calls as a few thousand.
+func cost[T micro.Float](k micro.Kernels[T], x *problem) float64 {
+	return float64(x.y.Rows)*float64(k.Pad(x.y.Cols))*float64(x.a.Cols+8) + 1<<12
 }
 
 // A share is the run of units that one thread has claimed and not yet started.
@@ -71,7 +75,7 @@ func (p *blocking) claim() share {
 		lo := int(atomic.LoadInt64(&p.claimed))
 		n := p.units - lo
 		if p.threads > 1 {
-			n = min(n, max(n/(2*p.threads)/p.shortest, 1)*p.shortest)
+			n = min(n, max(2*n/(3*p.threads)/p.shortest, 1)*p.shortest)
 		}
 		if n == 0 || atomic.CompareAndSwapInt64(&p.claimed, int64(lo), int64(lo+n)) {
 			return share{lo, lo + n}
@@ -105,10 +109,7 @@ func (p *blocking) next(s *share, panel int, block *matrices) bool {
 // multiplyBlocks is one thread's work.
 func multiplyBlocks[T micro.Float](p *blocking, scratch *pool.Scratch, _, _ int) {
 	k := micro.Kernels[T]{Level: p.level}
-	w := tiler[T]{Kernels: k, packed: pool.Take[T](scratch, p.depth*p.cols)}
-	if !readsInPlace(k, p.a) {
-		w.widened = pool.Take[T](scratch, widenRows*p.depth)
-	}
+	w := newTiler(k, scratch, p.a, p.depth, p.cols)
 	var staged []T
 	if !k.Direct(p.y) {
 		staged = pool.Take[T](scratch, p.rows*p.cols)
@@ -134,49 +135,13 @@ func multiplyBlocks[T micro.Float](p *blocking, scratch *pool.Scratch, _, _ int)
 				upcoming = slab(following.b, 0)
 			}
 			b := slab(x.b, from)
-			w.multiply(sums, x.a.Block(0, from, x.a.Rows, b.Rows), b, addend, T(p.alpha), beta, upcoming)
+			a := x.a.Block(0, from, x.a.Rows, b.Rows)
+			w.multiply(micro.Product[T]{Y: sums, A: a, C: addend, Alpha: T(p.alpha), Beta: beta, Next: upcoming}, b)
 			addend, beta = sums, 1
 		}
 		if staged != nil {
 			k.Store(x.y, sums)
 		}
 		more = more || p.next(&mine, k.Panel(), &following)
-	}
-}
-
-// compact reports whether m lies within so little memory that packing it gains nothing.
-func compact(m micro.Matrix) bool {
-	return m.DType.Bytes((m.Rows-1)*m.RowStride+(m.Cols-1)*m.ColStride) < isa.Caches().L1/2
-}
-
-func readsInPlace[T micro.Float](k micro.Kernels[T], a micro.Matrix) bool {
-	return k.Direct(a) || a.DType == k.DType() && compact(a)
-}
-
-// A tiler is one thread's kernels and the memory that it packs into.
-type tiler[T micro.Float] struct {
-	micro.Kernels[T]
-	packed  []T
-	widened []T // Nil if a is read in place.
-}
-
-// multiply computes y = alpha·a·b + beta·c for one block of b, and fetches the upcoming one.
-func (w *tiler[T]) multiply(y, a, b, c micro.Matrix, alpha, beta T, upcoming micro.Matrix) {
-	panels := w.InPlace(b)
-	if b.Rows == 0 || !w.Direct(b) || w.Pad(b.Cols) != b.Cols || !compact(b) {
-		panels = w.Pack(w.packed, b)
-	}
-	if w.widened == nil {
-		w.Multiply(y, a, panels, c, alpha, beta, upcoming)
-		return
-	}
-	step := evenly(y.Rows, widenRows, 16)
-	part := func(m micro.Matrix, row int) micro.Matrix { return m.Block(row, 0, min(step, y.Rows-row), m.Cols) }
-	for row := 0; row < y.Rows; row += step {
-		next := upcoming
-		if row+step < y.Rows {
-			next = part(a, row+step)
-		}
-		w.Multiply(part(y, row), w.Widen(w.widened, part(a, row)), panels, part(c, row), alpha, beta, next)
 	}
 }

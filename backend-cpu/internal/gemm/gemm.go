@@ -1,12 +1,16 @@
 // Package gemm multiplies matrices.
 //
 // A product with few rows is bound by reading its weight, so it streams the
-// weight from where it lies. Any other packs blocks of b into the L2 cache and
-// runs register tiles over them. The choice, and the order of every sum, depend
+// weight from where it lies. A larger one packs blocks of b into the L2 cache and
+// runs register tiles over them, and a small one is a single block. Where y is
+// too small to share, threads sum parts of the depth instead.
+//
+// The choice, and the order of every sum, depend
 // on shapes, layouts and the processor, never on the number of threads.
 package gemm
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 
@@ -26,24 +30,29 @@ func Launch(ctx context.Context, p *driver.Matmul, out, in []driver.Operand) err
 	}
 	x := problem{ctx: ctx, level: isa.Active(), alpha: p.Alpha, beta: p.Beta}
 	x.describe(&out[0], &in[0], &in[1], c)
+	var err error
 	if x.y.DType == driver.F64 {
-		return doubles.run(&x)
+		err = doubles.run(&x)
+	} else {
+		err = singles.run(&x)
 	}
-	return singles.run(&x)
+	// A task that sees ctx end stops short without telling its loop.
+	return cmp.Or(err, ctx.Err())
 }
 
 var absent driver.Operand
 
 // An engine holds the loops that compute in T.
 type engine[T micro.Float] struct {
+	small         *pool.Loop[problem]
 	blocks        *pool.Loop[blocking]
-	parts, totals *pool.Loop[streaming[T]]
+	parts, totals *pool.Loop[parting[T]]
 }
 
 var singles, doubles = newEngine[float32](), newEngine[float64]()
 
 func newEngine[T micro.Float]() engine[T] {
-	return engine[T]{pool.NewLoop(multiplyBlocks[T]), pool.NewLoop(streamParts[T]), pool.NewLoop(totalParts[T])}
+	return engine[T]{pool.NewLoop(multiplySmall[T]), pool.NewLoop(multiplyBlocks[T]), pool.NewLoop(multiplyParts[T]), pool.NewLoop(totalParts[T])}
 }
 
 func (e engine[T]) run(x *problem) error {
@@ -52,10 +61,19 @@ func (e engine[T]) run(x *problem) error {
 		x.transpose()
 	}
 	if worthStreaming(k, x.y.Rows, x.b) {
-		return e.stream(x)
+		if k.Streams(x.b.T()) {
+			return e.part(x, byDots)
+		}
+		return e.part(x, byCombining)
 	}
 	if x.y.ColStride != 1 && x.y.RowStride == 1 {
 		x.transpose()
+	}
+	switch {
+	case isDeep(x):
+		return e.part(x, byTiles)
+	case isSmall(k, x):
+		return e.small.Run(x.ctx, x.count, int(threadWork/cost(k, x)), *x)
 	}
 	return e.block(x)
 }
@@ -116,7 +134,11 @@ func (x *problem) transpose() {
 
 // at returns the matrices at a row-major index of the batch.
 func (x *problem) at(index int) matrices {
-	var offsets [4]int
+	offsets := x.offsets(index)
+	return matrices{x.y.Shift(offsets[0]), x.a.Shift(offsets[1]), x.b.Shift(offsets[2]), x.c.Shift(offsets[3])}
+}
+
+func (x *problem) offsets(index int) (offsets [4]int) {
 	for d := len(x.batch) - 1; index > 0; d-- {
 		position := index % x.batch[d]
 		index /= x.batch[d]
@@ -124,7 +146,7 @@ func (x *problem) at(index int) matrices {
 			offsets[i] += position * x.strides[i][d]
 		}
 	}
-	return matrices{x.y.Shift(offsets[0]), x.a.Shift(offsets[1]), x.b.Shift(offsets[2]), x.c.Shift(offsets[3])}
+	return offsets
 }
 
 // stage returns what the kernels write and add in place of y and c, which they

@@ -166,6 +166,7 @@ func TestSizesBeyondEveryBlockMatchTheReference(t *testing.T) {
 		{13, 70, blockDepth}, {13, 70, blockDepth + 1}, {20, 33, 2*blockDepth + 1}, {10, 2100, 130},
 		{maxRows + 1, 20, 20}, {widenRows + 1, 70, 150}, {230, 130, 100},
 		{1, 4097, 70}, {3, 17, maxTerms + 1}, {2, 20, 4*maxTerms + 3}, {1, 700, 700}, {700, 1, 300}, {300, 5, 300},
+		{9, 17, 4 * deepPart}, {widenRows + 1, 10, 4*deepPart + 7},
 	} {
 		for i := range repeats(4) {
 			p := anyProduct(r, size[0], size[1], size[2])
@@ -185,6 +186,7 @@ func TestBatchesWithAndWithoutASharedWeightMatchTheReference(t *testing.T) {
 	}
 	for _, layout := range []fixture.Arrangement{fixture.Packed, fixture.Transposed} {
 		product{m: 2, n: 40, k: 4*maxTerms + 1, batch: []int{2}, dtype: driver.F32, weight: driver.F32, b: layout, alpha: 1}.check(t, r)
+		product{m: 10, n: 20, k: 4 * deepPart, batch: []int{3}, dtype: driver.F32, weight: driver.F32, b: layout, alpha: 1}.check(t, r)
 	}
 }
 
@@ -227,7 +229,7 @@ func TestResultsDoNotDependOnTheThreadCount(t *testing.T) {
 	fixture.EachLevel(t, func(t *testing.T) {
 		r := source()
 		for _, p := range []product{
-			{m: 100, n: 150, k: 400}, {m: 333, n: 37, k: 390}, {m: 1, n: 500, k: 700}, {m: 5, n: 500, k: 700}, {m: 20, n: 24, k: 30, batch: []int{150}},
+			{m: 100, n: 150, k: 400}, {m: 333, n: 37, k: 390}, {m: 1, n: 500, k: 700}, {m: 10, n: 20, k: 5000}, {m: 5, n: 500, k: 700}, {m: 20, n: 24, k: 30, batch: []int{250}},
 		} {
 			for _, layout := range []fixture.Arrangement{fixture.Packed, fixture.Transposed} {
 				p.dtype, p.weight, p.a, p.b, p.addend, p.alpha, p.beta = driver.F32, driver.F32, layout, layout, biasAddend, 0.3, 0.7
@@ -236,6 +238,23 @@ func TestResultsDoNotDependOnTheThreadCount(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNoPathAllocates(t *testing.T) {
+	for _, size := range [][3]int{{4, 4, 4}, {1, 400, 400}, {40, 100, 300}, {10, 10, 4 * deepPart}} {
+		for _, dtype := range []driver.DType{driver.F32, driver.BF16} {
+			p := product{m: size[0], n: size[1], k: size[2], dtype: dtype, weight: dtype, addend: biasAddend}
+			primitive, out, in := p.call(p.operands(t, source().Float64))
+			// The least of several runs, because the race detector makes pools forget at random.
+			least := math.Inf(1)
+			for i := 0; i < 200 && least > 0; i++ {
+				least = min(least, testing.AllocsPerRun(1, func() { Launch(t.Context(), primitive, out, in) }))
+			}
+			if least > 0 {
+				t.Errorf("%+v: %v allocations", p, least)
+			}
+		}
+	}
 }
 
 // expiring is a context that is done after so many looks.
@@ -253,7 +272,7 @@ func (c *expiring) Err() error {
 
 func TestCancellingStopsAProductPartWay(t *testing.T) {
 	defer pool.SetThreads(pool.SetThreads(1))
-	for _, p := range []product{{m: 2 * maxRows, n: 16, k: 16}, {m: 1, n: 1000, k: 500, b: fixture.Transposed}} {
+	for _, p := range []product{{m: 2 * maxRows, n: 64, k: 16}, {m: 1, n: 1000, k: 500, b: fixture.Transposed}} {
 		p.dtype, p.weight = driver.F32, driver.F32
 		y, in := p.operands(t, source().Float64)
 		err := p.launch(&expiring{t.Context(), 2}, y, in)

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -27,16 +28,16 @@ func (k Kernels[T]) PackedLen(rows, cols int) int {
 	return rows * ((cols + k.Panel() - 1) &^ (k.Panel() - 1))
 }
 
-// Pack widens src into space, with each panel in one piece.
-func (k Kernels[T]) Pack(space []T, src Matrix) Panels {
+// Pack widens src into space, with each panel in one piece, and describes that in dst.
+func (k Kernels[T]) Pack(dst *Panels, space []T, src *Matrix) {
 	space = space[:k.PackedLen(src.Rows, src.Cols)]
-	dst := Panels{unsafe.Pointer(unsafe.SliceData(space)), src.Rows, src.Cols, k.Panel(), src.Rows * k.Panel()}
+	dst.Data, dst.Rows, dst.Cols = unsafe.Pointer(unsafe.SliceData(space)), src.Rows, src.Cols
+	dst.RowStride, dst.PanelStride = k.Panel(), src.Rows*k.Panel()
 	if k.Pad(src.Cols) != src.Cols {
 		// The padding's products are dropped, but stale subnormals in it would be slow.
 		clear(space[len(space)-dst.PanelStride:])
 	}
 	k.fill(dst, src)
-	return dst
 }
 
 // Widen copies src into space, in row-major order.
@@ -47,10 +48,14 @@ func (k Kernels[T]) Widen(space []T, src Matrix) Matrix {
 }
 
 // Copy widens src into the top left corner of a [Kernels.Direct] matrix.
-func (k Kernels[T]) Copy(dst, src Matrix) { k.fill(k.InPlace(dst), src) }
+func (k Kernels[T]) Copy(dst, src Matrix) { k.fill(new(k.InPlace(dst)), &src) }
 
-func (k Kernels[T]) fill(dst Panels, src Matrix) {
+func (k Kernels[T]) fill(dst *Panels, src *Matrix) {
 	if src.Rows == 0 || src.Cols == 0 {
+		return
+	}
+	if k.Level != isa.Portable && src.DType == k.DType() && src.ColStride == 1 {
+		k.vectorCopy(dst.Data, dst, src)
 		return
 	}
 	lanes, panel := k.Lanes(), k.Panel()
@@ -63,10 +68,10 @@ func (k Kernels[T]) fill(dst Panels, src Matrix) {
 		band := func(col, cols int) {
 			rows := src.Rows
 			if !across && rows%lanes != 0 {
-				k.vectorCopy(at(rows-lanes, col), dst, src.Block(rows-lanes, col, lanes, cols))
+				k.vectorCopy(at(rows-lanes, col), dst, new(src.Block(rows-lanes, col, lanes, cols)))
 				rows &^= lanes - 1
 			}
-			k.vectorCopy(at(0, col), dst, src.Block(0, col, rows, cols))
+			k.vectorCopy(at(0, col), dst, new(src.Block(0, col, rows, cols)))
 		}
 		done = src.Cols &^ (lanes - 1)
 		band(0, done)
@@ -82,7 +87,7 @@ func (k Kernels[T]) fill(dst Panels, src Matrix) {
 		first := unsafe.Add(dst.Data, (col/panel*dst.PanelStride+col%panel)*k.Size())
 		for row := range src.Rows {
 			space := unsafe.Slice((*T)(unsafe.Add(first, row*dst.RowStride*k.Size())), min(panel, src.Cols-col))
-			copy(space, Line(space, src, row, col))
+			copy(space, Line(space, *src, row, col))
 		}
 	}
 }
@@ -93,13 +98,12 @@ func (k Kernels[T]) Store(dst, src Matrix) {
 		k.Copy(dst, src)
 		return
 	}
-	var (
-		space  [256]T
-		halves [256]uint16
-	)
+	scratch := pool.Borrow()
+	defer scratch.Return()
+	space, halves := pool.Take[T](scratch, 512), pool.Take[uint16](scratch, 512)
 	for row := range dst.Rows {
 		for col := 0; col < dst.Cols; col += len(space) {
-			line := Line(space[:], src, row, col)
+			line := Line(space, src, row, col)
 			if dst.DType == k.DType() {
 				scatter(dst, row, col, line)
 				continue

@@ -5,49 +5,49 @@
 package micro
 
 //go:noescape
-func straightF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func straightF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func straightF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func transposeF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+func transposeF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)

@@ -4,15 +4,17 @@
 
 #include "textflag.h"
 
-// func straightF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func straightF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, MMX+
-TEXT ·straightF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+TEXT ·straightF32AVX2(SB), NOSPLIT, $0-64
+	MOVQ    mask+56(FP), AX
+	VMOVUPS (AX), Y15
+	MOVQ    dst+16(FP), AX
+	MOVQ    src+40(FP), CX
+	MOVQ    srcLine+48(FP), DX
+	MOVQ    rows+0(FP), BX
+	SUBQ    $0x00000001, BX
+	JL      row_done
 
 row:
 	MOVQ AX, SI
@@ -47,7 +49,12 @@ vector:
 	JGE        vector
 
 vector_done:
-	ADDQ $0x00000008, R8
+	ADDQ       $0x00000008, R8
+	JZ         copied
+	VMASKMOVPS (DI), Y15, Y0
+	VMASKMOVPS Y0, Y15, (SI)
+
+copied:
 	ADDQ dstRow+24(FP), AX
 	ADDQ DX, CX
 	SUBQ $0x00000001, BX
@@ -58,9 +65,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeF32AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, MMX+
-TEXT ·transposeF32AVX2(SB), NOSPLIT, $0-56
+TEXT ·transposeF32AVX2(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -166,15 +173,17 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func straightF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, F16C, MMX+
-TEXT ·straightF16AVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+TEXT ·straightF16AVX2(SB), NOSPLIT, $0-64
+	MOVQ    mask+56(FP), AX
+	VMOVUPS (AX), Y15
+	MOVQ    dst+16(FP), AX
+	MOVQ    src+40(FP), CX
+	MOVQ    srcLine+48(FP), DX
+	MOVQ    rows+0(FP), BX
+	SUBQ    $0x00000001, BX
+	JL      row_done
 
 row:
 	MOVQ AX, SI
@@ -220,9 +229,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, F16C, MMX+
-TEXT ·transposeF16AVX2(SB), NOSPLIT, $0-56
+TEXT ·transposeF16AVX2(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -328,15 +337,17 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func straightBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·straightBF16AVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+TEXT ·straightBF16AVX2(SB), NOSPLIT, $0-64
+	MOVQ    mask+56(FP), AX
+	VMOVUPS (AX), Y15
+	MOVQ    dst+16(FP), AX
+	MOVQ    src+40(FP), CX
+	MOVQ    srcLine+48(FP), DX
+	MOVQ    rows+0(FP), BX
+	SUBQ    $0x00000001, BX
+	JL      row_done
 
 row:
 	MOVQ AX, SI
@@ -385,9 +396,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·transposeBF16AVX2(SB), NOSPLIT, $0-56
+TEXT ·transposeBF16AVX2(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -501,15 +512,17 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func straightF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, MMX+
-TEXT ·straightF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+TEXT ·straightF64AVX2(SB), NOSPLIT, $0-64
+	MOVQ    mask+56(FP), AX
+	VMOVUPS (AX), Y15
+	MOVQ    dst+16(FP), AX
+	MOVQ    src+40(FP), CX
+	MOVQ    srcLine+48(FP), DX
+	MOVQ    rows+0(FP), BX
+	SUBQ    $0x00000001, BX
+	JL      row_done
 
 row:
 	MOVQ AX, SI
@@ -544,7 +557,12 @@ vector:
 	JGE        vector
 
 vector_done:
-	ADDQ $0x00000004, R8
+	ADDQ       $0x00000004, R8
+	JZ         copied
+	VMASKMOVPS (DI), Y15, Y0
+	VMASKMOVPS Y0, Y15, (SI)
+
+copied:
 	ADDQ dstRow+24(FP), AX
 	ADDQ DX, CX
 	SUBQ $0x00000001, BX
@@ -555,9 +573,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, MMX+
-TEXT ·transposeF64AVX2(SB), NOSPLIT, $0-56
+TEXT ·transposeF64AVX2(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -627,15 +645,18 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·straightF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+// func straightF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·straightF32AVX512(SB), NOSPLIT, $0-64
+	MOVQ     mask+56(FP), AX
+	VMOVUPS  (AX), Z31
+	VPMOVD2M Z31, K1
+	MOVQ     dst+16(FP), AX
+	MOVQ     src+40(FP), CX
+	MOVQ     srcLine+48(FP), DX
+	MOVQ     rows+0(FP), BX
+	SUBQ     $0x00000001, BX
+	JL       row_done
 
 row:
 	MOVQ AX, SI
@@ -677,7 +698,12 @@ vector:
 	JGE        vector
 
 vector_done:
-	ADDQ $0x00000010, R8
+	ADDQ      $0x00000010, R8
+	JZ        copied
+	VMOVUPS.Z (DI), K1, Z0
+	VMOVUPS   Z0, K1, (SI)
+
+copied:
 	ADDQ dstRow+24(FP), AX
 	ADDQ DX, CX
 	SUBQ $0x00000001, BX
@@ -688,9 +714,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeF32AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·transposeF32AVX512(SB), NOSPLIT, $0-56
+TEXT ·transposeF32AVX512(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -876,15 +902,18 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·straightF16AVX512(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+// func straightF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·straightF16AVX512(SB), NOSPLIT, $0-64
+	MOVQ     mask+56(FP), AX
+	VMOVUPS  (AX), Z31
+	VPMOVD2M Z31, K1
+	MOVQ     dst+16(FP), AX
+	MOVQ     src+40(FP), CX
+	MOVQ     srcLine+48(FP), DX
+	MOVQ     rows+0(FP), BX
+	SUBQ     $0x00000001, BX
+	JL       row_done
 
 row:
 	MOVQ AX, SI
@@ -935,9 +964,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·transposeF16AVX512(SB), NOSPLIT, $0-56
+TEXT ·transposeF16AVX512(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -1123,15 +1152,18 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·straightBF16AVX512(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+// func straightBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·straightBF16AVX512(SB), NOSPLIT, $0-64
+	MOVQ     mask+56(FP), AX
+	VMOVUPS  (AX), Z31
+	VPMOVD2M Z31, K1
+	MOVQ     dst+16(FP), AX
+	MOVQ     src+40(FP), CX
+	MOVQ     srcLine+48(FP), DX
+	MOVQ     rows+0(FP), BX
+	SUBQ     $0x00000001, BX
+	JL       row_done
 
 row:
 	MOVQ AX, SI
@@ -1187,9 +1219,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·transposeBF16AVX512(SB), NOSPLIT, $0-56
+TEXT ·transposeBF16AVX512(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX
@@ -1391,15 +1423,18 @@ band_done:
 	VZEROUPPER
 	RET
 
-// func straightF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·straightF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ dst+16(FP), AX
-	MOVQ src+40(FP), CX
-	MOVQ srcLine+48(FP), DX
-	MOVQ rows+0(FP), BX
-	SUBQ $0x00000001, BX
-	JL   row_done
+// func straightF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·straightF64AVX512(SB), NOSPLIT, $0-64
+	MOVQ     mask+56(FP), AX
+	VMOVUPS  (AX), Z31
+	VPMOVD2M Z31, K1
+	MOVQ     dst+16(FP), AX
+	MOVQ     src+40(FP), CX
+	MOVQ     srcLine+48(FP), DX
+	MOVQ     rows+0(FP), BX
+	SUBQ     $0x00000001, BX
+	JL       row_done
 
 row:
 	MOVQ AX, SI
@@ -1441,7 +1476,12 @@ vector:
 	JGE        vector
 
 vector_done:
-	ADDQ $0x00000008, R8
+	ADDQ      $0x00000008, R8
+	JZ        copied
+	VMOVUPS.Z (DI), K1, Z0
+	VMOVUPS   Z0, K1, (SI)
+
+copied:
 	ADDQ dstRow+24(FP), AX
 	ADDQ DX, CX
 	SUBQ $0x00000001, BX
@@ -1452,9 +1492,9 @@ row_done:
 	VZEROUPPER
 	RET
 
-// func transposeF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int)
+// func transposeF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·transposeF64AVX512(SB), NOSPLIT, $0-56
+TEXT ·transposeF64AVX512(SB), NOSPLIT, $0-64
 	MOVQ dst+16(FP), AX
 	MOVQ dstRow+24(FP), CX
 	MOVQ src+40(FP), DX

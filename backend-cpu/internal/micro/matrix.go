@@ -45,10 +45,16 @@ func Dense[T Float](data []T, rows, cols int) Matrix {
 
 // Shift returns m moved on by so many elements.
 func (m Matrix) Shift(elements int) Matrix {
-	if m.Data != nil {
-		m.Data = unsafe.Add(m.Data, elements*m.size())
-	}
+	m.Data = m.Shifted(elements)
 	return m
+}
+
+// Shifted returns the Data of [Matrix.Shift].
+func (m *Matrix) Shifted(elements int) unsafe.Pointer {
+	if m.Data == nil {
+		return nil
+	}
+	return unsafe.Add(m.Data, elements*m.size())
 }
 
 // Block returns the part of m that starts at (row, col). It must start inside m
@@ -63,9 +69,9 @@ func (m Matrix) T() Matrix { return Matrix{m.Data, m.DType, m.Cols, m.Rows, m.Co
 
 var sizes = [16]uint8{driver.Bool: 1, driver.F16: 2, driver.BF16: 2, driver.F32: 4, driver.F64: 8}
 
-func (m Matrix) size() int { return int(sizes[m.DType&15]) }
+func (m *Matrix) size() int { return int(sizes[m.DType&15]) }
 
-func (m Matrix) address(row, col int) unsafe.Pointer {
+func (m *Matrix) address(row, col int) unsafe.Pointer {
 	return unsafe.Add(m.Data, (row*m.RowStride+col*m.ColStride)*m.size())
 }
 

@@ -552,7 +552,7 @@ taller_3:
 	RET
 
 // func combineF32AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·combineF32AVX2(SB), NOSPLIT, $256-96
 	MOVQ    mask+88(FP), AX
 	VMOVUPS (AX), Y15
@@ -606,17 +606,25 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VMOVUPS (AX), Y0
-	VMOVUPS (AX)(CX*1), Y1
-	VMOVUPS (AX)(CX*2), Y2
-	VMOVUPS (AX)(DX*1), Y3
-	VMOVUPS (BX), Y4
-	VMOVUPS (BX)(CX*1), Y5
-	VMOVUPS (BX)(CX*2), Y6
-	VMOVUPS (BX)(DX*1), Y7
-	MOVQ    SI, R8
-	MOVQ    rows+0(FP), R10
-	LEAQ    (SP), R9
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Y8
@@ -648,26 +656,34 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ    $0x00000008, DI
-	JZ      next_8
-	IMUL3Q  $0x04, DI, R8
-	SUBQ    $0x20, R8
-	ADDQ    R8, AX
-	ADDQ    R8, BX
-	IMUL3Q  $0x04, DI, DI
-	SUBQ    $0x20, DI
-	ADDQ    DI, SI
-	VMOVUPS (AX), Y0
-	VMOVUPS (AX)(CX*1), Y1
-	VMOVUPS (AX)(CX*2), Y2
-	VMOVUPS (AX)(DX*1), Y3
-	VMOVUPS (BX), Y4
-	VMOVUPS (BX)(CX*1), Y5
-	VMOVUPS (BX)(CX*2), Y6
-	VMOVUPS (BX)(DX*1), Y7
-	MOVQ    SI, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000008, DI
+	JZ         next_8
+	IMUL3Q     $0x04, DI, R8
+	SUBQ       $0x20, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x20, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Y7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Y8
@@ -730,10 +746,11 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VMOVUPS (AX), Y0
-	MOVQ    CX, BX
-	MOVQ    rows+0(FP), DI
-	LEAQ    (SP), SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Y1
@@ -750,18 +767,19 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ    $0x00000008, DX
-	JZ      next_1
-	IMUL3Q  $0x04, DX, BX
-	SUBQ    $0x20, BX
-	ADDQ    BX, AX
-	IMUL3Q  $0x04, DX, DX
-	SUBQ    $0x20, DX
-	ADDQ    DX, CX
-	VMOVUPS (AX), Y0
-	MOVQ    CX, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000008, DX
+	JZ         next_1
+	IMUL3Q     $0x04, DX, BX
+	SUBQ       $0x20, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x20, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Y1
@@ -1333,7 +1351,7 @@ taller_3:
 	RET
 
 // func combineF16AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, F16C, FMA3
+// Requires: AVX, F16C, FMA3, MMX+
 TEXT ·combineF16AVX2(SB), NOSPLIT, $256-96
 	MOVQ    mask+88(FP), AX
 	VMOVUPS (AX), Y15
@@ -1387,17 +1405,25 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VCVTPH2PS (AX), Y0
-	VCVTPH2PS (AX)(CX*1), Y1
-	VCVTPH2PS (AX)(CX*2), Y2
-	VCVTPH2PS (AX)(DX*1), Y3
-	VCVTPH2PS (BX), Y4
-	VCVTPH2PS (BX)(CX*1), Y5
-	VCVTPH2PS (BX)(CX*2), Y6
-	VCVTPH2PS (BX)(DX*1), Y7
-	MOVQ      SI, R8
-	MOVQ      rows+0(FP), R10
-	LEAQ      (SP), R9
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VCVTPH2PS  (AX)(CX*1), Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VCVTPH2PS  (AX)(CX*2), Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VCVTPH2PS  (AX)(DX*1), Y3
+	PREFETCHT0 512(BX)
+	VCVTPH2PS  (BX), Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VCVTPH2PS  (BX)(CX*1), Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VCVTPH2PS  (BX)(CX*2), Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VCVTPH2PS  (BX)(DX*1), Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Y8
@@ -1429,26 +1455,34 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ      $0x00000008, DI
-	JZ        next_8
-	IMUL3Q    $0x02, DI, R8
-	SUBQ      $0x10, R8
-	ADDQ      R8, AX
-	ADDQ      R8, BX
-	IMUL3Q    $0x04, DI, DI
-	SUBQ      $0x20, DI
-	ADDQ      DI, SI
-	VCVTPH2PS (AX), Y0
-	VCVTPH2PS (AX)(CX*1), Y1
-	VCVTPH2PS (AX)(CX*2), Y2
-	VCVTPH2PS (AX)(DX*1), Y3
-	VCVTPH2PS (BX), Y4
-	VCVTPH2PS (BX)(CX*1), Y5
-	VCVTPH2PS (BX)(CX*2), Y6
-	VCVTPH2PS (BX)(DX*1), Y7
-	MOVQ      SI, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000008, DI
+	JZ         next_8
+	IMUL3Q     $0x02, DI, R8
+	SUBQ       $0x10, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x20, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VCVTPH2PS  (AX)(CX*1), Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VCVTPH2PS  (AX)(CX*2), Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VCVTPH2PS  (AX)(DX*1), Y3
+	PREFETCHT0 512(BX)
+	VCVTPH2PS  (BX), Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VCVTPH2PS  (BX)(CX*1), Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VCVTPH2PS  (BX)(CX*2), Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VCVTPH2PS  (BX)(DX*1), Y7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Y8
@@ -1511,10 +1545,11 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VCVTPH2PS (AX), Y0
-	MOVQ      CX, BX
-	MOVQ      rows+0(FP), DI
-	LEAQ      (SP), SI
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Y0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Y1
@@ -1531,18 +1566,19 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ      $0x00000008, DX
-	JZ        next_1
-	IMUL3Q    $0x02, DX, BX
-	SUBQ      $0x10, BX
-	ADDQ      BX, AX
-	IMUL3Q    $0x04, DX, DX
-	SUBQ      $0x20, DX
-	ADDQ      DX, CX
-	VCVTPH2PS (AX), Y0
-	MOVQ      CX, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000008, DX
+	JZ         next_1
+	IMUL3Q     $0x02, DX, BX
+	SUBQ       $0x10, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x20, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Y0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Y1
@@ -2146,7 +2182,7 @@ taller_3:
 	RET
 
 // func combineBF16AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·combineBF16AVX2(SB), NOSPLIT, $256-96
 	MOVQ    mask+88(FP), AX
 	VMOVUPS (AX), Y15
@@ -2200,25 +2236,33 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VPMOVZXWD (AX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD (AX)(CX*1), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VPMOVZXWD (AX)(CX*2), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (AX)(DX*1), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD (BX), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD (BX)(CX*1), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (BX)(CX*2), Y6
-	VPSLLD    $0x10, Y6, Y6
-	VPMOVZXWD (BX)(DX*1), Y7
-	VPSLLD    $0x10, Y7, Y7
-	MOVQ      SI, R8
-	MOVQ      rows+0(FP), R10
-	LEAQ      (SP), R9
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXWD  (AX)(CX*1), Y1
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXWD  (AX)(CX*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXWD  (AX)(DX*1), Y3
+	VPSLLD     $0x10, Y3, Y3
+	PREFETCHT0 512(BX)
+	VPMOVZXWD  (BX), Y4
+	VPSLLD     $0x10, Y4, Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXWD  (BX)(CX*1), Y5
+	VPSLLD     $0x10, Y5, Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXWD  (BX)(CX*2), Y6
+	VPSLLD     $0x10, Y6, Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXWD  (BX)(DX*1), Y7
+	VPSLLD     $0x10, Y7, Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Y8
@@ -2250,34 +2294,42 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ      $0x00000008, DI
-	JZ        next_8
-	IMUL3Q    $0x02, DI, R8
-	SUBQ      $0x10, R8
-	ADDQ      R8, AX
-	ADDQ      R8, BX
-	IMUL3Q    $0x04, DI, DI
-	SUBQ      $0x20, DI
-	ADDQ      DI, SI
-	VPMOVZXWD (AX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD (AX)(CX*1), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VPMOVZXWD (AX)(CX*2), Y2
-	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (AX)(DX*1), Y3
-	VPSLLD    $0x10, Y3, Y3
-	VPMOVZXWD (BX), Y4
-	VPSLLD    $0x10, Y4, Y4
-	VPMOVZXWD (BX)(CX*1), Y5
-	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (BX)(CX*2), Y6
-	VPSLLD    $0x10, Y6, Y6
-	VPMOVZXWD (BX)(DX*1), Y7
-	VPSLLD    $0x10, Y7, Y7
-	MOVQ      SI, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000008, DI
+	JZ         next_8
+	IMUL3Q     $0x02, DI, R8
+	SUBQ       $0x10, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x20, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXWD  (AX)(CX*1), Y1
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXWD  (AX)(CX*2), Y2
+	VPSLLD     $0x10, Y2, Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXWD  (AX)(DX*1), Y3
+	VPSLLD     $0x10, Y3, Y3
+	PREFETCHT0 512(BX)
+	VPMOVZXWD  (BX), Y4
+	VPSLLD     $0x10, Y4, Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXWD  (BX)(CX*1), Y5
+	VPSLLD     $0x10, Y5, Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXWD  (BX)(CX*2), Y6
+	VPSLLD     $0x10, Y6, Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXWD  (BX)(DX*1), Y7
+	VPSLLD     $0x10, Y7, Y7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Y8
@@ -2340,11 +2392,12 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VPMOVZXWD (AX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	MOVQ      CX, BX
-	MOVQ      rows+0(FP), DI
-	LEAQ      (SP), SI
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Y1
@@ -2361,19 +2414,20 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ      $0x00000008, DX
-	JZ        next_1
-	IMUL3Q    $0x02, DX, BX
-	SUBQ      $0x10, BX
-	ADDQ      BX, AX
-	IMUL3Q    $0x04, DX, DX
-	SUBQ      $0x20, DX
-	ADDQ      DX, CX
-	VPMOVZXWD (AX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	MOVQ      CX, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000008, DX
+	JZ         next_1
+	IMUL3Q     $0x02, DX, BX
+	SUBQ       $0x10, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x20, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Y1
@@ -2889,7 +2943,7 @@ taller_3:
 	RET
 
 // func combineF64AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·combineF64AVX2(SB), NOSPLIT, $512-96
 	MOVQ    mask+88(FP), AX
 	VMOVUPS (AX), Y15
@@ -2943,17 +2997,25 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VMOVUPS (AX), Y0
-	VMOVUPS (AX)(CX*1), Y1
-	VMOVUPS (AX)(CX*2), Y2
-	VMOVUPS (AX)(DX*1), Y3
-	VMOVUPS (BX), Y4
-	VMOVUPS (BX)(CX*1), Y5
-	VMOVUPS (BX)(CX*2), Y6
-	VMOVUPS (BX)(DX*1), Y7
-	MOVQ    SI, R8
-	MOVQ    rows+0(FP), R10
-	LEAQ    (SP), R9
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Y8
@@ -2985,26 +3047,34 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ    $0x00000004, DI
-	JZ      next_8
-	IMUL3Q  $0x08, DI, R8
-	SUBQ    $0x20, R8
-	ADDQ    R8, AX
-	ADDQ    R8, BX
-	IMUL3Q  $0x08, DI, DI
-	SUBQ    $0x20, DI
-	ADDQ    DI, SI
-	VMOVUPS (AX), Y0
-	VMOVUPS (AX)(CX*1), Y1
-	VMOVUPS (AX)(CX*2), Y2
-	VMOVUPS (AX)(DX*1), Y3
-	VMOVUPS (BX), Y4
-	VMOVUPS (BX)(CX*1), Y5
-	VMOVUPS (BX)(CX*2), Y6
-	VMOVUPS (BX)(DX*1), Y7
-	MOVQ    SI, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000004, DI
+	JZ         next_8
+	IMUL3Q     $0x08, DI, R8
+	SUBQ       $0x20, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x08, DI, DI
+	SUBQ       $0x20, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Y7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Y8
@@ -3067,10 +3137,11 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VMOVUPS (AX), Y0
-	MOVQ    CX, BX
-	MOVQ    rows+0(FP), DI
-	LEAQ    (SP), SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Y1
@@ -3087,18 +3158,19 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ    $0x00000004, DX
-	JZ      next_1
-	IMUL3Q  $0x08, DX, BX
-	SUBQ    $0x20, BX
-	ADDQ    BX, AX
-	IMUL3Q  $0x08, DX, DX
-	SUBQ    $0x20, DX
-	ADDQ    DX, CX
-	VMOVUPS (AX), Y0
-	MOVQ    CX, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000004, DX
+	JZ         next_1
+	IMUL3Q     $0x08, DX, BX
+	SUBQ       $0x20, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x08, DX, DX
+	SUBQ       $0x20, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Y1
@@ -4788,7 +4860,7 @@ taller_6:
 	RET
 
 // func combineF32AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·combineF32AVX512(SB), NOSPLIT, $256-96
 	MOVQ     mask+88(FP), AX
 	VMOVUPS  (AX), Z31
@@ -4843,17 +4915,25 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VMOVUPS (AX), Z0
-	VMOVUPS (AX)(CX*1), Z1
-	VMOVUPS (AX)(CX*2), Z2
-	VMOVUPS (AX)(DX*1), Z3
-	VMOVUPS (BX), Z4
-	VMOVUPS (BX)(CX*1), Z5
-	VMOVUPS (BX)(CX*2), Z6
-	VMOVUPS (BX)(DX*1), Z7
-	MOVQ    SI, R8
-	MOVQ    rows+0(FP), R10
-	LEAQ    (SP), R9
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Z3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Z7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Z8
@@ -4885,26 +4965,34 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ    $0x00000010, DI
-	JZ      next_8
-	IMUL3Q  $0x04, DI, R8
-	SUBQ    $0x40, R8
-	ADDQ    R8, AX
-	ADDQ    R8, BX
-	IMUL3Q  $0x04, DI, DI
-	SUBQ    $0x40, DI
-	ADDQ    DI, SI
-	VMOVUPS (AX), Z0
-	VMOVUPS (AX)(CX*1), Z1
-	VMOVUPS (AX)(CX*2), Z2
-	VMOVUPS (AX)(DX*1), Z3
-	VMOVUPS (BX), Z4
-	VMOVUPS (BX)(CX*1), Z5
-	VMOVUPS (BX)(CX*2), Z6
-	VMOVUPS (BX)(DX*1), Z7
-	MOVQ    SI, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000010, DI
+	JZ         next_8
+	IMUL3Q     $0x04, DI, R8
+	SUBQ       $0x40, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x40, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Z3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Z7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Z8
@@ -4967,10 +5055,11 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VMOVUPS (AX), Z0
-	MOVQ    CX, BX
-	MOVQ    rows+0(FP), DI
-	LEAQ    (SP), SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Z1
@@ -4987,18 +5076,19 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ    $0x00000010, DX
-	JZ      next_1
-	IMUL3Q  $0x04, DX, BX
-	SUBQ    $0x40, BX
-	ADDQ    BX, AX
-	IMUL3Q  $0x04, DX, DX
-	SUBQ    $0x40, DX
-	ADDQ    DX, CX
-	VMOVUPS (AX), Z0
-	MOVQ    CX, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000010, DX
+	JZ         next_1
+	IMUL3Q     $0x04, DX, BX
+	SUBQ       $0x40, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x40, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Z1
@@ -6688,7 +6778,7 @@ taller_6:
 	RET
 
 // func combineF16AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·combineF16AVX512(SB), NOSPLIT, $256-96
 	MOVQ     mask+88(FP), AX
 	VMOVUPS  (AX), Z31
@@ -6743,17 +6833,25 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VCVTPH2PS (AX), Z0
-	VCVTPH2PS (AX)(CX*1), Z1
-	VCVTPH2PS (AX)(CX*2), Z2
-	VCVTPH2PS (AX)(DX*1), Z3
-	VCVTPH2PS (BX), Z4
-	VCVTPH2PS (BX)(CX*1), Z5
-	VCVTPH2PS (BX)(CX*2), Z6
-	VCVTPH2PS (BX)(DX*1), Z7
-	MOVQ      SI, R8
-	MOVQ      rows+0(FP), R10
-	LEAQ      (SP), R9
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VCVTPH2PS  (AX)(CX*1), Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VCVTPH2PS  (AX)(CX*2), Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VCVTPH2PS  (AX)(DX*1), Z3
+	PREFETCHT0 512(BX)
+	VCVTPH2PS  (BX), Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VCVTPH2PS  (BX)(CX*1), Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VCVTPH2PS  (BX)(CX*2), Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VCVTPH2PS  (BX)(DX*1), Z7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Z8
@@ -6785,26 +6883,34 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ      $0x00000010, DI
-	JZ        next_8
-	IMUL3Q    $0x02, DI, R8
-	SUBQ      $0x20, R8
-	ADDQ      R8, AX
-	ADDQ      R8, BX
-	IMUL3Q    $0x04, DI, DI
-	SUBQ      $0x40, DI
-	ADDQ      DI, SI
-	VCVTPH2PS (AX), Z0
-	VCVTPH2PS (AX)(CX*1), Z1
-	VCVTPH2PS (AX)(CX*2), Z2
-	VCVTPH2PS (AX)(DX*1), Z3
-	VCVTPH2PS (BX), Z4
-	VCVTPH2PS (BX)(CX*1), Z5
-	VCVTPH2PS (BX)(CX*2), Z6
-	VCVTPH2PS (BX)(DX*1), Z7
-	MOVQ      SI, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000010, DI
+	JZ         next_8
+	IMUL3Q     $0x02, DI, R8
+	SUBQ       $0x20, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x40, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VCVTPH2PS  (AX)(CX*1), Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VCVTPH2PS  (AX)(CX*2), Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VCVTPH2PS  (AX)(DX*1), Z3
+	PREFETCHT0 512(BX)
+	VCVTPH2PS  (BX), Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VCVTPH2PS  (BX)(CX*1), Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VCVTPH2PS  (BX)(CX*2), Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VCVTPH2PS  (BX)(DX*1), Z7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Z8
@@ -6867,10 +6973,11 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VCVTPH2PS (AX), Z0
-	MOVQ      CX, BX
-	MOVQ      rows+0(FP), DI
-	LEAQ      (SP), SI
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Z0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Z1
@@ -6887,18 +6994,19 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ      $0x00000010, DX
-	JZ        next_1
-	IMUL3Q    $0x02, DX, BX
-	SUBQ      $0x20, BX
-	ADDQ      BX, AX
-	IMUL3Q    $0x04, DX, DX
-	SUBQ      $0x40, DX
-	ADDQ      DX, CX
-	VCVTPH2PS (AX), Z0
-	MOVQ      CX, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000010, DX
+	JZ         next_1
+	IMUL3Q     $0x02, DX, BX
+	SUBQ       $0x20, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x40, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Z0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Z1
@@ -8644,7 +8752,7 @@ taller_6:
 	RET
 
 // func combineBF16AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·combineBF16AVX512(SB), NOSPLIT, $256-96
 	MOVQ     mask+88(FP), AX
 	VMOVUPS  (AX), Z31
@@ -8699,25 +8807,33 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VPMOVZXWD (AX), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (AX)(CX*1), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (AX)(CX*2), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (AX)(DX*1), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VPMOVZXWD (BX), Z4
-	VPSLLD    $0x10, Z4, Z4
-	VPMOVZXWD (BX)(CX*1), Z5
-	VPSLLD    $0x10, Z5, Z5
-	VPMOVZXWD (BX)(CX*2), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VPMOVZXWD (BX)(DX*1), Z7
-	VPSLLD    $0x10, Z7, Z7
-	MOVQ      SI, R8
-	MOVQ      rows+0(FP), R10
-	LEAQ      (SP), R9
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXWD  (AX)(CX*1), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXWD  (AX)(CX*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXWD  (AX)(DX*1), Z3
+	VPSLLD     $0x10, Z3, Z3
+	PREFETCHT0 512(BX)
+	VPMOVZXWD  (BX), Z4
+	VPSLLD     $0x10, Z4, Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXWD  (BX)(CX*1), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXWD  (BX)(CX*2), Z6
+	VPSLLD     $0x10, Z6, Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXWD  (BX)(DX*1), Z7
+	VPSLLD     $0x10, Z7, Z7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Z8
@@ -8749,34 +8865,42 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ      $0x00000010, DI
-	JZ        next_8
-	IMUL3Q    $0x02, DI, R8
-	SUBQ      $0x20, R8
-	ADDQ      R8, AX
-	ADDQ      R8, BX
-	IMUL3Q    $0x04, DI, DI
-	SUBQ      $0x40, DI
-	ADDQ      DI, SI
-	VPMOVZXWD (AX), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (AX)(CX*1), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VPMOVZXWD (AX)(CX*2), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (AX)(DX*1), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VPMOVZXWD (BX), Z4
-	VPSLLD    $0x10, Z4, Z4
-	VPMOVZXWD (BX)(CX*1), Z5
-	VPSLLD    $0x10, Z5, Z5
-	VPMOVZXWD (BX)(CX*2), Z6
-	VPSLLD    $0x10, Z6, Z6
-	VPMOVZXWD (BX)(DX*1), Z7
-	VPSLLD    $0x10, Z7, Z7
-	MOVQ      SI, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000010, DI
+	JZ         next_8
+	IMUL3Q     $0x02, DI, R8
+	SUBQ       $0x20, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x40, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXWD  (AX)(CX*1), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXWD  (AX)(CX*2), Z2
+	VPSLLD     $0x10, Z2, Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXWD  (AX)(DX*1), Z3
+	VPSLLD     $0x10, Z3, Z3
+	PREFETCHT0 512(BX)
+	VPMOVZXWD  (BX), Z4
+	VPSLLD     $0x10, Z4, Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXWD  (BX)(CX*1), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXWD  (BX)(CX*2), Z6
+	VPSLLD     $0x10, Z6, Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXWD  (BX)(DX*1), Z7
+	VPSLLD     $0x10, Z7, Z7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Z8
@@ -8839,11 +8963,12 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VPMOVZXWD (AX), Z0
-	VPSLLD    $0x10, Z0, Z0
-	MOVQ      CX, BX
-	MOVQ      rows+0(FP), DI
-	LEAQ      (SP), SI
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Z1
@@ -8860,19 +8985,20 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ      $0x00000010, DX
-	JZ        next_1
-	IMUL3Q    $0x02, DX, BX
-	SUBQ      $0x20, BX
-	ADDQ      BX, AX
-	IMUL3Q    $0x04, DX, DX
-	SUBQ      $0x40, DX
-	ADDQ      DX, CX
-	VPMOVZXWD (AX), Z0
-	VPSLLD    $0x10, Z0, Z0
-	MOVQ      CX, AX
-	MOVQ      rows+0(FP), DX
-	LEAQ      (SP), CX
+	ADDQ       $0x00000010, DX
+	JZ         next_1
+	IMUL3Q     $0x02, DX, BX
+	SUBQ       $0x20, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x40, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Z1
@@ -10386,7 +10512,7 @@ taller_6:
 	RET
 
 // func combineF64AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·combineF64AVX512(SB), NOSPLIT, $512-96
 	MOVQ     mask+88(FP), AX
 	VMOVUPS  (AX), Z31
@@ -10441,17 +10567,25 @@ gather_8:
 	JL     vector_8_done
 
 vector_8:
-	VMOVUPS (AX), Z0
-	VMOVUPS (AX)(CX*1), Z1
-	VMOVUPS (AX)(CX*2), Z2
-	VMOVUPS (AX)(DX*1), Z3
-	VMOVUPS (BX), Z4
-	VMOVUPS (BX)(CX*1), Z5
-	VMOVUPS (BX)(CX*2), Z6
-	VMOVUPS (BX)(DX*1), Z7
-	MOVQ    SI, R8
-	MOVQ    rows+0(FP), R10
-	LEAQ    (SP), R9
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Z3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Z7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
 
 whole_8:
 	VMOVUPS      (R8), Z8
@@ -10483,26 +10617,34 @@ whole_8:
 	JGE          vector_8
 
 vector_8_done:
-	ADDQ    $0x00000008, DI
-	JZ      next_8
-	IMUL3Q  $0x08, DI, R8
-	SUBQ    $0x40, R8
-	ADDQ    R8, AX
-	ADDQ    R8, BX
-	IMUL3Q  $0x08, DI, DI
-	SUBQ    $0x40, DI
-	ADDQ    DI, SI
-	VMOVUPS (AX), Z0
-	VMOVUPS (AX)(CX*1), Z1
-	VMOVUPS (AX)(CX*2), Z2
-	VMOVUPS (AX)(DX*1), Z3
-	VMOVUPS (BX), Z4
-	VMOVUPS (BX)(CX*1), Z5
-	VMOVUPS (BX)(CX*2), Z6
-	VMOVUPS (BX)(DX*1), Z7
-	MOVQ    SI, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000008, DI
+	JZ         next_8
+	IMUL3Q     $0x08, DI, R8
+	SUBQ       $0x40, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x08, DI, DI
+	SUBQ       $0x40, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Z3
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Z7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_8:
 	VMOVUPS      (AX), Z8
@@ -10565,10 +10707,11 @@ gather_1:
 	JL     vector_1_done
 
 vector_1:
-	VMOVUPS (AX), Z0
-	MOVQ    CX, BX
-	MOVQ    rows+0(FP), DI
-	LEAQ    (SP), SI
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
 
 whole_1:
 	VMOVUPS      (BX), Z1
@@ -10585,18 +10728,19 @@ whole_1:
 	JGE          vector_1
 
 vector_1_done:
-	ADDQ    $0x00000008, DX
-	JZ      next_1
-	IMUL3Q  $0x08, DX, BX
-	SUBQ    $0x40, BX
-	ADDQ    BX, AX
-	IMUL3Q  $0x08, DX, DX
-	SUBQ    $0x40, DX
-	ADDQ    DX, CX
-	VMOVUPS (AX), Z0
-	MOVQ    CX, AX
-	MOVQ    rows+0(FP), DX
-	LEAQ    (SP), CX
+	ADDQ       $0x00000008, DX
+	JZ         next_1
+	IMUL3Q     $0x08, DX, BX
+	SUBQ       $0x40, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x08, DX, DX
+	SUBQ       $0x40, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
 
 ragged_1:
 	VMOVUPS      (AX), Z1

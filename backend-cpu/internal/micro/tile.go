@@ -10,19 +10,24 @@ import (
 // earlier, and the rows of a would push that block out of the cache again.
 const lateRows = 192
 
-// Multiply computes y = alpha·a·b + beta·c. Both y and c, which may be y or left
-// out, are [Kernels.Direct]; a holds T, at any strides. b should fit in L2.
-//
-// Meanwhile it brings next, which may be left out, towards the L2 cache.
-func (k Kernels[T]) Multiply(y, a Matrix, b Panels, c Matrix, alpha, beta T, next Matrix) {
+// A Product is Y = Alpha·A·B + Beta·C.
+type Product[T Float] struct {
+	Y, C        Matrix // Both are [Kernels.Direct]. C may be Y, or left out.
+	A           Matrix // Holds T, at any strides.
+	B           Panels // Should fit in L2.
+	Alpha, Beta T
+	Next        Matrix // Is brought towards L2 meanwhile, unless it is left out.
+}
+
+// Multiply computes p.
+func (k Kernels[T]) Multiply(p *Product[T]) {
 	if k.Level == isa.Portable {
-		k.multiplyPortable(y, a, b, c, alpha, beta)
+		k.multiplyPortable(p)
 		return
 	}
 	// Strips are as even as can be, because one of one or two rows is slow.
-	strips := (y.Rows + tileRows - 1) / tileRows
-	height, taller := y.Rows/strips, y.Rows%strips
-	requests := (b.Cols + k.Panel() - 1) / k.Panel() * (b.Rows / tileUnroll) // In each strip.
+	strips := (p.Y.Rows + tileRows - 1) / tileRows
+	height, taller := p.Y.Rows/strips, p.Y.Rows%strips
 	late := max(strips-lateRows/tileRows, 0)
 	var ahead prefetch
 	for strip, row := 0, 0; strip < strips; strip++ {
@@ -31,11 +36,11 @@ func (k Kernels[T]) Multiply(y, a Matrix, b Panels, c Matrix, alpha, beta T, nex
 			rows++
 		}
 		if strip < late {
-			ahead = newPrefetch(a.Block(row+rows, 0, tileRows, a.Cols), requests, b.Data)
+			k.aim(&ahead, new(p.A.Block(row+rows, 0, tileRows, p.A.Cols)), &p.B, 1)
 		} else if strip == late {
-			ahead = newPrefetch(next, requests*(strips-late), b.Data)
+			k.aim(&ahead, &p.Next, &p.B, strips-late)
 		}
-		k.vectorTile(&y, &a, &b, &c, row, rows, alpha, beta, &ahead)
+		k.vectorTile(p, row, rows, &ahead)
 		row += rows
 	}
 }
@@ -45,37 +50,41 @@ func (k Kernels[T]) Multiply(y, a Matrix, b Panels, c Matrix, alpha, beta T, nex
 // the width of a row and the distance between rows, all in bytes.
 type prefetch [5]int
 
-// newPrefetch spreads m over so many requests. Without m, they all go to idle.
-func newPrefetch(m Matrix, requests int, idle unsafe.Pointer) prefetch {
+// aim spreads m over the requests that so many strips make as they multiply by
+// b. With nothing to fetch, they all go to b itself.
+func (k Kernels[T]) aim(ahead *prefetch, m *Matrix, b *Panels, strips int) {
+	if m.Data == nil || m.ColStride != 1 && m.RowStride != 1 || b.Rows < tileUnroll {
+		*ahead = prefetch{int(uintptr(b.Data)), 0, 0, 1, 0}
+		return
+	}
+	rows, width, stride := m.Rows, m.Cols*m.size(), m.RowStride*m.size()
 	if m.ColStride != 1 {
-		m = m.T()
+		rows, width, stride = m.Cols, m.Rows*m.size(), m.ColStride*m.size()
 	}
-	if m.Data == nil || m.ColStride != 1 || requests == 0 {
-		return prefetch{int(uintptr(idle)), 0, 0, 1, 0}
-	}
-	start, stride := int(uintptr(m.Data)), m.RowStride*m.size()
-	width := m.Cols * m.size()
+	start := int(uintptr(m.Data))
 	if (start|stride)%cacheLine != 0 {
 		width += cacheLine
 	}
-	step := ((m.Rows+1)/2*width + requests - 1) / requests
-	return prefetch{start &^ (cacheLine - 1), 0, min(step, cacheLine, width), width, stride}
+	requests := strips * ((b.Cols + k.Panel() - 1) / k.Panel()) * (b.Rows / tileUnroll)
+	step := ((rows+1)/2*width + requests - 1) / requests
+	*ahead = prefetch{start &^ (cacheLine - 1), 0, min(step, cacheLine, width), width, stride}
 }
 
 // multiplyPortable keeps two rows of four sums in registers.
-func (k Kernels[T]) multiplyPortable(y, a Matrix, b Panels, c Matrix, alpha, beta T) {
+func (k Kernels[T]) multiplyPortable(p *Product[T]) {
+	y, a, b, c := &p.Y, &p.A, &p.B, &p.C
 	aStep, bStep := a.ColStride*k.Size(), b.RowStride*k.Size()
 	for top := 0; top < y.Rows; top += 2 {
 		bottom := min(top+1, y.Rows-1)
-		upper, lower := a.Shift(top*a.RowStride).Data, a.Shift(bottom*a.RowStride).Data
+		upper, lower := a.Shifted(top*a.RowStride), a.Shifted(bottom*a.RowStride)
 		for col := 0; col < y.Cols; col += portableLanes {
 			panel := unsafe.Add(b.Data, col/portableLanes*b.PanelStride*k.Size())
 			sums := portableTile[T](b.Rows, upper, lower, aStep, panel, bStep)
 			for row := top; row <= bottom; row++ {
 				for j, sum := range sums[row-top][:min(portableLanes, y.Cols-col)] {
-					sum = T(alpha * sum)
+					sum = T(p.Alpha * sum)
 					if c.Data != nil {
-						sum += beta * *(*T)(c.address(row, col+j))
+						sum += p.Beta * *(*T)(c.address(row, col+j))
 					}
 					*(*T)(y.address(row, col+j)) = sum
 				}

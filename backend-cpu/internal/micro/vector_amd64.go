@@ -32,11 +32,11 @@ func (v *variants[F]) pick(level isa.Level, source driver.DType) F {
 }
 
 var (
-	straight = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int)]{
+	straight = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)]{
 		isa.AVX2:   {straightF16AVX2, straightBF16AVX2, straightF32AVX2, straightF64AVX2},
 		isa.AVX512: {straightF16AVX512, straightBF16AVX512, straightF32AVX512, straightF64AVX512},
 	}
-	transpose = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int)]{
+	transpose = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)]{
 		isa.AVX2:   {transposeF16AVX2, transposeBF16AVX2, transposeF32AVX2, transposeF64AVX2},
 		isa.AVX512: {transposeF16AVX512, transposeBF16AVX512, transposeF32AVX512, transposeF64AVX512},
 	}
@@ -51,8 +51,8 @@ var (
 )
 
 // vectorTile computes rows of y from row on. Its calls are direct, which keeps ahead on the stack.
-func (k Kernels[T]) vectorTile(y, a *Matrix, b *Panels, c *Matrix, row, rows int, alpha, beta T, ahead *prefetch) {
-	size := k.Size()
+func (k Kernels[T]) vectorTile(p *Product[T], row, rows int, ahead *prefetch) {
+	y, a, b, c, alpha, beta, size := &p.Y, &p.A, &p.B, &p.C, p.Alpha, p.Beta, k.Size()
 	aRow, aCol, bRow, bPanel, yRow, cRow := a.RowStride*size, a.ColStride*size, b.RowStride*size, b.PanelStride*size, y.RowStride*size, c.RowStride*size
 	as, bs, ys, cs := (*byte)(a.Data), (*byte)(b.Data), (*byte)(unsafe.Add(y.Data, row*yRow)), (*byte)(c.Data)
 	if b.Rows > 0 {
@@ -75,13 +75,13 @@ func (k Kernels[T]) vectorTile(y, a *Matrix, b *Panels, c *Matrix, row, rows int
 }
 
 // vectorCopy widens src to the place to in dst.
-func (k Kernels[T]) vectorCopy(to unsafe.Pointer, dst Panels, src Matrix) {
+func (k Kernels[T]) vectorCopy(to unsafe.Pointer, dst *Panels, src *Matrix) {
 	kernel, line := &straight, src.RowStride
 	if src.ColStride != 1 {
 		kernel, line = &transpose, src.ColStride
 	}
 	kernel.pick(k.Level, src.DType)(src.Rows, src.Cols,
-		(*byte)(to), dst.RowStride*k.Size(), dst.PanelStride*k.Size(), (*byte)(src.Data), line*src.size())
+		(*byte)(to), dst.RowStride*k.Size(), dst.PanelStride*k.Size(), (*byte)(src.Data), line*src.size(), k.firstLanes(src.Cols))
 }
 
 // vectorDots lets the streams overlap where they do not divide b evenly.

@@ -8,12 +8,14 @@ import (
 const (
 	// pieceBytes is about how much of b one kernel call reads: long enough for
 	// its streams to get going, and short enough to stay in L2 for a second pass.
-	pieceBytes = 192 << 10
+	pieceBytes = 384 << 10
 	// maxTerms bounds the terms of one running sum, and so its error.
 	maxTerms = 4096
 	// enoughTasks is the number of tasks at which a product is not cut any further.
 	// Partial sums make it part of the result, so it cannot follow the thread count.
-	enoughTasks = 32
+	enoughTasks = 16
+	// deepPart is the least depth at which tiles outweigh the adding of their partial sums.
+	deepPart = 1024
 )
 
 // worthStreaming reports whether so many rows times b should skip packing.
@@ -25,29 +27,46 @@ func worthStreaming[T micro.Float](k micro.Kernels[T], rows int, b micro.Matrix)
 	return k.Streams(b.T()) && b.Rows >= rows*k.Lanes() || k.Streams(b) && !compact(b)
 }
 
-// A streaming cuts each b of the batch into bands of columns and parts of its
+// isDeep reports whether y is too small to share among threads, but its sums are long enough to.
+func isDeep(x *problem) bool {
+	return x.a.Cols >= 4*deepPart && max(x.y.Rows, x.y.Cols) <= 192 && x.count < enoughTasks
+}
+
+// A method is a way of multiplying one part.
+type method uint8
+
+const (
+	byDots      method = iota // Streams the columns of b.
+	byCombining               // Streams the rows of b.
+	byTiles
+)
+
+// A parting cuts each b of the batch into bands of columns and parts of its
 // depth, such that a task reads long runs of memory. With several parts, their
 // sums are kept apart and then added in order.
-type streaming[T micro.Float] struct {
+type parting[T micro.Float] struct {
 	problem
-	dots         bool // The columns of b are its runs, rather than the rows.
-	cols, depth  int  // Of one task.
+	method       method
+	cols, depth  int // Of one task.
 	bands, parts int
 	partials     []T // [batch, bands, parts, rows of y, cols]
 }
 
-func (e engine[T]) stream(x *problem) error {
+func (e engine[T]) part(x *problem, how method) error {
 	k := micro.Kernels[T]{Level: x.level}
 	m, n, depth, piece := x.y.Rows, x.y.Cols, x.a.Cols, pieceBytes/x.b.DType.Size()
-	p := streaming[T]{problem: *x, dots: k.Streams(x.b.T())}
-	if p.dots {
+	p := parting[T]{problem: *x, method: how}
+	switch how {
+	case byDots:
 		p.depth = evenly(depth, maxTerms*k.Lanes()/4, k.Lanes())
 		p.cols = evenly(n, min(max(piece/p.depth, 16), 4096), 16)
-	} else {
+	case byCombining:
 		// The sums of a band stay in L1. A part is deep enough to dwarf them.
 		p.cols = evenly(n, min(24<<10/k.Size()/m, 4096), 16)
 		wanted := ceilDiv(enoughTasks, x.count*ceilDiv(n, p.cols))
 		p.depth = evenly(depth, min(max(ceilDiv(depth, wanted), piece/p.cols, 32*m), maxTerms), 8)
+	case byTiles:
+		p.cols, p.depth = k.Pad(n), evenly(depth, max(ceilDiv(depth*x.count, enoughTasks), deepPart), 16)
 	}
 	p.bands, p.parts = ceilDiv(n, p.cols), ceilDiv(depth, p.depth)
 	results := x.count * p.bands
@@ -65,44 +84,60 @@ func (e engine[T]) stream(x *problem) error {
 }
 
 // band returns the matrices that make one band of one y.
-func (p *streaming[T]) band(result int) matrices {
+func (p *parting[T]) band(result int) matrices {
 	x, col := p.at(result/p.bands), result%p.bands*p.cols
 	cols := min(p.cols, x.y.Cols-col)
 	return matrices{x.y.Block(0, col, x.y.Rows, cols), x.a, x.b.Block(0, col, x.b.Rows, cols), x.c.Block(0, col, x.y.Rows, cols)}
 }
 
-func streamParts[T micro.Float](p *streaming[T], scratch *pool.Scratch, lo, hi int) {
+func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
 	k := micro.Kernels[T]{Level: p.level}
 	m, size := p.y.Rows, p.y.Rows*p.cols
-	sums, staged, widened := pool.Take[T](scratch, size), pool.Take[T](scratch, p.cols), pool.Take[T](scratch, m*p.depth)
+	sums, staged := pool.Take[T](scratch, size), pool.Take[T](scratch, p.cols)
+	var (
+		w       tiler[T]
+		widened []T
+	)
+	if p.method == byTiles {
+		w = newTiler(k, scratch, p.a, blockDepth/2, p.cols)
+	} else {
+		widened = pool.Take[T](scratch, m*p.depth)
+	}
 	for task := lo; task < hi; task++ {
 		x, from := p.band(task/p.parts), task%p.parts*p.depth
 		depth := min(p.depth, x.a.Cols-from)
 		a, b := x.a.Block(0, from, m, depth), x.b.Block(from, 0, depth, x.b.Cols)
-		if !k.Direct(a) {
+		if p.method != byTiles && !k.Direct(a) {
 			a = k.Widen(widened, a)
-		}
-		if p.parts > 1 {
-			sums = p.partials[task*size:][:size]
 		}
 		clear(sums)
 		y := micro.Dense(sums, m, p.cols).Block(0, 0, m, b.Cols)
-		if p.dots {
+		switch p.method {
+		case byDots:
 			k.Dots(y, a, b.T())
-		} else {
-			step := evenly(depth, max(4*pieceBytes/b.DType.Bytes(p.cols), 8), 8)
+		case byCombining:
+			step := evenly(depth, max(2*pieceBytes/b.DType.Bytes(p.cols), 8), 8)
 			for row := 0; row < depth; row += step {
 				rows := min(step, depth-row)
 				k.Combine(y, a.Block(0, row, m, rows), b.Block(row, 0, rows, b.Cols))
 			}
+		case byTiles:
+			const step = blockDepth / 2
+			for row := 0; row < depth && p.ctx.Err() == nil; row += step {
+				rows := min(step, depth-row)
+				w.multiply(micro.Product[T]{Y: y, A: a.Block(0, row, m, rows), C: y, Alpha: 1, Beta: 1}, b.Block(row, 0, rows, b.Cols))
+			}
 		}
 		if p.parts == 1 {
 			p.total(x, sums, staged)
+		} else {
+			// Summing in place would wait for lines that another core last read.
+			copy(p.partials[task*size:], sums)
 		}
 	}
 }
 
-func totalParts[T micro.Float](p *streaming[T], scratch *pool.Scratch, lo, hi int) {
+func totalParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
 	staged, size := pool.Take[T](scratch, p.cols), p.parts*p.y.Rows*p.cols
 	for result := lo; result < hi; result++ {
 		p.total(p.band(result), p.partials[result*size:][:size], staged)
@@ -116,7 +151,7 @@ var (
 
 // total writes y = alpha·Σ sums + beta·c. For each row that is a product too:
 // a row of ones times the parts.
-func (p *streaming[T]) total(x matrices, sums, staged []T) {
+func (p *parting[T]) total(x matrices, sums, staged []T) {
 	k := micro.Kernels[T]{Level: p.level}
 	ones := micro.Dense(singleOne, 1, 1)
 	if k.Size() == 8 {
@@ -127,7 +162,8 @@ func (p *streaming[T]) total(x matrices, sums, staged []T) {
 	for row := range x.y.Rows {
 		y := x.y.Block(row, 0, 1, cols)
 		result, addend := stage(k, staged, y, x.c.Block(row, 0, 1, cols))
-		k.Multiply(result, ones, k.InPlace(parts.Block(0, row*p.cols, p.parts, cols)), addend, T(p.alpha), T(p.beta), micro.Matrix{})
+		terms := k.InPlace(parts.Block(0, row*p.cols, p.parts, cols))
+		k.Multiply(&micro.Product[T]{Y: result, A: ones, B: terms, C: addend, Alpha: T(p.alpha), Beta: T(p.beta)})
 		if !k.Direct(y) {
 			k.Store(y, result)
 		}
