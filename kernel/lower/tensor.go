@@ -65,8 +65,11 @@ func (t tensor) loadBits(r run) []element.Bits {
 		return k.either(r.count.Gt(i), func() []ir.Value { return t.loadOne(r.offset(i)) }, func() []ir.Value { return zero })
 	}
 	if r.access == repeated || r.width == 1 {
-		first := guarded(0)
-		return slices.Repeat([]element.Bits{first}, r.width)
+		elements := []element.Bits{guarded(0)}
+		for i := 1; i < r.width; i++ {
+			elements = append(elements, each(elements[0], func(word ir.Value) ir.Value { return r.count.Gt(i).Select(word, 0) }))
+		}
+		return elements
 	}
 	words := k.either(r.count.Ge(r.width), func() (words []ir.Value) {
 		if r.access == vector {
