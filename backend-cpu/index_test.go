@@ -9,7 +9,7 @@ import (
 
 func TestGatherAndScatterMatchTheReferenceAndSkipBadIndices(t *testing.T) {
 	s := newSource()
-	for _, shape := range append(shapes[1:], []int{300, 520}) {
+	for _, shape := range slices.Concat(shapes[1:], [][]int{{300, 520}}) {
 		for axis := range shape {
 			for _, wholeRows := range []bool{false, true} {
 				d, tableShape := pick(s, driver.U8, driver.I16, driver.U32, driver.I64), slices.Clone(shape)

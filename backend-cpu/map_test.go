@@ -21,14 +21,14 @@ var shapes = [][]int{
 func TestEveryOperationMatchesTheReferenceOnEveryDType(t *testing.T) {
 	s := newSource()
 	unary := func(f func(expr) expr) func(x, _ expr) expr { return func(x, _ expr) expr { return f(x) } }
-	exact, close := tolerance{}, tolerance{relative: 3}
+	exact, near := tolerance{}, tolerance{relative: 3}
 	operations := []struct {
 		build func(x, y expr) expr
 		tolerance
 	}{
 		{unary(expr.Neg), exact}, {unary(expr.Abs), exact}, {unary(expr.Floor), exact}, {unary(expr.Sqrt), exact}, {unary(expr.Not), exact},
-		{unary(expr.Exp), close}, {unary(expr.Log), close}, {unary(expr.Log1p), close}, {unary(expr.Tanh), close}, {unary(expr.Erf), close},
-		{expr.Add, exact}, {expr.Sub, exact}, {expr.Mul, exact}, {expr.Div, exact}, {expr.Pow, close}, {expr.Max, exact}, {expr.Min, exact},
+		{unary(expr.Exp), near}, {unary(expr.Log), near}, {unary(expr.Log1p), near}, {unary(expr.Tanh), near}, {unary(expr.Erf), near},
+		{expr.Add, exact}, {expr.Sub, exact}, {expr.Mul, exact}, {expr.Div, exact}, {expr.Pow, near}, {expr.Max, exact}, {expr.Min, exact},
 		{expr.And, exact}, {expr.Or, exact}, {expr.Eq, exact}, {expr.Lt, exact}, {expr.Le, exact},
 		{driver.Input(2, driver.Bool).Where, exact},
 	}
@@ -176,4 +176,12 @@ func TestAResultDoesNotDependOnItsPlace(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOperandsTooLargeForTheCacheMatchTheReference(t *testing.T) {
+	s := newSource()
+	x, y := s.tame(blank(driver.F64, 513, 1025)), blank(driver.F64, 513, 1025)
+	v := driver.Input(0, driver.F64)
+	agree(t, tolerance{}, mapOf(t, v.Mul(v).Neg()), list{y}, list{x})
+	agree(t, tolerance{relative: 32, absolute: 8}, &driver.LayerNorm{}, list{y}, list{x})
 }

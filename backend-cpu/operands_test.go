@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -148,7 +149,9 @@ func valuesOf(o driver.Operand) (values []float64) {
 // A source makes random operands.
 type source struct{ *rand.Rand }
 
-func newSource() source { return source{rand.New(rand.NewPCG(1, 2))} }
+var seed = flag.Uint64("seed", 1, "chooses the random operands and layouts")
+
+func newSource() source { return source{rand.New(rand.NewPCG(*seed, 2))} }
 
 func pick[T any](s source, choices ...T) T { return choices[s.IntN(len(choices))] }
 

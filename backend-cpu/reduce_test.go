@@ -54,7 +54,7 @@ func checkReduction(t *testing.T, s source, op driver.ReduceOp, d driver.DType, 
 func TestReductionsMatchTheReferenceOverAnyDimensions(t *testing.T) {
 	s := newSource()
 	for op := driver.Sum; op <= driver.ArgMin; op++ {
-		for _, shape := range append(shapes, []int{70001}, []int{9000, 10}, []int{66, 2050}, []int{70, 20, 65}) {
+		for _, shape := range slices.Concat(shapes, [][]int{{70001}, {9000, 10}, {66, 2050}, {70, 20, 65}}) {
 			for range 3 {
 				d := pick(s, driver.F32, pick(s, floats...), pick(s, computed...))
 				if op == driver.Mean && !d.IsFloat() {

@@ -231,3 +231,18 @@ func (m *machine) copyElements(to, from operand.Mem, count reg.Register, size in
 	build.DECQ(i)
 	build.JNZ(again)
 }
+
+// prefetch emits the kernel of vec.Prefetch, and returns its field of the set.
+func (m *machine) prefetch() string {
+	const cacheLine = operand.U8(64)
+	name := m.function("prefetch", "(first pointer, from, to int)")
+	first, at, to := word(build.Param("first")), word(build.Param("from")), word(build.Param("to"))
+	again := m.label("loop")
+	build.Label(string(again))
+	build.PREFETCHT0(operand.Mem{Base: first, Index: at, Scale: 1})
+	build.ADDQ(cacheLine, at)
+	build.CMPQ(at, to)
+	build.JL(again)
+	build.RET()
+	return fmt.Sprintf("prefetch: %s,\n", name)
+}

@@ -14,7 +14,8 @@ import (
 // A frame is one thread's state while it runs a program.
 type frame struct {
 	strided.Tile
-	values   []value // One for each step.
+	grids    []vec.Grid // Where the tile lies in each of the job's arrays.
+	values   []value    // One for each step.
 	slots    []byte
 	slotSize int
 }
@@ -32,44 +33,63 @@ func (f *frame) slot(s *step) unsafe.Pointer { return unsafe.Pointer(&f.slots[s.
 func (j *job) run(scratch *pool.Scratch, lo, hi int) {
 	const cacheLine = 64
 	f := frames.Get().(*frame)
+	f.grids = slices.Grow(f.grids[:0], len(j.arrays))[:len(j.arrays)]
 	f.values = slices.Grow(f.values[:0], len(j.steps))[:len(j.steps)]
 	f.slotSize = strided.Pieces(j.tiling.Rows*j.tiling.Cols*j.widest, cacheLine) * cacheLine
 	f.slots = pool.Take[byte](scratch, j.slots*f.slotSize)
+	for i := range j.steps {
+		if s := &j.steps[i]; s.isScalar() {
+			f.values[i] = value{s.scalar(j.params), 1}
+		}
+	}
 	f.Seek(&j.tiling, lo)
 	for range hi - lo {
-		if len(j.program.Code) == 1 && len(j.outputs) == 1 { // A copy or a fill needs no staging.
-			vec.Copy(f.In(j.arrays[0]), j.source(f, &j.steps[0]), f.Rows, f.Cols, j.widest)
-		} else {
-			j.block(f)
+		for i := range j.arrays {
+			f.grids[i] = f.In(j.arrays[i])
 		}
+		j.block(f)
 		f.Next()
 	}
+	clear(f.grids)
 	clear(f.values)
 	frames.Put(f)
 }
 
-// source returns where an input, parameter or constant lies for the frame's tile.
-func (j *job) source(f *frame, s *step) vec.Grid {
-	if s.Op == driver.OpInput {
-		return f.In(j.arrays[len(j.outputs)+int(s.Value)])
-	}
-	return vec.Grid{First: s.scalar(j.params)}
-}
-
 // block runs the program on the frame's tile.
 func (j *job) block(f *frame) {
+	outputs, inputs := f.grids[:len(j.outputs)], f.grids[len(j.outputs):]
+	if len(j.program.Code) == 1 && len(outputs) == 1 { // A copy or a fill needs no staging.
+		source := vec.Grid{First: f.values[0].first}
+		if len(inputs) > 0 {
+			source = inputs[len(inputs)-1]
+		}
+		vec.Copy(outputs[0], source, f.Rows, f.Cols, j.widest)
+		return
+	}
 	for i := range j.steps {
 		switch s := &j.steps[i]; {
 		case s.arity > 0:
+			if j.prefetches {
+				j.prefetch(f, s)
+			}
 			f.values[i] = j.compute(f, s)
 		case s.Op == driver.OpInput:
-			f.values[i] = f.load(j.source(f, s), s)
-		default:
-			f.values[i] = value{s.scalar(j.params), 1}
+			f.values[i] = f.load(inputs[s.Value], s)
 		}
 	}
 	for o, at := range j.outputs {
-		f.store(f.In(j.arrays[o]), f.values[at], j.steps[at].size)
+		f.store(outputs[o], f.values[at], j.steps[at].size)
+	}
+}
+
+// prefetch asks for a step's share of the next block. Otherwise memory would be
+// idle during all the steps that touch only slots.
+func (j *job) prefetch(f *frame, s *step) {
+	for i, g := range f.grids {
+		if size := j.arrays[i].Size; size > 0 && g.IsPacked(f.Rows, f.Cols, size) {
+			n := f.Rows * f.Cols * size
+			vec.Prefetch(g.First, n+n*s.start/j.cost, n+n*(s.start+s.cost())/j.cost)
+		}
 	}
 }
 
@@ -102,7 +122,7 @@ func (j *job) compute(f *frame, s *step) value {
 	if scalars == all {
 		n, scalars, result.scalar = 1, 0, 1
 	} else if s.output >= 0 {
-		if g := f.In(j.arrays[s.output]); g.IsPacked(f.Rows, f.Cols, s.size) {
+		if g := f.grids[s.output]; g.IsPacked(f.Rows, f.Cols, s.size) {
 			result.first = g.First
 		}
 	}

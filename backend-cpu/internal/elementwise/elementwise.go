@@ -102,6 +102,7 @@ type job struct {
 	tiling        strided.Tiling
 	arrays        []strided.Array // The outputs and then the inputs.
 	flat          [1]int          // The tiling's shape, if every operand is contiguous.
+	prefetches    bool
 	dividedByZero atomic.Bool
 }
 

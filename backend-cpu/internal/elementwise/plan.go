@@ -20,6 +20,7 @@ type plan struct {
 	outputs []int  // Distinct positions in steps.
 	only    *step  // The one step with a kernel, if that is the whole program and cannot fault.
 
+	cost     int // Of all the steps.
 	slots    int // Blocks of scratch memory.
 	widest   int // The size of the largest element.
 	blockLen int // Elements for which all the slots fit the first-level cache.
@@ -30,6 +31,7 @@ type plan struct {
 type step struct {
 	driver.Instr
 	arity, size int
+	start       int // The cost of the steps before it.
 	kernels     [isa.Count]vec.Kernel
 	divides     bool // It is an integer division.
 	slot        int  // Where the value goes if it has no better place.
@@ -72,15 +74,10 @@ func newPlan(program *driver.Program) *plan {
 	}
 	p.place()
 
-	cost := 0
-	for _, s := range p.steps {
-		cost += s.cost()
-		p.widest = max(p.widest, s.size)
-	}
 	// Half the cache is left to the operands that stream through it.
 	fit := max(isa.Caches().L1/2/(p.slots*p.widest), strided.LongRow)
 	p.blockLen = min(1<<(bits.Len(uint(fit))-1), 1024)
-	p.chunkLen = min(max(2*strided.ChunkLen/cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
+	p.chunkLen = min(max(2*strided.ChunkLen/p.cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
 
 	last := len(p.steps) - 1
 	if slices.IndexFunc(p.steps, func(s step) bool { return s.arity > 0 }) == last && !p.steps[last].divides {
@@ -90,14 +87,14 @@ func newPlan(program *driver.Program) *plan {
 }
 
 func (p *plan) add(in driver.Instr) {
-	s := step{Instr: in, arity: in.Op.Arity(), size: in.DType.Size(), output: -1}
+	s := step{Instr: in, arity: in.Op.Arity(), size: in.DType.Size(), start: p.cost, output: -1}
 	s.divides = in.Op == driver.OpDiv && in.DType.IsInteger()
 	if s.arity > 0 {
 		for _, level := range isa.Supported() {
 			s.kernels[level] = vec.Find(level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
 		}
 	}
-	p.steps = append(p.steps, s)
+	p.steps, p.cost, p.widest = append(p.steps, s), p.cost+s.cost(), max(p.widest, s.size)
 }
 
 // place gives each value a slot, which is free again after the value's last
@@ -122,7 +119,7 @@ func (p *plan) place() {
 	var busyUntil []int
 	for i := range p.steps {
 		s := &p.steps[i]
-		if s.Op == driver.OpConst || s.Op == driver.OpParam {
+		if s.isScalar() {
 			continue
 		}
 		if s.slot = slices.IndexFunc(busyUntil, func(until int) bool { return until < i }); s.slot < 0 {
@@ -132,6 +129,8 @@ func (p *plan) place() {
 	}
 	p.slots = len(busyUntil)
 }
+
+func (s *step) isScalar() bool { return s.Op == driver.OpConst || s.Op == driver.OpParam }
 
 // cost is roughly the step's time, with that of an addition as 1.
 func (s *step) cost() int {

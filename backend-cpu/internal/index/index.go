@@ -84,8 +84,8 @@ func (j *job) arrange(dense driver.Layout) {
 	last := len(dense.Shape) - 1
 	cols := max(1, strided.ChunkLen/j.length)
 	if dense.Strides[last]*j.dense.Size < j.dense.step {
-		if cols = max(cols, strided.LongRow); !j.scatters {
-			cols = strided.ChunkLen
+		if cols = strided.ChunkLen; j.scatters {
+			cols = min(cols, max(strided.LongRow, strided.Pieces(dense.Shape[last], pool.Threads())))
 		}
 	}
 	j.tiling = strided.Tiling{Shape: dense.Shape, Rows: 1, Cols: min(cols, dense.Shape[last])}
@@ -120,29 +120,53 @@ var copiers = [2][9]func(j *job, dense, index, table vec.Grid, rows, cols int){
 }
 
 func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows, cols int) {
-	limit, step, scatters := uint64(j.limit), j.table.step, j.scatters
-	// A row with one index throughout is one copy.
-	width := 1
-	if index.Col == 0 {
-		width = cols
-	}
+	limit, step := uint64(j.limit), j.table.step
 	for r := range rows {
-		dense, index, table := dense.From(r, 0), index.From(r, 0), table.From(r, 0)
-		for c := 0; c < cols; c += width {
-			i := *(*I)(index.At(0, c))
-			if uint64(i) >= limit {
-				j.outOfRange.Store(true)
-				continue
+		d, i, t := dense.From(r, 0), index.From(r, 0), table.From(r, 0)
+		var ok bool
+		if t.Col == 0 && i.Col != 0 && j.limit*step <= 16*cols {
+			// With four accesses for each cache line of this span, most lines would be waited for in turn.
+			vec.Prefetch(t.First, 0, j.limit*step)
+		}
+		switch first := *(*I)(i.First); {
+		case i.Col != 0 && j.scatters:
+			ok = scatterRow[E, I](d, i, t, step, limit, cols)
+		case i.Col != 0:
+			ok = gatherRow[E, I](d, i, t, step, limit, cols)
+		case uint64(first) < limit: // A row with one index throughout is one copy.
+			if t.First = unsafe.Add(t.First, int(first)*step); j.scatters {
+				d, t = t, d
 			}
-			to, from := dense.From(0, c), table.From(0, c)
-			if from.First = unsafe.Add(from.First, int(i)*step); scatters {
-				to, from = from, to
-			}
-			if width == 1 {
-				*(*E)(to.First) = *(*E)(from.First)
-			} else {
-				vec.Copy(to, from, 1, width, j.dense.Size)
-			}
+			vec.Copy(d, t, 1, cols, j.dense.Size)
+			ok = true
+		}
+		if !ok {
+			j.outOfRange.Store(true)
 		}
 	}
+}
+
+// gatherRow and scatterRow report whether every index was in range.
+func gatherRow[E any, I int32 | int64](dense, index, table vec.Grid, step int, limit uint64, n int) bool {
+	ok := true
+	for c := range n {
+		if i := *(*I)(unsafe.Add(index.First, c*index.Col)); uint64(i) < limit {
+			*(*E)(unsafe.Add(dense.First, c*dense.Col)) = *(*E)(unsafe.Add(table.First, c*table.Col+int(i)*step))
+		} else {
+			ok = false
+		}
+	}
+	return ok
+}
+
+func scatterRow[E any, I int32 | int64](dense, index, table vec.Grid, step int, limit uint64, n int) bool {
+	ok := true
+	for c := range n {
+		if i := *(*I)(unsafe.Add(index.First, c*index.Col)); uint64(i) < limit {
+			*(*E)(unsafe.Add(table.First, c*table.Col+int(i)*step)) = *(*E)(unsafe.Add(dense.First, c*dense.Col))
+		} else {
+			ok = false
+		}
+	}
+	return ok
 }

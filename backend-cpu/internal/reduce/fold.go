@@ -42,9 +42,9 @@ type folder[T vec.Number] struct {
 
 // run does tasks lo to hi - 1.
 func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
-	f := folder[T]{job: j, stage: strided.Stage[T]{Format: &j.reads, Scratch: s, Len: max(alongBlock, widestTile)}}
+	f := folder[T]{job: j, stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: max(alongBlock, widestTile)}}
 	f.stack = j.newPartial(s, j.kept.Cols*(bits.Len(uint(j.blocks))+2))
-	results := strided.Stage[T]{Format: &j.writes, Scratch: s, Len: j.kept.Cols}
+	results := strided.Stage[T]{Format: j.writes, Scratch: s, Len: j.kept.Cols}
 	for task := lo; task < hi; task++ {
 		switch {
 		case j.merging:

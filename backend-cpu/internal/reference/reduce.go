@@ -36,21 +36,32 @@ func reduce(op driver.ReduceOp, y, x *array) {
 	}
 }
 
-// sum keeps what each addition rounds away (Neumaier), so that it can judge F64 kernels too.
+// A tally is a running sum that keeps what each addition rounds away
+// (Neumaier), so that it can judge F64 kernels too.
+type tally struct{ total, lost float64 }
+
+func (t *tally) add(x float64) {
+	small, large := x, t.total
+	if math.Abs(small) > math.Abs(large) {
+		small, large = large, small
+	}
+	t.total = large + small
+	t.lost += small - (t.total - large)
+}
+
+func (t *tally) value() float64 {
+	if math.IsInf(t.total, 0) {
+		return t.total
+	}
+	return t.total + t.lost
+}
+
 func sum(x *array, group driver.Layout) float64 {
-	var total, lost float64
+	var total tally
 	for at := range group.Offsets() {
-		small, large := x.float(at), total
-		if math.Abs(small) > math.Abs(large) {
-			small, large = large, small
-		}
-		total = large + small
-		lost += small - (total - large)
+		total.add(x.float(at))
 	}
-	if math.IsInf(total, 0) {
-		return total
-	}
-	return total + lost
+	return total.value()
 }
 
 func product(x *array, group driver.Layout) float64 {

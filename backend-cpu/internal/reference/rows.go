@@ -16,13 +16,13 @@ func softmax(axis int, y, x *array) {
 }
 
 func softmaxLine(line []float64) {
-	largest, total := slices.Max(line), 0.0
+	largest, total := slices.Max(line), tally{}
 	for i := range line {
 		line[i] = math.Exp(line[i] - largest)
-		total += line[i]
+		total.add(line[i])
 	}
 	for i := range line {
-		line[i] /= total
+		line[i] /= total.value()
 	}
 }
 
@@ -34,15 +34,19 @@ func layerNorm(epsilon float64, y, x, weight, bias *array) {
 	for index := range indices(x.Shape, axis) {
 		x.load(line, x.at(index...), axis)
 		for range 2 { // The second pass removes the rounding error of the first mean.
-			var total float64
+			var total tally
 			for _, value := range line {
-				total += value
+				total.add(value)
 			}
 			for i := range line {
-				line[i] -= total / n
+				line[i] -= total.value() / n
 			}
 		}
-		deviation := math.Sqrt(dot(line, line)/n + epsilon)
+		var squares tally
+		for _, value := range line {
+			squares.add(value * value)
+		}
+		deviation := math.Sqrt(squares.value()/n + epsilon)
 		for i := range line {
 			line[i] /= deviation
 			if weight != nil {

@@ -36,6 +36,7 @@ type job[T vec.Float] struct {
 	n             int
 	yStep, xStep  int // Bytes between the elements of a line.
 	reads, writes strided.Format
+	prefetches    bool
 
 	isSoftmax    bool
 	epsilon      float64
@@ -62,7 +63,7 @@ func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.
 	case *driver.LayerNorm:
 		shared := pool.Borrow()
 		defer shared.Return()
-		j.epsilon, j.weight, j.bias = p.Epsilon, optional[T](&j.reads, shared, in, 1), optional[T](&j.reads, shared, in, 2)
+		j.epsilon, j.weight, j.bias = p.Epsilon, optional[T](j.reads, shared, in, 1), optional[T](j.reads, shared, in, 2)
 	}
 
 	layouts := strided.Around(axis, x.Layout, y.Layout)
@@ -72,6 +73,7 @@ func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.
 	if max(j.xStep, j.yStep) > d.Size() {
 		lines = max(lines, min(interleavedLines, interleavedLen/j.n))
 	}
+	j.prefetches = d == d.Compute() && j.n <= blockLen && d.Bytes(y.Len()) >= strided.UncachedSize && x.IsContiguous() && j.xStep == d.Size()
 	shape := layouts[0].Shape
 	j.tiling = strided.Tiling{Shape: shape, Rows: 1, Cols: min(lines, shape[len(shape)-1])}
 	// An element costs several times what it does in a cheap operation.
@@ -79,7 +81,7 @@ func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.
 }
 
 // optional returns the values of the vector in[i], or nil if it was left out.
-func optional[T vec.Float](f *strided.Format, s *pool.Scratch, in []driver.Operand, i int) []T {
+func optional[T vec.Float](f strided.Format, s *pool.Scratch, in []driver.Operand, i int) []T {
 	if i >= len(in) || in[i].Buffer == nil {
 		return nil
 	}
@@ -90,8 +92,8 @@ func optional[T vec.Float](f *strided.Format, s *pool.Scratch, in []driver.Opera
 
 // run computes tiles lo to hi - 1.
 func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
-	reader := strided.Stage[T]{Format: &j.reads, Scratch: s, Len: j.tiling.Cols * j.n}
-	writer := strided.Stage[T]{Format: &j.writes, Scratch: s, Len: j.tiling.Cols * j.n}
+	reader := strided.Stage[T]{Format: j.reads, Scratch: s, Len: j.tiling.Cols * j.n}
+	writer := strided.Stage[T]{Format: j.writes, Scratch: s, Len: j.tiling.Cols * j.n}
 	var tile strided.Tile
 	tile.Seek(&j.tiling, lo)
 	for range hi - lo {
@@ -99,6 +101,10 @@ func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 		from.Col, to.Col = j.xStep, j.yStep
 		x, y := reader.Load(from, tile.Cols, j.n), writer.Place(to, tile.Cols, j.n)
 		for at := 0; at < len(x); at += j.n {
+			if j.prefetches { // Memory would be idle during the passes that reread a line.
+				vec.Prefetch(vec.Pointer(x[at:]), j.n*j.x.Size, 2*j.n*j.x.Size)
+				vec.Prefetch(vec.Pointer(y[at:]), j.n*j.y.Size, 2*j.n*j.y.Size)
+			}
 			if j.isSoftmax {
 				j.softmax(y[at:][:j.n], x[at:][:j.n])
 			} else {

@@ -10,6 +10,10 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
+// UncachedSize is the bytes from which an operand is taken to come from main
+// memory. Prefetching a smaller one costs more than it saves.
+const UncachedSize = 4 << 20
+
 // An Array is an operand's memory, with strides for the dimensions of a [Tiling].
 // It does not keep the operand's buffer reachable.
 type Array struct {

@@ -31,7 +31,7 @@ func format(stored, to, from driver.DType) Format {
 // A Stage presents rectangles of one operand as contiguous rows of T. It takes
 // memory only once a rectangle cannot be used where it lies.
 type Stage[T vec.Number] struct {
-	*Format
+	Format
 	Scratch *pool.Scratch
 	Len     int // The most elements in a rectangle.
 

@@ -50,6 +50,7 @@ var avx2 = set{
 	},
 	transpose: transposeAVX2,
 	lanes:     8,
+	prefetch:  prefetchAVX2,
 }
 
 //go:noescape
@@ -165,3 +166,6 @@ func normalizeAVX2(dst, x, weight, bias []float32, centre, scale, shift float32)
 
 //go:noescape
 func transposeAVX2(dst, src pointer, dstStride, srcStride int)
+
+//go:noescape
+func prefetchAVX2(first pointer, from, to int)

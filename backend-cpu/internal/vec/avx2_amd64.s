@@ -5555,6 +5555,20 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-32
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(first uintptr, from int, to int)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ first+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ to+16(FP), DX
+
+loop1:
+	PREFETCHT0 (AX)(CX*1)
+	ADDQ       $0x40, CX
+	CMPQ       CX, DX
+	JL         loop1
+	RET
+
 DATA constants<>+0(SB)/4, $0x00000000
 DATA constants<>+4(SB)/4, $0x00000001
 DATA constants<>+8(SB)/4, $0x00000002

@@ -50,6 +50,7 @@ var avx512 = set{
 	},
 	transpose: transposeAVX512,
 	lanes:     16,
+	prefetch:  prefetchAVX512,
 }
 
 //go:noescape
@@ -165,3 +166,6 @@ func normalizeAVX512(dst, x, weight, bias []float32, centre, scale, shift float3
 
 //go:noescape
 func transposeAVX512(dst, src pointer, dstStride, srcStride int)
+
+//go:noescape
+func prefetchAVX512(first pointer, from, to int)

@@ -5180,6 +5180,20 @@ TEXT ·transposeAVX512(SB), NOSPLIT, $0-32
 	VZEROUPPER
 	RET
 
+// func prefetchAVX512(first uintptr, from int, to int)
+// Requires: MMX+
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
+	MOVQ first+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ to+16(FP), DX
+
+loop1:
+	PREFETCHT0 (AX)(CX*1)
+	ADDQ       $0x40, CX
+	CMPQ       CX, DX
+	JL         loop1
+	RET
+
 DATA constants<>+0(SB)/4, $0x00000000
 DATA constants<>+4(SB)/4, $0x00007fff
 DATA constants<>+8(SB)/4, $0x00000001

@@ -105,3 +105,11 @@ func copyAs[T any](dst, src Grid, rows, cols int) {
 		}
 	}
 }
+
+// Prefetch starts to bring the bytes at offsets from to to - 1 into the cache,
+// and returns without waiting. They need not exist.
+func Prefetch(first unsafe.Pointer, from, to int) {
+	if s := sets[isa.Active()]; s.prefetch != nil {
+		s.prefetch(first, from, to)
+	}
+}

@@ -50,10 +50,12 @@ func floatLines[T Float]() Lines[T] {
 	return l
 }
 
-// sumLine keeps four totals, so that four additions can be in flight, and
-// halves a line until each takes no more additions than a vector's lane would.
+// A line is halved until no total takes more than longestRun additions, as in a vector's lane.
+const longestRun = 64
+
+// sumLine keeps four totals, so that four additions can be in flight.
 func sumLine[T Number](x []T) T {
-	if len(x) > 256 {
+	if len(x) > 4*longestRun {
 		return sumLine(x[:len(x)/2]) + sumLine(x[len(x)/2:])
 	}
 	var a, b, c, d T
@@ -75,21 +77,23 @@ func productLine[T Number](x []T) T {
 }
 
 func expSum[T Float](dst, x []T, shift T) T {
-	var total float64
 	for i, v := range x {
-		e := math.Exp(float64(v - shift))
-		dst[i], total = T(e), total+e
+		dst[i] = T(math.Exp(float64(v - shift)))
 	}
-	return T(total)
+	return sumLine(dst[:len(x)])
 }
 
 func moments[T Float](x []T, centre T) (sum, squares T) {
-	var first, second float64
-	for _, v := range x {
-		d := float64(v - centre)
-		first, second = first+d, second+d*d
+	if len(x) > longestRun {
+		sum, squares = moments(x[:len(x)/2], centre)
+		moreSum, moreSquares := moments(x[len(x)/2:], centre)
+		return sum + moreSum, squares + moreSquares
 	}
-	return T(first), T(second)
+	for _, v := range x {
+		d := v - centre
+		sum, squares = sum+d, squares+d*d
+	}
+	return sum, squares
 }
 
 func normalize[T Float](dst, x, weight, bias []T, centre, scale, shift T) {

@@ -42,6 +42,7 @@ type set struct {
 	// transpose turns a square of lanes² 32-bit elements. Its strides are in bytes.
 	transpose func(dst, src pointer, dstStride, srcStride int)
 	lanes     int
+	prefetch  func(first pointer, from, to int)
 }
 
 var portable = set{lines: floatLines[float32]()}
