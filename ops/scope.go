@@ -28,6 +28,10 @@ type Option func(*Scope)
 // [tensor.ErrStrict] and names the line that caused it.
 func Strict() Option { return func(s *Scope) { s.exec.Strict = true } }
 
+// Reference makes operations on the CPU run their plain references, which are
+// slow, and are what every kernel is judged by.
+func Reference() Option { return func(s *Scope) { s.exec.Reference = true } }
+
 // Count adds the scope's fallbacks and layout copies to c.
 func Count(c *profile.Counters) Option { return func(s *Scope) { s.exec.Counters = c } }
 

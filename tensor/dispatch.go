@@ -184,6 +184,9 @@ func (c *call) run(existing bool) error {
 	if !work {
 		return nil
 	}
+	if c.x.Reference && c.device() == host {
+		return c.op.CPU(c.out, c.in)
+	}
 	err := c.op.Native(c.x, c.out, c.in)
 	switch {
 	case err == nil || !errors.Is(err, errors.ErrUnsupported):

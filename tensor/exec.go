@@ -22,6 +22,9 @@ type Exec struct {
 	// Strict turns a host fallback or a layout copy into an error that matches
 	// [ErrStrict] and names the call site.
 	Strict bool
+	// Reference makes the CPU run each operation's plain reference in place of
+	// its tuned kernel. Other devices are not affected.
+	Reference bool
 	// Counters counts fallbacks and copies, besides the totals for the process.
 	Counters *profile.Counters
 }

@@ -14,12 +14,15 @@ require (
 
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
+	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
@@ -27,7 +30,9 @@ require (
 
 replace (
 	github.com/ingot/ingot/backend-cpu => ../../backend-cpu
+	github.com/ingot/ingot/backend-vulkan => ../../backend-vulkan
 	github.com/ingot/ingot/internal => ../../internal
+	github.com/ingot/ingot/kernel => ../../kernel
 	github.com/ingot/ingot/models => ../../models
 	github.com/ingot/ingot/ops => ../../ops
 	github.com/ingot/ingot/profile => ../../profile

@@ -1,0 +1,137 @@
+// Package testdevice lists the devices that this module's tests run on, and
+// runs workloads on them. A new backend joins with one line in [All].
+package testdevice
+
+import (
+	"flag"
+	"fmt"
+	"sync"
+	"testing"
+
+	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/kernel/emulator"
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A Target is a device in some configuration, which lasts until the end of the test that opens it.
+type Target struct {
+	Name string
+	Open func(testing.TB) tensor.Device
+}
+
+// All returns the CPU with each of its instruction sets, the emulated GPUs, and
+// the backends that the build tags link.
+func All() (targets []Target) {
+	for _, name := range cpu.Vectors() {
+		targets = append(targets, vector(name))
+	}
+	targets = append(targets,
+		Emulated("subgroup32", emulator.Subgroup32()),
+		Emulated("subgroup64", emulator.Subgroup64()),
+		Emulated("minimal", emulator.Minimal()),
+	)
+	targets = append(targets, linked("vulkan")...)
+	return targets
+}
+
+func vector(name string) Target {
+	return Target{name, func(t testing.TB) tensor.Device {
+		restore, err := cpu.SetVector(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(restore)
+		return tensor.CPU
+	}}
+}
+
+// Emulated is the IR interpreter with the given capabilities.
+func Emulated(name string, caps driver.Capabilities) Target {
+	return Target{name, func(t testing.TB) tensor.Device { return Register(t, name, emulator.New(caps).Backend()) }}
+}
+
+// linked is the first device of a backend, or nothing if its build tag is not set.
+func linked(backend string) []Target {
+	if driver.Lookup(backend) == nil {
+		return nil
+	}
+	return []Target{{backend, func(t testing.TB) tensor.Device {
+		if found, err := driver.Lookup(backend).Devices(); len(found) == 0 {
+			testenv.Missing(t, fmt.Sprintf("a %s device (%v)", backend, err))
+		}
+		return open(t, backend)
+	}}}
+}
+
+var registered struct {
+	sync.Mutex
+	count map[string]int
+}
+
+// Register returns the first device of b. Its name is new each time, since a registration is for good.
+func Register(t testing.TB, name string, b driver.Backend) tensor.Device {
+	registered.Lock()
+	defer registered.Unlock()
+	if registered.count == nil {
+		registered.count = map[string]int{}
+	}
+	if registered.count[name]++; registered.count[name] > 1 {
+		name = fmt.Sprint(name, "-", registered.count[name])
+	}
+	if err := driver.Register(name, b); err != nil {
+		t.Fatal(err)
+	}
+	return open(t, name)
+}
+
+func open(t testing.TB, backend string) tensor.Device {
+	device, err := tensor.ParseDevice(backend)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := device.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return device
+}
+
+var pattern = flag.String("case", "", "run only the qualification cases that match this `pattern`")
+
+// Filtered reports whether the -case flag leaves cases out.
+func Filtered() bool { return *pattern != "" }
+
+// Options returns the depth and the cases that the tests were asked for.
+func Options(t testing.TB) qualification.Options {
+	o, prefix := qualification.Options{Depth: qualification.Covering, Case: *pattern}, ""
+	if testenv.Full() {
+		o.Depth, prefix = qualification.Full, "INGOT_TEST_FULL=1 "
+	}
+	o.Rerun = func(_, name string) string {
+		return fmt.Sprintf("%sgo test -run '%s' -case '%s'", prefix, t.Name(), name)
+	}
+	return o
+}
+
+// Pass runs a workload, and fails the test for each case that does not pass.
+func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualification.Options) qualification.Outcome {
+	t.Helper()
+	receipt, err := qualification.Run(t.Context(), device, []qualification.Workload{w}, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	outcome := receipt.Workloads[0]
+	const shown = 20
+	for _, r := range outcome.Failures[:min(len(outcome.Failures), shown)] {
+		t.Errorf("%s: %s\n%s", r.Case, r.Reason, r.Rerun)
+	}
+	if receipt.Status != qualification.Pass {
+		t.Errorf("%d of %d cases failed", outcome.Failed, outcome.Cases)
+	}
+	t.Logf("%d cases used at most %.2g of their tolerance", outcome.Cases, outcome.Used)
+	return outcome
+}

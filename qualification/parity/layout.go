@@ -1,0 +1,175 @@
+package parity
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// A layout is a way of placing an input in memory, with guard values round it and in its gaps.
+type layout struct {
+	name    string
+	shift   int                    // Elements by which the start is off every vector's alignment.
+	step    int                    // Elements between neighbours along the last dimension, less one.
+	pad     func(size int) int     // The stored size of each dimension; nil for its own.
+	reorder func(order []int)      // Changes the order in which dimensions are stored.
+	repeat  func(rank int) (d int) // The dimension that has stride 0.
+}
+
+var (
+	contiguous = layout{name: "contiguous"}
+	expanded   = layout{name: "broadcast", repeat: func(int) int { return 0 }}
+
+	layouts = []layout{
+		contiguous,
+		{name: "transposed", reorder: func(order []int) { slices.Reverse(order[max(len(order)-2, 0):]) }},
+		{name: "offset", shift: 1},
+		{name: "stepped", step: 1, shift: 3},
+		expanded,
+		{name: "narrowed", shift: 2, pad: func(size int) int { return size + 1 }},
+		{name: "permuted", reorder: slices.Reverse[[]int]},
+		{name: "pitched", pad: func(size int) int { return (size + 7) &^ 7 }},
+		{name: "broadcast-last", repeat: func(rank int) int { return rank - 1 }},
+		{name: "mixed"},
+	}
+)
+
+// forInput returns the layout of one input. Mixed gives each its own.
+func (l layout) forInput(r *rand.Rand) layout {
+	if l.name == "mixed" {
+		return layouts[r.IntN(len(layouts)-1)]
+	}
+	return l
+}
+
+// margin is the guard elements on each side, which is more than the widest vector holds.
+const margin = 64
+
+// guard returns an element that is NaN as a float and out of range as an index,
+// so that reading one shows as well as writing one.
+func guard(d tensor.DType) []byte {
+	if d == tensor.Bool {
+		return []byte{1}
+	}
+	element := bytes.Repeat([]byte{0xff}, d.Size())
+	element[0], element[len(element)-1] = 0xfd, 0x7f
+	return element
+}
+
+// A placement is an input laid out in host memory.
+type placement struct {
+	dtype tensor.DType
+	driver.Layout
+	memory []byte
+
+	stored, order []int // The sizes of the array that the input is cut from, and its dimensions from the outermost in.
+	step          int
+	repeated      int // A dimension, or -1.
+}
+
+// place draws the input's values. It works out the strides by itself, so that they check the views.
+func (l layout) place(i input, d tensor.DType, r *rand.Rand) *placement {
+	rank := len(i.Shape)
+	p := &placement{
+		dtype: d, Layout: driver.Layout{Shape: i.Shape, Strides: make([]int, rank), Offset: margin + l.shift},
+		stored: slices.Clone(i.Shape), step: l.step + 1, repeated: -1,
+	}
+	for dim := range rank {
+		p.order = append(p.order, dim)
+		if l.pad != nil && dim >= rank-2 {
+			p.stored[dim] = l.pad(p.stored[dim])
+		}
+	}
+	if l.reorder != nil {
+		l.reorder(p.order)
+	}
+	if rank > 0 {
+		p.stored[rank-1] *= p.step
+		if l.repeat != nil && !i.Distinct && p.Len() > 0 {
+			p.repeated = l.repeat(rank)
+			p.stored[p.repeated] = 1
+		}
+	}
+	length := 1
+	for _, dim := range slices.Backward(p.order) {
+		if p.Strides[dim] = length; dim == p.repeated {
+			p.Strides[dim] = 0
+		}
+		length *= p.stored[dim]
+	}
+	if rank > 0 {
+		p.Strides[rank-1] *= p.step
+	}
+
+	p.memory = bytes.Repeat(guard(d), p.Offset+length+margin)
+	n, size := 0, d.Size()
+	for at := range p.Offsets() {
+		bits := i.Fill(r, d, n)
+		for b := range size {
+			p.memory[at*size+b] = byte(bits >> (8 * b))
+		}
+		n++
+	}
+	return p
+}
+
+// packed returns the input as a contiguous tensor on the CPU.
+func (p *placement) packed(s *ops.Scope) *tensor.Tensor {
+	size := p.dtype.Size()
+	data := make([]byte, 0, p.Len()*size)
+	for at := range p.Offsets() {
+		data = append(data, p.memory[at*size:][:size]...)
+	}
+	return s.Own(tensor.FromBytes(tensor.CPU, data, p.dtype, p.Shape...))
+}
+
+// upload copies the memory to a device, and makes the input from it there by views alone.
+func (p *placement) upload(s *ops.Scope, device tensor.Device) (memory, x *tensor.Tensor) {
+	memory = s.Own(tensor.FromBytes(device, p.memory, p.dtype, len(p.memory)/p.dtype.Size()))
+	outermostFirst, back := make([]int, len(p.order)), make([]int, len(p.order))
+	for i, dim := range p.order {
+		outermostFirst[i], back[dim] = p.stored[dim], i
+	}
+	x = s.Permute(s.View(s.Narrow(memory, 0, p.Offset, memory.Len()-p.Offset-margin), outermostFirst...), back...)
+	for dim, size := range p.Shape {
+		step := 1
+		if dim == len(p.Shape)-1 {
+			step = p.step
+		}
+		x = s.Slice(x, dim, 0, size*step, step)
+	}
+	return memory, s.Expand(x, p.Shape...)
+}
+
+// intact returns an error if memory differs from what was uploaded. With
+// written, only the guard values count.
+func (p *placement) intact(memory *tensor.Tensor, written bool) error {
+	now, err := memory.Bytes()
+	if err != nil {
+		return err
+	}
+	size := p.dtype.Size()
+	if written {
+		for at := range p.Offsets() {
+			copy(now[at*size:][:size], p.memory[at*size:])
+		}
+	}
+	for i := range now {
+		if at := i / size; now[i] != p.memory[i] {
+			return fmt.Errorf("element %d of its storage was overwritten: the bytes %x became %x", at, p.memory[at*size:][:size], now[at*size:][:size])
+		}
+	}
+	return nil
+}
+
+func (p *placement) String() string {
+	if p == nil {
+		return "nil"
+	}
+	return fmt.Sprintf("%v %v with strides %v at offset %d", p.dtype, p.Shape, p.Strides, p.Offset)
+}
