@@ -54,7 +54,8 @@ func TestTheCacheStaysNearThePeakHoweverSizesVary(t *testing.T) {
 
 func TestForgottenBuffersAreReclaimedWithoutDisturbingTheirWork(t *testing.T) {
 	r := setup{}.open(t)
-	y := r.add(r.empty(driver.U32, 1), r.words(41), 1)
+	y, x := r.empty(driver.U32, 1), driver.Input(0, driver.U32)
+	r.ok(r.stream.Launch(t.Context(), mapOf(x.Add(x)), operands(y), operands(r.words(21))))
 	r.eventually("the input is reclaimed", func() bool {
 		runtime.GC()
 		return r.device.Stats().InUse == 64

@@ -94,6 +94,19 @@ func TestManyGoroutinesShareOneBuildWhichHoldsUpNoOneElse(t *testing.T) {
 	equal(r, "builds", c.started.Load(), 1)
 }
 
+func TestCloseLetsALaunchThatIsCompilingFinish(t *testing.T) {
+	c := &compiler{gate: make(chan struct{})}
+	r := c.on(gpu.Options{}).open(t)
+	x := r.words(0)
+	var group errgroup.Group
+	group.Go(func() error { return r.tryAdd(x, x, 1) })
+	r.eventually("the build starts", func() bool { return c.started.Load() == 1 })
+	group.Go(r.device.Close)
+	r.eventually("new calls are refused", func() bool { return r.stream.Sync(t.Context()) != nil })
+	close(c.gate)
+	r.ok(group.Wait())
+}
+
 func TestAFailedBuildIsTriedAgainUnlessUnsupported(t *testing.T) {
 	c := &compiler{}
 	r := c.on(gpu.Options{}).open(t)
