@@ -93,7 +93,7 @@ func (p *parting[T]) band(result int) matrices {
 func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
 	k := micro.Kernels[T]{Level: p.level}
 	m, size := p.y.Rows, p.y.Rows*p.cols
-	sums, staged := pool.Take[T](scratch, size), pool.Take[T](scratch, p.cols)
+	sums, staged := pool.Take[T](scratch, size), pool.Take[T](scratch, size)
 	var (
 		w       tiler[T]
 		widened []T
@@ -138,7 +138,7 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 }
 
 func totalParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
-	staged, size := pool.Take[T](scratch, p.cols), p.parts*p.y.Rows*p.cols
+	staged, size := pool.Take[T](scratch, p.y.Rows*p.cols), p.parts*p.y.Rows*p.cols
 	for result := lo; result < hi; result++ {
 		p.total(p.band(result), p.partials[result*size:][:size], staged)
 	}
@@ -159,13 +159,14 @@ func (p *parting[T]) total(x matrices, sums, staged []T) {
 	}
 	ones.Cols, ones.ColStride = p.parts, 0
 	parts, cols := micro.Dense(sums, p.parts, x.y.Rows*p.cols), x.y.Cols
+	result, addend := stage(k, staged, x.y, x.c)
 	for row := range x.y.Rows {
-		y := x.y.Block(row, 0, 1, cols)
-		result, addend := stage(k, staged, y, x.c.Block(row, 0, 1, cols))
-		terms := k.InPlace(parts.Block(0, row*p.cols, p.parts, cols))
-		k.Multiply(&micro.Product[T]{Y: result, A: ones, B: terms, C: addend, Alpha: T(p.alpha), Beta: T(p.beta)})
-		if !k.Direct(y) {
-			k.Store(y, result)
-		}
+		k.Multiply(&micro.Product[T]{
+			Y: result.Block(row, 0, 1, cols), Alpha: T(p.alpha), A: ones, B: k.InPlace(parts.Block(0, row*p.cols, p.parts, cols)),
+			Beta: T(p.beta), C: addend.Block(row, 0, 1, cols),
+		})
+	}
+	if !k.Direct(x.y) {
+		k.Store(x.y, result)
 	}
 }

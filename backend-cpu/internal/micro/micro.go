@@ -10,6 +10,7 @@ package micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels peak -out ../internal/micro/peak_amd64.s -stubs ../internal/micro/peak_amd64.go -pkg micro
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
@@ -72,10 +73,12 @@ func Peak(level isa.Level) int {
 		vectorPeak(level, steps)
 		return 2 * steps * chains * Kernels[float32]{level}.Lanes()
 	}
-	scalarPeak(steps, 1, 0)
+	runtime.KeepAlive(scalarPeak(steps, 1, 0))
 	return 2 * steps * chains
 }
 
+// scalarPeak is not inlined, so that x and y are not known to be constants.
+//
 //go:noinline
 func scalarPeak(steps int, x, y float32) float32 {
 	a, b, c, d, e, f, g, h, i, j, k, l := y, y+1, y+2, y+3, y+4, y+5, y+6, y+7, y+8, y+9, y+10, y+11
