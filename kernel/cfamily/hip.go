@@ -1,0 +1,62 @@
+package cfamily
+
+import (
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/kernel/ir"
+)
+
+// HIP returns the dialect of hiprtc, for subgroups of 32 or 64. It must be
+// compiled with -ffp-contract=off and -fno-strict-aliasing.
+func HIP() *Dialect { return &hip }
+
+var hip = Dialect{
+	format: hal.HIP,
+	header: "#pragma clang fp contract(off)\n",
+
+	types:       cudaTypes,
+	vector:      "make_$0($1)",
+	sharedArray: "__shared__ __attribute__((aligned(16))) $T $0[$1];",
+
+	entry:    `extern "C" __global__ void __launch_bounds__($2) $0($1)`,
+	direct:   passing{parameter: "const Args args"},
+	indirect: passing{"const Args* block", "const Args args = *block;"},
+
+	operations: map[ir.Op]spelling{
+		ir.OpLocalID: {otherwise: "threadIdx.x"},
+		ir.OpGroupID: {otherwise: "blockIdx.$I"},
+
+		ir.OpMulHi:     {ir.U32: "__umulhi($0, $1)", ir.U64: "__umul64hi($0, $1)"},
+		ir.OpFMA:       libm("fma", "$0, $1, $2"),
+		ir.OpMin:       libm("fmin", "$0, $1"),
+		ir.OpMax:       libm("fmax", "$0, $1"),
+		ir.OpAbs:       libm("fabs", "$0"),
+		ir.OpFloor:     libm("floor", "$0"),
+		ir.OpTrunc:     libm("trunc", "$0"),
+		ir.OpRoundEven: libm("rint", "$0"),
+		ir.OpSqrt:      libm("sqrt", "$0"),
+		ir.OpExp2:      {ir.F32: "exp2f($0)"},
+		ir.OpLog2:      {ir.F32: "log2f($0)"},
+
+		ir.OpBitcast: {otherwise: "__builtin_bit_cast($T, $0)"},
+		ir.OpFromF16: {otherwise: "f32(__builtin_bit_cast(_Float16, u16($0)))"},
+		ir.OpToF16:   {otherwise: "u32(__builtin_bit_cast(u16, _Float16($0)))"},
+
+		ir.OpAtomicAdd:             {otherwise: "atomicAdd($0, $1)"},
+		ir.OpAtomicAnd:             {otherwise: "atomicAnd($0, $1)"},
+		ir.OpAtomicOr:              {otherwise: "atomicOr($0, $1)"},
+		ir.OpAtomicMax:             {otherwise: "atomicMax($0, $1)"},
+		ir.OpAtomicCompareExchange: {otherwise: "atomicCAS($0, $1, $2)"},
+
+		ir.OpShuffle:     {otherwise: "__shfl($0, i32($1), $N)"},
+		ir.OpShuffleXor:  {otherwise: "__shfl_xor($0, $I, $N)"},
+		ir.OpSubgroupAdd: {otherwise: "subgroup_add($0, $N)", ir.I32: "i32(subgroup_add(u32($0), $N))"},
+		ir.OpBarrier:     {otherwise: "__syncthreads()"},
+	},
+
+	helpers: []helper{
+		{"subgroup_add", `template <typename T> static __device__ inline T subgroup_add(T x, int lanes) {
+	for (int mask = lanes / 2; mask > 0; mask /= 2) x += __shfl_xor(x, mask, lanes);
+	return x;
+}`},
+	},
+}
