@@ -7,6 +7,7 @@ import (
 	"github.com/ingot/ingot/backend-vulkan/internal/vk"
 	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/kernel/spirv"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -21,10 +22,12 @@ type device struct {
 	hardwareQueue vk.Queue
 	layout        vk.PipelineLayout // Of every pipeline: push constants and nothing else.
 	allocator     allocator
+	target        spirv.Target
+	tripwire      hal.Memory // Nil unless the driver cuts loops short.
 }
 
 func (in *instance) open(a *adapter) (*device, error) {
-	d := &device{instance: in, adapter: a, info: a.info()}
+	d := &device{instance: in, adapter: a, info: a.info(), target: a.target()}
 	err := d.create()
 	if err == nil {
 		return d, nil
@@ -74,7 +77,10 @@ func (d *device) create() error {
 	if d.layout, err = create[vk.PipelineLayout](d, "vkCreatePipelineLayout", d.vk.CreatePipelineLayout, &layout); err != nil {
 		return err
 	}
-	return d.allocator.init(d)
+	if err := d.allocator.init(d); err != nil || d.info.Kind != driver.Software {
+		return err
+	}
+	return d.probeLoops()
 }
 
 func (d *device) check(command string, returned uintptr) error {
@@ -100,6 +106,7 @@ func (d *device) settle() { d.vk.DeviceWaitIdle.Call(uintptr(d.handle)) }
 
 // Close returns an error only under validation, as for an object that was not freed.
 func (d *device) Close() error {
+	d.removeTripwire()
 	d.vk.DestroyPipelineLayout.Call(uintptr(d.handle), uintptr(d.layout), 0)
 	d.vk.DestroyDevice.Call(uintptr(d.handle), 0)
 	return d.instance.validator.err()

@@ -28,7 +28,7 @@ func (p *pipeline) Free() {
 }
 
 func (d *device) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
-	code, err := d.adapter.target().Emit(k, indirect)
+	code, err := d.target.Emit(k, indirect)
 	return hal.Source{Format: hal.SPIRV, Code: code, Entry: spirv.Entry}, err
 }
 
@@ -88,7 +88,7 @@ func (d *device) admit(source *hal.Source) (spirv.Interface, error) {
 	if source.Format != hal.SPIRV {
 		return spirv.Interface{}, tooMuch("Vulkan runs SPIR-V, not %s", source.Format)
 	}
-	needs, err := d.adapter.target().Inspect(source.Code, source.Entry)
+	needs, err := d.target.Inspect(source.Code, source.Entry)
 	caps, size, most := &d.info.Capabilities, needs.Workgroup, d.adapter.properties.Limits.MaxComputeWorkGroupSize
 	switch {
 	case err != nil:

@@ -105,6 +105,9 @@ func (q *queue) Finished() (uint64, error) {
 		// Windows releases the waiters of a removed device by setting its fences to all ones.
 		err = &hal.Lost{Reason: "its timeline ran ahead of the work submitted"}
 	}
+	if err == nil && d.tripped() {
+		err = errLoopsCut
+	}
 	if err != nil {
 		return q.finished, q.lose(err)
 	}

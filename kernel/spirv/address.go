@@ -19,6 +19,14 @@ func (e *emitter) addressType() id {
 	return e.vector(e.scalar(ir.U32), 2)
 }
 
+// absolute returns a constant address.
+func (e *emitter) absolute(address uint64) id {
+	if e.target.Int64 {
+		return e.constant(ir.U64, address)
+	}
+	return e.constantOf(spv.OpConstantComposite, e.addressType(), e.u32(uint32(address)), e.u32(uint32(address>>32)))
+}
+
 // element returns the address of pointer[index].
 func (e *emitter) element(pointer, index ir.ID) id {
 	address, i, t := e.values[pointer], e.values[index], e.kernel.Types[index]

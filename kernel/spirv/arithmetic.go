@@ -73,6 +73,10 @@ func (e *emitter) arithmetic(op ir.Op, to, from ir.Type, args []id) id {
 		return e.op(spv.OpCompositeExtract, e.scalar(to), pair, 0)
 	case ir.OpToF16:
 		return e.toF16(args[0])
+	case ir.OpRoundEven:
+		if to == ir.F64 {
+			return e.roundF64(args[0])
+		}
 	}
 	var result id
 	if core, ok := coreInstructions[op]; ok {
@@ -129,21 +133,42 @@ func (e *emitter) wide(opcode uint32, x, y id) (low, high id) {
 	return e.op(spv.OpCompositeExtract, u32, pair, 0), e.op(spv.OpCompositeExtract, u32, pair, 1)
 }
 
-// mulHi multiplies U64s by halves: no shading language produces a 64-bit
+// mulHi multiplies U64s by words: no shading language produces a 64-bit
 // OpUMulExtended, so drivers cannot be trusted with one.
 func (e *emitter) mulHi(t ir.Type, x, y id) id {
 	if t == ir.U32 {
 		_, high := e.wide(spv.OpUMulExtended, x, y)
 		return high
 	}
-	low := func(v id) id { return e.apply(ir.OpAnd, t, v, e.constant(t, math.MaxUint32)) }
-	high := func(v id) id { return e.apply(ir.OpShr, t, v, e.u32(32)) }
+	words := func(v id) (low, high id) {
+		return e.convert(ir.U32, t, v), e.convert(ir.U32, t, e.apply(ir.OpShr, t, v, e.u32(32)))
+	}
 	add := func(a, b id) id { return e.apply(ir.OpAdd, t, a, b) }
-	mul := func(a, b id) id { return e.apply(ir.OpMul, t, a, b) }
-	x0, x1, y0, y1 := low(x), high(x), low(y), high(y)
-	inner := add(mul(x1, y0), high(mul(x0, y0)))
-	outer := add(mul(x0, y1), low(inner))
-	return add(mul(x1, y1), add(high(inner), high(outer)))
+	// Mul returns the two words of a·b, each as a U64.
+	mul := func(a, b id) (low, high id) {
+		low, high = e.wide(spv.OpUMulExtended, a, b)
+		return e.convert(t, ir.U32, low), e.convert(t, ir.U32, high)
+	}
+	x0, x1 := words(x)
+	y0, y1 := words(y)
+	_, high00 := mul(x0, y0)
+	low01, high01 := mul(x0, y1)
+	low10, high10 := mul(x1, y0)
+	low11, high11 := mul(x1, y1)
+	carry := e.apply(ir.OpShr, t, add(high00, add(low01, low10)), e.u32(32))
+	return add(add(e.apply(ir.OpShl, t, high11, e.u32(32)), low11), add(add(high01, high10), carry))
+}
+
+// roundF64 rounds by adding 2⁵², which leaves no bit for a fraction. Lavapipe's
+// own instruction takes 1.5 to 1 when its vectors are 512 bits wide.
+func (e *emitter) roundF64(x id) id {
+	f64 := func(v float64) id { return e.constant(ir.F64, math.Float64bits(v)) }
+	ifLess := func(a, b, then, otherwise id) id {
+		return e.op(spv.OpSelect, e.scalar(ir.F64), e.arithmetic(ir.OpLt, ir.Bool, ir.F64, []id{a, b}), then, otherwise)
+	}
+	size, whole := e.apply(ir.OpAbs, ir.F64, x), f64(0x1p52)
+	rounded := ifLess(size, whole, e.apply(ir.OpSub, ir.F64, e.apply(ir.OpAdd, ir.F64, size, whole), whole), size)
+	return ifLess(x, f64(0), e.apply(ir.OpNeg, ir.F64, rounded), ifLess(f64(0), x, rounded, x))
 }
 
 // toF16 rounds in software. PackHalf2x16 may round as it likes, and on AMD

@@ -21,7 +21,7 @@ func (e *emitter) statements(body []*ir.Stmt) (continues bool) {
 	for _, s := range body {
 		switch s.Op {
 		case ir.OpReturn:
-			e.code.add(spv.OpReturn)
+			e.exit()
 			return false
 		case ir.OpBreak:
 			e.code.add(spv.OpBranch, e.loop.merge)
@@ -84,41 +84,58 @@ func (e *emitter) selection(s *ir.Stmt) (continues bool) {
 	return e.merge(merge, fromThen || fromElse)
 }
 
-// loopBody emits the body of a loop and begins its continue block.
-func (e *emitter) loopBody(label id, body []*ir.Stmt, latch, merge id) (left bool) {
+// loopBody emits the body of a loop, and reports whether it goes on to another
+// round and whether it breaks.
+func (e *emitter) loopBody(body []*ir.Stmt, merge id) (continues, left bool) {
 	outer, inner := e.loop, &loop{merge: merge}
-	e.loop = inner
-	e.arm(label, body, latch)
+	e.loop, e.looped = inner, true
+	continues = e.statements(body)
 	e.loop = outer
-	e.begin(latch)
-	return inner.left
+	return continues, inner.left
 }
 
-func (e *emitter) endlessLoop(s *ir.Stmt) (continues bool) {
+// latch begins a loop's continue block, which must exist even if it is not reached.
+func (e *emitter) latch(label id, reached bool) {
+	if reached {
+		e.code.add(spv.OpBranch, label)
+	}
+	e.begin(label)
+}
+
+func (e *emitter) endlessLoop(s *ir.Stmt) bool {
 	header, body, latch, merge := e.newID(), e.newID(), e.newID(), e.newID()
 	e.code.add(spv.OpBranch, header)
 	e.begin(header)
 	e.code.add(spv.OpLoopMerge, merge, latch, spv.LoopControlMaskNone)
 	e.code.add(spv.OpBranch, body)
-	left := e.loopBody(body, s.Body, latch, merge)
+	e.begin(body)
+	continues, left := e.loopBody(s.Body, merge)
+	e.latch(latch, continues)
 	e.code.add(spv.OpBranch, header)
 	return e.merge(merge, left)
 }
 
 func (e *emitter) countedLoop(s *ir.Stmt) {
-	t := e.kernel.Types[s.Results[0]]
-	start, end, step := e.values[s.Args[0]], e.values[s.Args[1]], e.values[s.Args[2]]
+	e.count(e.kernel.Types[s.Results[0]], e.values[s.Args[0]], e.values[s.Args[1]], e.values[s.Args[2]], func(i, merge id) bool {
+		e.values[s.Results[0]] = i
+		continues, _ := e.loopBody(s.Body, merge)
+		return continues
+	})
+}
+
+// count emits for i := start; i < end; i += step. Round emits the body and reports whether it continues.
+func (e *emitter) count(t ir.Type, start, end, step id, round func(i, merge id) bool) {
 	before, header, body, latch, merge, next := e.block, e.newID(), e.newID(), e.newID(), e.newID(), e.newID()
 	e.code.add(spv.OpBranch, header)
 
 	e.begin(header)
 	i := e.op(spv.OpPhi, e.scalar(t), start, before, next, latch)
-	e.values[s.Results[0]] = i
 	more := e.arithmetic(ir.OpLt, ir.Bool, t, []id{i, end})
 	e.code.add(spv.OpLoopMerge, merge, latch, spv.LoopControlMaskNone)
 	e.code.add(spv.OpBranchConditional, more, body, merge)
 
-	e.loopBody(body, s.Body, latch, merge)
+	e.begin(body)
+	e.latch(latch, round(i, merge))
 	e.code.add(spv.OpIAdd, e.scalar(t), next, i, step)
 	e.code.add(spv.OpBranch, header)
 	e.begin(merge)

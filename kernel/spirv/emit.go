@@ -61,8 +61,9 @@ type emitter struct {
 	widths   map[ir.ID]int // The lanes in an element of each shared array.
 	coherent bool
 
-	block id    // The label of the block being written.
-	loop  *loop // The innermost one.
+	block  id    // The label of the block being written.
+	loop   *loop // The innermost one.
+	looped bool  // Whether any has been written.
 }
 
 func (e *emitter) function() id {
@@ -73,7 +74,7 @@ func (e *emitter) function() id {
 		e.vars = append(e.vars, e.op(spv.OpVariable, e.pointer(spv.StorageClassFunction, e.scalar(t)), spv.StorageClassFunction))
 	}
 	if e.statements(e.kernel.Body) {
-		e.code.add(spv.OpReturn)
+		e.exit()
 	}
 	e.code.add(spv.OpFunctionEnd)
 	return main

@@ -14,6 +14,11 @@ type Target struct {
 	Subgroups uint32
 
 	Controls32, Controls64 FloatControls
+
+	// Tripwire is for a driver that silently ends every loop once an invocation
+	// has used up a budget of rounds, as older lavapipes do at 65535. If it is not
+	// 0, a kernel to which that happens sets the U32 at this address to 1.
+	Tripwire uint64
 }
 
 // FloatControls are the promises that a module may ask of one float width.

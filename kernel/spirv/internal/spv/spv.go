@@ -140,6 +140,7 @@ const (
 
 	StorageClassInput                 = 1
 	StorageClassWorkgroup             = 4
+	StorageClassPrivate               = 6
 	StorageClassFunction              = 7
 	StorageClassPushConstant          = 9
 	StorageClassPhysicalStorageBuffer = 5349
@@ -153,6 +154,7 @@ const (
 	DecorationOffset        = 35
 	DecorationNoContraction = 42
 
+	BuiltInNumWorkgroups             = 24
 	BuiltInWorkgroupSize             = 25
 	BuiltInWorkgroupId               = 26
 	BuiltInLocalInvocationId         = 27
@@ -170,7 +172,7 @@ const (
 	MemorySemanticsUniformMemoryMask   = 0x40
 	MemorySemanticsWorkgroupMemoryMask = 0x100
 
-	FunctionControlMaskNone  = 0
 	SelectionControlMaskNone = 0
+	FunctionControlMaskNone  = 0
 	LoopControlMaskNone      = 0
 )
