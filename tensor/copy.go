@@ -94,10 +94,10 @@ func wordOf(size, widest int) DType {
 func inUnits(unit int, dtype DType, dst, src driver.Layout) ([]driver.Layout, error) {
 	if dtype.IsQuantized() {
 		var along, from int
-		dst, along, _ = dst.Blocks(dtype.BlockLen()) // Every quantized tensor is whole blocks.
-		src, from, _ = src.Blocks(dtype.BlockLen())
-		if along != from {
-			return nil, driver.Errorf(ErrLayout, "%v blocks run along dimension %d and cannot be copied to run along %d", dtype, from, along).
+		var err error
+		src, from, _ = src.Blocks(dtype.BlockLen()) // Every quantized tensor is whole blocks.
+		if dst, along, err = dst.Blocks(dtype.BlockLen()); err != nil || along != from {
+			return nil, driver.Errorf(ErrLayout, "%v blocks run along dimension %d, and a copy needs them along the last", dtype, from).
 				Check("transpose the tensor back first")
 		}
 	}

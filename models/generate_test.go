@@ -1,0 +1,109 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+)
+
+func TestGenerationEndsForTheStatedReasonWithWholeCharacters(t *testing.T) {
+	m := newToy(1, 2, 3, toyEnd, 4, 5, 6, 0).load(t)
+	for name, c := range map[string]struct {
+		prompt  string
+		options GenerateOptions
+		want    []Token
+	}{
+		"end of text":      {"x", GenerateOptions{}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", ""}, {toyEnd, "", Stop}}},
+		"empty prompt":     {"", GenerateOptions{MaxTokens: 3}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", Length}}},
+		"cut in a char":    {"x", GenerateOptions{MaxTokens: 2}, []Token{{1, "a", ""}, {2, "\ufffd", Length}}},
+		"ignoring the end": {"xxxx", GenerateOptions{MaxTokens: 2, IgnoreEOS: true}, []Token{{toyEnd, "<|endoftext|>", ""}, {4, "y", Length}}},
+		"context is full":  {"xxxxxx", GenerateOptions{MaxTokens: 5}, []Token{{5, "z", ""}, {6, "w", Length}}},
+	} {
+		if _, got := collect(t, m.Generate(t.Context(), c.prompt, c.options)); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestBadRequestsNameTheirCause(t *testing.T) {
+	m := newToy().load(t)
+	for _, n := range []int{8, 9} {
+		if err := firstError(m.Generate(t.Context(), strings.Repeat("x", n), GenerateOptions{})); !errors.Is(err, ErrPromptTooLong) || !strings.Contains(err.Error(), "context of 8") {
+			t.Errorf("a prompt of %d: error = %v", n, err)
+		}
+	}
+	for want, err := range map[string]error{
+		"vocabulary of 8": firstError(m.GenerateFrom(t.Context(), []int{8}, GenerateOptions{})),
+		"MaxTokens":       firstError(m.Generate(t.Context(), "x", GenerateOptions{MaxTokens: -1})),
+		"temperature":     firstError(m.Generate(t.Context(), "x", GenerateOptions{Temperature: -1})),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error = %v, want %q", err, want)
+		}
+	}
+	m.Release()
+	if err := firstError(m.Generate(t.Context(), "x", GenerateOptions{})); !errors.Is(err, tensor.ErrReleased) {
+		t.Errorf("after Release: error = %v", err)
+	}
+}
+
+func TestLeavingOrCancellingAGenerationFreesItsCache(t *testing.T) {
+	m := newToy().load(t)
+	before := tensor.CPU.Stats().InUse
+	for range m.Generate(t.Context(), "x", GenerateOptions{}) {
+		break
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var errs []error
+	for _, err := range m.Generate(ctx, "x", GenerateOptions{}) {
+		cancel()
+		errs = append(errs, err)
+	}
+	cancel()
+	if len(errs) != 2 || !errors.Is(errs[1], context.Canceled) {
+		t.Errorf("yielded %v, want one token and the cancellation", errs)
+	}
+	if leaked := tensor.CPU.Stats().InUse - before; leaked > 0 {
+		t.Errorf("%d bytes leaked", leaked)
+	}
+}
+
+func TestASeedRepeatsItsTextEvenAmongOtherGenerations(t *testing.T) {
+	m := newToy().load(t)
+	var texts [8][]int
+	var wg sync.WaitGroup
+	for i := range texts {
+		wg.Go(func() {
+			for token := range m.Generate(t.Context(), "x", GenerateOptions{Temperature: 50, Seed: uint64(i % 2), IgnoreEOS: true}) {
+				texts[i] = append(texts[i], token.ID)
+			}
+		})
+	}
+	wg.Wait()
+	for i, text := range texts {
+		if len(text) != 7 || !slices.Equal(text, texts[i%2]) || slices.Equal(text, texts[1-i%2]) {
+			t.Fatalf("seeds 0 and 1 in turn gave %v", texts)
+		}
+	}
+}
+
+func TestMemoryIsFlatOverAThousandTokensWithNoFallbackOrCopy(t *testing.T) {
+	testenv.Models(t)
+	m := must(Load(t.Context(), "distilbert/distilgpt2", LoadOptions{}))
+	defer m.Release()
+	var held []int64
+	for _, err := range m.Generate(t.Context(), "Once", GenerateOptions{MaxTokens: 1000, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}) {
+		stats := must(tensor.CPU.Stats(), err)
+		held = append(held, stats.InUse+stats.Cached)
+	}
+	if len(held) != 1000 || slices.Max(held[2:]) > held[2] {
+		t.Errorf("%d tokens; memory went from %d to %d bytes", len(held), held[2], slices.Max(held[2:]))
+	}
+}

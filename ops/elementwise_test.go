@@ -1,0 +1,41 @@
+package ops_test
+
+import (
+	"testing"
+
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func TestAFormulaOnHalvesComputesInF32AndRoundsOnce(t *testing.T) {
+	// 300² overflows F16, and 300²/300 does not.
+	op := &ops.Unary{Name: "square over", DTypes: ops.Floats, Value: func(x ops.Expr) ops.Expr { return x.Mul(x).Div(x) }}
+	wantValues(t, must(op.Apply(vector(tensor.CPU, tensor.NewFloat16(300)))), tensor.NewFloat16(300))
+}
+
+func TestAFormulaDecidesItsResultsDType(t *testing.T) {
+	less := &ops.Binary{Name: "less", DTypes: ops.Numbers, Value: ops.Expr.Lt}
+	wantValues(t, must(less.Apply(vector[int8](tensor.CPU, -1, 3), vector[int8](tensor.CPU, 2))), true, false)
+}
+
+func TestAMistakeInAFormulaIsAnErrorThatNamesTheOperation(t *testing.T) {
+	x := vector[int32](tensor.CPU, 1)
+	apply := func(value func(ops.Expr) ops.Expr) error {
+		return failure((&ops.Unary{Name: "mine", DTypes: ops.Numbers, Value: value}).Apply(x))
+	}
+	wantError(t, apply(ops.Expr.Exp), tensor.ErrDType, "mine: dtype: Exp is not defined for i32")
+	wantError(t, apply(func(x ops.Expr) ops.Expr { return x.Add(driver.Input(1, tensor.I32)) }), tensor.ErrValue, "mine")
+	wantError(t, apply(func(x ops.Expr) ops.Expr { return x.Add(driver.Param(0, tensor.I32)) }), tensor.ErrValue, "mine")
+	wantError(t, apply(nil), tensor.ErrValue, "no Value")
+}
+
+func TestAScalarNeverWidensATensor(t *testing.T) {
+	small := vector[uint8](tensor.CPU, 250)
+	wantValues[uint8](t, must(ops.AddScalar(small, 10)), 4)
+	wantValues[uint8](t, must(ops.AddScalar(small, 2.0)), 252)
+	wantValues[float32](t, must(ops.MulScalar(vector[float32](tensor.CPU, 3), 0.5)), 1.5)
+	wantError(t, failure(ops.MulScalar(small, 0.5)), tensor.ErrDType, "ops.MulScalar")
+	wantError(t, failure(ops.AddScalar(small, 256)), tensor.ErrDType, "256")
+	wantError(t, failure(ops.Add(small, vector[int8](tensor.CPU, 1))), tensor.ErrDType, "u8 and i8")
+}
