@@ -61,7 +61,7 @@ func headAccess(o *driver.Operand) access {
 	for d := range 3 {
 		steps |= step(o.Shape[d], o.Strides[d])
 	}
-	return accessOf(o, o.Strides[3], steps, 4)
+	return accessOf(o, o.Shape[3], o.Strides[3], steps, 4)
 }
 
 // heads is a [batch, heads, rows, columns] operand inside a kernel.
@@ -190,11 +190,4 @@ func (a *attentionArgs) scores(products []ir.Value, batch, head, query, first, v
 func normalise(values []ir.Value, total ir.Value) []ir.Value {
 	scale := total.Builder().Const(total.Type(), 1).Div(total)
 	return each(values, func(x ir.Value) ir.Value { return total.Eq(0).Select(0, x.Mul(scale)) })
-}
-
-// rescale multiplies each of vars by factor.
-func rescale(vars []ir.Var, factor ir.Value) {
-	for _, v := range vars {
-		v.Set(factor.Mul(v))
-	}
 }

@@ -2,7 +2,6 @@ package lower
 
 import (
 	"math"
-	"slices"
 
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor/driver"
@@ -145,26 +144,19 @@ func (v decodeVariant) build(k *kernel, a decodeArgs) {
 
 	k.For(k.group(0).Mul(v.block()), end, stride, func(block ir.Value) {
 		first := own.local(k).FMA(decodeKeys, block)
-		read := func(count ir.Value) func() []ir.Value {
-			return func() (values []ir.Value) {
-				for j := range decodeKeys {
-					key := v.read(k, c.keys, first.Add(j), count.Gt(j), v.keySize)
-					values = slices.Concat(values, key, v.read(k, c.values, first.Add(j), count.Gt(j), v.valueSize))
-				}
-				return values
-			}
+		var keys, values [decodeKeys][]ir.Value
+		for j := range decodeKeys {
+			exists := first.Add(j).Lt(end)
+			keys[j], values[j] = v.read(k, c.keys, first.Add(j), exists, v.keySize), v.read(k, c.values, first.Add(j), exists, v.valueSize)
 		}
-		loaded := k.either(first.Add(decodeKeys).Le(end), read(k.index(decodeKeys)), read(remaining(first, end)))
-		rows := slices.Collect(slices.Chunk(loaded, len(loaded)/decodeKeys)) // Each is a key and then its value.
-
 		for _, h := range heads {
-			products := own.sum(k, each(rows, func(row []ir.Value) ir.Value { return dot(h.query, row, zero) })...)
+			products := own.sum(k, each(keys[:], func(key []ir.Value) ir.Value { return dot(h.query, key, zero) })...)
 			scores := a.scores(products, batch, h.number, query, first, end)
 			base, decay := raise(h.peak, tree(scores, greater))
 			weights := each(scores, expFrom(base))
 			h.total.Set(decay.FMA(h.total, tree(weights, add)))
 			for i, result := range h.result {
-				result.Set(dot(weights, column(rows, len(h.query)+i), decay.Mul(result)))
+				result.Set(dot(weights, column(values[:], i), decay.Mul(result)))
 			}
 		}
 	})
@@ -198,14 +190,6 @@ func (v decodeVariant) finish(k *kernel, a decodeArgs, h decodeHead, batch, quer
 			a.parts.store(a.parts.run(h.number, k.group(0), k.index(0), 2, k.index(2)), []ir.Value{h.peak.Get(), total})
 		})
 	}
-}
-
-// dot returns sum + Σ x[i]·y[i] over x's length.
-func dot(x, y []ir.Value, sum ir.Value) ir.Value {
-	for i := range x {
-		sum = x[i].FMA(y[i], sum)
-	}
-	return sum
 }
 
 // combineVariant is the kernel that completes a split decode:

@@ -135,9 +135,8 @@ func (v tiledVariant) build(k *kernel, a tiledArgs) {
 	out := a.out.at(batch, head)
 	for i, total := range row.sum(k, get(totals)...) {
 		for n, result := range results {
-			first := firstColumn.Add(k.index(t.column(k, 0))).Add(n * t.width())
-			count := query(i).Lt(a.queries).Select(remaining(first, a.valueSize), 0)
-			out.store(out.run(query(i), first, t.columns, count), normalise(get(result[i]), total))
+			columns := span{firstColumn, a.valueSize}.from(k.index(t.column(k, 0)).Add(n * t.width()))
+			out.store(out.within(span{query(i), a.queries}, columns, t.columns), normalise(get(result[i]), total))
 		}
 	}
 }

@@ -45,14 +45,14 @@ func (l *lowering) moveIndexed(dir direction, axis int, direct, indexed, index *
 	inner, size, stride := s.inner(), indexed.Shape[axis], indexed.Strides[axis]
 
 	indexedAccess := func(width int) access {
-		return accessOf(indexed, inner.strides[1], s.outer().steps(1)|step(size, stride), width)
+		return accessOf(indexed, inner.size, inner.strides[1], s.outer().steps(1)|step(size, stride), width)
 	}
 	width := vectorWidth(direct.DType)
-	if inner.strides[2] != 0 || inner.size < width || indexedAccess(width) != vector {
+	if inner.strides[2] != 0 || inner.size < width || !indexedAccess(width).isVector() {
 		width = 1
 	}
 	v := indexedVariant{dir, direct.DType, index.DType, newSweep(s, []*driver.Operand{direct, indexed, index}, width)}
-	v.sweep.setAccess(1, indexedAccess(width))
+	v.sweep.accesses[1] = indexedAccess(width)
 
 	k := begin(l, string(dir), l.workgroup, v)
 	a := indexedArgs{

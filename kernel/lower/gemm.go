@@ -10,7 +10,7 @@ import (
 //	y[m, n] = alpha · a[m, k] · b[k, n] + beta · c[m, n]
 //
 // A workgroup computes one tile of y. It walks k a pair of panels at a time,
-// fetching the next pair into registers while it multiplies this one.
+// fetching each pair into registers while it multiplies the one before.
 type gemmVariant struct {
 	productVariant
 	tiling       tiling
@@ -39,8 +39,8 @@ func (t tiling) groups(x *product) int {
 }
 
 func (l *lowering) gemm(t tiling, x *product) {
-	aFeed, aLines := feedOf(x.a.transposed(), x.batch.steps(batchA))
-	bFeed, bLines := feedOf(x.b, x.batch.steps(batchB))
+	aFeed, aLines := feedOf(x.a.transposed(), x.k, x.m, x.batch.steps(batchA))
+	bFeed, bLines := feedOf(x.b, x.k, x.n, x.batch.steps(batchB))
 	v := gemmVariant{x.variant(4), t, aFeed, bFeed}
 	k := begin(l, "gemm", t.invocations(), v)
 	a, b := k.plane("a", &aLines, aFeed.access, false), k.plane("b", &bLines, bFeed.access, false)
@@ -55,18 +55,14 @@ func (v gemmVariant) build(k *kernel, p productArgs, a, b plane) {
 	first, end := p.start(k, &a, &b)
 	rows, columns := span{k.group(1).Mul(t.height()), p.m}, span{k.group(0).Mul(t.width()), p.n}
 	aPanel, bPanel := k.panel(v.y, t.depth, t.height()), k.panel(v.y, t.depth, t.width())
-	fetchA := func(depth ir.Value) []ir.Value { return v.aFeed.fetch(k, aPanel, a, span{depth, end}, rows) }
-	fetchB := func(depth ir.Value) []ir.Value { return v.bFeed.fetch(k, bPanel, b, span{depth, end}, columns) }
 
 	sums := t.accumulators(k, v.y)
-	nextA, nextB := each(fetchA(first), k.Var), each(fetchB(first), k.Var)
-	k.For(first, end, t.depth, func(depth ir.Value) {
-		v.aFeed.put(k, aPanel, get(nextA))
-		v.bFeed.put(k, bPanel, get(nextB))
+	k.For(first, end.Add(t.depth), t.depth, func(depth ir.Value) {
+		nextA, nextB := v.aFeed.fetch(k, aPanel, a, span{depth, end}, rows), v.bFeed.fetch(k, bPanel, b, span{depth, end}, columns)
+		k.If(depth.Gt(first), func() { t.multiply(k, sums, aPanel, bPanel) })
 		k.Barrier()
-		set(nextA, fetchA(depth.Add(t.depth)))
-		set(nextB, fetchB(depth.Add(t.depth)))
-		t.multiply(k, sums, aPanel, bPanel)
+		v.aFeed.put(k, aPanel, nextA)
+		v.bFeed.put(k, bPanel, nextB)
 		k.Barrier()
 	})
 

@@ -27,9 +27,8 @@ type gemvShape struct {
 
 func (l *lowering) gemvShape(x *product) gemvShape {
 	s := gemvShape{rows: ceilPow2(x.m), depth: 4, columns: 4, invocations: l.workgroup}
-	f, _ := feedOf(x.b, 0)
 	switch width := vectorWidth(x.b.DType); {
-	case !f.alongDepth && x.n > 1:
+	case !liesAlongDepth(&x.b) && x.n > 1:
 		// Eight neighbouring vectors are a cache line.
 		s.columns, s.team = width, team{l.workgroup / 8, 8}
 	case x.k <= 32*width:
@@ -47,14 +46,14 @@ func (s gemvShape) columnGroups(x *product) int {
 func (s gemvShape) groups(x *product) int { return s.columnGroups(x) * x.batch.len() }
 
 func (l *lowering) gemv(s gemvShape, x *product) {
-	bLines, width := x.b, s.columns
+	bLines, length, width := x.b, x.n, s.columns
 	if s.alongDepth {
-		bLines, width = x.b.transposed(), s.depth
+		bLines, length, width = x.b.transposed(), x.k, s.depth
 	}
 	v := gemvVariant{
 		productVariant: x.variant(s.columns), gemvShape: s,
-		aAccess: x.a.accessAlongRows(x.batch.steps(batchA), s.depth),
-		bAccess: bLines.accessAlongRows(x.batch.steps(batchB), width),
+		aAccess: x.a.accessAlongRows(x.k, x.batch.steps(batchA), s.depth),
+		bAccess: bLines.accessAlongRows(length, x.batch.steps(batchB), width),
 	}
 	k := begin(l, "gemv", s.invocations, v)
 	a, b := k.plane("a", &x.a, v.aAccess, false), k.plane("b", &bLines, v.bAccess, false)
@@ -67,54 +66,41 @@ func (l *lowering) gemv(s gemvShape, x *product) {
 func (v gemvVariant) build(k *kernel, p productArgs, a, b plane) {
 	first, end := p.start(k, &a, &b)
 	columns := span{v.team.global(k).Mul(v.columns), p.n}
-	sums := k.vars(v.rows*v.columns, k.number(v.y, 0))
+	sums := k.varRows(v.rows, v.columns, k.number(v.y, 0))
 
 	k.For(v.team.lane(k).FMA(v.depth, first), end, v.team.lanes*v.depth, func(depth ir.Value) {
-		read := func(checked bool) func() []ir.Value {
-			return func() []ir.Value { return v.read(k, a, b, p.m, span{depth, end}, columns, checked) }
-		}
-		values := k.either(depth.Add(v.depth).Le(end).And(columns.first.Add(v.columns).Le(p.n)), read(false), read(true))
-		left, right := values[:v.rows*v.depth], values[v.rows*v.depth:]
-		for n, variable := range sums {
-			i, j, sum := n/v.columns, n%v.columns, variable.Get()
-			for d := range v.depth {
-				at := d*v.columns + j
-				if v.alongDepth {
-					at = j*v.depth + d
-				}
-				sum = left[i*v.depth+d].FMA(right[at], sum)
+		depths := span{depth, end}
+		block := v.read(b, depths, columns)
+		for i, row := range sums {
+			left := a.load(a.within(span{k.index(i), p.m}, depths, v.depth))
+			for j, sum := range row {
+				sum.Set(dot(left, block[j], sum.Get()))
 			}
-			variable.Set(sum)
 		}
 	})
 
-	totals := v.team.sum(k, get(sums)...)
-	k.If(v.team.lane(k).Eq(0), func() {
-		for i := range v.rows {
-			p.write(k.index(i), columns.first, totals[i*v.columns:][:v.columns])
-		}
-	})
+	for i, row := range sums {
+		totals := v.team.sum(k, get(row)...)
+		k.If(v.team.lane(k).Eq(0), func() { p.write(k.index(i), columns.first, totals) })
+	}
 }
 
-// read returns a's rows over a block's depths, and then the block of b, vector by vector.
-func (v gemvVariant) read(k *kernel, a, b plane, m ir.Value, depths, columns span, checked bool) (values []ir.Value) {
-	count := func(s span, width int) ir.Value {
-		if checked {
-			return remaining(s.first, s.end)
-		}
-		return k.index(width)
-	}
-	for i := range v.rows {
-		// A row past the last repeats it, which is cheaper than a branch.
-		values = append(values, a.load(a.run(k.index(i).Min(m.Sub(1)), depths.first, v.depth, count(depths, v.depth)))...)
-	}
+// read returns a block of b by columns.
+func (v gemvVariant) read(b plane, depths, columns span) [][]ir.Value {
 	lines, along, width := depths, columns, v.columns
 	if v.alongDepth {
 		lines, along, width = columns, depths, v.depth
 	}
-	for i := range 4 {
-		exists := count(lines, 4).Gt(i)
-		values = append(values, b.load(b.run(lines.first.Add(i), along.first, width, exists.Select(count(along, width), 0)))...)
+	vectors := make([][]ir.Value, 4)
+	for i := range vectors {
+		vectors[i] = b.load(b.within(lines.from(i), along, width))
 	}
-	return values
+	if v.alongDepth {
+		return vectors
+	}
+	block := make([][]ir.Value, v.columns)
+	for j := range block {
+		block[j] = column(vectors, j)
+	}
+	return block
 }

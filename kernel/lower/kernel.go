@@ -166,47 +166,6 @@ func (k *kernel) number(d driver.DType, x float64) ir.Value { return k.Const(ele
 // group returns the workgroup's index along an axis of the grid.
 func (k *kernel) group(axis int) ir.Value { return k.index(k.GroupID(axis)) }
 
-// vars declares n variables that start as initial.
-func (k *kernel) vars(n int, initial ir.Value) []ir.Var {
-	vars := make([]ir.Var, n)
-	for i := range vars {
-		vars[i] = k.Var(initial)
-	}
-	return vars
-}
-
-// either returns what then computes where condition holds, and elsewhere what otherwise does.
-func (k *kernel) either(condition ir.Value, then, otherwise func() []ir.Value) []ir.Value {
-	if known, ok := condition.Constant(); ok && known != 0 {
-		return then()
-	} else if ok {
-		return otherwise()
-	}
-	var results []ir.Var
-	k.IfElse(condition, func() {
-		for _, x := range then() {
-			results = append(results, k.Var(x))
-		}
-	}, func() { set(results, otherwise()) })
-	return get(results)
-}
-
-func get(vars []ir.Var) []ir.Value { return each(vars, ir.Var.Get) }
-
-func set(vars []ir.Var, values []ir.Value) {
-	for i, v := range vars {
-		v.Set(values[i])
-	}
-}
-
-func each[X, Y any](xs []X, f func(X) Y) []Y {
-	ys := make([]Y, len(xs))
-	for i, x := range xs {
-		ys[i] = f(x)
-	}
-	return ys
-}
-
 // scratchBuffer stands for the plan's temporary buffer.
 type scratchBuffer struct{}
 

@@ -50,7 +50,7 @@ func affineOf(o *driver.Operand, width int) affine {
 	if o == nil {
 		return affine{}
 	}
-	return affine{true, accessOf(o, o.Strides[0], 0, width)}
+	return affine{true, accessOf(o, o.Shape[0], o.Strides[0], 0, width)}
 }
 
 func (k *kernel) affine(name string, a affine, o *driver.Operand) line {

@@ -32,7 +32,7 @@ func (l *lowering) lineUp(axis int, y, x *driver.Operand) (lineup, space) {
 	n, stride, next := x.Shape[axis], x.Strides[axis], s.inner()
 
 	u := lineup{dtype: x.DType, rank: len(s), width: min(vectorWidth(x.DType), 8)}
-	if accessOf(x, stride, s.steps(1), u.width) != vector {
+	if !accessOf(x, n, stride, s.steps(1), u.width).isVector() {
 		u.width = 1
 	}
 	switch {
@@ -51,7 +51,7 @@ func (l *lowering) lineUp(axis int, y, x *driver.Operand) (lineup, space) {
 		u.runs = manyElements / u.width
 	}
 	u.held = n <= u.chunk()
-	u.y, u.x = accessOf(y, y.Strides[axis], s.steps(0), u.width), accessOf(x, stride, s.steps(1), u.width)
+	u.y, u.x = accessOf(y, n, y.Strides[axis], s.steps(0), u.width), accessOf(x, n, stride, s.steps(1), u.width)
 	return u, s
 }
 

@@ -85,7 +85,7 @@ func (l *lowering) mapWidth(p *driver.Program, s space) int {
 		}
 	}
 	for ; width >= 4; width /= 2 {
-		if inner.size >= width && accessOf(l.operands[0], inner.strides[0], s.outer().steps(0), width) == vector {
+		if inner.size >= width && accessOf(l.operands[0], inner.size, inner.strides[0], s.outer().steps(0), width).isVector() {
 			return width
 		}
 	}

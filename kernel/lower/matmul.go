@@ -31,27 +31,6 @@ const (
 	batchOperands
 )
 
-// A matrix is an operand with its strides between rows and between columns.
-type matrix struct {
-	driver.Operand
-	row, column int
-}
-
-func matrixOf(o *driver.Operand) matrix {
-	if o == nil {
-		return matrix{}
-	}
-	d := len(o.Shape) - 2
-	return matrix{*o, step(o.Shape[d], o.Strides[d]), step(o.Shape[d+1], o.Strides[d+1])}
-}
-
-func (x matrix) transposed() matrix { return matrix{x.Operand, x.column, x.row} }
-
-// accessAlongRows classifies runs within a row of x.
-func (x *matrix) accessAlongRows(batchSteps, width int) access {
-	return accessOf(&x.Operand, x.column, x.row|batchSteps, width)
-}
-
 func (l *lowering) matmul(p *driver.Matmul, y, a, b, c *driver.Operand) {
 	rank := len(y.Shape) - 2
 	x := product{
@@ -120,27 +99,11 @@ type productVariant struct {
 // variant describes x for a kernel that writes runs of the given width.
 func (x *product) variant(width int) productVariant {
 	v := productVariant{y: x.y.DType, a: x.a.DType, b: x.b.DType, rank: len(x.batch)}
-	v.yAccess = x.y.accessAlongRows(x.batch.steps(batchY), width)
+	v.yAccess = x.y.accessAlongRows(x.n, x.batch.steps(batchY), width)
 	if x.c.Buffer != nil {
-		v.c, v.cAccess = x.c.DType, x.c.accessAlongRows(x.batch.steps(batchC), width)
+		v.c, v.cAccess = x.c.DType, x.c.accessAlongRows(x.n, x.batch.steps(batchC), width)
 	}
 	return v
-}
-
-// A plane is a matrix inside a kernel, read or written in runs along its rows.
-type plane struct {
-	tensor
-	row    ir.Value
-	axis   axis
-	origin ir.Value
-}
-
-func (k *kernel) plane(name string, x *matrix, a access, written bool) plane {
-	return plane{tensor: k.tensor(name, &x.Operand, written), row: k.size("row_stride", x.row), axis: k.axis(a, x.column)}
-}
-
-func (p plane) run(row, column ir.Value, width int, count ir.Value) run {
-	return p.axis.run(row.FMA(p.row, p.origin), column, width, count)
 }
 
 // productArgs is a product inside a kernel, but for a and b, which each kernel reads in its own way.
@@ -195,9 +158,9 @@ func (p *productArgs) start(k *kernel, a, b *plane) (first, end ir.Value) {
 
 // write finishes the sums of a run of y, leaving out what lies past its edges.
 func (p *productArgs) write(row, column ir.Value, sums []ir.Value) {
-	count := row.Lt(p.m).Select(remaining(column, p.n), 0)
-	p.y.store(p.y.run(row, column, len(sums), count), p.scaling.apply(sums, func() []ir.Value {
-		return p.c.load(p.c.run(row, column, len(sums), count))
+	rows, columns := span{row, p.m}, span{column, p.n}
+	p.y.store(p.y.within(rows, columns, len(sums)), p.scaling.apply(sums, func() []ir.Value {
+		return p.c.load(p.c.within(rows, columns, len(sums)))
 	}))
 }
 

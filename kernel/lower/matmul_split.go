@@ -5,11 +5,14 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
+// mostDepth bounds the terms of one running sum, and so the time for which a workgroup cannot be stopped.
+const mostDepth = 1 << 16
+
 // splitDepth returns x itself if its workgroups fill the device. Otherwise it
 // cuts k into parts of at least the given length, and returns the product that
 // leaves their sums in scratch memory as [parts, batch, m, n].
 func (l *lowering) splitDepth(x product, groups, least int) product {
-	parts := min(l.occupancy/groups, x.k/least)
+	parts := max(min(l.occupancy/groups, x.k/least), ceilDiv(x.k, mostDepth))
 	if parts <= 1 {
 		return x
 	}

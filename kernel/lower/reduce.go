@@ -93,7 +93,8 @@ func (l *lowering) reducePasses(r reduction, first bool) {
 	next.folded = append(l.space(1), l.dim(parts, partStride))
 
 	v.y, v.last = r.state, false
-	v.kept.setAccess(0, accessOf(&partial, now.kept.inner().strides[0], now.kept.outer().steps(0)|partStride, v.kept.width))
+	inner := now.kept.inner()
+	v.kept.accesses[0] = accessOf(&partial, inner.size, inner.strides[0], now.kept.outer().steps(0)|partStride, v.kept.width)
 	l.reducePass(v, now, &positions, part, parts, partStride)
 	l.reducePasses(next, false)
 }
@@ -102,18 +103,18 @@ func (l *lowering) reduceVariant(r reduction, first bool) reduceVariant {
 	kept, folded := r.kept.inner(), r.folded.inner()
 	width := min(vectorWidth(r.x.DType), 8)
 	keptWidth, foldedWidth := 1, 1
-	keptAccess := accessOf(r.x, kept.strides[1], r.kept.outer().steps(1)|r.folded.steps(0), width)
-	foldedAccess := accessOf(r.x, folded.strides[0], r.folded.outer().steps(0)|r.kept.steps(1), width)
+	keptAccess := accessOf(r.x, kept.size, kept.strides[1], r.kept.outer().steps(1)|r.folded.steps(0), width)
+	foldedAccess := accessOf(r.x, folded.size, folded.strides[0], r.folded.outer().steps(0)|r.kept.steps(1), width)
 
 	var t team
 	// Subtracting 1 sends a stride of 0 to the far end.
 	if kept.size > 1 && (folded.size <= 1 || uint(kept.strides[1]-1) < uint(folded.strides[0]-1)) {
-		if keptAccess == vector && kept.size >= width {
+		if keptAccess.isVector() && kept.size >= width {
 			keptWidth = width
 		}
 		t = l.teamAcross(r.kept.outer().len()*ceilDiv(kept.size, keptWidth), r.folded.len())
 	} else {
-		if foldedAccess == vector && folded.size >= width {
+		if foldedAccess.isVector() && folded.size >= width {
 			foldedWidth = width
 		}
 		switch runs := r.folded.len() / foldedWidth; {
@@ -239,10 +240,6 @@ func (v reduceVariant) store(k *kernel, a reduceArgs, out run, results [][]ir.Va
 		}
 		return x.Convert(element.Type(v.y))
 	}))
-}
-
-func column(rows [][]ir.Value, i int) []ir.Value {
-	return each(rows, func(row []ir.Value) ir.Value { return row[i] })
 }
 
 // indexDType returns the dtype in which indices are stored.

@@ -10,21 +10,25 @@ type access uint8
 
 const (
 	strided  access = iota // Anyhow: a load for each.
-	vector                 // Adjacent and aligned: one load for all.
 	repeated               // All are one element.
+	vector                 // Adjacent and aligned: one load for all, or none.
+	ragged                 // Likewise, but the last run of a line is short.
 )
 
-// accessOf classifies runs of width elements, stride apart, that start on
-// multiples of width along their dimension. Steps is the bitwise or of o's
-// other strides.
-func accessOf(o *driver.Operand, stride, steps, width int) access {
+func (a access) isVector() bool { return a >= vector }
+
+// accessOf classifies the runs of width elements that make up lines of the
+// given length and stride. Steps is the bitwise or of o's other strides.
+func accessOf(o *driver.Operand, length, stride, steps, width int) access {
 	switch {
 	case stride == 0:
 		return repeated
-	case stride == 1 && (o.Offset|steps)&(min(width, 16/o.DType.Size())-1) == 0:
-		return vector
+	case stride != 1 || (o.Offset|steps)&(min(width, 16/o.DType.Size())-1) != 0:
+		return strided
+	case length&(width-1) != 0:
+		return ragged
 	}
-	return strided
+	return vector
 }
 
 // vectorWidth returns how many elements of d an invocation moves at once:
@@ -44,7 +48,7 @@ func (k *kernel) axis(a access, stride int) axis {
 		return axis{a, k.size("stride", stride)}
 	case !k.isNew():
 		return axis{}
-	case a == vector:
+	case a.isVector():
 		return axis{a, k.index(1)}
 	}
 	return axis{a, k.index(0)}

@@ -13,37 +13,23 @@ import (
 // several loads in flight.
 type sweep struct {
 	rank, width int
-	// A bit for each of the first 64 operands; the rest count as strided.
-	vector, repeated uint64
+	accesses    [32]access // By operand; any more count as strided.
 }
 
 // newSweep returns the sweep of s in runs of the given width.
 func newSweep(s space, operands []*driver.Operand, width int) sweep {
 	w := sweep{rank: len(s), width: width}
-	for i, o := range operands {
-		w.setAccess(i, accessOf(o, s.inner().strides[i], s.outer().steps(i), width))
+	for i, o := range operands[:min(len(operands), len(w.accesses))] {
+		w.accesses[i] = accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i), width)
 	}
 	return w
 }
 
-func (w *sweep) setAccess(operand int, a access) {
-	bit := uint64(1) << operand
-	w.vector, w.repeated = w.vector&^bit, w.repeated&^bit
-	if a == vector {
-		w.vector |= bit
-	} else if a == repeated {
-		w.repeated |= bit
+func (w *sweep) access(operand int) access {
+	if operand >= len(w.accesses) {
+		return strided
 	}
-}
-
-func (w sweep) access(operand int) access {
-	switch {
-	case w.vector>>operand&1 != 0:
-		return vector
-	case w.repeated>>operand&1 != 0:
-		return repeated
-	}
-	return strided
+	return w.accesses[operand]
 }
 
 // runsEach returns the number of runs that an invocation takes.

@@ -93,25 +93,3 @@ func (t team) foldEach(k *kernel, values []ir.Value, f func(a, b ir.Value) ir.Va
 	}
 	return results
 }
-
-func elementwise(f func(a, b ir.Value) ir.Value) combiner {
-	return func(a, b []ir.Value) []ir.Value {
-		c := make([]ir.Value, len(a))
-		for i := range c {
-			c[i] = f(a[i], b[i])
-		}
-		return c
-	}
-}
-
-func add(a, b ir.Value) ir.Value      { return a.Add(b) }
-func multiply(a, b ir.Value) ir.Value { return a.Mul(b) }
-func greater(a, b ir.Value) ir.Value  { return a.MaxNum(b) }
-
-// tree combines xs pairwise, which keeps both the chain of dependence and a sum's error short.
-func tree[X any](xs []X, combine func(a, b X) X) X {
-	if len(xs) == 1 {
-		return xs[0]
-	}
-	return combine(tree(xs[:len(xs)/2], combine), tree(xs[len(xs)/2:], combine))
-}

@@ -61,30 +61,36 @@ func (t tensor) store(r run, values []ir.Value) {
 func (t tensor) loadBits(r run) []element.Bits {
 	k := t.k
 	zero := element.Zero(k.Builder, t.dtype)
-	guarded := func(i int) []ir.Value {
-		return k.either(r.count.Gt(i), func() []ir.Value { return t.loadOne(r.offset(i)) }, func() []ir.Value { return zero })
+	// ifExists loads n elements from the i-th on, if the i-th exists.
+	ifExists := func(i, n int, load func() []element.Bits) []ir.Value {
+		return k.either(r.count.Gt(i),
+			func() []ir.Value { return slices.Concat(load()...) },
+			func() []ir.Value { return slices.Repeat(zero, n) })
 	}
-	if r.access == repeated || r.width == 1 {
-		elements := []element.Bits{guarded(0)}
-		for i := 1; i < r.width; i++ {
-			elements = append(elements, each(elements[0], func(word ir.Value) ir.Value { return r.count.Gt(i).Select(word, 0) }))
-		}
-		return elements
-	}
-	words := k.either(r.count.Ge(r.width), func() (words []ir.Value) {
-		if r.access == vector {
-			return slices.Concat(t.loadVector(r.at, r.width)...)
-		}
-		for i := range r.width {
-			words = append(words, t.loadOne(r.offset(i))...)
+	singly := func(n int) (words []ir.Value) {
+		for i := range n {
+			words = append(words, ifExists(i, 1, func() []element.Bits { return []element.Bits{t.loadOne(r.offset(i))} })...)
 		}
 		return words
-	}, func() (words []ir.Value) {
-		for i := range r.width - 1 {
-			words = append(words, guarded(i)...)
+	}
+	whole := func() []element.Bits { return t.loadVector(r.at, r.width) }
+
+	var words []ir.Value
+	switch {
+	case r.access == strided || r.width == 1:
+		words = singly(r.width)
+	case r.access == repeated:
+		words = singly(1)
+		for i := 1; i < r.width; i++ {
+			words = append(words, each(words[:len(zero)], func(word ir.Value) ir.Value { return r.count.Gt(i).Select(word, 0) })...)
 		}
-		return append(words, zero...)
-	})
+	case r.access == vector:
+		words = ifExists(0, r.width, whole)
+	default:
+		words = k.either(r.count.Ge(r.width),
+			func() []ir.Value { return slices.Concat(whole()...) },
+			func() []ir.Value { return append(singly(r.width-1), zero...) })
+	}
 	return slices.Collect(slices.Chunk(element.Bits(words), len(zero)))
 }
 
@@ -95,11 +101,15 @@ func (t tensor) storeBits(r run, elements []element.Bits) {
 			k.If(r.count.Gt(i), func() { t.storeOne(r.offset(i), b) })
 		}
 	}
-	if r.access != vector || r.width == 1 {
+	whole := func() { t.storeVector(r.at, elements) }
+	switch {
+	case !r.access.isVector() || r.width == 1:
 		singly(r.width)
-		return
+	case r.access == vector:
+		k.If(r.count.Gt(0), whole)
+	default:
+		k.IfElse(r.count.Ge(r.width), whole, func() { singly(r.width - 1) })
 	}
-	k.IfElse(r.count.Ge(r.width), func() { t.storeVector(r.at, elements) }, func() { singly(r.width - 1) })
 }
 
 // loadVector reads n aligned elements, which fill whole words, 128 bits at a time.

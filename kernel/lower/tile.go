@@ -30,11 +30,7 @@ func (t tiling) column(k *kernel, j int) ir.Value {
 
 // accumulators returns the invocation's part of a tile of zeros, by row.
 func (t tiling) accumulators(k *kernel, d driver.DType) [][]ir.Var {
-	sums := make([][]ir.Var, t.rows)
-	for i := range sums {
-		sums[i] = k.vars(t.columns, k.number(d, 0))
-	}
-	return sums
+	return k.varRows(t.rows, t.columns, k.number(d, 0))
 }
 
 // multiply adds aᵀ·b to sums, as an outer product at each depth.
@@ -91,25 +87,24 @@ type feed struct {
 	access     access
 }
 
+// liesAlongDepth reports whether x, which is [depth, extent], is closer together along its depth.
+func liesAlongDepth(x *matrix) bool { return x.row == 1 || x.column != 1 && x.row < x.column }
+
 // feedOf returns the feed for x, which is [depth, extent], and x turned so that the feed goes along its rows.
-func feedOf(x matrix, batchSteps int) (feed, matrix) {
-	f := feed{alongDepth: x.row == 1 || x.column != 1 && x.row < x.column}
-	if f.alongDepth {
+func feedOf(x matrix, depth, extent, batchSteps int) (feed, matrix) {
+	if liesAlongDepth(&x) {
 		x = x.transposed()
+		return feed{true, x.accessAlongRows(depth, batchSteps, 4)}, x
 	}
-	f.access = x.accessAlongRows(batchSteps, 4)
-	return f, x
+	return feed{false, x.accessAlongRows(extent, batchSteps, 4)}, x
 }
 
 func (f feed) width() int {
-	if f.access == vector {
+	if f.access.isVector() {
 		return 4
 	}
 	return 1
 }
-
-// A span is the positions from first up to end.
-type span struct{ first, end ir.Value }
 
 // places calls visit with the depth and extent at which each of the invocation's runs starts in p.
 func (f feed) places(k *kernel, p panel, visit func(depth, extent ir.Value)) {
@@ -128,25 +123,16 @@ func (f feed) places(k *kernel, p panel, visit func(depth, extent ir.Value)) {
 	}
 }
 
-// fetch reads the invocation's share of a panel from x into registers, with
-// zeros past the ends. Only a panel at an edge pays for checking.
-func (f feed) fetch(k *kernel, p panel, x plane, depths, extents span) []ir.Value {
-	read := func(checked bool) (values []ir.Value) {
-		f.places(k, p, func(depth, extent ir.Value) {
-			line, along := span{depths.first.Add(k.index(depth)), depths.end}, span{extents.first.Add(k.index(extent)), extents.end}
-			if f.alongDepth {
-				line, along = along, line
-			}
-			count := k.index(f.width())
-			if checked {
-				count = line.first.Lt(line.end).Select(remaining(along.first, along.end), 0)
-			}
-			values = append(values, x.load(x.run(line.first, along.first, f.width(), count))...)
-		})
-		return values
-	}
-	inside := depths.first.Add(p.depth).Le(depths.end).And(extents.first.Add(p.extent).Le(extents.end))
-	return k.either(inside, func() []ir.Value { return read(false) }, func() []ir.Value { return read(true) })
+// fetch reads the invocation's share of a panel from x into registers, with zeros past the ends.
+func (f feed) fetch(k *kernel, p panel, x plane, depths, extents span) (values []ir.Value) {
+	f.places(k, p, func(depth, extent ir.Value) {
+		lines, along := depths.from(k.index(depth)), extents.from(k.index(extent))
+		if f.alongDepth {
+			lines, along = along, lines
+		}
+		values = append(values, x.load(x.within(lines, along, f.width()))...)
+	})
+	return values
 }
 
 // put writes what fetch read to p.
