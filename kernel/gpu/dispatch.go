@@ -39,6 +39,9 @@ func (j *job) addFlag(q *queue) {
 
 // dispatch records j, as several launches if it exceeds the device's grid or the work budget.
 func (q *queue) dispatch(ctx context.Context, j *job) error {
+	if volume(j.grid) == 0 {
+		return nil
+	}
 	part := q.device.largestPart(j.grid, j.work)
 	if part == j.grid {
 		return q.launch(ctx, j, [3]int{}, part, j.work)

@@ -38,6 +38,14 @@ func TestALoweredKernelRaisesTheStreamsFlag(t *testing.T) {
 	r.holds(y, 3, 5)
 }
 
+func TestAScatterOfNothingLaunchesNothing(t *testing.T) {
+	r := setup{}.open(t)
+	y := r.words(1, 2)
+	r.ok(r.stream.Launch(t.Context(), &driver.Scatter{}, operands(y), operands(r.empty(driver.U32, 0), r.empty(driver.I32, 0))))
+	r.holds(y, 1, 2)
+	equal(r, "launches", r.device.Stats().Launches, 0)
+}
+
 func TestAPlanOfSeveralKernelsBorrowsItsScratchOnlyWhileItRecords(t *testing.T) {
 	const n = 1 << 16
 	r := setup{}.open(t)

@@ -3,6 +3,7 @@ package ir
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 )
 
 // A Param is one field of a kernel's argument block. Every target shares the
@@ -54,7 +55,8 @@ func (k *Kernel) AppendArgs(dst []byte, args []uint64, base, grid [3]uint32) ([]
 			k.Name, k.NumArgs(), len(args))
 	}
 	start := len(dst)
-	dst = append(dst, make([]byte, k.ArgBytes())...)
+	dst = slices.Grow(dst, k.ArgBytes())[:start+k.ArgBytes()]
+	clear(dst[start:])
 	for i, p := range k.Params {
 		var bits uint64
 		switch p.Role {
