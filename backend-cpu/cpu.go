@@ -12,7 +12,7 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-func init() { driver.RegisterHost(kernels{}) }
+func init() { driver.RegisterHost(new(kernels)) }
 
 type kernels struct{}
 

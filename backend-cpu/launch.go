@@ -14,7 +14,7 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-func (kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver.Operand) error {
+func (*kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver.Operand) error {
 	err := isa.Err()
 	if err != nil {
 		return driver.Errorf(driver.ErrCapability, "%v", err).Check("unset the variable, or give it one of those names")

@@ -62,7 +62,7 @@ func TestLongWorkStopsWhenCancelled(t *testing.T) {
 		{&driver.Gather{}, blank(driver.F32, long), list{ones, zeros}},
 		{&driver.Scatter{}, f32(0), list{repeated(driver.F32, 1, endless), repeated(driver.I32, 0, endless)}},
 	} {
-		if err := (kernels{}).Launch(&fuse{Context: t.Context()}, c.p, list{c.y}, c.in); !errors.Is(err, context.Canceled) {
+		if err := new(kernels).Launch(&fuse{Context: t.Context()}, c.p, list{c.y}, c.in); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s returns %v", c.p.Kind(), err)
 		}
 	}

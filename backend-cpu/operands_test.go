@@ -254,7 +254,7 @@ func eachVector(t testing.TB, f func(name string)) {
 }
 
 func launch(p driver.Primitive, out, in list) error {
-	return kernels{}.Launch(context.Background(), p, out, in)
+	return new(kernels).Launch(context.Background(), p, out, in)
 }
 
 // runOnCopies runs p with copies of the outputs' buffers, which inputs that share them read too.

@@ -40,7 +40,7 @@ func SetVector(name string) (restore func(), err error) {
 		Check("choose one of %s", strings.Join(Vectors(), ", "))
 }
 
-func (kernels) Info() driver.Info {
+func (*kernels) Info() driver.Info {
 	processor, memory := machine.Describe()
 	return driver.Info{
 		Name:   processor,

@@ -104,15 +104,22 @@ func (m *machine) kernel(f formula) {
 				x[i] = m.repeat(s)
 			}
 		}
-		m.loop(n, f.unroll, func(at position) {
-			for i, s := range in {
-				if scalars>>i&1 == 0 {
-					x[i] = m.load(s, at)
+		loop := func() {
+			m.loop(n, f.unroll, func(at position) {
+				for i, s := range in {
+					if scalars>>i&1 == 0 {
+						x[i] = m.load(s, at)
+					}
 				}
-			}
-			m.store(dst, at, f.body(x))
-		})
-		m.leave()
+				m.store(dst, at, f.body(x))
+			})
+			m.leave()
+		}
+		if f.unroll == long {
+			m.withConstantsHoisted(loop)
+		} else {
+			loop()
+		}
 		if scalars < last {
 			build.Label(string(next))
 		}

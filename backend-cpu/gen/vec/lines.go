@@ -61,13 +61,15 @@ func (m *machine) fold(name string, neutral value, combine func(x, y value) vect
 func (m *machine) expSum() string {
 	name := m.function("expSum", "(dst, x []float32, shift float32) float32")
 	dst, x, shift, totals := slice("dst"), slice("x"), m.argument("shift"), m.totals(2, 0)
-	m.loop(length("x"), len(totals), func(at position) {
-		e := m.exp(m.sub(m.load(x, at), shift))
-		m.store(dst, at, e)
-		build.VADDPS(m.padded(at, e, 0), totals[at.slot], totals[at.slot])
+	m.withConstantsHoisted(func() {
+		m.loop(length("x"), len(totals), func(at position) {
+			e := m.exp(m.sub(m.load(x, at), shift))
+			m.store(dst, at, e)
+			build.VADDPS(m.padded(at, e, 0), totals[at.slot], totals[at.slot])
+		})
+		m.result(0, totals, m.add)
+		m.leave()
 	})
-	m.result(0, totals, m.add)
-	m.leave()
 	return name
 }
 

@@ -141,7 +141,7 @@ func (m *machine) load(s stream, at position) vector {
 	case at.live == nil:
 		return m.widen(from, s.element)
 	case m.masked():
-		part := m.narrow(m.in(0), s.element)
+		part := m.narrow(m.own(0), s.element)
 		maskedMove(s.element)(from, at.live, part)
 		return m.widen(part, s.element)
 	default:

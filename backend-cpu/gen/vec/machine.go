@@ -19,8 +19,10 @@ type machine struct {
 
 	// Of the function being written:
 
-	labels int
-	bounce *operand.Mem
+	labels   int
+	bounce   *operand.Mem
+	hoisting bool
+	hoisted  []hoisted
 }
 
 type (
@@ -70,8 +72,59 @@ func (m *machine) broadcast(from operand.Op) vector {
 	return v
 }
 
-// in returns x in a register. Constants are loaded where they are used, which
-// costs only a load port and lets long formulas fit AVX2's sixteen registers.
+// A hoisted constant stays in a register throughout a loop.
+type hoisted struct {
+	words    []uint32
+	register vector
+}
+
+// withConstantsHoisted emits a loop, which ends by returning, with its constants loaded beforehand.
+// They are known only afterwards, so the loads follow the loop and jump back.
+// AVX2 has too few registers, and loads each constant where it is used.
+func (m *machine) withConstantsHoisted(loop func()) {
+	if !m.masked() {
+		loop()
+		return
+	}
+	loads, start := m.label("constants"), m.label("start")
+	build.JMP(loads)
+	build.Label(string(start))
+	m.hoisting = true
+	loop()
+	build.Label(string(loads))
+	for _, h := range m.hoisted {
+		m.fill(h.register, h.words)
+	}
+	build.JMP(start)
+	m.hoisting, m.hoisted = false, nil
+}
+
+// constant returns a register that holds one word in every lane, or a word for each.
+func (m *machine) constant(words ...uint32) vector {
+	const spareRegisters = 18
+	for _, h := range m.hoisted {
+		if slices.Equal(h.words, words) {
+			return h.register
+		}
+	}
+	v := m.fresh()
+	if m.hoisting && len(m.hoisted) < spareRegisters {
+		m.hoisted = append(m.hoisted, hoisted{words, v})
+	} else {
+		m.fill(v, words)
+	}
+	return v
+}
+
+func (m *machine) fill(v vector, words []uint32) {
+	if len(words) == 1 {
+		build.VBROADCASTSS(m.data(words...), v)
+	} else {
+		build.VMOVUPS(m.data(words...), v)
+	}
+}
+
+// in returns x in a register.
 func (m *machine) in(x value) vector {
 	switch x := x.(type) {
 	case int:
@@ -79,21 +132,13 @@ func (m *machine) in(x value) vector {
 	case float64:
 		return m.in(bits(math.Float32bits(float32(x))))
 	case bits:
-		return m.broadcast(m.data(uint32(x)))
+		return m.constant(uint32(x))
 	}
 	return x.(vector)
 }
 
 // own returns x in a register that may be overwritten.
-func (m *machine) own(x value) vector {
-	v, shared := x.(vector)
-	if !shared {
-		return m.in(x)
-	}
-	c := m.fresh()
-	build.VMOVAPS(v, c)
-	return c
-}
+func (m *machine) own(x value) vector { return m.emit(build.VMOVAPS, m.in(x)) }
 
 // emit applies an instruction to operands, in the assembler's order, and returns its result.
 func (m *machine) emit(instruction func(...operand.Op), operands ...operand.Op) vector {
@@ -131,6 +176,13 @@ func (m *machine) shiftSigned(x vector, n uint8) vector {
 // fma is x·y + z, rounded once.
 func (m *machine) fma(x, y, z value) vector { return m.fused(build.VFMADD231PS, x, y, z) }
 
+// horner is p·x + c. It is fma, but free of a copy if p is not needed again.
+func (m *machine) horner(p, x, c value) vector {
+	v := m.own(p)
+	build.VFMADD213PS(m.in(c), m.in(x), v)
+	return v
+}
+
 // fms is x·y - z.
 func (m *machine) fms(x, y, z value) vector { return m.fused(build.VFMSUB231PS, x, y, z) }
 
@@ -159,7 +211,7 @@ func (m *machine) lookup(table [8]float32, i vector) vector {
 	for lane := range words {
 		words[lane] = math.Float32bits(table[lane%8])
 	}
-	return m.emit(build.VPERMPS, m.data(words...), i)
+	return m.emit(build.VPERMPS, m.constant(words...), i)
 }
 
 // The predicates of VCMPPS. With a NaN, only unordered and unequal hold.

@@ -37,7 +37,7 @@ func (m *machine) polynomial(x vector, c ...value) vector {
 	if len(c) == 1 {
 		return m.in(c[0])
 	}
-	return m.fma(m.polynomial(x, c[1:]...), x, c[0])
+	return m.horner(m.polynomial(x, c[1:]...), x, c[0])
 }
 
 // splitExponential writes x as n·ln 2 + r with n whole and |r| ≤ ½ ln 2.
@@ -62,7 +62,7 @@ func (m *machine) expOfSum(x, low vector) vector {
 	if low != nil {
 		r = m.add(r, low)
 	}
-	e := m.fma(m.fma(m.expCurve(r), r, 1), r, 1)
+	e := m.horner(m.horner(m.expCurve(r), r, 1), r, 1)
 	if m.masked() {
 		return m.binary(build.VSCALEFPS, e, n)
 	}
@@ -78,7 +78,7 @@ func (m *machine) tanh(x vector) vector {
 	a := m.below(10, m.abs(x)) // From here on the result rounds to 1.
 	_, biased, r := m.splitExponential(m.add(a, a))
 	scale := m.shiftLeft(biased, 23)
-	t := m.fma(scale, m.fma(m.mul(m.expCurve(r), r), r, r), m.sub(scale, 1))
+	t := m.fma(scale, m.horner(m.mul(m.expCurve(r), r), r, r), m.sub(scale, 1))
 	return m.withSign(m.div(t, m.add(t, 2)), x)
 }
 

@@ -14,7 +14,7 @@ func (j *job) arrange(out, in []driver.Operand) {
 	layouts, n, flat := space[:0], out[0].Len(), true
 	add := func(o *driver.Operand) {
 		strides := unit
-		if length := contiguousLen(&o.Layout); length != n {
+		if length := strided.ContiguousLen(&o.Layout); length != n {
 			strides, flat = still, flat && length == 1
 		}
 		layouts, j.arrays = append(layouts, o.Layout), append(j.arrays, strided.Of(o, strides))

@@ -41,45 +41,28 @@ func Launch(ctx context.Context, m *driver.Map, out, in []driver.Operand) error 
 // callOnce does a small, contiguous launch of a one-step program with a single
 // call of its kernel, and reports whether the launch was such.
 func (p *plan) callOnce(params []driver.Scalar, out *driver.Operand, in []driver.Operand) bool {
-	n := contiguousLen(&out.Layout)
+	s := p.only
+	dst, n := strided.Contiguous(out, s.size)
 	if n == 0 || n > p.chunkLen {
 		return false
 	}
-	var (
-		s       = p.only
-		args    [3]unsafe.Pointer
-		scalars vec.Scalars
-	)
+	var args [3]unsafe.Pointer
+	var scalars vec.Scalars
 	for k, at := range s.Args[:s.arity] {
 		length := 1
-		if leaf := &p.steps[at]; leaf.Op != driver.OpInput {
-			args[k] = leaf.scalar(params)
-		} else if length = contiguousLen(&in[leaf.Value].Layout); length == n || length == 1 {
-			args[k] = strided.First(&in[leaf.Value], length)
+		if leaf := &p.steps[at]; leaf.Op == driver.OpInput {
+			args[k], length = strided.Contiguous(&in[leaf.Value], leaf.size)
 		} else {
-			return false
+			args[k] = leaf.scalar(params)
 		}
 		if length != n {
-			scalars |= 1 << k
+			if scalars |= 1 << k; length != 1 || scalars == 1<<s.arity-1 {
+				return false
+			}
 		}
 	}
-	if scalars == 1<<s.arity-1 {
-		return false
-	}
-	s.kernels[isa.Active()](strided.First(out, n), args[0], args[1], args[2], n, scalars)
+	s.kernels[isa.Active()](dst, args[0], args[1], args[2], n, scalars)
 	return true
-}
-
-// contiguousLen returns the number of l's elements if they are contiguous, and otherwise 0.
-func contiguousLen(l *driver.Layout) int {
-	n := 1
-	for d := len(l.Shape) - 1; d >= 0; d-- {
-		if l.Strides[d] != n && l.Shape[d] != 1 {
-			return 0
-		}
-		n *= l.Shape[d]
-	}
-	return n
 }
 
 // scalar returns the address of a constant or a parameter.

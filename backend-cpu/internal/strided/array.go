@@ -22,24 +22,43 @@ type Array struct {
 	Strides []int
 }
 
-// Of returns o's memory with the given strides.
+// Of returns o's memory with the given strides. Kernels check no bounds, so it
+// panics if o does not lie within its buffer.
 func Of(o *driver.Operand, strides []int) Array {
-	return Array{First(o, o.Span()), o.DType.Size(), strides}
+	a := Array{Size: o.DType.Size(), Strides: strides}
+	if span := o.Span(); span > 0 {
+		a.First = first(o.Buffer.(driver.HostBuffer).Bytes(), o.Offset*a.Size, span*a.Size)
+	}
+	return a
 }
 
-// First returns the address of o's first element. Kernels check no bounds, so
-// it panics unless o's buffer holds span elements from there on.
-func First(o *driver.Operand, span int) unsafe.Pointer {
-	if span == 0 {
-		return nil
+// Contiguous returns the address and the number of o's elements, each of size
+// bytes, or 0 if they are not contiguous. It is [Of] for launches so small that
+// each call shows.
+func Contiguous(o *driver.Operand, size int) (unsafe.Pointer, int) {
+	n := ContiguousLen(&o.Layout)
+	if n == 0 {
+		return nil, 0
 	}
-	var data []byte
-	if block, ok := o.Buffer.(*hostmem.Block); ok { // Spares the usual case a dynamic call.
-		data = block.Bytes()
-	} else {
-		data = o.Buffer.(driver.HostBuffer).Bytes()
+	if block, ok := o.Buffer.(*hostmem.Block); ok {
+		return first(block.Bytes(), o.Offset*size, n*size), n
 	}
-	size := o.DType.Size()
-	_ = data[(o.Offset+span)*size-1]
-	return unsafe.Pointer(&data[o.Offset*size])
+	return Of(o, nil).First, n
+}
+
+// ContiguousLen returns the number of l's elements if they are contiguous, and otherwise 0.
+func ContiguousLen(l *driver.Layout) int {
+	n, strides := 1, l.Strides[:len(l.Shape)]
+	for d := len(strides) - 1; d >= 0; d-- {
+		if strides[d] != n && l.Shape[d] != 1 {
+			return 0
+		}
+		n *= l.Shape[d]
+	}
+	return n
+}
+
+func first(data []byte, offset, length int) unsafe.Pointer {
+	_ = data[offset+length-1]
+	return unsafe.Pointer(&data[offset])
 }

@@ -170,53 +170,56 @@ TEXT ·castF32ToBF16AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+4(SB), Z1
-	VPADDD       Z1, Z0, Z1
-	VPSRLD       $0x10, Z0, Z2
-	VBROADCASTSS constants<>+8(SB), Z3
-	VANDPS       Z3, Z2, Z2
-	VPADDD       Z2, Z1, Z1
-	VCMPPS       $0x03, Z0, Z0, K1
-	VBROADCASTSS constants<>+12(SB), Z2
-	VORPS        Z2, Z0, Z0
-	VMOVAPS      Z0, K1, Z1
-	VPSRLD       $0x10, Z1, Z0
-	VPMOVDW      Z0, Y0
-	VMOVUPS      Y0, (AX)(BX*2)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VMOVUPS (DX)(BX*4), Z0
+	VPADDD  Z1, Z0, Z2
+	VPSRLD  $0x10, Z0, Z3
+	VANDPS  Z4, Z3, Z3
+	VPADDD  Z3, Z2, Z2
+	VCMPPS  $0x03, Z0, Z0, K1
+	VORPS   Z5, Z0, Z0
+	VMOVAPS Z0, K1, Z2
+	VPSRLD  $0x10, Z2, Z0
+	VPMOVDW Z0, Y0
+	VMOVUPS Y0, (AX)(BX*2)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+4(SB), Z1
-	VPADDD       Z1, Z0, Z1
-	VPSRLD       $0x10, Z0, Z2
-	VBROADCASTSS constants<>+8(SB), Z3
-	VANDPS       Z3, Z2, Z2
-	VPADDD       Z2, Z1, Z1
-	VCMPPS       $0x03, Z0, Z0, K2
-	VBROADCASTSS constants<>+12(SB), Z2
-	VORPS        Z2, Z0, Z0
-	VMOVAPS      Z0, K2, Z1
-	VPSRLD       $0x10, Z1, Z0
-	VPMOVDW      Z0, Y0
-	VMOVDQU16    Y0, K1, (AX)(BX*2)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VPADDD    Z1, Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VANDPS    Z4, Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VORPS     Z5, Z0, Z0
+	VMOVAPS   Z0, K2, Z1
+	VPSRLD    $0x10, Z1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(BX*2)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+4(SB), Z1
+	VBROADCASTSS constants<>+8(SB), Z4
+	VBROADCASTSS constants<>+12(SB), Z5
+	JMP          start3
 
 // func castBoolToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -334,41 +337,45 @@ TEXT ·castF32ToBoolAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+0(SB), Z1
-	VCMPPS       $0x04, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K1, Z0
-	VPMOVDB      Z0, X0
-	VMOVUPS      X0, (AX)(BX*1)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VMOVUPS (DX)(BX*4), Z0
+	VCMPPS  $0x04, Z1, Z0, K1
+	VMOVAPS Z1, Z0
+	VMOVAPS Z2, K1, Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+0(SB), Z1
-	VCMPPS       $0x04, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VCMPPS    $0x04, Z1, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+8(SB), Z2
+	JMP          start3
 
 // func negAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -550,21 +557,24 @@ TEXT ·sqrtAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS (DX)(BX*4), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (AX)(BX*4)
 	ADDQ    $0x10, BX
 	SUBQ    $0x10, CX
-	JGE     loop2
+	JGE     loop4
 
-after3:
+after5:
 	ADDQ      $0x10, CX
-	JZ        done4
+	JZ        done6
 	MOVL      $0x0000ffff, SI
 	BZHIL     CX, SI, SI
 	KMOVW     SI, K1
@@ -572,9 +582,12 @@ after3:
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	JMP start3
 
 // func expAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
@@ -582,83 +595,77 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+24(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+28(SB), Z1
-	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+32(SB), Z1
-	VBROADCASTSS constants<>+36(SB), Z2
-	VFMADD231PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+32(SB), Z2
-	VSUBPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+40(SB), Z2
-	VFNMADD231PS Z1, Z2, Z0
-	VBROADCASTSS constants<>+44(SB), Z2
-	VFNMADD231PS Z1, Z2, Z0
-	VBROADCASTSS constants<>+48(SB), Z2
-	VBROADCASTSS constants<>+52(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS constants<>+56(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+60(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS constants<>+64(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS constants<>+68(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VSCALEFPS    Z1, Z2, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVAPS      Z3, Z13
+	VFMADD231PS  Z0, Z4, Z13
+	VSUBPS       Z3, Z13, Z13
+	VFNMADD231PS Z13, Z5, Z0
+	VFNMADD231PS Z13, Z6, Z0
+	VMOVAPS      Z7, Z14
+	VFMADD213PS  Z8, Z0, Z14
+	VFMADD213PS  Z9, Z0, Z14
+	VFMADD213PS  Z10, Z0, Z14
+	VFMADD213PS  Z11, Z0, Z14
+	VFMADD213PS  Z12, Z0, Z14
+	VFMADD213PS  Z12, Z0, Z14
+	VSCALEFPS    Z13, Z14, Z0
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
-	JGE          loop2
+	JGE          loop4
 
-after3:
+after5:
 	ADDQ         $0x10, CX
-	JZ           done4
+	JZ           done6
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
 	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+24(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+28(SB), Z1
-	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+32(SB), Z1
-	VBROADCASTSS constants<>+36(SB), Z2
-	VFMADD231PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+32(SB), Z2
-	VSUBPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+40(SB), Z2
-	VFNMADD231PS Z1, Z2, Z0
-	VBROADCASTSS constants<>+44(SB), Z2
-	VFNMADD231PS Z1, Z2, Z0
-	VBROADCASTSS constants<>+48(SB), Z2
-	VBROADCASTSS constants<>+52(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS constants<>+56(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+60(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS constants<>+64(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS constants<>+68(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
+	VMINPS       Z0, Z2, Z0
+	VMOVAPS      Z3, Z1
+	VFMADD231PS  Z0, Z4, Z1
+	VSUBPS       Z3, Z1, Z1
+	VFNMADD231PS Z1, Z5, Z0
+	VFNMADD231PS Z1, Z6, Z0
+	VMOVAPS      Z7, Z2
+	VFMADD213PS  Z8, Z0, Z2
+	VFMADD213PS  Z9, Z0, Z2
+	VFMADD213PS  Z10, Z0, Z2
+	VFMADD213PS  Z11, Z0, Z2
+	VFMADD213PS  Z12, Z0, Z2
+	VFMADD213PS  Z12, Z0, Z2
 	VSCALEFPS    Z1, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+24(SB), Z1
+	VBROADCASTSS constants<>+28(SB), Z2
+	VBROADCASTSS constants<>+32(SB), Z3
+	VBROADCASTSS constants<>+36(SB), Z4
+	VBROADCASTSS constants<>+40(SB), Z5
+	VBROADCASTSS constants<>+44(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z7
+	VBROADCASTSS constants<>+52(SB), Z8
+	VBROADCASTSS constants<>+56(SB), Z9
+	VBROADCASTSS constants<>+60(SB), Z10
+	VBROADCASTSS constants<>+64(SB), Z11
+	VBROADCASTSS constants<>+68(SB), Z12
+	JMP          start3
 
 // func logAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -666,147 +673,133 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+72(SB), Z2
 	VCMPPS       $0x01, Z2, Z0, K1
-	VBROADCASTSS constants<>+76(SB), Z2
-	VMULPS       Z2, Z0, Z2
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z2, K1, Z3
-	VBROADCASTSS constants<>+80(SB), Z2
-	VPSUBD       Z2, Z3, Z2
-	VPSRAD       $0x17, Z2, Z3
-	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS constants<>+0(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z5, K1, Z4
-	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
-	VANDPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VPADDD       Z4, Z2, Z2
-	VBROADCASTSS constants<>+68(SB), Z4
-	VSUBPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+100(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+112(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+120(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VMULPS       Z2, Z4, Z4
-	VBROADCASTSS constants<>+44(SB), Z5
-	VFMADD231PS  Z3, Z5, Z1
-	VFMADD231PS  Z4, Z2, Z1
-	VADDPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+40(SB), Z2
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+128(SB), Z2
-	VCMPPS       $0x01, Z2, Z0, K1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z1, K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z1
+	VMULPS       Z3, Z0, Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z4, K1, Z5
+	VPSUBD       Z6, Z5, Z4
+	VPSRAD       $0x17, Z4, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMOVAPS      Z1, Z21
+	VMOVAPS      Z7, K1, Z21
+	VSUBPS       Z21, Z5, Z5
+	VANDPS       Z8, Z4, Z4
+	VPADDD       Z6, Z4, Z4
+	VSUBPS       Z9, Z4, Z4
+	VMOVAPS      Z10, Z21
+	VFMADD213PS  Z11, Z4, Z21
+	VFMADD213PS  Z12, Z4, Z21
+	VFMADD213PS  Z13, Z4, Z21
+	VFMADD213PS  Z14, Z4, Z21
+	VFMADD213PS  Z15, Z4, Z21
+	VFMADD213PS  Z16, Z4, Z21
+	VFMADD213PS  Z17, Z4, Z21
+	VFMADD213PS  Z18, Z4, Z21
+	VMULPS       Z4, Z21, Z21
+	VMOVAPS      Z1, Z22
+	VFMADD231PS  Z5, Z19, Z22
+	VFMADD231PS  Z21, Z4, Z22
+	VADDPS       Z22, Z4, Z4
+	VFMADD231PS  Z5, Z20, Z4
+	VBROADCASTSS constants<>+72(SB), Z5
+	VCMPPS       $0x01, Z5, Z0, K1
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z4, K1, Z5
 	VCMPPS       $0x00, Z1, Z0, K1
-	VMOVAPS      Z2, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VBROADCASTSS constants<>+0(SB), Z2
-	VCMPPS       $0x01, Z2, Z0, K1
-	VMOVAPS      Z1, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
-	VMOVAPS      Z1, K1, Z0
+	VMOVAPS      Z5, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VMOVAPS      Z5, K1, Z4
+	VCMPPS       $0x01, Z1, Z0, K1
+	VMOVAPS      Z4, Z0
+	VBROADCASTSS constants<>+80(SB), Z4
+	VMOVAPS      Z4, K1, Z0
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
-	JGE          loop2
+	JGE          loop4
 
-after3:
+after5:
 	ADDQ         $0x10, CX
-	JZ           done4
+	JZ           done6
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
 	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+72(SB), Z2
 	VCMPPS       $0x01, Z2, Z0, K2
-	VBROADCASTSS constants<>+76(SB), Z2
-	VMULPS       Z2, Z0, Z2
+	VMULPS       Z3, Z0, Z2
 	VMOVAPS      Z0, Z3
 	VMOVAPS      Z2, K2, Z3
-	VBROADCASTSS constants<>+80(SB), Z2
-	VPSUBD       Z2, Z3, Z2
+	VPSUBD       Z6, Z3, Z2
 	VPSRAD       $0x17, Z2, Z3
 	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS constants<>+0(SB), Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VMOVAPS      Z5, K2, Z4
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z7, K2, Z4
 	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
-	VANDPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VPADDD       Z4, Z2, Z2
-	VBROADCASTSS constants<>+68(SB), Z4
-	VSUBPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+100(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+108(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+112(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+120(SB), Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VBROADCASTSS constants<>+124(SB), Z4
-	VFMADD231PS  Z5, Z2, Z4
+	VANDPS       Z8, Z2, Z2
+	VPADDD       Z6, Z2, Z2
+	VSUBPS       Z9, Z2, Z2
+	VMOVAPS      Z10, Z4
+	VFMADD213PS  Z11, Z2, Z4
+	VFMADD213PS  Z12, Z2, Z4
+	VFMADD213PS  Z13, Z2, Z4
+	VFMADD213PS  Z14, Z2, Z4
+	VFMADD213PS  Z15, Z2, Z4
+	VFMADD213PS  Z16, Z2, Z4
+	VFMADD213PS  Z17, Z2, Z4
+	VFMADD213PS  Z18, Z2, Z4
 	VMULPS       Z2, Z4, Z4
-	VBROADCASTSS constants<>+44(SB), Z5
-	VFMADD231PS  Z3, Z5, Z1
-	VFMADD231PS  Z4, Z2, Z1
-	VADDPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+40(SB), Z2
-	VFMADD231PS  Z3, Z2, Z1
-	VBROADCASTSS constants<>+128(SB), Z2
-	VCMPPS       $0x01, Z2, Z0, K2
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z1, K2, Z2
-	VBROADCASTSS constants<>+0(SB), Z1
+	VMOVAPS      Z1, Z5
+	VFMADD231PS  Z3, Z19, Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VADDPS       Z5, Z2, Z2
+	VFMADD231PS  Z3, Z20, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VCMPPS       $0x01, Z3, Z0, K2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z2, K2, Z3
 	VCMPPS       $0x00, Z1, Z0, K2
-	VMOVAPS      Z2, Z1
-	VBROADCASTSS constants<>+132(SB), Z2
-	VMOVAPS      Z2, K2, Z1
-	VBROADCASTSS constants<>+0(SB), Z2
-	VCMPPS       $0x01, Z2, Z0, K2
-	VMOVAPS      Z1, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
+	VMOVAPS      Z3, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VMOVAPS      Z3, K2, Z2
+	VCMPPS       $0x01, Z1, Z0, K2
+	VMOVAPS      Z2, Z0
+	VBROADCASTSS constants<>+80(SB), Z1
 	VMOVAPS      Z1, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+88(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+104(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z11
+	VBROADCASTSS constants<>+112(SB), Z12
+	VBROADCASTSS constants<>+116(SB), Z13
+	VBROADCASTSS constants<>+120(SB), Z14
+	VBROADCASTSS constants<>+124(SB), Z15
+	VBROADCASTSS constants<>+128(SB), Z16
+	VBROADCASTSS constants<>+132(SB), Z17
+	VBROADCASTSS constants<>+136(SB), Z18
+	VBROADCASTSS constants<>+44(SB), Z19
+	VBROADCASTSS constants<>+40(SB), Z20
+	JMP          start3
 
 // func log1pAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -814,163 +807,143 @@ TEXT ·log1pAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VADDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VSUBPS       Z2, Z0, Z2
-	VDIVPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z1, K1
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z1, Z3
-	VMOVAPS      Z1, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+92(SB), Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+100(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+108(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+116(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+120(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+124(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VMULPS       Z3, Z5, Z5
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFMADD231PS  Z4, Z6, Z2
-	VFMADD231PS  Z5, Z3, Z2
-	VADDPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+40(SB), Z3
-	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+128(SB), Z3
-	VCMPPS       $0x01, Z3, Z1, K1
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z2, K1, Z3
-	VBROADCASTSS constants<>+0(SB), Z2
-	VCMPPS       $0x00, Z2, Z1, K1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z2, Z3, Z3
+	VCMPPS       $0x01, Z4, Z2, K1
+	VMULPS       Z5, Z2, Z21
+	VMOVAPS      Z2, Z22
+	VMOVAPS      Z21, K1, Z22
+	VPSUBD       Z6, Z22, Z21
+	VPSRAD       $0x17, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMOVAPS      Z7, Z23
+	VMOVAPS      Z8, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z9, Z21, Z21
+	VPADDD       Z6, Z21, Z21
+	VSUBPS       Z1, Z21, Z21
+	VMOVAPS      Z10, Z23
+	VFMADD213PS  Z11, Z21, Z23
+	VFMADD213PS  Z12, Z21, Z23
+	VFMADD213PS  Z13, Z21, Z23
+	VFMADD213PS  Z14, Z21, Z23
+	VFMADD213PS  Z15, Z21, Z23
+	VFMADD213PS  Z16, Z21, Z23
+	VFMADD213PS  Z17, Z21, Z23
+	VFMADD213PS  Z18, Z21, Z23
+	VMULPS       Z21, Z23, Z23
+	VFMADD231PS  Z22, Z19, Z3
+	VFMADD231PS  Z23, Z21, Z3
+	VADDPS       Z3, Z21, Z3
+	VFMADD231PS  Z22, Z20, Z3
+	VBROADCASTSS constants<>+72(SB), Z21
+	VCMPPS       $0x01, Z21, Z2, K1
+	VMOVAPS      Z2, Z21
+	VMOVAPS      Z3, K1, Z21
+	VCMPPS       $0x00, Z7, Z2, K1
+	VMOVAPS      Z21, Z3
+	VBROADCASTSS constants<>+76(SB), Z21
+	VMOVAPS      Z21, K1, Z3
+	VCMPPS       $0x01, Z7, Z2, K1
+	VBROADCASTSS constants<>+80(SB), Z21
+	VMOVAPS      Z21, K1, Z3
+	VCMPPS       $0x00, Z1, Z2, K1
 	VMOVAPS      Z3, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VMOVAPS      Z3, K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x01, Z3, Z1, K1
-	VBROADCASTSS constants<>+136(SB), Z3
-	VMOVAPS      Z3, K1, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K1
-	VMOVAPS      Z2, Z1
-	VMOVAPS      Z0, K1, Z1
-	VMOVUPS      Z1, (AX)(BX*4)
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
-	JGE          loop2
+	JGE          loop4
 
-after3:
+after5:
 	ADDQ         $0x10, CX
-	JZ           done4
+	JZ           done6
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
 	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VADDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VSUBPS       Z2, Z1, Z2
-	VSUBPS       Z2, Z0, Z2
-	VDIVPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z1, K2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z1, Z3
-	VMOVAPS      Z1, Z4
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z2, Z3, Z3
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMULPS       Z5, Z2, Z4
+	VMOVAPS      Z2, Z5
+	VMOVAPS      Z4, K2, Z5
+	VPSUBD       Z6, Z5, Z4
+	VPSRAD       $0x17, Z4, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMOVAPS      Z7, Z21
+	VMOVAPS      Z8, K2, Z21
+	VSUBPS       Z21, Z5, Z5
+	VANDPS       Z9, Z4, Z4
+	VPADDD       Z6, Z4, Z4
+	VSUBPS       Z1, Z4, Z4
+	VMOVAPS      Z10, Z6
+	VFMADD213PS  Z11, Z4, Z6
+	VFMADD213PS  Z12, Z4, Z6
+	VFMADD213PS  Z13, Z4, Z6
+	VFMADD213PS  Z14, Z4, Z6
+	VFMADD213PS  Z15, Z4, Z6
+	VFMADD213PS  Z16, Z4, Z6
+	VFMADD213PS  Z17, Z4, Z6
+	VFMADD213PS  Z18, Z4, Z6
+	VMULPS       Z4, Z6, Z6
+	VFMADD231PS  Z5, Z19, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z4, Z3
+	VFMADD231PS  Z5, Z20, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMOVAPS      Z2, Z4
 	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+92(SB), Z5
-	VBROADCASTSS constants<>+96(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+100(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+108(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+112(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+116(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+120(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+124(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VMULPS       Z3, Z5, Z5
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFMADD231PS  Z4, Z6, Z2
-	VFMADD231PS  Z5, Z3, Z2
-	VADDPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+40(SB), Z3
-	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+128(SB), Z3
-	VCMPPS       $0x01, Z3, Z1, K2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z2, K2, Z3
-	VBROADCASTSS constants<>+0(SB), Z2
-	VCMPPS       $0x00, Z2, Z1, K2
-	VMOVAPS      Z3, Z2
-	VBROADCASTSS constants<>+132(SB), Z3
-	VMOVAPS      Z3, K2, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x01, Z3, Z1, K2
-	VBROADCASTSS constants<>+136(SB), Z3
-	VMOVAPS      Z3, K2, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K2
-	VMOVAPS      Z2, Z1
+	VCMPPS       $0x00, Z7, Z2, K2
+	VMOVAPS      Z4, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VMOVAPS      Z4, K2, Z3
+	VCMPPS       $0x01, Z7, Z2, K2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VMOVAPS      Z4, K2, Z3
+	VCMPPS       $0x00, Z1, Z2, K2
+	VMOVAPS      Z3, Z1
 	VMOVAPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+68(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z8
+	VBROADCASTSS constants<>+100(SB), Z9
+	VBROADCASTSS constants<>+104(SB), Z10
+	VBROADCASTSS constants<>+108(SB), Z11
+	VBROADCASTSS constants<>+112(SB), Z12
+	VBROADCASTSS constants<>+116(SB), Z13
+	VBROADCASTSS constants<>+120(SB), Z14
+	VBROADCASTSS constants<>+124(SB), Z15
+	VBROADCASTSS constants<>+128(SB), Z16
+	VBROADCASTSS constants<>+132(SB), Z17
+	VBROADCASTSS constants<>+136(SB), Z18
+	VBROADCASTSS constants<>+44(SB), Z19
+	VBROADCASTSS constants<>+40(SB), Z20
+	JMP          start3
 
 // func tanhAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -978,101 +951,93 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS       Z1, Z1, Z1
-	VBROADCASTSS constants<>+32(SB), Z2
-	VBROADCASTSS constants<>+36(SB), Z3
-	VFMADD231PS  Z1, Z3, Z2
-	VBROADCASTSS constants<>+32(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+40(SB), Z4
-	VFNMADD231PS Z3, Z4, Z1
-	VBROADCASTSS constants<>+44(SB), Z4
-	VFNMADD231PS Z3, Z4, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+48(SB), Z3
-	VBROADCASTSS constants<>+52(SB), Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VBROADCASTSS constants<>+56(SB), Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+60(SB), Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VBROADCASTSS constants<>+64(SB), Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VMULPS       Z1, Z3, Z3
-	VMOVAPS      Z1, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VBROADCASTSS constants<>+68(SB), Z1
-	VSUBPS       Z1, Z2, Z1
-	VFMADD231PS  Z2, Z4, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
-	VADDPS       Z2, Z1, Z2
-	VDIVPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+16(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VORPS        Z0, Z1, Z0
+	VANDPS       Z1, Z0, Z2
+	VMINPS       Z2, Z3, Z2
+	VADDPS       Z2, Z2, Z2
+	VMOVAPS      Z4, Z16
+	VFMADD231PS  Z2, Z5, Z16
+	VSUBPS       Z4, Z16, Z17
+	VFNMADD231PS Z17, Z6, Z2
+	VFNMADD231PS Z17, Z7, Z2
+	VPSLLD       $0x17, Z16, Z16
+	VMOVAPS      Z8, Z17
+	VFMADD213PS  Z9, Z2, Z17
+	VFMADD213PS  Z10, Z2, Z17
+	VFMADD213PS  Z11, Z2, Z17
+	VFMADD213PS  Z12, Z2, Z17
+	VMULPS       Z2, Z17, Z17
+	VFMADD213PS  Z2, Z2, Z17
+	VSUBPS       Z13, Z16, Z2
+	VFMADD231PS  Z16, Z17, Z2
+	VADDPS       Z14, Z2, Z16
+	VDIVPS       Z16, Z2, Z2
+	VANDPS       Z15, Z0, Z0
+	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
-	JGE          loop2
+	JGE          loop4
 
-after3:
+after5:
 	ADDQ         $0x10, CX
-	JZ           done4
+	JZ           done6
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
 	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+20(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VMINPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
 	VADDPS       Z1, Z1, Z1
-	VBROADCASTSS constants<>+32(SB), Z2
-	VBROADCASTSS constants<>+36(SB), Z3
-	VFMADD231PS  Z1, Z3, Z2
-	VBROADCASTSS constants<>+32(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+40(SB), Z4
-	VFNMADD231PS Z3, Z4, Z1
-	VBROADCASTSS constants<>+44(SB), Z4
-	VFNMADD231PS Z3, Z4, Z1
+	VMOVAPS      Z4, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z4, Z2, Z3
+	VFNMADD231PS Z3, Z6, Z1
+	VFNMADD231PS Z3, Z7, Z1
 	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+48(SB), Z3
-	VBROADCASTSS constants<>+52(SB), Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VBROADCASTSS constants<>+56(SB), Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+60(SB), Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VBROADCASTSS constants<>+64(SB), Z3
-	VFMADD231PS  Z4, Z1, Z3
+	VMOVAPS      Z8, Z3
+	VFMADD213PS  Z9, Z1, Z3
+	VFMADD213PS  Z10, Z1, Z3
+	VFMADD213PS  Z11, Z1, Z3
+	VFMADD213PS  Z12, Z1, Z3
 	VMULPS       Z1, Z3, Z3
-	VMOVAPS      Z1, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VBROADCASTSS constants<>+68(SB), Z1
-	VSUBPS       Z1, Z2, Z1
-	VFMADD231PS  Z2, Z4, Z1
-	VBROADCASTSS constants<>+144(SB), Z2
-	VADDPS       Z2, Z1, Z2
+	VFMADD213PS  Z1, Z1, Z3
+	VSUBPS       Z13, Z2, Z1
+	VFMADD231PS  Z2, Z3, Z1
+	VADDPS       Z14, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+16(SB), Z2
-	VANDPS       Z2, Z0, Z0
+	VANDPS       Z15, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+32(SB), Z4
+	VBROADCASTSS constants<>+36(SB), Z5
+	VBROADCASTSS constants<>+40(SB), Z6
+	VBROADCASTSS constants<>+44(SB), Z7
+	VBROADCASTSS constants<>+48(SB), Z8
+	VBROADCASTSS constants<>+52(SB), Z9
+	VBROADCASTSS constants<>+56(SB), Z10
+	VBROADCASTSS constants<>+60(SB), Z11
+	VBROADCASTSS constants<>+64(SB), Z12
+	VBROADCASTSS constants<>+68(SB), Z13
+	VBROADCASTSS constants<>+144(SB), Z14
+	VBROADCASTSS constants<>+16(SB), Z15
+	JMP          start3
 
 // func erfAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -1080,87 +1045,95 @@ TEXT ·erfAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS      (DX)(BX*4), Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+152(SB), Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD231PS  Z1, Z3, Z2
-	VBROADCASTSS constants<>+152(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFNMADD231PS Z3, Z4, Z1
-	VPERMPS      constants<>+192(SB), Z2, Z3
-	VPERMPS      constants<>+256(SB), Z2, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      constants<>+320(SB), Z2, Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      constants<>+384(SB), Z2, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      constants<>+448(SB), Z2, Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      constants<>+512(SB), Z2, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      constants<>+576(SB), Z2, Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      constants<>+640(SB), Z2, Z2
-	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+16(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VORPS        Z0, Z2, Z0
+	VANDPS       Z1, Z0, Z2
+	VMINPS       Z2, Z3, Z2
+	VMOVAPS      Z4, Z16
+	VFMADD231PS  Z2, Z5, Z16
+	VSUBPS       Z4, Z16, Z17
+	VFNMADD231PS Z17, Z6, Z2
+	VPERMPS      Z7, Z16, Z17
+	VPERMPS      Z8, Z16, Z18
+	VFMADD231PS  Z17, Z2, Z18
+	VPERMPS      Z9, Z16, Z17
+	VFMADD231PS  Z18, Z2, Z17
+	VPERMPS      Z10, Z16, Z18
+	VFMADD231PS  Z17, Z2, Z18
+	VPERMPS      Z11, Z16, Z17
+	VFMADD231PS  Z18, Z2, Z17
+	VPERMPS      Z12, Z16, Z18
+	VFMADD231PS  Z17, Z2, Z18
+	VPERMPS      Z13, Z16, Z17
+	VFMADD231PS  Z18, Z2, Z17
+	VPERMPS      Z14, Z16, Z16
+	VFMADD231PS  Z17, Z2, Z16
+	VANDPS       Z15, Z0, Z0
+	VORPS        Z0, Z16, Z0
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
-	JGE          loop2
+	JGE          loop4
 
-after3:
+after5:
 	ADDQ         $0x10, CX
-	JZ           done4
+	JZ           done6
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
 	VMOVUPS.Z    (DX)(BX*4), K1, Z0
-	VBROADCASTSS constants<>+20(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+148(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+152(SB), Z2
-	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD231PS  Z1, Z3, Z2
-	VBROADCASTSS constants<>+152(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFNMADD231PS Z3, Z4, Z1
-	VPERMPS      constants<>+192(SB), Z2, Z3
-	VPERMPS      constants<>+256(SB), Z2, Z4
+	VMINPS       Z1, Z3, Z1
+	VMOVAPS      Z4, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z4, Z2, Z3
+	VFNMADD231PS Z3, Z6, Z1
+	VPERMPS      Z7, Z2, Z3
+	VPERMPS      Z8, Z2, Z4
 	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      constants<>+320(SB), Z2, Z3
+	VPERMPS      Z9, Z2, Z3
 	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      constants<>+384(SB), Z2, Z4
+	VPERMPS      Z10, Z2, Z4
 	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      constants<>+448(SB), Z2, Z3
+	VPERMPS      Z11, Z2, Z3
 	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      constants<>+512(SB), Z2, Z4
+	VPERMPS      Z12, Z2, Z4
 	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      constants<>+576(SB), Z2, Z3
+	VPERMPS      Z13, Z2, Z3
 	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      constants<>+640(SB), Z2, Z2
+	VPERMPS      Z14, Z2, Z2
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+16(SB), Z1
-	VANDPS       Z1, Z0, Z0
+	VANDPS       Z15, Z0, Z0
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+156(SB), Z5
+	VBROADCASTSS constants<>+160(SB), Z6
+	VMOVUPS      constants<>+192(SB), Z7
+	VMOVUPS      constants<>+256(SB), Z8
+	VMOVUPS      constants<>+320(SB), Z9
+	VMOVUPS      constants<>+384(SB), Z10
+	VMOVUPS      constants<>+448(SB), Z11
+	VMOVUPS      constants<>+512(SB), Z12
+	VMOVUPS      constants<>+576(SB), Z13
+	VMOVUPS      constants<>+640(SB), Z14
+	VBROADCASTSS constants<>+16(SB), Z15
+	JMP          start3
 
 // func notAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -1168,37 +1141,43 @@ TEXT ·notAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
 	XORL BX, BX
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VPMOVZXBD    (DX)(BX*1), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVUPS      X0, (AX)(BX*1)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VPMOVZXBD (DX)(BX*1), Z0
+	VXORPS    Z1, Z0, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VMOVDQU8     (DX)(BX*1), K1, X0
-	VPMOVZXBD    X0, Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVAPS   Z2, Z0
+	VMOVDQU8  (DX)(BX*1), K1, X0
+	VPMOVZXBD X0, Z0
+	VXORPS    Z1, Z0, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+8(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z2
+	JMP          start3
 
 // func addAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
@@ -2657,115 +2636,133 @@ TEXT ·eqAVX512(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), BX
 	CMPQ scalars+40(FP), $0x00
 	JNE  next1
+	JMP  constants2
+
+start3:
 	XORL SI, SI
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VMOVUPS      (DX)(SI*4), Z0
-	VMOVUPS      (BX)(SI*4), Z1
-	VCMPPS       $0x00, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K1, Z0
-	VPMOVDB      Z0, X0
-	VMOVUPS      X0, (AX)(SI*1)
-	ADDQ         $0x10, SI
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z2, Z0
+	VMOVAPS Z3, K1, Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (AX)(SI*1)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VMOVUPS.Z    (DX)(SI*4), K1, Z0
-	VMOVUPS.Z    (BX)(SI*4), K1, Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(SI*1)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start3
 
 next1:
 	CMPQ         scalars+40(FP), $0x01
-	JNE          next5
+	JNE          next7
 	VBROADCASTSS (DX), Z0
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after7
+	JMP          constants8
 
-loop6:
-	VMOVUPS      (BX)(DX*4), Z1
-	VCMPPS       $0x00, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (AX)(DX*1)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop6
-
-after7:
-	ADDQ         $0x10, CX
-	JZ           done8
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(DX*1)
-
-done8:
-	VZEROUPPER
-	RET
-
-next5:
-	VBROADCASTSS (BX), Z0
-	XORL         BX, BX
-	SUBQ         $0x10, CX
-	JL           after11
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
 
 loop10:
-	VMOVUPS      (DX)(BX*4), Z1
-	VCMPPS       $0x00, Z0, Z1, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (AX)(BX*1)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop10
+	VMOVUPS (BX)(DX*4), Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z2, Z1
+	VMOVAPS Z3, K1, Z1
+	VPMOVDB Z1, X1
+	VMOVUPS X1, (AX)(DX*1)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
 
 after11:
-	ADDQ         $0x10, CX
-	JZ           done12
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z1
-	VCMPPS       $0x00, Z0, Z1, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
 
 done12:
 	VZEROUPPER
 	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VCMPPS  $0x00, Z0, Z1, K1
+	VMOVAPS Z2, Z1
+	VMOVAPS Z3, K1, Z1
+	VPMOVDB Z1, X1
+	VMOVUPS X1, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VCMPPS    $0x00, Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start15
 
 // func ltAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2776,115 +2773,133 @@ TEXT ·ltAVX512(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), BX
 	CMPQ scalars+40(FP), $0x00
 	JNE  next1
+	JMP  constants2
+
+start3:
 	XORL SI, SI
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VMOVUPS      (DX)(SI*4), Z0
-	VMOVUPS      (BX)(SI*4), Z1
-	VCMPPS       $0x01, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K1, Z0
-	VPMOVDB      Z0, X0
-	VMOVUPS      X0, (AX)(SI*1)
-	ADDQ         $0x10, SI
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z2, Z0
+	VMOVAPS Z3, K1, Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (AX)(SI*1)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VMOVUPS.Z    (DX)(SI*4), K1, Z0
-	VMOVUPS.Z    (BX)(SI*4), K1, Z1
-	VCMPPS       $0x01, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(SI*1)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start3
 
 next1:
 	CMPQ         scalars+40(FP), $0x01
-	JNE          next5
+	JNE          next7
 	VBROADCASTSS (DX), Z0
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after7
+	JMP          constants8
 
-loop6:
-	VMOVUPS      (BX)(DX*4), Z1
-	VCMPPS       $0x01, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (AX)(DX*1)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop6
-
-after7:
-	ADDQ         $0x10, CX
-	JZ           done8
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VCMPPS       $0x01, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(DX*1)
-
-done8:
-	VZEROUPPER
-	RET
-
-next5:
-	VBROADCASTSS (BX), Z0
-	XORL         BX, BX
-	SUBQ         $0x10, CX
-	JL           after11
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
 
 loop10:
-	VMOVUPS      (DX)(BX*4), Z1
-	VCMPPS       $0x01, Z0, Z1, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (AX)(BX*1)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop10
+	VMOVUPS (BX)(DX*4), Z1
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z2, Z1
+	VMOVAPS Z3, K1, Z1
+	VPMOVDB Z1, X1
+	VMOVUPS X1, (AX)(DX*1)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
 
 after11:
-	ADDQ         $0x10, CX
-	JZ           done12
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z1
-	VCMPPS       $0x01, Z0, Z1, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
 
 done12:
 	VZEROUPPER
 	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VCMPPS  $0x01, Z0, Z1, K1
+	VMOVAPS Z2, Z1
+	VMOVAPS Z3, K1, Z1
+	VPMOVDB Z1, X1
+	VMOVUPS X1, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VCMPPS    $0x01, Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start15
 
 // func leAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -2895,115 +2910,133 @@ TEXT ·leAVX512(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), BX
 	CMPQ scalars+40(FP), $0x00
 	JNE  next1
+	JMP  constants2
+
+start3:
 	XORL SI, SI
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VMOVUPS      (DX)(SI*4), Z0
-	VMOVUPS      (BX)(SI*4), Z1
-	VCMPPS       $0x02, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K1, Z0
-	VPMOVDB      Z0, X0
-	VMOVUPS      X0, (AX)(SI*1)
-	ADDQ         $0x10, SI
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z2, Z0
+	VMOVAPS Z3, K1, Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (AX)(SI*1)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VMOVUPS.Z    (DX)(SI*4), K1, Z0
-	VMOVUPS.Z    (BX)(SI*4), K1, Z1
-	VCMPPS       $0x02, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(SI*1)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start3
 
 next1:
 	CMPQ         scalars+40(FP), $0x01
-	JNE          next5
+	JNE          next7
 	VBROADCASTSS (DX), Z0
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after7
+	JMP          constants8
 
-loop6:
-	VMOVUPS      (BX)(DX*4), Z1
-	VCMPPS       $0x02, Z1, Z0, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (AX)(DX*1)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop6
-
-after7:
-	ADDQ         $0x10, CX
-	JZ           done8
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VCMPPS       $0x02, Z1, Z0, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(DX*1)
-
-done8:
-	VZEROUPPER
-	RET
-
-next5:
-	VBROADCASTSS (BX), Z0
-	XORL         BX, BX
-	SUBQ         $0x10, CX
-	JL           after11
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
 
 loop10:
-	VMOVUPS      (DX)(BX*4), Z1
-	VCMPPS       $0x02, Z0, Z1, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (AX)(BX*1)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop10
+	VMOVUPS (BX)(DX*4), Z1
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z2, Z1
+	VMOVAPS Z3, K1, Z1
+	VPMOVDB Z1, X1
+	VMOVUPS X1, (AX)(DX*1)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
 
 after11:
-	ADDQ         $0x10, CX
-	JZ           done12
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z1
-	VCMPPS       $0x02, Z0, Z1, K2
-	VBROADCASTSS constants<>+0(SB), Z0
-	VBROADCASTSS constants<>+8(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
 
 done12:
 	VZEROUPPER
 	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VCMPPS  $0x02, Z0, Z1, K1
+	VMOVAPS Z2, Z1
+	VMOVAPS Z3, K1, Z1
+	VPMOVDB Z1, X1
+	VMOVUPS X1, (AX)(BX*1)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VCMPPS    $0x02, Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start15
 
 // func powAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -3014,250 +3047,198 @@ TEXT ·powAVX512(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), BX
 	CMPQ scalars+40(FP), $0x00
 	JNE  next1
+	JMP  constants2
+
+start3:
 	XORL SI, SI
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
+loop4:
 	VMOVUPS      (DX)(SI*4), Z0
 	VMOVUPS      (BX)(SI*4), Z1
-	VBROADCASTSS constants<>+20(SB), Z2
-	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z2, K1
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VDIVPS       Z5, Z6, Z6
-	VMULPS       Z6, Z3, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
-	VSUBPS       Z8, Z5, Z8
-	VSUBPS       Z8, Z3, Z8
-	VFNMADD231PS Z7, Z5, Z3
-	VFNMADD231PS Z7, Z8, Z3
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z7, Z7, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VMULPS       Z6, Z4, Z6
-	VADDPS       Z7, Z7, Z8
-	VADDPS       Z8, Z6, Z9
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+44(SB), Z8
-	VFMADD231PS  Z4, Z8, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VBROADCASTSS constants<>+144(SB), Z8
-	VFMADD231PS  Z5, Z8, Z4
-	VFMADD231PS  Z3, Z4, Z6
-	VMULPS       Z5, Z7, Z3
-	VBROADCASTSS constants<>+704(SB), Z4
-	VBROADCASTSS constants<>+708(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VBROADCASTSS constants<>+712(SB), Z4
-	VFMADD231PS  Z7, Z5, Z4
+	VANDPS       Z2, Z0, Z3
+	VCMPPS       $0x01, Z4, Z3, K1
+	VMULPS       Z5, Z3, Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z6, K1, Z7
+	VPSUBD       Z8, Z7, Z6
+	VPSRAD       $0x17, Z6, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMOVAPS      Z9, Z23
+	VMOVAPS      Z10, K1, Z23
+	VSUBPS       Z23, Z7, Z7
+	VANDPS       Z11, Z6, Z6
+	VPADDD       Z8, Z6, Z6
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z13, Z6, Z23
+	VDIVPS       Z23, Z12, Z24
+	VMULPS       Z24, Z6, Z25
+	VSUBPS       Z13, Z23, Z26
+	VSUBPS       Z26, Z6, Z26
+	VFNMADD231PS Z25, Z23, Z6
+	VFNMADD231PS Z25, Z26, Z6
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z14, Z7, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z7, Z15, Z24
+	VMOVAPS      Z13, Z7
+	VFMADD231PS  Z23, Z13, Z7
+	VFMADD231PS  Z6, Z7, Z24
+	VMULPS       Z23, Z25, Z6
+	VMOVAPS      Z16, Z7
+	VFMADD213PS  Z17, Z23, Z7
+	VFMADD213PS  Z18, Z23, Z7
+	VFMADD213PS  Z19, Z23, Z7
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z6, Z7, Z23
+	VADDPS       Z23, Z27, Z6
+	VCMPPS       $0x01, Z20, Z3, K1
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x00, Z9, Z3, K1
+	VMOVAPS      Z21, K1, Z7
+	VCMPPS       $0x01, Z9, Z3, K1
+	VMOVAPS      Z22, K1, Z7
+	VSUBPS       Z6, Z27, Z6
+	VADDPS       Z23, Z6, Z6
+	VBROADCASTSS constants<>+704(SB), Z23
+	VMAXPS       Z1, Z23, Z23
+	VBROADCASTSS constants<>+708(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z7, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z7, Z25
+	VMOVAPS      Z25, Z7
+	VFMADD231PS  Z23, Z6, Z7
+	VBROADCASTSS constants<>+712(SB), Z6
+	VMAXPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+716(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VMOVAPS      Z6, Z4
-	VFMADD231PS  Z3, Z7, Z4
-	VADDPS       Z4, Z9, Z3
-	VBROADCASTSS constants<>+128(SB), Z5
-	VCMPPS       $0x01, Z5, Z2, K1
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z3, K1, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x00, Z6, Z2, K1
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K1
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z3, Z9, Z3
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
-	VMAXPS       Z1, Z4, Z4
-	VBROADCASTSS constants<>+724(SB), Z6
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z5, Z4, Z6
-	VMOVAPS      Z6, Z7
-	VFMSUB231PS  Z4, Z5, Z7
-	VMOVAPS      Z7, Z5
-	VFMADD231PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+728(SB), Z3
-	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+732(SB), Z4
-	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
-	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
-	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
-	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
-	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+736(SB), Z4
-	VMULPS       Z4, Z1, Z4
-	VRNDSCALEPS  $0x09, Z4, Z5
-	VCMPPS       $0x00, Z4, Z5, K1
-	VBROADCASTSS constants<>+16(SB), Z4
-	VANDPS       Z4, Z0, Z4
-	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VCMPPS       $0x01, Z5, Z0, K1
-	VMOVAPS      Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VRNDSCALEPS  $0x09, Z1, Z6
-	VCMPPS       $0x00, Z1, Z6, K1
-	VBROADCASTSS constants<>+128(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K2
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K2, Z2
-	VMOVAPS      Z4, K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K1
-	VBROADCASTSS constants<>+68(SB), Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VMOVAPS      Z2, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K1, Z0
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS constants<>+24(SB), Z7
+	VMAXPS       Z24, Z7, Z7
+	VBROADCASTSS constants<>+28(SB), Z23
+	VMINPS       Z7, Z23, Z7
+	VBROADCASTSS constants<>+32(SB), Z23
+	VBROADCASTSS constants<>+36(SB), Z24
+	VFMADD231PS  Z7, Z24, Z23
+	VBROADCASTSS constants<>+32(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z14, Z7
+	VFNMADD231PS Z23, Z15, Z7
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+48(SB), Z7
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+56(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z12, Z6, Z7
+	VFMADD213PS  Z12, Z6, Z7
+	VSCALEFPS    Z23, Z7, Z6
+	VBROADCASTSS constants<>+720(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VRNDSCALEPS  $0x09, Z7, Z23
+	VCMPPS       $0x00, Z7, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VORPS        Z7, Z6, Z7
+	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x01, Z9, Z0, K1
+	VMOVAPS      Z6, Z23
+	VMOVAPS      Z22, K1, Z23
+	VRNDSCALEPS  $0x09, Z1, Z24
+	VCMPPS       $0x00, Z1, Z24, K1
+	VCMPPS       $0x01, Z20, Z3, K2
+	VMOVAPS      Z6, Z3
+	VMOVAPS      Z23, K2, Z3
+	VMOVAPS      Z7, K1, Z3
+	VCMPPS       $0x00, Z9, Z1, K1
+	VCMPPS       $0x00, Z12, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPS      Z12, K2, Z0
+	VMOVAPS      Z12, K1, Z0
 	VMOVUPS      Z0, (AX)(SI*4)
 	ADDQ         $0x10, SI
 	SUBQ         $0x10, CX
-	JGE          loop2
+	JGE          loop4
 
-after3:
+after5:
 	ADDQ         $0x10, CX
-	JZ           done4
+	JZ           done6
 	MOVL         $0x0000ffff, DI
 	BZHIL        CX, DI, DI
 	KMOVW        DI, K1
 	VMOVUPS.Z    (DX)(SI*4), K1, Z0
 	VMOVUPS.Z    (BX)(SI*4), K1, Z1
-	VBROADCASTSS constants<>+20(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z2, K2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z2, Z3
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMULPS       Z5, Z2, Z3
 	VMOVAPS      Z2, Z4
 	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
+	VPSUBD       Z8, Z4, Z3
 	VPSRAD       $0x17, Z3, Z4
 	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K2, Z5
+	VMOVAPS      Z9, Z5
+	VMOVAPS      Z10, K2, Z5
 	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VDIVPS       Z5, Z6, Z6
+	VANDPS       Z11, Z3, Z3
+	VPADDD       Z8, Z3, Z3
+	VSUBPS       Z12, Z3, Z3
+	VADDPS       Z13, Z3, Z5
+	VDIVPS       Z5, Z12, Z6
 	VMULPS       Z6, Z3, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
-	VSUBPS       Z8, Z5, Z8
+	VSUBPS       Z13, Z5, Z8
 	VSUBPS       Z8, Z3, Z8
 	VFNMADD231PS Z7, Z5, Z3
 	VFNMADD231PS Z7, Z8, Z3
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z7, Z7, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VMULPS       Z6, Z4, Z6
+	VMULPS       Z14, Z4, Z6
 	VADDPS       Z7, Z7, Z8
-	VADDPS       Z8, Z6, Z9
-	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z8, Z6, Z10
+	VSUBPS       Z10, Z6, Z6
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+44(SB), Z8
-	VFMADD231PS  Z4, Z8, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VBROADCASTSS constants<>+144(SB), Z8
-	VFMADD231PS  Z5, Z8, Z4
+	VFMADD231PS  Z4, Z15, Z6
+	VMOVAPS      Z13, Z4
+	VFMADD231PS  Z5, Z13, Z4
 	VFMADD231PS  Z3, Z4, Z6
 	VMULPS       Z5, Z7, Z3
-	VBROADCASTSS constants<>+704(SB), Z4
-	VBROADCASTSS constants<>+708(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VBROADCASTSS constants<>+712(SB), Z4
-	VFMADD231PS  Z7, Z5, Z4
-	VBROADCASTSS constants<>+716(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VMOVAPS      Z6, Z4
-	VFMADD231PS  Z3, Z7, Z4
-	VADDPS       Z4, Z9, Z3
-	VBROADCASTSS constants<>+128(SB), Z5
-	VCMPPS       $0x01, Z5, Z2, K2
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z3, K2, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x00, Z6, Z2, K2
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VSUBPS       Z3, Z9, Z3
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
-	VMAXPS       Z1, Z4, Z4
-	VBROADCASTSS constants<>+724(SB), Z6
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z5, Z4, Z6
+	VMOVAPS      Z16, Z4
+	VFMADD213PS  Z17, Z5, Z4
+	VFMADD213PS  Z18, Z5, Z4
+	VFMADD213PS  Z19, Z5, Z4
+	VMOVAPS      Z6, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VADDPS       Z5, Z10, Z3
+	VCMPPS       $0x01, Z20, Z2, K2
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x00, Z9, Z2, K2
+	VMOVAPS      Z21, K2, Z4
+	VCMPPS       $0x01, Z9, Z2, K2
+	VMOVAPS      Z22, K2, Z4
+	VSUBPS       Z3, Z10, Z3
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+704(SB), Z5
+	VMAXPS       Z1, Z5, Z5
+	VBROADCASTSS constants<>+708(SB), Z6
+	VMINPS       Z5, Z6, Z5
+	VMULPS       Z4, Z5, Z6
 	VMOVAPS      Z6, Z7
-	VFMSUB231PS  Z4, Z5, Z7
-	VMOVAPS      Z7, Z5
-	VFMADD231PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+728(SB), Z3
-	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+732(SB), Z4
+	VFMSUB231PS  Z5, Z4, Z7
+	VMOVAPS      Z7, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VBROADCASTSS constants<>+712(SB), Z3
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+716(SB), Z4
 	VMINPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+24(SB), Z4
 	VMAXPS       Z6, Z4, Z4
@@ -3268,26 +3249,22 @@ after3:
 	VFMADD231PS  Z4, Z6, Z5
 	VBROADCASTSS constants<>+32(SB), Z6
 	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
+	VFNMADD231PS Z5, Z14, Z4
+	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
 	VBROADCASTSS constants<>+48(SB), Z4
 	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+56(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+64(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VFMADD213PS  Z12, Z3, Z4
+	VFMADD213PS  Z12, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+736(SB), Z4
+	VBROADCASTSS constants<>+720(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K2
@@ -3295,494 +3272,170 @@ after3:
 	VANDPS       Z4, Z0, Z4
 	VORPS        Z4, Z3, Z4
 	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VCMPPS       $0x01, Z5, Z0, K2
+	VCMPPS       $0x01, Z9, Z0, K2
 	VMOVAPS      Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K2, Z5
+	VMOVAPS      Z22, K2, Z5
 	VRNDSCALEPS  $0x09, Z1, Z6
 	VCMPPS       $0x00, Z1, Z6, K2
-	VBROADCASTSS constants<>+128(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K3
+	VCMPPS       $0x01, Z20, Z2, K3
 	VMOVAPS      Z3, Z2
 	VMOVAPS      Z5, K3, Z2
 	VMOVAPS      Z4, K2, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K2
-	VBROADCASTSS constants<>+68(SB), Z1
-	VCMPPS       $0x00, Z1, Z0, K3
+	VCMPPS       $0x00, Z9, Z1, K2
+	VCMPPS       $0x00, Z12, Z0, K3
 	VMOVAPS      Z2, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K3, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K2, Z0
+	VMOVAPS      Z12, K3, Z0
+	VMOVAPS      Z12, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+144(SB), Z13
+	VBROADCASTSS constants<>+40(SB), Z14
+	VBROADCASTSS constants<>+44(SB), Z15
+	VBROADCASTSS constants<>+724(SB), Z16
+	VBROADCASTSS constants<>+728(SB), Z17
+	VBROADCASTSS constants<>+732(SB), Z18
+	VBROADCASTSS constants<>+736(SB), Z19
+	VBROADCASTSS constants<>+72(SB), Z20
+	VBROADCASTSS constants<>+76(SB), Z21
+	VBROADCASTSS constants<>+80(SB), Z22
+	JMP          start3
 
 next1:
 	CMPQ         scalars+40(FP), $0x01
-	JNE          next5
+	JNE          next7
 	VBROADCASTSS (DX), Z0
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after7
+	JMP          constants8
 
-loop6:
-	VMOVUPS      (BX)(DX*4), Z1
-	VBROADCASTSS constants<>+20(SB), Z2
-	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z2, K1
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VDIVPS       Z5, Z6, Z6
-	VMULPS       Z6, Z3, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
-	VSUBPS       Z8, Z5, Z8
-	VSUBPS       Z8, Z3, Z8
-	VFNMADD231PS Z7, Z5, Z3
-	VFNMADD231PS Z7, Z8, Z3
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z7, Z7, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VMULPS       Z6, Z4, Z6
-	VADDPS       Z7, Z7, Z8
-	VADDPS       Z8, Z6, Z9
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+44(SB), Z8
-	VFMADD231PS  Z4, Z8, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VBROADCASTSS constants<>+144(SB), Z8
-	VFMADD231PS  Z5, Z8, Z4
-	VFMADD231PS  Z3, Z4, Z6
-	VMULPS       Z5, Z7, Z3
-	VBROADCASTSS constants<>+704(SB), Z4
-	VBROADCASTSS constants<>+708(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VBROADCASTSS constants<>+712(SB), Z4
-	VFMADD231PS  Z7, Z5, Z4
-	VBROADCASTSS constants<>+716(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VMOVAPS      Z6, Z4
-	VFMADD231PS  Z3, Z7, Z4
-	VADDPS       Z4, Z9, Z3
-	VBROADCASTSS constants<>+128(SB), Z5
-	VCMPPS       $0x01, Z5, Z2, K1
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z3, K1, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x00, Z6, Z2, K1
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K1
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z3, Z9, Z3
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
-	VMAXPS       Z1, Z4, Z4
-	VBROADCASTSS constants<>+724(SB), Z6
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z5, Z4, Z6
-	VMOVAPS      Z6, Z7
-	VFMSUB231PS  Z4, Z5, Z7
-	VMOVAPS      Z7, Z5
-	VFMADD231PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+728(SB), Z3
-	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+732(SB), Z4
-	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
-	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
-	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
-	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
-	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+736(SB), Z4
-	VMULPS       Z4, Z1, Z4
-	VRNDSCALEPS  $0x09, Z4, Z5
-	VCMPPS       $0x00, Z4, Z5, K1
-	VBROADCASTSS constants<>+16(SB), Z4
-	VANDPS       Z4, Z0, Z4
-	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VCMPPS       $0x01, Z5, Z0, K1
-	VMOVAPS      Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VRNDSCALEPS  $0x09, Z1, Z6
-	VCMPPS       $0x00, Z1, Z6, K1
-	VBROADCASTSS constants<>+128(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K2
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K2, Z2
-	VMOVAPS      Z4, K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K1
-	VBROADCASTSS constants<>+68(SB), Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VMOVAPS      Z2, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VMOVAPS      Z2, K2, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VMOVUPS      Z1, (AX)(DX*4)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop6
-
-after7:
-	ADDQ         $0x10, CX
-	JZ           done8
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VBROADCASTSS constants<>+20(SB), Z2
-	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z2, K2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VDIVPS       Z5, Z6, Z6
-	VMULPS       Z6, Z3, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
-	VSUBPS       Z8, Z5, Z8
-	VSUBPS       Z8, Z3, Z8
-	VFNMADD231PS Z7, Z5, Z3
-	VFNMADD231PS Z7, Z8, Z3
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z7, Z7, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VMULPS       Z6, Z4, Z6
-	VADDPS       Z7, Z7, Z8
-	VADDPS       Z8, Z6, Z9
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+44(SB), Z8
-	VFMADD231PS  Z4, Z8, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VBROADCASTSS constants<>+144(SB), Z8
-	VFMADD231PS  Z5, Z8, Z4
-	VFMADD231PS  Z3, Z4, Z6
-	VMULPS       Z5, Z7, Z3
-	VBROADCASTSS constants<>+704(SB), Z4
-	VBROADCASTSS constants<>+708(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VBROADCASTSS constants<>+712(SB), Z4
-	VFMADD231PS  Z7, Z5, Z4
-	VBROADCASTSS constants<>+716(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VMOVAPS      Z6, Z4
-	VFMADD231PS  Z3, Z7, Z4
-	VADDPS       Z4, Z9, Z3
-	VBROADCASTSS constants<>+128(SB), Z5
-	VCMPPS       $0x01, Z5, Z2, K2
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z3, K2, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x00, Z6, Z2, K2
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VSUBPS       Z3, Z9, Z3
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
-	VMAXPS       Z1, Z4, Z4
-	VBROADCASTSS constants<>+724(SB), Z6
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z5, Z4, Z6
-	VMOVAPS      Z6, Z7
-	VFMSUB231PS  Z4, Z5, Z7
-	VMOVAPS      Z7, Z5
-	VFMADD231PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+728(SB), Z3
-	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+732(SB), Z4
-	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
-	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
-	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
-	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
-	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+736(SB), Z4
-	VMULPS       Z4, Z1, Z4
-	VRNDSCALEPS  $0x09, Z4, Z5
-	VCMPPS       $0x00, Z4, Z5, K2
-	VBROADCASTSS constants<>+16(SB), Z4
-	VANDPS       Z4, Z0, Z4
-	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VCMPPS       $0x01, Z5, Z0, K2
-	VMOVAPS      Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VRNDSCALEPS  $0x09, Z1, Z6
-	VCMPPS       $0x00, Z1, Z6, K2
-	VBROADCASTSS constants<>+128(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K3
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K3, Z2
-	VMOVAPS      Z4, K2, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K2
-	VBROADCASTSS constants<>+68(SB), Z1
-	VCMPPS       $0x00, Z1, Z0, K3
-	VMOVAPS      Z2, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K3, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*4)
-
-done8:
-	VZEROUPPER
-	RET
-
-next5:
-	VBROADCASTSS (BX), Z0
-	XORL         BX, BX
-	SUBQ         $0x10, CX
-	JL           after11
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
 
 loop10:
-	VMOVUPS      (DX)(BX*4), Z1
-	VBROADCASTSS constants<>+20(SB), Z2
-	VANDPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z2, K1
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VDIVPS       Z5, Z6, Z6
-	VMULPS       Z6, Z3, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
-	VSUBPS       Z8, Z5, Z8
-	VSUBPS       Z8, Z3, Z8
-	VFNMADD231PS Z7, Z5, Z3
-	VFNMADD231PS Z7, Z8, Z3
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z7, Z7, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VMULPS       Z6, Z4, Z6
-	VADDPS       Z7, Z7, Z8
-	VADDPS       Z8, Z6, Z9
-	VSUBPS       Z9, Z6, Z6
-	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+44(SB), Z8
-	VFMADD231PS  Z4, Z8, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VBROADCASTSS constants<>+144(SB), Z8
-	VFMADD231PS  Z5, Z8, Z4
-	VFMADD231PS  Z3, Z4, Z6
-	VMULPS       Z5, Z7, Z3
-	VBROADCASTSS constants<>+704(SB), Z4
-	VBROADCASTSS constants<>+708(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VBROADCASTSS constants<>+712(SB), Z4
-	VFMADD231PS  Z7, Z5, Z4
+	VMOVUPS      (BX)(DX*4), Z1
+	VANDPS       Z2, Z0, Z3
+	VCMPPS       $0x01, Z4, Z3, K1
+	VMULPS       Z5, Z3, Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z6, K1, Z7
+	VPSUBD       Z8, Z7, Z6
+	VPSRAD       $0x17, Z6, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMOVAPS      Z9, Z23
+	VMOVAPS      Z10, K1, Z23
+	VSUBPS       Z23, Z7, Z7
+	VANDPS       Z11, Z6, Z6
+	VPADDD       Z8, Z6, Z6
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z13, Z6, Z23
+	VDIVPS       Z23, Z12, Z24
+	VMULPS       Z24, Z6, Z25
+	VSUBPS       Z13, Z23, Z26
+	VSUBPS       Z26, Z6, Z26
+	VFNMADD231PS Z25, Z23, Z6
+	VFNMADD231PS Z25, Z26, Z6
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z14, Z7, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z7, Z15, Z24
+	VMOVAPS      Z13, Z7
+	VFMADD231PS  Z23, Z13, Z7
+	VFMADD231PS  Z6, Z7, Z24
+	VMULPS       Z23, Z25, Z6
+	VMOVAPS      Z16, Z7
+	VFMADD213PS  Z17, Z23, Z7
+	VFMADD213PS  Z18, Z23, Z7
+	VFMADD213PS  Z19, Z23, Z7
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z6, Z7, Z23
+	VADDPS       Z23, Z27, Z6
+	VCMPPS       $0x01, Z20, Z3, K1
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x00, Z9, Z3, K1
+	VMOVAPS      Z21, K1, Z7
+	VCMPPS       $0x01, Z9, Z3, K1
+	VMOVAPS      Z22, K1, Z7
+	VSUBPS       Z6, Z27, Z6
+	VADDPS       Z23, Z6, Z6
+	VBROADCASTSS constants<>+704(SB), Z23
+	VMAXPS       Z1, Z23, Z23
+	VBROADCASTSS constants<>+708(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z7, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z7, Z25
+	VMOVAPS      Z25, Z7
+	VFMADD231PS  Z23, Z6, Z7
+	VBROADCASTSS constants<>+712(SB), Z6
+	VMAXPS       Z6, Z7, Z6
 	VBROADCASTSS constants<>+716(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VMOVAPS      Z6, Z4
-	VFMADD231PS  Z3, Z7, Z4
-	VADDPS       Z4, Z9, Z3
-	VBROADCASTSS constants<>+128(SB), Z5
-	VCMPPS       $0x01, Z5, Z2, K1
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z3, K1, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x00, Z6, Z2, K1
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K1
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VSUBPS       Z3, Z9, Z3
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
-	VMAXPS       Z0, Z4, Z4
-	VBROADCASTSS constants<>+724(SB), Z6
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z5, Z4, Z6
-	VMOVAPS      Z6, Z7
-	VFMSUB231PS  Z4, Z5, Z7
-	VMOVAPS      Z7, Z5
-	VFMADD231PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+728(SB), Z3
-	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+732(SB), Z4
-	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
-	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
-	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
-	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
-	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+736(SB), Z4
-	VMULPS       Z4, Z0, Z4
-	VRNDSCALEPS  $0x09, Z4, Z5
-	VCMPPS       $0x00, Z4, Z5, K1
-	VBROADCASTSS constants<>+16(SB), Z4
-	VANDPS       Z4, Z1, Z4
-	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K1, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VCMPPS       $0x01, Z5, Z1, K1
-	VMOVAPS      Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K1, Z5
-	VRNDSCALEPS  $0x09, Z0, Z6
-	VCMPPS       $0x00, Z0, Z6, K1
-	VBROADCASTSS constants<>+128(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K2
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K2, Z2
-	VMOVAPS      Z4, K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x00, Z3, Z0, K1
-	VBROADCASTSS constants<>+68(SB), Z3
-	VCMPPS       $0x00, Z3, Z1, K2
-	VMOVAPS      Z2, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VMOVAPS      Z2, K2, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VMOVAPS      Z2, K1, Z1
-	VMOVUPS      Z1, (AX)(BX*4)
-	ADDQ         $0x10, BX
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS constants<>+24(SB), Z7
+	VMAXPS       Z24, Z7, Z7
+	VBROADCASTSS constants<>+28(SB), Z23
+	VMINPS       Z7, Z23, Z7
+	VBROADCASTSS constants<>+32(SB), Z23
+	VBROADCASTSS constants<>+36(SB), Z24
+	VFMADD231PS  Z7, Z24, Z23
+	VBROADCASTSS constants<>+32(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z14, Z7
+	VFNMADD231PS Z23, Z15, Z7
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+48(SB), Z7
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+56(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z12, Z6, Z7
+	VFMADD213PS  Z12, Z6, Z7
+	VSCALEFPS    Z23, Z7, Z6
+	VBROADCASTSS constants<>+720(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VRNDSCALEPS  $0x09, Z7, Z23
+	VCMPPS       $0x00, Z7, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VORPS        Z7, Z6, Z7
+	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x01, Z9, Z0, K1
+	VMOVAPS      Z6, Z23
+	VMOVAPS      Z22, K1, Z23
+	VRNDSCALEPS  $0x09, Z1, Z24
+	VCMPPS       $0x00, Z1, Z24, K1
+	VCMPPS       $0x01, Z20, Z3, K2
+	VMOVAPS      Z6, Z3
+	VMOVAPS      Z23, K2, Z3
+	VMOVAPS      Z7, K1, Z3
+	VCMPPS       $0x00, Z9, Z1, K1
+	VCMPPS       $0x00, Z12, Z0, K2
+	VMOVAPS      Z3, Z1
+	VMOVAPS      Z12, K2, Z1
+	VMOVAPS      Z12, K1, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	ADDQ         $0x10, DX
 	SUBQ         $0x10, CX
 	JGE          loop10
 
@@ -3792,90 +3445,68 @@ after11:
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z1
-	VBROADCASTSS constants<>+20(SB), Z2
-	VANDPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z2, K2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMULPS       Z3, Z2, Z3
+	VMOVUPS.Z    (BX)(DX*4), K1, Z1
+	VANDPS       Z2, Z0, Z2
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMULPS       Z5, Z2, Z3
 	VMOVAPS      Z2, Z4
 	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+80(SB), Z3
-	VPSUBD       Z3, Z4, Z3
+	VPSUBD       Z8, Z4, Z3
 	VPSRAD       $0x17, Z3, Z4
 	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VBROADCASTSS constants<>+84(SB), Z6
-	VMOVAPS      Z6, K2, Z5
+	VMOVAPS      Z9, Z5
+	VMOVAPS      Z10, K2, Z5
 	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VANDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+80(SB), Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
-	VSUBPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
-	VADDPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VDIVPS       Z5, Z6, Z6
+	VANDPS       Z11, Z3, Z3
+	VPADDD       Z8, Z3, Z3
+	VSUBPS       Z12, Z3, Z3
+	VADDPS       Z13, Z3, Z5
+	VDIVPS       Z5, Z12, Z6
 	VMULPS       Z6, Z3, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
-	VSUBPS       Z8, Z5, Z8
+	VSUBPS       Z13, Z5, Z8
 	VSUBPS       Z8, Z3, Z8
 	VFNMADD231PS Z7, Z5, Z3
 	VFNMADD231PS Z7, Z8, Z3
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z7, Z7, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VMULPS       Z6, Z4, Z6
+	VMULPS       Z14, Z4, Z6
 	VADDPS       Z7, Z7, Z8
-	VADDPS       Z8, Z6, Z9
-	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z8, Z6, Z10
+	VSUBPS       Z10, Z6, Z6
 	VADDPS       Z8, Z6, Z6
-	VBROADCASTSS constants<>+44(SB), Z8
-	VFMADD231PS  Z4, Z8, Z6
-	VBROADCASTSS constants<>+144(SB), Z4
-	VBROADCASTSS constants<>+144(SB), Z8
-	VFMADD231PS  Z5, Z8, Z4
+	VFMADD231PS  Z4, Z15, Z6
+	VMOVAPS      Z13, Z4
+	VFMADD231PS  Z5, Z13, Z4
 	VFMADD231PS  Z3, Z4, Z6
 	VMULPS       Z5, Z7, Z3
-	VBROADCASTSS constants<>+704(SB), Z4
-	VBROADCASTSS constants<>+708(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VBROADCASTSS constants<>+712(SB), Z4
-	VFMADD231PS  Z7, Z5, Z4
-	VBROADCASTSS constants<>+716(SB), Z7
-	VFMADD231PS  Z4, Z5, Z7
-	VMOVAPS      Z6, Z4
-	VFMADD231PS  Z3, Z7, Z4
-	VADDPS       Z4, Z9, Z3
-	VBROADCASTSS constants<>+128(SB), Z5
-	VCMPPS       $0x01, Z5, Z2, K2
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z3, K2, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x00, Z6, Z2, K2
-	VBROADCASTSS constants<>+132(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K2
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K2, Z5
-	VSUBPS       Z3, Z9, Z3
-	VADDPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
-	VMAXPS       Z0, Z4, Z4
-	VBROADCASTSS constants<>+724(SB), Z6
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z5, Z4, Z6
+	VMOVAPS      Z16, Z4
+	VFMADD213PS  Z17, Z5, Z4
+	VFMADD213PS  Z18, Z5, Z4
+	VFMADD213PS  Z19, Z5, Z4
+	VMOVAPS      Z6, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VADDPS       Z5, Z10, Z3
+	VCMPPS       $0x01, Z20, Z2, K2
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x00, Z9, Z2, K2
+	VMOVAPS      Z21, K2, Z4
+	VCMPPS       $0x01, Z9, Z2, K2
+	VMOVAPS      Z22, K2, Z4
+	VSUBPS       Z3, Z10, Z3
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+704(SB), Z5
+	VMAXPS       Z1, Z5, Z5
+	VBROADCASTSS constants<>+708(SB), Z6
+	VMINPS       Z5, Z6, Z5
+	VMULPS       Z4, Z5, Z6
 	VMOVAPS      Z6, Z7
-	VFMSUB231PS  Z4, Z5, Z7
-	VMOVAPS      Z7, Z5
-	VFMADD231PS  Z4, Z3, Z5
-	VBROADCASTSS constants<>+728(SB), Z3
-	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+732(SB), Z4
+	VFMSUB231PS  Z5, Z4, Z7
+	VMOVAPS      Z7, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VBROADCASTSS constants<>+712(SB), Z3
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+716(SB), Z4
 	VMINPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+24(SB), Z4
 	VMAXPS       Z6, Z4, Z4
@@ -3886,26 +3517,288 @@ after11:
 	VFMADD231PS  Z4, Z6, Z5
 	VBROADCASTSS constants<>+32(SB), Z6
 	VSUBPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
-	VBROADCASTSS constants<>+44(SB), Z6
-	VFNMADD231PS Z5, Z6, Z4
+	VFNMADD231PS Z5, Z14, Z4
+	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
 	VBROADCASTSS constants<>+48(SB), Z4
 	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+56(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z4, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z6, Z3, Z4
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+64(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VFMADD213PS  Z12, Z3, Z4
+	VFMADD213PS  Z12, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+736(SB), Z4
+	VBROADCASTSS constants<>+720(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VRNDSCALEPS  $0x09, Z4, Z5
+	VCMPPS       $0x00, Z4, Z5, K2
+	VBROADCASTSS constants<>+16(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VORPS        Z4, Z3, Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x01, Z9, Z0, K2
+	VMOVAPS      Z3, Z5
+	VMOVAPS      Z22, K2, Z5
+	VRNDSCALEPS  $0x09, Z1, Z6
+	VCMPPS       $0x00, Z1, Z6, K2
+	VCMPPS       $0x01, Z20, Z2, K3
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z5, K3, Z2
+	VMOVAPS      Z4, K2, Z2
+	VCMPPS       $0x00, Z9, Z1, K2
+	VCMPPS       $0x00, Z12, Z0, K3
+	VMOVAPS      Z2, Z0
+	VMOVAPS      Z12, K3, Z0
+	VMOVAPS      Z12, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+144(SB), Z13
+	VBROADCASTSS constants<>+40(SB), Z14
+	VBROADCASTSS constants<>+44(SB), Z15
+	VBROADCASTSS constants<>+724(SB), Z16
+	VBROADCASTSS constants<>+728(SB), Z17
+	VBROADCASTSS constants<>+732(SB), Z18
+	VBROADCASTSS constants<>+736(SB), Z19
+	VBROADCASTSS constants<>+72(SB), Z20
+	VBROADCASTSS constants<>+76(SB), Z21
+	VBROADCASTSS constants<>+80(SB), Z22
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS      (DX)(BX*4), Z1
+	VANDPS       Z2, Z1, Z3
+	VCMPPS       $0x01, Z4, Z3, K1
+	VMULPS       Z5, Z3, Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z6, K1, Z7
+	VPSUBD       Z8, Z7, Z6
+	VPSRAD       $0x17, Z6, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMOVAPS      Z9, Z23
+	VMOVAPS      Z10, K1, Z23
+	VSUBPS       Z23, Z7, Z7
+	VANDPS       Z11, Z6, Z6
+	VPADDD       Z8, Z6, Z6
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z13, Z6, Z23
+	VDIVPS       Z23, Z12, Z24
+	VMULPS       Z24, Z6, Z25
+	VSUBPS       Z13, Z23, Z26
+	VSUBPS       Z26, Z6, Z26
+	VFNMADD231PS Z25, Z23, Z6
+	VFNMADD231PS Z25, Z26, Z6
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z14, Z7, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z7, Z15, Z24
+	VMOVAPS      Z13, Z7
+	VFMADD231PS  Z23, Z13, Z7
+	VFMADD231PS  Z6, Z7, Z24
+	VMULPS       Z23, Z25, Z6
+	VMOVAPS      Z16, Z7
+	VFMADD213PS  Z17, Z23, Z7
+	VFMADD213PS  Z18, Z23, Z7
+	VFMADD213PS  Z19, Z23, Z7
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z6, Z7, Z23
+	VADDPS       Z23, Z27, Z6
+	VCMPPS       $0x01, Z20, Z3, K1
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x00, Z9, Z3, K1
+	VMOVAPS      Z21, K1, Z7
+	VCMPPS       $0x01, Z9, Z3, K1
+	VMOVAPS      Z22, K1, Z7
+	VSUBPS       Z6, Z27, Z6
+	VADDPS       Z23, Z6, Z6
+	VBROADCASTSS constants<>+704(SB), Z23
+	VMAXPS       Z0, Z23, Z23
+	VBROADCASTSS constants<>+708(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z7, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z7, Z25
+	VMOVAPS      Z25, Z7
+	VFMADD231PS  Z23, Z6, Z7
+	VBROADCASTSS constants<>+712(SB), Z6
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+716(SB), Z7
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS constants<>+24(SB), Z7
+	VMAXPS       Z24, Z7, Z7
+	VBROADCASTSS constants<>+28(SB), Z23
+	VMINPS       Z7, Z23, Z7
+	VBROADCASTSS constants<>+32(SB), Z23
+	VBROADCASTSS constants<>+36(SB), Z24
+	VFMADD231PS  Z7, Z24, Z23
+	VBROADCASTSS constants<>+32(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z14, Z7
+	VFNMADD231PS Z23, Z15, Z7
+	VADDPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+48(SB), Z7
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+56(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z12, Z6, Z7
+	VFMADD213PS  Z12, Z6, Z7
+	VSCALEFPS    Z23, Z7, Z6
+	VBROADCASTSS constants<>+720(SB), Z7
+	VMULPS       Z7, Z0, Z7
+	VRNDSCALEPS  $0x09, Z7, Z23
+	VCMPPS       $0x00, Z7, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z7
+	VANDPS       Z7, Z1, Z7
+	VORPS        Z7, Z6, Z7
+	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x01, Z9, Z1, K1
+	VMOVAPS      Z6, Z23
+	VMOVAPS      Z22, K1, Z23
+	VRNDSCALEPS  $0x09, Z0, Z24
+	VCMPPS       $0x00, Z0, Z24, K1
+	VCMPPS       $0x01, Z20, Z3, K2
+	VMOVAPS      Z6, Z3
+	VMOVAPS      Z23, K2, Z3
+	VMOVAPS      Z7, K1, Z3
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z12, Z1, K2
+	VMOVAPS      Z3, Z1
+	VMOVAPS      Z12, K2, Z1
+	VMOVAPS      Z12, K1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop16
+
+after17:
+	ADDQ         $0x10, CX
+	JZ           done18
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z1
+	VANDPS       Z2, Z1, Z2
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMULPS       Z5, Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z3, K2, Z4
+	VPSUBD       Z8, Z4, Z3
+	VPSRAD       $0x17, Z3, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z9, Z5
+	VMOVAPS      Z10, K2, Z5
+	VSUBPS       Z5, Z4, Z4
+	VANDPS       Z11, Z3, Z3
+	VPADDD       Z8, Z3, Z3
+	VSUBPS       Z12, Z3, Z3
+	VADDPS       Z13, Z3, Z5
+	VDIVPS       Z5, Z12, Z6
+	VMULPS       Z6, Z3, Z7
+	VSUBPS       Z13, Z5, Z8
+	VSUBPS       Z8, Z3, Z8
+	VFNMADD231PS Z7, Z5, Z3
+	VFNMADD231PS Z7, Z8, Z3
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z7, Z7, Z5
+	VMULPS       Z14, Z4, Z6
+	VADDPS       Z7, Z7, Z8
+	VADDPS       Z8, Z6, Z10
+	VSUBPS       Z10, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VFMADD231PS  Z4, Z15, Z6
+	VMOVAPS      Z13, Z4
+	VFMADD231PS  Z5, Z13, Z4
+	VFMADD231PS  Z3, Z4, Z6
+	VMULPS       Z5, Z7, Z3
+	VMOVAPS      Z16, Z4
+	VFMADD213PS  Z17, Z5, Z4
+	VFMADD213PS  Z18, Z5, Z4
+	VFMADD213PS  Z19, Z5, Z4
+	VMOVAPS      Z6, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VADDPS       Z5, Z10, Z3
+	VCMPPS       $0x01, Z20, Z2, K2
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x00, Z9, Z2, K2
+	VMOVAPS      Z21, K2, Z4
+	VCMPPS       $0x01, Z9, Z2, K2
+	VMOVAPS      Z22, K2, Z4
+	VSUBPS       Z3, Z10, Z3
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+704(SB), Z5
+	VMAXPS       Z0, Z5, Z5
+	VBROADCASTSS constants<>+708(SB), Z6
+	VMINPS       Z5, Z6, Z5
+	VMULPS       Z4, Z5, Z6
+	VMOVAPS      Z6, Z7
+	VFMSUB231PS  Z5, Z4, Z7
+	VMOVAPS      Z7, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VBROADCASTSS constants<>+712(SB), Z3
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+716(SB), Z4
+	VMINPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+24(SB), Z4
+	VMAXPS       Z6, Z4, Z4
+	VBROADCASTSS constants<>+28(SB), Z5
+	VMINPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+32(SB), Z5
+	VBROADCASTSS constants<>+36(SB), Z6
+	VFMADD231PS  Z4, Z6, Z5
+	VBROADCASTSS constants<>+32(SB), Z6
+	VSUBPS       Z6, Z5, Z5
+	VFNMADD231PS Z5, Z14, Z4
+	VFNMADD231PS Z5, Z15, Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+48(SB), Z4
+	VBROADCASTSS constants<>+52(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+56(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+60(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+64(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VFMADD213PS  Z12, Z3, Z4
+	VFMADD213PS  Z12, Z3, Z4
+	VSCALEFPS    Z5, Z4, Z3
+	VBROADCASTSS constants<>+720(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K2
@@ -3913,32 +3806,46 @@ after11:
 	VANDPS       Z4, Z1, Z4
 	VORPS        Z4, Z3, Z4
 	VMOVAPS      Z3, K2, Z4
-	VBROADCASTSS constants<>+0(SB), Z5
-	VCMPPS       $0x01, Z5, Z1, K2
+	VCMPPS       $0x01, Z9, Z1, K2
 	VMOVAPS      Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VMOVAPS      Z6, K2, Z5
+	VMOVAPS      Z22, K2, Z5
 	VRNDSCALEPS  $0x09, Z0, Z6
 	VCMPPS       $0x00, Z0, Z6, K2
-	VBROADCASTSS constants<>+128(SB), Z6
-	VCMPPS       $0x01, Z6, Z2, K3
+	VCMPPS       $0x01, Z20, Z2, K3
 	VMOVAPS      Z3, Z2
 	VMOVAPS      Z5, K3, Z2
 	VMOVAPS      Z4, K2, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VCMPPS       $0x00, Z3, Z0, K2
-	VBROADCASTSS constants<>+68(SB), Z0
-	VCMPPS       $0x00, Z0, Z1, K3
+	VCMPPS       $0x00, Z9, Z0, K2
+	VCMPPS       $0x00, Z12, Z1, K3
 	VMOVAPS      Z2, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K3, Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VMOVAPS      Z1, K2, Z0
+	VMOVAPS      Z12, K3, Z0
+	VMOVAPS      Z12, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
-done12:
+done18:
 	VZEROUPPER
 	RET
+
+constants14:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+144(SB), Z13
+	VBROADCASTSS constants<>+40(SB), Z14
+	VBROADCASTSS constants<>+44(SB), Z15
+	VBROADCASTSS constants<>+724(SB), Z16
+	VBROADCASTSS constants<>+728(SB), Z17
+	VBROADCASTSS constants<>+732(SB), Z18
+	VBROADCASTSS constants<>+736(SB), Z19
+	VBROADCASTSS constants<>+72(SB), Z20
+	VBROADCASTSS constants<>+76(SB), Z21
+	VBROADCASTSS constants<>+80(SB), Z22
+	JMP          start15
 
 // func whereAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -3950,271 +3857,306 @@ TEXT ·whereAVX512(SB), NOSPLIT, $0-48
 	MOVQ z+24(FP), SI
 	CMPQ scalars+40(FP), $0x00
 	JNE  next1
+	JMP  constants2
+
+start3:
 	XORL DI, DI
 	SUBQ $0x10, CX
-	JL   after3
+	JL   after5
 
-loop2:
-	VPMOVZXBD    (DX)(DI*1), Z0
-	VMOVUPS      (BX)(DI*4), Z1
-	VMOVUPS      (SI)(DI*4), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K1
-	VMOVAPS      Z1, Z0
-	VMOVAPS      Z2, K1, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	SUBQ         $0x10, CX
-	JGE          loop2
+loop4:
+	VPMOVZXBD (DX)(DI*1), Z0
+	VMOVUPS   (BX)(DI*4), Z1
+	VMOVUPS   (SI)(DI*4), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K1, Z0
+	VMOVUPS   Z0, (AX)(DI*4)
+	ADDQ      $0x10, DI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
-after3:
-	ADDQ         $0x10, CX
-	JZ           done4
-	MOVL         $0x0000ffff, R8
-	BZHIL        CX, R8, R8
-	KMOVW        R8, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VMOVDQU8     (DX)(DI*1), K1, X0
-	VPMOVZXBD    X0, Z0
-	VMOVUPS.Z    (BX)(DI*4), K1, Z1
-	VMOVUPS.Z    (SI)(DI*4), K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K2
-	VMOVAPS      Z1, Z0
-	VMOVAPS      Z2, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, R8
+	BZHIL     CX, R8, R8
+	KMOVW     R8, K1
+	VMOVAPS   Z3, Z0
+	VMOVDQU8  (DX)(DI*1), K1, X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS.Z (BX)(DI*4), K1, Z1
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(DI*4)
 
-done4:
+done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start3
 
 next1:
 	CMPQ         scalars+40(FP), $0x01
-	JNE          next5
+	JNE          next7
 	VPBROADCASTB (DX), Z0
 	VPSRLD       $0x18, Z0, Z0
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after7
+	JMP          constants8
 
-loop6:
-	VMOVUPS      (BX)(DX*4), Z1
-	VMOVUPS      (SI)(DX*4), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K1
-	VMOVAPS      Z2, K1, Z1
-	VMOVUPS      Z1, (AX)(DX*4)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop6
-
-after7:
-	ADDQ         $0x10, CX
-	JZ           done8
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z1
-	VMOVUPS.Z    (SI)(DX*4), K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K2
-	VMOVAPS      Z1, Z0
-	VMOVAPS      Z2, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*4)
-
-done8:
-	VZEROUPPER
-	RET
-
-next5:
-	CMPQ         scalars+40(FP), $0x02
-	JNE          next9
-	VBROADCASTSS (BX), Z0
-	XORL         BX, BX
-	SUBQ         $0x10, CX
-	JL           after11
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
 
 loop10:
-	VPMOVZXBD    (DX)(BX*1), Z1
-	VMOVUPS      (SI)(BX*4), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z1, K1
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z2, K1, Z1
-	VMOVUPS      Z1, (AX)(BX*4)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop10
+	VMOVUPS  (BX)(DX*4), Z1
+	VMOVUPS  (SI)(DX*4), Z2
+	VPCMPEQD Z3, Z0, K1
+	VMOVAPS  Z2, K1, Z1
+	VMOVUPS  Z1, (AX)(DX*4)
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, CX
+	JGE      loop10
 
 after11:
-	ADDQ         $0x10, CX
-	JZ           done12
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (DX)(BX*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VMOVUPS.Z    (SI)(BX*4), K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z1, K2
-	VMOVAPS      Z2, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VMOVUPS.Z (SI)(DX*4), K1, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done12:
 	VZEROUPPER
 	RET
 
-next9:
-	CMPQ         scalars+40(FP), $0x03
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start9
+
+next7:
+	CMPQ         scalars+40(FP), $0x02
 	JNE          next13
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VPMOVZXBD (DX)(BX*1), Z1
+	VMOVUPS   (SI)(BX*4), Z2
+	VPCMPEQD  Z3, Z1, K1
+	VMOVAPS   Z0, Z1
+	VMOVAPS   Z2, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (DX)(BX*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VPCMPEQD  Z3, Z1, K2
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start15
+
+next13:
+	CMPQ         scalars+40(FP), $0x03
+	JNE          next19
 	VPBROADCASTB (DX), Z0
 	VPSRLD       $0x18, Z0, Z0
 	VBROADCASTSS (BX), Z1
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after15
+	JMP          constants20
 
-loop14:
-	VMOVUPS      (SI)(DX*4), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K1
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z2, K1, Z3
-	VMOVUPS      Z3, (AX)(DX*4)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop14
-
-after15:
-	ADDQ         $0x10, CX
-	JZ           done16
-	MOVL         $0x0000ffff, BX
-	BZHIL        CX, BX, BX
-	KMOVW        BX, K1
-	VMOVUPS.Z    (SI)(DX*4), K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K2
-	VMOVAPS      Z1, Z0
-	VMOVAPS      Z2, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*4)
-
-done16:
-	VZEROUPPER
-	RET
-
-next13:
-	CMPQ         scalars+40(FP), $0x04
-	JNE          next17
-	VBROADCASTSS (SI), Z0
-	XORL         SI, SI
-	SUBQ         $0x10, CX
-	JL           after19
-
-loop18:
-	VPMOVZXBD    (DX)(SI*1), Z1
-	VMOVUPS      (BX)(SI*4), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z1, K1
-	VMOVAPS      Z2, Z1
-	VMOVAPS      Z0, K1, Z1
-	VMOVUPS      Z1, (AX)(SI*4)
-	ADDQ         $0x10, SI
-	SUBQ         $0x10, CX
-	JGE          loop18
-
-after19:
-	ADDQ         $0x10, CX
-	JZ           done20
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (DX)(SI*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VMOVUPS.Z    (BX)(SI*4), K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z1, K2
-	VMOVAPS      Z2, Z1
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(SI*4)
-
-done20:
-	VZEROUPPER
-	RET
-
-next17:
-	CMPQ         scalars+40(FP), $0x05
-	JNE          next21
-	VPBROADCASTB (DX), Z0
-	VPSRLD       $0x18, Z0, Z0
-	VBROADCASTSS (SI), Z1
-	XORL         DX, DX
-	SUBQ         $0x10, CX
-	JL           after23
+start21:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after23
 
 loop22:
-	VMOVUPS      (BX)(DX*4), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K1
-	VMOVAPS      Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(DX*4)
-	ADDQ         $0x10, DX
-	SUBQ         $0x10, CX
-	JGE          loop22
+	VMOVUPS  (SI)(DX*4), Z2
+	VPCMPEQD Z3, Z0, K1
+	VMOVAPS  Z1, Z4
+	VMOVAPS  Z2, K1, Z4
+	VMOVUPS  Z4, (AX)(DX*4)
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, CX
+	JGE      loop22
 
 after23:
-	ADDQ         $0x10, CX
-	JZ           done24
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (BX)(DX*4), K1, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K2
-	VMOVAPS      Z2, Z0
-	VMOVAPS      Z1, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*4)
+	ADDQ      $0x10, CX
+	JZ        done24
+	MOVL      $0x0000ffff, BX
+	BZHIL     CX, BX, BX
+	KMOVW     BX, K1
+	VMOVUPS.Z (SI)(DX*4), K1, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done24:
 	VZEROUPPER
 	RET
 
-next21:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	XORL         BX, BX
-	SUBQ         $0x10, CX
-	JL           after27
-
-loop26:
-	VPMOVZXBD    (DX)(BX*1), Z2
+constants20:
 	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z2, K1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(BX*4)
-	ADDQ         $0x10, BX
-	SUBQ         $0x10, CX
-	JGE          loop26
+	JMP          start21
 
-after27:
-	ADDQ         $0x10, CX
-	JZ           done28
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VBROADCASTSS constants<>+0(SB), Z2
-	VMOVDQU8     (DX)(BX*1), K1, X2
-	VPMOVZXBD    X2, Z2
-	VBROADCASTSS constants<>+0(SB), Z3
-	VPCMPEQD     Z3, Z2, K2
-	VMOVAPS      Z1, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+next19:
+	CMPQ         scalars+40(FP), $0x04
+	JNE          next25
+	VBROADCASTSS (SI), Z0
+	JMP          constants26
 
-done28:
+start27:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after29
+
+loop28:
+	VPMOVZXBD (DX)(SI*1), Z1
+	VMOVUPS   (BX)(SI*4), Z2
+	VPCMPEQD  Z3, Z1, K1
+	VMOVAPS   Z2, Z1
+	VMOVAPS   Z0, K1, Z1
+	VMOVUPS   Z1, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop28
+
+after29:
+	ADDQ      $0x10, CX
+	JZ        done30
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (DX)(SI*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VPCMPEQD  Z3, Z1, K2
+	VMOVAPS   Z2, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (AX)(SI*4)
+
+done30:
 	VZEROUPPER
 	RET
+
+constants26:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start27
+
+next25:
+	CMPQ         scalars+40(FP), $0x05
+	JNE          next31
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VBROADCASTSS (SI), Z1
+	JMP          constants32
+
+start33:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after35
+
+loop34:
+	VMOVUPS  (BX)(DX*4), Z2
+	VPCMPEQD Z3, Z0, K1
+	VMOVAPS  Z1, K1, Z2
+	VMOVUPS  Z2, (AX)(DX*4)
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, CX
+	JGE      loop34
+
+after35:
+	ADDQ      $0x10, CX
+	JZ        done36
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done36:
+	VZEROUPPER
+	RET
+
+constants32:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start33
+
+next31:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	JMP          constants38
+
+start39:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after41
+
+loop40:
+	VPMOVZXBD (DX)(BX*1), Z2
+	VPCMPEQD  Z3, Z2, K1
+	VMOVAPS   Z0, Z2
+	VMOVAPS   Z1, K1, Z2
+	VMOVUPS   Z2, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop40
+
+after41:
+	ADDQ      $0x10, CX
+	JZ        done42
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (DX)(BX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z2, K2
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done42:
+	VZEROUPPER
+	RET
+
+constants38:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start39
 
 // func sumLineAVX512(x []float32) float32
 // Requires: AVX, AVX512F, BMI2
@@ -4350,10 +4292,10 @@ done5:
 // Requires: AVX, AVX512F, BMI2
 TEXT ·maxLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+132(SB), Z0
-	VBROADCASTSS constants<>+132(SB), Z1
-	VBROADCASTSS constants<>+132(SB), Z2
-	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+76(SB), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VBROADCASTSS constants<>+76(SB), Z3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
@@ -4401,7 +4343,7 @@ after4:
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+132(SB), Z5
+	VBROADCASTSS constants<>+76(SB), Z5
 	VMOVAPS      Z4, K1, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VMAXPS       Z0, Z5, Z0
@@ -4441,10 +4383,10 @@ done5:
 // Requires: AVX, AVX512F, BMI2
 TEXT ·minLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+128(SB), Z0
-	VBROADCASTSS constants<>+128(SB), Z1
-	VBROADCASTSS constants<>+128(SB), Z2
-	VBROADCASTSS constants<>+128(SB), Z3
+	VBROADCASTSS constants<>+72(SB), Z0
+	VBROADCASTSS constants<>+72(SB), Z1
+	VBROADCASTSS constants<>+72(SB), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
@@ -4492,7 +4434,7 @@ after4:
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+128(SB), Z5
+	VBROADCASTSS constants<>+72(SB), Z5
 	VMOVAPS      Z4, K1, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VMINPS       Z0, Z5, Z0
@@ -4536,160 +4478,115 @@ TEXT ·expSumAVX512(SB), NOSPLIT, $0-60
 	VBROADCASTSS shift+48(FP), Z0
 	VBROADCASTSS constants<>+0(SB), Z1
 	VBROADCASTSS constants<>+0(SB), Z2
-	MOVQ         x_len+32(FP), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after2
+	JMP          constants1
 
-loop1:
-	VMOVUPS      (CX)(BX*4), Z3
-	VSUBPS       Z0, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+28(SB), Z4
-	VMINPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+32(SB), Z4
-	VBROADCASTSS constants<>+36(SB), Z5
-	VFMADD231PS  Z3, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+40(SB), Z5
-	VFNMADD231PS Z4, Z5, Z3
-	VBROADCASTSS constants<>+44(SB), Z5
-	VFNMADD231PS Z4, Z5, Z3
-	VBROADCASTSS constants<>+48(SB), Z5
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VSCALEFPS    Z4, Z5, Z3
-	VMOVUPS      Z3, (AX)(BX*4)
-	VADDPS       Z3, Z1, Z1
-	VMOVUPS      64(CX)(BX*4), Z3
-	VSUBPS       Z0, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
-	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+28(SB), Z4
-	VMINPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+32(SB), Z4
-	VBROADCASTSS constants<>+36(SB), Z5
-	VFMADD231PS  Z3, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+40(SB), Z5
-	VFNMADD231PS Z4, Z5, Z3
-	VBROADCASTSS constants<>+44(SB), Z5
-	VFNMADD231PS Z4, Z5, Z3
-	VBROADCASTSS constants<>+48(SB), Z5
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VSCALEFPS    Z4, Z5, Z3
-	VMOVUPS      Z3, 64(AX)(BX*4)
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $0x20, BX
-	SUBQ         $0x20, DX
-	JGE          loop1
-
-after2:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
+start2:
+	MOVQ x_len+32(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, DX
 	JL   after4
 
 loop3:
 	VMOVUPS      (CX)(BX*4), Z3
 	VSUBPS       Z0, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+28(SB), Z4
-	VMINPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+32(SB), Z4
-	VBROADCASTSS constants<>+36(SB), Z5
-	VFMADD231PS  Z3, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+40(SB), Z5
-	VFNMADD231PS Z4, Z5, Z3
-	VBROADCASTSS constants<>+44(SB), Z5
-	VFNMADD231PS Z4, Z5, Z3
-	VBROADCASTSS constants<>+48(SB), Z5
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+56(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+60(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VFMADD231PS  Z5, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VSCALEFPS    Z4, Z5, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVAPS      Z6, Z17
+	VFMADD231PS  Z3, Z7, Z17
+	VSUBPS       Z6, Z17, Z17
+	VFNMADD231PS Z17, Z8, Z3
+	VFNMADD231PS Z17, Z9, Z3
+	VMOVAPS      Z10, Z18
+	VFMADD213PS  Z11, Z3, Z18
+	VFMADD213PS  Z12, Z3, Z18
+	VFMADD213PS  Z13, Z3, Z18
+	VFMADD213PS  Z14, Z3, Z18
+	VFMADD213PS  Z15, Z3, Z18
+	VFMADD213PS  Z15, Z3, Z18
+	VSCALEFPS    Z17, Z18, Z3
+	VMOVUPS      Z3, (AX)(BX*4)
+	VADDPS       Z3, Z1, Z1
+	VMOVUPS      64(CX)(BX*4), Z3
+	VSUBPS       Z0, Z3, Z3
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVAPS      Z6, Z17
+	VFMADD231PS  Z3, Z7, Z17
+	VSUBPS       Z6, Z17, Z17
+	VFNMADD231PS Z17, Z8, Z3
+	VFNMADD231PS Z17, Z9, Z3
+	VMOVAPS      Z10, Z18
+	VFMADD213PS  Z11, Z3, Z18
+	VFMADD213PS  Z12, Z3, Z18
+	VFMADD213PS  Z13, Z3, Z18
+	VFMADD213PS  Z14, Z3, Z18
+	VFMADD213PS  Z15, Z3, Z18
+	VFMADD213PS  Z15, Z3, Z18
+	VSCALEFPS    Z17, Z18, Z3
+	VMOVUPS      Z3, 64(AX)(BX*4)
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, DX
+	JGE          loop3
+
+after4:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after6
+
+loop5:
+	VMOVUPS      (CX)(BX*4), Z3
+	VSUBPS       Z0, Z3, Z3
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VMOVAPS      Z6, Z17
+	VFMADD231PS  Z3, Z7, Z17
+	VSUBPS       Z6, Z17, Z17
+	VFNMADD231PS Z17, Z8, Z3
+	VFNMADD231PS Z17, Z9, Z3
+	VMOVAPS      Z10, Z18
+	VFMADD213PS  Z11, Z3, Z18
+	VFMADD213PS  Z12, Z3, Z18
+	VFMADD213PS  Z13, Z3, Z18
+	VFMADD213PS  Z14, Z3, Z18
+	VFMADD213PS  Z15, Z3, Z18
+	VFMADD213PS  Z15, Z3, Z18
+	VSCALEFPS    Z17, Z18, Z3
 	VMOVUPS      Z3, (AX)(BX*4)
 	VADDPS       Z3, Z1, Z1
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, DX
-	JGE          loop3
+	JGE          loop5
 
-after4:
+after6:
 	ADDQ         $0x10, DX
-	JZ           done5
+	JZ           done7
 	MOVL         $0x0000ffff, SI
 	BZHIL        DX, SI, SI
 	KMOVW        SI, K1
 	VMOVUPS.Z    (CX)(BX*4), K1, Z3
 	VSUBPS       Z0, Z3, Z0
-	VBROADCASTSS constants<>+24(SB), Z3
-	VMAXPS       Z0, Z3, Z0
-	VBROADCASTSS constants<>+28(SB), Z3
-	VMINPS       Z0, Z3, Z0
-	VBROADCASTSS constants<>+32(SB), Z3
-	VBROADCASTSS constants<>+36(SB), Z4
-	VFMADD231PS  Z0, Z4, Z3
-	VBROADCASTSS constants<>+32(SB), Z4
-	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+40(SB), Z4
-	VFNMADD231PS Z3, Z4, Z0
-	VBROADCASTSS constants<>+44(SB), Z4
-	VFNMADD231PS Z3, Z4, Z0
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS constants<>+56(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS constants<>+60(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS constants<>+68(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS constants<>+68(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMOVAPS      Z6, Z3
+	VFMADD231PS  Z0, Z7, Z3
+	VSUBPS       Z6, Z3, Z3
+	VFNMADD231PS Z3, Z8, Z0
+	VFNMADD231PS Z3, Z9, Z0
+	VMOVAPS      Z10, Z4
+	VFMADD213PS  Z11, Z0, Z4
+	VFMADD213PS  Z12, Z0, Z4
+	VFMADD213PS  Z13, Z0, Z4
+	VFMADD213PS  Z14, Z0, Z4
+	VFMADD213PS  Z15, Z0, Z4
+	VFMADD213PS  Z15, Z0, Z4
 	VSCALEFPS    Z3, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
-	VBROADCASTSS constants<>+0(SB), Z3
+	VMOVAPS      Z16, Z3
 	VMOVAPS      Z0, K1, Z3
 	VADDPS       Z3, Z1, Z1
 
-done5:
+done7:
 	VADDPS     Z2, Z1, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
@@ -4702,6 +4599,22 @@ done5:
 	VMOVSS     X0, ret+56(FP)
 	VZEROUPPER
 	RET
+
+constants1:
+	VBROADCASTSS constants<>+24(SB), Z4
+	VBROADCASTSS constants<>+28(SB), Z5
+	VBROADCASTSS constants<>+32(SB), Z6
+	VBROADCASTSS constants<>+36(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z8
+	VBROADCASTSS constants<>+44(SB), Z9
+	VBROADCASTSS constants<>+48(SB), Z10
+	VBROADCASTSS constants<>+52(SB), Z11
+	VBROADCASTSS constants<>+56(SB), Z12
+	VBROADCASTSS constants<>+60(SB), Z13
+	VBROADCASTSS constants<>+64(SB), Z14
+	VBROADCASTSS constants<>+68(SB), Z15
+	VBROADCASTSS constants<>+0(SB), Z16
+	JMP          start2
 
 // func momentsAVX512(x []float32, centre float32) (sum float32, squares float32)
 // Requires: AVX, AVX512F, BMI2
@@ -5212,23 +5125,23 @@ DATA constants<>+56(SB)/4, $0x3d2aab79
 DATA constants<>+60(SB)/4, $0x3e2aaa5a
 DATA constants<>+64(SB)/4, $0x3effffff
 DATA constants<>+68(SB)/4, $0x3f800000
-DATA constants<>+72(SB)/4, $0x00800000
-DATA constants<>+76(SB)/4, $0x4b000000
-DATA constants<>+80(SB)/4, $0x3f3504f3
-DATA constants<>+84(SB)/4, $0x41b80000
-DATA constants<>+88(SB)/4, $0x007fffff
-DATA constants<>+92(SB)/4, $0xbd9c18bf
-DATA constants<>+96(SB)/4, $0x3e042e00
-DATA constants<>+100(SB)/4, $0xbe07a08d
-DATA constants<>+104(SB)/4, $0x3e113756
-DATA constants<>+108(SB)/4, $0xbe2a12dc
-DATA constants<>+112(SB)/4, $0x3e4cd20a
-DATA constants<>+116(SB)/4, $0xbe800219
-DATA constants<>+120(SB)/4, $0x3eaaaaa8
-DATA constants<>+124(SB)/4, $0xbefffffc
-DATA constants<>+128(SB)/4, $0x7f800000
-DATA constants<>+132(SB)/4, $0xff800000
-DATA constants<>+136(SB)/4, $0x7fc00000
+DATA constants<>+72(SB)/4, $0x7f800000
+DATA constants<>+76(SB)/4, $0xff800000
+DATA constants<>+80(SB)/4, $0x7fc00000
+DATA constants<>+84(SB)/4, $0x00800000
+DATA constants<>+88(SB)/4, $0x4b000000
+DATA constants<>+92(SB)/4, $0x3f3504f3
+DATA constants<>+96(SB)/4, $0x41b80000
+DATA constants<>+100(SB)/4, $0x007fffff
+DATA constants<>+104(SB)/4, $0xbd9c18bf
+DATA constants<>+108(SB)/4, $0x3e042e00
+DATA constants<>+112(SB)/4, $0xbe07a08d
+DATA constants<>+116(SB)/4, $0x3e113756
+DATA constants<>+120(SB)/4, $0xbe2a12dc
+DATA constants<>+124(SB)/4, $0x3e4cd20a
+DATA constants<>+128(SB)/4, $0xbe800219
+DATA constants<>+132(SB)/4, $0x3eaaaaa8
+DATA constants<>+136(SB)/4, $0xbefffffc
 DATA constants<>+140(SB)/4, $0x41200000
 DATA constants<>+144(SB)/4, $0x40000000
 DATA constants<>+148(SB)/4, $0x407eb852
@@ -5370,13 +5283,13 @@ DATA constants<>+688(SB)/4, $0x3f7f5211
 DATA constants<>+692(SB)/4, $0x3f7ff4b5
 DATA constants<>+696(SB)/4, $0x3f7fff92
 DATA constants<>+700(SB)/4, $0x3f7ffffe
-DATA constants<>+704(SB)/4, $0x3e78a03e
-DATA constants<>+708(SB)/4, $0x3e91e9e8
-DATA constants<>+712(SB)/4, $0x3eccce13
-DATA constants<>+716(SB)/4, $0x3f2aaaaa
-DATA constants<>+720(SB)/4, $0xff7fffff
-DATA constants<>+724(SB)/4, $0x7f7fffff
-DATA constants<>+728(SB)/4, $0xba800000
-DATA constants<>+732(SB)/4, $0x3a800000
-DATA constants<>+736(SB)/4, $0x3f000000
+DATA constants<>+704(SB)/4, $0xff7fffff
+DATA constants<>+708(SB)/4, $0x7f7fffff
+DATA constants<>+712(SB)/4, $0xba800000
+DATA constants<>+716(SB)/4, $0x3a800000
+DATA constants<>+720(SB)/4, $0x3f000000
+DATA constants<>+724(SB)/4, $0x3e78a03e
+DATA constants<>+728(SB)/4, $0x3e91e9e8
+DATA constants<>+732(SB)/4, $0x3eccce13
+DATA constants<>+736(SB)/4, $0x3f2aaaaa
 GLOBL constants<>(SB), RODATA|NOPTR, $740
