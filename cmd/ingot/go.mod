@@ -4,9 +4,11 @@ go 1.26.0
 
 require (
 	github.com/schollz/progressbar/v3 v3.19.1
+	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/qualification v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/term v0.44.0
@@ -21,7 +23,6 @@ require (
 	github.com/rivo/uniseg v0.4.7 // indirect
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
-	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/sys v0.50.0 // indirect
@@ -36,5 +37,6 @@ replace (
 	github.com/ingot/ingot/models => ../../models
 	github.com/ingot/ingot/ops => ../../ops
 	github.com/ingot/ingot/profile => ../../profile
+	github.com/ingot/ingot/qualification => ../../qualification
 	github.com/ingot/ingot/tensor => ../../tensor
 )

@@ -62,7 +62,9 @@ func linked(backend string) []Target {
 		if found, err := driver.Lookup(backend).Devices(); len(found) == 0 {
 			testenv.Missing(t, fmt.Sprintf("a %s device (%v)", backend, err))
 		}
-		return open(t, backend)
+		device := open(t, backend)
+		checkWidth(t, device)
+		return device
 	}}}
 }
 
@@ -102,9 +104,6 @@ func open(t testing.TB, backend string) tensor.Device {
 
 var pattern = flag.String("case", "", "run only the qualification cases that match this `pattern`")
 
-// Filtered reports whether the -case flag leaves cases out.
-func Filtered() bool { return *pattern != "" }
-
 // Options returns the depth and the cases that the tests were asked for.
 func Options(t testing.TB) qualification.Options {
 	o, prefix := qualification.Options{Depth: qualification.Covering, Case: *pattern}, ""
@@ -125,7 +124,7 @@ func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualif
 		t.Fatal(err)
 	}
 	outcome := receipt.Workloads[0]
-	const shown = 20
+	const shown = 10
 	for _, r := range outcome.Failures[:min(len(outcome.Failures), shown)] {
 		t.Errorf("%s: %s\n%s", r.Case, r.Reason, r.Rerun)
 	}

@@ -1,0 +1,175 @@
+// Package decode runs a small GPT-2 with seeded weights, through the same model
+// code as a real one: a prompt, and then one token at a time from a KV cache.
+//
+// It does so in a strict scope, and compares each step's logits with those that
+// the reference gives for the whole text at once. After the first few tokens,
+// memory must stay flat, nothing may be compiled, and the host may wait for the
+// device only once a token.
+package decode
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/ingot/ingot/models/gpt2"
+	"github.com/ingot/ingot/models/kv"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+	"github.com/ingot/ingot/tensor/tensortest"
+)
+
+// Workload returns the generations, under the name "decode".
+func Workload() qualification.Workload {
+	return qualification.Workload{Name: "decode", Cases: func(depth qualification.Depth) iter.Seq[qualification.Case] {
+		list := []generation{{tensor.F32, 1, 21, 120}, {tensor.F16, 1, 5, 12}, {tensor.BF16, 3, 9, 12}}
+		if depth == qualification.Full {
+			list = append(list, generation{tensor.F32, 1, 24, 1000})
+		}
+		var cases []qualification.Case
+		for _, g := range list {
+			name := fmt.Sprintf("gpt2/%v/batch=%d,prompt=%d,tokens=%d", g.weights, g.batch, g.prompt, g.tokens)
+			cases = append(cases, qualification.Case{Name: name, Run: g.run})
+		}
+		return slices.Values(cases)
+	}}
+}
+
+// A generation continues a batch of prompts.
+type generation struct {
+	weights               tensor.DType // Of the matrices. Arithmetic is in F32.
+	batch, prompt, tokens int
+}
+
+const (
+	vocabulary = 259
+	warmUp     = 3 // Tokens.
+)
+
+// Logits are about 1, and come from some 20 operations in a row that may each err by 32 ulps.
+var tolerance = tensortest.Tolerance{Abs: 1e-4}
+
+func (g generation) run(t *qualification.Trial) error {
+	// The text is fixed beforehand, so that a near tie cannot send two runs different ways.
+	r, texts := rand.New(rand.NewPCG(1, 0)), make([][]int, g.batch)
+	for b := range texts {
+		for range g.prompt + g.tokens {
+			texts[b] = append(texts[b], r.IntN(vocabulary))
+		}
+	}
+	logits, readings, err := g.stepwise(t, texts)
+	if err != nil {
+		return err
+	}
+	err = ops.Run(t.Context, func(s *ops.Scope) error {
+		got := s.Own(tensor.FromSlice(logits, g.tokens+1, g.batch, vocabulary))
+		return t.Compare(got, g.atOnce(t.Context, s, texts), tolerance)
+	}, ops.Reference())
+	if err != nil {
+		return fmt.Errorf("logits [step, row, token]: %w", err)
+	}
+	return steady(readings)
+}
+
+// stepwise returns the logits after the prompt and after each further token,
+// and a reading of the device after each of those steps.
+func (g generation) stepwise(t *qualification.Trial, texts [][]int) (logits []float32, readings []driver.Stats, err error) {
+	m, cache, err := g.load(t.Context, t.Device)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer m.Release()
+	defer cache.Release()
+	next := make([]float32, g.batch*vocabulary)
+	for start, end := 0, g.prompt; end <= g.prompt+g.tokens; start, end = end, end+1 {
+		err := t.Run(func(s *ops.Scope) error {
+			hidden := m.Forward(s, cache.Step(s, rows(texts, start, end)...))
+			return tensor.Read(s.Exec(), next, m.Logits(s, s.Select(hidden, 1, -1)))
+		}, ops.Strict())
+		if err != nil {
+			return nil, nil, fmt.Errorf("at position %d: %w", start, err)
+		}
+		logits, readings = append(logits, next...), append(readings, t.Device.Stats())
+	}
+	return logits, readings, nil
+}
+
+// atOnce returns the same logits from a single pass on the CPU.
+func (g generation) atOnce(ctx context.Context, s *ops.Scope, texts [][]int) *tensor.Tensor {
+	m, cache, err := g.load(ctx, tensor.CPU)
+	s.Check(err)
+	defer m.Release()
+	defer cache.Release()
+	hidden := m.Forward(s, cache.Step(s, rows(texts, 0, g.prompt+g.tokens)...))
+	return s.Transpose(m.Logits(s, s.Narrow(hidden, 1, g.prompt-1, g.tokens+1)), 0, 1)
+}
+
+// rows puts the texts in the cache's slots in reverse, so that a slot is not simply its row.
+func rows(texts [][]int, start, end int) (list []kv.Row) {
+	for b, text := range texts {
+		list = append(list, kv.Row{Slot: len(texts) - 1 - b, Start: start, Tokens: text[start:end]})
+	}
+	return list
+}
+
+// steady checks what each token cost once the device had warmed up.
+func steady(readings []driver.Stats) error {
+	warm := readings[warmUp]
+	for token := warmUp + 1; token < len(readings); token++ {
+		switch now, before := readings[token], readings[token-1]; {
+		case now.InUse > warm.InUse || now.InUse+now.Cached > warm.InUse+warm.Cached:
+			return fmt.Errorf("memory grew from %d bytes in use and %d cached after token %d, to %d and %d after token %d",
+				warm.InUse, warm.Cached, warmUp, now.InUse, now.Cached, token)
+		case now.Compiles > warm.Compiles:
+			return fmt.Errorf("token %d compiled %d kernels", token, now.Compiles-warm.Compiles)
+		case now.HostWaits > before.HostWaits+1:
+			return fmt.Errorf("token %d made the host wait %d times, want once", token, now.HostWaits-before.HostWaits)
+		}
+	}
+	return nil
+}
+
+func (g generation) load(ctx context.Context, device tensor.Device) (*gpt2.Model, *kv.Cache, error) {
+	config := gpt2.DefaultConfig()
+	config.Vocabulary, config.Positions, config.Width, config.Layers, config.Heads = vocabulary, g.prompt+g.tokens, 64, 2, 4
+	m, err := gpt2.New(ctx, config, device, g.weight)
+	if err != nil {
+		return nil, nil, err
+	}
+	cache, err := m.NewCache(g.batch, config.Positions)
+	if err != nil {
+		m.Release()
+		return nil, nil, err
+	}
+	return m, cache, nil
+}
+
+// weight draws a weight from a generator seeded by its name, at a scale that keeps activations near 1.
+func (g generation) weight(name string, shape []int) (*tensor.Tensor, error) {
+	h := fnv.New64a()
+	h.Write([]byte(name))
+	r, centre, spread := rand.New(rand.NewPCG(h.Sum64(), 0)), 0.0, 0.25
+	switch {
+	case len(shape) == 2 && strings.HasPrefix(name, "h."):
+		spread = math.Sqrt(3 / float64(shape[0]))
+	case len(shape) == 1 && strings.HasSuffix(name, ".weight"):
+		centre = 1
+	}
+	values := make([]float32, driver.RowMajor(shape...).Len())
+	for i := range values {
+		values[i] = float32(centre + spread*(2*r.Float64()-1))
+	}
+	t, err := tensor.FromSlice(values, shape...)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Release()
+	return ops.Cast(t, g.weights)
+}

@@ -1,0 +1,50 @@
+package testdevice
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/tensor"
+)
+
+// widthVariable tells a child which subgroup width its device must turn out to have.
+const widthVariable = "INGOT_TEST_SUBGROUP"
+
+// AtEachVulkanWidth runs the vulkan subtest of a test on lavapipe, with
+// subgroups of 4, 8 and 16 lanes and with the validation layer, whose every
+// message is an error. The driver reads its width once, so each is a process.
+// It returns the folder that holds every module that was built.
+func AtEachVulkanWidth(t *testing.T, test string) (modules string) {
+	manifest := testenv.Variable(t, "INGOT_LAVAPIPE", "a lavapipe with several subgroup widths")
+	modules = t.TempDir()
+	for _, width := range []int{4, 8, 16} {
+		t.Run(fmt.Sprint("subgroup", width), func(t *testing.T) {
+			settings := []string{
+				"VK_DRIVER_FILES=" + manifest, fmt.Sprint("LP_NATIVE_VECTOR_WIDTH=", 32*width), "INGOT_VULKAN_VALIDATE=1",
+			}
+			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^"+test+"$/^vulkan$", "-case", *pattern)
+			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width), "INGOT_VULKAN_DUMP="+modules)
+			output, err := child.CombinedOutput()
+			if err != nil || !strings.Contains(string(output), "--- PASS: "+test+"/vulkan") {
+				t.Errorf("with %s: %v\n%s", strings.Join(settings, " "), err, output)
+			}
+		})
+	}
+	return modules
+}
+
+func checkWidth(t testing.TB, device tensor.Device) {
+	want := os.Getenv(widthVariable)
+	if want == "" {
+		return
+	}
+	info, err := device.Info()
+	if got := info.Capabilities.SubgroupSize; err != nil || strconv.Itoa(got) != want {
+		t.Fatalf("%v has subgroups of %d, want %s (error: %v)", device, got, want, err)
+	}
+}
