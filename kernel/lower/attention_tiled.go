@@ -15,17 +15,25 @@ import (
 // that any of them sees. For each it multiplies out the scores in registers,
 // raises the running maxima, passes the weights through shared memory, and
 // multiplies them by the values. Both products go a panel at a time, so any
-// head size fits; past mostValueTiles, more workgroups share out the value
+// head size fits; past mostValueColumns, more workgroups share out the value
 // columns and each repeats the scores.
 type tiledVariant struct {
 	attentionVariant
-	tiling     tiling // Queries by keys, and queries by value columns.
-	valueTiles int
-	resident   int // The depth of the queries' panel if it stays in shared memory, or 0.
+	tiling   tiling // Of the scores: queries by keys.
+	columns  int    // An invocation's share of the value columns.
+	resident int    // The depth of the queries' panel if it stays in shared memory, or 0.
 }
 
-// mostValueTiles bounds an invocation's accumulators at 64.
-const mostValueTiles = 4
+// mostValueColumns bounds an invocation's accumulators at 64.
+const mostValueColumns = 16
+
+// valueTiling returns the tiling of the result. It is as much shallower than
+// that of the scores as it is wider, so that values fit the keys' panel.
+func (v tiledVariant) valueTiling() tiling {
+	t := v.tiling
+	t.columns, t.depth = v.columns, t.depth*t.columns/v.columns
+	return t
+}
 
 type tiledArgs struct {
 	attentionArgs
@@ -37,13 +45,13 @@ type tiledArgs struct {
 func (l *lowering) tiledAttention(x *attention) {
 	v := tiledVariant{attentionVariant: x.variant(), tiling: l.attentionTiling(x)}
 	t := v.tiling
-	v.valueTiles = min(ceilDiv(x.valueSize(), t.width()), mostValueTiles)
+	v.columns = min(max(t.columns, ceilPow2(ceilDiv(x.valueSize(), t.across))), mostValueColumns)
 	// Past 32 KiB, too few workgroups would fit on a compute unit to hide the barriers.
 	depth := roundUp(x.keySize(), t.depth)
 	if attentionBytes(v.dtype, t)+panelBytes(v.dtype, depth, t.height()) <= min(l.caps.SharedMemory, 32<<10) {
 		v.resident = depth
 	}
-	slices, tiles := ceilDiv(x.valueSize(), v.valueTiles*t.width()), ceilDiv(x.queries(), t.height())
+	slices, tiles := ceilDiv(x.valueSize(), v.valueTiling().width()), ceilDiv(x.queries(), t.height())
 
 	k := begin(l, "attention", t.invocations(), v)
 	a := tiledArgs{
@@ -77,31 +85,29 @@ func attentionBytes(d driver.DType, t tiling) int {
 }
 
 func (v tiledVariant) build(k *kernel, a tiledArgs) {
-	t, row := v.tiling, team{v.tiling.across, 1}
+	t, wide, row := v.tiling, v.valueTiling(), team{v.tiling.across, 1}
 	batch := k.group(2)
 	head, slice := a.slices.divide(k.group(1))
 	queries := span{k.group(0).Mul(t.height()), a.queries}
-	firstColumn := slice.Mul(v.valueTiles * t.width())
+	columns := span{slice.Mul(wide.width()), a.valueSize}
 	c := a.cache(k, batch, head)
 	end := a.visible(c, queries.first.Add(t.height()).Min(a.queries).Sub(1))
 	query := func(i int) ir.Value { return queries.first.Add(k.index(t.row(k, i))) }
 
-	weights, operand := k.panel(v.dtype, t.width(), t.height()), k.panel(v.dtype, t.depth, t.width())
+	weights, keyPanel := k.panel(v.dtype, t.width(), t.height()), k.panel(v.dtype, t.depth, t.width())
+	valuePanel := panel{keyPanel.shared, wide.depth, wide.width()}
 	queryPanel := v.queryPanel(k, a, a.query.at(batch, head), queries, weights)
 
 	peaks, totals := k.vars(t.rows, k.number(v.dtype, math.Inf(-1))), k.vars(t.rows, k.number(v.dtype, 0))
-	results := make([][][]ir.Var, v.valueTiles)
-	for n := range results {
-		results[n] = t.accumulators(k, v.dtype)
-	}
+	results := wide.accumulators(k, v.dtype)
 
 	k.For(0, end, t.width(), func(firstKey ir.Value) {
 		products := t.accumulators(k, v.dtype)
 		k.For(0, a.keySize, t.depth, func(depth ir.Value) {
 			left := queryPanel(depth)
-			feed{true, v.k}.stage(k, operand, c.keys, span{depth, a.keySize}, span{firstKey, end})
+			feed{true, v.k}.stage(k, keyPanel, c.keys, span{depth, a.keySize}, span{firstKey, end})
 			k.Barrier()
-			t.multiply(k, products, left, operand)
+			t.multiply(k, products, left, keyPanel)
 			k.Barrier()
 		})
 
@@ -114,29 +120,25 @@ func (v tiledVariant) build(k *kernel, a tiledArgs) {
 			base, decay := raise(peaks[i], highest)
 			scores[i] = each(scores[i], expFrom(base))
 			totals[i].Set(decay.FMA(totals[i], tree(scores[i], add)))
-			for _, result := range results {
-				rescale(result[i], decay)
-			}
+			rescale(results[i], decay)
 		}
 		for j := range t.columns {
 			weights.shared.StoreVec(t.column(k, j).FMA(weights.pitch(), t.row(k, 0)), column(scores, j)...)
 		}
 
-		for n, result := range results {
-			k.For(0, end.Sub(firstKey).Min(t.width()), t.depth, func(key ir.Value) {
-				feed{false, v.v}.stage(k, operand, c.values, span{firstKey.Add(key), end}, span{firstColumn.Add(n * t.width()), a.valueSize})
-				k.Barrier()
-				t.multiply(k, result, weights.slice(key, t.depth), operand)
-				k.Barrier()
-			})
-		}
+		k.For(0, end.Sub(firstKey).Min(t.width()), wide.depth, func(key ir.Value) {
+			feed{false, v.v}.stage(k, valuePanel, c.values, span{firstKey.Add(key), end}, columns)
+			k.Barrier()
+			wide.multiply(k, results, weights.slice(key, wide.depth), valuePanel)
+			k.Barrier()
+		})
 	})
 
 	out := a.out.at(batch, head)
 	for i, total := range row.sum(k, get(totals)...) {
-		for n, result := range results {
-			columns := span{firstColumn, a.valueSize}.from(k.index(t.column(k, 0)).Add(n * t.width()))
-			out.store(out.within(span{query(i), a.queries}, columns, t.columns), normalise(get(result[i]), total))
+		result := normalise(get(results[i]), total)
+		for j := 0; j < wide.columns; j += 4 {
+			out.store(out.within(span{query(i), a.queries}, columns.from(k.index(wide.column(k, j))), 4), result[j:j+4])
 		}
 	}
 }

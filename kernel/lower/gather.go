@@ -33,6 +33,9 @@ type indexedArgs struct {
 }
 
 func (l *lowering) moveIndexed(dir direction, axis int, direct, indexed, index *driver.Operand) {
+	if direct.Len() == 0 {
+		return // Scattering nothing leaves y as it is.
+	}
 	s := l.space(len(direct.Shape))
 	for d, size := range direct.Shape {
 		stride := indexed.Strides[d]

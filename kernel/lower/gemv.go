@@ -79,10 +79,14 @@ func (v gemvVariant) build(k *kernel, p productArgs, a, b plane) {
 		}
 	})
 
-	for i, row := range sums {
-		totals := v.team.sum(k, get(row)...)
-		k.If(v.team.lane(k).Eq(0), func() { p.write(k.index(i), columns.first, totals) })
-	}
+	// The rows move up to be added in turn, since registers cannot be indexed.
+	k.For(0, p.m, 1, func(row ir.Value) {
+		totals := v.team.sum(k, get(sums[0])...)
+		k.If(v.team.lane(k).Eq(0), func() { p.write(row, columns.first, totals) })
+		for i := 1; i < v.rows; i++ {
+			set(sums[i-1], get(sums[i]))
+		}
+	})
 }
 
 // read returns a block of b by columns.

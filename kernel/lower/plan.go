@@ -14,7 +14,7 @@ import (
 // A Plan is the launches that carry out one primitive. Reusing a Plan reuses
 // its memory; it serves one goroutine at a time.
 type Plan struct {
-	// Launches run in order, and each sees what the earlier ones wrote.
+	// Launches run in order, and each sees what the earlier ones wrote. There may be none.
 	Launches []Launch
 	// Scratch is the size in bytes of the temporary buffer that they share,
 	// which may hold anything at first.

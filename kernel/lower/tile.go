@@ -114,7 +114,7 @@ func (f feed) places(k *kernel, p panel, visit func(depth, extent ir.Value)) {
 	}
 	perLine, id := length/f.width(), k.LocalID()
 	for first := 0; first < p.depth*p.extent/f.width(); first += k.WorkgroupSize() {
-		line, position := id.Div(perLine).Add(first/perLine), id.Rem(perLine).Mul(f.width())
+		line, position := id.Div(perLine).Add(first/perLine), id.Rem(perLine).Add(first%perLine).Mul(f.width())
 		if f.alongDepth {
 			visit(position, line)
 		} else {
