@@ -183,5 +183,7 @@ func TestOperandsTooLargeForTheCacheMatchTheReference(t *testing.T) {
 	x, y := s.tame(blank(driver.F64, 513, 1025)), blank(driver.F64, 513, 1025)
 	v := driver.Input(0, driver.F64)
 	agree(t, tolerance{}, mapOf(t, v.Mul(v).Neg()), list{y}, list{x})
+	u, w := s.tame(blank(driver.F32, 1<<20)), s.tame(blank(driver.F32, 1<<20))
+	agree(t, tolerance{relative: 3}, mapOf(t, x32.Tanh().Mul(y32)), list{u}, list{u, w})
 	agree(t, tolerance{relative: 32, absolute: 8}, &driver.LayerNorm{}, list{y}, list{x})
 }

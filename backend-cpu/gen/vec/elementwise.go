@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
@@ -19,6 +20,9 @@ type formula struct {
 
 // How many vectors a turn of a loop takes. A long formula hides the loop's own cost by itself.
 const short, long = 4, 1
+
+// hintDistance is the bytes in one block of a map.
+const hintDistance = 4096
 
 func (m *machine) formulas() []formula {
 	unary := func(op string, in, out element, unroll int, f func(vector) vector) formula {
@@ -91,6 +95,10 @@ func (m *machine) kernel(f formula) {
 	for i, e := range f.in {
 		in[i] = stream{e, word(build.ParamIndex(1 + i))}
 	}
+	var hints []stream
+	if slices.Contains([]string{"Exp", "Log", "Log1p", "Tanh", "Erf"}, f.op) { // As vec.TakesHints says.
+		hints = []stream{{f32, word(build.Param("y"))}, {f32, word(build.Param("z"))}}
+	}
 	last := 1<<len(in) - 2
 	for scalars := range last + 1 {
 		next := m.label("next")
@@ -110,6 +118,9 @@ func (m *machine) kernel(f formula) {
 					if scalars>>i&1 == 0 {
 						x[i] = m.load(s, at)
 					}
+				}
+				for _, s := range hints {
+					build.PREFETCHT0(m.place(s, at).Offset(hintDistance))
 				}
 				m.store(dst, at, f.body(x))
 			})

@@ -86,6 +86,9 @@ func (j *job) block(f *frame) {
 // idle during all the steps that touch only slots.
 func (j *job) prefetch(f *frame, s *step) {
 	for i, g := range f.grids {
+		if j.hinted && (i == 0 || i == len(f.grids)-1) {
+			continue
+		}
 		if size := j.arrays[i].Size; size > 0 && g.IsPacked(f.Rows, f.Cols, size) {
 			n := f.Rows * f.Cols * size
 			vec.Prefetch(g.First, n+n*s.start/j.cost, n+n*(s.start+s.cost())/j.cost)
@@ -128,6 +131,9 @@ func (j *job) compute(f *frame, s *step) value {
 	}
 	if s.divides {
 		j.checkDivisor(y, n, s.DType)
+	}
+	if s.takesHints {
+		y.first, z.first = f.grids[0].First, f.grids[len(f.grids)-1].First
 	}
 	s.kernels[j.level](result.first, x.first, y.first, z.first, n, scalars)
 	return result

@@ -61,6 +61,9 @@ func (p *plan) callOnce(params []driver.Scalar, out *driver.Operand, in []driver
 			}
 		}
 	}
+	if s.takesHints {
+		args[1], args[2] = dst, args[0]
+	}
 	s.kernels[isa.Active()](dst, args[0], args[1], args[2], n, scalars)
 	return true
 }

@@ -19,6 +19,7 @@ type plan struct {
 	steps   []step // The program's code, and then any copies that its outputs need.
 	outputs []int  // Distinct positions in steps.
 	only    *step  // The one step with a kernel, if that is the whole program and cannot fault.
+	hinted  bool   // Some kernel prefetches the first output and the last input.
 
 	cost     int // Of all the steps.
 	slots    int // Blocks of scratch memory.
@@ -33,6 +34,7 @@ type step struct {
 	arity, size int
 	start       int // The cost of the steps before it.
 	kernels     [isa.Count]vec.Kernel
+	takesHints  bool
 	divides     bool // It is an integer division.
 	slot        int  // Where the value goes if it has no better place.
 	// The output that the kernel may write in place, or -1. An output may be an
@@ -88,6 +90,8 @@ func newPlan(program *driver.Program) *plan {
 
 func (p *plan) add(in driver.Instr) {
 	s := step{Instr: in, arity: in.Op.Arity(), size: in.DType.Size(), start: p.cost, output: -1}
+	s.takesHints = vec.TakesHints(in.Op, in.DType)
+	p.hinted = p.hinted || s.takesHints
 	s.divides = in.Op == driver.OpDiv && in.DType.IsInteger()
 	if s.arity > 0 {
 		for _, level := range isa.Supported() {

@@ -121,6 +121,7 @@ var copiers = [2][9]func(j *job, dense, index, table vec.Grid, rows, cols int){
 
 func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows, cols int) {
 	limit, step := uint64(j.limit), j.table.step
+	contiguous := dense.Col == j.dense.Size && index.Col == j.index.Size && table.Col == 0 && step == j.table.Size
 	for r := range rows {
 		d, i, t := dense.From(r, 0), index.From(r, 0), table.From(r, 0)
 		var ok bool
@@ -129,6 +130,8 @@ func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows
 			vec.Prefetch(t.First, 0, j.limit*step)
 		}
 		switch first := *(*I)(i.First); {
+		case contiguous:
+			ok = copyLine(vec.Slice[E](d.First, cols), vec.Slice[I](i.First, cols), vec.Slice[E](t.First, j.limit), j.scatters)
 		case i.Col != 0 && j.scatters:
 			ok = scatterRow[E, I](d, i, t, step, limit, cols)
 		case i.Col != 0:
@@ -146,7 +149,23 @@ func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows
 	}
 }
 
-// gatherRow and scatterRow report whether every index was in range.
+// copyLine does a row that runs along the axis and is contiguous in all three
+// operands. Like the two below, it reports whether every index was in range.
+func copyLine[E any, I int32 | int64](dense []E, index []I, table []E, scatters bool) bool {
+	ok := true
+	for c, i := range index[:len(dense)] {
+		switch {
+		case uint64(i) >= uint64(len(table)):
+			ok = false
+		case scatters:
+			table[i] = dense[c]
+		default:
+			dense[c] = table[i]
+		}
+	}
+	return ok
+}
+
 func gatherRow[E any, I int32 | int64](dense, index, table vec.Grid, step int, limit uint64, n int) bool {
 	ok := true
 	for c := range n {

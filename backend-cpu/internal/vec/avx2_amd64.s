@@ -631,17 +631,21 @@ done4:
 	RET
 
 // func expAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x08, CX
 	JL   after3
 
 loop2:
-	VMOVUPS      (DX)(BX*4), Y0
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+48(SB), Y1
 	VMAXPS       Y0, Y1, Y0
 	VBROADCASTSS constants<>+52(SB), Y1
@@ -679,8 +683,8 @@ loop2:
 	VBROADCASTSS constants<>+92(SB), Y1
 	VPADDD       Y1, Y0, Y0
 	VMULPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
-	ADDQ         $0x08, BX
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
 	SUBQ         $0x08, CX
 	JGE          loop2
 
@@ -690,7 +694,9 @@ after3:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+48(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+52(SB), Y2
@@ -728,24 +734,28 @@ after3:
 	VBROADCASTSS constants<>+92(SB), Y2
 	VPADDD       Y2, Y1, Y1
 	VMULPS       Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done4:
 	VZEROUPPER
 	RET
 
 // func logAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x08, CX
 	JL   after3
 
 loop2:
-	VMOVUPS      (DX)(BX*4), Y0
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+0(SB), Y1
 	VBROADCASTSS constants<>+96(SB), Y2
 	VCMPPS       $0x01, Y2, Y0, Y2
@@ -801,8 +811,8 @@ loop2:
 	VCMPPS       $0x01, Y2, Y0, Y0
 	VBROADCASTSS constants<>+160(SB), Y2
 	VBLENDVPS    Y0, Y2, Y1, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
-	ADDQ         $0x08, BX
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
 	SUBQ         $0x08, CX
 	JGE          loop2
 
@@ -812,7 +822,9 @@ after3:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+0(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VCMPPS       $0x01, Y3, Y1, Y3
@@ -868,24 +880,28 @@ after3:
 	VCMPPS       $0x01, Y3, Y1, Y1
 	VBROADCASTSS constants<>+160(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done4:
 	VZEROUPPER
 	RET
 
 // func log1pAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x08, CX
 	JL   after3
 
 loop2:
-	VMOVUPS      (DX)(BX*4), Y0
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+92(SB), Y1
 	VADDPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+92(SB), Y2
@@ -949,8 +965,8 @@ loop2:
 	VBROADCASTSS constants<>+92(SB), Y3
 	VCMPPS       $0x00, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
-	ADDQ         $0x08, BX
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
 	SUBQ         $0x08, CX
 	JGE          loop2
 
@@ -960,7 +976,9 @@ after3:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+92(SB), Y2
 	VADDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+92(SB), Y3
@@ -1024,24 +1042,28 @@ after3:
 	VBROADCASTSS constants<>+92(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y2
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done4:
 	VZEROUPPER
 	RET
 
 // func tanhAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x08, CX
 	JL   after3
 
 loop2:
-	VMOVUPS      (DX)(BX*4), Y0
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+44(SB), Y1
 	VANDPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+164(SB), Y2
@@ -1077,8 +1099,8 @@ loop2:
 	VBROADCASTSS constants<>+40(SB), Y2
 	VANDPS       Y2, Y0, Y0
 	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
-	ADDQ         $0x08, BX
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
 	SUBQ         $0x08, CX
 	JGE          loop2
 
@@ -1088,7 +1110,9 @@ after3:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+44(SB), Y2
 	VANDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+164(SB), Y3
@@ -1124,24 +1148,28 @@ after3:
 	VBROADCASTSS constants<>+40(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done4:
 	VZEROUPPER
 	RET
 
 // func erfAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erfAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x08, CX
 	JL   after3
 
 loop2:
-	VMOVUPS      (DX)(BX*4), Y0
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+44(SB), Y1
 	VANDPS       Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -1179,8 +1207,8 @@ loop2:
 	VBROADCASTSS constants<>+40(SB), Y1
 	VANDPS       Y1, Y0, Y0
 	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(BX*4)
-	ADDQ         $0x08, BX
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
 	SUBQ         $0x08, CX
 	JGE          loop2
 
@@ -1190,7 +1218,9 @@ after3:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VBROADCASTSS constants<>+44(SB), Y2
 	VANDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+172(SB), Y3
@@ -1228,7 +1258,7 @@ after3:
 	VBROADCASTSS constants<>+40(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VORPS        Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done4:
 	VZEROUPPER

@@ -590,20 +590,24 @@ constants2:
 	JMP start3
 
 // func expAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·expAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
 	JMP  constants2
 
 start3:
-	XORL BX, BX
+	XORL DI, DI
 	SUBQ $0x10, CX
 	JL   after5
 
 loop4:
-	VMOVUPS      (DX)(BX*4), Z0
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
 	VMOVAPS      Z3, Z13
@@ -619,18 +623,20 @@ loop4:
 	VFMADD213PS  Z12, Z0, Z14
 	VFMADD213PS  Z12, Z0, Z14
 	VSCALEFPS    Z13, Z14, Z0
-	VMOVUPS      Z0, (AX)(BX*4)
-	ADDQ         $0x10, BX
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
 
 after5:
 	ADDQ         $0x10, CX
 	JZ           done6
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
 	VMOVAPS      Z3, Z1
@@ -646,7 +652,7 @@ after5:
 	VFMADD213PS  Z12, Z0, Z2
 	VFMADD213PS  Z12, Z0, Z2
 	VSCALEFPS    Z1, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -668,20 +674,24 @@ constants2:
 	JMP          start3
 
 // func logAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·logAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
 	JMP  constants2
 
 start3:
-	XORL BX, BX
+	XORL DI, DI
 	SUBQ $0x10, CX
 	JL   after5
 
 loop4:
-	VMOVUPS      (DX)(BX*4), Z0
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z2, Z0, K1
 	VMULPS       Z3, Z0, Z4
 	VMOVAPS      Z0, Z5
@@ -722,18 +732,20 @@ loop4:
 	VMOVAPS      Z4, Z0
 	VBROADCASTSS constants<>+80(SB), Z4
 	VMOVAPS      Z4, K1, Z0
-	VMOVUPS      Z0, (AX)(BX*4)
-	ADDQ         $0x10, BX
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
 
 after5:
 	ADDQ         $0x10, CX
 	JZ           done6
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z2, Z0, K2
 	VMULPS       Z3, Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -774,7 +786,7 @@ after5:
 	VMOVAPS      Z2, Z0
 	VBROADCASTSS constants<>+80(SB), Z1
 	VMOVAPS      Z1, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -802,20 +814,24 @@ constants2:
 	JMP          start3
 
 // func log1pAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·log1pAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
 	JMP  constants2
 
 start3:
-	XORL BX, BX
+	XORL DI, DI
 	SUBQ $0x10, CX
 	JL   after5
 
 loop4:
-	VMOVUPS      (DX)(BX*4), Z0
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VADDPS       Z1, Z0, Z2
 	VSUBPS       Z1, Z2, Z3
 	VSUBPS       Z3, Z0, Z3
@@ -861,18 +877,20 @@ loop4:
 	VCMPPS       $0x00, Z1, Z2, K1
 	VMOVAPS      Z3, Z2
 	VMOVAPS      Z0, K1, Z2
-	VMOVUPS      Z2, (AX)(BX*4)
-	ADDQ         $0x10, BX
+	VMOVUPS      Z2, (AX)(DI*4)
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
 
 after5:
 	ADDQ         $0x10, CX
 	JZ           done6
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VADDPS       Z1, Z0, Z2
 	VSUBPS       Z1, Z2, Z3
 	VSUBPS       Z3, Z0, Z3
@@ -918,7 +936,7 @@ after5:
 	VCMPPS       $0x00, Z1, Z2, K2
 	VMOVAPS      Z3, Z1
 	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(BX*4)
+	VMOVUPS      Z1, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -946,20 +964,24 @@ constants2:
 	JMP          start3
 
 // func tanhAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
 	JMP  constants2
 
 start3:
-	XORL BX, BX
+	XORL DI, DI
 	SUBQ $0x10, CX
 	JL   after5
 
 loop4:
-	VMOVUPS      (DX)(BX*4), Z0
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VANDPS       Z1, Z0, Z2
 	VMINPS       Z2, Z3, Z2
 	VADDPS       Z2, Z2, Z2
@@ -982,18 +1004,20 @@ loop4:
 	VDIVPS       Z16, Z2, Z2
 	VANDPS       Z15, Z0, Z0
 	VORPS        Z0, Z2, Z0
-	VMOVUPS      Z0, (AX)(BX*4)
-	ADDQ         $0x10, BX
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
 
 after5:
 	ADDQ         $0x10, CX
 	JZ           done6
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VANDPS       Z1, Z0, Z1
 	VMINPS       Z1, Z3, Z1
 	VADDPS       Z1, Z1, Z1
@@ -1016,7 +1040,7 @@ after5:
 	VDIVPS       Z2, Z1, Z1
 	VANDPS       Z15, Z0, Z0
 	VORPS        Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -1040,20 +1064,24 @@ constants2:
 	JMP          start3
 
 // func erfAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·erfAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
 	JMP  constants2
 
 start3:
-	XORL BX, BX
+	XORL DI, DI
 	SUBQ $0x10, CX
 	JL   after5
 
 loop4:
-	VMOVUPS      (DX)(BX*4), Z0
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VANDPS       Z1, Z0, Z2
 	VMINPS       Z2, Z3, Z2
 	VMOVAPS      Z4, Z16
@@ -1077,18 +1105,20 @@ loop4:
 	VFMADD231PS  Z17, Z2, Z16
 	VANDPS       Z15, Z0, Z0
 	VORPS        Z0, Z16, Z0
-	VMOVUPS      Z0, (AX)(BX*4)
-	ADDQ         $0x10, BX
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
 
 after5:
 	ADDQ         $0x10, CX
 	JZ           done6
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VANDPS       Z1, Z0, Z1
 	VMINPS       Z1, Z3, Z1
 	VMOVAPS      Z4, Z2
@@ -1112,7 +1142,7 @@ after5:
 	VFMADD231PS  Z3, Z1, Z2
 	VANDPS       Z15, Z0, Z0
 	VORPS        Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER

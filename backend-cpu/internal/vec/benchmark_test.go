@@ -28,7 +28,7 @@ func BenchmarkKernel(b *testing.B) {
 		}
 		for _, op := range []driver.Op{driver.OpAdd, driver.OpDiv, driver.OpExp, driver.OpLog, driver.OpTanh, driver.OpErf, driver.OpPow} {
 			kernel := Find(level, op, driver.F32, driver.F32)
-			run(op, func() { kernel(Pointer(dst), Pointer(x), Pointer(x), nil, n, 0) })
+			run(op, func() { kernel(Pointer(dst), Pointer(x), Pointer(x), Pointer(dst), n, 0) })
 		}
 		lines := LinesOf[float32](level)
 		run("Sum", func() { lines.Sum(x) })

@@ -10,6 +10,7 @@ package vec
 //go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX512 -out ../internal/vec/avx512_amd64.s
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
@@ -25,6 +26,13 @@ type pointer = unsafe.Pointer
 // operands that op does not have. The result does not depend on i or n. dst may
 // be an operand whose elements are of its size, if that is not a scalar.
 type Kernel func(dst, x, y, z unsafe.Pointer, n int, scalars Scalars)
+
+// TakesHints reports whether op's kernel treats y and z as places in arrays that
+// its caller is streaming through. It neither reads nor writes there, but
+// prefetches what follows, so that memory is busy while it computes.
+func TakesHints(op driver.Op, d driver.DType) bool {
+	return d == driver.F32 && slices.Contains([]driver.Op{driver.OpExp, driver.OpLog, driver.OpLog1p, driver.OpTanh, driver.OpErf}, op)
+}
 
 // Scalars has bit k set if a kernel's k-th operand is one element that stands
 // for all n. At least one operand must not be.
