@@ -101,7 +101,7 @@ func (j *job) work(s *Scratch) {
 func (j *job) close() {
 	j.cursor.Store(int64(j.n))
 	offered.And(^j.bit)
-	if j.state.Add(-admitting) == 0 || spin(func() bool { return j.state.Load() == 0 }) {
+	if j.state.Add(-admitting) == 0 || spin(func() bool { return j.state.Load() == 0 }, func() {}) {
 		return
 	}
 	if j.state.Add(callerAsleep) != callerAsleep {

@@ -60,7 +60,7 @@ func (w *worker) serve() {
 			j = w.join()
 			return j != nil
 		}
-		if !spin(found) {
+		if !spin(found, yield) {
 			// Look once more after saying so, or an offer made in between would be missed.
 			w.asleep.Store(true)
 			if !found() || !w.asleep.CompareAndSwap(true, false) {
@@ -84,10 +84,11 @@ func (w *worker) join() *job {
 	return nil
 }
 
-// spin polls done for up to spinTime, and reports whether it came true.
-func spin(done func() bool) bool {
-	for start := time.Now(); time.Since(start) < spinTime; {
-		for range 32 {
+// spin polls done for up to spinTime, and reports whether it came true. It calls
+// between every few microseconds.
+func spin(done func() bool, between func()) bool {
+	for start := time.Now(); time.Since(start) < spinTime; between() {
+		for range 128 {
 			if done() {
 				return true
 			}
