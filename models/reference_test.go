@@ -23,6 +23,8 @@ type question struct {
 	Config               map[string]any
 	Prompts              [][]int
 	New                  int
+
+	normalized bool // Compare log-probabilities: the logits less each position's log-sum-exp.
 }
 
 func agreeWithTransformers(t *testing.T, questions []question) {
@@ -38,7 +40,7 @@ func agreeWithTransformers(t *testing.T, questions []question) {
 			if !slices.Equal(got, want) {
 				t.Errorf("%s %v, prompt %d: generated %v, want %v", q.Model, q.Config, i, got, want)
 			}
-			checkLogits(t, m, slices.Concat(prompt, want), len(prompt), must(logits.Load(strconv.Itoa(i))))
+			checkLogits(t, m, slices.Concat(prompt, want), len(prompt), must(logits.Load(strconv.Itoa(i))), q.normalized)
 		}
 		logits.Close()
 		m.Release()
@@ -46,7 +48,7 @@ func agreeWithTransformers(t *testing.T, questions []question) {
 }
 
 // checkLogits feeds a prompt at once, then three tokens together, then the rest one by one.
-func checkLogits(t *testing.T, m *Model, ids []int, prompt int, want *tensor.Tensor) {
+func checkLogits(t *testing.T, m *Model, ids []int, prompt int, want *tensor.Tensor, normalized bool) {
 	defer want.Release()
 	cache := must(m.decoder.NewCache(1, len(ids)))
 	defer cache.Release()
@@ -57,7 +59,11 @@ func checkLogits(t *testing.T, m *Model, ids []int, prompt int, want *tensor.Ten
 		}
 		must(0, ops.Run(t.Context(), func(s *ops.Scope) error {
 			got := m.decoder.Logits(s, m.decoder.Forward(s, cache.Step(s, kv.Row{Start: start, Tokens: ids[start : start+n]})))
-			d, err := tensortest.Compare(s.Select(got, 0, 0), s.Narrow(want, 0, start, n), tensortest.Tolerance{Abs: 1e-3})
+			got, want := s.Select(got, 0, 0), s.Narrow(want, 0, start, n)
+			if normalized {
+				got, want = s.Log(s.Softmax(s.Cast(got, tensor.F64), -1)), s.Log(s.Softmax(s.Cast(want, tensor.F64), -1))
+			}
+			d, err := tensortest.Compare(got, want, tensortest.Tolerance{Abs: 1e-3})
 			if s.Check(err); d.Wrong > 0 {
 				t.Errorf("logits from position %d: %v", start, d)
 			}
@@ -74,16 +80,19 @@ func TestRealModelsGiveTransformersTokensAndLogits(t *testing.T) {
 	var questions []question
 	for _, name := range []string{"distilbert/distilgpt2", "openai-community/gpt2"} {
 		m := must(Load(t.Context(), name, LoadOptions{}))
-		q := question{Model: name, New: 24}
-		prompts := []string{"The capital of France is", "def 🙂(x):\n\t 日本語", strings.Repeat("To be, or not to be, that is the question. ", 11)}
+		encode := func(text string) []int { return must(m.Tokenizer().Encode(text)) }
+		prose := encode(strings.Join(strings.Fields(string(must(os.ReadFile("../LICENSE")))), " "))
+		short := [][]int{encode("The capital of France is"), prose[:128]}
+		// At a few positions of long or repetitive text, GPT-2 amplifies rounding
+		// into a shift of all the logits together. On each of these prompts
+		// transformers' own F32 logits are 1.5e-3 to 4.5e-3 from its F64 ones. The
+		// shift changes no probability, so those are what can be held to 1e-3.
+		sensitive := [][]int{encode("def 🙂(x):\n\t 日本語"), encode(strings.Repeat("To be, or not to be, that is the question. ", 11))}
 		if testenv.Full() {
-			prompts = append(prompts, strings.Repeat("It was the best of times, it was the worst of times. ", 70))
+			sensitive = append(sensitive, prose[:1000])
 		}
-		for _, prompt := range prompts {
-			q.Prompts = append(q.Prompts, must(m.Tokenizer().Encode(prompt)))
-		}
+		questions = append(questions, question{Model: name, New: 24, Prompts: short}, question{Model: name, New: 24, Prompts: sensitive, normalized: true})
 		m.Release()
-		questions = append(questions, q)
 	}
 	agreeWithTransformers(t, questions)
 }
