@@ -23,7 +23,7 @@ func accessOf(o *driver.Operand, length, stride, steps, width int) access {
 	switch {
 	case stride == 0:
 		return repeated
-	case stride != 1 || (o.Offset|steps)&(min(width, 16/o.DType.Size())-1) != 0:
+	case stride != 1 || (o.Offset|steps)&(min(width, vectorWidth(o.DType))-1) != 0:
 		return strided
 	case length&(width-1) != 0:
 		return ragged

@@ -1,0 +1,9 @@
+// Package lowering holds only tests. They launch primitives directly, at the
+// shapes and layouts that reach each variant and edge of the portable GPU
+// kernels, and compare every byte of the outputs' buffers with the CPU's
+// reference.
+//
+// They always run on emulated devices, whose interpreter also reports races,
+// divergent barriers and stray accesses, and on each backend whose build tag is
+// set. A backend joins with a file like vulkan_test.go.
+package lowering

@@ -1,0 +1,5 @@
+//go:build vulkan || gpu
+
+package lowering
+
+import _ "github.com/ingot/ingot/backend-vulkan"
