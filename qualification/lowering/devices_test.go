@@ -6,6 +6,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/kernel/lower"
+	_ "github.com/ingot/ingot/ops" // It links the backends that the build tags name.
 	"github.com/ingot/ingot/tensor/driver"
 )
 

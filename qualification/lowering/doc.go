@@ -5,5 +5,5 @@
 //
 // They always run on emulated devices, whose interpreter also reports races,
 // divergent barriers and stray accesses, and on each backend whose build tag is
-// set. A backend joins with a file like vulkan_test.go.
+// set. Any other device joins with a line in targets.
 package lowering
