@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/ingot/ingot/profile"
@@ -125,12 +124,12 @@ func (s *Scope) settle(recovered any, returned bool, err *error) {
 		recovered, *err = nil, f.err
 	}
 	s.releaseFrom(0)
-	if !returned || *err != nil {
-		for _, t := range s.kept {
+	for i, t := range s.kept {
+		if !returned || *err != nil {
 			t.Release()
 		}
+		s.kept[i] = nil
 	}
-	clear(s.kept)
 	s.kept = s.kept[:0]
 	if recovered != nil {
 		panic(recovered)
@@ -150,9 +149,9 @@ func (s *Scope) disown(t *tensor.Tensor, mark int) bool {
 
 func (s *Scope) releaseFrom(mark int) {
 	// Newest first, which leaves the allocator's free lists as the work found them.
-	for i, t := range slices.Backward(s.owned[mark:]) {
-		t.Release()
-		s.owned[mark+i] = nil
+	for i := len(s.owned) - 1; i >= mark; i-- {
+		s.owned[i].Release()
+		s.owned[i] = nil
 	}
 	s.owned = s.owned[:mark]
 }

@@ -123,7 +123,6 @@ func (o *openDevice) adopt(buffer driver.Buffer, dtype DType) *Tensor {
 		storage storage
 	})
 	both.storage.buffer, both.storage.device = buffer, o
-	both.storage.refs.Store(1)
 	t := &both.Tensor
 	t.storage, t.id, t.dtype = &both.storage, newID(), dtype
 	return t

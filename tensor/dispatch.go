@@ -11,7 +11,7 @@ import (
 // Dispatch runs op on its inputs' device and fills out with its results, as
 // many as out is long. A nil input is one left out. On failure out is all nil.
 func Dispatch(x *Exec, op DeviceOp, out []*Tensor, in ...*Tensor) error {
-	clear(out)
+	emptied(out)
 	if op == nil {
 		return nilOpError()
 	}
@@ -20,8 +20,9 @@ func Dispatch(x *Exec, op DeviceOp, out []*Tensor, in ...*Tensor) error {
 	if err := c.produce(x.orEager(), op, len(out), in); err != nil {
 		return driver.InOp(op.Name(), err)
 	}
-	copy(out, c.out)
-	c.owned = emptied(c.owned)
+	for i := range out {
+		out[i], c.owned[i] = c.out[i], nil
+	}
 	return nil
 }
 
@@ -60,8 +61,8 @@ func (c *call) produce(x *Exec, op DeviceOp, outputs int, in []*Tensor) error {
 	if err != nil {
 		return err
 	}
-	for _, spec := range specs {
-		t, err := c.device().alloc(spec.DType, spec.Shape)
+	for i := range specs {
+		t, err := c.device().alloc(specs[i].DType, specs[i].Shape)
 		if err != nil {
 			return err
 		}
@@ -95,15 +96,15 @@ func (c *call) overwrite(x *Exec, op DeviceOp, dst, in []*Tensor) error {
 // begin holds and checks the inputs, and returns the outputs' specs.
 func (c *call) begin(x *Exec, op DeviceOp, outputs int, in []*Tensor) ([]Spec, error) {
 	c.x, c.op = x, op
-	for _, t := range in {
-		var spec Spec
+	c.specs = slices.Grow(c.specs, len(in)+outputs)[:len(in)+outputs]
+	for i, t := range in {
 		if t != nil {
 			if err := c.pin(t); err != nil {
 				return nil, err
 			}
-			spec = Spec{t.dtype, t.layout.Shape}
+			c.specs[i].DType, c.specs[i].Shape = t.dtype, t.layout.Shape
 		}
-		c.in, c.specs = append(c.in, t), append(c.specs, spec)
+		c.in = append(c.in, t)
 	}
 	if len(c.pinned) == 0 || outputs == 0 {
 		return nil, driver.Errorf(ErrValue, "a dispatch needs an output, and a tensor that says which device to run on").
@@ -113,9 +114,6 @@ func (c *call) begin(x *Exec, op DeviceOp, outputs int, in []*Tensor) ([]Spec, e
 		if err := x.Context.Err(); err != nil {
 			return nil, err
 		}
-	}
-	for range outputs {
-		c.specs = append(c.specs, Spec{})
 	}
 	specs := c.specs[len(in):]
 	return specs, op.Infer(specs, c.specs[:len(in):len(in)])
@@ -205,12 +203,19 @@ func (c *call) finish() {
 		t.unpin()
 	}
 	c.x, c.op = nil, nil
-	c.in, c.out, c.specs, c.pinned, c.owned = emptied(c.in), emptied(c.out), emptied(c.specs), emptied(c.pinned), emptied(c.owned)
+	c.in = emptied(c.in)
+	c.out = emptied(c.out)
+	c.specs = emptied(c.specs)
+	c.pinned = emptied(c.pinned)
+	c.owned = emptied(c.owned)
 	calls.Put(c)
 }
 
 // emptied returns s with no elements and no hold on what it pointed to.
 func emptied[T any](s []T) []T {
-	clear(s)
-	return s[:0]
+	var zero T
+	for len(s) > 0 { // For so few elements, this is faster than a call to clear.
+		s[len(s)-1], s = zero, s[:len(s)-1]
+	}
+	return s
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -66,22 +67,33 @@ func (x *Exec) Launch(p driver.Primitive, out, in []*Tensor) error {
 		return driver.Errorf(ErrValue, "a launch needs a primitive and an output").Check("pass on the tensors that Native was given")
 	}
 	list := operandLists.Get().(*[]driver.Operand)
-	operands := (*list)[:0]
-	for _, group := range [2][]*Tensor{out, in} {
-		for _, t := range group {
-			if t != nil {
-				if err := checkBeside(t, out[0]); err != nil {
-					return err
-				}
-			}
-			operands = append(operands, t.Operand())
-		}
+	operands := slices.Grow(*list, len(out)+len(in))[:len(out)+len(in)]
+	err := describe(operands, out, out[0])
+	if err == nil {
+		err = describe(operands[len(out):], in, out[0])
 	}
-	err := x.stream(out[0].storage.device).Launch(x.context(), p, operands[:len(out):len(out)], operands[len(out):])
-	clear(operands)
-	*list = operands
+	if err == nil {
+		err = x.stream(out[0].storage.device).Launch(x.context(), p, operands[:len(out):len(out)], operands[len(out):])
+	}
+	*list = emptied(operands)
 	operandLists.Put(list)
 	return err
+}
+
+// describe fills in zeroed operands for tensors, which must be usable with first.
+func describe(operands []driver.Operand, tensors []*Tensor, first *Tensor) error {
+	for i, t := range tensors {
+		if t == nil {
+			continue
+		}
+		if !t.usable() || t.storage.device != first.storage.device {
+			return checkBeside(t, first)
+		}
+		// Field by field: building the struct and copying it takes several times as long.
+		o := &operands[i]
+		o.Buffer, o.DType, o.Shape, o.Strides, o.Offset = t.storage.buffer, t.dtype, t.layout.Shape, t.layout.Strides, t.layout.Offset
+	}
+	return nil
 }
 
 // checkBeside returns why t cannot be used in one operation with first.

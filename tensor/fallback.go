@@ -40,12 +40,6 @@ func (c *call) fallBack(declined error, existing bool) error {
 		}
 		return staged, count, nil
 	}
-	mark := len(c.owned)
-	defer func() {
-		for _, t := range c.owned[mark:] {
-			t.Release()
-		}
-	}()
 	in, arity, err := stage(c.in, true)
 	if err != nil {
 		return err

@@ -12,15 +12,15 @@ type storage struct {
 	buffer  driver.Buffer
 	device  *openDevice
 	version atomic.Uint64
-	refs    atomic.Int32 // Handles, and calls in progress.
-	exposed atomic.Bool  // Data has handed out the memory, so it may differ from version's.
+	refs    atomic.Int32 // Handles and calls in progress, less one: new storage has its first.
+	exposed atomic.Bool  // Data has handed out the memory, so it may have been written unseen.
 }
 
 // retain adds a reference unless the last one has gone.
 func (s *storage) retain() bool {
 	for {
 		n := s.refs.Load()
-		if n == 0 {
+		if n < 0 {
 			return false
 		}
 		if s.refs.CompareAndSwap(n, n+1) {
@@ -30,7 +30,7 @@ func (s *storage) retain() bool {
 }
 
 func (s *storage) drop() {
-	if s.refs.Add(-1) == 0 {
+	if s.refs.Add(-1) < 0 {
 		s.buffer.Free()
 	}
 }

@@ -128,14 +128,18 @@ func (t *Tensor) Release() {
 // closed. Otherwise it returns nil.
 func (t *Tensor) Err() error {
 	switch {
+	case t.usable():
+		return nil
 	case t == nil || t.storage == nil:
 		return driver.Errorf(ErrValue, "the tensor is nil").Check("check the error of the call that made it")
 	case t.released.Load():
 		return t.releasedError()
-	case t.storage.device.closed.Load():
-		return t.storage.device.closedError()
 	}
-	return nil
+	return t.storage.device.closedError()
+}
+
+func (t *Tensor) usable() bool {
+	return t != nil && t.storage != nil && !t.released.Load() && !t.storage.device.closed.Load()
 }
 
 func (t *Tensor) releasedError() error {
@@ -146,13 +150,10 @@ func (t *Tensor) releasedError() error {
 // pin holds t's storage until unpin, so that a Release from another goroutine
 // cannot free memory that a kernel is reading.
 func (t *Tensor) pin() error {
-	if err := t.Err(); err != nil {
-		return err
+	if t.usable() && t.storage.retain() {
+		return nil
 	}
-	if !t.storage.retain() {
-		return t.releasedError()
-	}
-	return nil
+	return t.Err() // The last reference can have gone only if t's own has.
 }
 
 func (t *Tensor) unpin() { t.storage.drop() }
