@@ -79,7 +79,11 @@ func TestADeviceThatIsTooOldIsExplained(t *testing.T) {
 
 func TestTheDeviceWorksAtEverySubgroupWidth(t *testing.T) {
 	manifest := testenv.Variable(t, "INGOT_LAVAPIPE", "a recent lavapipe")
-	for _, lanes := range []int{4, 8, 16} {
+	widths := []int{4, 8, 16}
+	if testing.Short() {
+		widths = widths[:1]
+	}
+	for _, lanes := range widths {
 		t.Run(fmt.Sprint(lanes), func(t *testing.T) {
 			environment := []string{"VK_DRIVER_FILES=" + manifest, fmt.Sprint("LP_NATIVE_VECTOR_WIDTH=", 32*lanes)}
 			says(t, listDevices(t, environment...), fmt.Sprintf("software subgroup %d\n", lanes))
