@@ -38,7 +38,7 @@ func (j *job) arrange(out, in []driver.Operand) {
 		}
 	}
 	j.tiling = j.tile(shape)
-	j.prefetches = j.only == nil && n*j.widest >= strided.UncachedSize
+	j.uncached = n*j.widest >= strided.UncachedSize
 }
 
 // A tile that crosses an operand's fastest dimension is about this long on each side.

@@ -69,7 +69,7 @@ func (j *job) block(f *frame) {
 	for i := range j.steps {
 		switch s := &j.steps[i]; {
 		case s.arity > 0:
-			if j.prefetches {
+			if j.uncached && j.only == nil {
 				j.prefetch(f, s)
 			}
 			f.values[i] = j.compute(f, s)

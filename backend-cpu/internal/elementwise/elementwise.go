@@ -28,7 +28,11 @@ func Launch(ctx context.Context, m *driver.Map, out, in []driver.Operand) error 
 	j := jobs.Get().(*job)
 	j.plan, j.level, j.params = p, isa.Active(), m.Params
 	j.arrange(out, in)
-	err := loop.Run(ctx, j.tiling.Len(), p.chunkLen/(j.tiling.Rows*j.tiling.Cols), j)
+	chunkLen := p.chunkLen
+	if j.uncached {
+		chunkLen *= 8 // Prefetching starts afresh with each chunk.
+	}
+	err := loop.Run(ctx, j.tiling.Len(), chunkLen/(j.tiling.Rows*j.tiling.Cols), j)
 	if j.dividedByZero.Load() && err == nil {
 		err = driver.FaultDivide.Err()
 	}
@@ -88,7 +92,7 @@ type job struct {
 	tiling        strided.Tiling
 	arrays        []strided.Array // The outputs and then the inputs.
 	flat          [1]int          // The tiling's shape, if every operand is contiguous.
-	prefetches    bool
+	uncached      bool            // The operands come from main memory.
 	dividedByZero atomic.Bool
 }
 
