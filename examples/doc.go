@@ -1,0 +1,3 @@
+// Package examples holds runnable programs, one to a folder. Its own test runs
+// the programs that the manual shows.
+package examples
