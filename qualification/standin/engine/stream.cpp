@@ -1,0 +1,50 @@
+#include <cstring>
+
+#include "engine.h"
+
+namespace standin {
+
+void Mark::reach() const {
+	while (stream && stream->done_ < position) {
+		auto work = std::move(stream->pending_.front());
+		stream->pending_.pop_front();
+		stream->done_++;
+		if (stream->device.failure == Failure::none) work();
+	}
+}
+
+bool Mark::poll() const {
+	constexpr unsigned patience = 4;
+	if (!stream || stream->done_ >= position) return true;
+	if (++stream->polls_ % patience != 0) return false;
+	reach();
+	return true;
+}
+
+void Stream::enqueue(std::function<void()> work) {
+	if (injected("lost device")) work = [&d = device] { d.failure = Failure::lost; };
+	pending_.push_back(std::move(work));
+}
+
+void Stream::launch(Launch launch) {
+	count("launches");
+	auto name = "kernel " + launch.kernel->name;
+	enqueue([&d = device, name, launch = std::move(launch)] { execute(d, name, nullptr, [&] { run(launch); }); });
+}
+
+void Stream::copy(void* dst, const void* src, size_t size) {
+	enqueue([=, &d = device] {
+		execute(d, "a copy", nullptr, [&] {
+			for (const void* side : {static_cast<const void*>(dst), src}) {
+				if (Allocation* a = find(side, size)) admit(*a);
+			}
+			memcpy(dst, src, size);
+		});
+	});
+}
+
+void Stream::wait(Mark mark) {
+	pending_.push_back([mark] { mark.reach(); });
+}
+
+}  // namespace standin
