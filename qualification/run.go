@@ -21,7 +21,7 @@ type Options struct {
 	// in the syntax of [path.Match]: Matmul, */f16 and Add/f32/*/stepped are patterns.
 	Case string
 	// Progress is called after each case, with the counts for its workload.
-	Progress func(workload string, done, total int, r Result)
+	Progress func(workload string, done, total int)
 	// Rerun returns the command that runs one case. The default is that of ingot qualify.
 	Rerun func(workload, name string) string
 }
@@ -95,7 +95,7 @@ func (o Options) run(ctx context.Context, device tensor.DeviceInfo, workload str
 		outcome.count(r)
 		fmt.Fprintln(names, c.Name)
 		if o.Progress != nil {
-			o.Progress(workload, i+1, len(cases), r)
+			o.Progress(workload, i+1, len(cases))
 		}
 	}
 	outcome.Status = cmp.Or(outcome.Status, Fail) // No case ran.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc64"
 	"runtime/debug"
 
 	"github.com/ingot/ingot/ops"
@@ -32,8 +31,6 @@ type Result struct {
 	Measurements
 	Reason string `json:"reason,omitempty"` // Why it did not pass.
 	Rerun  string `json:"rerun,omitempty"`  // The command that runs only this case, if it did not pass.
-	// Outputs is a checksum of the bits of all that the case compared.
-	Outputs uint64 `json:"-"`
 }
 
 // A Status is a verdict.
@@ -78,22 +75,10 @@ func (t *Trial) AllowFallbacks(n uint64, lacks string) {
 	t.result.Lacks = lacks
 }
 
-var checksums = crc64.MakeTable(crc64.ECMA)
-
 // Compare is [tensortest.AllClose], and records the size of the error.
 func (t *Trial) Compare(got, want *tensor.Tensor, tolerance tensortest.Tolerance) error {
 	t.checks++
-	data, err := got.Bytes()
-	if err != nil {
-		return err
-	}
-	t.result.Outputs = crc64.Update(t.result.Outputs, checksums, data)
-	local, err := tensor.FromBytes(tensor.CPU, data, got.DType(), got.Shape()...)
-	if err != nil {
-		return err
-	}
-	defer local.Release()
-	d, err := tensortest.Compare(local, want, tolerance)
+	d, err := tensortest.Compare(got, want, tolerance)
 	if err != nil {
 		return err
 	}

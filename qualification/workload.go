@@ -3,6 +3,7 @@ package qualification
 import (
 	"iter"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,11 @@ type Workload struct {
 	Name string
 	// Cases yields the same cases, with the same inputs, on every call.
 	Cases func(Depth) iter.Seq[Case]
+}
+
+// List returns a workload that has the same cases at each depth.
+func List(name string, cases ...Case) Workload {
+	return Workload{name, func(Depth) iter.Seq[Case] { return slices.Values(cases) }}
 }
 
 // A Case is one check on a device.

@@ -152,13 +152,13 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 }
 
 // showProgress keeps one line up to date on a terminal, and otherwise writes one now and then.
-func showProgress(w io.Writer, device tensor.Device) func(string, int, int, qualification.Result) {
+func showProgress(w io.Writer, device tensor.Device) func(workload string, done, total int) {
 	terminal, interval := isTerminal(w), 10*time.Second
 	if terminal {
 		interval = time.Second / 10
 	}
 	last := time.Now()
-	return func(workload string, done, total int, _ qualification.Result) {
+	return func(workload string, done, total int) {
 		if done < total && time.Since(last) < interval {
 			return
 		}

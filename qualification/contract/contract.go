@@ -5,7 +5,6 @@
 package contract
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/ingot/ingot/ops"
@@ -14,13 +13,11 @@ import (
 
 // Workload returns the known answers, under the name "contract". They are the same at each depth.
 func Workload() qualification.Workload {
-	return qualification.Workload{Name: "contract", Cases: func(qualification.Depth) iter.Seq[qualification.Case] {
-		var cases []qualification.Case
-		for _, k := range slices.Concat(views(), empties(), specials(), precision(), limits(), faults()) {
-			cases = append(cases, qualification.Case{Name: k.name, Run: k.run})
-		}
-		return slices.Values(cases)
-	}}
+	var cases []qualification.Case
+	for _, k := range slices.Concat(views(), empties(), specials(), precision(), limits(), faults()) {
+		cases = append(cases, qualification.Case{Name: k.name, Run: k.run})
+	}
+	return qualification.List("contract", cases...)
 }
 
 // A known is a program that checks its own results.

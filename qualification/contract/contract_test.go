@@ -12,6 +12,6 @@ func TestDevicesGiveTheKnownAnswers(t *testing.T) {
 	cramped := emulator.Subgroup32()
 	cramped.SubgroupSize, cramped.MaxWorkgroupSize, cramped.MaxGrid = 8, 256, [3]int{7, 7, 7}
 	for _, target := range append(testdevice.All(), testdevice.Emulated("cramped", cramped)) {
-		t.Run(target.Name, func(t *testing.T) { testdevice.Pass(t, target.Open(t), Workload(), testdevice.Options(t)) })
+		t.Run(target.Name, func(t *testing.T) { testdevice.Pass(t, target.Open(t), Workload(), testdevice.Options(t, "")) })
 	}
 }

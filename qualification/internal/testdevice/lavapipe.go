@@ -18,16 +18,24 @@ const widthVariable = "INGOT_TEST_SUBGROUP"
 // AtEachVulkanWidth runs the vulkan subtest of a test on lavapipe, with
 // subgroups of 4, 8 and 16 lanes and with the validation layer, whose every
 // message is an error. The driver reads its width once, so each is a process.
-// It returns the folder that holds every module that was built.
+//
+// Lavapipe takes up to a second to compile a kernel, so short of a full run or
+// a -case flag, only the test's brief cases are run. The result is the folder
+// that holds every module that was built.
 func AtEachVulkanWidth(t *testing.T, test string) (modules string) {
 	manifest := testenv.Variable(t, "INGOT_LAVAPIPE", "a lavapipe with several subgroup widths")
 	modules = t.TempDir()
-	for _, width := range []int{4, 8, 16} {
+	widths := []int{4, 8, 16}
+	if testing.Short() {
+		widths = widths[:1]
+	}
+	for _, width := range widths {
 		t.Run(fmt.Sprint("subgroup", width), func(t *testing.T) {
 			settings := []string{
 				"VK_DRIVER_FILES=" + manifest, fmt.Sprint("LP_NATIVE_VECTOR_WIDTH=", 32*width), "INGOT_VULKAN_VALIDATE=1",
 			}
-			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^"+test+"$/^vulkan$", "-case", *pattern)
+			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^"+test+"$/^vulkan$", "-case", *pattern,
+				fmt.Sprint("-test.short=", !testenv.Full()))
 			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width), "INGOT_VULKAN_DUMP="+modules)
 			output, err := child.CombinedOutput()
 			if err != nil || !strings.Contains(string(output), "--- PASS: "+test+"/vulkan") {

@@ -3,8 +3,10 @@
 package testdevice
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 
@@ -24,28 +26,35 @@ type Target struct {
 
 // All returns the CPU with each of its instruction sets, the emulated GPUs, and
 // the backends that the build tags link.
-func All() (targets []Target) {
-	for _, name := range cpu.Vectors() {
-		targets = append(targets, vector(name))
-	}
-	targets = append(targets,
-		Emulated("subgroup32", emulator.Subgroup32()),
-		Emulated("subgroup64", emulator.Subgroup64()),
-		Emulated("minimal", emulator.Minimal()),
+func All() []Target {
+	return slices.Concat(
+		CPUs(),
+		some(Emulated("subgroup32", emulator.Subgroup32()), Emulated("subgroup64", emulator.Subgroup64()), Emulated("minimal", emulator.Minimal())),
+		linked("vulkan"),
 	)
-	targets = append(targets, linked("vulkan")...)
-	return targets
 }
 
-func vector(name string) Target {
-	return Target{name, func(t testing.TB) tensor.Device {
-		restore, err := cpu.SetVector(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(restore)
-		return tensor.CPU
-	}}
+// some returns the variants of one kind of device, or under -short only the first.
+func some(variants ...Target) []Target {
+	if testing.Short() {
+		return variants[:1]
+	}
+	return variants
+}
+
+// CPUs returns the CPU with each of its instruction sets.
+func CPUs() (targets []Target) {
+	for _, name := range cpu.Vectors() {
+		targets = append(targets, Target{name, func(t testing.TB) tensor.Device {
+			restore, err := cpu.SetVector(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(restore)
+			return tensor.CPU
+		}})
+	}
+	return some(targets...)
 }
 
 // Emulated is the IR interpreter with the given capabilities.
@@ -104,9 +113,13 @@ func open(t testing.TB, backend string) tensor.Device {
 
 var pattern = flag.String("case", "", "run only the qualification cases that match this `pattern`")
 
-// Options returns the depth and the cases that the tests were asked for.
-func Options(t testing.TB) qualification.Options {
+// Options returns the depth and the cases that the tests were asked for. Under
+// -short the cases are those that match brief.
+func Options(t testing.TB, brief string) qualification.Options {
 	o, prefix := qualification.Options{Depth: qualification.Covering, Case: *pattern}, ""
+	if testing.Short() {
+		o.Case = cmp.Or(o.Case, brief)
+	}
 	if testenv.Full() {
 		o.Depth, prefix = qualification.Full, "INGOT_TEST_FULL=1 "
 	}

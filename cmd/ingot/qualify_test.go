@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/tensor/driver"
+	"github.com/ingot/ingot/tensor/tensortest"
+)
+
+func readReceipt(t *testing.T, path string) (r qualification.Receipt) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestQualifyPrintsATableAndWritesAReceipt(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "receipt.json")
+	status, stdout, stderr := ingot(t, "qualify", "--device", "cpu", "--case", "Softmax/f16", "--out", out)
+	if status != 0 || !strings.HasPrefix(stdout, "DEVICE") || !strings.Contains(stdout, "unbound") || !strings.Contains(stderr, "cpu: operations:") {
+		t.Fatalf("status %d, stdout %q, stderr %q", status, stdout, stderr)
+	}
+	if r := readReceipt(t, out); r.Status != qualification.Pass || r.Filter != "Softmax/f16" || len(r.Workloads) != 1 || r.Workloads[0].Groups[0].Rel == 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAPartialRunLeavesTheWholeReceiptAlone(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "new", "folder")
+	if status, _, stderr := ingot(t, "qualify", "--device", "cpu", "--case", "views", "--receipts", folder); status != 0 {
+		t.Fatalf("status %d: %s", status, stderr)
+	}
+	if names, _ := filepath.Glob(filepath.Join(folder, "*")); !slices.Equal(names, []string{filepath.Join(folder, "cpu-partial.json")}) {
+		t.Errorf("wrote %q", names)
+	}
+}
+
+func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
+	folder := t.TempDir()
+	for _, c := range []struct {
+		flags  []string
+		status int
+		want   string
+	}{
+		{[]string{"--workload", "speed"}, 2, "contract, operations, decode"},
+		{[]string{"--case", "Frobnicate"}, 2, "no case is selected"},
+		{[]string{"--case", "["}, 2, "syntax error"},
+		{[]string{"--workload", "decode", "--case", "Add"}, 2, "no case is selected"},
+		{[]string{"--device", "gpu"}, 2, "not a device"},
+		{[]string{"--out", folder}, 2, "--receipts"},
+		{[]string{"--out", filepath.Join(folder, "absent", "r.json")}, 2, "no folder"},
+		{[]string{"--device", "metal:99", "--out", filepath.Join(folder, "r.json")}, 1, "metal:99"},
+	} {
+		status, stdout, stderr := ingot(t, append([]string{"qualify"}, c.flags...)...)
+		if status != c.status || stdout != "" || !strings.Contains(stderr, c.want) {
+			t.Errorf("%q: status %d, stdout %q, stderr %q; want %d and %q", c.flags, status, stdout, stderr, c.status, c.want)
+		}
+	}
+	if left, _ := os.ReadDir(folder); len(left) > 0 {
+		t.Errorf("left %v behind", left)
+	}
+}
+
+func TestAFailedDeviceExitsWithOneAndSaysHowToRerun(t *testing.T) {
+	// A registration is for good, and the other tests list the devices.
+	if os.Getenv("INGOT_TEST_CHILD") == "" {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "INGOT_TEST_CHILD=1")
+		if output, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, output)
+		}
+		return
+	}
+	if err := driver.Register("bare", tensortest.BareBackend{HostFallback: true}); err != nil {
+		t.Fatal(err)
+	}
+	const name = "views/matmul-reads-strides"
+	out := filepath.Join(t.TempDir(), "r.json")
+	status, stdout, stderr := ingot(t, "qualify", "--case", name, "--out", out)
+	rerun := "ingot qualify --device bare:1 --workload contract --case '" + name + "'"
+	if status != 1 || !strings.Contains(stdout, "2 host fallbacks") || !strings.Contains(stdout, rerun) || !strings.Contains(stderr, "bare:0 did not qualify") {
+		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
+	}
+	cpu, bare := readReceipt(t, out), readReceipt(t, strings.TrimSuffix(out, ".json")+"-bare-1.json")
+	if cpu.Status != qualification.Pass || bare.Status != qualification.Fail || bare.Device.Kind != driver.Emulated {
+		t.Errorf("the CPU's receipt says %s, and that of the %s device %s", cpu.Status, bare.Device.Kind, bare.Status)
+	}
+}

@@ -1,0 +1,35 @@
+package qualification
+
+import (
+	"runtime/debug"
+	"testing"
+)
+
+func TestABinaryIsBoundOnlyIfItsSourceCanBeIdentified(t *testing.T) {
+	built := func(modified string) *debug.BuildInfo {
+		return &debug.BuildInfo{Settings: []debug.BuildSetting{{Key: "vcs.revision", Value: "abc"}, {Key: "vcs.modified", Value: modified}}}
+	}
+	for _, c := range []struct {
+		name   string
+		build  *debug.BuildInfo
+		digest string
+		bound  bool
+	}{
+		{"nothing", nil, "", false},
+		{"a clean commit", built("false"), "", true},
+		{"a changed commit", built("true"), "", false},
+		{"a changed commit and a digest", built("true"), "sha256:00", true},
+		{"a digest", nil, "sha256:00", true},
+	} {
+		if s := describe(c.build, c.digest); s.Bound != c.bound {
+			t.Errorf("with %s: got %+v, want Bound to be %t", c.name, s, c.bound)
+		}
+	}
+}
+
+func TestAReplacedModuleHasTheVersionThatWasBuilt(t *testing.T) {
+	build := &debug.BuildInfo{Deps: []*debug.Module{{Path: "example.com/a", Version: "v1.0.0", Replace: &debug.Module{Path: "/home/someone/a", Version: "(devel)"}}}}
+	if got := describe(build, "").Modules; len(got) != 1 || got["example.com/a"] != "(devel)" {
+		t.Errorf("got %v", got)
+	}
+}
