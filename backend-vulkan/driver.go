@@ -42,6 +42,8 @@ func environment() (s settings, err error) {
 // A loader is the [hal.Driver] for the instance that it returns at every call.
 type loader func() (*instance, error)
 
+// Devices gives an error beside a list if it left a device out, as it does an old
+// GPU next to the software driver that Mesa always installs.
 func (l loader) Devices() ([]driver.Info, error) {
 	in, err := l()
 	if err != nil {
@@ -51,7 +53,7 @@ func (l loader) Devices() ([]driver.Info, error) {
 	for i, a := range in.adapters {
 		infos[i] = a.info()
 	}
-	return infos, nil
+	return infos, in.refused
 }
 
 func (l loader) Open(index int) (hal.Device, error) {

@@ -18,6 +18,7 @@ type instance struct {
 	vk        vk.InstanceCommands
 	validator *validator // Nil without validation.
 	adapters  []*adapter // By device index.
+	refused   error      // Why further devices are not among them, if there are any.
 }
 
 func newInstance(s settings) (*instance, error) {
@@ -88,7 +89,7 @@ func (in *instance) create(library *vk.LoaderCommands) error {
 	return nil
 }
 
-// findAdapters lists the devices that can be used, or else says what is wrong with each.
+// findAdapters lists the devices that can be used, and notes what is wrong with the rest.
 func (in *instance) findAdapters() error {
 	handles, result := vk.List(func(count *uint32, items *vk.PhysicalDevice) uintptr {
 		return in.vk.EnumeratePhysicalDevices.Call(uintptr(in.handle), uintptr(unsafe.Pointer(count)), uintptr(unsafe.Pointer(items)))
@@ -106,8 +107,11 @@ func (in *instance) findAdapters() error {
 			in.adapters = append(in.adapters, a)
 		}
 	}
+	if len(refusals) > 0 {
+		in.refused = unavailable("%s", strings.Join(refusals, ", and "))
+	}
 	if len(in.adapters) == 0 {
-		return unavailable("no Vulkan device can be used: %s", strings.Join(refusals, ", and "))
+		return in.refused
 	}
 	slices.SortStableFunc(in.adapters, func(a, b *adapter) int { return cmp.Compare(a.rank(), b.rank()) })
 	return in.validator.err()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ebitengine/purego"
 
@@ -33,7 +34,7 @@ func TestValidationCatchesAMissingBarrier(t *testing.T) {
 	if !errors.Is(err, errValidation) {
 		t.Fatalf("got %v", err)
 	}
-	says(t, err.Error(), "SYNC-HAZARD-READ")
+	says(t, err.Error(), "READ_AFTER_WRITE")
 }
 
 func TestValidationCatchesALeak(t *testing.T) {
@@ -97,7 +98,7 @@ func TestCommandBuffersAreReused(t *testing.T) {
 		}
 		ok(t, q.Submit())
 		for finished := uint64(0); batch%hal.MaxInFlight == 0 && finished < batch; {
-			ok(t, q.(hal.Waiter).Wait(batch, 1e9))
+			ok(t, q.(hal.Waiter).Wait(batch, time.Second))
 			finished, err = q.Finished()
 			ok(t, err)
 		}
@@ -109,6 +110,13 @@ func TestCommandBuffersAreReused(t *testing.T) {
 	if n := len(q.(*queue).spare); n != len(distinct) || n > hal.MaxInFlight {
 		t.Errorf("%d command buffers are spare, %d of them distinct", n, len(distinct))
 	}
+}
+
+func TestAWaitEndsAtItsTimeoutWithoutAnError(t *testing.T) {
+	q, err := openDevice(t, validated(t)).NewQueue()
+	ok(t, err)
+	defer q.Close()
+	ok(t, q.(hal.Waiter).Wait(1, time.Millisecond)) // Nothing will ever finish this batch.
 }
 
 func TestManyGoroutinesShareADevice(t *testing.T) {
