@@ -81,7 +81,7 @@ func (s *suite) shellcheck() {
 		s.skip("", "needs shellcheck")
 		return
 	}
-	s.check(program("shellcheck", "--external-sources").with(s.shellScripts()...))
+	s.check(program("shellcheck").with(s.shellScripts()...))
 }
 
 // pythonTool finds a tool in $INGOT_PYTHON, or skips the tier.
