@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/safetensors"
+	"github.com/ingot/ingot/tensor/tensortest"
+)
+
+// An operation is ingot's side of a kernel row.
+type operation func(operands []*tensor.Tensor) (*tensor.Tensor, error)
+
+// sources holds the peers' side: a Python expression for each.
+type sources map[string]string
+
+func unary(f func(x *tensor.Tensor) (*tensor.Tensor, error)) operation {
+	return func(x []*tensor.Tensor) (*tensor.Tensor, error) { return f(x[0]) }
+}
+
+func binary(f func(a, b *tensor.Tensor) (*tensor.Tensor, error)) operation {
+	return func(x []*tensor.Tensor) (*tensor.Tensor, error) { return f(x[0], x[1]) }
+}
+
+func with[T any](f func(*tensor.Tensor, T) (*tensor.Tensor, error), argument T) operation {
+	return func(x []*tensor.Tensor) (*tensor.Tensor, error) { return f(x[0], argument) }
+}
+
+// matmul is [m, k] × [k, n].
+func matmul(m, k, n int) work {
+	return kernel(gflops, 2*float64(m*k*n), binary(ops.Matmul), sources{torch: "a @ b", numpy: "a @ b"}, []int{m, k}, []int{k, n})
+}
+
+// sweep is an operation that passes once over its operands, measured by the bytes that they hold.
+func sweep(op operation, inPyTorch string, shapes ...[]int) work {
+	bytes := 0
+	for _, shape := range shapes {
+		bytes += 4 * elements(shape)
+	}
+	return kernel(gigabytes, float64(bytes), op, sources{torch: inPyTorch}, shapes...)
+}
+
+func elements(shape []int) int {
+	n := 1
+	for _, size := range shape {
+		n *= size
+	}
+	return n
+}
+
+// kernel is one operation on F32 operands of the given shapes, drawn from a
+// normal distribution. Every contender allocates its result and frees it.
+func kernel(u unit, amount float64, op operation, inPython sources, shapes ...[]int) work {
+	prepare := func(ctx context.Context, s *session) ([]contender, error) {
+		var operands []*tensor.Tensor
+		named, random := map[string]*tensor.Tensor{}, rand.New(rand.NewPCG(1, 2))
+		for i, shape := range shapes {
+			values := make([]float32, elements(shape))
+			for j := range values {
+				values[j] = float32(random.NormFloat64())
+			}
+			x, err := tensor.FromSlice(values, shape...)
+			if err != nil {
+				return nil, err
+			}
+			s.afterRow(x.Release)
+			operands, named[string(rune('a'+i))] = append(operands, x), x
+		}
+		got, err := op(operands)
+		if err != nil {
+			return nil, err
+		}
+		defer got.Release()
+		if err := safetensors.Save(s.file("operands"), named, nil); err != nil {
+			return nil, err
+		}
+
+		contenders := []contender{ingot(func(n int) (time.Duration, error) {
+			if _, err := op.repeat(operands, 1); err != nil { // wakes the threads and fills the caches
+				return 0, err
+			}
+			return op.repeat(operands, n)
+		})}
+		for _, p := range s.peers {
+			if expression, ok := inPython[p.name]; ok {
+				_, err := p.ask(request{"do": "kernel", "expression": expression, "operands": s.file("operands"), "result": s.file("result")})
+				if err == nil {
+					err = agree(got, s.file("result"))
+				}
+				if err != nil {
+					return nil, fmt.Errorf("%s: %s: %w", p.name, expression, err)
+				}
+				contenders = append(contenders, p.contender())
+			}
+		}
+		return contenders, nil
+	}
+	return work{unit: u, amount: amount, peers: slices.Sorted(maps.Keys(inPython)), prepare: prepare}
+}
+
+func (op operation) repeat(operands []*tensor.Tensor, n int) (time.Duration, error) {
+	start := time.Now()
+	for range n {
+		y, err := op(operands)
+		if err != nil {
+			return 0, err
+		}
+		y.Release()
+	}
+	return time.Since(start), nil
+}
+
+// agree compares ingot's result with a peer's. The tolerance admits another
+// order of summation, but no other function and no narrower type.
+func agree(got *tensor.Tensor, path string) error {
+	file, err := safetensors.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	want, err := file.Load("result")
+	if err != nil {
+		return err
+	}
+	defer want.Release()
+	values, err := tensor.ToSlice[float32](want)
+	if err != nil {
+		return err
+	}
+	largest := 0.0
+	for _, v := range values {
+		largest = max(largest, math.Abs(float64(v)))
+	}
+	if err := tensortest.AllClose(got, want, tensortest.Tolerance{Abs: 2e-5 * largest}); err != nil {
+		return fmt.Errorf("ingot's result differs, so the two are not doing the same work: %w", err)
+	}
+	return nil
+}

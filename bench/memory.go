@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/tensor/safetensors"
+)
+
+// childVariable holds a childJob, and makes this program do that and nothing else.
+const childVariable = "INGOT_BENCH_CHILD"
+
+type childJob struct {
+	Model           string
+	Threads, Tokens int
+}
+
+// peakMemory is the most resident memory, mapped files included, of a process
+// that loads the model and generates that many tokens. Its rival is the size of the weights.
+func peakMemory(tokens int) work {
+	return work{unit: mebibytes, once: true, prepare: func(ctx context.Context, s *session) ([]contender, error) {
+		weights, err := weightBytes(ctx, s.model)
+		return []contender{
+			{"ingot", func() (float64, error) { return childJob{s.model, s.threads, tokens}.spawn(ctx) }},
+			{"weights", func() (float64, error) { return float64(weights), nil }},
+		}, err
+	}}
+}
+
+func weightBytes(ctx context.Context, model string) (total int, err error) {
+	repo, err := hub.Open(ctx, model, hub.Options{})
+	if err != nil {
+		return 0, err
+	}
+	file, err := safetensors.OpenFS(repo.FS(ctx), "model.safetensors")
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	for _, name := range file.Names() {
+		if strings.HasSuffix(name, ".attn.bias") { // a causal mask, 48 MiB of GPT-2's file
+			continue
+		}
+		spec, _ := file.Spec(name)
+		total += elements(spec.Shape) * spec.DType.Size()
+	}
+	return total, nil
+}
+
+// spawn does the job in a new process, and returns that one's peak in bytes.
+func (j childJob) spawn(ctx context.Context) (peak float64, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	job, _ := json.Marshal(j)
+	var stderr strings.Builder
+	child := exec.CommandContext(ctx, self)
+	child.Env, child.Stderr = append(os.Environ(), childVariable+"="+string(job)), &stderr
+	output, err := child.Output()
+	if err != nil {
+		return 0, fmt.Errorf("%s%w", stderr.String(), err)
+	}
+	_, err = fmt.Sscan(string(output), &peak)
+	return peak, err
+}
+
+// exitIfChild does the job that this process was spawned for, if there is one.
+func exitIfChild() {
+	job := os.Getenv(childVariable)
+	if job == "" {
+		return
+	}
+	peak, err := doJob(context.Background(), job)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	fmt.Println(peak)
+	os.Exit(0)
+}
+
+func doJob(ctx context.Context, text string) (peak int64, err error) {
+	var job childJob
+	if err := json.Unmarshal([]byte(text), &job); err != nil {
+		return 0, err
+	}
+	cpu.SetThreads(job.Threads)
+	model, prompt, err := loadModel(ctx, job.Model, 16)
+	if err != nil {
+		return 0, err
+	}
+	defer model.Release()
+	if _, _, err := greedy(ctx, model, prompt, job.Tokens-1); err != nil {
+		return 0, err
+	}
+	return peakResident()
+}
