@@ -10,6 +10,5 @@ require (
 
 replace (
 	github.com/ingot/ingot/internal => ../internal
-	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor
 )

@@ -12,8 +12,8 @@ require (
 
 require github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
 
-replace github.com/ingot/ingot/internal => ../internal
-
-replace github.com/ingot/ingot/tensor => ../tensor
-
-replace github.com/ingot/ingot/profile => ../profile
+replace (
+	github.com/ingot/ingot/internal => ../internal
+	github.com/ingot/ingot/profile => ../profile
+	github.com/ingot/ingot/tensor => ../tensor
+)

@@ -4,12 +4,14 @@ go 1.26.0
 
 require (
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
+	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.50.0
 )
 
@@ -20,6 +22,7 @@ require (
 
 replace (
 	github.com/ingot/ingot/backend-cpu => ../backend-cpu
+	github.com/ingot/ingot/backend-cuda => ../backend-cuda
 	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel

@@ -22,6 +22,7 @@ require (
 	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
@@ -31,6 +32,7 @@ require (
 
 replace (
 	github.com/ingot/ingot/backend-cpu => ../../backend-cpu
+	github.com/ingot/ingot/backend-cuda => ../../backend-cuda
 	github.com/ingot/ingot/backend-vulkan => ../../backend-vulkan
 	github.com/ingot/ingot/internal => ../../internal
 	github.com/ingot/ingot/kernel => ../../kernel

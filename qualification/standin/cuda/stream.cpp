@@ -40,6 +40,12 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
 	return *context = is_special(stream) ? current() : primary_context(stream->stream->device), CUDA_SUCCESS;
 }
 
+CUresult cuStreamQuery(CUstream stream) {
+	NEEDS_CONTEXT;
+	STANDIN_REQUIRE(resolve(stream), CUDA_ERROR_INVALID_HANDLE);
+	return resolve(stream)->mark().poll() ? sticky() : CUDA_ERROR_NOT_READY;
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(resolve(stream), CUDA_ERROR_INVALID_HANDLE);

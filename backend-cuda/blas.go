@@ -1,0 +1,103 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ingot/ingot/backend-cuda/internal/cublaslt"
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// blas is a device's cuBLASLt. The library is half a gigabyte, so it is not
+// looked for until a product could use it.
+type blas struct {
+	library *cublaslt.Library
+	handle  *cublaslt.Handle // Nil if it is off or absent.
+	tried   bool
+}
+
+// workspaceBytes is what NVIDIA recommends for a card.
+func (c *card) workspaceBytes() int {
+	if c.architecture >= 90 {
+		return 32 << 20
+	}
+	return 4 << 20
+}
+
+// loadNamedBLAS loads the library at once if the options name one, so that a wrong path is not passed over.
+func (d *device) loadNamedBLAS() (err error) {
+	if path := d.options.CUBLASLt; path == "off" {
+		d.blas.tried = true
+	} else if path != "" {
+		if d.blas.library, err = cublaslt.Load(path); err != nil {
+			return driver.Errorf(driver.ErrDevice, "there is no cuBLASLt: %v", err).Check("correct INGOT_CUDA_CUBLASLT, set it to off, or unset it to search")
+		}
+	}
+	return nil
+}
+
+// openBLAS leaves the handle nil if anything fails: the portable kernels can do every product.
+func (d *device) openBLAS() {
+	b := &d.blas
+	if b.tried = true; b.library == nil {
+		// A release that suits the card and the driver as the compiler does, or an older one.
+		candidates := cublasLtFiles.find(d.compiler.Version.Major())
+		if d.compiler.Version.Major() > 12 {
+			candidates = append(candidates, cublasLtFiles.find(12)...)
+		}
+		if b.library, _ = cublaslt.Load(candidates...); b.library == nil {
+			return
+		}
+	}
+	_ = d.within(func() (err error) {
+		b.handle, err = b.library.Open(d.workspaceBytes())
+		return err
+	})
+}
+
+func (d *device) closeBLAS() {
+	if d.blas.handle != nil {
+		d.blas.handle.Close()
+	}
+}
+
+func (q *queue) Routine(c *hal.Call) string {
+	x, ok := cublaslt.Translate(c)
+	if ok && !q.blas.tried {
+		q.openBLAS()
+	}
+	if !ok || q.blas.handle == nil {
+		return ""
+	}
+	routine, known := q.blas.handle.Knows(x.Problem)
+	if !known {
+		_ = q.within(func() error { // Without a context there is no routine, and the portable launch reports why.
+			routine = q.blas.handle.Prepare(x.Problem)
+			return nil
+		})
+	}
+	if routine != "" && q.workspace == nil {
+		if q.workspace, _ = q.Alloc(q.workspaceBytes(), hal.Local); q.workspace == nil {
+			return ""
+		}
+	}
+	return routine
+}
+
+func (q *queue) Call(c *hal.Call) error {
+	x, ok := cublaslt.Translate(c)
+	if !ok {
+		return fmt.Errorf("cuBLASLt cannot take these layouts: %w", errors.ErrUnsupported)
+	}
+	return q.within(func() error {
+		err := q.blas.handle.Run(&x, uintptr(q.stream), q.workspace.Address())
+		if err != nil {
+			// The library has one status for every failure of the device, which the driver can name.
+			if cause := q.check("cuStreamQuery", q.cu.StreamQuery.Call(uintptr(q.stream))); errors.Is(cause, driver.ErrDeviceLost) {
+				return cause
+			}
+		}
+		return err
+	})
+}

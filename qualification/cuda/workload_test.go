@@ -1,0 +1,81 @@
+package cuda
+
+import (
+	"sync"
+	"testing"
+
+	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/kernel/irtest"
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/contract"
+	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/parity"
+	"github.com/ingot/ingot/qualification/standin"
+)
+
+func TestEveryOperationOfTheIRKeepsItsMeaning(t *testing.T) { irtest.Check(t, newRig(t).bare(t)) }
+
+func TestWorkloadsPassAndTheirKernelsCompile(t *testing.T) {
+	for _, c := range []struct {
+		workload qualification.Workload
+		brief    string
+	}{
+		{contract.Workload(), ""},
+		{parity.Workload(), "*ul/f32"},
+		{decode.Workload(), ""},
+	} {
+		t.Run(c.workload.Name, func(t *testing.T) {
+			// Without the library, every product needs a portable kernel.
+			r := newRig(t)
+			r.options.CUBLASLt = "off"
+			built := &recorder{Driver: r.driver()}
+			outcome := testdevice.Pass(t, register(t, built, gpu.Options{}), c.workload, testdevice.Options(t, c.brief))
+			if outcome.Fallbacks != 0 {
+				t.Errorf("%d operations fell back", outcome.Fallbacks)
+			}
+			compileWithNVRTC(t, built.sources)
+		})
+	}
+}
+
+func TestWorkloadsPassWithCUBLASLt(t *testing.T) {
+	r := newRig(t)
+	device, products := register(t, r.driver(), strictOnRoutines(t)), r.added(standin.Products)
+	for _, pattern := range []string{"Matmul*", "Addmm", "Linear"} {
+		options := testdevice.Options(t, "")
+		if options.Case = pattern; testing.Short() {
+			options.Case += "/f32"
+		}
+		testdevice.Pass(t, device, parity.Workload(), options)
+	}
+	testdevice.Pass(t, device, decode.Workload(), testdevice.Options(t, ""))
+	if products() == 0 {
+		t.Error("no product went to the library")
+	}
+}
+
+// A recorder is a driver that keeps every source that its devices build.
+type recorder struct {
+	hal.Driver
+	mu      sync.Mutex
+	sources []hal.Source
+}
+
+func (r *recorder) Open(index int) (hal.Device, error) {
+	d, err := r.Driver.Open(index)
+	return recordingDevice{d, r}, err
+}
+
+type recordingDevice struct {
+	hal.Device
+	*recorder
+}
+
+func (d recordingDevice) Build(source *hal.Source, cached []byte) (hal.Kernel, []byte, error) {
+	d.mu.Lock()
+	d.sources = append(d.sources, *source)
+	d.mu.Unlock()
+	return d.Device.Build(source, cached)
+}
