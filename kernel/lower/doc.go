@@ -4,7 +4,8 @@
 // A kernel is specialised on what a model keeps fixed: dtypes, the rank left
 // after coalescing, which operands can be read as vectors, a class of row
 // length or tile, and attention's head size. Sizes, strides, offsets and
-// scalars are arguments, so a growing sequence compiles nothing.
+// scalars are arguments, so a growing cache of keys compiles nothing, and any
+// other size that grows meets only a handful of classes.
 //
 // Every kernel has a form that fits 128 invocations and 16 KiB of shared memory
 // and needs no subgroups, narrow storage or float atomics. Results depend only

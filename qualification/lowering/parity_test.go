@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/lower"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -79,6 +80,10 @@ func matchReference(t *testing.T, generate func(add func(launch))) {
 	}
 	onEachDevice(t, func(t *testing.T, d device) {
 		for i, c := range cases {
+			// A real compiler takes up to a second for each kernel.
+			if d.Info().Kind != driver.Emulated && !testenv.Full() && i%5 != 0 {
+				continue
+			}
 			got, err := d.run(t, c)
 			if errors.Is(err, errors.ErrUnsupported) && mayDecline(d.Info().Capabilities, c) {
 				continue
