@@ -18,8 +18,9 @@ const (
 //
 // ahead is a micro.Prefetch: a position (row, offset), then step, width and stride.
 func tile(u unit) {
-	u.begin("tile", u.format, `func(rows, cols, depth int, a *byte, aRow, aCol int, b *byte, bRow, bPanel int,
+	u.begin("tile", u.format, `func(rows, cols, depth, run int, a *byte, aRow, aCol int, b *byte, bRow, bPanel int,
 		y *byte, yRow int, c *byte, cRow int, alpha, beta T, mask *byte, ahead *[5]int)`)
+	Attributes(0) // The frame is too large to go without a stack check.
 	t := tiler{unit: u, aRow: fetch("aRow"), aCol: fetch("aCol"), bRow: fetch("bRow"), ahead: fetch("ahead")}
 	t.aRow3, t.aRow5 = times(t.aRow, 3), times(t.aRow, 5)
 	t.row, t.offset = copyOf(at(t.ahead)), copyOf(at(t.ahead).Offset(8))
@@ -33,28 +34,18 @@ func tile(u unit) {
 	ADDQ(slot("yRow"), y)
 	DECQ(rows)
 	JNZ(LabelRef("request_y"))
-	for i := range tileRows * u.panel() {
-		u.zero(u.vector(i))
-	}
-	t.a, t.b, t.depth = fetch("a"), fetch("b"), fetch("depth")
+	t.a, t.b = fetch("a"), fetch("b")
+	t.sumInRuns()
 	for vectors := u.panel(); vectors > 0; vectors-- {
 		CMPQ(slot("cols"), U8((vectors-1)*u.lanes()))
-		JLE(label("narrower", vectors))
-		for rows := tileRows; rows > 0; rows-- {
-			CMPQ(slot("rows"), U8(rows))
-			JL(label("shorter", rows, vectors))
-			t.sum(rows, vectors)
-			JMP(label("store", vectors))
-			mark(label("shorter", rows, vectors))
-		}
-		mark(label("store", vectors))
+		JLE(label("store_narrower", vectors))
 		CMPQ(slot("cols"), U8(vectors*u.lanes()))
 		JL(label("ragged", vectors))
 		t.store(vectors, false)
 		mark(label("ragged", vectors))
 		u.loadMask(at(fetch("mask")))
 		t.store(vectors, true)
-		mark(label("narrower", vectors))
+		mark(label("store_narrower", vectors))
 	}
 
 	Label("stored")
@@ -80,6 +71,55 @@ type tiler struct {
 
 func (t tiler) total(row, vector int) reg.Register { return t.vector(row*t.panel() + vector) }
 func (t tiler) temporary(i int) reg.Register       { return t.vector(tileRows*t.panel() + i) }
+
+// sumInRuns sums one tile over the whole depth. The rounding error of a running
+// sum grows with its length, so each run starts from zero and the total of the
+// earlier ones waits on the stack.
+func (t tiler) sumInRuns() {
+	left, space := AllocLocal(8), AllocLocal(tileRows*t.panel()*t.bytes+cacheLine)
+	eachSum := func(body func(sum reg.Register, earlier Mem)) {
+		aligned := GP64()
+		LEAQ(space.Offset(cacheLine), aligned)
+		ANDQ(I8(-cacheLine), aligned)
+		for i := range tileRows * t.panel() {
+			body(t.vector(i), at(aligned).Offset(i*t.bytes))
+		}
+	}
+	MOVQ(fetch("depth"), left)
+	Label("run")
+	for i := range tileRows * t.panel() {
+		t.zero(t.vector(i))
+	}
+	t.depth = fetch("run")
+	CMPQ(t.depth, left)
+	CMOVQGT(left, t.depth)
+	SUBQ(t.depth, left)
+	for vectors := t.panel(); vectors > 0; vectors-- {
+		CMPQ(slot("cols"), U8((vectors-1)*t.lanes()))
+		JLE(label("narrower", vectors))
+		for rows := tileRows; rows > 0; rows-- {
+			CMPQ(slot("rows"), U8(rows))
+			JL(label("shorter", rows, vectors))
+			t.sum(rows, vectors)
+			JMP(LabelRef("summed"))
+			mark(label("shorter", rows, vectors))
+		}
+		mark(label("narrower", vectors))
+	}
+
+	Label("summed")
+	done := fetch("depth")
+	SUBQ(left, done)
+	CMPQ(done, slot("run"))
+	JLE(LabelRef("added"))
+	eachSum(func(sum reg.Register, earlier Mem) { t.add(earlier, sum, sum) })
+	Label("added")
+	CMPQ(left, U8(0))
+	JE(LabelRef("complete"))
+	eachSum(func(sum reg.Register, earlier Mem) { VMOVUPS(sum, earlier) })
+	JMP(LabelRef("run"))
+	Label("complete")
+}
 
 func (t tiler) sum(rows, vectors int) {
 	countdown(label("unrolled", rows, vectors), t.depth, unroll, func() {

@@ -10,6 +10,10 @@ import (
 // A block of scores is prefillKeys × prefillQueries, which fits in L1.
 const prefillQueries, prefillKeys = 64, 96
 
+// scoreRun is short because a score's absolute error becomes its weight's
+// relative error, and trained models have scores in the hundreds.
+const scoreRun = 16
+
 // prefill works on transposes, with one query in each lane of a vector:
 //
 //	sᵀ = k·qᵀ    yᵀ += vᵀ·softmax(sᵀ)
@@ -59,7 +63,7 @@ func (w *prefiller[T]) attend(t task) {
 		}
 		scores := w.scores[:block.Rows*width]
 		weights := micro.Dense(scores, block.Rows, width)
-		k.Multiply(&micro.Product[T]{Y: weights, A: w.widen(block), B: q, Alpha: T(w.Attention.Scale), Next: values})
+		k.Multiply(&micro.Product[T]{Y: weights, A: w.widen(block), B: q, Run: scoreRun, Alpha: T(w.Attention.Scale), Next: values})
 		w.hide(scores, width, &t, first)
 
 		copy(factors, tops)

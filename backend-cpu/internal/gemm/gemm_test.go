@@ -163,7 +163,7 @@ func TestFewRowsTimesALargeWeightMatchTheReference(t *testing.T) {
 func TestSizesBeyondEveryBlockMatchTheReference(t *testing.T) {
 	r := source()
 	for _, size := range [][3]int{
-		{13, 70, blockDepth}, {13, 70, blockDepth + 1}, {20, 33, 2*blockDepth + 1}, {10, 2100, 130},
+		{13, 70, 256}, {13, 70, 257}, {13, 70, blockDepth}, {13, 70, blockDepth + 1}, {20, 33, 2*blockDepth + 1}, {10, 2100, 130},
 		{maxRows + 1, 20, 20}, {widenRows + 1, 70, 150}, {230, 130, 100},
 		{1, 4097, 70}, {3, 17, maxTerms + 1}, {2, 20, 4*maxTerms + 3}, {1, 700, 700}, {700, 1, 300}, {300, 5, 300},
 		{9, 17, 4 * deepPart}, {widenRows + 1, 10, 4*deepPart + 7},
@@ -223,6 +223,19 @@ func TestRoundingErrorStaysSmallOverALongSum(t *testing.T) {
 			product{m: m, n: 16, k: 50_000, dtype: driver.F32, weight: driver.F32, b: layout, alpha: 1}.compare(t, r.Float64, 2e-6)
 		}
 	}
+}
+
+// One term of 2²⁴ would swallow every later 1 of a single running sum.
+func TestALargeTermSwallowsOnlyItsOwnRun(t *testing.T) {
+	fixture.EachLevel(t, func(t *testing.T) {
+		p := product{m: 12, n: 16, k: blockDepth, dtype: driver.F32, weight: driver.F32, alpha: 1}
+		y, in := p.operands(t, func() float64 { return 1 })
+		fixture.Set(in[0], in[0].Offset, 1<<24)
+		err := p.launch(t.Context(), y, in)
+		if lost := 1<<24 + blockDepth - 1 - fixture.Get(y, y.Offset); err != nil || math.Abs(lost) > 128 {
+			t.Errorf("%v terms were lost; error %v", lost, err)
+		}
+	})
 }
 
 func TestResultsDoNotDependOnTheThreadCount(t *testing.T) {

@@ -16,7 +16,18 @@ type Product[T Float] struct {
 	A           Matrix // Holds T, at any strides.
 	B           Panels // Should fit in L2.
 	Alpha, Beta T
+	Run         int    // How many terms are summed on their own before they join the rest; 0 for the usual.
 	Next        Matrix // Is brought towards L2 meanwhile, unless it is left out.
+}
+
+// usualRun weighs the rounding error of a long running sum against the cost of starting another.
+const usualRun = 128
+
+func (p *Product[T]) run() int {
+	if p.Run == 0 {
+		return usualRun
+	}
+	return p.Run
 }
 
 // Multiply computes p.
@@ -76,10 +87,12 @@ func (k Kernels[T]) multiplyPortable(p *Product[T]) {
 	aStep, bStep := a.ColStride*k.Size(), b.RowStride*k.Size()
 	for top := 0; top < y.Rows; top += 2 {
 		bottom := min(top+1, y.Rows-1)
-		upper, lower := a.Shifted(top*a.RowStride), a.Shifted(bottom*a.RowStride)
 		for col := 0; col < y.Cols; col += portableLanes {
-			panel := unsafe.Add(b.Data, col/portableLanes*b.PanelStride*k.Size())
-			sums := portableTile[T](b.Rows, upper, lower, aStep, panel, bStep)
+			var sums [2][portableLanes]T
+			for from := 0; from < b.Rows; from += p.run() {
+				panel := unsafe.Add(b.Data, col/portableLanes*b.PanelStride*k.Size()+from*bStep)
+				portableTile(&sums, min(p.run(), b.Rows-from), a.address(top, from), a.address(bottom, from), aStep, panel, bStep)
+			}
 			for row := top; row <= bottom; row++ {
 				for j, sum := range sums[row-top][:min(portableLanes, y.Cols-col)] {
 					sum = T(p.Alpha * sum)
@@ -93,7 +106,8 @@ func (k Kernels[T]) multiplyPortable(p *Product[T]) {
 	}
 }
 
-func portableTile[T Float](depth int, upper, lower unsafe.Pointer, aStep int, b unsafe.Pointer, bStep int) [2][portableLanes]T {
+// portableTile adds one run to sums.
+func portableTile[T Float](sums *[2][portableLanes]T, depth int, upper, lower unsafe.Pointer, aStep int, b unsafe.Pointer, bStep int) {
 	var s0, s1, s2, s3, t0, t1, t2, t3 T
 	for i, j := 0, 0; depth > 0; i, j, depth = i+aStep, j+bStep, depth-1 {
 		p, q, w := *(*T)(unsafe.Add(upper, i)), *(*T)(unsafe.Add(lower, i)), (*[portableLanes]T)(unsafe.Add(b, j))
@@ -102,5 +116,6 @@ func portableTile[T Float](depth int, upper, lower unsafe.Pointer, aStep int, b 
 		s2, t2 = s2+p*w[2], t2+q*w[2]
 		s3, t3 = s3+p*w[3], t3+q*w[3]
 	}
-	return [2][portableLanes]T{{s0, s1, s2, s3}, {t0, t1, t2, t3}}
+	s, t := &sums[0], &sums[1]
+	*s, *t = [portableLanes]T{s[0] + s0, s[1] + s1, s[2] + s2, s[3] + s3}, [portableLanes]T{t[0] + t0, t[1] + t1, t[2] + t2, t[3] + t3}
 }

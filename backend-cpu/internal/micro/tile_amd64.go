@@ -5,13 +5,13 @@
 package micro
 
 //go:noescape
-func tileF32AVX2(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
+func tileF32AVX2(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
 
 //go:noescape
-func tileF64AVX2(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
+func tileF64AVX2(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
 
 //go:noescape
-func tileF32AVX512(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
+func tileF32AVX512(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
 
 //go:noescape
-func tileF64AVX512(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
+func tileF64AVX512(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)

@@ -2,50 +2,55 @@
 
 //go:build !noasm
 
-#include "textflag.h"
-
-// func tileF32AVX2(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
+// func tileF32AVX2(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
 // Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·tileF32AVX2(SB), NOSPLIT, $0-128
-	MOVQ aRow+32(FP), AX
-	MOVQ aCol+40(FP), CX
-	MOVQ bRow+56(FP), DX
-	MOVQ ahead+120(FP), BX
+TEXT ·tileF32AVX2(SB), $456-136
+	MOVQ aRow+40(FP), AX
+	MOVQ aCol+48(FP), CX
+	MOVQ bRow+64(FP), DX
+	MOVQ ahead+128(FP), BX
 	LEAQ (AX)(AX*2), SI
 	LEAQ (AX)(AX*4), DI
 	MOVQ (BX), R8
 	MOVQ 8(BX), R9
 
 panel:
-	MOVQ y+72(FP), R10
+	MOVQ y+80(FP), R10
 	MOVQ rows+0(FP), R11
 
 request_y:
 	PREFETCHT0 (R10)
-	ADDQ       yRow+80(FP), R10
+	ADDQ       yRow+88(FP), R10
 	DECQ       R11
 	JNZ        request_y
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       a+24(FP), R10
-	MOVQ       b+48(FP), R11
+	MOVQ       a+32(FP), R10
+	MOVQ       b+56(FP), R11
 	MOVQ       depth+16(FP), R12
-	CMPQ       cols+8(FP), $0x08
-	JLE        narrower_2
-	CMPQ       rows+0(FP), $0x06
-	JL         shorter_6_2
-	SUBQ       $0x00000004, R12
-	JL         unrolled_6_2_done
+	MOVQ       R12, (SP)
+
+run:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    run+24(FP), R12
+	CMPQ    R12, (SP)
+	CMOVQGT (SP), R12
+	SUBQ    R12, (SP)
+	CMPQ    cols+8(FP), $0x08
+	JLE     narrower_2
+	CMPQ    rows+0(FP), $0x06
+	JL      shorter_6_2
+	SUBQ    $0x00000004, R12
+	JL      unrolled_6_2_done
 
 unrolled_6_2:
 	MOVQ         R8, R13
@@ -187,7 +192,7 @@ single_6_2:
 
 single_6_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_6_2:
 	CMPQ rows+0(FP), $0x05
@@ -320,7 +325,7 @@ single_5_2:
 
 single_5_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_5_2:
 	CMPQ rows+0(FP), $0x04
@@ -438,7 +443,7 @@ single_4_2:
 
 single_4_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_4_2:
 	CMPQ rows+0(FP), $0x03
@@ -541,7 +546,7 @@ single_3_2:
 
 single_3_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_3_2:
 	CMPQ rows+0(FP), $0x02
@@ -629,7 +634,7 @@ single_2_2:
 
 single_2_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_2_2:
 	CMPQ rows+0(FP), $0x01
@@ -702,221 +707,9 @@ single_1_2:
 
 single_1_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_1_2:
-store_2:
-	CMPQ         cols+8(FP), $0x10
-	JL           ragged_2
-	VBROADCASTSS alpha+104(FP), Y12
-	VBROADCASTSS beta+108(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Y12, Y0, Y0
-	VMULPS       Y12, Y1, Y1
-	TESTQ        R11, R11
-	JZ           write_0_2_false
-	VMOVUPS      (R11), Y14
-	VFMADD231PS  Y14, Y13, Y0
-	VMOVUPS      32(R11), Y14
-	VFMADD231PS  Y14, Y13, Y1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_false:
-	VMOVUPS     Y0, (R10)
-	VMOVUPS     Y1, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y2, Y2
-	VMULPS      Y12, Y3, Y3
-	TESTQ       R11, R11
-	JZ          write_1_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y2
-	VMOVUPS     32(R11), Y14
-	VFMADD231PS Y14, Y13, Y3
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_false:
-	VMOVUPS     Y2, (R10)
-	VMOVUPS     Y3, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y4, Y4
-	VMULPS      Y12, Y5, Y5
-	TESTQ       R11, R11
-	JZ          write_2_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y4
-	VMOVUPS     32(R11), Y14
-	VFMADD231PS Y14, Y13, Y5
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_false:
-	VMOVUPS     Y4, (R10)
-	VMOVUPS     Y5, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y6, Y6
-	VMULPS      Y12, Y7, Y7
-	TESTQ       R11, R11
-	JZ          write_3_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y6
-	VMOVUPS     32(R11), Y14
-	VFMADD231PS Y14, Y13, Y7
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_false:
-	VMOVUPS     Y6, (R10)
-	VMOVUPS     Y7, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y8, Y8
-	VMULPS      Y12, Y9, Y9
-	TESTQ       R11, R11
-	JZ          write_4_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y8
-	VMOVUPS     32(R11), Y14
-	VFMADD231PS Y14, Y13, Y9
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_false:
-	VMOVUPS     Y8, (R10)
-	VMOVUPS     Y9, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y10, Y10
-	VMULPS      Y12, Y11, Y11
-	TESTQ       R11, R11
-	JZ          write_5_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y10
-	VMOVUPS     32(R11), Y14
-	VFMADD231PS Y14, Y13, Y11
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_false:
-	VMOVUPS Y10, (R10)
-	VMOVUPS Y11, 32(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_2:
-	MOVQ         mask+112(FP), R10
-	VMOVUPS      (R10), Y15
-	VBROADCASTSS alpha+104(FP), Y12
-	VBROADCASTSS beta+108(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Y12, Y0, Y0
-	VMULPS       Y12, Y1, Y1
-	TESTQ        R11, R11
-	JZ           write_0_2_true
-	VMOVUPS      (R11), Y14
-	VFMADD231PS  Y14, Y13, Y0
-	VMASKMOVPS   32(R11), Y15, Y14
-	VFMADD231PS  Y14, Y13, Y1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_true:
-	VMOVUPS     Y0, (R10)
-	VMASKMOVPS  Y1, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y2, Y2
-	VMULPS      Y12, Y3, Y3
-	TESTQ       R11, R11
-	JZ          write_1_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y2
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PS Y14, Y13, Y3
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_true:
-	VMOVUPS     Y2, (R10)
-	VMASKMOVPS  Y3, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y4, Y4
-	VMULPS      Y12, Y5, Y5
-	TESTQ       R11, R11
-	JZ          write_2_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y4
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PS Y14, Y13, Y5
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_true:
-	VMOVUPS     Y4, (R10)
-	VMASKMOVPS  Y5, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y6, Y6
-	VMULPS      Y12, Y7, Y7
-	TESTQ       R11, R11
-	JZ          write_3_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y6
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PS Y14, Y13, Y7
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_true:
-	VMOVUPS     Y6, (R10)
-	VMASKMOVPS  Y7, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y8, Y8
-	VMULPS      Y12, Y9, Y9
-	TESTQ       R11, R11
-	JZ          write_4_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y8
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PS Y14, Y13, Y9
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_true:
-	VMOVUPS     Y8, (R10)
-	VMASKMOVPS  Y9, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Y12, Y10, Y10
-	VMULPS      Y12, Y11, Y11
-	TESTQ       R11, R11
-	JZ          write_5_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PS Y14, Y13, Y10
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PS Y14, Y13, Y11
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_true:
-	VMOVUPS    Y10, (R10)
-	VMASKMOVPS Y11, Y15, 32(R10)
-	ADDQ       yRow+80(FP), R10
-	DECQ       R12
-	JZ         stored
-	JMP        stored
-
 narrower_2:
 	CMPQ cols+8(FP), $0x00
 	JLE  narrower_1
@@ -1030,7 +823,7 @@ single_6_1:
 
 single_6_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_6_1:
 	CMPQ rows+0(FP), $0x05
@@ -1133,7 +926,7 @@ single_5_1:
 
 single_5_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_5_1:
 	CMPQ rows+0(FP), $0x04
@@ -1226,7 +1019,7 @@ single_4_1:
 
 single_4_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_4_1:
 	CMPQ rows+0(FP), $0x03
@@ -1309,7 +1102,7 @@ single_3_1:
 
 single_3_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_3_1:
 	CMPQ rows+0(FP), $0x02
@@ -1382,7 +1175,7 @@ single_2_1:
 
 single_2_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_2_1:
 	CMPQ rows+0(FP), $0x01
@@ -1445,27 +1238,283 @@ single_1_1:
 
 single_1_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_1_1:
-store_1:
+narrower_1:
+summed:
+	MOVQ   depth+16(FP), R12
+	SUBQ   (SP), R12
+	CMPQ   R12, run+24(FP)
+	JLE    added
+	LEAQ   72(SP), R12
+	ANDQ   $-64, R12
+	VADDPS (R12), Y0, Y0
+	VADDPS 32(R12), Y1, Y1
+	VADDPS 64(R12), Y2, Y2
+	VADDPS 96(R12), Y3, Y3
+	VADDPS 128(R12), Y4, Y4
+	VADDPS 160(R12), Y5, Y5
+	VADDPS 192(R12), Y6, Y6
+	VADDPS 224(R12), Y7, Y7
+	VADDPS 256(R12), Y8, Y8
+	VADDPS 288(R12), Y9, Y9
+	VADDPS 320(R12), Y10, Y10
+	VADDPS 352(R12), Y11, Y11
+
+added:
+	CMPQ    (SP), $0x00
+	JE      complete
+	LEAQ    72(SP), R12
+	ANDQ    $-64, R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y1, 32(R12)
+	VMOVUPS Y2, 64(R12)
+	VMOVUPS Y3, 96(R12)
+	VMOVUPS Y4, 128(R12)
+	VMOVUPS Y5, 160(R12)
+	VMOVUPS Y6, 192(R12)
+	VMOVUPS Y7, 224(R12)
+	VMOVUPS Y8, 256(R12)
+	VMOVUPS Y9, 288(R12)
+	VMOVUPS Y10, 320(R12)
+	VMOVUPS Y11, 352(R12)
+	JMP     run
+
+complete:
+	CMPQ         cols+8(FP), $0x08
+	JLE          store_narrower_2
+	CMPQ         cols+8(FP), $0x10
+	JL           ragged_2
+	VBROADCASTSS alpha+112(FP), Y12
+	VBROADCASTSS beta+116(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	TESTQ        R11, R11
+	JZ           write_0_2_false
+	VMOVUPS      (R11), Y14
+	VFMADD231PS  Y14, Y13, Y0
+	VMOVUPS      32(R11), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_false:
+	VMOVUPS     Y0, (R10)
+	VMOVUPS     Y1, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y2, Y2
+	VMULPS      Y12, Y3, Y3
+	TESTQ       R11, R11
+	JZ          write_1_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y2
+	VMOVUPS     32(R11), Y14
+	VFMADD231PS Y14, Y13, Y3
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_false:
+	VMOVUPS     Y2, (R10)
+	VMOVUPS     Y3, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y4, Y4
+	VMULPS      Y12, Y5, Y5
+	TESTQ       R11, R11
+	JZ          write_2_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y4
+	VMOVUPS     32(R11), Y14
+	VFMADD231PS Y14, Y13, Y5
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_false:
+	VMOVUPS     Y4, (R10)
+	VMOVUPS     Y5, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y6, Y6
+	VMULPS      Y12, Y7, Y7
+	TESTQ       R11, R11
+	JZ          write_3_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y6
+	VMOVUPS     32(R11), Y14
+	VFMADD231PS Y14, Y13, Y7
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_false:
+	VMOVUPS     Y6, (R10)
+	VMOVUPS     Y7, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y8, Y8
+	VMULPS      Y12, Y9, Y9
+	TESTQ       R11, R11
+	JZ          write_4_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y8
+	VMOVUPS     32(R11), Y14
+	VFMADD231PS Y14, Y13, Y9
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_false:
+	VMOVUPS     Y8, (R10)
+	VMOVUPS     Y9, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y10, Y10
+	VMULPS      Y12, Y11, Y11
+	TESTQ       R11, R11
+	JZ          write_5_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y10
+	VMOVUPS     32(R11), Y14
+	VFMADD231PS Y14, Y13, Y11
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_false:
+	VMOVUPS Y10, (R10)
+	VMOVUPS Y11, 32(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_2:
+	MOVQ         mask+120(FP), R10
+	VMOVUPS      (R10), Y15
+	VBROADCASTSS alpha+112(FP), Y12
+	VBROADCASTSS beta+116(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	TESTQ        R11, R11
+	JZ           write_0_2_true
+	VMOVUPS      (R11), Y14
+	VFMADD231PS  Y14, Y13, Y0
+	VMASKMOVPS   32(R11), Y15, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_true:
+	VMOVUPS     Y0, (R10)
+	VMASKMOVPS  Y1, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y2, Y2
+	VMULPS      Y12, Y3, Y3
+	TESTQ       R11, R11
+	JZ          write_1_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y2
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PS Y14, Y13, Y3
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_true:
+	VMOVUPS     Y2, (R10)
+	VMASKMOVPS  Y3, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y4, Y4
+	VMULPS      Y12, Y5, Y5
+	TESTQ       R11, R11
+	JZ          write_2_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y4
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PS Y14, Y13, Y5
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_true:
+	VMOVUPS     Y4, (R10)
+	VMASKMOVPS  Y5, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y6, Y6
+	VMULPS      Y12, Y7, Y7
+	TESTQ       R11, R11
+	JZ          write_3_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y6
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PS Y14, Y13, Y7
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_true:
+	VMOVUPS     Y6, (R10)
+	VMASKMOVPS  Y7, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y8, Y8
+	VMULPS      Y12, Y9, Y9
+	TESTQ       R11, R11
+	JZ          write_4_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y8
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PS Y14, Y13, Y9
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_true:
+	VMOVUPS     Y8, (R10)
+	VMASKMOVPS  Y9, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Y12, Y10, Y10
+	VMULPS      Y12, Y11, Y11
+	TESTQ       R11, R11
+	JZ          write_5_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PS Y14, Y13, Y10
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PS Y14, Y13, Y11
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_true:
+	VMOVUPS    Y10, (R10)
+	VMASKMOVPS Y11, Y15, 32(R10)
+	ADDQ       yRow+88(FP), R10
+	DECQ       R12
+	JZ         stored
+	JMP        stored
+
+store_narrower_2:
+	CMPQ         cols+8(FP), $0x00
+	JLE          store_narrower_1
 	CMPQ         cols+8(FP), $0x08
 	JL           ragged_1
-	VBROADCASTSS alpha+104(FP), Y12
-	VBROADCASTSS beta+108(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSS alpha+112(FP), Y12
+	VBROADCASTSS beta+116(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPS       Y12, Y0, Y0
 	TESTQ        R11, R11
 	JZ           write_0_1_false
 	VMOVUPS      (R11), Y14
 	VFMADD231PS  Y14, Y13, Y0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_false:
 	VMOVUPS     Y0, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y2, Y2
@@ -1473,11 +1522,11 @@ write_0_1_false:
 	JZ          write_1_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PS Y14, Y13, Y2
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_false:
 	VMOVUPS     Y2, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y4, Y4
@@ -1485,11 +1534,11 @@ write_1_1_false:
 	JZ          write_2_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PS Y14, Y13, Y4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_false:
 	VMOVUPS     Y4, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y6, Y6
@@ -1497,11 +1546,11 @@ write_2_1_false:
 	JZ          write_3_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PS Y14, Y13, Y6
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_false:
 	VMOVUPS     Y6, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y8, Y8
@@ -1509,11 +1558,11 @@ write_3_1_false:
 	JZ          write_4_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PS Y14, Y13, Y8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_false:
 	VMOVUPS     Y8, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y10, Y10
@@ -1521,33 +1570,33 @@ write_4_1_false:
 	JZ          write_5_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PS Y14, Y13, Y10
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_false:
 	VMOVUPS Y10, (R10)
-	ADDQ    yRow+80(FP), R10
+	ADDQ    yRow+88(FP), R10
 	DECQ    R12
 	JZ      stored
 	JMP     stored
 
 ragged_1:
-	MOVQ         mask+112(FP), R10
+	MOVQ         mask+120(FP), R10
 	VMOVUPS      (R10), Y15
-	VBROADCASTSS alpha+104(FP), Y12
-	VBROADCASTSS beta+108(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSS alpha+112(FP), Y12
+	VBROADCASTSS beta+116(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPS       Y12, Y0, Y0
 	TESTQ        R11, R11
 	JZ           write_0_1_true
 	VMASKMOVPS   (R11), Y15, Y14
 	VFMADD231PS  Y14, Y13, Y0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_true:
 	VMASKMOVPS  Y0, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y2, Y2
@@ -1555,11 +1604,11 @@ write_0_1_true:
 	JZ          write_1_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PS Y14, Y13, Y2
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_true:
 	VMASKMOVPS  Y2, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y4, Y4
@@ -1567,11 +1616,11 @@ write_1_1_true:
 	JZ          write_2_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PS Y14, Y13, Y4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_true:
 	VMASKMOVPS  Y4, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y6, Y6
@@ -1579,11 +1628,11 @@ write_2_1_true:
 	JZ          write_3_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PS Y14, Y13, Y6
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_true:
 	VMASKMOVPS  Y6, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y8, Y8
@@ -1591,11 +1640,11 @@ write_3_1_true:
 	JZ          write_4_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PS Y14, Y13, Y8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_true:
 	VMASKMOVPS  Y8, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Y12, Y10, Y10
@@ -1603,23 +1652,23 @@ write_4_1_true:
 	JZ          write_5_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PS Y14, Y13, Y10
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_true:
 	VMASKMOVPS Y10, Y15, (R10)
-	ADDQ       yRow+80(FP), R10
+	ADDQ       yRow+88(FP), R10
 	DECQ       R12
 	JZ         stored
 	JMP        stored
 
-narrower_1:
+store_narrower_1:
 stored:
-	MOVQ bPanel+64(FP), R10
-	ADDQ R10, b+48(FP)
-	ADDQ $0x00000040, y+72(FP)
-	CMPQ c+88(FP), $0x00
+	MOVQ bPanel+72(FP), R10
+	ADDQ R10, b+56(FP)
+	ADDQ $0x00000040, y+80(FP)
+	CMPQ c+96(FP), $0x00
 	JE   no_c
-	ADDQ $0x00000040, c+88(FP)
+	ADDQ $0x00000040, c+96(FP)
 
 no_c:
 	SUBQ $0x00000010, cols+8(FP)
@@ -1629,48 +1678,55 @@ no_c:
 	VZEROUPPER
 	RET
 
-// func tileF64AVX2(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
+// func tileF64AVX2(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
 // Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·tileF64AVX2(SB), NOSPLIT, $0-136
-	MOVQ aRow+32(FP), AX
-	MOVQ aCol+40(FP), CX
-	MOVQ bRow+56(FP), DX
-	MOVQ ahead+128(FP), BX
+TEXT ·tileF64AVX2(SB), $456-144
+	MOVQ aRow+40(FP), AX
+	MOVQ aCol+48(FP), CX
+	MOVQ bRow+64(FP), DX
+	MOVQ ahead+136(FP), BX
 	LEAQ (AX)(AX*2), SI
 	LEAQ (AX)(AX*4), DI
 	MOVQ (BX), R8
 	MOVQ 8(BX), R9
 
 panel:
-	MOVQ y+72(FP), R10
+	MOVQ y+80(FP), R10
 	MOVQ rows+0(FP), R11
 
 request_y:
 	PREFETCHT0 (R10)
-	ADDQ       yRow+80(FP), R10
+	ADDQ       yRow+88(FP), R10
 	DECQ       R11
 	JNZ        request_y
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       a+24(FP), R10
-	MOVQ       b+48(FP), R11
+	MOVQ       a+32(FP), R10
+	MOVQ       b+56(FP), R11
 	MOVQ       depth+16(FP), R12
-	CMPQ       cols+8(FP), $0x04
-	JLE        narrower_2
-	CMPQ       rows+0(FP), $0x06
-	JL         shorter_6_2
-	SUBQ       $0x00000004, R12
-	JL         unrolled_6_2_done
+	MOVQ       R12, (SP)
+
+run:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    run+24(FP), R12
+	CMPQ    R12, (SP)
+	CMOVQGT (SP), R12
+	SUBQ    R12, (SP)
+	CMPQ    cols+8(FP), $0x04
+	JLE     narrower_2
+	CMPQ    rows+0(FP), $0x06
+	JL      shorter_6_2
+	SUBQ    $0x00000004, R12
+	JL      unrolled_6_2_done
 
 unrolled_6_2:
 	MOVQ         R8, R13
@@ -1812,7 +1868,7 @@ single_6_2:
 
 single_6_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_6_2:
 	CMPQ rows+0(FP), $0x05
@@ -1945,7 +2001,7 @@ single_5_2:
 
 single_5_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_5_2:
 	CMPQ rows+0(FP), $0x04
@@ -2063,7 +2119,7 @@ single_4_2:
 
 single_4_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_4_2:
 	CMPQ rows+0(FP), $0x03
@@ -2166,7 +2222,7 @@ single_3_2:
 
 single_3_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_3_2:
 	CMPQ rows+0(FP), $0x02
@@ -2254,7 +2310,7 @@ single_2_2:
 
 single_2_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_2_2:
 	CMPQ rows+0(FP), $0x01
@@ -2327,221 +2383,9 @@ single_1_2:
 
 single_1_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_1_2:
-store_2:
-	CMPQ         cols+8(FP), $0x08
-	JL           ragged_2
-	VBROADCASTSD alpha+104(FP), Y12
-	VBROADCASTSD beta+112(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Y12, Y0, Y0
-	VMULPD       Y12, Y1, Y1
-	TESTQ        R11, R11
-	JZ           write_0_2_false
-	VMOVUPS      (R11), Y14
-	VFMADD231PD  Y14, Y13, Y0
-	VMOVUPS      32(R11), Y14
-	VFMADD231PD  Y14, Y13, Y1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_false:
-	VMOVUPS     Y0, (R10)
-	VMOVUPS     Y1, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y2, Y2
-	VMULPD      Y12, Y3, Y3
-	TESTQ       R11, R11
-	JZ          write_1_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y2
-	VMOVUPS     32(R11), Y14
-	VFMADD231PD Y14, Y13, Y3
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_false:
-	VMOVUPS     Y2, (R10)
-	VMOVUPS     Y3, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y4, Y4
-	VMULPD      Y12, Y5, Y5
-	TESTQ       R11, R11
-	JZ          write_2_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y4
-	VMOVUPS     32(R11), Y14
-	VFMADD231PD Y14, Y13, Y5
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_false:
-	VMOVUPS     Y4, (R10)
-	VMOVUPS     Y5, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y6, Y6
-	VMULPD      Y12, Y7, Y7
-	TESTQ       R11, R11
-	JZ          write_3_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y6
-	VMOVUPS     32(R11), Y14
-	VFMADD231PD Y14, Y13, Y7
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_false:
-	VMOVUPS     Y6, (R10)
-	VMOVUPS     Y7, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y8, Y8
-	VMULPD      Y12, Y9, Y9
-	TESTQ       R11, R11
-	JZ          write_4_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y8
-	VMOVUPS     32(R11), Y14
-	VFMADD231PD Y14, Y13, Y9
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_false:
-	VMOVUPS     Y8, (R10)
-	VMOVUPS     Y9, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y10, Y10
-	VMULPD      Y12, Y11, Y11
-	TESTQ       R11, R11
-	JZ          write_5_2_false
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y10
-	VMOVUPS     32(R11), Y14
-	VFMADD231PD Y14, Y13, Y11
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_false:
-	VMOVUPS Y10, (R10)
-	VMOVUPS Y11, 32(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_2:
-	MOVQ         mask+120(FP), R10
-	VMOVUPS      (R10), Y15
-	VBROADCASTSD alpha+104(FP), Y12
-	VBROADCASTSD beta+112(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Y12, Y0, Y0
-	VMULPD       Y12, Y1, Y1
-	TESTQ        R11, R11
-	JZ           write_0_2_true
-	VMOVUPS      (R11), Y14
-	VFMADD231PD  Y14, Y13, Y0
-	VMASKMOVPS   32(R11), Y15, Y14
-	VFMADD231PD  Y14, Y13, Y1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_true:
-	VMOVUPS     Y0, (R10)
-	VMASKMOVPS  Y1, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y2, Y2
-	VMULPD      Y12, Y3, Y3
-	TESTQ       R11, R11
-	JZ          write_1_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y2
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PD Y14, Y13, Y3
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_true:
-	VMOVUPS     Y2, (R10)
-	VMASKMOVPS  Y3, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y4, Y4
-	VMULPD      Y12, Y5, Y5
-	TESTQ       R11, R11
-	JZ          write_2_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y4
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PD Y14, Y13, Y5
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_true:
-	VMOVUPS     Y4, (R10)
-	VMASKMOVPS  Y5, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y6, Y6
-	VMULPD      Y12, Y7, Y7
-	TESTQ       R11, R11
-	JZ          write_3_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y6
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PD Y14, Y13, Y7
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_true:
-	VMOVUPS     Y6, (R10)
-	VMASKMOVPS  Y7, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y8, Y8
-	VMULPD      Y12, Y9, Y9
-	TESTQ       R11, R11
-	JZ          write_4_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y8
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PD Y14, Y13, Y9
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_true:
-	VMOVUPS     Y8, (R10)
-	VMASKMOVPS  Y9, Y15, 32(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Y12, Y10, Y10
-	VMULPD      Y12, Y11, Y11
-	TESTQ       R11, R11
-	JZ          write_5_2_true
-	VMOVUPS     (R11), Y14
-	VFMADD231PD Y14, Y13, Y10
-	VMASKMOVPS  32(R11), Y15, Y14
-	VFMADD231PD Y14, Y13, Y11
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_true:
-	VMOVUPS    Y10, (R10)
-	VMASKMOVPS Y11, Y15, 32(R10)
-	ADDQ       yRow+80(FP), R10
-	DECQ       R12
-	JZ         stored
-	JMP        stored
-
 narrower_2:
 	CMPQ cols+8(FP), $0x00
 	JLE  narrower_1
@@ -2655,7 +2499,7 @@ single_6_1:
 
 single_6_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_6_1:
 	CMPQ rows+0(FP), $0x05
@@ -2758,7 +2602,7 @@ single_5_1:
 
 single_5_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_5_1:
 	CMPQ rows+0(FP), $0x04
@@ -2851,7 +2695,7 @@ single_4_1:
 
 single_4_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_4_1:
 	CMPQ rows+0(FP), $0x03
@@ -2934,7 +2778,7 @@ single_3_1:
 
 single_3_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_3_1:
 	CMPQ rows+0(FP), $0x02
@@ -3007,7 +2851,7 @@ single_2_1:
 
 single_2_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_2_1:
 	CMPQ rows+0(FP), $0x01
@@ -3070,27 +2914,283 @@ single_1_1:
 
 single_1_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_1_1:
-store_1:
+narrower_1:
+summed:
+	MOVQ   depth+16(FP), R12
+	SUBQ   (SP), R12
+	CMPQ   R12, run+24(FP)
+	JLE    added
+	LEAQ   72(SP), R12
+	ANDQ   $-64, R12
+	VADDPD (R12), Y0, Y0
+	VADDPD 32(R12), Y1, Y1
+	VADDPD 64(R12), Y2, Y2
+	VADDPD 96(R12), Y3, Y3
+	VADDPD 128(R12), Y4, Y4
+	VADDPD 160(R12), Y5, Y5
+	VADDPD 192(R12), Y6, Y6
+	VADDPD 224(R12), Y7, Y7
+	VADDPD 256(R12), Y8, Y8
+	VADDPD 288(R12), Y9, Y9
+	VADDPD 320(R12), Y10, Y10
+	VADDPD 352(R12), Y11, Y11
+
+added:
+	CMPQ    (SP), $0x00
+	JE      complete
+	LEAQ    72(SP), R12
+	ANDQ    $-64, R12
+	VMOVUPS Y0, (R12)
+	VMOVUPS Y1, 32(R12)
+	VMOVUPS Y2, 64(R12)
+	VMOVUPS Y3, 96(R12)
+	VMOVUPS Y4, 128(R12)
+	VMOVUPS Y5, 160(R12)
+	VMOVUPS Y6, 192(R12)
+	VMOVUPS Y7, 224(R12)
+	VMOVUPS Y8, 256(R12)
+	VMOVUPS Y9, 288(R12)
+	VMOVUPS Y10, 320(R12)
+	VMOVUPS Y11, 352(R12)
+	JMP     run
+
+complete:
+	CMPQ         cols+8(FP), $0x04
+	JLE          store_narrower_2
+	CMPQ         cols+8(FP), $0x08
+	JL           ragged_2
+	VBROADCASTSD alpha+112(FP), Y12
+	VBROADCASTSD beta+120(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	TESTQ        R11, R11
+	JZ           write_0_2_false
+	VMOVUPS      (R11), Y14
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPS      32(R11), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_false:
+	VMOVUPS     Y0, (R10)
+	VMOVUPS     Y1, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y2, Y2
+	VMULPD      Y12, Y3, Y3
+	TESTQ       R11, R11
+	JZ          write_1_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y2
+	VMOVUPS     32(R11), Y14
+	VFMADD231PD Y14, Y13, Y3
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_false:
+	VMOVUPS     Y2, (R10)
+	VMOVUPS     Y3, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y4, Y4
+	VMULPD      Y12, Y5, Y5
+	TESTQ       R11, R11
+	JZ          write_2_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y4
+	VMOVUPS     32(R11), Y14
+	VFMADD231PD Y14, Y13, Y5
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_false:
+	VMOVUPS     Y4, (R10)
+	VMOVUPS     Y5, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y6, Y6
+	VMULPD      Y12, Y7, Y7
+	TESTQ       R11, R11
+	JZ          write_3_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y6
+	VMOVUPS     32(R11), Y14
+	VFMADD231PD Y14, Y13, Y7
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_false:
+	VMOVUPS     Y6, (R10)
+	VMOVUPS     Y7, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y8, Y8
+	VMULPD      Y12, Y9, Y9
+	TESTQ       R11, R11
+	JZ          write_4_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y8
+	VMOVUPS     32(R11), Y14
+	VFMADD231PD Y14, Y13, Y9
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_false:
+	VMOVUPS     Y8, (R10)
+	VMOVUPS     Y9, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y10, Y10
+	VMULPD      Y12, Y11, Y11
+	TESTQ       R11, R11
+	JZ          write_5_2_false
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y10
+	VMOVUPS     32(R11), Y14
+	VFMADD231PD Y14, Y13, Y11
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_false:
+	VMOVUPS Y10, (R10)
+	VMOVUPS Y11, 32(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_2:
+	MOVQ         mask+128(FP), R10
+	VMOVUPS      (R10), Y15
+	VBROADCASTSD alpha+112(FP), Y12
+	VBROADCASTSD beta+120(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	TESTQ        R11, R11
+	JZ           write_0_2_true
+	VMOVUPS      (R11), Y14
+	VFMADD231PD  Y14, Y13, Y0
+	VMASKMOVPS   32(R11), Y15, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_true:
+	VMOVUPS     Y0, (R10)
+	VMASKMOVPS  Y1, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y2, Y2
+	VMULPD      Y12, Y3, Y3
+	TESTQ       R11, R11
+	JZ          write_1_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y2
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PD Y14, Y13, Y3
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_true:
+	VMOVUPS     Y2, (R10)
+	VMASKMOVPS  Y3, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y4, Y4
+	VMULPD      Y12, Y5, Y5
+	TESTQ       R11, R11
+	JZ          write_2_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y4
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PD Y14, Y13, Y5
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_true:
+	VMOVUPS     Y4, (R10)
+	VMASKMOVPS  Y5, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y6, Y6
+	VMULPD      Y12, Y7, Y7
+	TESTQ       R11, R11
+	JZ          write_3_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y6
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PD Y14, Y13, Y7
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_true:
+	VMOVUPS     Y6, (R10)
+	VMASKMOVPS  Y7, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y8, Y8
+	VMULPD      Y12, Y9, Y9
+	TESTQ       R11, R11
+	JZ          write_4_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y8
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PD Y14, Y13, Y9
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_true:
+	VMOVUPS     Y8, (R10)
+	VMASKMOVPS  Y9, Y15, 32(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Y12, Y10, Y10
+	VMULPD      Y12, Y11, Y11
+	TESTQ       R11, R11
+	JZ          write_5_2_true
+	VMOVUPS     (R11), Y14
+	VFMADD231PD Y14, Y13, Y10
+	VMASKMOVPS  32(R11), Y15, Y14
+	VFMADD231PD Y14, Y13, Y11
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_true:
+	VMOVUPS    Y10, (R10)
+	VMASKMOVPS Y11, Y15, 32(R10)
+	ADDQ       yRow+88(FP), R10
+	DECQ       R12
+	JZ         stored
+	JMP        stored
+
+store_narrower_2:
+	CMPQ         cols+8(FP), $0x00
+	JLE          store_narrower_1
 	CMPQ         cols+8(FP), $0x04
 	JL           ragged_1
-	VBROADCASTSD alpha+104(FP), Y12
-	VBROADCASTSD beta+112(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSD alpha+112(FP), Y12
+	VBROADCASTSD beta+120(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPD       Y12, Y0, Y0
 	TESTQ        R11, R11
 	JZ           write_0_1_false
 	VMOVUPS      (R11), Y14
 	VFMADD231PD  Y14, Y13, Y0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_false:
 	VMOVUPS     Y0, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y2, Y2
@@ -3098,11 +3198,11 @@ write_0_1_false:
 	JZ          write_1_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PD Y14, Y13, Y2
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_false:
 	VMOVUPS     Y2, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y4, Y4
@@ -3110,11 +3210,11 @@ write_1_1_false:
 	JZ          write_2_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PD Y14, Y13, Y4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_false:
 	VMOVUPS     Y4, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y6, Y6
@@ -3122,11 +3222,11 @@ write_2_1_false:
 	JZ          write_3_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PD Y14, Y13, Y6
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_false:
 	VMOVUPS     Y6, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y8, Y8
@@ -3134,11 +3234,11 @@ write_3_1_false:
 	JZ          write_4_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PD Y14, Y13, Y8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_false:
 	VMOVUPS     Y8, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y10, Y10
@@ -3146,33 +3246,33 @@ write_4_1_false:
 	JZ          write_5_1_false
 	VMOVUPS     (R11), Y14
 	VFMADD231PD Y14, Y13, Y10
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_false:
 	VMOVUPS Y10, (R10)
-	ADDQ    yRow+80(FP), R10
+	ADDQ    yRow+88(FP), R10
 	DECQ    R12
 	JZ      stored
 	JMP     stored
 
 ragged_1:
-	MOVQ         mask+120(FP), R10
+	MOVQ         mask+128(FP), R10
 	VMOVUPS      (R10), Y15
-	VBROADCASTSD alpha+104(FP), Y12
-	VBROADCASTSD beta+112(FP), Y13
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSD alpha+112(FP), Y12
+	VBROADCASTSD beta+120(FP), Y13
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPD       Y12, Y0, Y0
 	TESTQ        R11, R11
 	JZ           write_0_1_true
 	VMASKMOVPS   (R11), Y15, Y14
 	VFMADD231PD  Y14, Y13, Y0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_true:
 	VMASKMOVPS  Y0, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y2, Y2
@@ -3180,11 +3280,11 @@ write_0_1_true:
 	JZ          write_1_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PD Y14, Y13, Y2
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_true:
 	VMASKMOVPS  Y2, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y4, Y4
@@ -3192,11 +3292,11 @@ write_1_1_true:
 	JZ          write_2_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PD Y14, Y13, Y4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_true:
 	VMASKMOVPS  Y4, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y6, Y6
@@ -3204,11 +3304,11 @@ write_2_1_true:
 	JZ          write_3_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PD Y14, Y13, Y6
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_true:
 	VMASKMOVPS  Y6, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y8, Y8
@@ -3216,11 +3316,11 @@ write_3_1_true:
 	JZ          write_4_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PD Y14, Y13, Y8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_true:
 	VMASKMOVPS  Y8, Y15, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Y12, Y10, Y10
@@ -3228,23 +3328,23 @@ write_4_1_true:
 	JZ          write_5_1_true
 	VMASKMOVPS  (R11), Y15, Y14
 	VFMADD231PD Y14, Y13, Y10
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_true:
 	VMASKMOVPS Y10, Y15, (R10)
-	ADDQ       yRow+80(FP), R10
+	ADDQ       yRow+88(FP), R10
 	DECQ       R12
 	JZ         stored
 	JMP        stored
 
-narrower_1:
+store_narrower_1:
 stored:
-	MOVQ bPanel+64(FP), R10
-	ADDQ R10, b+48(FP)
-	ADDQ $0x00000040, y+72(FP)
-	CMPQ c+88(FP), $0x00
+	MOVQ bPanel+72(FP), R10
+	ADDQ R10, b+56(FP)
+	ADDQ $0x00000040, y+80(FP)
+	CMPQ c+96(FP), $0x00
 	JE   no_c
-	ADDQ $0x00000040, c+88(FP)
+	ADDQ $0x00000040, c+96(FP)
 
 no_c:
 	SUBQ $0x00000008, cols+8(FP)
@@ -3254,20 +3354,20 @@ no_c:
 	VZEROUPPER
 	RET
 
-// func tileF32AVX512(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
+// func tileF32AVX512(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float32, beta float32, mask *byte, ahead *[5]int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·tileF32AVX512(SB), NOSPLIT, $0-128
-	MOVQ aRow+32(FP), AX
-	MOVQ aCol+40(FP), CX
-	MOVQ bRow+56(FP), DX
-	MOVQ ahead+120(FP), BX
+TEXT ·tileF32AVX512(SB), $1608-136
+	MOVQ aRow+40(FP), AX
+	MOVQ aCol+48(FP), CX
+	MOVQ bRow+64(FP), DX
+	MOVQ ahead+128(FP), BX
 	LEAQ (AX)(AX*2), SI
 	LEAQ (AX)(AX*4), DI
 	MOVQ (BX), R8
 	MOVQ 8(BX), R9
 
 panel:
-	MOVQ y+72(FP), R10
+	MOVQ y+80(FP), R10
 	MOVQ rows+0(FP), R11
 
 request_y:
@@ -3275,42 +3375,49 @@ request_y:
 	PREFETCHT0 64(R10)
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
-	ADDQ       yRow+80(FP), R10
+	ADDQ       yRow+88(FP), R10
 	DECQ       R11
 	JNZ        request_y
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	VXORPS     Z15, Z15, Z15
-	VXORPS     Z16, Z16, Z16
-	VXORPS     Z17, Z17, Z17
-	VXORPS     Z18, Z18, Z18
-	VXORPS     Z19, Z19, Z19
-	VXORPS     Z20, Z20, Z20
-	VXORPS     Z21, Z21, Z21
-	VXORPS     Z22, Z22, Z22
-	VXORPS     Z23, Z23, Z23
-	MOVQ       a+24(FP), R10
-	MOVQ       b+48(FP), R11
+	MOVQ       a+32(FP), R10
+	MOVQ       b+56(FP), R11
 	MOVQ       depth+16(FP), R12
-	CMPQ       cols+8(FP), $0x30
-	JLE        narrower_4
-	CMPQ       rows+0(FP), $0x06
-	JL         shorter_6_4
-	SUBQ       $0x00000004, R12
-	JL         unrolled_6_4_done
+	MOVQ       R12, (SP)
+
+run:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	MOVQ    run+24(FP), R12
+	CMPQ    R12, (SP)
+	CMOVQGT (SP), R12
+	SUBQ    R12, (SP)
+	CMPQ    cols+8(FP), $0x30
+	JLE     narrower_4
+	CMPQ    rows+0(FP), $0x06
+	JL      shorter_6_4
+	SUBQ    $0x00000004, R12
+	JL      unrolled_6_4_done
 
 unrolled_6_4:
 	MOVQ         R8, R13
@@ -3537,7 +3644,7 @@ single_6_4:
 
 single_6_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_6_4:
 	CMPQ rows+0(FP), $0x05
@@ -3745,7 +3852,7 @@ single_5_4:
 
 single_5_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_5_4:
 	CMPQ rows+0(FP), $0x04
@@ -3928,7 +4035,7 @@ single_4_4:
 
 single_4_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_4_4:
 	CMPQ rows+0(FP), $0x03
@@ -4081,7 +4188,7 @@ single_3_4:
 
 single_3_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_3_4:
 	CMPQ rows+0(FP), $0x02
@@ -4204,7 +4311,7 @@ single_2_4:
 
 single_2_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_2_4:
 	CMPQ rows+0(FP), $0x01
@@ -4297,318 +4404,9 @@ single_1_4:
 
 single_1_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_1_4:
-store_4:
-	CMPQ         cols+8(FP), $0x40
-	JL           ragged_4
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Z24, Z0, Z0
-	VMULPS       Z24, Z1, Z1
-	VMULPS       Z24, Z2, Z2
-	VMULPS       Z24, Z3, Z3
-	TESTQ        R11, R11
-	JZ           write_0_4_false
-	VMOVUPS      (R11), Z26
-	VFMADD231PS  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PS  Z26, Z25, Z1
-	VMOVUPS      128(R11), Z26
-	VFMADD231PS  Z26, Z25, Z2
-	VMOVUPS      192(R11), Z26
-	VFMADD231PS  Z26, Z25, Z3
-	ADDQ         cRow+96(FP), R11
-
-write_0_4_false:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, 128(R10)
-	VMOVUPS     Z3, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z4, Z4
-	VMULPS      Z24, Z5, Z5
-	VMULPS      Z24, Z6, Z6
-	VMULPS      Z24, Z7, Z7
-	TESTQ       R11, R11
-	JZ          write_1_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z5
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z6
-	VMOVUPS     192(R11), Z26
-	VFMADD231PS Z26, Z25, Z7
-	ADDQ        cRow+96(FP), R11
-
-write_1_4_false:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, 128(R10)
-	VMOVUPS     Z7, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z8, Z8
-	VMULPS      Z24, Z9, Z9
-	VMULPS      Z24, Z10, Z10
-	VMULPS      Z24, Z11, Z11
-	TESTQ       R11, R11
-	JZ          write_2_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z9
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z10
-	VMOVUPS     192(R11), Z26
-	VFMADD231PS Z26, Z25, Z11
-	ADDQ        cRow+96(FP), R11
-
-write_2_4_false:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, 128(R10)
-	VMOVUPS     Z11, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z12, Z12
-	VMULPS      Z24, Z13, Z13
-	VMULPS      Z24, Z14, Z14
-	VMULPS      Z24, Z15, Z15
-	TESTQ       R11, R11
-	JZ          write_3_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z13
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z14
-	VMOVUPS     192(R11), Z26
-	VFMADD231PS Z26, Z25, Z15
-	ADDQ        cRow+96(FP), R11
-
-write_3_4_false:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, 128(R10)
-	VMOVUPS     Z15, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z16, Z16
-	VMULPS      Z24, Z17, Z17
-	VMULPS      Z24, Z18, Z18
-	VMULPS      Z24, Z19, Z19
-	TESTQ       R11, R11
-	JZ          write_4_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z17
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z18
-	VMOVUPS     192(R11), Z26
-	VFMADD231PS Z26, Z25, Z19
-	ADDQ        cRow+96(FP), R11
-
-write_4_4_false:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, 128(R10)
-	VMOVUPS     Z19, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z20, Z20
-	VMULPS      Z24, Z21, Z21
-	VMULPS      Z24, Z22, Z22
-	VMULPS      Z24, Z23, Z23
-	TESTQ       R11, R11
-	JZ          write_5_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z21
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z22
-	VMOVUPS     192(R11), Z26
-	VFMADD231PS Z26, Z25, Z23
-	ADDQ        cRow+96(FP), R11
-
-write_5_4_false:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, 128(R10)
-	VMOVUPS Z23, 192(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_4:
-	MOVQ         mask+112(FP), R10
-	VMOVUPS      (R10), Z31
-	VPMOVD2M     Z31, K1
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Z24, Z0, Z0
-	VMULPS       Z24, Z1, Z1
-	VMULPS       Z24, Z2, Z2
-	VMULPS       Z24, Z3, Z3
-	TESTQ        R11, R11
-	JZ           write_0_4_true
-	VMOVUPS      (R11), Z26
-	VFMADD231PS  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PS  Z26, Z25, Z1
-	VMOVUPS      128(R11), Z26
-	VFMADD231PS  Z26, Z25, Z2
-	VMOVUPS.Z    192(R11), K1, Z26
-	VFMADD231PS  Z26, Z25, Z3
-	ADDQ         cRow+96(FP), R11
-
-write_0_4_true:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, 128(R10)
-	VMOVUPS     Z3, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z4, Z4
-	VMULPS      Z24, Z5, Z5
-	VMULPS      Z24, Z6, Z6
-	VMULPS      Z24, Z7, Z7
-	TESTQ       R11, R11
-	JZ          write_1_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z5
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z6
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z7
-	ADDQ        cRow+96(FP), R11
-
-write_1_4_true:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, 128(R10)
-	VMOVUPS     Z7, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z8, Z8
-	VMULPS      Z24, Z9, Z9
-	VMULPS      Z24, Z10, Z10
-	VMULPS      Z24, Z11, Z11
-	TESTQ       R11, R11
-	JZ          write_2_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z9
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z10
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z11
-	ADDQ        cRow+96(FP), R11
-
-write_2_4_true:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, 128(R10)
-	VMOVUPS     Z11, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z12, Z12
-	VMULPS      Z24, Z13, Z13
-	VMULPS      Z24, Z14, Z14
-	VMULPS      Z24, Z15, Z15
-	TESTQ       R11, R11
-	JZ          write_3_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z13
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z14
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z15
-	ADDQ        cRow+96(FP), R11
-
-write_3_4_true:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, 128(R10)
-	VMOVUPS     Z15, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z16, Z16
-	VMULPS      Z24, Z17, Z17
-	VMULPS      Z24, Z18, Z18
-	VMULPS      Z24, Z19, Z19
-	TESTQ       R11, R11
-	JZ          write_4_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z17
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z18
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z19
-	ADDQ        cRow+96(FP), R11
-
-write_4_4_true:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, 128(R10)
-	VMOVUPS     Z19, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z20, Z20
-	VMULPS      Z24, Z21, Z21
-	VMULPS      Z24, Z22, Z22
-	VMULPS      Z24, Z23, Z23
-	TESTQ       R11, R11
-	JZ          write_5_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z21
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z22
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z23
-	ADDQ        cRow+96(FP), R11
-
-write_5_4_true:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, 128(R10)
-	VMOVUPS Z23, K1, 192(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
 narrower_4:
 	CMPQ cols+8(FP), $0x20
 	JLE  narrower_3
@@ -4802,7 +4600,7 @@ single_6_3:
 
 single_6_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_6_3:
 	CMPQ rows+0(FP), $0x05
@@ -4975,7 +4773,7 @@ single_5_3:
 
 single_5_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_5_3:
 	CMPQ rows+0(FP), $0x04
@@ -5128,7 +4926,7 @@ single_4_3:
 
 single_4_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_4_3:
 	CMPQ rows+0(FP), $0x03
@@ -5261,7 +5059,7 @@ single_3_3:
 
 single_3_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_3_3:
 	CMPQ rows+0(FP), $0x02
@@ -5369,7 +5167,7 @@ single_2_3:
 
 single_2_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_2_3:
 	CMPQ rows+0(FP), $0x01
@@ -5452,270 +5250,9 @@ single_1_3:
 
 single_1_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_1_3:
-store_3:
-	CMPQ         cols+8(FP), $0x30
-	JL           ragged_3
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Z24, Z0, Z0
-	VMULPS       Z24, Z1, Z1
-	VMULPS       Z24, Z2, Z2
-	TESTQ        R11, R11
-	JZ           write_0_3_false
-	VMOVUPS      (R11), Z26
-	VFMADD231PS  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PS  Z26, Z25, Z1
-	VMOVUPS      128(R11), Z26
-	VFMADD231PS  Z26, Z25, Z2
-	ADDQ         cRow+96(FP), R11
-
-write_0_3_false:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z4, Z4
-	VMULPS      Z24, Z5, Z5
-	VMULPS      Z24, Z6, Z6
-	TESTQ       R11, R11
-	JZ          write_1_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z5
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z6
-	ADDQ        cRow+96(FP), R11
-
-write_1_3_false:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z8, Z8
-	VMULPS      Z24, Z9, Z9
-	VMULPS      Z24, Z10, Z10
-	TESTQ       R11, R11
-	JZ          write_2_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z9
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z10
-	ADDQ        cRow+96(FP), R11
-
-write_2_3_false:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z12, Z12
-	VMULPS      Z24, Z13, Z13
-	VMULPS      Z24, Z14, Z14
-	TESTQ       R11, R11
-	JZ          write_3_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z13
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z14
-	ADDQ        cRow+96(FP), R11
-
-write_3_3_false:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z16, Z16
-	VMULPS      Z24, Z17, Z17
-	VMULPS      Z24, Z18, Z18
-	TESTQ       R11, R11
-	JZ          write_4_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z17
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z18
-	ADDQ        cRow+96(FP), R11
-
-write_4_3_false:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z20, Z20
-	VMULPS      Z24, Z21, Z21
-	VMULPS      Z24, Z22, Z22
-	TESTQ       R11, R11
-	JZ          write_5_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z21
-	VMOVUPS     128(R11), Z26
-	VFMADD231PS Z26, Z25, Z22
-	ADDQ        cRow+96(FP), R11
-
-write_5_3_false:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, 128(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_3:
-	MOVQ         mask+112(FP), R10
-	VMOVUPS      (R10), Z31
-	VPMOVD2M     Z31, K1
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Z24, Z0, Z0
-	VMULPS       Z24, Z1, Z1
-	VMULPS       Z24, Z2, Z2
-	TESTQ        R11, R11
-	JZ           write_0_3_true
-	VMOVUPS      (R11), Z26
-	VFMADD231PS  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PS  Z26, Z25, Z1
-	VMOVUPS.Z    128(R11), K1, Z26
-	VFMADD231PS  Z26, Z25, Z2
-	ADDQ         cRow+96(FP), R11
-
-write_0_3_true:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z4, Z4
-	VMULPS      Z24, Z5, Z5
-	VMULPS      Z24, Z6, Z6
-	TESTQ       R11, R11
-	JZ          write_1_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z5
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z6
-	ADDQ        cRow+96(FP), R11
-
-write_1_3_true:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z8, Z8
-	VMULPS      Z24, Z9, Z9
-	VMULPS      Z24, Z10, Z10
-	TESTQ       R11, R11
-	JZ          write_2_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z9
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z10
-	ADDQ        cRow+96(FP), R11
-
-write_2_3_true:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z12, Z12
-	VMULPS      Z24, Z13, Z13
-	VMULPS      Z24, Z14, Z14
-	TESTQ       R11, R11
-	JZ          write_3_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z13
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z14
-	ADDQ        cRow+96(FP), R11
-
-write_3_3_true:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z16, Z16
-	VMULPS      Z24, Z17, Z17
-	VMULPS      Z24, Z18, Z18
-	TESTQ       R11, R11
-	JZ          write_4_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z17
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z18
-	ADDQ        cRow+96(FP), R11
-
-write_4_3_true:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z20, Z20
-	VMULPS      Z24, Z21, Z21
-	VMULPS      Z24, Z22, Z22
-	TESTQ       R11, R11
-	JZ          write_5_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z21
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z22
-	ADDQ        cRow+96(FP), R11
-
-write_5_3_true:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, K1, 128(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
 narrower_3:
 	CMPQ cols+8(FP), $0x10
 	JLE  narrower_2
@@ -5869,7 +5406,7 @@ single_6_2:
 
 single_6_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_6_2:
 	CMPQ rows+0(FP), $0x05
@@ -6007,7 +5544,7 @@ single_5_2:
 
 single_5_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_5_2:
 	CMPQ rows+0(FP), $0x04
@@ -6130,7 +5667,7 @@ single_4_2:
 
 single_4_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_4_2:
 	CMPQ rows+0(FP), $0x03
@@ -6238,7 +5775,7 @@ single_3_2:
 
 single_3_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_3_2:
 	CMPQ rows+0(FP), $0x02
@@ -6331,7 +5868,7 @@ single_2_2:
 
 single_2_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_2_2:
 	CMPQ rows+0(FP), $0x01
@@ -6404,222 +5941,9 @@ single_1_2:
 
 single_1_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_1_2:
-store_2:
-	CMPQ         cols+8(FP), $0x20
-	JL           ragged_2
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Z24, Z0, Z0
-	VMULPS       Z24, Z1, Z1
-	TESTQ        R11, R11
-	JZ           write_0_2_false
-	VMOVUPS      (R11), Z26
-	VFMADD231PS  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PS  Z26, Z25, Z1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_false:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z4, Z4
-	VMULPS      Z24, Z5, Z5
-	TESTQ       R11, R11
-	JZ          write_1_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z5
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_false:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z8, Z8
-	VMULPS      Z24, Z9, Z9
-	TESTQ       R11, R11
-	JZ          write_2_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z9
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_false:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z12, Z12
-	VMULPS      Z24, Z13, Z13
-	TESTQ       R11, R11
-	JZ          write_3_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z13
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_false:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z16, Z16
-	VMULPS      Z24, Z17, Z17
-	TESTQ       R11, R11
-	JZ          write_4_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z17
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_false:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z20, Z20
-	VMULPS      Z24, Z21, Z21
-	TESTQ       R11, R11
-	JZ          write_5_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PS Z26, Z25, Z21
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_false:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_2:
-	MOVQ         mask+112(FP), R10
-	VMOVUPS      (R10), Z31
-	VPMOVD2M     Z31, K1
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPS       Z24, Z0, Z0
-	VMULPS       Z24, Z1, Z1
-	TESTQ        R11, R11
-	JZ           write_0_2_true
-	VMOVUPS      (R11), Z26
-	VFMADD231PS  Z26, Z25, Z0
-	VMOVUPS.Z    64(R11), K1, Z26
-	VFMADD231PS  Z26, Z25, Z1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_true:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z4, Z4
-	VMULPS      Z24, Z5, Z5
-	TESTQ       R11, R11
-	JZ          write_1_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z4
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z5
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_true:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z8, Z8
-	VMULPS      Z24, Z9, Z9
-	TESTQ       R11, R11
-	JZ          write_2_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z8
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z9
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_true:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z12, Z12
-	VMULPS      Z24, Z13, Z13
-	TESTQ       R11, R11
-	JZ          write_3_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z12
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z13
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_true:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z16, Z16
-	VMULPS      Z24, Z17, Z17
-	TESTQ       R11, R11
-	JZ          write_4_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z16
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z17
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_true:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPS      Z24, Z20, Z20
-	VMULPS      Z24, Z21, Z21
-	TESTQ       R11, R11
-	JZ          write_5_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PS Z26, Z25, Z20
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PS Z26, Z25, Z21
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_true:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, K1, 64(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
 narrower_2:
 	CMPQ cols+8(FP), $0x00
 	JLE  narrower_1
@@ -6733,7 +6057,7 @@ single_6_1:
 
 single_6_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_6_1:
 	CMPQ rows+0(FP), $0x05
@@ -6836,7 +6160,7 @@ single_5_1:
 
 single_5_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_5_1:
 	CMPQ rows+0(FP), $0x04
@@ -6929,7 +6253,7 @@ single_4_1:
 
 single_4_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_4_1:
 	CMPQ rows+0(FP), $0x03
@@ -7012,7 +6336,7 @@ single_3_1:
 
 single_3_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_3_1:
 	CMPQ rows+0(FP), $0x02
@@ -7085,7 +6409,7 @@ single_2_1:
 
 single_2_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_2_1:
 	CMPQ rows+0(FP), $0x01
@@ -7148,27 +6472,882 @@ single_1_1:
 
 single_1_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_1_1:
-store_1:
+narrower_1:
+summed:
+	MOVQ   depth+16(FP), R12
+	SUBQ   (SP), R12
+	CMPQ   R12, run+24(FP)
+	JLE    added
+	LEAQ   72(SP), R12
+	ANDQ   $-64, R12
+	VADDPS (R12), Z0, Z0
+	VADDPS 64(R12), Z1, Z1
+	VADDPS 128(R12), Z2, Z2
+	VADDPS 192(R12), Z3, Z3
+	VADDPS 256(R12), Z4, Z4
+	VADDPS 320(R12), Z5, Z5
+	VADDPS 384(R12), Z6, Z6
+	VADDPS 448(R12), Z7, Z7
+	VADDPS 512(R12), Z8, Z8
+	VADDPS 576(R12), Z9, Z9
+	VADDPS 640(R12), Z10, Z10
+	VADDPS 704(R12), Z11, Z11
+	VADDPS 768(R12), Z12, Z12
+	VADDPS 832(R12), Z13, Z13
+	VADDPS 896(R12), Z14, Z14
+	VADDPS 960(R12), Z15, Z15
+	VADDPS 1024(R12), Z16, Z16
+	VADDPS 1088(R12), Z17, Z17
+	VADDPS 1152(R12), Z18, Z18
+	VADDPS 1216(R12), Z19, Z19
+	VADDPS 1280(R12), Z20, Z20
+	VADDPS 1344(R12), Z21, Z21
+	VADDPS 1408(R12), Z22, Z22
+	VADDPS 1472(R12), Z23, Z23
+
+added:
+	CMPQ    (SP), $0x00
+	JE      complete
+	LEAQ    72(SP), R12
+	ANDQ    $-64, R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z1, 64(R12)
+	VMOVUPS Z2, 128(R12)
+	VMOVUPS Z3, 192(R12)
+	VMOVUPS Z4, 256(R12)
+	VMOVUPS Z5, 320(R12)
+	VMOVUPS Z6, 384(R12)
+	VMOVUPS Z7, 448(R12)
+	VMOVUPS Z8, 512(R12)
+	VMOVUPS Z9, 576(R12)
+	VMOVUPS Z10, 640(R12)
+	VMOVUPS Z11, 704(R12)
+	VMOVUPS Z12, 768(R12)
+	VMOVUPS Z13, 832(R12)
+	VMOVUPS Z14, 896(R12)
+	VMOVUPS Z15, 960(R12)
+	VMOVUPS Z16, 1024(R12)
+	VMOVUPS Z17, 1088(R12)
+	VMOVUPS Z18, 1152(R12)
+	VMOVUPS Z19, 1216(R12)
+	VMOVUPS Z20, 1280(R12)
+	VMOVUPS Z21, 1344(R12)
+	VMOVUPS Z22, 1408(R12)
+	VMOVUPS Z23, 1472(R12)
+	JMP     run
+
+complete:
+	CMPQ         cols+8(FP), $0x30
+	JLE          store_narrower_4
+	CMPQ         cols+8(FP), $0x40
+	JL           ragged_4
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	TESTQ        R11, R11
+	JZ           write_0_4_false
+	VMOVUPS      (R11), Z26
+	VFMADD231PS  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PS  Z26, Z25, Z1
+	VMOVUPS      128(R11), Z26
+	VFMADD231PS  Z26, Z25, Z2
+	VMOVUPS      192(R11), Z26
+	VFMADD231PS  Z26, Z25, Z3
+	ADDQ         cRow+104(FP), R11
+
+write_0_4_false:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, 128(R10)
+	VMOVUPS     Z3, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z4, Z4
+	VMULPS      Z24, Z5, Z5
+	VMULPS      Z24, Z6, Z6
+	VMULPS      Z24, Z7, Z7
+	TESTQ       R11, R11
+	JZ          write_1_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z5
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z6
+	VMOVUPS     192(R11), Z26
+	VFMADD231PS Z26, Z25, Z7
+	ADDQ        cRow+104(FP), R11
+
+write_1_4_false:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, 128(R10)
+	VMOVUPS     Z7, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z8, Z8
+	VMULPS      Z24, Z9, Z9
+	VMULPS      Z24, Z10, Z10
+	VMULPS      Z24, Z11, Z11
+	TESTQ       R11, R11
+	JZ          write_2_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z9
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z10
+	VMOVUPS     192(R11), Z26
+	VFMADD231PS Z26, Z25, Z11
+	ADDQ        cRow+104(FP), R11
+
+write_2_4_false:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, 128(R10)
+	VMOVUPS     Z11, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z12, Z12
+	VMULPS      Z24, Z13, Z13
+	VMULPS      Z24, Z14, Z14
+	VMULPS      Z24, Z15, Z15
+	TESTQ       R11, R11
+	JZ          write_3_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z13
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z14
+	VMOVUPS     192(R11), Z26
+	VFMADD231PS Z26, Z25, Z15
+	ADDQ        cRow+104(FP), R11
+
+write_3_4_false:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, 128(R10)
+	VMOVUPS     Z15, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z16, Z16
+	VMULPS      Z24, Z17, Z17
+	VMULPS      Z24, Z18, Z18
+	VMULPS      Z24, Z19, Z19
+	TESTQ       R11, R11
+	JZ          write_4_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z17
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z18
+	VMOVUPS     192(R11), Z26
+	VFMADD231PS Z26, Z25, Z19
+	ADDQ        cRow+104(FP), R11
+
+write_4_4_false:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	VMOVUPS     Z19, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z20, Z20
+	VMULPS      Z24, Z21, Z21
+	VMULPS      Z24, Z22, Z22
+	VMULPS      Z24, Z23, Z23
+	TESTQ       R11, R11
+	JZ          write_5_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z21
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z22
+	VMOVUPS     192(R11), Z26
+	VFMADD231PS Z26, Z25, Z23
+	ADDQ        cRow+104(FP), R11
+
+write_5_4_false:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	VMOVUPS Z23, 192(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_4:
+	MOVQ         mask+120(FP), R10
+	VMOVUPS      (R10), Z31
+	VPMOVD2M     Z31, K1
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	TESTQ        R11, R11
+	JZ           write_0_4_true
+	VMOVUPS      (R11), Z26
+	VFMADD231PS  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PS  Z26, Z25, Z1
+	VMOVUPS      128(R11), Z26
+	VFMADD231PS  Z26, Z25, Z2
+	VMOVUPS.Z    192(R11), K1, Z26
+	VFMADD231PS  Z26, Z25, Z3
+	ADDQ         cRow+104(FP), R11
+
+write_0_4_true:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, 128(R10)
+	VMOVUPS     Z3, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z4, Z4
+	VMULPS      Z24, Z5, Z5
+	VMULPS      Z24, Z6, Z6
+	VMULPS      Z24, Z7, Z7
+	TESTQ       R11, R11
+	JZ          write_1_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z5
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z6
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z7
+	ADDQ        cRow+104(FP), R11
+
+write_1_4_true:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, 128(R10)
+	VMOVUPS     Z7, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z8, Z8
+	VMULPS      Z24, Z9, Z9
+	VMULPS      Z24, Z10, Z10
+	VMULPS      Z24, Z11, Z11
+	TESTQ       R11, R11
+	JZ          write_2_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z9
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z10
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z11
+	ADDQ        cRow+104(FP), R11
+
+write_2_4_true:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, 128(R10)
+	VMOVUPS     Z11, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z12, Z12
+	VMULPS      Z24, Z13, Z13
+	VMULPS      Z24, Z14, Z14
+	VMULPS      Z24, Z15, Z15
+	TESTQ       R11, R11
+	JZ          write_3_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z13
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z14
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z15
+	ADDQ        cRow+104(FP), R11
+
+write_3_4_true:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, 128(R10)
+	VMOVUPS     Z15, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z16, Z16
+	VMULPS      Z24, Z17, Z17
+	VMULPS      Z24, Z18, Z18
+	VMULPS      Z24, Z19, Z19
+	TESTQ       R11, R11
+	JZ          write_4_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z17
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z18
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z19
+	ADDQ        cRow+104(FP), R11
+
+write_4_4_true:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	VMOVUPS     Z19, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z20, Z20
+	VMULPS      Z24, Z21, Z21
+	VMULPS      Z24, Z22, Z22
+	VMULPS      Z24, Z23, Z23
+	TESTQ       R11, R11
+	JZ          write_5_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z21
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z22
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z23
+	ADDQ        cRow+104(FP), R11
+
+write_5_4_true:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	VMOVUPS Z23, K1, 192(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+store_narrower_4:
+	CMPQ         cols+8(FP), $0x20
+	JLE          store_narrower_3
+	CMPQ         cols+8(FP), $0x30
+	JL           ragged_3
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	TESTQ        R11, R11
+	JZ           write_0_3_false
+	VMOVUPS      (R11), Z26
+	VFMADD231PS  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PS  Z26, Z25, Z1
+	VMOVUPS      128(R11), Z26
+	VFMADD231PS  Z26, Z25, Z2
+	ADDQ         cRow+104(FP), R11
+
+write_0_3_false:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z4, Z4
+	VMULPS      Z24, Z5, Z5
+	VMULPS      Z24, Z6, Z6
+	TESTQ       R11, R11
+	JZ          write_1_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z5
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z6
+	ADDQ        cRow+104(FP), R11
+
+write_1_3_false:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z8, Z8
+	VMULPS      Z24, Z9, Z9
+	VMULPS      Z24, Z10, Z10
+	TESTQ       R11, R11
+	JZ          write_2_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z9
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z10
+	ADDQ        cRow+104(FP), R11
+
+write_2_3_false:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z12, Z12
+	VMULPS      Z24, Z13, Z13
+	VMULPS      Z24, Z14, Z14
+	TESTQ       R11, R11
+	JZ          write_3_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z13
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z14
+	ADDQ        cRow+104(FP), R11
+
+write_3_3_false:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z16, Z16
+	VMULPS      Z24, Z17, Z17
+	VMULPS      Z24, Z18, Z18
+	TESTQ       R11, R11
+	JZ          write_4_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z17
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z18
+	ADDQ        cRow+104(FP), R11
+
+write_4_3_false:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z20, Z20
+	VMULPS      Z24, Z21, Z21
+	VMULPS      Z24, Z22, Z22
+	TESTQ       R11, R11
+	JZ          write_5_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z21
+	VMOVUPS     128(R11), Z26
+	VFMADD231PS Z26, Z25, Z22
+	ADDQ        cRow+104(FP), R11
+
+write_5_3_false:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_3:
+	MOVQ         mask+120(FP), R10
+	VMOVUPS      (R10), Z31
+	VPMOVD2M     Z31, K1
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	TESTQ        R11, R11
+	JZ           write_0_3_true
+	VMOVUPS      (R11), Z26
+	VFMADD231PS  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PS  Z26, Z25, Z1
+	VMOVUPS.Z    128(R11), K1, Z26
+	VFMADD231PS  Z26, Z25, Z2
+	ADDQ         cRow+104(FP), R11
+
+write_0_3_true:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z4, Z4
+	VMULPS      Z24, Z5, Z5
+	VMULPS      Z24, Z6, Z6
+	TESTQ       R11, R11
+	JZ          write_1_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z5
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z6
+	ADDQ        cRow+104(FP), R11
+
+write_1_3_true:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z8, Z8
+	VMULPS      Z24, Z9, Z9
+	VMULPS      Z24, Z10, Z10
+	TESTQ       R11, R11
+	JZ          write_2_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z9
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z10
+	ADDQ        cRow+104(FP), R11
+
+write_2_3_true:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z12, Z12
+	VMULPS      Z24, Z13, Z13
+	VMULPS      Z24, Z14, Z14
+	TESTQ       R11, R11
+	JZ          write_3_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z13
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z14
+	ADDQ        cRow+104(FP), R11
+
+write_3_3_true:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z16, Z16
+	VMULPS      Z24, Z17, Z17
+	VMULPS      Z24, Z18, Z18
+	TESTQ       R11, R11
+	JZ          write_4_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z17
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z18
+	ADDQ        cRow+104(FP), R11
+
+write_4_3_true:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z20, Z20
+	VMULPS      Z24, Z21, Z21
+	VMULPS      Z24, Z22, Z22
+	TESTQ       R11, R11
+	JZ          write_5_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z21
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z22
+	ADDQ        cRow+104(FP), R11
+
+write_5_3_true:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, K1, 128(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+store_narrower_3:
+	CMPQ         cols+8(FP), $0x10
+	JLE          store_narrower_2
+	CMPQ         cols+8(FP), $0x20
+	JL           ragged_2
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	TESTQ        R11, R11
+	JZ           write_0_2_false
+	VMOVUPS      (R11), Z26
+	VFMADD231PS  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PS  Z26, Z25, Z1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_false:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z4, Z4
+	VMULPS      Z24, Z5, Z5
+	TESTQ       R11, R11
+	JZ          write_1_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z5
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_false:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z8, Z8
+	VMULPS      Z24, Z9, Z9
+	TESTQ       R11, R11
+	JZ          write_2_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z9
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_false:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z12, Z12
+	VMULPS      Z24, Z13, Z13
+	TESTQ       R11, R11
+	JZ          write_3_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z13
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_false:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z16, Z16
+	VMULPS      Z24, Z17, Z17
+	TESTQ       R11, R11
+	JZ          write_4_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z17
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_false:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z20, Z20
+	VMULPS      Z24, Z21, Z21
+	TESTQ       R11, R11
+	JZ          write_5_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PS Z26, Z25, Z21
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_false:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_2:
+	MOVQ         mask+120(FP), R10
+	VMOVUPS      (R10), Z31
+	VPMOVD2M     Z31, K1
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPS       Z24, Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	TESTQ        R11, R11
+	JZ           write_0_2_true
+	VMOVUPS      (R11), Z26
+	VFMADD231PS  Z26, Z25, Z0
+	VMOVUPS.Z    64(R11), K1, Z26
+	VFMADD231PS  Z26, Z25, Z1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_true:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z4, Z4
+	VMULPS      Z24, Z5, Z5
+	TESTQ       R11, R11
+	JZ          write_1_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z4
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z5
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_true:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z8, Z8
+	VMULPS      Z24, Z9, Z9
+	TESTQ       R11, R11
+	JZ          write_2_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z8
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z9
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_true:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z12, Z12
+	VMULPS      Z24, Z13, Z13
+	TESTQ       R11, R11
+	JZ          write_3_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z12
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z13
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_true:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z16, Z16
+	VMULPS      Z24, Z17, Z17
+	TESTQ       R11, R11
+	JZ          write_4_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z16
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z17
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_true:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPS      Z24, Z20, Z20
+	VMULPS      Z24, Z21, Z21
+	TESTQ       R11, R11
+	JZ          write_5_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PS Z26, Z25, Z20
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PS Z26, Z25, Z21
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_true:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, K1, 64(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+store_narrower_2:
+	CMPQ         cols+8(FP), $0x00
+	JLE          store_narrower_1
 	CMPQ         cols+8(FP), $0x10
 	JL           ragged_1
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPS       Z24, Z0, Z0
 	TESTQ        R11, R11
 	JZ           write_0_1_false
 	VMOVUPS      (R11), Z26
 	VFMADD231PS  Z26, Z25, Z0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_false:
 	VMOVUPS     Z0, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z4, Z4
@@ -7176,11 +7355,11 @@ write_0_1_false:
 	JZ          write_1_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PS Z26, Z25, Z4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_false:
 	VMOVUPS     Z4, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z8, Z8
@@ -7188,11 +7367,11 @@ write_1_1_false:
 	JZ          write_2_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PS Z26, Z25, Z8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_false:
 	VMOVUPS     Z8, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z12, Z12
@@ -7200,11 +7379,11 @@ write_2_1_false:
 	JZ          write_3_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PS Z26, Z25, Z12
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_false:
 	VMOVUPS     Z12, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z16, Z16
@@ -7212,11 +7391,11 @@ write_3_1_false:
 	JZ          write_4_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PS Z26, Z25, Z16
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_false:
 	VMOVUPS     Z16, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z20, Z20
@@ -7224,34 +7403,34 @@ write_4_1_false:
 	JZ          write_5_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PS Z26, Z25, Z20
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_false:
 	VMOVUPS Z20, (R10)
-	ADDQ    yRow+80(FP), R10
+	ADDQ    yRow+88(FP), R10
 	DECQ    R12
 	JZ      stored
 	JMP     stored
 
 ragged_1:
-	MOVQ         mask+112(FP), R10
+	MOVQ         mask+120(FP), R10
 	VMOVUPS      (R10), Z31
 	VPMOVD2M     Z31, K1
-	VBROADCASTSS alpha+104(FP), Z24
-	VBROADCASTSS beta+108(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSS alpha+112(FP), Z24
+	VBROADCASTSS beta+116(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPS       Z24, Z0, Z0
 	TESTQ        R11, R11
 	JZ           write_0_1_true
 	VMOVUPS.Z    (R11), K1, Z26
 	VFMADD231PS  Z26, Z25, Z0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_true:
 	VMOVUPS     Z0, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z4, Z4
@@ -7259,11 +7438,11 @@ write_0_1_true:
 	JZ          write_1_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PS Z26, Z25, Z4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_true:
 	VMOVUPS     Z4, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z8, Z8
@@ -7271,11 +7450,11 @@ write_1_1_true:
 	JZ          write_2_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PS Z26, Z25, Z8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_true:
 	VMOVUPS     Z8, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z12, Z12
@@ -7283,11 +7462,11 @@ write_2_1_true:
 	JZ          write_3_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PS Z26, Z25, Z12
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_true:
 	VMOVUPS     Z12, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z16, Z16
@@ -7295,11 +7474,11 @@ write_3_1_true:
 	JZ          write_4_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PS Z26, Z25, Z16
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_true:
 	VMOVUPS     Z16, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPS      Z24, Z20, Z20
@@ -7307,23 +7486,23 @@ write_4_1_true:
 	JZ          write_5_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PS Z26, Z25, Z20
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_true:
 	VMOVUPS Z20, K1, (R10)
-	ADDQ    yRow+80(FP), R10
+	ADDQ    yRow+88(FP), R10
 	DECQ    R12
 	JZ      stored
 	JMP     stored
 
-narrower_1:
+store_narrower_1:
 stored:
-	MOVQ bPanel+64(FP), R10
-	ADDQ R10, b+48(FP)
-	ADDQ $0x00000100, y+72(FP)
-	CMPQ c+88(FP), $0x00
+	MOVQ bPanel+72(FP), R10
+	ADDQ R10, b+56(FP)
+	ADDQ $0x00000100, y+80(FP)
+	CMPQ c+96(FP), $0x00
 	JE   no_c
-	ADDQ $0x00000100, c+88(FP)
+	ADDQ $0x00000100, c+96(FP)
 
 no_c:
 	SUBQ $0x00000040, cols+8(FP)
@@ -7333,20 +7512,20 @@ no_c:
 	VZEROUPPER
 	RET
 
-// func tileF64AVX512(rows int, cols int, depth int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
+// func tileF64AVX512(rows int, cols int, depth int, run int, a *byte, aRow int, aCol int, b *byte, bRow int, bPanel int, y *byte, yRow int, c *byte, cRow int, alpha float64, beta float64, mask *byte, ahead *[5]int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·tileF64AVX512(SB), NOSPLIT, $0-136
-	MOVQ aRow+32(FP), AX
-	MOVQ aCol+40(FP), CX
-	MOVQ bRow+56(FP), DX
-	MOVQ ahead+128(FP), BX
+TEXT ·tileF64AVX512(SB), $1608-144
+	MOVQ aRow+40(FP), AX
+	MOVQ aCol+48(FP), CX
+	MOVQ bRow+64(FP), DX
+	MOVQ ahead+136(FP), BX
 	LEAQ (AX)(AX*2), SI
 	LEAQ (AX)(AX*4), DI
 	MOVQ (BX), R8
 	MOVQ 8(BX), R9
 
 panel:
-	MOVQ y+72(FP), R10
+	MOVQ y+80(FP), R10
 	MOVQ rows+0(FP), R11
 
 request_y:
@@ -7354,42 +7533,49 @@ request_y:
 	PREFETCHT0 64(R10)
 	PREFETCHT0 128(R10)
 	PREFETCHT0 192(R10)
-	ADDQ       yRow+80(FP), R10
+	ADDQ       yRow+88(FP), R10
 	DECQ       R11
 	JNZ        request_y
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	VXORPS     Z15, Z15, Z15
-	VXORPS     Z16, Z16, Z16
-	VXORPS     Z17, Z17, Z17
-	VXORPS     Z18, Z18, Z18
-	VXORPS     Z19, Z19, Z19
-	VXORPS     Z20, Z20, Z20
-	VXORPS     Z21, Z21, Z21
-	VXORPS     Z22, Z22, Z22
-	VXORPS     Z23, Z23, Z23
-	MOVQ       a+24(FP), R10
-	MOVQ       b+48(FP), R11
+	MOVQ       a+32(FP), R10
+	MOVQ       b+56(FP), R11
 	MOVQ       depth+16(FP), R12
-	CMPQ       cols+8(FP), $0x18
-	JLE        narrower_4
-	CMPQ       rows+0(FP), $0x06
-	JL         shorter_6_4
-	SUBQ       $0x00000004, R12
-	JL         unrolled_6_4_done
+	MOVQ       R12, (SP)
+
+run:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	MOVQ    run+24(FP), R12
+	CMPQ    R12, (SP)
+	CMOVQGT (SP), R12
+	SUBQ    R12, (SP)
+	CMPQ    cols+8(FP), $0x18
+	JLE     narrower_4
+	CMPQ    rows+0(FP), $0x06
+	JL      shorter_6_4
+	SUBQ    $0x00000004, R12
+	JL      unrolled_6_4_done
 
 unrolled_6_4:
 	MOVQ         R8, R13
@@ -7616,7 +7802,7 @@ single_6_4:
 
 single_6_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_6_4:
 	CMPQ rows+0(FP), $0x05
@@ -7824,7 +8010,7 @@ single_5_4:
 
 single_5_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_5_4:
 	CMPQ rows+0(FP), $0x04
@@ -8007,7 +8193,7 @@ single_4_4:
 
 single_4_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_4_4:
 	CMPQ rows+0(FP), $0x03
@@ -8160,7 +8346,7 @@ single_3_4:
 
 single_3_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_3_4:
 	CMPQ rows+0(FP), $0x02
@@ -8283,7 +8469,7 @@ single_2_4:
 
 single_2_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_2_4:
 	CMPQ rows+0(FP), $0x01
@@ -8376,318 +8562,9 @@ single_1_4:
 
 single_1_4_done:
 	ADDQ $0x00000001, R12
-	JMP  store_4
+	JMP  summed
 
 shorter_1_4:
-store_4:
-	CMPQ         cols+8(FP), $0x20
-	JL           ragged_4
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Z24, Z0, Z0
-	VMULPD       Z24, Z1, Z1
-	VMULPD       Z24, Z2, Z2
-	VMULPD       Z24, Z3, Z3
-	TESTQ        R11, R11
-	JZ           write_0_4_false
-	VMOVUPS      (R11), Z26
-	VFMADD231PD  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PD  Z26, Z25, Z1
-	VMOVUPS      128(R11), Z26
-	VFMADD231PD  Z26, Z25, Z2
-	VMOVUPS      192(R11), Z26
-	VFMADD231PD  Z26, Z25, Z3
-	ADDQ         cRow+96(FP), R11
-
-write_0_4_false:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, 128(R10)
-	VMOVUPS     Z3, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z4, Z4
-	VMULPD      Z24, Z5, Z5
-	VMULPD      Z24, Z6, Z6
-	VMULPD      Z24, Z7, Z7
-	TESTQ       R11, R11
-	JZ          write_1_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z5
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z6
-	VMOVUPS     192(R11), Z26
-	VFMADD231PD Z26, Z25, Z7
-	ADDQ        cRow+96(FP), R11
-
-write_1_4_false:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, 128(R10)
-	VMOVUPS     Z7, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z8, Z8
-	VMULPD      Z24, Z9, Z9
-	VMULPD      Z24, Z10, Z10
-	VMULPD      Z24, Z11, Z11
-	TESTQ       R11, R11
-	JZ          write_2_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z9
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z10
-	VMOVUPS     192(R11), Z26
-	VFMADD231PD Z26, Z25, Z11
-	ADDQ        cRow+96(FP), R11
-
-write_2_4_false:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, 128(R10)
-	VMOVUPS     Z11, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z12, Z12
-	VMULPD      Z24, Z13, Z13
-	VMULPD      Z24, Z14, Z14
-	VMULPD      Z24, Z15, Z15
-	TESTQ       R11, R11
-	JZ          write_3_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z13
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z14
-	VMOVUPS     192(R11), Z26
-	VFMADD231PD Z26, Z25, Z15
-	ADDQ        cRow+96(FP), R11
-
-write_3_4_false:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, 128(R10)
-	VMOVUPS     Z15, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z16, Z16
-	VMULPD      Z24, Z17, Z17
-	VMULPD      Z24, Z18, Z18
-	VMULPD      Z24, Z19, Z19
-	TESTQ       R11, R11
-	JZ          write_4_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z17
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z18
-	VMOVUPS     192(R11), Z26
-	VFMADD231PD Z26, Z25, Z19
-	ADDQ        cRow+96(FP), R11
-
-write_4_4_false:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, 128(R10)
-	VMOVUPS     Z19, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z20, Z20
-	VMULPD      Z24, Z21, Z21
-	VMULPD      Z24, Z22, Z22
-	VMULPD      Z24, Z23, Z23
-	TESTQ       R11, R11
-	JZ          write_5_4_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z21
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z22
-	VMOVUPS     192(R11), Z26
-	VFMADD231PD Z26, Z25, Z23
-	ADDQ        cRow+96(FP), R11
-
-write_5_4_false:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, 128(R10)
-	VMOVUPS Z23, 192(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_4:
-	MOVQ         mask+120(FP), R10
-	VMOVUPS      (R10), Z31
-	VPMOVD2M     Z31, K1
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Z24, Z0, Z0
-	VMULPD       Z24, Z1, Z1
-	VMULPD       Z24, Z2, Z2
-	VMULPD       Z24, Z3, Z3
-	TESTQ        R11, R11
-	JZ           write_0_4_true
-	VMOVUPS      (R11), Z26
-	VFMADD231PD  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PD  Z26, Z25, Z1
-	VMOVUPS      128(R11), Z26
-	VFMADD231PD  Z26, Z25, Z2
-	VMOVUPS.Z    192(R11), K1, Z26
-	VFMADD231PD  Z26, Z25, Z3
-	ADDQ         cRow+96(FP), R11
-
-write_0_4_true:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, 128(R10)
-	VMOVUPS     Z3, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z4, Z4
-	VMULPD      Z24, Z5, Z5
-	VMULPD      Z24, Z6, Z6
-	VMULPD      Z24, Z7, Z7
-	TESTQ       R11, R11
-	JZ          write_1_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z5
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z6
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z7
-	ADDQ        cRow+96(FP), R11
-
-write_1_4_true:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, 128(R10)
-	VMOVUPS     Z7, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z8, Z8
-	VMULPD      Z24, Z9, Z9
-	VMULPD      Z24, Z10, Z10
-	VMULPD      Z24, Z11, Z11
-	TESTQ       R11, R11
-	JZ          write_2_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z9
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z10
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z11
-	ADDQ        cRow+96(FP), R11
-
-write_2_4_true:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, 128(R10)
-	VMOVUPS     Z11, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z12, Z12
-	VMULPD      Z24, Z13, Z13
-	VMULPD      Z24, Z14, Z14
-	VMULPD      Z24, Z15, Z15
-	TESTQ       R11, R11
-	JZ          write_3_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z13
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z14
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z15
-	ADDQ        cRow+96(FP), R11
-
-write_3_4_true:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, 128(R10)
-	VMOVUPS     Z15, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z16, Z16
-	VMULPD      Z24, Z17, Z17
-	VMULPD      Z24, Z18, Z18
-	VMULPD      Z24, Z19, Z19
-	TESTQ       R11, R11
-	JZ          write_4_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z17
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z18
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z19
-	ADDQ        cRow+96(FP), R11
-
-write_4_4_true:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, 128(R10)
-	VMOVUPS     Z19, K1, 192(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z20, Z20
-	VMULPD      Z24, Z21, Z21
-	VMULPD      Z24, Z22, Z22
-	VMULPD      Z24, Z23, Z23
-	TESTQ       R11, R11
-	JZ          write_5_4_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z21
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z22
-	VMOVUPS.Z   192(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z23
-	ADDQ        cRow+96(FP), R11
-
-write_5_4_true:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, 128(R10)
-	VMOVUPS Z23, K1, 192(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
 narrower_4:
 	CMPQ cols+8(FP), $0x10
 	JLE  narrower_3
@@ -8881,7 +8758,7 @@ single_6_3:
 
 single_6_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_6_3:
 	CMPQ rows+0(FP), $0x05
@@ -9054,7 +8931,7 @@ single_5_3:
 
 single_5_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_5_3:
 	CMPQ rows+0(FP), $0x04
@@ -9207,7 +9084,7 @@ single_4_3:
 
 single_4_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_4_3:
 	CMPQ rows+0(FP), $0x03
@@ -9340,7 +9217,7 @@ single_3_3:
 
 single_3_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_3_3:
 	CMPQ rows+0(FP), $0x02
@@ -9448,7 +9325,7 @@ single_2_3:
 
 single_2_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_2_3:
 	CMPQ rows+0(FP), $0x01
@@ -9531,270 +9408,9 @@ single_1_3:
 
 single_1_3_done:
 	ADDQ $0x00000001, R12
-	JMP  store_3
+	JMP  summed
 
 shorter_1_3:
-store_3:
-	CMPQ         cols+8(FP), $0x18
-	JL           ragged_3
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Z24, Z0, Z0
-	VMULPD       Z24, Z1, Z1
-	VMULPD       Z24, Z2, Z2
-	TESTQ        R11, R11
-	JZ           write_0_3_false
-	VMOVUPS      (R11), Z26
-	VFMADD231PD  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PD  Z26, Z25, Z1
-	VMOVUPS      128(R11), Z26
-	VFMADD231PD  Z26, Z25, Z2
-	ADDQ         cRow+96(FP), R11
-
-write_0_3_false:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z4, Z4
-	VMULPD      Z24, Z5, Z5
-	VMULPD      Z24, Z6, Z6
-	TESTQ       R11, R11
-	JZ          write_1_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z5
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z6
-	ADDQ        cRow+96(FP), R11
-
-write_1_3_false:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z8, Z8
-	VMULPD      Z24, Z9, Z9
-	VMULPD      Z24, Z10, Z10
-	TESTQ       R11, R11
-	JZ          write_2_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z9
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z10
-	ADDQ        cRow+96(FP), R11
-
-write_2_3_false:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z12, Z12
-	VMULPD      Z24, Z13, Z13
-	VMULPD      Z24, Z14, Z14
-	TESTQ       R11, R11
-	JZ          write_3_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z13
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z14
-	ADDQ        cRow+96(FP), R11
-
-write_3_3_false:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z16, Z16
-	VMULPD      Z24, Z17, Z17
-	VMULPD      Z24, Z18, Z18
-	TESTQ       R11, R11
-	JZ          write_4_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z17
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z18
-	ADDQ        cRow+96(FP), R11
-
-write_4_3_false:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z20, Z20
-	VMULPD      Z24, Z21, Z21
-	VMULPD      Z24, Z22, Z22
-	TESTQ       R11, R11
-	JZ          write_5_3_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z21
-	VMOVUPS     128(R11), Z26
-	VFMADD231PD Z26, Z25, Z22
-	ADDQ        cRow+96(FP), R11
-
-write_5_3_false:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, 128(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_3:
-	MOVQ         mask+120(FP), R10
-	VMOVUPS      (R10), Z31
-	VPMOVD2M     Z31, K1
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Z24, Z0, Z0
-	VMULPD       Z24, Z1, Z1
-	VMULPD       Z24, Z2, Z2
-	TESTQ        R11, R11
-	JZ           write_0_3_true
-	VMOVUPS      (R11), Z26
-	VFMADD231PD  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PD  Z26, Z25, Z1
-	VMOVUPS.Z    128(R11), K1, Z26
-	VFMADD231PD  Z26, Z25, Z2
-	ADDQ         cRow+96(FP), R11
-
-write_0_3_true:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	VMOVUPS     Z2, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z4, Z4
-	VMULPD      Z24, Z5, Z5
-	VMULPD      Z24, Z6, Z6
-	TESTQ       R11, R11
-	JZ          write_1_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z5
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z6
-	ADDQ        cRow+96(FP), R11
-
-write_1_3_true:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	VMOVUPS     Z6, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z8, Z8
-	VMULPD      Z24, Z9, Z9
-	VMULPD      Z24, Z10, Z10
-	TESTQ       R11, R11
-	JZ          write_2_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z9
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z10
-	ADDQ        cRow+96(FP), R11
-
-write_2_3_true:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	VMOVUPS     Z10, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z12, Z12
-	VMULPD      Z24, Z13, Z13
-	VMULPD      Z24, Z14, Z14
-	TESTQ       R11, R11
-	JZ          write_3_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z13
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z14
-	ADDQ        cRow+96(FP), R11
-
-write_3_3_true:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	VMOVUPS     Z14, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z16, Z16
-	VMULPD      Z24, Z17, Z17
-	VMULPD      Z24, Z18, Z18
-	TESTQ       R11, R11
-	JZ          write_4_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z17
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z18
-	ADDQ        cRow+96(FP), R11
-
-write_4_3_true:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	VMOVUPS     Z18, K1, 128(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z20, Z20
-	VMULPD      Z24, Z21, Z21
-	VMULPD      Z24, Z22, Z22
-	TESTQ       R11, R11
-	JZ          write_5_3_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z21
-	VMOVUPS.Z   128(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z22
-	ADDQ        cRow+96(FP), R11
-
-write_5_3_true:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	VMOVUPS Z22, K1, 128(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
 narrower_3:
 	CMPQ cols+8(FP), $0x08
 	JLE  narrower_2
@@ -9948,7 +9564,7 @@ single_6_2:
 
 single_6_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_6_2:
 	CMPQ rows+0(FP), $0x05
@@ -10086,7 +9702,7 @@ single_5_2:
 
 single_5_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_5_2:
 	CMPQ rows+0(FP), $0x04
@@ -10209,7 +9825,7 @@ single_4_2:
 
 single_4_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_4_2:
 	CMPQ rows+0(FP), $0x03
@@ -10317,7 +9933,7 @@ single_3_2:
 
 single_3_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_3_2:
 	CMPQ rows+0(FP), $0x02
@@ -10410,7 +10026,7 @@ single_2_2:
 
 single_2_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_2_2:
 	CMPQ rows+0(FP), $0x01
@@ -10483,222 +10099,9 @@ single_1_2:
 
 single_1_2_done:
 	ADDQ $0x00000001, R12
-	JMP  store_2
+	JMP  summed
 
 shorter_1_2:
-store_2:
-	CMPQ         cols+8(FP), $0x10
-	JL           ragged_2
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Z24, Z0, Z0
-	VMULPD       Z24, Z1, Z1
-	TESTQ        R11, R11
-	JZ           write_0_2_false
-	VMOVUPS      (R11), Z26
-	VFMADD231PD  Z26, Z25, Z0
-	VMOVUPS      64(R11), Z26
-	VFMADD231PD  Z26, Z25, Z1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_false:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z4, Z4
-	VMULPD      Z24, Z5, Z5
-	TESTQ       R11, R11
-	JZ          write_1_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z4
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z5
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_false:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z8, Z8
-	VMULPD      Z24, Z9, Z9
-	TESTQ       R11, R11
-	JZ          write_2_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z8
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z9
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_false:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z12, Z12
-	VMULPD      Z24, Z13, Z13
-	TESTQ       R11, R11
-	JZ          write_3_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z12
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z13
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_false:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z16, Z16
-	VMULPD      Z24, Z17, Z17
-	TESTQ       R11, R11
-	JZ          write_4_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z16
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z17
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_false:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z20, Z20
-	VMULPD      Z24, Z21, Z21
-	TESTQ       R11, R11
-	JZ          write_5_2_false
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z20
-	VMOVUPS     64(R11), Z26
-	VFMADD231PD Z26, Z25, Z21
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_false:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, 64(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
-ragged_2:
-	MOVQ         mask+120(FP), R10
-	VMOVUPS      (R10), Z31
-	VPMOVD2M     Z31, K1
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
-	MOVQ         rows+0(FP), R12
-	VMULPD       Z24, Z0, Z0
-	VMULPD       Z24, Z1, Z1
-	TESTQ        R11, R11
-	JZ           write_0_2_true
-	VMOVUPS      (R11), Z26
-	VFMADD231PD  Z26, Z25, Z0
-	VMOVUPS.Z    64(R11), K1, Z26
-	VFMADD231PD  Z26, Z25, Z1
-	ADDQ         cRow+96(FP), R11
-
-write_0_2_true:
-	VMOVUPS     Z0, (R10)
-	VMOVUPS     Z1, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z4, Z4
-	VMULPD      Z24, Z5, Z5
-	TESTQ       R11, R11
-	JZ          write_1_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z4
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z5
-	ADDQ        cRow+96(FP), R11
-
-write_1_2_true:
-	VMOVUPS     Z4, (R10)
-	VMOVUPS     Z5, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z8, Z8
-	VMULPD      Z24, Z9, Z9
-	TESTQ       R11, R11
-	JZ          write_2_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z8
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z9
-	ADDQ        cRow+96(FP), R11
-
-write_2_2_true:
-	VMOVUPS     Z8, (R10)
-	VMOVUPS     Z9, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z12, Z12
-	VMULPD      Z24, Z13, Z13
-	TESTQ       R11, R11
-	JZ          write_3_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z12
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z13
-	ADDQ        cRow+96(FP), R11
-
-write_3_2_true:
-	VMOVUPS     Z12, (R10)
-	VMOVUPS     Z13, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z16, Z16
-	VMULPD      Z24, Z17, Z17
-	TESTQ       R11, R11
-	JZ          write_4_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z16
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z17
-	ADDQ        cRow+96(FP), R11
-
-write_4_2_true:
-	VMOVUPS     Z16, (R10)
-	VMOVUPS     Z17, K1, 64(R10)
-	ADDQ        yRow+80(FP), R10
-	DECQ        R12
-	JZ          stored
-	VMULPD      Z24, Z20, Z20
-	VMULPD      Z24, Z21, Z21
-	TESTQ       R11, R11
-	JZ          write_5_2_true
-	VMOVUPS     (R11), Z26
-	VFMADD231PD Z26, Z25, Z20
-	VMOVUPS.Z   64(R11), K1, Z26
-	VFMADD231PD Z26, Z25, Z21
-	ADDQ        cRow+96(FP), R11
-
-write_5_2_true:
-	VMOVUPS Z20, (R10)
-	VMOVUPS Z21, K1, 64(R10)
-	ADDQ    yRow+80(FP), R10
-	DECQ    R12
-	JZ      stored
-	JMP     stored
-
 narrower_2:
 	CMPQ cols+8(FP), $0x00
 	JLE  narrower_1
@@ -10812,7 +10215,7 @@ single_6_1:
 
 single_6_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_6_1:
 	CMPQ rows+0(FP), $0x05
@@ -10915,7 +10318,7 @@ single_5_1:
 
 single_5_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_5_1:
 	CMPQ rows+0(FP), $0x04
@@ -11008,7 +10411,7 @@ single_4_1:
 
 single_4_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_4_1:
 	CMPQ rows+0(FP), $0x03
@@ -11091,7 +10494,7 @@ single_3_1:
 
 single_3_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_3_1:
 	CMPQ rows+0(FP), $0x02
@@ -11164,7 +10567,7 @@ single_2_1:
 
 single_2_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_2_1:
 	CMPQ rows+0(FP), $0x01
@@ -11227,27 +10630,882 @@ single_1_1:
 
 single_1_1_done:
 	ADDQ $0x00000001, R12
-	JMP  store_1
+	JMP  summed
 
 shorter_1_1:
-store_1:
+narrower_1:
+summed:
+	MOVQ   depth+16(FP), R12
+	SUBQ   (SP), R12
+	CMPQ   R12, run+24(FP)
+	JLE    added
+	LEAQ   72(SP), R12
+	ANDQ   $-64, R12
+	VADDPD (R12), Z0, Z0
+	VADDPD 64(R12), Z1, Z1
+	VADDPD 128(R12), Z2, Z2
+	VADDPD 192(R12), Z3, Z3
+	VADDPD 256(R12), Z4, Z4
+	VADDPD 320(R12), Z5, Z5
+	VADDPD 384(R12), Z6, Z6
+	VADDPD 448(R12), Z7, Z7
+	VADDPD 512(R12), Z8, Z8
+	VADDPD 576(R12), Z9, Z9
+	VADDPD 640(R12), Z10, Z10
+	VADDPD 704(R12), Z11, Z11
+	VADDPD 768(R12), Z12, Z12
+	VADDPD 832(R12), Z13, Z13
+	VADDPD 896(R12), Z14, Z14
+	VADDPD 960(R12), Z15, Z15
+	VADDPD 1024(R12), Z16, Z16
+	VADDPD 1088(R12), Z17, Z17
+	VADDPD 1152(R12), Z18, Z18
+	VADDPD 1216(R12), Z19, Z19
+	VADDPD 1280(R12), Z20, Z20
+	VADDPD 1344(R12), Z21, Z21
+	VADDPD 1408(R12), Z22, Z22
+	VADDPD 1472(R12), Z23, Z23
+
+added:
+	CMPQ    (SP), $0x00
+	JE      complete
+	LEAQ    72(SP), R12
+	ANDQ    $-64, R12
+	VMOVUPS Z0, (R12)
+	VMOVUPS Z1, 64(R12)
+	VMOVUPS Z2, 128(R12)
+	VMOVUPS Z3, 192(R12)
+	VMOVUPS Z4, 256(R12)
+	VMOVUPS Z5, 320(R12)
+	VMOVUPS Z6, 384(R12)
+	VMOVUPS Z7, 448(R12)
+	VMOVUPS Z8, 512(R12)
+	VMOVUPS Z9, 576(R12)
+	VMOVUPS Z10, 640(R12)
+	VMOVUPS Z11, 704(R12)
+	VMOVUPS Z12, 768(R12)
+	VMOVUPS Z13, 832(R12)
+	VMOVUPS Z14, 896(R12)
+	VMOVUPS Z15, 960(R12)
+	VMOVUPS Z16, 1024(R12)
+	VMOVUPS Z17, 1088(R12)
+	VMOVUPS Z18, 1152(R12)
+	VMOVUPS Z19, 1216(R12)
+	VMOVUPS Z20, 1280(R12)
+	VMOVUPS Z21, 1344(R12)
+	VMOVUPS Z22, 1408(R12)
+	VMOVUPS Z23, 1472(R12)
+	JMP     run
+
+complete:
+	CMPQ         cols+8(FP), $0x18
+	JLE          store_narrower_4
+	CMPQ         cols+8(FP), $0x20
+	JL           ragged_4
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	TESTQ        R11, R11
+	JZ           write_0_4_false
+	VMOVUPS      (R11), Z26
+	VFMADD231PD  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PD  Z26, Z25, Z1
+	VMOVUPS      128(R11), Z26
+	VFMADD231PD  Z26, Z25, Z2
+	VMOVUPS      192(R11), Z26
+	VFMADD231PD  Z26, Z25, Z3
+	ADDQ         cRow+104(FP), R11
+
+write_0_4_false:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, 128(R10)
+	VMOVUPS     Z3, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z4, Z4
+	VMULPD      Z24, Z5, Z5
+	VMULPD      Z24, Z6, Z6
+	VMULPD      Z24, Z7, Z7
+	TESTQ       R11, R11
+	JZ          write_1_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z5
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z6
+	VMOVUPS     192(R11), Z26
+	VFMADD231PD Z26, Z25, Z7
+	ADDQ        cRow+104(FP), R11
+
+write_1_4_false:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, 128(R10)
+	VMOVUPS     Z7, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z8, Z8
+	VMULPD      Z24, Z9, Z9
+	VMULPD      Z24, Z10, Z10
+	VMULPD      Z24, Z11, Z11
+	TESTQ       R11, R11
+	JZ          write_2_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z9
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z10
+	VMOVUPS     192(R11), Z26
+	VFMADD231PD Z26, Z25, Z11
+	ADDQ        cRow+104(FP), R11
+
+write_2_4_false:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, 128(R10)
+	VMOVUPS     Z11, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z12, Z12
+	VMULPD      Z24, Z13, Z13
+	VMULPD      Z24, Z14, Z14
+	VMULPD      Z24, Z15, Z15
+	TESTQ       R11, R11
+	JZ          write_3_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z13
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z14
+	VMOVUPS     192(R11), Z26
+	VFMADD231PD Z26, Z25, Z15
+	ADDQ        cRow+104(FP), R11
+
+write_3_4_false:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, 128(R10)
+	VMOVUPS     Z15, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z16, Z16
+	VMULPD      Z24, Z17, Z17
+	VMULPD      Z24, Z18, Z18
+	VMULPD      Z24, Z19, Z19
+	TESTQ       R11, R11
+	JZ          write_4_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z17
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z18
+	VMOVUPS     192(R11), Z26
+	VFMADD231PD Z26, Z25, Z19
+	ADDQ        cRow+104(FP), R11
+
+write_4_4_false:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	VMOVUPS     Z19, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z20, Z20
+	VMULPD      Z24, Z21, Z21
+	VMULPD      Z24, Z22, Z22
+	VMULPD      Z24, Z23, Z23
+	TESTQ       R11, R11
+	JZ          write_5_4_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z21
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z22
+	VMOVUPS     192(R11), Z26
+	VFMADD231PD Z26, Z25, Z23
+	ADDQ        cRow+104(FP), R11
+
+write_5_4_false:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	VMOVUPS Z23, 192(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_4:
+	MOVQ         mask+128(FP), R10
+	VMOVUPS      (R10), Z31
+	VPMOVD2M     Z31, K1
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	VMULPD       Z24, Z3, Z3
+	TESTQ        R11, R11
+	JZ           write_0_4_true
+	VMOVUPS      (R11), Z26
+	VFMADD231PD  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PD  Z26, Z25, Z1
+	VMOVUPS      128(R11), Z26
+	VFMADD231PD  Z26, Z25, Z2
+	VMOVUPS.Z    192(R11), K1, Z26
+	VFMADD231PD  Z26, Z25, Z3
+	ADDQ         cRow+104(FP), R11
+
+write_0_4_true:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, 128(R10)
+	VMOVUPS     Z3, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z4, Z4
+	VMULPD      Z24, Z5, Z5
+	VMULPD      Z24, Z6, Z6
+	VMULPD      Z24, Z7, Z7
+	TESTQ       R11, R11
+	JZ          write_1_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z5
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z6
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z7
+	ADDQ        cRow+104(FP), R11
+
+write_1_4_true:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, 128(R10)
+	VMOVUPS     Z7, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z8, Z8
+	VMULPD      Z24, Z9, Z9
+	VMULPD      Z24, Z10, Z10
+	VMULPD      Z24, Z11, Z11
+	TESTQ       R11, R11
+	JZ          write_2_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z9
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z10
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z11
+	ADDQ        cRow+104(FP), R11
+
+write_2_4_true:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, 128(R10)
+	VMOVUPS     Z11, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z12, Z12
+	VMULPD      Z24, Z13, Z13
+	VMULPD      Z24, Z14, Z14
+	VMULPD      Z24, Z15, Z15
+	TESTQ       R11, R11
+	JZ          write_3_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z13
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z14
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z15
+	ADDQ        cRow+104(FP), R11
+
+write_3_4_true:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, 128(R10)
+	VMOVUPS     Z15, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z16, Z16
+	VMULPD      Z24, Z17, Z17
+	VMULPD      Z24, Z18, Z18
+	VMULPD      Z24, Z19, Z19
+	TESTQ       R11, R11
+	JZ          write_4_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z17
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z18
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z19
+	ADDQ        cRow+104(FP), R11
+
+write_4_4_true:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	VMOVUPS     Z19, K1, 192(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z20, Z20
+	VMULPD      Z24, Z21, Z21
+	VMULPD      Z24, Z22, Z22
+	VMULPD      Z24, Z23, Z23
+	TESTQ       R11, R11
+	JZ          write_5_4_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z21
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z22
+	VMOVUPS.Z   192(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z23
+	ADDQ        cRow+104(FP), R11
+
+write_5_4_true:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	VMOVUPS Z23, K1, 192(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+store_narrower_4:
+	CMPQ         cols+8(FP), $0x10
+	JLE          store_narrower_3
+	CMPQ         cols+8(FP), $0x18
+	JL           ragged_3
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	TESTQ        R11, R11
+	JZ           write_0_3_false
+	VMOVUPS      (R11), Z26
+	VFMADD231PD  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PD  Z26, Z25, Z1
+	VMOVUPS      128(R11), Z26
+	VFMADD231PD  Z26, Z25, Z2
+	ADDQ         cRow+104(FP), R11
+
+write_0_3_false:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z4, Z4
+	VMULPD      Z24, Z5, Z5
+	VMULPD      Z24, Z6, Z6
+	TESTQ       R11, R11
+	JZ          write_1_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z5
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z6
+	ADDQ        cRow+104(FP), R11
+
+write_1_3_false:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z8, Z8
+	VMULPD      Z24, Z9, Z9
+	VMULPD      Z24, Z10, Z10
+	TESTQ       R11, R11
+	JZ          write_2_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z9
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z10
+	ADDQ        cRow+104(FP), R11
+
+write_2_3_false:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z12, Z12
+	VMULPD      Z24, Z13, Z13
+	VMULPD      Z24, Z14, Z14
+	TESTQ       R11, R11
+	JZ          write_3_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z13
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z14
+	ADDQ        cRow+104(FP), R11
+
+write_3_3_false:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z16, Z16
+	VMULPD      Z24, Z17, Z17
+	VMULPD      Z24, Z18, Z18
+	TESTQ       R11, R11
+	JZ          write_4_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z17
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z18
+	ADDQ        cRow+104(FP), R11
+
+write_4_3_false:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z20, Z20
+	VMULPD      Z24, Z21, Z21
+	VMULPD      Z24, Z22, Z22
+	TESTQ       R11, R11
+	JZ          write_5_3_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z21
+	VMOVUPS     128(R11), Z26
+	VFMADD231PD Z26, Z25, Z22
+	ADDQ        cRow+104(FP), R11
+
+write_5_3_false:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_3:
+	MOVQ         mask+128(FP), R10
+	VMOVUPS      (R10), Z31
+	VPMOVD2M     Z31, K1
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	VMULPD       Z24, Z2, Z2
+	TESTQ        R11, R11
+	JZ           write_0_3_true
+	VMOVUPS      (R11), Z26
+	VFMADD231PD  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PD  Z26, Z25, Z1
+	VMOVUPS.Z    128(R11), K1, Z26
+	VFMADD231PD  Z26, Z25, Z2
+	ADDQ         cRow+104(FP), R11
+
+write_0_3_true:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	VMOVUPS     Z2, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z4, Z4
+	VMULPD      Z24, Z5, Z5
+	VMULPD      Z24, Z6, Z6
+	TESTQ       R11, R11
+	JZ          write_1_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z5
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z6
+	ADDQ        cRow+104(FP), R11
+
+write_1_3_true:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	VMOVUPS     Z6, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z8, Z8
+	VMULPD      Z24, Z9, Z9
+	VMULPD      Z24, Z10, Z10
+	TESTQ       R11, R11
+	JZ          write_2_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z9
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z10
+	ADDQ        cRow+104(FP), R11
+
+write_2_3_true:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	VMOVUPS     Z10, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z12, Z12
+	VMULPD      Z24, Z13, Z13
+	VMULPD      Z24, Z14, Z14
+	TESTQ       R11, R11
+	JZ          write_3_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z13
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z14
+	ADDQ        cRow+104(FP), R11
+
+write_3_3_true:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	VMOVUPS     Z14, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z16, Z16
+	VMULPD      Z24, Z17, Z17
+	VMULPD      Z24, Z18, Z18
+	TESTQ       R11, R11
+	JZ          write_4_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z17
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z18
+	ADDQ        cRow+104(FP), R11
+
+write_4_3_true:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	VMOVUPS     Z18, K1, 128(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z20, Z20
+	VMULPD      Z24, Z21, Z21
+	VMULPD      Z24, Z22, Z22
+	TESTQ       R11, R11
+	JZ          write_5_3_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z21
+	VMOVUPS.Z   128(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z22
+	ADDQ        cRow+104(FP), R11
+
+write_5_3_true:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, K1, 128(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+store_narrower_3:
+	CMPQ         cols+8(FP), $0x08
+	JLE          store_narrower_2
+	CMPQ         cols+8(FP), $0x10
+	JL           ragged_2
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	TESTQ        R11, R11
+	JZ           write_0_2_false
+	VMOVUPS      (R11), Z26
+	VFMADD231PD  Z26, Z25, Z0
+	VMOVUPS      64(R11), Z26
+	VFMADD231PD  Z26, Z25, Z1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_false:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z4, Z4
+	VMULPD      Z24, Z5, Z5
+	TESTQ       R11, R11
+	JZ          write_1_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z4
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z5
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_false:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z8, Z8
+	VMULPD      Z24, Z9, Z9
+	TESTQ       R11, R11
+	JZ          write_2_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z8
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z9
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_false:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z12, Z12
+	VMULPD      Z24, Z13, Z13
+	TESTQ       R11, R11
+	JZ          write_3_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z12
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z13
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_false:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z16, Z16
+	VMULPD      Z24, Z17, Z17
+	TESTQ       R11, R11
+	JZ          write_4_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z16
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z17
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_false:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z20, Z20
+	VMULPD      Z24, Z21, Z21
+	TESTQ       R11, R11
+	JZ          write_5_2_false
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z20
+	VMOVUPS     64(R11), Z26
+	VFMADD231PD Z26, Z25, Z21
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_false:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+ragged_2:
+	MOVQ         mask+128(FP), R10
+	VMOVUPS      (R10), Z31
+	VPMOVD2M     Z31, K1
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
+	MOVQ         rows+0(FP), R12
+	VMULPD       Z24, Z0, Z0
+	VMULPD       Z24, Z1, Z1
+	TESTQ        R11, R11
+	JZ           write_0_2_true
+	VMOVUPS      (R11), Z26
+	VFMADD231PD  Z26, Z25, Z0
+	VMOVUPS.Z    64(R11), K1, Z26
+	VFMADD231PD  Z26, Z25, Z1
+	ADDQ         cRow+104(FP), R11
+
+write_0_2_true:
+	VMOVUPS     Z0, (R10)
+	VMOVUPS     Z1, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z4, Z4
+	VMULPD      Z24, Z5, Z5
+	TESTQ       R11, R11
+	JZ          write_1_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z4
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z5
+	ADDQ        cRow+104(FP), R11
+
+write_1_2_true:
+	VMOVUPS     Z4, (R10)
+	VMOVUPS     Z5, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z8, Z8
+	VMULPD      Z24, Z9, Z9
+	TESTQ       R11, R11
+	JZ          write_2_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z8
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z9
+	ADDQ        cRow+104(FP), R11
+
+write_2_2_true:
+	VMOVUPS     Z8, (R10)
+	VMOVUPS     Z9, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z12, Z12
+	VMULPD      Z24, Z13, Z13
+	TESTQ       R11, R11
+	JZ          write_3_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z12
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z13
+	ADDQ        cRow+104(FP), R11
+
+write_3_2_true:
+	VMOVUPS     Z12, (R10)
+	VMOVUPS     Z13, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z16, Z16
+	VMULPD      Z24, Z17, Z17
+	TESTQ       R11, R11
+	JZ          write_4_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z16
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z17
+	ADDQ        cRow+104(FP), R11
+
+write_4_2_true:
+	VMOVUPS     Z16, (R10)
+	VMOVUPS     Z17, K1, 64(R10)
+	ADDQ        yRow+88(FP), R10
+	DECQ        R12
+	JZ          stored
+	VMULPD      Z24, Z20, Z20
+	VMULPD      Z24, Z21, Z21
+	TESTQ       R11, R11
+	JZ          write_5_2_true
+	VMOVUPS     (R11), Z26
+	VFMADD231PD Z26, Z25, Z20
+	VMOVUPS.Z   64(R11), K1, Z26
+	VFMADD231PD Z26, Z25, Z21
+	ADDQ        cRow+104(FP), R11
+
+write_5_2_true:
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, K1, 64(R10)
+	ADDQ    yRow+88(FP), R10
+	DECQ    R12
+	JZ      stored
+	JMP     stored
+
+store_narrower_2:
+	CMPQ         cols+8(FP), $0x00
+	JLE          store_narrower_1
 	CMPQ         cols+8(FP), $0x08
 	JL           ragged_1
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPD       Z24, Z0, Z0
 	TESTQ        R11, R11
 	JZ           write_0_1_false
 	VMOVUPS      (R11), Z26
 	VFMADD231PD  Z26, Z25, Z0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_false:
 	VMOVUPS     Z0, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z4, Z4
@@ -11255,11 +11513,11 @@ write_0_1_false:
 	JZ          write_1_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PD Z26, Z25, Z4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_false:
 	VMOVUPS     Z4, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z8, Z8
@@ -11267,11 +11525,11 @@ write_1_1_false:
 	JZ          write_2_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PD Z26, Z25, Z8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_false:
 	VMOVUPS     Z8, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z12, Z12
@@ -11279,11 +11537,11 @@ write_2_1_false:
 	JZ          write_3_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PD Z26, Z25, Z12
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_false:
 	VMOVUPS     Z12, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z16, Z16
@@ -11291,11 +11549,11 @@ write_3_1_false:
 	JZ          write_4_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PD Z26, Z25, Z16
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_false:
 	VMOVUPS     Z16, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z20, Z20
@@ -11303,34 +11561,34 @@ write_4_1_false:
 	JZ          write_5_1_false
 	VMOVUPS     (R11), Z26
 	VFMADD231PD Z26, Z25, Z20
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_false:
 	VMOVUPS Z20, (R10)
-	ADDQ    yRow+80(FP), R10
+	ADDQ    yRow+88(FP), R10
 	DECQ    R12
 	JZ      stored
 	JMP     stored
 
 ragged_1:
-	MOVQ         mask+120(FP), R10
+	MOVQ         mask+128(FP), R10
 	VMOVUPS      (R10), Z31
 	VPMOVD2M     Z31, K1
-	VBROADCASTSD alpha+104(FP), Z24
-	VBROADCASTSD beta+112(FP), Z25
-	MOVQ         y+72(FP), R10
-	MOVQ         c+88(FP), R11
+	VBROADCASTSD alpha+112(FP), Z24
+	VBROADCASTSD beta+120(FP), Z25
+	MOVQ         y+80(FP), R10
+	MOVQ         c+96(FP), R11
 	MOVQ         rows+0(FP), R12
 	VMULPD       Z24, Z0, Z0
 	TESTQ        R11, R11
 	JZ           write_0_1_true
 	VMOVUPS.Z    (R11), K1, Z26
 	VFMADD231PD  Z26, Z25, Z0
-	ADDQ         cRow+96(FP), R11
+	ADDQ         cRow+104(FP), R11
 
 write_0_1_true:
 	VMOVUPS     Z0, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z4, Z4
@@ -11338,11 +11596,11 @@ write_0_1_true:
 	JZ          write_1_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PD Z26, Z25, Z4
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_1_1_true:
 	VMOVUPS     Z4, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z8, Z8
@@ -11350,11 +11608,11 @@ write_1_1_true:
 	JZ          write_2_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PD Z26, Z25, Z8
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_2_1_true:
 	VMOVUPS     Z8, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z12, Z12
@@ -11362,11 +11620,11 @@ write_2_1_true:
 	JZ          write_3_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PD Z26, Z25, Z12
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_3_1_true:
 	VMOVUPS     Z12, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z16, Z16
@@ -11374,11 +11632,11 @@ write_3_1_true:
 	JZ          write_4_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PD Z26, Z25, Z16
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_4_1_true:
 	VMOVUPS     Z16, K1, (R10)
-	ADDQ        yRow+80(FP), R10
+	ADDQ        yRow+88(FP), R10
 	DECQ        R12
 	JZ          stored
 	VMULPD      Z24, Z20, Z20
@@ -11386,23 +11644,23 @@ write_4_1_true:
 	JZ          write_5_1_true
 	VMOVUPS.Z   (R11), K1, Z26
 	VFMADD231PD Z26, Z25, Z20
-	ADDQ        cRow+96(FP), R11
+	ADDQ        cRow+104(FP), R11
 
 write_5_1_true:
 	VMOVUPS Z20, K1, (R10)
-	ADDQ    yRow+80(FP), R10
+	ADDQ    yRow+88(FP), R10
 	DECQ    R12
 	JZ      stored
 	JMP     stored
 
-narrower_1:
+store_narrower_1:
 stored:
-	MOVQ bPanel+64(FP), R10
-	ADDQ R10, b+48(FP)
-	ADDQ $0x00000100, y+72(FP)
-	CMPQ c+88(FP), $0x00
+	MOVQ bPanel+72(FP), R10
+	ADDQ R10, b+56(FP)
+	ADDQ $0x00000100, y+80(FP)
+	CMPQ c+96(FP), $0x00
 	JE   no_c
-	ADDQ $0x00000100, c+88(FP)
+	ADDQ $0x00000100, c+96(FP)
 
 no_c:
 	SUBQ $0x00000020, cols+8(FP)

@@ -64,13 +64,13 @@ func (k Kernels[T]) vectorTile(p *Product[T], row, rows int, ahead *prefetch) {
 	mask, walk := k.firstLanes(y.Cols), (*[5]int)(ahead)
 	switch wide := k.Level == isa.AVX512; {
 	case size == 4 && wide:
-		tileF32AVX512(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
+		tileF32AVX512(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
 	case size == 4:
-		tileF32AVX2(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
+		tileF32AVX2(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
 	case wide:
-		tileF64AVX512(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
+		tileF64AVX512(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
 	default:
-		tileF64AVX2(rows, y.Cols, b.Rows, as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
+		tileF64AVX2(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
 	}
 }
 
