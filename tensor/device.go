@@ -94,7 +94,8 @@ type DeviceInfo struct {
 }
 
 // Devices loads the driver of each linked backend and lists the devices found,
-// the CPU first. For each backend that has none, missing says why.
+// the CPU first. For each backend that has none, or that left one out, missing
+// says why.
 func Devices() (found []DeviceInfo, missing map[string]error) {
 	found = []DeviceInfo{{CPU, driver.Host().Info()}}
 	missing = map[string]error{}

@@ -47,12 +47,12 @@ func (d Device) open() (*openDevice, error) {
 		return o, nil
 	}
 	infos, err := list(d.backend)
-	if err == nil && (d.index < 0 || d.index >= len(infos)) {
-		err = driver.Errorf(ErrDevice, "no such device: %s has %d, numbered from 0", d.backend, len(infos)).
-			Check("list them with tensor.Devices or `ingot devices`")
-	}
-	if err != nil {
+	switch {
+	case len(infos) == 0:
 		return nil, d.blame(err)
+	case d.index < 0 || d.index >= len(infos):
+		return nil, d.blame(driver.Errorf(ErrDevice, "no such device: %s has %d, numbered from 0", d.backend, len(infos)).
+			Check("list them with tensor.Devices or `ingot devices`"))
 	}
 	device, err := driver.Lookup(d.backend).Open(d.index)
 	if err != nil {
@@ -89,21 +89,18 @@ func (o *openDevice) closedError() error {
 	return driver.Errorf(ErrDevice, "%v was closed", o.name).Check("make its tensors and streams again after Close")
 }
 
-// list returns a backend's devices, or why it has none.
+// list returns a backend's devices, and why it has none or left some out.
 func list(backend string) ([]driver.Info, error) {
 	b := driver.Lookup(backend)
 	if b == nil {
 		return nil, driver.Errorf(ErrCapability, "this binary was built without %s", taggedBackends[backend]).
-			Because(ErrFeatureDisabled).Check("rebuild with -tags %s, and import package ops", backend)
+			Because(ErrFeatureDisabled).Check("rebuild with -tags %s, which links it through package ops", backend)
 	}
 	infos, err := b.Devices()
-	if len(infos) > 0 {
-		return infos, nil
-	}
-	if err == nil {
+	if len(infos) == 0 && err == nil {
 		err = driver.Errorf(ErrDevice, "the %s driver lists no devices", backend).Check("check that one is installed and visible to this process")
 	}
-	return nil, err
+	return infos, err
 }
 
 // blame puts d's name in front of err's detail.

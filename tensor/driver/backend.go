@@ -10,7 +10,8 @@ import (
 // A Backend is one family of devices. It loads its driver on the first call,
 // not on import. Every interface in this file is safe for concurrent use.
 type Backend interface {
-	// Devices lists the devices by index. With none, the error says why and what to install.
+	// Devices lists the devices by index. If there are none, or one was left out,
+	// the error says why and what to install.
 	Devices() ([]Info, error)
 	// Open opens a listed device. Package tensor opens each at most once at a time.
 	Open(index int) (Device, error)
