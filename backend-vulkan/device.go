@@ -24,6 +24,7 @@ type device struct {
 	allocator     allocator
 	target        spirv.Target
 	tripwire      hal.Memory // Nil unless the driver cuts loops short.
+	trips         int
 }
 
 func (in *instance) open(a *adapter) (*device, error) {

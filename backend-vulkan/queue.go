@@ -22,6 +22,7 @@ type queue struct {
 	spare               []vk.CommandBuffer
 	inFlight            [hal.MaxInFlight]vk.CommandBuffer // By batch number; null for an empty batch.
 	submitted, finished uint64
+	trips               int // How many of the device's it has reported or had no part in.
 }
 
 // A frame holds what the frequent commands take by address. It is pinned, so
@@ -90,6 +91,9 @@ func (q *queue) Submit() error {
 	if err := d.check("vkQueueSubmit", d.vk.QueueSubmit.CallPinned(uintptr(d.hardwareQueue), 1, pinned(&f.submit), 0)); err != nil {
 		return q.lose(err)
 	}
+	if q.finished == q.submitted {
+		q.trips = d.trips // It had nothing in flight during those.
+	}
 	q.submitted++
 	q.inFlight[q.submitted%hal.MaxInFlight] = f.commands
 	return nil
@@ -105,11 +109,15 @@ func (q *queue) Finished() (uint64, error) {
 		// Windows releases the waiters of a removed device by setting its fences to all ones.
 		err = &hal.Lost{Reason: "its timeline ran ahead of the work submitted"}
 	}
-	if err == nil && d.tripped() {
-		err = errLoopsCut
-	}
 	if err != nil {
 		return q.finished, q.lose(err)
+	}
+	if d.tripped() {
+		d.resetTripwire()
+		f.batch = q.submitted
+	}
+	if q.trips != d.trips {
+		q.trips, err = d.trips, &hal.Failed{Err: errLoopsCut}
 	}
 	for q.finished < f.batch {
 		q.finished++
@@ -117,7 +125,7 @@ func (q *queue) Finished() (uint64, error) {
 			q.spare = append(q.spare, commands)
 		}
 	}
-	return q.finished, nil
+	return q.finished, err
 }
 
 // lose prepares for an error that the runtime will take for the device's loss.

@@ -153,6 +153,8 @@ func TestALongLoopIsRightOrAnError(t *testing.T) {
 	} else {
 		says(t, err.Error(), errLoopsCut.Error())
 	}
+	ok(t, r.launch(k, x, 0, 1))
+	r.wantWord(x, 0, 60_001)
 }
 
 func TestALostDeviceIsAnErrorAndCanBeOpenedAgain(t *testing.T) {

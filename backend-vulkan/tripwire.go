@@ -39,7 +39,7 @@ func (d *device) probeLoops() (err error) {
 		return err
 	}
 	if d.tripped() {
-		clear(d.tripwire.Bytes())
+		d.resetTripwire()
 	} else {
 		d.removeTripwire()
 	}
@@ -75,6 +75,14 @@ func (d *device) runAlone(k *ir.Kernel, args ...uint64) error {
 
 func (d *device) tripped() bool {
 	return d.tripwire != nil && atomic.LoadUint32((*uint32)(unsafe.Pointer(&d.tripwire.Bytes()[0]))) != 0
+}
+
+// resetTripwire lets all work finish first. Nothing says which kernel tripped,
+// so every queue that had a batch in flight reports it.
+func (d *device) resetTripwire() {
+	d.settle()
+	clear(d.tripwire.Bytes())
+	d.trips++
 }
 
 func (d *device) removeTripwire() {
