@@ -35,13 +35,24 @@ func (c check) place() []*placement {
 	r := rand.New(rand.NewPCG(seed(c.name()), 0))
 	placed := make([]*placement, len(c.sample.Inputs))
 	for n, i := range c.sample.Inputs {
-		// Broadcasting would lose the very values that such a sample is about.
-		i.Distinct = i.Distinct || c.sample.Err != nil || c.sample.Note != ""
+		i.Distinct = i.Distinct || !c.mayRepeat(i)
 		if i.Fill != nil {
 			placed[n] = c.layout.forInput(r).place(i, cmp.Or(i.DType, c.dtype), r)
 		}
 	}
 	return placed
+}
+
+// mayRepeat reports whether a layout may broadcast an input, which replaces its values by copies of a few.
+func (c check) mayRepeat(i input) bool {
+	if c.sample.Err != nil || c.sample.Note != "" {
+		return false // The sample is about those very values.
+	}
+	// A tolerance for many roundings assumes terms that differ. Equal ones
+	// neither cancel nor round at random, so the error grows with their number.
+	const longest = 128
+	accumulates := c.dtype.IsFloat() && c.Tolerance.ulps >= accumulated.ulps
+	return !accumulates || !slices.ContainsFunc(i.Shape, func(size int) bool { return size > longest })
 }
 
 // A staging is a check's inputs on a device.

@@ -19,6 +19,7 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
+// brief selects the cases for a short run.
 const brief = "*/f32"
 
 func TestDevicesMatchTheReference(t *testing.T) {

@@ -20,11 +20,9 @@ const widthVariable = "INGOT_TEST_SUBGROUP"
 // message is an error. The driver reads its width once, so each is a process.
 //
 // Lavapipe takes up to a second to compile a kernel, so short of a full run or
-// a -case flag, only the test's brief cases are run. The result is the folder
-// that holds every module that was built.
-func AtEachVulkanWidth(t *testing.T, test string) (modules string) {
+// a -case flag, only the test's brief cases are run.
+func AtEachVulkanWidth(t *testing.T, test string) {
 	manifest := testenv.Variable(t, "INGOT_LAVAPIPE", "a lavapipe with several subgroup widths")
-	modules = t.TempDir()
 	widths := []int{4, 8, 16}
 	if testing.Short() {
 		widths = widths[:1]
@@ -36,14 +34,20 @@ func AtEachVulkanWidth(t *testing.T, test string) (modules string) {
 			}
 			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^"+test+"$/^vulkan$", "-case", *pattern,
 				fmt.Sprint("-test.short=", !testenv.Full()))
-			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width), "INGOT_VULKAN_DUMP="+modules)
+			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width))
 			output, err := child.CombinedOutput()
 			if err != nil || !strings.Contains(string(output), "--- PASS: "+test+"/vulkan") {
 				t.Errorf("with %s: %v\n%s", strings.Join(settings, " "), err, output)
 			}
 		})
 	}
-	return modules
+}
+
+// validateVulkan turns the validation layer on, if scripts/install/vulkan has installed it.
+func validateVulkan(t testing.TB) {
+	if os.Getenv("INGOT_LAVAPIPE") != "" {
+		t.Setenv("INGOT_VULKAN_VALIDATE", "1")
+	}
 }
 
 func checkWidth(t testing.TB, device tensor.Device) {

@@ -30,7 +30,7 @@ func All() []Target {
 	return slices.Concat(
 		CPUs(),
 		some(Emulated("subgroup32", emulator.Subgroup32()), Emulated("subgroup64", emulator.Subgroup64()), Emulated("minimal", emulator.Minimal())),
-		linked("vulkan"),
+		linked("vulkan", validateVulkan),
 	)
 }
 
@@ -63,11 +63,15 @@ func Emulated(name string, caps driver.Capabilities) Target {
 }
 
 // linked is the first device of a backend, or nothing if its build tag is not set.
-func linked(backend string) []Target {
+// The preparations come before its driver is loaded.
+func linked(backend string, preparations ...func(testing.TB)) []Target {
 	if driver.Lookup(backend) == nil {
 		return nil
 	}
 	return []Target{{backend, func(t testing.TB) tensor.Device {
+		for _, prepare := range preparations {
+			prepare(t)
+		}
 		if found, err := driver.Lookup(backend).Devices(); len(found) == 0 {
 			testenv.Missing(t, fmt.Sprintf("a %s device (%v)", backend, err))
 		}
