@@ -12,5 +12,5 @@
 //
 // To add an operation, add a row to one of the table_*.go files:
 //
-//	{Name: "Exp", Torch: "torch.exp(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Exp), Samples: singles},
+//	{Name: "Exp", Torch: "torch.exp(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Exp), Samples: singles(wide)},
 package parity
