@@ -34,6 +34,7 @@ std::string calls_for_ptx(const std::string& source) {
 std::vector<int> architectures() {
 	std::vector<int> all = {75, 80, 86, 87, 89, 90};
 	if (nvrtc_version() < 13000) all.insert(all.begin(), {50, 52, 53, 60, 61, 62, 70, 72});
+	if (nvrtc_version() < 12000) all.insert(all.begin(), {35, 37});
 	if (nvrtc_version() >= 12080) all.insert(all.end(), {100, 120});
 	return all;
 }

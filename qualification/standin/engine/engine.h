@@ -112,7 +112,7 @@ struct Kernel {
 
 // A Module is first built with checks for undefined behaviour, and again with
 // optimisation once it has run for longer than that takes. Both are kept on disk.
-class Module {
+class Module : public std::enable_shared_from_this<Module> {
 public:
 	// compile returns null if the source has errors, which are then in log.
 	static std::shared_ptr<Module> compile(const Dialect&, const std::string& source, std::string& log);

@@ -45,11 +45,6 @@ char* reserve(char* at, size_t size) {
 	return p == MAP_FAILED ? nullptr : static_cast<char*>(p);
 }
 
-Mapping* at_or_before(const void* address) {
-	auto after = mappings.upper_bound(static_cast<const char*>(address));
-	return after == mappings.begin() ? nullptr : &std::prev(after)->second;
-}
-
 }  // namespace
 
 Allocation* allocate(Device& owner, size_t size, Space space, size_t alignment) {
@@ -79,8 +74,9 @@ void release(Allocation* allocation) {
 }
 
 Allocation* find(const void* address, size_t size) {
-	Mapping* m = at_or_before(address);
-	if (!m) return nullptr;
+	auto after = mappings.upper_bound(static_cast<const char*>(address));
+	if (after == mappings.begin()) return nullptr;
+	Mapping* m = &std::prev(after)->second;
 	size_t offset = static_cast<const char*>(address) - m->base;
 	return offset < m->size && size <= m->size - offset ? m : nullptr;
 }
@@ -110,9 +106,12 @@ const Allocation* shut_admitted() {
 }
 
 std::string locate(const void* address) {
-	const Mapping* m = at_or_before(address);
-	if (!m || address >= m->last + guard) return format("%p, which is in no allocation", address);
-	return format("byte %td of an allocation of %zu on device %d", static_cast<const char*>(address) - m->base, m->size, m->owner->index);
+	for (auto& [base, m] : mappings) {
+		if (m.first - guard <= address && address < m.last + guard) {
+			return format("byte %td of an allocation of %zu on device %d", static_cast<const char*>(address) - base, m.size, m.owner->index);
+		}
+	}
+	return format("%p, which is in no allocation", address);
 }
 
 }  // namespace standin

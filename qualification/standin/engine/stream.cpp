@@ -29,7 +29,8 @@ void Stream::enqueue(std::function<void()> work) {
 void Stream::launch(Launch launch) {
 	count("launches");
 	auto name = "kernel " + launch.kernel->name;
-	enqueue([&d = device, name, launch = std::move(launch)] { execute(d, name, nullptr, [&] { run(launch); }); });
+	auto kept = launch.kernel->module->shared_from_this();
+	enqueue([&d = device, name, kept, launch = std::move(launch)] { execute(d, name, nullptr, [&] { run(launch); }); });
 }
 
 void Stream::copy(void* dst, const void* src, size_t size) {
