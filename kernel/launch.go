@@ -182,9 +182,9 @@ func sizedDType(value any) driver.DType {
 	return 0
 }
 
-// Foreign is the primitive that lets code written against CUDA or HIP, such as
-// a vendor's library, add its own work to a stream. On other devices it is
-// unsupported.
+// Foreign is the primitive that lets code written against CUDA, HIP or Metal,
+// such as a vendor's library, add its own work to a stream. On other devices it
+// is unsupported.
 type Foreign struct {
 	// Record is called once, on a thread where the device is current, with the
 	// stream's handle and the address of each operand's first element. It starts

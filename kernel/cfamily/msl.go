@@ -14,7 +14,7 @@ var msl = Dialect{
 	header: "#include <metal_stdlib>\nusing namespace metal;\n#pragma METAL fp contract(off)\n",
 
 	types: map[ir.Type]typeName{
-		ir.I8: {"signed char", "char"}, ir.U8: {"uchar", "uchar"},
+		ir.I8: {"char", "char"}, ir.U8: {"uchar", "uchar"},
 		ir.I16: {"short", "short"}, ir.U16: {"ushort", "ushort"},
 		ir.I32: {"int", "int"}, ir.U32: {"uint", "uint"},
 		ir.I64: {"long", "long"}, ir.U64: {"ulong", "ulong"},

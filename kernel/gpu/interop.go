@@ -31,6 +31,21 @@ func (d *Device) AdoptBuffer(address uint64, size int) (driver.Buffer, error) {
 	return d.newBuffer(d.newBlock(m, size, adopted)), nil
 }
 
+// AdoptWith is [Device.AdoptBuffer] for a backend whose API names memory by a
+// handle. It calls wrap as it would a method of the driver's device.
+func (d *Device) AdoptWith(wrap func(hal.Device) (m hal.Memory, size int, err error)) (driver.Buffer, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.usable(); err != nil {
+		return nil, err
+	}
+	m, size, err := wrap(d.hal)
+	if err != nil {
+		return nil, d.failure("adopting memory", err)
+	}
+	return d.newBuffer(d.newBlock(m, size, adopted)), nil
+}
+
 // AdoptStream wraps a stream of the host application, such as a CUstream, which must outlive the wrapper.
 func (d *Device) AdoptStream(handle uintptr) (driver.Stream, error) {
 	d.mu.Lock()
@@ -62,6 +77,17 @@ func (d *Device) adopter() (hal.Adopter, error) {
 // Address returns the device address of b's first byte. Work on it is ordered
 // with ingot's only if it is started through [kernel.Foreign].
 func (b *Buffer) Address() uint64 { return b.block.address }
+
+// Memory returns, for a backend, the driver's memory behind b, or nil once b is freed.
+func (b *Buffer) Memory() hal.Memory {
+	d := b.device
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if b.freed || d.closed {
+		return nil
+	}
+	return b.block.memory
+}
 
 func (s *Stream) launchForeign(ctx context.Context, f *frame, p *kernel.Foreign, out, in []driver.Operand) error {
 	d, q := s.device, s.queue

@@ -1,0 +1,42 @@
+package standin
+
+import (
+	"embed"
+	"testing"
+)
+
+//go:embed metal
+var metalSources embed.FS
+
+// Metal returns the stand-in for the Objective-C runtime, Foundation and Metal.
+// Apple's headers cannot be had here, so it has a table of its own. Every object
+// and every open autorelease pool counts among [LiveHandles].
+func Metal(t testing.TB) *Library {
+	t.Helper()
+	return recipe{name: "metal", sources: metalSources, preludes: []string{"msl.h"}}.load(t)
+}
+
+// The settings of the Metal stand-in.
+const (
+	MetalIntelMac        Setting = "Intel Mac"             // 1 for an integrated and a discrete GPU in place of Apple's.
+	MetalSystem          Setting = "macOS"                 // The major version; usually 15.
+	MetalArgumentBuffers Setting = "argument buffers tier" // Usually 2.
+	MetalWidth           Setting = "SIMD width"            // Of the pipelines that Apple's GPU makes; usually 32.
+	MetalPipelineThreads Setting = "pipeline threads"      // The limit for a kernel that states none.
+	MetalErrorCode       Setting = "command buffer error"  // The MTLCommandBufferError of [MetalFailedCommands].
+)
+
+// The faults of the Metal stand-in.
+const (
+	MetalFailedCommands  Fault = "failed commands"  // A command buffer ends in an error, and signals nothing.
+	MetalCompilerFailure Fault = "compiler failure" // The compiler's service does not answer.
+	MetalNoEvent         Fault = "no event"         // A shared event cannot be made.
+)
+
+// The counters of the Metal stand-in.
+const (
+	MetalEncoders Counter = "encoders"
+	MetalBarriers Counter = "barriers"
+	MetalBlits    Counter = "blits"
+	MetalStalls   Counter = "stalls" // Times that a queue had no command buffer to give.
+)
