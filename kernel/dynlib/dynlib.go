@@ -125,3 +125,6 @@ func GoString(p *byte) string {
 	}
 	return string(unsafe.Slice(p, n))
 }
+
+// ReturnedString copies the string that a C function returned from its own memory.
+func ReturnedString(returned uintptr) string { return GoString(*(**byte)(unsafe.Pointer(&returned))) }
