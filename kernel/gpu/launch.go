@@ -15,6 +15,8 @@ type frame struct {
 	plan lower.Plan
 	job  job
 	call hal.Call
+
+	operands [3]driver.Operand // The inputs of a product, as a library takes them.
 }
 
 func (d *Device) takeFrame() *frame {
@@ -30,6 +32,7 @@ func (d *Device) takeFrame() *frame {
 func (d *Device) putFrame(f *frame) {
 	f.plan.Reset() // Or it would keep forgotten buffers from being reclaimed.
 	f.call.Primitive = nil
+	clear(f.operands[:])
 	d.frames = append(d.frames, f)
 }
 

@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
@@ -12,6 +13,11 @@ import (
 // trusted, and reports whether that settled the launch.
 func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (settled bool, err error) {
 	d := s.device
+	var addend []driver.Operand
+	if s.mustCopyAddend(p, out, in) {
+		f.operands = [...]driver.Operand{in[0], in[1], out[0]}
+		addend, in = in[2:], f.operands[:]
+	}
 	routine := s.library.Routine(f.describe(p, out, in))
 	if routine == "" {
 		return false, nil
@@ -30,8 +36,39 @@ func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, o
 	if !trusted {
 		return false, nil
 	}
-	err = s.callLibrary(ctx, f, p, out, in)
+	if addend != nil {
+		err = s.launchCopy(ctx, f, out, addend)
+	}
+	if err == nil {
+		err = s.callLibrary(ctx, f, p, out, in)
+	}
 	return !errors.Is(err, errors.ErrUnsupported), err
+}
+
+// mustCopyAddend reports whether p is a product whose c the library takes only in y's place.
+func (s *Stream) mustCopyAddend(p driver.Primitive, out, in []driver.Operand) bool {
+	_, isProduct := p.(*driver.Matmul)
+	_, accumulates := s.library.(hal.Accumulator)
+	if !isProduct || !accumulates || len(in) < 3 || in[2].Buffer == nil {
+		return false
+	}
+	return in[2].Buffer != out[0].Buffer || !in[2].SameElements(out[0].Layout)
+}
+
+// copies holds the *driver.Map that copies each dtype.
+var copies sync.Map
+
+func (s *Stream) launchCopy(ctx context.Context, f *frame, out, in []driver.Operand) error {
+	dtype := out[0].DType
+	p, known := copies.Load(dtype)
+	if !known {
+		program, err := driver.Compile(driver.Input(0, dtype))
+		if err != nil {
+			return err
+		}
+		p, _ = copies.LoadOrStore(dtype, &driver.Map{Program: program})
+	}
+	return s.launchLowered(ctx, f, p.(*driver.Map), out, in)
 }
 
 func (s *Stream) callLibrary(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (err error) {

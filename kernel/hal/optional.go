@@ -51,6 +51,14 @@ type Library interface {
 	Call(c *Call) error
 }
 
+// An Accumulator is a library whose Matmul can add only to what its output holds,
+// as BLAS's GEMM does. In the calls that it is given, c is y or is left out: any
+// other c, such as a bias, is first copied into y.
+type Accumulator interface {
+	Library
+	Accumulates()
+}
+
 // A Call is the arguments of [driver.Stream.Launch], with the same guarantees.
 type Call struct {
 	Primitive driver.Primitive
