@@ -18,6 +18,7 @@ require (
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
@@ -27,6 +28,7 @@ replace (
 	github.com/ingot/ingot/backend-cpu => ../backend-cpu
 	github.com/ingot/ingot/backend-cuda => ../backend-cuda
 	github.com/ingot/ingot/backend-metal => ../backend-metal
+	github.com/ingot/ingot/backend-rocm => ../backend-rocm
 	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel

@@ -6,6 +6,7 @@ require (
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
@@ -22,6 +23,7 @@ replace (
 	github.com/ingot/ingot/backend-cpu => ../backend-cpu
 	github.com/ingot/ingot/backend-cuda => ../backend-cuda
 	github.com/ingot/ingot/backend-metal => ../backend-metal
+	github.com/ingot/ingot/backend-rocm => ../backend-rocm
 	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel
