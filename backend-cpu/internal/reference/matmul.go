@@ -25,9 +25,10 @@ func matmul(p *driver.Matmul, y, a, b, c *array) {
 	}
 }
 
-func dot(x, y []float64) (total float64) {
+func dot(x, y []float64) float64 {
+	var total tally
 	for i := range x {
-		total += x[i] * y[i]
+		total.add(x[i] * y[i])
 	}
-	return total
+	return total.value()
 }
