@@ -5,6 +5,6 @@
 //
 // They always run on emulated devices, whose interpreter also reports races,
 // divergent barriers and stray accesses, and on each backend whose build tag is
-// set, which outside a full run takes a fifth of the cases. Any
-// other device joins with a line in targets.
+// set, which outside a full run takes a fifth of the cases. Any other device
+// joins with a line in targets.
 package lowering

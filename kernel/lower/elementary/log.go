@@ -39,8 +39,9 @@ func (f *format) logPlus(x, small ir.Value) ir.Value {
 func (f *format) decompose(x ir.Value) (m, e ir.Value) {
 	subnormal := x.Lt(math.Ldexp(1, 1-f.bias))
 	bits := subnormal.Select(x.Mul(math.Ldexp(1, f.fraction)), x).Bitcast(f.integer)
-	exponent := bits.Sub(like(x, math.Sqrt2/2).Bitcast(f.integer)).Shr(f.fraction)
-	m = bits.Sub(exponent.Shl(f.fraction)).Bitcast(x.Type())
-	e = exponent.Convert(ir.I32).Convert(x.Type())
+	// Passing through I32 keeps the two shifts from becoming a mask; see exactProduct.
+	exponent := bits.Sub(like(x, math.Sqrt2/2).Bitcast(f.integer)).Shr(f.fraction).Convert(ir.I32)
+	m = bits.Sub(exponent.Convert(f.integer).Shl(f.fraction)).Bitcast(x.Type())
+	e = exponent.Convert(x.Type())
 	return m, subnormal.Select(e.Sub(f.fraction), e)
 }

@@ -76,7 +76,9 @@ func orderedSum(x, y ir.Value) pair {
 // exactProduct is Dekker's multiplication by halves, which needs no fused multiply-add.
 func (f *format) exactProduct(x, y ir.Value) pair {
 	halves := func(x ir.Value) (high, low ir.Value) {
-		high = x.Bitcast(f.integer).And(int64(-1) << (f.fraction/2 + 1)).Bitcast(x.Type())
+		// The low bits are subtracted because lavapipe 26 cannot compile a 64-bit mask for 16 lanes.
+		bits := x.Bitcast(f.integer)
+		high = bits.Sub(bits.Convert(ir.U32).And(1<<(f.fraction/2+1) - 1).Convert(f.integer)).Bitcast(x.Type())
 		return high, x.Sub(high)
 	}
 	xHigh, xLow := halves(x)
