@@ -30,6 +30,10 @@ func targets() []target {
 		{"subgroup4-wide", emulated(cramped), true},
 	}
 	for _, name := range driver.Backends() {
+		// Only Vulkan has a device that can be installed, so only its absence is a skip.
+		if found, _ := driver.Lookup(name).Devices(); len(found) == 0 && name != "vulkan" {
+			continue
+		}
 		all = append(all, target{name, driver.Lookup(name), false})
 		if testenv.Full() {
 			all = append(all, target{name + "-wide", driver.Lookup(name), true})

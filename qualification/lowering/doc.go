@@ -4,7 +4,7 @@
 // reference.
 //
 // They always run on emulated devices, whose interpreter also reports races,
-// divergent barriers and stray accesses, and on each backend whose build tag is
-// set, which outside a full run takes a fifth of the cases. Any other device
-// joins with a line in targets.
+// divergent barriers and stray accesses. They also run on each linked backend
+// that has a device, which outside a full run takes a fifth of the cases. Any
+// other device joins with a line in targets.
 package lowering
