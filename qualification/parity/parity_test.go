@@ -19,8 +19,8 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// brief selects the cases for a short run.
-const brief = "*/f32"
+// Patterns for a short run: one dtype, and one sample of each row.
+const brief, briefest = "*/f32", "*/f32/edges*"
 
 func TestDevicesMatchTheReference(t *testing.T) {
 	for _, target := range testdevice.All() {
@@ -84,7 +84,7 @@ func expectedFallbacks(caps driver.Capabilities) map[string]bool {
 
 func TestKernelsWith64BitIndicesMatchTheReference(t *testing.T) {
 	defer lower.LimitIndices(1)()
-	options := testdevice.Options(t, brief)
+	options := testdevice.Options(t, briefest)
 	if options.Case == "" && options.Depth == qualification.Covering {
 		options.Case = brief
 	}
@@ -100,6 +100,9 @@ func TestTheCPUGivesTheSameBitsAtAnyThreadCount(t *testing.T) {
 				for _, c := range o.checks(qualification.Full) {
 					// Only large samples are split among threads.
 					usual := (c.dtype == o.usual() || o.Primitive && c.dtype.IsFloat()) && (c.layout.name == "contiguous" || c.layout.name == "transposed")
+					if testing.Short() {
+						usual = usual && o.Primitive && c.dtype == o.usual()
+					}
 					if c.sample.Weight == large && (usual || testenv.Full()) {
 						if err := ops.Run(t.Context(), func(s *ops.Scope) error { return sameBits(s, device, c) }); err != nil {
 							t.Errorf("%s: %v", c.name(), err)

@@ -60,7 +60,7 @@ func kernelsFor(t *testing.T, caps driver.Capabilities) map[*ir.Kernel]bool {
 		return launch()
 	}
 	device := testdevice.Register(t, "recorded", tamperedBackend{emulator.New(caps).Backend(), record})
-	testdevice.Pass(t, device, Workload(), testdevice.Options(t, brief))
+	testdevice.Pass(t, device, Workload(), testdevice.Options(t, briefest))
 	if len(kernels) == 0 {
 		t.Fatal("no kernel ran")
 	}
