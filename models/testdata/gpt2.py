@@ -15,7 +15,7 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 def save_seeded(folder: str, config: dict[str, Any], dtype: str) -> None:
     torch.manual_seed(0)
-    model: Any = GPT2LMHeadModel(GPT2Config(**config))  # type: ignore[no-untyped-call]
+    model: Any = GPT2LMHeadModel(GPT2Config(**config))
     for parameter in model.parameters():  # Biases and norms start as constants, which would hide mistakes.
         parameter.data += 0.2 * torch.randn_like(parameter)
     model.to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size="20KB")
