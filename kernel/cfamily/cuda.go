@@ -55,6 +55,8 @@ var cuda = Dialect{
 		ir.OpBarrier:     {otherwise: "__syncthreads()"},
 	},
 
+	matrices: cudaMatrices,
+
 	helpers: []helper{
 		{"from_f16", `static __device__ __forceinline__ f32 from_f16(u32 bits) {
 	f32 x;

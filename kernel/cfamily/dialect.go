@@ -37,6 +37,8 @@ type Dialect struct {
 	operations map[ir.Op]spelling
 	// helpers are defined in the kernels that call them. One may call an earlier one.
 	helpers []helper
+	// matrices has, for each shape, the definitions of what matrix operations are rendered as.
+	matrices map[ir.MatrixShape]string
 }
 
 type typeName struct{ scalar, vectorStem string }

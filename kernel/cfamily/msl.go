@@ -62,6 +62,8 @@ var msl = Dialect{
 		ir.OpBarrier:     {otherwise: "threadgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)"},
 	},
 
+	matrices: mslMatrices,
+
 	helpers: []helper{
 		{"mul_high", `static inline u64 mul_high(u64 x, u64 y) {
 	const u64 x0 = u32(x), x1 = x >> 32, y0 = u32(y), y1 = y >> 32;

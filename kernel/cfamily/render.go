@@ -89,7 +89,7 @@ var shortType = regexp.MustCompile(`\b[iuf](8|16|32|64)\b`)
 
 // preamble returns what must precede the text: the header, and the types and helpers that it uses.
 func (r *renderer) preamble() string {
-	text, helpers := r.text.String(), ""
+	text, helpers := r.text.String(), r.matrixDefinitions()
 	for _, h := range slices.Backward(r.helpers) {
 		if call := h.name + "("; strings.Contains(text, call) || strings.Contains(helpers, call) {
 			helpers = h.definition + "\n\n" + helpers

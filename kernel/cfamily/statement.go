@@ -33,6 +33,8 @@ func (r *renderer) statement(s *ir.Stmt) {
 		r.load(r.access(s, operands), s.Results)
 	case ir.OpStore:
 		r.store(r.access(s, operands), operands[2:])
+	case ir.OpMatrixZero, ir.OpMatrixLoad, ir.OpMatrixMulAdd, ir.OpMatrixStore:
+		r.matrix(s, operands)
 	case ir.OpBarrier:
 		r.line("%s;", r.pattern(s.Op, otherwise))
 	case ir.OpIf:

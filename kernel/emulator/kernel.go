@@ -33,7 +33,7 @@ func (d *device) Build(source *hal.Source, _ []byte) (hal.Kernel, []byte, error)
 	}
 	f, caps := source.IR.Features(), d.info.Capabilities
 	if f.I64 && !caps.I64 || f.F64 && !caps.F64 || f.Storage8 && !caps.Storage8 || f.Storage16 && !caps.Storage16 ||
-		f.FloatAtomics && !caps.FloatAtomics || f.SubgroupSize != 0 && f.SubgroupSize != caps.SubgroupSize ||
+		f.FloatAtomics && !caps.FloatAtomics || !f.Matrix.RunsOn(caps.Matrix) || f.SubgroupSize != 0 && f.SubgroupSize != caps.SubgroupSize ||
 		f.WorkgroupSize > caps.MaxWorkgroupSize || f.SharedBytes > caps.SharedMemory || source.ArgumentBytes > caps.MaxArgumentBytes {
 		return nil, nil, misuse("kernel %s needs %+v, which is beyond the device", source.Entry, f)
 	}

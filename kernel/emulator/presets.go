@@ -29,6 +29,20 @@ func Subgroup64() driver.Capabilities {
 	return caps
 }
 
+// Matrix16x8x16 is [Subgroup32] with a matrix unit like NVIDIA's, for F16 and BF16.
+func Matrix16x8x16() driver.Capabilities {
+	caps := Subgroup32()
+	caps.Matrix = driver.MatrixUnit{M: 16, N: 8, K: 16, F16: true, BF16: true}
+	return caps
+}
+
+// Matrix8x8x8 is [Subgroup32] with a matrix unit like Apple's, for F32, and 32 KiB of shared memory.
+func Matrix8x8x8() driver.Capabilities {
+	caps := Subgroup32()
+	caps.Matrix, caps.SharedMemory = driver.MatrixUnit{M: 8, N: 8, K: 8, F32: true}, 32<<10
+	return caps
+}
+
 // Minimal returns the least that Vulkan 1.2 allows: its minimum limits, and no
 // optional feature.
 func Minimal() driver.Capabilities {

@@ -165,6 +165,7 @@ func lacking(caps driver.Capabilities, source *hal.Source, argumentBytes int) st
 		{f.Storage8 && !caps.Storage8, "8-bit loads and stores"},
 		{f.Storage16 && !caps.Storage16, "16-bit loads and stores"},
 		{f.FloatAtomics && !caps.FloatAtomics, "atomic addition of floats"},
+		{!f.Matrix.RunsOn(caps.Matrix), fmt.Sprintf("a matrix unit for %v", f.Matrix)},
 		{f.SubgroupSize != 0 && f.SubgroupSize != caps.SubgroupSize, fmt.Sprintf("subgroups of %d lanes", f.SubgroupSize)},
 		{f.SharedBytes > caps.SharedMemory, fmt.Sprintf("%d bytes of shared memory (the limit is %d)", f.SharedBytes, caps.SharedMemory)},
 		{argumentBytes > argumentPage, fmt.Sprintf("%d bytes of arguments (the limit is %d)", argumentBytes, argumentPage)},

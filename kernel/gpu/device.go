@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -19,9 +20,11 @@ type Device struct {
 	info    driver.Info
 	options Options
 	log     *slog.Logger
-	planner *lower.Planner
 	disk    diskCache
 	closing sync.Once
+
+	planner  *lower.Planner
+	portable *lower.Planner // Its kernels are what the others are checked against.
 
 	// mu guards the rest, the device's streams and buffers, and calls to the
 	// driver. A method lets go of it only in [Device.unlocked].
@@ -37,20 +40,24 @@ type Device struct {
 	allocator
 	uploads, readbacks, arguments ring
 
-	queues   []*queue
-	unused   []*queue   // Those whose streams were closed.
-	zeros    hal.Memory // The source from which fault flags are cleared.
-	kernels  kernelCache
-	routines map[string]bool // Whether each library routine passed its check.
-	frames   []*frame
+	queues  []*queue
+	unused  []*queue   // Those whose streams were closed.
+	zeros   hal.Memory // The source from which fault flags are cleared.
+	kernels kernelCache
+	frames  []*frame
+
+	// Whether each passed its check.
+	routines      map[string]bool
+	matrixKernels map[*ir.Kernel]bool
 }
 
 func newDevice(b *backend, opened hal.Device) *Device {
-	d := &Device{backend: b, hal: opened, info: opened.Info(), routines: map[string]bool{}}
+	d := &Device{backend: b, hal: opened, info: opened.Info(), routines: map[string]bool{}, matrixKernels: map[*ir.Kernel]bool{}}
 	d.back.L = &d.mu
 	d.options = b.options.resolve(d.info.Capabilities)
 	d.log = d.options.Logger.With("device", d.info.Name)
 	d.planner = lower.NewPlanner(d.info.Capabilities)
+	d.portable = portablePlanner(d.planner, d.info.Capabilities)
 	d.disk.init(d.options, opened.Identity(), d.log)
 	d.blocks = map[*block]struct{}{}
 	d.kernels = newKernelCache()

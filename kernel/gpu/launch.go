@@ -71,7 +71,7 @@ func (s *Stream) launch(ctx context.Context, f *frame, p driver.Primitive, out, 
 			return err
 		}
 	}
-	return s.launchLowered(ctx, f, p, out, in)
+	return s.launchBest(ctx, f, p, out, in)
 }
 
 // ownAll checks that the operands' buffers are d's and in use. Inputs may be left out.
@@ -92,14 +92,22 @@ func (d *Device) ownAll(out, in []driver.Operand) error {
 	return nil
 }
 
-// launchLowered runs p by the portable kernels.
-func (s *Stream) launchLowered(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (err error) {
-	d, plan := s.device, &f.plan
-	// The first plan of its kind builds IR, which should not hold up other goroutines.
-	d.unlocked(func() { err = d.planner.Lower(plan, p, out, in) })
-	if err != nil {
+// launchLowered runs p by a planner's kernels.
+func (s *Stream) launchLowered(ctx context.Context, f *frame, planner *lower.Planner, p driver.Primitive, out, in []driver.Operand) error {
+	if err := s.device.lower(planner, f, p, out, in); err != nil {
 		return err
 	}
+	return s.launchPlan(ctx, f)
+}
+
+// lower makes f's plan. The first of its kind builds IR, which should not hold up other goroutines.
+func (d *Device) lower(planner *lower.Planner, f *frame, p driver.Primitive, out, in []driver.Operand) (err error) {
+	d.unlocked(func() { err = planner.Lower(&f.plan, p, out, in) })
+	return err
+}
+
+func (s *Stream) launchPlan(ctx context.Context, f *frame) (err error) {
+	d, plan := s.device, &f.plan
 	// If a later kernel cannot be built, the earlier ones must not have run.
 	for i := 1; i < len(plan.Launches); i++ {
 		if _, err := d.loweredProgram(ctx, plan.Launches[i].Kernel); err != nil {

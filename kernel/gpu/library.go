@@ -24,8 +24,8 @@ func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, o
 	}
 	trusted, known := d.routines[routine]
 	if !known {
-		err := s.checkRoutine(ctx, f, p, out, in)
-		if err != nil && (d.lost != nil || ctx.Err() != nil) {
+		err := s.tryOut(ctx, f, p, out, in, func(out, in []driver.Operand) error { return s.callLibrary(ctx, f, p, out, in) })
+		if s.interrupted(ctx, err) {
 			return true, err
 		}
 		if trusted = err == nil; !trusted {
@@ -68,7 +68,7 @@ func (s *Stream) launchCopy(ctx context.Context, f *frame, out, in []driver.Oper
 		}
 		p, _ = copies.LoadOrStore(dtype, &driver.Map{Program: program})
 	}
-	return s.launchLowered(ctx, f, p.(*driver.Map), out, in)
+	return s.launchLowered(ctx, f, s.device.portable, p.(*driver.Map), out, in)
 }
 
 func (s *Stream) callLibrary(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (err error) {

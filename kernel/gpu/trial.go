@@ -21,11 +21,11 @@ var trialTolerance = map[driver.DType]float64{
 	driver.F16: 1.0 / (1 << 9), driver.BF16: 1.0 / (1 << 6), driver.F32: 3e-5, driver.F64: 1e-12,
 }
 
-// checkRoutine runs p by the library and by the portable kernels, and returns
+// tryOut runs p by a candidate and by the portable kernels, and returns
 // how they differ. The trial has the launch's own layouts but, in place of its
 // floats, random ones: the real ones may be zeros, which would prove nothing.
 // The launch's operands are not written.
-func (s *Stream) checkRoutine(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) error {
+func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand, candidate func(out, in []driver.Operand) error) error {
 	t := trial{stream: s}
 	defer t.free()
 	in = slices.Clone(in)
@@ -40,10 +40,10 @@ func (s *Stream) checkRoutine(ctx context.Context, f *frame, p driver.Primitive,
 		want[i], got[i] = t.substitute(ctx, y, ^uint64(i)), t.substitute(ctx, y, ^uint64(i))
 	}
 	if t.err == nil {
-		t.err = s.launchLowered(ctx, f, p, want, in)
+		t.err = s.launchLowered(ctx, f, s.device.portable, p, want, in)
 	}
 	if t.err == nil {
-		t.err = s.callLibrary(ctx, f, p, got, in)
+		t.err = candidate(got, in)
 	}
 	for i, y := range out {
 		a, b := t.read(ctx, want[i]), t.read(ctx, got[i])
@@ -52,6 +52,11 @@ func (s *Stream) checkRoutine(ctx context.Context, f *frame, p driver.Primitive,
 		}
 	}
 	return t.err
+}
+
+// interrupted reports whether a trial's error says nothing about its candidate, and ends the launch.
+func (s *Stream) interrupted(ctx context.Context, err error) bool {
+	return err != nil && (s.device.lost != nil || ctx.Err() != nil)
 }
 
 // A trial owns the buffers of one check. After its first error its methods do nothing.

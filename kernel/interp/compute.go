@@ -54,7 +54,7 @@ func (m *machine) evaluate(in *instr, l lane) error {
 	return nil
 }
 
-func (m *machine) subgroup(in *instr, active []lane) error {
+func (m *machine) wholeSubgroups(in *instr, active []lane) error {
 	width := m.program.kernel.SubgroupSize
 	for rest := active; len(rest) > 0; rest = rest[width:] {
 		first := rest[0] &^ lane(width-1)
@@ -64,7 +64,14 @@ func (m *machine) subgroup(in *instr, active []lane) error {
 				firstAbsent(rest, first))
 		}
 	}
-	// The covered lanes are now whole subgroups.
+	return nil
+}
+
+func (m *machine) subgroup(in *instr, active []lane) error {
+	if err := m.wholeSubgroups(in, active); err != nil {
+		return err
+	}
+	width := m.program.kernel.SubgroupSize
 	dst, x := covered[uint32](m, in.results[0]), operand[uint32](m, in, 0)
 	switch in.op {
 	case ir.OpShuffleXor:

@@ -46,6 +46,8 @@ func (m *machine) block(block []instr, active []lane, depth int) ([]lane, error)
 			err = m.atomic(in, active)
 		case ir.OpShuffle, ir.OpShuffleXor, ir.OpSubgroupAdd:
 			err = m.subgroup(in, active)
+		case ir.OpMatrixZero, ir.OpMatrixLoad, ir.OpMatrixMulAdd, ir.OpMatrixStore:
+			err = m.matrix(in, active)
 		case ir.OpBarrier:
 			err = m.barrier(in, active)
 		case ir.OpIf:

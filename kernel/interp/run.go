@@ -61,8 +61,9 @@ type machine struct {
 	all     []lane
 	lists   [][2][]lane // by depth, room for the active lanes of two blocks
 	state   []laneState
-	isSet   [][]bool // by checked variable and lane
-	regions []region // by root
+	isSet   [][]bool    // by checked variable and lane
+	regions []region    // by root
+	tiles   [][]float32 // by ID, each subgroup's part of a matrix value in turn
 	clock   clock
 
 	ctx   context.Context

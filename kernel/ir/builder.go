@@ -11,6 +11,7 @@ type Builder struct {
 	name          string
 	workgroupSize int
 	subgroupSize  int
+	matrix        MatrixShape
 
 	params []Param
 	vars   []Type

@@ -33,5 +33,6 @@
 // The builder has already expanded whatever can be composed: a target never
 // sees a signed remainder, a conversion to or from Bool, a 64-bit shuffle or
 // the grid's size. A statement may have many results and operands, all scalars
-// or pointers, which is how vector accesses are expressed.
+// or pointers, which is how vector accesses are expressed. The one exception is
+// the tiles of matrix operations, and a target may decline a kernel that has those.
 package ir

@@ -52,7 +52,7 @@ func (f *finisher) needed(s *Stmt, hasContent bool) bool {
 		return hasContent
 	case s.Op == OpSet:
 		return f.varRead[s.Imm]
-	case s.Op.IsPure() || s.Op == OpGet || s.Op == OpLoad || s.Op.IsSubgroup():
+	case s.Op.IsPure() || s.Op == OpGet || s.Op == OpLoad || s.Op.IsSubgroup() || s.Op == OpMatrixZero || s.Op == OpMatrixLoad:
 		return slices.ContainsFunc(s.Results, func(id ID) bool { return f.live[id] })
 	}
 	return true
@@ -121,6 +121,9 @@ func (f *finisher) copy(block []*Stmt) []*Stmt {
 		}
 		if s.Op.IsSubgroup() {
 			f.k.SubgroupSize = f.b.subgroupSize
+		}
+		if s.Op.IsMatrix() {
+			f.k.SubgroupSize, f.k.Matrix = f.b.subgroupSize, f.b.matrix
 		}
 		out = append(out, s)
 	}

@@ -15,6 +15,8 @@ type Kernel struct {
 	WorkgroupSize int    // invocations in a workgroup, which has one dimension
 	SubgroupSize  int    // the width the device must run; 0 if any will do
 
+	Matrix MatrixShape // zero without matrix operations
+
 	Params []Param // the caller's arguments in order, then the hidden ones
 	Vars   []Type  // each invocation's mutable variables, uninitialised at first
 	Body   []*Stmt
@@ -63,6 +65,7 @@ type Features struct {
 	Storage16    bool // pointers to I16 or U16
 	Subgroups    bool // shuffles and sums, at exactly SubgroupSize lanes
 	FloatAtomics bool
+	Matrix       MatrixShape
 
 	WorkgroupSize int
 	SubgroupSize  int
@@ -72,7 +75,7 @@ type Features struct {
 
 // Features walks k and reports what it needs.
 func (k *Kernel) Features() Features {
-	f := Features{WorkgroupSize: k.WorkgroupSize, SubgroupSize: k.SubgroupSize, ArgBytes: k.ArgBytes()}
+	f := Features{Matrix: k.Matrix, WorkgroupSize: k.WorkgroupSize, SubgroupSize: k.SubgroupSize, ArgBytes: k.ArgBytes()}
 	for _, p := range k.Params {
 		f.need(p.Type)
 	}
@@ -111,6 +114,9 @@ func (k *Kernel) Hash() string {
 	var e encoder
 	e.text(k.Name)
 	e.numbers(k.WorkgroupSize, k.SubgroupSize, len(k.Params), len(k.Vars), len(k.Types))
+	if !k.Matrix.IsZero() {
+		e.text(k.Matrix.String())
+	}
 	for _, p := range k.Params {
 		e.text(p.Name)
 		e.numbers(int(p.Type), p.Offset, int(p.Role), p.Axis)

@@ -146,6 +146,23 @@ const (
 	// OpSubgroupAdd gives every lane the same sum of x, taken in any order.
 	OpSubgroupAdd
 
+	// Matrix operations work on tiles of the shape Kernel.Matrix, each of which
+	// a subgroup holds between its lanes, and are reached as subgroup operations
+	// are. Where one touches memory, the tile's lines start at the shared x[y],
+	// x[y+z] and so on, without overlap; the U32s y and z are multiples of 4 and
+	// the same in every lane. Any lane may be the one that moves an element.
+
+	// OpMatrixZero makes an Accumulator of zeros.
+	OpMatrixZero
+	// OpMatrixLoad reads a MatrixA or a MatrixB, in the Order Imm.
+	OpMatrixLoad
+	// OpMatrixMulAdd adds the product of the MatrixA y and the MatrixB z to the
+	// Accumulator x, in place. It sums in any order, in at least F32's
+	// precision, and may round towards zero.
+	OpMatrixMulAdd
+	// OpMatrixStore writes a fourth operand, an Accumulator, by rows.
+	OpMatrixStore
+
 	// OpBarrier waits for the whole workgroup and makes its earlier accesses,
 	// shared and global, visible within it. Every invocation must reach it
 	// together, so none may have returned.
@@ -176,6 +193,7 @@ var opNames = [...]string{
 	OpAtomicAdd: "atomic_add", OpAtomicAnd: "atomic_and", OpAtomicOr: "atomic_or", OpAtomicMax: "atomic_max",
 	OpAtomicCompareExchange: "atomic_compare_exchange",
 	OpShuffle:               "shuffle", OpShuffleXor: "shuffle_xor", OpSubgroupAdd: "subgroup_add",
+	OpMatrixZero: "matrix_zero", OpMatrixLoad: "matrix_load", OpMatrixMulAdd: "matrix_mul_add", OpMatrixStore: "matrix_store",
 	OpBarrier: "barrier", OpIf: "if", OpFor: "for", OpLoop: "loop", OpBreak: "break", OpReturn: "return",
 }
 
@@ -194,6 +212,9 @@ func (op Op) IsAtomic() bool { return OpAtomicAdd <= op && op <= OpAtomicCompare
 
 // IsSubgroup reports whether op exchanges values between the lanes of a subgroup.
 func (op Op) IsSubgroup() bool { return OpShuffle <= op && op <= OpSubgroupAdd }
+
+// IsMatrix reports whether op needs a matrix unit.
+func (op Op) IsMatrix() bool { return OpMatrixZero <= op && op <= OpMatrixStore }
 
 func (op Op) isLeaf() bool       { return OpConst <= op && op <= OpGroupID }
 func (op Op) isComparison() bool { return OpEq <= op && op <= OpLe }

@@ -21,6 +21,9 @@ func (k *Kernel) String() string {
 	if k.SubgroupSize != 0 {
 		fmt.Fprintf(&w, " subgroup %d", k.SubgroupSize)
 	}
+	if !k.Matrix.IsZero() {
+		fmt.Fprintf(&w, " matrix %v", k.Matrix)
+	}
 	k.printBlock(&w, k.Body, "")
 	return w.String()
 }
@@ -57,7 +60,7 @@ func (k *Kernel) Line(s *Stmt) string {
 		return fmt.Sprintf("%v %v[%d]", s.Results[0], k.Types[s.Results[0]], s.Imm)
 	case s.Op == OpGet || s.Op == OpSet:
 		args = append([]string{fmt.Sprint("var", s.Imm)}, args...)
-	case s.Op == OpLoad || s.Op == OpStore || s.Op.IsAtomic():
+	case s.Op == OpLoad || s.Op == OpStore || s.Op.IsAtomic() || s.Op == OpMatrixLoad || s.Op == OpMatrixStore:
 		args = append([]string{args[0] + "[" + args[1] + "]"}, args[2:]...)
 	case s.Op == OpGroupID || s.Op == OpShuffleXor:
 		args = append(args, fmt.Sprint(s.Imm))
@@ -65,6 +68,9 @@ func (k *Kernel) Line(s *Stmt) string {
 	line := strings.TrimSpace(s.Op.String() + " " + strings.Join(args, ", "))
 	if s.Op == OpStore && s.Imm == 1 {
 		line += " colliding"
+	}
+	if s.Op == OpMatrixLoad && Order(s.Imm) == ByColumns {
+		line += " by columns"
 	}
 	if len(s.Results) == 0 {
 		return line

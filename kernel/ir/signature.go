@@ -80,6 +80,14 @@ func wellTyped(op Op, results, args []Type) (ok bool, rule string) {
 		return takes(t, U32) && t.isNumber() && t.Size() == 4, "a 32-bit number and a u32 lane"
 	case OpShuffleXor, OpSubgroupAdd:
 		return takes(t) && t.isNumber() && t.Size() == 4, "a 32-bit number"
+	case OpMatrixZero:
+		return takes() && t == Accumulator, "an accumulator as its result"
+	case OpMatrixLoad:
+		return takes(x, U32, U32) && x.isSharedArray() && (t == MatrixA || t == MatrixB), "a shared array, a u32 index and pitch, and MatrixA or MatrixB"
+	case OpMatrixMulAdd:
+		return len(results) == 0 && slices.Equal(args, []Type{Accumulator, MatrixA, MatrixB}), "an accumulator, a MatrixA and a MatrixB"
+	case OpMatrixStore:
+		return len(results) == 0 && slices.Equal(args, []Type{F32 | sharedBit, U32, U32, Accumulator}), "a shared array of f32, a u32 index and pitch, and an accumulator"
 	case OpIf:
 		return len(results) == 0 && len(args) == 1 && x == Bool, "a bool; compare the value with something"
 	case OpFor:

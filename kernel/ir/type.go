@@ -2,7 +2,7 @@ package ir
 
 import "fmt"
 
-// A Type is a scalar, a narrow memory element, or a pointer to either.
+// A Type is a scalar, a narrow memory element, a pointer to either, or a matrix.
 type Type uint8
 
 // Values have the types Bool to F64. I8 to U16 exist only in global memory:
@@ -19,6 +19,11 @@ const (
 	U8
 	I16
 	U16
+
+	// Only matrix operations make and take these; see [MatrixShape].
+	MatrixA
+	MatrixB
+	Accumulator
 )
 
 const (
@@ -31,6 +36,7 @@ const (
 var typeNames = [...]string{
 	Bool: "bool", I32: "i32", U32: "u32", I64: "i64", U64: "u64", F32: "f32", F64: "f64",
 	I8: "i8", U8: "u8", I16: "i16", U16: "u16",
+	MatrixA: "matrix_a", MatrixB: "matrix_b", Accumulator: "accumulator",
 }
 
 // IsScalar reports whether t is one of Bool to F64.
@@ -96,7 +102,7 @@ func (t Type) String() string {
 		return "*const " + t.Elem().String()
 	case t.IsPointer():
 		return "*" + t.Elem().String()
-	case Bool <= t && t <= U16:
+	case Bool <= t && t <= Accumulator:
 		return typeNames[t]
 	}
 	return fmt.Sprintf("Type(%d)", uint8(t))

@@ -132,8 +132,13 @@ func (v *verifier) stmt(s *Stmt) error {
 	if len(s.Else) > 0 && s.Op != OpIf || len(s.Body) > 0 && s.Op != OpIf && s.Op != OpFor && s.Op != OpLoop {
 		return errors.New("it cannot hold a block")
 	}
-	if s.Op.IsSubgroup() && v.k.SubgroupSize == 0 {
+	if (s.Op.IsSubgroup() || s.Op.IsMatrix()) && v.k.SubgroupSize == 0 {
 		return errors.New("the kernel has no subgroup size")
+	}
+	if s.Op.IsMatrix() {
+		if err := v.matrix(s.Op, args); err != nil {
+			return err
+		}
 	}
 	if !v.immediateFits(s, results, args) {
 		return fmt.Errorf("its immediate %d is out of range or names something of another type", s.Imm)
@@ -156,7 +161,7 @@ func (v *verifier) immediateFits(s *Stmt, results, args []Type) bool {
 		return s.Imm < uint64(len(k.Vars)) && k.Vars[s.Imm] == results[0]
 	case OpSet:
 		return s.Imm < uint64(len(k.Vars)) && k.Vars[s.Imm] == args[0]
-	case OpStore:
+	case OpStore, OpMatrixLoad:
 		return s.Imm <= 1
 	case OpShuffleXor:
 		return s.Imm < uint64(k.SubgroupSize)

@@ -57,6 +57,10 @@ func (l *lowering) matmul(p *driver.Matmul, y, a, b, c *driver.Operand) {
 		split := l.splitDepth(x, v.groups(&x), 512)
 		l.gemv(v, &split)
 		l.sumParts(&x, &split)
+	} else if t, ok := l.matrixTiling(&x); ok {
+		split := l.splitDepth(x, t.groups(&x), 256)
+		l.matrixGemm(t, &split)
+		l.sumParts(&x, &split)
 	} else {
 		t := l.gemmTiling(&x)
 		split := l.splitDepth(x, t.groups(&x), 256)

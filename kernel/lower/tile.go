@@ -92,11 +92,16 @@ func liesAlongDepth(x *matrix) bool { return x.row == 1 || x.column != 1 && x.ro
 
 // feedOf returns the feed for x, which is [depth, extent], and x turned so that the feed goes along its rows.
 func feedOf(x matrix, depth, extent, batchSteps int) (feed, matrix) {
+	return feedInRuns(x, depth, extent, batchSteps, 4)
+}
+
+// feedInRuns is feedOf for runs of any width.
+func feedInRuns(x matrix, depth, extent, batchSteps, width int) (feed, matrix) {
 	if liesAlongDepth(&x) {
 		x = x.transposed()
-		return feed{true, x.accessAlongRows(depth, batchSteps, 4)}, x
+		return feed{true, x.accessAlongRows(depth, batchSteps, width)}, x
 	}
-	return feed{false, x.accessAlongRows(extent, batchSteps, 4)}, x
+	return feed{false, x.accessAlongRows(extent, batchSteps, width)}, x
 }
 
 func (f feed) width() int {

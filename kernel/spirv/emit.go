@@ -20,6 +20,10 @@ const Entry = "main"
 //
 // If k.SubgroupSize is not 0, the pipeline must run full subgroups of that size.
 func (t Target) Emit(k *ir.Kernel, indirect bool) ([]byte, error) {
+	if !k.Matrix.IsZero() {
+		return nil, driver.Errorf(driver.ErrCapability, "kernel %s needs a matrix unit, and none is used through SPIR-V", k.Name).
+			Because(errors.ErrUnsupported).Check("choose the kernel by the device's capabilities")
+	}
 	e := &emitter{
 		module:   module{capabilities: map[uint32]bool{}, declared: map[declaration]id{}},
 		target:   t,

@@ -45,6 +45,26 @@ type Capabilities struct {
 	MaxAllocation    int64  `json:"max_allocation,omitempty"`     // Bytes in one buffer.
 	ComputeUnits     int    `json:"compute_units,omitempty"`      // Multiprocessors, or the CPU's threads; 0 if unknown.
 
+	Matrix MatrixUnit `json:"matrix,omitzero"` // Zero if there is none.
+
 	// Vector is the instruction set of the CPU's kernels, such as "avx512".
 	Vector string `json:"vector,omitempty"`
+}
+
+// A MatrixUnit is hardware, such as tensor cores, with which a whole subgroup
+// adds the product of an M×K and a K×N matrix to M×N sums in F32.
+type MatrixUnit struct {
+	M int `json:"m"`
+	N int `json:"n"`
+	K int `json:"k"`
+
+	// The dtypes that it multiplies without dropping any of their bits.
+	F16  bool `json:"f16,omitempty"`
+	BF16 bool `json:"bf16,omitempty"`
+	F32  bool `json:"f32,omitempty"`
+}
+
+// Takes reports whether u multiplies matrices of d.
+func (u MatrixUnit) Takes(d DType) bool {
+	return d == F16 && u.F16 || d == BF16 && u.BF16 || d == F32 && u.F32
 }
