@@ -10,7 +10,7 @@ import (
 
 func TestDevicesDecodeAsTheReferenceDoes(t *testing.T) {
 	for _, target := range testdevice.All() {
-		t.Run(target.Name, func(t *testing.T) { testdevice.Pass(t, target.Open(t), Workload(), testdevice.Options(t, "gpt2/f32")) })
+		t.Run(target.Name, func(t *testing.T) { testdevice.Pass(t, target.Open(t), Workload(), testdevice.Options(t, "gpt2/bf16")) })
 	}
 }
 
