@@ -19,10 +19,12 @@ var maxGrid = [3]int{1<<22 - 1, math.MaxUint16, math.MaxUint16}
 
 // An adapter is an MTLDevice and what it has said of itself.
 type adapter struct {
-	mtl     *mtl.API
-	handle  objc.ID
-	info    driver.Info
-	unified bool // It shares the host's memory.
+	mtl    *mtl.API
+	handle objc.ID
+	info   driver.Info
+	// maxThreads bounds each axis of a threadgroup.
+	maxThreads objc.Size
+	unified    bool // It shares the host's memory.
 	// apple says that it is of one of Apple's families. The others may compile
 	// each kernel for another SIMD width, so their kernels do without subgroups.
 	apple bool
@@ -39,6 +41,7 @@ func inspect(m *mtl.API, handle objc.ID) (adapter, error) {
 	if ask.ArgumentBuffers.Send(handle) < mtl.ArgumentBuffersTier2 {
 		return a, errors.New("lacks argument buffers of tier 2")
 	}
+	a.maxThreads = ask.MaxThreads.Send(handle)
 	a.unified = isTrue(ask.HasUnifiedMemory.Send(handle))
 	a.apple = isTrue(ask.SupportsFamily.Send(handle, mtl.GPUFamilyApple7))
 	a.info.Driver, a.info.Memory, a.info.Kind = systemVersion(m), int64(ask.WorkingSet.Send(handle)), driver.Hardware
@@ -52,7 +55,7 @@ func inspect(m *mtl.API, handle objc.ID) (adapter, error) {
 		Storage16:    true,
 		FloatAtomics: a.apple,
 
-		MaxWorkgroupSize: int(ask.MaxThreads.Send(handle).Width),
+		MaxWorkgroupSize: int(a.maxThreads.Width),
 		MaxGrid:          maxGrid,
 		SharedMemory:     int(ask.MaxThreadgroupMemory.Send(handle)),
 		MaxArgumentBytes: maxArgumentBytes,
@@ -66,6 +69,10 @@ func inspect(m *mtl.API, handle objc.ID) (adapter, error) {
 		}
 		a.info.Capabilities.SubgroupSize = int(m.Pipeline.Width.Send(probe.handle))
 		probe.Free()
+	}
+	// SIMD-group matrices came with the family Apple7.
+	if a.apple && a.info.Capabilities.SubgroupSize == 32 {
+		a.info.Capabilities.Matrix = driver.MatrixUnit{M: 8, N: 8, K: 8, F32: true}
 	}
 	return a, nil
 }

@@ -1,6 +1,6 @@
 // Package metal runs tensors on the GPUs of a Mac. It needs macOS 13 and a GPU
 // of the Metal 3 family: any with Apple silicon, AMD's from Vega on, or Intel's
-// from UHD 630 on.
+// from UHD 630 on, if it has argument buffers of tier 2.
 //
 // Building with -tags metal links it, and so does importing it:
 //

@@ -99,6 +99,8 @@ func (a *adapter) admit(p *pipeline, source *hal.Source) error {
 	switch threads := size.Width * size.Height * size.Depth; {
 	case threads > most:
 		return unsupported("kernel %s has threadgroups of %d, and %s can run it with at most %d", source.Entry, threads, a.info.Name, most)
+	case size.Width > a.maxThreads.Width || size.Height > a.maxThreads.Height || size.Depth > a.maxThreads.Depth:
+		return unsupported("kernel %s has threadgroups of %v, and those of %s are at most %v", source.Entry, source.Workgroup, a.info.Name, a.maxThreads)
 	case shared > uint64(a.info.Capabilities.SharedMemory):
 		return unsupported("kernel %s has %d bytes of threadgroup memory, and %s has %d", source.Entry, shared, a.info.Name, a.info.Capabilities.SharedMemory)
 	case source.IR != nil && source.IR.SubgroupSize != 0 && uint64(source.IR.SubgroupSize) != width:

@@ -36,7 +36,7 @@ var tiers = []tier{
 	{"cross", (*suite).cross, true, "build and vet without cgo for " + strings.Join(platforms, ", ")},
 }
 
-var platforms = []string{"linux/amd64", "linux/arm64", "windows/amd64", "darwin/arm64"}
+var platforms = []string{"linux/amd64", "linux/arm64", "windows/amd64", "darwin/arm64", "darwin/amd64"}
 
 func (s *suite) gofmt() {
 	goroot, err := s.output(program("go", "env", "GOROOT"))

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,6 +66,21 @@ bool write_file(const std::string& path, const std::string& text) {
 	return fclose(file) == 0 && whole;
 }
 
+// A Turn lets one thread, of any process, build a file while the others wait:
+// tests that run side by side ask for the same kernels in the same order.
+struct Turn {
+	explicit Turn(const std::string& target) : path(target + ".lock") {
+		if (access(target.c_str(), R_OK) != 0 && (file = open(path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0644)) >= 0) {
+			TEMP_FAILURE_RETRY(flock(file, LOCK_EX));
+		}
+	}
+	~Turn() {
+		if (file >= 0) unlink(path.c_str()), flock(file, LOCK_UN), close(file);
+	}
+	std::string path;
+	int file = -1;
+};
+
 // load returns the library for a translation unit, which it builds unless some process has.
 void* load(const std::string& unit, const Flags& level, std::string& log) {
 	[[maybe_unused]] static void* libm = dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
@@ -74,7 +90,7 @@ void* load(const std::string& unit, const Flags& level, std::string& log) {
 		for (auto& flag : *flags) command.push_back(flag), key += flag;
 	}
 	std::string path = STANDIN_KERNELS "/" + fingerprint(key) + ".so";
-	if (access(path.c_str(), R_OK) != 0) {
+	if (Turn turn(path); access(path.c_str(), R_OK) != 0) {
 		std::string draft = path + format(".%d", gettid()), source = draft + ".cpp";
 		if (!write_file(source, unit)) return log += source + ": " + strerror(errno), nullptr;
 		command.insert(command.end(), {source, "-o", draft});

@@ -62,7 +62,7 @@ std::string translate(const std::string& source) {
 	return out;
 }
 
-const standin::Dialect& dialect = *new standin::Dialect{"msl.h", "kernel", "max_total_threads_per_threadgroup", {"threadgroup_barrier", "simd_"}, translate};
+const standin::Dialect& dialect = *new standin::Dialect{"msl.h", "kernel", "max_total_threads_per_threadgroup", {"threadgroup_barrier", "simd"}, translate};
 
 struct OptionsClass : Class {
 	using Class::Class;

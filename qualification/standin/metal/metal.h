@@ -128,6 +128,7 @@ struct Commands : Child {
 	std::deque<Step> steps;
 	Status state = not_enqueued;
 	Ref<Error> problem;
+	NSInteger doom = 0;  // The error that was injected.
 	unsigned polls = 0;
 };
 

@@ -75,7 +75,7 @@ bool Commands::run() {
 	};
 	standin::Failure& failure = owner->engine.failure;
 	if (standin::injected("lost device")) failure = standin::Failure::lost;
-	if (standin::injected("failed commands")) fail(standin::setting("command buffer error", 1), "The stand-in was told to fail");
+	if (doom) fail(doom, "The stand-in was told to fail");
 	for (; !steps.empty() && !problem && failure == standin::Failure::none; steps.pop_front()) {
 		if (!steps.front()()) return false;
 	}
@@ -105,6 +105,7 @@ void Commands::signal(Event* event, uint64_t value) {
 void Commands::commit() {
 	STANDIN_REQUIRE(recording(), void());
 	state = scheduled;
+	if (standin::injected("failed commands")) doom = standin::setting("command buffer error", 1);
 	queue->uncommitted--;
 	queue->committed.emplace_back(this);
 }
