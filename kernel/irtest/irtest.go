@@ -39,7 +39,7 @@ func begin(name string, elem ir.Type, in []byte, outSize int) (s *sample, b *ir.
 // samples returns those that a device with the given capabilities can run.
 func samples(t testing.TB, caps driver.Capabilities) []*sample {
 	t.Helper()
-	all := slices.Concat(scalarSamples(caps), memorySamples(caps), controlSamples(caps))
+	all := slices.Concat(scalarSamples(caps), memorySamples(caps), controlSamples(caps), matrixSamples(caps))
 	return slices.DeleteFunc(all, func(s *sample) bool {
 		var err error
 		if s.kernel, err = s.builder.Build(); err != nil {

@@ -9,7 +9,10 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-var everything = driver.Capabilities{I64: true, F64: true, Storage8: true, Storage16: true, FloatAtomics: true, SubgroupSize: 32}
+var everything = driver.Capabilities{
+	I64: true, F64: true, Storage8: true, Storage16: true, FloatAtomics: true, SubgroupSize: 32,
+	Matrix: driver.MatrixUnit{M: 16, N: 8, K: 16, F16: true, BF16: true, F32: true},
+}
 
 func TestTheKernelsUseEveryOperation(t *testing.T) {
 	used := map[ir.Op]bool{}

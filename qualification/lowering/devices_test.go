@@ -49,8 +49,10 @@ type device struct {
 }
 
 // onEachDevice runs test as a subtest for every target.
-func onEachDevice(t *testing.T, test func(t *testing.T, d device)) {
-	for _, target := range targets() {
+func onEachDevice(t *testing.T, test func(t *testing.T, d device)) { onEach(t, targets(), test) }
+
+func onEach(t *testing.T, targets []target, test func(t *testing.T, d device)) {
+	for _, target := range targets {
 		t.Run(target.name, func(t *testing.T) {
 			if _, err := target.backend.Devices(); err != nil {
 				testenv.Missing(t, "a "+target.name+" device: "+err.Error())

@@ -71,6 +71,10 @@ func (c launch) String() string {
 
 // matchReference runs the cases that generate gives on every device.
 func matchReference(t *testing.T, generate func(add func(launch))) {
+	matchReferenceOn(t, targets(), generate)
+}
+
+func matchReferenceOn(t *testing.T, targets []target, generate func(add func(launch))) {
 	var cases []launch
 	seed = 0
 	generate(func(c launch) { cases = append(cases, c) })
@@ -78,7 +82,7 @@ func matchReference(t *testing.T, generate func(add func(launch))) {
 	for i, c := range cases {
 		expected[i] = reference(t, c)
 	}
-	onEachDevice(t, func(t *testing.T, d device) {
+	onEach(t, targets, func(t *testing.T, d device) {
 		for i, c := range cases {
 			// A real compiler takes up to a second for each kernel.
 			if d.Info().Kind != driver.Emulated && !testenv.Full() && i%5 != 0 {

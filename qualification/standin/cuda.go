@@ -19,7 +19,7 @@ func CUDA(t testing.TB) *Library {
 	return recipe{
 		name:     "cuda",
 		sources:  cudaSources,
-		preludes: []string{"cudalike.h", "cuda.h"},
+		preludes: []string{"cudalike.h", "cuda.h", "cuda_matrix.h"},
 		flags:    []string{"-isystem", filepath.Join(toolkit, "include")},
 	}.load(t)
 }
@@ -31,14 +31,11 @@ const (
 	CUDAComputeCapability Setting = "compute capability"  // 10 × major + minor; usually 80.
 	CUDAMultiprocessors   Setting = "multiprocessors"     // Usually 8.
 	CUDAInitResult        Setting = "cuInit"              // The CUresult with which cuInit fails.
-	CUDAPeerAccess        Setting = "peer access"         // 0 if the devices have no link.
 	CUDAAlgorithms        Setting = "cuBLASLt algorithms" // 0 if cuBLASLt finds none.
 )
 
 // The counters of the CUDA stand-in.
 const (
-	CUDACompiles   Counter = "compiles"
 	CUDACubinLoads Counter = "cubin loads"
 	CUDAPTXLoads   Counter = "PTX loads"
-	CUDAPeerCopies Counter = "peer copies"
 )

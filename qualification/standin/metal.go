@@ -13,7 +13,7 @@ var metalSources embed.FS
 // and every open autorelease pool counts among [LiveHandles].
 func Metal(t testing.TB) *Library {
 	t.Helper()
-	return recipe{name: "metal", sources: metalSources, preludes: []string{"msl.h"}}.load(t)
+	return recipe{name: "metal", sources: metalSources, preludes: []string{"msl.h", "msl_matrix.h"}}.load(t)
 }
 
 // The settings of the Metal stand-in.

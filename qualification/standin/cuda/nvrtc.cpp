@@ -15,6 +15,7 @@ namespace {
 // calls_for_ptx rewrites each asm("a.b %0, %1;" : "=f"(x) : "h"(y)) as ptx_a_b((x), (y)).
 std::string calls_for_ptx(const std::string& source) {
 	std::string text = source;
+	for (size_t at; (at = text.find("asm volatile(")) != std::string::npos;) text.erase(at + strlen("asm"), strlen(" volatile"));
 	for (size_t start = 0; (start = text.find("asm(\"", start)) != std::string::npos;) {
 		size_t at = start + strlen("asm(\"");
 		std::string call = "ptx_" + text.substr(at, text.find_first_of(" ;", at) - at) + "(";

@@ -1,6 +1,7 @@
 // What NVRTC knows without a header, as far as kernels here use it.
 #pragma once
 
+#include "cuda_matrix.h"
 #include "cudalike.h"
 
 #define warpSize 32

@@ -88,6 +88,8 @@ template <typename T> static inline T simd_sum(T x, int line = __builtin_LINE())
 
 }  // namespace metal
 
+#include "msl_matrix.h"
+
 // A parameter's [[attribute]] has been rewritten as its default argument, = standin::attribute,
 // so a kernel is called with none.
 namespace standin {
