@@ -7,6 +7,9 @@ import (
 
 // MSL returns the dialect of Metal 3, which has no F64. It must be compiled in
 // the safe maths mode. The argument block, or its address, is at buffer index 0.
+//
+// Metal's compiler cannot be told that types may alias. A kernel that stores a
+// scalar and then loads its bytes as another type needs a barrier between the two.
 func MSL() *Dialect { return &msl }
 
 var msl = Dialect{

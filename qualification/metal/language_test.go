@@ -47,7 +47,6 @@ func wantValid(t *testing.T, sources []hal.Source) {
 func TestEveryOperationOfTheIRIsValidWithAddressSpaces(t *testing.T) {
 	caps := driver.Capabilities{I64: true, Storage8: true, Storage16: true, FloatAtomics: true, SubgroupSize: 32}
 	caps.Matrix = driver.MatrixUnit{M: 8, N: 8, K: 8, F32: true}
-	caps.Matrix = driver.MatrixUnit{M: 8, N: 8, K: 8, F32: true}
 	var sources []hal.Source
 	for _, k := range irtest.Kernels(t, caps) {
 		sources = append(sources, must(cfamily.MSL().Render(k, false))(t), must(cfamily.MSL().Render(k, true))(t))

@@ -14,8 +14,6 @@ func TestCapabilitiesAreWhatTheDeviceAnswers(t *testing.T) {
 	want := driver.Info{
 		Name: "Stand-in for an Apple GPU", Driver: "macOS 15.0 (Build stand-in)", Kind: driver.Emulated, Memory: 3 << 30,
 		Capabilities: driver.Capabilities{
-			Matrix: driver.MatrixUnit{M: 8, N: 8, K: 8, F32: true},
-
 			HostFallback: true, I64: true, Storage8: true, Storage16: true, FloatAtomics: true,
 			SubgroupSize: 16, MaxWorkgroupSize: 1024, SharedMemory: 32 << 10, MaxArgumentBytes: 4096, MaxAllocation: 2 << 30,
 			MaxGrid: [3]int{1<<22 - 1, 65535, 65535},
