@@ -39,3 +39,10 @@ func TestAScalarNeverWidensATensor(t *testing.T) {
 	wantError(t, failure(ops.AddScalar(small, 256)), tensor.ErrDType, "256")
 	wantError(t, failure(ops.Add(small, vector[int8](tensor.CPU, 1))), tensor.ErrDType, "u8 and i8")
 }
+
+func TestAHalfPrecisionScalarStandsForItsValueAndNotItsBits(t *testing.T) {
+	x := vector(tensor.CPU, tensor.NewFloat16(2))
+	wantValues(t, must(ops.AddScalar(x, tensor.NewFloat16(1.5))), tensor.NewFloat16(3.5))
+	wantValues(t, must(ops.MulScalar(x, tensor.NewBFloat16(-3))), tensor.NewFloat16(-6))
+	wantError(t, failure(ops.AddScalar(vector[int32](tensor.CPU, 1), tensor.NewFloat16(0.5))), tensor.ErrDType, "0.5")
+}

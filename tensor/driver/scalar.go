@@ -13,15 +13,23 @@ type Scalar struct {
 	Bits uint64
 }
 
-// ScalarOf converts a Go bool, integer or float to d.Compute(). Floats round;
-// a value that an integer type or Bool cannot hold exactly is an error.
+// ScalarOf converts a Go bool, integer or float, or one of package tensor's
+// half-precision numbers, to d.Compute(). Floats round; a value that an integer
+// type or Bool cannot hold exactly is an error.
 func ScalarOf(d DType, value any) (Scalar, error) {
 	var (
 		float           float64
 		integer         uint64
 		negative, whole = false, true
 	)
-	switch v := reflect.ValueOf(value); {
+	v := reflect.ValueOf(value)
+	// Go sees an integer in a half-precision number, and it is only the encoding.
+	if v.Kind() == reflect.Uint16 {
+		if half, ok := value.(interface{ Float32() float32 }); ok {
+			v = reflect.ValueOf(half.Float32())
+		}
+	}
+	switch {
 	case v.CanInt():
 		float, integer, negative = float64(v.Int()), uint64(v.Int()), v.Int() < 0
 	case v.CanUint():
