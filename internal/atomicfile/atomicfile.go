@@ -12,8 +12,13 @@ import (
 
 // Write replaces the file at path with what fill writes. A reader sees the old
 // contents or the new, never a part; on any error the old file stays. The new
-// file keeps the permissions of the one it replaces.
+// file keeps the permissions of the one it replaces. Anything but a plain file is
+// refused, since a rename would put one in place of a device or a pipe.
 func Write(path string, fill func(io.Writer) error) (err error) {
+	old, _ := os.Stat(path)
+	if old != nil && !old.Mode().IsRegular() {
+		return &os.PathError{Op: "replace", Path: path, Err: errors.New("it is a folder, a device or a pipe; name a plain file")}
+	}
 	dir := filepath.Dir(path)
 	temp := filepath.Join(dir, ".ingot-"+rand.Text()+".tmp")
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -27,7 +32,7 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 			os.Remove(temp)
 		}
 	}()
-	if old, err := os.Stat(path); err == nil {
+	if old != nil {
 		f.Chmod(old.Mode().Perm()) // Some file systems have no permissions.
 	}
 	w := bufio.NewWriter(f)
