@@ -6,6 +6,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -55,7 +56,7 @@ func launch(ctx context.Context, scatters bool, axis int, dense, index, table *d
 	case dense.Len() == 0:
 		return nil
 	case table.Len() == 0:
-		return driver.FaultIndex.Err()
+		return outOfRange(index, table.Shape[axis])
 	}
 	layouts := strided.Around(axis, dense.Layout, index.Layout, table.Layout)
 	sideOf := func(o *driver.Operand, l driver.Layout) side {
@@ -72,10 +73,31 @@ func launch(ctx context.Context, scatters bool, axis int, dense, index, table *d
 	j.arrange(layouts[0])
 	err := cmp.Or(loop.Run(ctx, j.tiling.Len()*j.pieces, strided.ChunkLen/(j.tiling.Cols*j.length/j.pieces), j), ctx.Err())
 	if j.outOfRange.Load() && err == nil {
-		err = driver.FaultIndex.Err()
+		err = outOfRange(index, j.limit)
 	}
 	*j = job{}
 	return err
+}
+
+// outOfRange reports the first value of index that is not below size. The
+// kernels only raise a flag, so it is looked for again.
+func outOfRange(index *driver.Operand, size int) error {
+	fault := driver.FaultIndex.Err().(*driver.Error)
+	a := strided.Of(index, nil)
+	for offset := range index.Offsets() {
+		at := unsafe.Add(a.First, (offset-index.Offset)*a.Size)
+		var i int64
+		if index.DType == driver.I32 {
+			i = int64(*(*int32)(at))
+		} else {
+			i = *(*int64)(at)
+		}
+		if uint64(i) >= uint64(size) {
+			fault.Detail += fmt.Sprintf(": %d, in a dimension of size %d", i, size)
+			break
+		}
+	}
+	return fault
 }
 
 // arrange cuts the work into tasks. A scatter keeps its axis whole, so that
