@@ -34,6 +34,10 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 		slots: indexOf(optional(4)), lengths: indexOf(optional(5)),
 		batch: out[0].Shape[0], heads: out[0].Shape[1], slotCount: in[1].Shape[0], groups: in[1].Shape[1],
 	}
+	if size := max(x.q.Cols, x.v.Cols); size > maxHeadSize {
+		return driver.Errorf(driver.ErrCapability, "a head size of %d is over the CPU's limit of %d", size, maxHeadSize).
+			Check("check that the last dimension is the head's, or compose Matmul and Softmax")
+	}
 	var fault driver.Fault
 	longest := 0
 	for b := range x.batch {
@@ -62,6 +66,10 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 	// A task that sees ctx end stops short without telling its loop.
 	return cmp.Or(err, ctx.Err(), fault.Err())
 }
+
+// maxHeadSize bounds a thread's scratch memory, which is some hundred heads. It
+// comes from Go's heap, where a request that is too large ends the process.
+const maxHeadSize = 1 << 18
 
 // chunkWork is about the multiply-adds in a microsecond, where reading a key counts as seven queries.
 const chunkWork = 1 << 17
