@@ -52,7 +52,7 @@ const (
 // Generate continues a prompt, yielding each token as it is picked. An error is
 // the last thing yielded. An empty prompt starts a new text.
 func (m *Model) Generate(ctx context.Context, prompt string, options GenerateOptions) iter.Seq2[Token, error] {
-	ids, err := m.tokenizer.Encode(prompt)
+	ids, err := m.Tokenizer().Encode(prompt)
 	if err != nil {
 		return func(yield func(Token, error) bool) { yield(Token{}, err) }
 	}
@@ -69,6 +69,9 @@ func (m *Model) GenerateFrom(ctx context.Context, prompt []int, options Generate
 }
 
 func (m *Model) generate(ctx context.Context, prompt []int, options GenerateOptions, yield func(Token) bool) error {
+	if m.orZero().decoder == nil {
+		return errors.New("the model was not loaded; check the error from Load")
+	}
 	if len(prompt) == 0 && len(m.special.Begin) > 0 {
 		prompt = m.special.Begin[:1]
 	}

@@ -3,13 +3,13 @@
 package models
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 
+	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/models/gpt2"
 	"github.com/ingot/ingot/models/hub"
 	"github.com/ingot/ingot/models/kv"
@@ -71,6 +71,9 @@ func load(ctx context.Context, repo *hub.Repo, device tensor.Device) (*Model, er
 	if err != nil {
 		return nil, err
 	}
+	if architecture.Type == "" {
+		return nil, &tensor.Error{Op: "config.json", Boundary: tensor.ErrFormat, Detail: "it has no model_type", Next: `if the model is a GPT-2, add "model_type": "gpt2"`}
+	}
 	if architecture.Type != "gpt2" {
 		return nil, fmt.Errorf("config.json: model_type %q is not supported; use a model of type \"gpt2\": %w", architecture.Type, errors.ErrUnsupported)
 	}
@@ -105,34 +108,45 @@ func openWeights(fsys fs.FS) (*safetensors.File, error) {
 		return checkpoint, err
 	}
 	const index = "model.safetensors.index.json"
-	if _, indexErr := fs.Stat(fsys, index); errors.Is(indexErr, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; weights must be in safetensors, so convert a pytorch_model.bin with save_pretrained", err)
+	switch _, indexErr := fs.Stat(fsys, index); {
+	case !errors.Is(indexErr, fs.ErrNotExist):
+		return safetensors.OpenFS(fsys, index)
+	case errors.Is(err, hub.ErrNotCached):
+		return nil, err
+	case errors.Is(indexErr, hub.ErrNotCached):
+		return nil, indexErr
 	}
-	return safetensors.OpenFS(fsys, index)
+	return nil, fmt.Errorf("%w; weights must be in safetensors, so convert a pytorch_model.bin with save_pretrained", err)
 }
 
-// readJSON decodes a file into value, and returns its text without any byte-order mark.
+// readJSON decodes a file into value, and returns its text as plain UTF-8.
 func readJSON(fsys fs.FS, name string, value any) ([]byte, error) {
-	text, err := fs.ReadFile(fsys, name)
+	f, err := fsys.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if err := json.Unmarshal(text, value); err != nil {
-		return nil, &tensor.Error{Op: name, Boundary: tensor.ErrFormat, Detail: err.Error(), Next: "download or save the file again", Cause: err}
+	defer f.Close()
+	text, err := textfile.Read(f)
+	if err == nil {
+		err = textfile.Unmarshal(text, value)
+	}
+	if err != nil {
+		return nil, &tensor.Error{Op: name, Boundary: tensor.ErrFormat, Detail: err.Error(), Cause: err}
 	}
 	return text, nil
 }
 
 // Tokenizer returns m's tokenizer.
-func (m *Model) Tokenizer() *tokenizer.Tokenizer { return m.tokenizer }
+func (m *Model) Tokenizer() *tokenizer.Tokenizer { return m.orZero().tokenizer }
 
 // ContextLength returns the most tokens that a prompt and its continuation may have together.
-func (m *Model) ContextLength() int { return m.positions }
+func (m *Model) ContextLength() int { return m.orZero().positions }
 
 // Release frees the weights. A generation still running ends with an error.
 func (m *Model) Release() {
-	if m != nil && m.decoder != nil {
+	if m.orZero().decoder != nil {
 		m.decoder.Release()
 	}
 }
+
+func (m *Model) orZero() *Model { return cmp.Or(m, new(Model)) }

@@ -2,11 +2,11 @@ package gpt2
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 )
@@ -58,8 +58,8 @@ func ParseConfig(text []byte) (Config, error) {
 		AttentionHeads int `json:"num_attention_heads"`
 		HiddenLayers   int `json:"num_hidden_layers"`
 	}{Config: DefaultConfig()}
-	if err := json.Unmarshal(text, &file); err != nil {
-		return Config{}, badConfig("%v", err)
+	if err := textfile.Unmarshal(text, &file); err != nil {
+		return Config{}, &tensor.Error{Op: "config.json", Boundary: tensor.ErrFormat, Detail: err.Error(), Cause: err}
 	}
 	switch {
 	case file.CrossAttention:

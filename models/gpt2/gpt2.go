@@ -3,6 +3,7 @@
 package gpt2
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -33,7 +34,7 @@ type affine struct{ weight, bias *tensor.Tensor }
 // Forward returns the final hidden states, [batch, n, width], of a step's
 // tokens, and adds those tokens to the step's cache.
 func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
-	s.Check(m.checkStep(step))
+	s.Check(cmp.Or(m.check("gpt2.Forward"), checkStep(step)))
 	embed := func(table, ids *tensor.Tensor) *tensor.Tensor { return s.Cast(s.Embedding(table, ids), tensor.F32) }
 	x := s.Block(func() *tensor.Tensor { return s.Add(embed(m.tokens, step.Tokens), embed(m.positions, step.Positions)) })
 	for layer, b := range m.blocks {
@@ -45,6 +46,7 @@ func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
 
 // Logits turns hidden states, [..., width], into scores for the next token, [..., vocabulary].
 func (m *Model) Logits(s *ops.Scope, hidden *tensor.Tensor) *tensor.Tensor {
+	s.Check(m.check("gpt2.Logits"))
 	return s.Linear(hidden, m.head, nil)
 }
 
@@ -81,7 +83,14 @@ func linear(s *ops.Scope, a affine, x *tensor.Tensor) *tensor.Tensor {
 	return s.Addmm(a.bias, x, a.weight)
 }
 
-func (m *Model) checkStep(step *kv.Step) error {
+func (m *Model) check(op string) error {
+	if m == nil || m.tokens == nil {
+		return &tensor.Error{Op: op, Boundary: tensor.ErrValue, Detail: "the model has no weights", Next: "check the error from Load or New"}
+	}
+	return nil
+}
+
+func checkStep(step *kv.Step) error {
 	if step == nil {
 		return &tensor.Error{Op: "gpt2.Forward", Boundary: tensor.ErrValue, Detail: "the step is nil", Next: "make one with Cache.Step"}
 	}
@@ -89,10 +98,13 @@ func (m *Model) checkStep(step *kv.Step) error {
 }
 
 // Config returns m's sizes and options.
-func (m *Model) Config() Config { return m.config }
+func (m *Model) Config() Config { return cmp.Or(m, new(Model)).config }
 
 // NewCache allocates a cache for that many sequences of that many tokens.
 func (m *Model) NewCache(slots, positions int) (*kv.Cache, error) {
+	if err := m.check("gpt2.NewCache"); err != nil {
+		return nil, err
+	}
 	c := m.config
 	if positions > c.Positions {
 		return nil, &tensor.Error{

@@ -9,6 +9,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func Open(ctx context.Context, model string, options Options) (*Repo, error) {
 	if model == "" {
 		return nil, errors.New("hub.Open: no model named; give a folder, or a hub name such as openai-community/gpt2")
 	}
-	snapshot, err := locate(ctx, model, options)
+	snapshot, err := locate(cmp.Or(ctx, context.Background()), model, options)
 	if err != nil {
 		return nil, fmt.Errorf("hub.Open: %s: %w", model, err)
 	}
@@ -79,11 +80,11 @@ func locate(ctx context.Context, model string, options Options) (*snapshot, erro
 }
 
 // Name returns the folder or hub name that r was opened with.
-func (r *Repo) Name() string { return r.name }
+func (r *Repo) Name() string { return cmp.Or(r, new(Repo)).name }
 
 // Commit returns the commit that all of r's files come from, or "" for a local folder.
 func (r *Repo) Commit() string {
-	if r.snapshot == nil {
+	if r == nil || r.snapshot == nil {
 		return ""
 	}
 	return r.snapshot.commit
@@ -98,10 +99,12 @@ func (r *Repo) Commit() string {
 // the file should pass this error on, since it says why.
 func (r *Repo) Path(ctx context.Context, name string) (path string, err error) {
 	switch {
+	case r.Name() == "":
+		return "", errors.New("hub: the repository was not opened; check the error from Open")
 	case !staysInside(name):
 		err = fmt.Errorf("%w: a file name must be a slash-separated path inside the model's folder", fs.ErrInvalid)
 	case r.snapshot != nil:
-		path, err = r.snapshot.file(ctx, name)
+		path, err = r.snapshot.file(cmp.Or(ctx, context.Background()), name)
 	default:
 		path = filepath.Join(r.name, filepath.FromSlash(name))
 		err = checkLocal(path)

@@ -61,9 +61,17 @@ func (s *Stream) Next(id int) (string, error) {
 }
 
 // Flush ends the stream. It returns the start of a character that no id finished, if there is one.
-func (s *Stream) Flush() string { return s.take(len(s.pending)) }
+func (s *Stream) Flush() string {
+	if s == nil {
+		return ""
+	}
+	return s.take(len(s.pending))
+}
 
 func (s *Stream) push(id int) error {
+	if s == nil || s.tokenizer.Size() == 0 {
+		return fmt.Errorf("tokenizer.Decode: %w", errNotLoaded)
+	}
 	t := s.tokenizer
 	token, ok := t.Token(id)
 	if !ok {

@@ -15,6 +15,9 @@ import (
 // added_tokens.json and config.json exist. The error matches [fs.ErrNotExist]
 // if neither form is present.
 func Load(fsys fs.FS) (*Tokenizer, error) {
+	if fsys == nil {
+		return nil, errors.New("tokenizer.Load: the file system is nil; for a folder, use os.DirFS")
+	}
 	source := "tokenizer.json"
 	file, err := readTokenizerFile(fsys)
 	if errors.Is(err, fs.ErrNotExist) {

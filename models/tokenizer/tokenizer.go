@@ -13,7 +13,10 @@
 // part and matches [errors.ErrUnsupported].
 package tokenizer
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A Tokenizer is immutable, and safe for concurrent use.
 type Tokenizer struct {
@@ -42,6 +45,8 @@ const (
 	maxMemoWords = 1 << 16
 )
 
+var errNotLoaded = errors.New("the tokenizer was not loaded; check the error from Load")
+
 // Encode returns the ids of text. It adds no begin or end token, and neither
 // truncates nor pads; a special token that the text spells out becomes its id.
 //
@@ -49,6 +54,9 @@ const (
 // the vocabulary lacks becomes the unknown token, or is dropped if there is
 // none; GPT-2's vocabulary has all 256.
 func (t *Tokenizer) Encode(text string) ([]int, error) {
+	if t.Size() == 0 {
+		return nil, fmt.Errorf("tokenizer.Encode: %w", errNotLoaded)
+	}
 	if len(text) > maxTextBytes {
 		return nil, fmt.Errorf("tokenizer.Encode: the text has %d bytes and the limit is %d; encode it in parts", len(text), maxTextBytes)
 	}
@@ -80,10 +88,18 @@ func (t *Tokenizer) Encode(text string) ([]int, error) {
 }
 
 // Size returns the greatest id plus one. A model may have more logits than that.
-func (t *Tokenizer) Size() int { return t.size }
+func (t *Tokenizer) Size() int {
+	if t == nil {
+		return 0
+	}
+	return t.size
+}
 
 // ID returns the id of a token, given as the vocabulary spells it ("Ġthe", "<|endoftext|>").
 func (t *Tokenizer) ID(token string) (id int, ok bool) {
+	if t == nil {
+		return 0, false
+	}
 	if added, ok := t.added[token]; ok {
 		return int(added.ID), true
 	}
@@ -93,7 +109,7 @@ func (t *Tokenizer) ID(token string) (id int, ok bool) {
 
 // Token returns the vocabulary's spelling of an id. For its text, use [Tokenizer.Decode].
 func (t *Tokenizer) Token(id int) (token string, ok bool) {
-	if id < 0 || id >= t.size {
+	if id < 0 || id >= t.Size() {
 		return "", false
 	}
 	token, ok = t.tokens[int32(id)]

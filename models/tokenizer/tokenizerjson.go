@@ -58,7 +58,7 @@ func readTokenizerFile(fsys fs.FS) (*tokenizerFile, error) {
 	err := readJSON(fsys, "tokenizer.json", &file)
 	model := &file.Model
 	// Old files do not name the model's type; its fields give it away.
-	mismatch, mismatched := errors.AsType[mismatchError](err)
+	mismatch, mismatched := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case mismatched && mismatch.Field == "model.vocab" && mismatch.Value == "array" && model.Merges == nil:
 		model.Type = "Unigram"

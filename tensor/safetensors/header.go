@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -149,15 +150,12 @@ func (h *header) check(dataSize int64) error {
 
 // identify recognises what people often have in place of weights.
 func identify(start []byte) error {
-	text := bytes.ToLower(bytes.TrimLeft(start, "\ufeff \t\r\n"))
 	is := func(what, next string) error {
 		return driver.Errorf(tensor.ErrFormat, "it is %s, not safetensors", what).Check("%s", next)
 	}
-	switch {
-	case bytes.HasPrefix(text, []byte("version https://git-lfs")):
-		return is("a Git LFS pointer", "fetch the real file with `git lfs pull`")
-	case bytes.HasPrefix(text, []byte("<!doctype")) || bytes.HasPrefix(text, []byte("<html")):
-		return is("an HTML page", "the download returned a web page; use the address of the raw file")
+	switch what, next := textfile.Placeholder(start); {
+	case what != "":
+		return is(what, next)
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("\x80\x02\x8a")):
 		return is("a zip archive or a pickled PyTorch checkpoint", "convert it with safetensors.torch.save_file")
 	case bytes.HasPrefix(start, []byte("GGUF")):

@@ -4,7 +4,7 @@ package safetensors
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/ingot/ingot/internal/hostmem"
+	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -29,6 +30,9 @@ type File struct {
 	shards  []*shard
 	tensors map[string]*shard
 }
+
+// orEmpty makes a nil *File a checkpoint without tensors.
+func (f *File) orEmpty() *File { return cmp.Or(f, new(File)) }
 
 type shard struct {
 	*header
@@ -93,15 +97,15 @@ func (f *File) addIndex(name string, openFile opener) error {
 		return err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxHeaderSize))
-	if err != nil {
-		return err
-	}
 	var index struct {
 		WeightMap map[string]string `json:"weight_map"`
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &index); err != nil {
-		return inFile(shown, damaged("it is not a valid index: %v", err))
+	text, err := textfile.Read(file)
+	if err == nil {
+		err = textfile.Unmarshal(text, &index)
+	}
+	if err != nil {
+		return inFile(shown, driver.Errorf(tensor.ErrFormat, "it is not a valid index: %v", err).Because(err))
 	}
 	if index.WeightMap == nil {
 		return inFile(shown, driver.Errorf(tensor.ErrFormat, "it has no weight_map").Check("open the file named model.safetensors.index.json"))
@@ -164,12 +168,12 @@ func inFile(name string, err error) error {
 }
 
 // Names returns the names of the tensors, sorted.
-func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.tensors)) }
+func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.orEmpty().tensors)) }
 
 // Spec returns a tensor's dtype and shape, and whether there is one of that
 // name. The dtype is 0 if ingot does not have it.
 func (f *File) Spec(name string) (tensor.Spec, bool) {
-	s, ok := f.tensors[name]
+	s, ok := f.orEmpty().tensors[name]
 	if !ok {
 		return tensor.Spec{}, false
 	}
@@ -180,7 +184,7 @@ func (f *File) Spec(name string) (tensor.Spec, bool) {
 // Metadata returns the free-form strings in the headers.
 func (f *File) Metadata() map[string]string {
 	metadata := map[string]string{}
-	for _, s := range f.shards {
+	for _, s := range f.orEmpty().shards {
 		maps.Copy(metadata, s.metadata)
 	}
 	return metadata
@@ -189,7 +193,7 @@ func (f *File) Metadata() map[string]string {
 // Load reads a tensor into CPU memory. A name that is not there gives an error
 // that matches [fs.ErrNotExist].
 func (f *File) Load(name string) (*tensor.Tensor, error) {
-	t, err := f.tensor(name, false)
+	t, err := f.orEmpty().tensor(name, false)
 	return t, driver.InOp("safetensors.Load", err)
 }
 
@@ -200,7 +204,7 @@ func (f *File) Load(name string) (*tensor.Tensor, error) {
 //
 // A tensor that is small, not aligned in the file, or not in a real file is copied.
 func (f *File) Map(name string) (*tensor.Tensor, error) {
-	t, err := f.tensor(name, true)
+	t, err := f.orEmpty().tensor(name, true)
 	return t, driver.InOp("safetensors.Map", err)
 }
 
@@ -247,11 +251,8 @@ func (s *shard) tensor(e entry, mapped bool) (*tensor.Tensor, error) {
 
 // Close closes the files. Tensors already returned stay valid.
 func (f *File) Close() error {
-	if f == nil {
-		return nil
-	}
 	var errs []error
-	for _, s := range f.shards {
+	for _, s := range f.orEmpty().shards {
 		errs = append(errs, s.file.Close())
 	}
 	return errors.Join(errs...)

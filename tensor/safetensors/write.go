@@ -24,6 +24,9 @@ func Save(path string, tensors map[string]*tensor.Tensor, metadata map[string]st
 // Write encodes tensors, of any layout and on any device, and optional metadata.
 // Equal contents give equal bytes, and every tensor is aligned for mapping.
 func Write(w io.Writer, tensors map[string]*tensor.Tensor, metadata map[string]string) error {
+	if w == nil {
+		return driver.InOp("safetensors.Write", driver.Errorf(tensor.ErrValue, "the writer is nil").Check("use Save for a path"))
+	}
 	return driver.InOp("safetensors.Write", write(w, tensors, metadata))
 }
 
