@@ -51,6 +51,9 @@ func generateCommand() *cobra.Command {
 			if err := checkSampling(options); err != nil {
 				return err
 			}
+			if options.Temperature == 0 && (options.TopK > 0 || options.TopP < 1) {
+				fmt.Fprintln(c.ErrOrStderr(), "ingot: --top-k and --top-p have no effect at temperature 0; add --temperature 1 to sample")
+			}
 			if !c.Flags().Changed("seed") {
 				options.Seed = uint64(rand.Uint32())
 			}

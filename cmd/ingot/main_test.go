@@ -38,6 +38,7 @@ func TestWrongCallsExitWithTwoAndFailuresWithOne(t *testing.T) {
 		{generate("--top-p", "1.5"), 2, "--top-p"},
 		{generate("--device", "gpu"), 2, `"gpu" is not a device`},
 		{generate("--device", "metal:99"), 1, "metal:99"},
+		{generate("--top-k", "5"), 1, "no effect at temperature 0"},
 		{generate(), 1, "someone/absent"},
 		{[]string{"tokenize", "--model", "m", "--file", "absent.txt"}, 1, "absent.txt"},
 	} {
@@ -57,13 +58,15 @@ func TestDevicesPrintsOnlyJSONOnStandardOutput(t *testing.T) {
 
 func TestTokenizePrintsIDsForTextOrAFile(t *testing.T) {
 	folder := t.TempDir()
-	for name, text := range map[string]string{"vocab.json": `{"a":0,"b":1,"ab":2,"Ċ":3}`, "merges.txt": "a b\n", "text": "abb\n"} {
+	for name, text := range map[string]string{"vocab.json": `{"a":0,"b":1,"ab":2,"Ċ":3,"é":4,"Ā":5}`, "merges.txt": "a b\n", "text": "abb\n", "utf16": "\xff\xfeb\x00\n\x00", "latin1": "a\xe9"} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for want, args := range map[string][]string{"[1,2]\n": {"bab"}, "[]\n": {""}, "[2,1,3]\n": {"--file", filepath.Join(folder, "text")}} {
-		if _, stdout, stderr := ingot(t, append([]string{"tokenize", "--model", folder}, args...)...); stdout != want {
+	file := func(name string) []string { return []string{"--file", filepath.Join(folder, name)} }
+	for want, args := range map[string][]string{"[1,2]\n": {"bab"}, "[]\n": {""}, "[2,1,3]\n": file("text"), "[1,3]\n": file("utf16"), "[0,4]\n": file("latin1")} {
+		_, stdout, stderr := ingot(t, append([]string{"tokenize", "--model", folder}, args...)...)
+		if warned := strings.Contains(stderr, "latin1 is not UTF-8"); stdout != want || warned != slices.Equal(args, file("latin1")) {
 			t.Errorf("%q: stdout %q, stderr %q; want %q", args, stdout, stderr, want)
 		}
 	}

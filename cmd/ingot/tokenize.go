@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/models/hub"
 	"github.com/ingot/ingot/models/tokenizer"
 )
@@ -41,7 +43,7 @@ func tokenizeCommand() *cobra.Command {
 		}),
 	}
 	model.register(command)
-	command.Flags().StringVar(&file, "file", "", "read the text from a file, byte for byte, or from standard input if it is -")
+	command.Flags().StringVar(&file, "file", "", "read the text from a file, line ends and all, or from standard input if it is -")
 	return command
 }
 
@@ -57,6 +59,9 @@ func textToTokenize(c *cobra.Command, args []string, file string) (string, error
 		data, err = io.ReadAll(c.InOrStdin())
 	default:
 		data, err = os.ReadFile(file)
+	}
+	if data = textfile.FromUTF16(data); !utf8.Valid(data) {
+		fmt.Fprintf(c.ErrOrStderr(), "ingot: %s is not UTF-8, so these are the ids of its raw bytes; if it is text, save it as UTF-8\n", file)
 	}
 	return string(data), err
 }
