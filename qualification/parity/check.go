@@ -35,24 +35,26 @@ func (c check) place() []*placement {
 	r := rand.New(rand.NewPCG(seed(c.name()), 0))
 	placed := make([]*placement, len(c.sample.Inputs))
 	for n, i := range c.sample.Inputs {
-		i.Distinct = i.Distinct || !c.mayRepeat(i)
-		if i.Fill != nil {
-			placed[n] = c.layout.forInput(r).place(i, cmp.Or(i.DType, c.dtype), r)
+		if i.Fill == nil {
+			continue
 		}
+		// A sample that is refused or has a note is about its very values, which broadcasting would replace.
+		i.Distinct = i.Distinct || c.sample.Err != nil || c.sample.Note != ""
+		l := c.layout.forInput(r)
+		if l.repeat != nil && !i.Distinct && c.accumulatesAlong(i) {
+			i.Fill = powersOfTwo(i.Fill)
+		}
+		placed[n] = l.place(i, cmp.Or(i.DType, c.dtype), r)
 	}
 	return placed
 }
 
-// mayRepeat reports whether a layout may broadcast an input, which replaces its values by copies of a few.
-func (c check) mayRepeat(i input) bool {
-	if c.sample.Err != nil || c.sample.Note != "" {
-		return false // The sample is about those very values.
-	}
-	// A tolerance for many roundings assumes terms that differ. Equal ones
-	// neither cancel nor round at random, so the error grows with their number.
-	const longest = 128
-	accumulates := c.dtype.IsFloat() && c.Tolerance.ulps >= accumulated.ulps
-	return !accumulates || !slices.ContainsFunc(i.Shape, func(size int) bool { return size > longest })
+// accumulatesAlong reports whether many of an input's elements may be folded into
+// one result. A tolerance for that assumes roundings that fall at random. Those of
+// one repeated term all fall the same way, so such a term must not round at all.
+func (c check) accumulatesAlong(i input) bool {
+	const many = 128
+	return c.Tolerance.ulps >= accumulated.ulps && slices.ContainsFunc(i.Shape, func(size int) bool { return size > many })
 }
 
 // A staging is a check's inputs on a device.

@@ -77,6 +77,12 @@ func factors(n int) fill {
 	}
 }
 
+// powersOfTwo is f with each float's fraction cleared.
+func powersOfTwo(f fill) fill {
+	fraction := map[tensor.DType]uint{tensor.F16: 10, tensor.BF16: 7, tensor.F32: 23, tensor.F64: 52}
+	return func(r *rand.Rand, d tensor.DType, i int) uint64 { return f(r, d, i) >> fraction[d] << fraction[d] }
+}
+
 // below draws whole numbers from [0, n).
 func below(n int) fill {
 	return func(r *rand.Rand, d tensor.DType, _ int) uint64 { return encode(d, float64(r.IntN(n))) }
