@@ -52,7 +52,11 @@ func (s *Stream) mustCopyAddend(p driver.Primitive, out, in []driver.Operand) bo
 	if !isProduct || !accumulates || len(in) < 3 || in[2].Buffer == nil {
 		return false
 	}
-	return in[2].Buffer != out[0].Buffer || !in[2].SameElements(out[0].Layout)
+	return !sameElements(in[2], out[0])
+}
+
+func sameElements(x, y driver.Operand) bool {
+	return x.Buffer == y.Buffer && x.DType == y.DType && x.SameElements(y.Layout)
 }
 
 // copies holds the *driver.Map that copies each dtype.

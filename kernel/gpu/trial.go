@@ -28,22 +28,25 @@ var trialTolerance = map[driver.DType]float64{
 func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand, candidate func(out, in []driver.Operand) error) error {
 	t := trial{stream: s}
 	defer t.free()
-	in = slices.Clone(in)
-	for i, x := range in {
-		if x.Buffer != nil && x.DType.IsFloat() {
-			in[i] = t.substitute(ctx, x, uint64(i))
-		}
-	}
 	// Both outputs start alike, so a stray write between the elements shows too.
 	want, got := make([]driver.Operand, len(out)), make([]driver.Operand, len(out))
 	for i, y := range out {
 		want[i], got[i] = t.substitute(ctx, y, ^uint64(i)), t.substitute(ctx, y, ^uint64(i))
 	}
-	if t.err == nil {
-		t.err = s.launchLowered(ctx, f, s.device.portable, p, want, in)
+	wantIn, gotIn := slices.Clone(in), slices.Clone(in)
+	for i, x := range in {
+		if j := slices.IndexFunc(out, func(y driver.Operand) bool { return sameElements(x, y) }); j >= 0 {
+			wantIn[i], gotIn[i] = want[j], got[j] // What is in place stays so.
+		} else if x.Buffer != nil && x.DType.IsFloat() {
+			wantIn[i] = t.substitute(ctx, x, uint64(i))
+			gotIn[i] = wantIn[i]
+		}
 	}
 	if t.err == nil {
-		t.err = candidate(got, in)
+		t.err = s.launchLowered(ctx, f, s.device.portable, p, want, wantIn)
+	}
+	if t.err == nil {
+		t.err = candidate(got, gotIn)
 	}
 	for i, y := range out {
 		a, b := t.read(ctx, want[i]), t.read(ctx, got[i])
