@@ -18,10 +18,11 @@ func withEachToolkit(t *testing.T, test func(t *testing.T, folder, major string)
 }
 
 func TestDeclarationsMatchNVIDIAsHeaders(t *testing.T) {
+	callers := []string{".", "../kernel/cudalike"}
 	withEachToolkit(t, func(t *testing.T, folder, _ string) {
 		for _, b := range []abitest.Binding{
-			{Files: []string{"internal/cu/cu.go"}, Callers: []string{"."}, Headers: []string{"cuda.h"}, ConstPrefix: "CU_", FuncPrefix: "cu"},
-			{Files: []string{"internal/nvrtc/api.go"}, Headers: []string{"nvrtc.h"}, FuncPrefix: "nvrtc"},
+			{Files: []string{"internal/cu/cu.go"}, Callers: callers, Headers: []string{"cuda.h"}, ConstPrefix: "CU_", FuncPrefix: "cu"},
+			{Files: []string{"internal/nvrtc/api.go"}, Callers: callers, Headers: []string{"nvrtc.h"}, FuncPrefix: "nvrtc"},
 			{Files: []string{"internal/cublaslt/api.go"}, Headers: []string{"cublasLt.h"}, FuncPrefix: "cublasLt"},
 		} {
 			b.Flags = []string{"-I", filepath.Join(folder, "include")}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ingot/ingot/backend-cuda/internal/cublaslt"
+	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -50,7 +51,7 @@ func (d *device) openBLAS() {
 			return
 		}
 	}
-	_ = d.within(func() (err error) {
+	_ = d.Within(func() (err error) {
 		b.handle, err = b.library.Open(d.workspaceBytes())
 		return err
 	})
@@ -63,22 +64,23 @@ func (d *device) closeBLAS() {
 }
 
 func (q *queue) Routine(c *hal.Call) string {
-	x, ok := cublaslt.Translate(c)
-	if ok && !q.blas.tried {
-		q.openBLAS()
+	d := q.device
+	x, ok := cudalike.Translate(c)
+	if ok && !d.blas.tried {
+		d.openBLAS()
 	}
-	if !ok || q.blas.handle == nil {
+	if !ok || d.blas.handle == nil {
 		return ""
 	}
-	routine, known := q.blas.handle.Knows(x.Problem)
+	routine, known := d.blas.handle.Knows(x.Problem)
 	if !known {
-		_ = q.within(func() error { // Without a context there is no routine, and the portable launch reports why.
-			routine = q.blas.handle.Prepare(x.Problem)
+		_ = d.Within(func() error { // Without a context there is no routine, and the portable launch reports why.
+			routine = d.blas.handle.Prepare(x.Problem)
 			return nil
 		})
 	}
 	if routine != "" && q.workspace == nil {
-		if q.workspace, _ = q.Alloc(q.workspaceBytes(), hal.Local); q.workspace == nil {
+		if q.workspace, _ = d.Alloc(d.workspaceBytes(), hal.Local); q.workspace == nil {
 			return ""
 		}
 	}
@@ -86,18 +88,9 @@ func (q *queue) Routine(c *hal.Call) string {
 }
 
 func (q *queue) Call(c *hal.Call) error {
-	x, ok := cublaslt.Translate(c)
+	x, ok := cudalike.Translate(c)
 	if !ok {
 		return fmt.Errorf("cuBLASLt cannot take these layouts: %w", errors.ErrUnsupported)
 	}
-	return q.within(func() error {
-		err := q.blas.handle.Run(&x, uintptr(q.stream), q.workspace.Address())
-		if err != nil {
-			// The library has one status for every failure of the device, which the driver can name.
-			if cause := q.check("cuStreamQuery", q.cu.StreamQuery.Call(uintptr(q.stream))); errors.Is(cause, driver.ErrDeviceLost) {
-				return cause
-			}
-		}
-		return err
-	})
+	return q.CallLibrary(func() error { return q.device.blas.handle.Run(&x, q.Stream(), q.workspace.Address()) })
 }

@@ -9,12 +9,10 @@ import (
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
+	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
-
-// maxArgumentBytes is what every card and driver takes as a kernel's parameters.
-const maxArgumentBytes = 4096
 
 // A card is what is known of a device before it is opened.
 type card struct {
@@ -31,17 +29,17 @@ type card struct {
 
 func (s *system) query(ordinal int) (*card, error) {
 	c := &card{ordinal: ordinal}
-	if err := s.check("cuDeviceGet", s.cu.DeviceGet.Call(uintptr(unsafe.Pointer(&c.handle)), uintptr(ordinal))); err != nil {
+	if err := s.Check("cuDeviceGet", s.cu.DeviceGet.Call(uintptr(unsafe.Pointer(&c.handle)), uintptr(ordinal))); err != nil {
 		return nil, err
 	}
 	var name [256]byte
 	var memory uintptr
 	err := cmp.Or(
-		s.check("cuDeviceGetName", s.cu.DeviceGetName.Call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(c.handle))),
-		s.check("cuDeviceTotalMem", s.cu.DeviceTotalMem.Call(uintptr(unsafe.Pointer(&memory)), uintptr(c.handle))))
+		s.Check("cuDeviceGetName", s.cu.DeviceGetName.Call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(c.handle))),
+		s.Check("cuDeviceTotalMem", s.cu.DeviceTotalMem.Call(uintptr(unsafe.Pointer(&memory)), uintptr(c.handle))))
 	ask := func(attribute uintptr) int {
 		var value int32
-		err = cmp.Or(err, s.check("cuDeviceGetAttribute", s.cu.DeviceGetAttribute.Call(uintptr(unsafe.Pointer(&value)), attribute, uintptr(c.handle))))
+		err = cmp.Or(err, s.Check("cuDeviceGetAttribute", s.cu.DeviceGetAttribute.Call(uintptr(unsafe.Pointer(&value)), attribute, uintptr(c.handle))))
 		return int(value)
 	}
 	c.architecture = nvrtc.Architecture(10*ask(cu.DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + ask(cu.DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))
@@ -54,7 +52,7 @@ func (s *system) query(ordinal int) (*card, error) {
 			MaxWorkgroupSize: ask(cu.DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
 			MaxGrid:          [3]int{ask(cu.DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), ask(cu.DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y), ask(cu.DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
 			SharedMemory:     ask(cu.DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
-			MaxArgumentBytes: maxArgumentBytes,
+			MaxArgumentBytes: cudalike.MaxArgumentBytes,
 			MaxAllocation:    int64(memory),
 			ComputeUnits:     ask(cu.DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 		},
@@ -66,6 +64,10 @@ func (s *system) query(ordinal int) (*card, error) {
 
 	if c.unusable = s.chooseCompiler(c); !unified {
 		c.unusable = driver.Errorf(driver.ErrDevice, "%s does not share the host's address space", c.info.Name).Check("update the driver, %s", useVulkan)
+	}
+	// It is the target that counts: an old NVRTC may have nothing as new as the card.
+	if c.target.Architecture >= 80 {
+		c.info.Capabilities.Matrix = driver.MatrixUnit{M: 16, N: 8, K: 16, F16: true, BF16: true}
 	}
 	if c.info.Driver = fmt.Sprintf("CUDA %v, compute capability %v, ", s.version, c.architecture); c.unusable == nil {
 		c.info.Driver += "NVRTC " + c.compiler.Version.String()

@@ -1,10 +1,10 @@
 package cuda
 
 import (
-	"runtime"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
+	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -13,22 +13,42 @@ import (
 type device struct {
 	*system
 	*card
-	context cu.Context
+	*cudalike.Context
+	primary cu.Context
 	blas    blas
 	peers   map[cu.Context]bool // Those to which a direct link has been asked for.
 }
 
-var _ hal.Adopter = (*device)(nil)
+var _ interface {
+	hal.Adopter
+	cudalike.Vendor
+} = (*device)(nil)
 
-func (s *system) open(c *card) (*device, error) {
+var constants = cudalike.Constants{
+	NotReady:          cu.NOT_READY,
+	HostMemory:        cu.MEMHOSTALLOC_DEVICEMAP,
+	StreamNonBlocking: cu.STREAM_NON_BLOCKING,
+	EventUntimed:      cu.EVENT_DISABLE_TIMING,
+	FuncMaxThreads:    cu.FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+	LaunchBuffer:      cu.LAUNCH_PARAM_BUFFER_POINTER,
+	LaunchSize:        cu.LAUNCH_PARAM_BUFFER_SIZE,
+	LaunchEnd:         cu.LAUNCH_PARAM_END,
+}
+
+func (s *system) Open(index int) (hal.Device, error) {
+	if index < 0 || index >= len(s.cards) {
+		return nil, driver.Errorf(driver.ErrDevice, "there is no CUDA device %d among %d", index, len(s.cards)).Check("check CUDA_VISIBLE_DEVICES")
+	}
+	c := s.cards[index]
 	if c.unusable != nil {
 		return nil, c.unusable
 	}
 	d := &device{system: s, card: c, peers: map[cu.Context]bool{}}
+	d.Context = cudalike.NewContext(d, &s.cu, "cu", constants)
 	if err := d.loadNamedBLAS(); err != nil {
 		return nil, err
 	}
-	if err := s.check("cuDevicePrimaryCtxRetain", s.cu.DevicePrimaryCtxRetain.Call(uintptr(unsafe.Pointer(&d.context)), uintptr(c.handle))); err != nil {
+	if err := s.Check("cuDevicePrimaryCtxRetain", s.cu.DevicePrimaryCtxRetain.Call(uintptr(unsafe.Pointer(&d.primary)), uintptr(c.handle))); err != nil {
 		return nil, explain("cannot open "+c.info.Name, err)
 	}
 	return d, nil
@@ -37,28 +57,16 @@ func (s *system) open(c *card) (*device, error) {
 func (d *device) Info() driver.Info { return d.info }
 
 func (d *device) Close() error {
-	d.release(d.closeBLAS)
-	return d.check("cuDevicePrimaryCtxRelease", d.cu.DevicePrimaryCtxRelease.Call(uintptr(d.handle)))
+	d.Release(d.closeBLAS)
+	return d.Check("cuDevicePrimaryCtxRelease", d.cu.DevicePrimaryCtxRelease.Call(uintptr(d.handle)))
 }
 
-// within calls f with the device's context current. A context belongs to a
-// thread, where the host application may have one of its own, so the goroutine
-// stays on its thread meanwhile and leaves it as it was.
-func (d *device) within(f func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	if err := d.check("cuCtxPushCurrent", d.cu.CtxPushCurrent.CallPinned(uintptr(d.context))); err != nil {
-		return err
-	}
-	defer d.cu.CtxPopCurrent.CallPinned(0)
-	return f()
+func (d *device) Enter() (int, error) {
+	return 0, d.Check("cuCtxPushCurrent", d.cu.CtxPushCurrent.CallPinned(uintptr(d.primary)))
 }
 
-// release is within for calls that free something. They fail only on a lost
-// device, whose next use reports that.
-func (d *device) release(f func()) {
-	_ = d.within(func() error {
-		f()
-		return nil
-	})
+func (d *device) Leave(int) { d.cu.CtxPopCurrent.CallPinned(0) }
+
+func (d *device) Copy(dst, src uintptr, size int, stream uintptr) error {
+	return d.Check("cuMemcpyAsync", d.cu.MemcpyAsync.CallPinned(dst, src, uintptr(size), stream))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
 	"github.com/ingot/ingot/kernel/cfamily"
+	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/ir"
 )
 
@@ -54,7 +55,7 @@ func TestParametersAreMeasuredInRealPTX(t *testing.T) {
 func TestARefusedTextComesBackWithTheCompilersMessage(t *testing.T) {
 	withEachNVRTC(t, 80, func(t *testing.T, compile func(string) (string, error)) {
 		_, err := compile("\n__global__ void f() { mistake; }")
-		if refused, ok := errors.AsType[*nvrtc.SourceError](err); !ok || !strings.Contains(refused.Log, `test.cu(2): error: identifier "mistake"`) {
+		if refused, ok := errors.AsType[*cudalike.SourceError](err); !ok || !strings.Contains(refused.Log, `test.cu(2): error: identifier "mistake"`) {
 			t.Errorf("got %v", err)
 		}
 	})

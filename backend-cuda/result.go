@@ -12,8 +12,8 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// check returns the error for what a function of the driver returned.
-func (s *system) check(function string, returned uintptr) error {
+// Check returns the error for what a function of the driver returned.
+func (s *system) Check(function string, returned uintptr) error {
 	result := cu.Result(returned)
 	if result == cu.SUCCESS {
 		return nil

@@ -17,7 +17,7 @@ const oldestDriver nvrtc.Version = 12000
 // useVulkan ends the advice for a card that CUDA cannot use as things stand.
 const useVulkan = "or use the same card under Vulkan (-tags vulkan), which needs only the driver"
 
-// A system is the loaded driver and its cards.
+// A system is the loaded driver and its cards. It is the [hal.Driver].
 type system struct {
 	options Options
 	cu      cu.API
@@ -33,9 +33,9 @@ func loadSystem(o Options) (*system, error) {
 		return nil, err
 	}
 	var count int32
-	err := s.check("cuInit", s.cu.Init.Call(0))
+	err := s.Check("cuInit", s.cu.Init.Call(0))
 	if err == nil {
-		err = s.check("cuDeviceGetCount", s.cu.DeviceGetCount.Call(uintptr(unsafe.Pointer(&count))))
+		err = s.Check("cuDeviceGetCount", s.cu.DeviceGetCount.Call(uintptr(unsafe.Pointer(&count))))
 	}
 	switch {
 	case err != nil:
@@ -54,6 +54,14 @@ func loadSystem(o Options) (*system, error) {
 		return nil, s.cards[0].unusable
 	}
 	return s, nil
+}
+
+func (s *system) Devices() ([]driver.Info, error) {
+	infos := make([]driver.Info, len(s.cards))
+	for i, c := range s.cards {
+		infos[i] = c.info
+	}
+	return infos, nil
 }
 
 func (s *system) loadDriver() error {

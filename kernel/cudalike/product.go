@@ -24,9 +24,12 @@ const (
 	thinnest = 8
 	// mostMatrices is the limit of the grid axis along which BLAS lays a batch.
 	mostMatrices = 65535
+)
 
-	fullAlignment = 256 // Bytes; BLAS gains nothing from more.
-	biasAlignment = 16
+// Alignments, in bytes.
+const (
+	FullAlignment = 256 // BLAS gains nothing from more.
+	BiasAlignment = 16  // A row that is less aligned is an addend.
 )
 
 // A Problem is all about a product that bears on the choice of algorithm. It is comparable.
@@ -105,7 +108,7 @@ func Translate(call *hal.Call) (x Product, ok bool) {
 		if min(m.Rows, m.Columns) < thinnest || max(m.Columns, m.Leading) > math.MaxInt32 {
 			return x, false
 		}
-		bits := x.Addresses[i] | uint64(x.DType.Bytes(m.Stride)) | fullAlignment
+		bits := x.Addresses[i] | uint64(x.DType.Bytes(m.Stride)) | FullAlignment
 		m.Alignment = int(bits & -bits)
 	}
 	return x, 0 < x.Batch && x.Batch <= mostMatrices
@@ -121,7 +124,7 @@ func isBias(x hal.Operand) bool {
 			return false
 		}
 	}
-	return x.Strides[last] == 1 && address(x)%biasAlignment == 0
+	return x.Strides[last] == 1 && address(x)%BiasAlignment == 0
 }
 
 // stored describes the transpose of each matrix in x, if BLAS can step through them.

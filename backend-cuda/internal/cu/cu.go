@@ -58,10 +58,6 @@ type (
 	Device    int32   // C: CUdevice
 	Pointer   uint64  // C: CUdeviceptr
 	Context   uintptr // C: CUcontext
-	Stream    uintptr // C: CUstream
-	Event     uintptr // C: CUevent
-	Module    uintptr // C: CUmodule
-	Function  uintptr // C: CUfunction
 	Attribute int32   // C: CUpointer_attribute
 )
 

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -34,7 +35,7 @@ type Handle struct {
 	*Library
 	handle    uintptr
 	workspace int
-	plans     map[Problem]*plan
+	plans     map[cudalike.Problem]*plan
 
 	pinner  runtime.Pinner
 	scalars *scalars
@@ -49,7 +50,7 @@ type scalars struct {
 
 // Open returns a handle whose products may each use a workspace of the given size.
 func (l *Library) Open(workspace int) (*Handle, error) {
-	h := &Handle{Library: l, workspace: workspace, plans: map[Problem]*plan{}, scalars: new(scalars)}
+	h := &Handle{Library: l, workspace: workspace, plans: map[cudalike.Problem]*plan{}, scalars: new(scalars)}
 	var handle uintptr
 	if err := l.check("cublasLtCreate", l.api.Create.Call(uintptr(unsafe.Pointer(&handle)))); err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (h *Handle) Close() {
 
 // Run starts a product that [Handle.Prepare] has accepted on a stream. The
 // workspace is the stream's own, and is aligned to 256 bytes.
-func (h *Handle) Run(x *Product, stream uintptr, workspace uint64) error {
+func (h *Handle) Run(x *cudalike.Product, stream uintptr, workspace uint64) error {
 	p, s := h.plan(x.Problem), h.scalars
 	if p.err != nil {
 		return p.err
@@ -74,20 +75,20 @@ func (h *Handle) Run(x *Product, stream uintptr, workspace uint64) error {
 	h.pinner.Pin(s)
 	h.pinner.Pin(p.found)
 	defer h.pinner.Unpin()
-	*s = scalars{[2]float64{x.alpha, x.beta}, [2]float32{float32(x.alpha), float32(x.beta)}, x.biasAddress}
+	*s = scalars{[2]float64{x.Alpha, x.Beta}, [2]float32{float32(x.Alpha), float32(x.Beta)}, x.BiasAddress}
 	alpha, beta := unsafe.Pointer(&s.narrow[0]), unsafe.Pointer(&s.narrow[1])
-	if x.dtype == driver.F64 {
+	if x.DType == driver.F64 {
 		alpha, beta = unsafe.Pointer(&s.wide[0]), unsafe.Pointer(&s.wide[1])
 	}
-	if x.bias {
+	if x.Bias {
 		returned := h.api.MatmulDescSetAttribute.CallPinned(p.operation, descBiasPointer, uintptr(unsafe.Pointer(&s.bias)), unsafe.Sizeof(s.bias))
 		if err := h.check("cublasLtMatmulDescSetAttribute", returned); err != nil {
 			return err
 		}
 	}
 	return h.check("cublasLtMatmul", h.api.Matmul.CallPinned(h.handle, p.operation,
-		uintptr(alpha), uintptr(x.addresses[a]), p.layouts[a], uintptr(x.addresses[b]), p.layouts[b],
-		uintptr(beta), uintptr(x.addresses[c]), p.layouts[c], uintptr(x.addresses[d]), p.layouts[d],
+		uintptr(alpha), uintptr(x.Addresses[a]), p.layouts[a], uintptr(x.Addresses[b]), p.layouts[b],
+		uintptr(beta), uintptr(x.Addresses[c]), p.layouts[c], uintptr(x.Addresses[d]), p.layouts[d],
 		uintptr(unsafe.Pointer(&p.found.Algo)), uintptr(workspace), uintptr(h.workspace), stream))
 }
 
@@ -99,5 +100,5 @@ func (l *Library) check(function string, returned uintptr) error {
 		return fmt.Errorf("%s: %w", function, errors.ErrUnsupported)
 	}
 	name := l.api.GetStatusName.Call(uintptr(status(returned)))
-	return fmt.Errorf("%s: %s", function, dynlib.GoString(*(**byte)(unsafe.Pointer(&name))))
+	return fmt.Errorf("%s: %s", function, dynlib.ReturnedString(name))
 }

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
+
+// The matrices of a product, as the library names them.
+const a, b, c, d = cudalike.A, cudalike.B, cudalike.C, cudalike.D
 
 // mostPlans bounds the cache, since every length of a prompt is a new problem.
 const mostPlans = 1024
@@ -23,7 +27,7 @@ type plan struct {
 }
 
 // Knows returns what [Handle.Prepare] would, if it has been asked before.
-func (h *Handle) Knows(x Problem) (routine string, known bool) {
+func (h *Handle) Knows(x cudalike.Problem) (routine string, known bool) {
 	if p := h.plans[x]; p != nil {
 		return p.routine, true
 	}
@@ -32,9 +36,9 @@ func (h *Handle) Knows(x Problem) (routine string, known bool) {
 
 // Prepare looks for an algorithm. It returns the name of x's kind of problem,
 // or "" if the library has nothing for x.
-func (h *Handle) Prepare(x Problem) string { return h.plan(x).routine }
+func (h *Handle) Prepare(x cudalike.Problem) string { return h.plan(x).routine }
 
-func (h *Handle) plan(x Problem) *plan {
+func (h *Handle) plan(x cudalike.Problem) *plan {
 	if p := h.plans[x]; p != nil {
 		return p
 	}
@@ -44,7 +48,7 @@ func (h *Handle) plan(x Problem) *plan {
 	s := planner{h, &plan{found: new(heuristicResult)}}
 	s.describe(x)
 	if s.search(x); s.err == nil {
-		s.routine = x.String()
+		s.routine = "cuBLASLt " + x.String()
 	}
 	h.plans[x] = s.plan
 	return s.plan
@@ -84,38 +88,38 @@ func set[T int32 | uint32 | int64 | uint64](s planner, setter dynlib.Func, descr
 
 var dataTypes = map[driver.DType]uintptr{driver.F16: typeF16, driver.BF16: typeBF16, driver.F32: typeF32, driver.F64: typeF64}
 
-func (s planner) describe(x Problem) {
+func (s planner) describe(x cudalike.Problem) {
 	api := &s.h.api
 	compute, scale := uintptr(computeF32), uintptr(typeF32)
-	if x.dtype == driver.F64 {
+	if x.DType == driver.F64 {
 		compute, scale = computeF64, typeF64
 	}
 	s.note("cublasLtMatmulDescCreate", api.MatmulDescCreate.Call(uintptr(unsafe.Pointer(&s.operation)), compute, scale))
 	for i, attribute := range [...]uintptr{a: descTransposeA, b: descTransposeB} {
-		if x.matrices[i].transposed {
+		if x.Matrices[i].Transposed {
 			set[int32](s, api.MatmulDescSetAttribute, s.operation, attribute, opTranspose)
 		}
 	}
-	if x.bias {
+	if x.Bias {
 		set[uint32](s, api.MatmulDescSetAttribute, s.operation, descEpilogue, epilogueBias)
 		// The search looks only at the alignment of the address, so any as poorly aligned will do.
-		set[uint64](s, api.MatmulDescSetAttribute, s.operation, descBiasPointer, fullAlignment+biasAlignment)
+		set[uint64](s, api.MatmulDescSetAttribute, s.operation, descBiasPointer, cudalike.FullAlignment+cudalike.BiasAlignment)
 	}
-	for i, m := range x.matrices {
-		if i == d && m == x.matrices[c] { // A product in place needs the very same descriptor for both.
+	for i, m := range x.Matrices {
+		if i == d && m == x.Matrices[c] { // A product in place needs the very same descriptor for both.
 			s.layouts[d] = s.layouts[c]
 			break
 		}
 		s.note("cublasLtMatrixLayoutCreate", api.MatrixLayoutCreate.Call(uintptr(unsafe.Pointer(&s.layouts[i])),
-			dataTypes[x.dtype], uintptr(m.rows), uintptr(m.columns), uintptr(m.leading)))
-		if x.batch > 1 {
-			set(s, api.MatrixLayoutSetAttribute, s.layouts[i], layoutBatchCount, int32(x.batch))
-			set(s, api.MatrixLayoutSetAttribute, s.layouts[i], layoutBatchStride, int64(m.stride))
+			dataTypes[x.DType], uintptr(m.Rows), uintptr(m.Columns), uintptr(m.Leading)))
+		if x.Batch > 1 {
+			set(s, api.MatrixLayoutSetAttribute, s.layouts[i], layoutBatchCount, int32(x.Batch))
+			set(s, api.MatrixLayoutSetAttribute, s.layouts[i], layoutBatchStride, int64(m.Stride))
 		}
 	}
 }
 
-func (s planner) search(x Problem) {
+func (s planner) search(x cudalike.Problem) {
 	api := &s.h.api
 	var preference uintptr
 	if s.note("cublasLtMatmulPreferenceCreate", api.MatmulPreferenceCreate.Call(uintptr(unsafe.Pointer(&preference)))); preference == 0 {
@@ -126,7 +130,7 @@ func (s planner) search(x Problem) {
 	// The other ways to split a sum round its parts to the output's type.
 	set[uint32](s, api.MatmulPreferenceSetAttribute, preference, preferReductions, reduceInComputeType)
 	for i, attribute := range [...]uintptr{a: preferAlignmentA, b: preferAlignmentB, c: preferAlignmentC, d: preferAlignmentD} {
-		set(s, api.MatmulPreferenceSetAttribute, preference, attribute, uint32(x.matrices[i].alignment))
+		set(s, api.MatmulPreferenceSetAttribute, preference, attribute, uint32(x.Matrices[i].Alignment))
 	}
 	if s.err != nil {
 		return

@@ -21,12 +21,4 @@ type api struct {
 	GetCUBIN          dynlib.Func
 }
 
-type (
-	result  int32   // C: nvrtcResult
-	program uintptr // C: nvrtcProgram
-)
-
-const (
-	success          = 0 // C: NVRTC_SUCCESS
-	errorCompilation = 6 // C: NVRTC_ERROR_COMPILATION
-)
+const errorCompilation = 6 // C: NVRTC_ERROR_COMPILATION
