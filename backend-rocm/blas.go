@@ -28,7 +28,7 @@ func (s *system) loadBLAS() (*hipblas.Library, error) {
 	case "off":
 		return nil, errors.New("it is off")
 	case "":
-		names = companions(s.file, "libhipblas.so", s.version.major()-4) // ROCm 6 has hipBLAS 2.
+		names = companions(s.paths, "libhipblas.so", s.version.major()-4) // ROCm 6 has hipBLAS 2.
 	}
 	return loadFirst(names, func(name string) (*hipblas.Library, error) { return hipblas.Load(name, s.hip.Init) })
 }
@@ -56,7 +56,7 @@ func hasKernels(folder, override, processor string) bool {
 		absolute, _ := filepath.Abs(override) // On failure it is empty, and holds nothing.
 		place = dynlib.At(absolute, ".")
 	}
-	return dynlib.Find([]string{processor, "TensileLibrary*_" + processor + "[.-]*"}, place) != nil
+	return dynlib.Find([]string{processor, "TensileLibrary*_" + processor + ".*"}, place) != nil
 }
 
 // checkNamedBLAS loads the library at once if the options name one, so that a wrong path is not passed over.

@@ -45,13 +45,16 @@ func findRuntime(loaded []mapping, programFolder string, getenv func(string) str
 		current[2:], old) // The name without a version may be a link to ROCm 5.
 }
 
-// companions lists where a library of the same installation as HIP's file may
-// be. Its name ends in the given number on the system's path.
-func companions(runtimeFile, stem string, number int) []string {
-	folder := filepath.Dir(runtimeFile)
+// companions lists where a library of the same installation as HIP may be, given
+// HIP's paths. The library's name ends in the given number on the system's path.
+func companions(runtimePaths []string, stem string, number int) []string {
+	var places []dynlib.Place
+	for _, path := range runtimePaths {
+		folder := filepath.Dir(path)
+		// AMD's wheels keep the mathematical libraries in a package of their own.
+		places = append(places, dynlib.At(folder, "."), dynlib.At(filepath.Join(folder, "../.."), "_rocm_sdk_libraries*/lib"))
+	}
 	versioned := fmt.Sprint(stem, ".", number)
-	// AMD's wheels keep the mathematical libraries in a package of their own.
-	places := []dynlib.Place{dynlib.At(folder, "."), dynlib.At(filepath.Join(folder, "../.."), "_rocm_sdk_libraries*/lib")}
 	return append(dynlib.Find([]string{versioned, stem, stem + ".*"}, places...), versioned)
 }
 

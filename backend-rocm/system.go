@@ -1,6 +1,7 @@
 package rocm
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -33,7 +34,7 @@ const useVulkan = "or use the same card under Vulkan (-tags vulkan), which needs
 type system struct {
 	options Options
 	hip     hip.API
-	file    string // Where HIP was loaded from, if that is known.
+	paths   []string // HIP's, as it was asked for and without links.
 	version version
 	kind    driver.Kind
 	cards   []*card
@@ -97,7 +98,7 @@ func (s *system) loadRuntime() error {
 	if s.kind = driver.Hardware; library.Lookup(hal.StandInSymbol) != 0 {
 		s.kind = driver.Emulated
 	}
-	s.file = fileHolding(s.hip.Init)
+	s.paths = []string{library.Name(), fileHolding(s.hip.Init)}
 	return nil
 }
 
@@ -124,7 +125,7 @@ func (s *system) loadCompiler() error {
 	names, next := []string{s.options.HIPRTC}, "correct INGOT_ROCM_HIPRTC, or unset it to search"
 	if s.options.HIPRTC == "" {
 		// In ROCm 6, HIP itself holds a copy of the compiler.
-		names = append(companions(s.file, "libhiprtc.so", s.version.major()), s.file)
+		names = append(companions(s.paths, "libhiprtc.so", s.version.major()), s.paths[0])
 		next = "install the hiprtc that goes with this HIP (libhiprtc.so and libamd_comgr.so), or give its path in INGOT_ROCM_HIPRTC"
 	}
 	var err error
@@ -147,5 +148,5 @@ func loadFirst[L any](names []string, load func(string) (*L, error)) (*L, error)
 			reasons = append(reasons, err.Error())
 		}
 	}
-	return nil, fmt.Errorf("%s", strings.Join(reasons, "; "))
+	return nil, errors.New(strings.Join(reasons, "; "))
 }

@@ -1,0 +1,34 @@
+package rocm
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func TestARealHIPBindsAndWithoutACardSaysWhy(t *testing.T) {
+	folder := testenv.Variable(t, "INGOT_TEST_ROCM", "HIP and hiprtc")
+	t.Setenv("ROCM_PATH", folder)
+	s := new(system)
+	if err := s.loadRuntime(); err != nil {
+		t.Fatal(err)
+	}
+	if s.kind != driver.Hardware || !strings.HasPrefix(filepath.Base(s.paths[1]), "libamdhip64.so."+s.version.String()) {
+		t.Errorf("got HIP %v of the kind %s from %q", s.version, s.kind, s.paths)
+	}
+
+	err := s.listCards()
+	if _, absent := os.Stat("/dev/kfd"); absent != nil && (!errors.Is(err, driver.ErrDevice) || !strings.Contains(err.Error(), "there is no /dev/kfd")) {
+		t.Errorf("got %v", err)
+	}
+
+	s.cards = append(s.cards, new(card))
+	if err := s.loadCompiler(); err != nil || !strings.HasPrefix(s.compilerFile, "libhiprtc.so."+s.version.String()) {
+		t.Errorf("got the compiler %q (error: %v)", s.compilerFile, err)
+	}
+}
