@@ -6,6 +6,7 @@ require (
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
@@ -20,7 +21,6 @@ require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
-	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )

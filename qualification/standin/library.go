@@ -74,6 +74,9 @@ const (
 	Memory  Setting = "memory"  // The bytes on each; usually 8 GiB.
 )
 
+// PeerAccess is 0 if the devices of CUDA or ROCm have no link.
+const PeerAccess Setting = "peer access"
+
 // Set changes a setting until the test ends.
 func (l *Library) Set(s Setting, value int) {
 	l.control.Set.Call(uintptr(unsafe.Pointer(dynlib.CString(string(s)))), uintptr(value))
@@ -104,6 +107,12 @@ const (
 	Products        Counter = "products" // By BLAS.
 	LiveAllocations Counter = "live allocations"
 	LiveHandles     Counter = "live handles" // Streams, events, modules and the like.
+)
+
+// The counters that CUDA and ROCm also have.
+const (
+	Compiles   Counter = "compiles"
+	PeerCopies Counter = "peer copies"
 )
 
 // Count reads a counter.

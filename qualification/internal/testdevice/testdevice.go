@@ -24,12 +24,14 @@ type Target struct {
 	Open func(testing.TB) tensor.Device
 }
 
-// All returns the CPU with each of its instruction sets, the emulated GPUs, and
-// the backends that the build tags link.
+// All returns the CPU with each of its instruction sets, the emulated GPUs, ROCm
+// on its stand-in, and the backends that the build tags link.
 func All() []Target {
 	return slices.Concat(
 		CPUs(),
 		some(Emulated("subgroup32", emulator.Subgroup32()), Emulated("subgroup64", emulator.Subgroup64()), Emulated("minimal", emulator.Minimal())),
+		some(rocmStandIn("rocm64", 0x90a, "off"), rocmStandIn("rocm32", 0x1100, "")),
+		metalTargets(),
 		linked("vulkan", validateVulkan),
 	)
 }

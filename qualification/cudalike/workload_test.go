@@ -1,4 +1,4 @@
-package cuda
+package cudalike
 
 import (
 	"sync"
@@ -15,21 +15,34 @@ import (
 	"github.com/ingot/ingot/qualification/standin"
 )
 
-func TestEveryOperationOfTheIRKeepsItsMeaning(t *testing.T) { irtest.Check(t, newRig(t).bare(t)) }
+func TestEveryOperationOfTheIRKeepsItsMeaning(t *testing.T) {
+	t.Run("CUDA", func(t *testing.T) { irtest.Check(t, nvidia.rig(t).bare(t)) })
+	for name, processor := range map[string]int{"ROCm64": 0x90a, "ROCm32": 0x1100} {
+		t.Run(name, func(t *testing.T) {
+			r := amd.rig(t)
+			r.Set(standin.ROCmProcessor, processor)
+			irtest.Check(t, r.bare(t))
+		})
+	}
+}
 
-func TestWorkloadsPassAndTheirKernelsCompile(t *testing.T) {
-	for _, c := range []struct {
-		workload qualification.Workload
-		brief    string
-	}{
-		{contract.Workload(), ""},
-		{parity.Workload(), "*ul/f32"},
-		{decode.Workload(), ""},
-	} {
+// workloads has each with the cases that run under -short. ROCm's stand-in runs
+// them in their own packages, as one of package testdevice's targets.
+var workloads = []struct {
+	workload qualification.Workload
+	brief    string
+}{
+	{contract.Workload(), ""},
+	{parity.Workload(), "*ul/f32"},
+	{decode.Workload(), ""},
+}
+
+func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
+	for _, c := range workloads {
 		t.Run(c.workload.Name, func(t *testing.T) {
 			// Without the library, every product needs a portable kernel.
-			r := newRig(t)
-			r.options.CUBLASLt = "off"
+			r := nvidia.rig(t)
+			r.libraries.blas = "off"
 			built := &recorder{Driver: r.driver()}
 			outcome := testdevice.Pass(t, register(t, built, gpu.Options{}), c.workload, testdevice.Options(t, c.brief))
 			if outcome.Fallbacks != 0 {
@@ -41,7 +54,7 @@ func TestWorkloadsPassAndTheirKernelsCompile(t *testing.T) {
 }
 
 func TestWorkloadsPassWithCUBLASLt(t *testing.T) {
-	r := newRig(t)
+	r := nvidia.rig(t)
 	device, products := register(t, r.driver(), strictOnRoutines(t)), r.added(standin.Products)
 	for _, pattern := range []string{"Matmul*", "Addmm", "Linear"} {
 		options := testdevice.Options(t, "")

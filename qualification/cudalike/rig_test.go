@@ -1,27 +1,28 @@
-package cuda
+package cudalike
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
-	backend "github.com/ingot/ingot/backend-cuda"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor"
 )
 
-// A rig is the stand-in, and the options with which the binding loads it.
+// A rig is a vendor's stand-in, and the paths from which the binding loads it.
 type rig struct {
 	*standin.Library
-	options backend.Options
+	vendor    *vendor
+	libraries libraries
 }
 
-// newRig also fails the test if, with its devices closed, anything of the driver's is still held.
-func newRig(t *testing.T) *rig {
-	l := standin.CUDA(t)
+// rig also fails the test if, with its devices closed, anything of the driver's is still held.
+func (v *vendor) rig(t *testing.T) *rig {
+	l := v.standIn(t)
 	for _, c := range []standin.Counter{standin.LiveAllocations, standin.LiveHandles} {
 		before := l.Count(c)
 		t.Cleanup(func() {
@@ -30,10 +31,10 @@ func newRig(t *testing.T) *rig {
 			}
 		})
 	}
-	return &rig{l, backend.Options{Library: l.Path, NVRTC: l.Path, CUBLASLt: l.Path}}
+	return &rig{l, v, libraries{l.Path, l.Path, l.Path}}
 }
 
-func (r *rig) driver() hal.Driver { return backend.NewDriver(r.options) }
+func (r *rig) driver() hal.Driver { return r.vendor.driver(r.libraries) }
 
 // device returns the first device, under a backend of its own.
 func (r *rig) device(t *testing.T) tensor.Device { return register(t, r.driver(), gpu.Options{}) }
@@ -42,7 +43,7 @@ func register(t *testing.T, d hal.Driver, o gpu.Options) tensor.Device {
 	if o.CacheDir == "" {
 		o.CacheDir = "off"
 	}
-	return testdevice.Register(t, "cuda-standin", gpu.NewBackend(d, o))
+	return testdevice.Register(t, "standin", gpu.NewBackend(d, o))
 }
 
 // second returns the other device of first's backend.
@@ -75,6 +76,12 @@ func wantFloats(t *testing.T, x *tensor.Tensor, want ...float32) {
 	if got := must(tensor.ToSlice[float32](x))(t); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+func doubles(t *testing.T, d tensor.Device) {
+	t.Helper()
+	x := floats(t, d, 1, 2, 3)
+	wantFloats(t, must(ops.Add(x, x))(t), 2, 4, 6)
 }
 
 func wantError(t *testing.T, err error, phrases ...string) {

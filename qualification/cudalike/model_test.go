@@ -1,4 +1,4 @@
-package cuda
+package cudalike
 
 import (
 	"slices"
@@ -22,21 +22,23 @@ func greedyTokens(t *testing.T, d tensor.Device, n int) (ids []int) {
 }
 
 func TestDistilGPT2GivesTheCPUsFirstTokens(t *testing.T) {
-	testenv.Models(t)
-	n, libraries := 2, []string{"cuBLASLt"}
-	if testenv.Full() {
-		n, libraries = 8, append(libraries, "portable")
-	}
-	for _, library := range libraries {
-		t.Run(library, func(t *testing.T) {
-			r := newRig(t)
-			if library == "portable" {
-				r.options.CUBLASLt = "off"
-			}
-			got, want := greedyTokens(t, register(t, r.driver(), strictOnRoutines(t)), n), greedyTokens(t, tensor.CPU, n)
-			if len(got) != n || !slices.Equal(got, want) {
-				t.Errorf("got the tokens %v, want the CPU's %v", got, want)
-			}
-		})
-	}
+	onBoth(t, func(t *testing.T, v *vendor) {
+		testenv.Models(t)
+		n, libraries := 2, []string{"BLAS"}
+		if testenv.Full() {
+			n, libraries = 8, append(libraries, "portable")
+		}
+		for _, library := range libraries {
+			t.Run(library, func(t *testing.T) {
+				r := v.rig(t)
+				if library == "portable" {
+					r.libraries.blas = "off"
+				}
+				got, want := greedyTokens(t, register(t, r.driver(), strictOnRoutines(t)), n), greedyTokens(t, tensor.CPU, n)
+				if len(got) != n || !slices.Equal(got, want) {
+					t.Errorf("got the tokens %v, want the CPU's %v", got, want)
+				}
+			})
+		}
+	})
 }

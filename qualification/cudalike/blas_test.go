@@ -1,43 +1,21 @@
-package cuda
+package cudalike
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"math"
 	"testing"
 
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// warnings is a log handler that hands over each warning as text.
-type warnings struct {
-	slog.Handler
-	each func(string)
-}
-
-func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
-
-func (w warnings) Handle(_ context.Context, r slog.Record) error {
-	text := r.Message
-	r.Attrs(func(a slog.Attr) bool { text += " " + a.String(); return true })
-	w.each(text)
-	return nil
-}
-
-func (w warnings) WithAttrs([]slog.Attr) slog.Handler { return w }
-
-func onWarning(each func(string)) gpu.Options {
-	return gpu.Options{Logger: slog.New(warnings{slog.DiscardHandler, each})}
-}
-
 // strictOnRoutines fails the test if a routine is refused, which the portable kernels would otherwise hide.
 func strictOnRoutines(t *testing.T) gpu.Options {
-	return onWarning(func(text string) { t.Error(text) })
+	return testdevice.OnWarning(func(text string) { t.Error(text) })
 }
 
 // A product is a Matmul whose operands are views of four buffers.
@@ -46,7 +24,8 @@ type product struct {
 	p          driver.Matmul
 	y, a, b, c driver.Layout // With no shape, there is no c.
 	inPlace    bool          // c is in y's buffer.
-	library    bool          // cuBLASLt should take it.
+	library    bool          // BLAS should take it.
+	copied     bool          // It should if c is first copied into y, as for hipBLAS.
 }
 
 func at(offset int, shape []int, strides ...int) driver.Layout {
@@ -78,9 +57,9 @@ func products() []product {
 		{name: "repeated rows", p: one, y: y, a: at(0, mk, 0, 1), b: b},
 		{name: "y transposed", p: one, y: at(0, mn, 1, m), a: a, b: b},
 		{name: "uneven batch", p: one, y: packed(bmn...), a: packed(bmk...), b: at(0, bkn, 0, k*n, n, 1)},
-		{name: "misaligned bias", p: sum, y: y, a: a, b: b, c: at(1, mn, 0, 1)},
-		{name: "scaled bias", p: driver.Matmul{Alpha: 1, Beta: 2}, y: y, a: a, b: b, c: at(0, mn, 0, 1)},
-		{name: "column bias", p: sum, y: y, a: a, b: b, c: at(0, mn, 1, 0)},
+		{name: "misaligned bias", p: sum, y: y, a: a, b: b, c: at(1, mn, 0, 1), copied: true},
+		{name: "scaled bias", p: driver.Matmul{Alpha: 1, Beta: 2}, y: y, a: a, b: b, c: at(0, mn, 0, 1), copied: true},
+		{name: "column bias", p: sum, y: y, a: a, b: b, c: at(0, mn, 1, 0), copied: true},
 		{name: "zero beta", p: one, y: y, a: a, b: b, c: y},
 		{name: "zero alpha", p: driver.Matmul{Beta: 1}, y: y, a: a, b: b, c: y},
 	}
@@ -123,49 +102,59 @@ func (x product) compare(t *testing.T, d tensor.Device, dtype tensor.DType) {
 	}
 }
 
-func TestProductsGoToCUBLASLtWhereItCanStepThroughThem(t *testing.T) {
-	r := newRig(t)
-	d := register(t, r.driver(), strictOnRoutines(t))
-	for _, x := range products() {
-		dtypes := []tensor.DType{tensor.F32}
-		if x.name == "packed" || x.name == "scaled addend" || x.name == "shared weight" {
-			dtypes = append(dtypes, tensor.F16, tensor.BF16, tensor.F64)
+func TestProductsGoToBLASWhereItCanStepThroughThem(t *testing.T) {
+	onBoth(t, func(t *testing.T, v *vendor) {
+		r := v.rig(t)
+		d := register(t, r.driver(), strictOnRoutines(t))
+		for _, x := range products() {
+			dtypes := []tensor.DType{tensor.F32}
+			if x.name == "packed" || x.name == "scaled addend" || x.name == "shared weight" {
+				dtypes = append(dtypes, tensor.F16, tensor.BF16, tensor.F64)
+			}
+			for _, dtype := range dtypes {
+				t.Run(fmt.Sprint(x.name, "/", dtype), func(t *testing.T) {
+					calls := r.added(standin.Products)
+					if x.compare(t, d, dtype); calls() > 0 != (x.library || x.copied && v == amd) {
+						t.Errorf("the library ran %d products", calls())
+					}
+				})
+			}
 		}
-		for _, dtype := range dtypes {
-			t.Run(fmt.Sprint(x.name, "/", dtype), func(t *testing.T) {
+	})
+}
+
+func TestARoutineThatRoundsLikeTF32IsNotUsedAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, v *vendor) {
+		r := v.rig(t)
+		var warned []string
+		d, calls := register(t, r.driver(), testdevice.OnWarning(func(text string) { warned = append(warned, text) })), r.added(standin.Products)
+		r.Inject(standin.WrongProduct, 0, math.MaxInt32)
+		products()[0].compare(t, d, tensor.F32)
+		products()[0].compare(t, d, tensor.F32)
+		if calls() != 1 || len(warned) != 1 {
+			t.Errorf("got %d products and the warnings %q, want only the trial and one warning", calls(), warned)
+		}
+	})
+}
+
+func TestProductsNeedNeitherTheLibraryNorAnAlgorithm(t *testing.T) {
+	onBoth(t, func(t *testing.T, v *vendor) {
+		for name, arrange := range map[string]func(*rig){
+			"off":          func(r *rig) { r.libraries.blas = "off" },
+			"no algorithm": func(r *rig) { r.Set(v.withoutAlgorithm.setting, v.withoutAlgorithm.value) },
+		} {
+			t.Run(name, func(t *testing.T) {
+				r := v.rig(t)
+				arrange(r)
 				calls := r.added(standin.Products)
-				if x.compare(t, d, dtype); calls() > 0 != x.library {
+				d := r.device(t)
+				for _, x := range products()[:7] {
+					x.compare(t, d, tensor.F32)
+				}
+				if calls() != 0 {
 					t.Errorf("the library ran %d products", calls())
 				}
 			})
 		}
-	}
-}
-
-func TestARoutineThatRoundsLikeTF32IsNotUsedAgain(t *testing.T) {
-	r := newRig(t)
-	var warned []string
-	d, calls := register(t, r.driver(), onWarning(func(text string) { warned = append(warned, text) })), r.added(standin.Products)
-	r.Inject(standin.WrongProduct, 0, math.MaxInt32)
-	products()[0].compare(t, d, tensor.F32)
-	products()[0].compare(t, d, tensor.F32)
-	if calls() != 1 || len(warned) != 1 {
-		t.Errorf("got %d products and the warnings %q, want only the trial and one warning", calls(), warned)
-	}
-}
-
-func TestProductsNeedNeitherTheLibraryNorAnAlgorithm(t *testing.T) {
-	for name, arrange := range map[string]func(*rig){
-		"off":          func(r *rig) { r.options.CUBLASLt = "off" },
-		"no algorithm": func(r *rig) { r.Set(standin.CUDAAlgorithms, 0) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			arrange(r)
-			calls := r.added(standin.Products)
-			if products()[0].compare(t, register(t, r.driver(), strictOnRoutines(t)), tensor.F32); calls() != 0 {
-				t.Errorf("the library ran %d products", calls())
-			}
-		})
-	}
+	})
 }

@@ -1,4 +1,4 @@
-package cuda
+package cudalike
 
 import (
 	"bytes"
@@ -24,10 +24,10 @@ type toolchain struct{ major, card int }
 // open returns a device of the stand-in driver whose kernels the real NVRTC compiles. They load, but cannot run.
 func (c toolchain) open(t *testing.T) hal.Device {
 	toolkit := testenv.Variable(t, fmt.Sprint("INGOT_TEST_CUDA", c.major), fmt.Sprint("NVRTC ", c.major))
-	r := newRig(t)
+	r := nvidia.rig(t)
 	r.Set(standin.CUDADriverVersion, 13000)
 	r.Set(standin.CUDAComputeCapability, c.card)
-	r.options.NVRTC = filepath.Join(toolkit, "lib", fmt.Sprint("libnvrtc.so.", c.major))
+	r.libraries.compiler = filepath.Join(toolkit, "lib", fmt.Sprint("libnvrtc.so.", c.major))
 	return r.bare(t)
 }
 
