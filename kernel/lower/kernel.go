@@ -17,6 +17,8 @@ type lowering struct {
 	plan *Plan
 	err  error
 
+	largestScratch int // In elements.
+
 	args     []Arg
 	operands []*driver.Operand
 	numbers  []int
@@ -175,6 +177,7 @@ func (scratchBuffer) Free() {}
 func (l *lowering) scratch(d driver.DType, n int) driver.Operand {
 	o := driver.Operand{Buffer: scratchBuffer{}, DType: d, Layout: driver.Layout{Offset: l.plan.Scratch / d.Size()}}
 	l.plan.Scratch += roundUp(d.Bytes(n), 64)
+	l.largestScratch = max(l.largestScratch, n)
 	return o
 }
 

@@ -95,12 +95,26 @@ func NewPlanner(caps driver.Capabilities) *Planner {
 // names it and matches [errors.ErrUnsupported].
 func (pl *Planner) Lower(plan *Plan, p driver.Primitive, out, in []driver.Operand) error {
 	plan.Reset()
-	l := &plan.lowering
-	l.Planner, l.plan, l.err = pl, plan, nil
 	if err := pl.admit(p, out, in); err != nil {
 		return err
 	}
-	l.mode = mode{wide: isWide(p, out, in), contended: pl.sharesWords(out, in)}
+	m := mode{wide: isWide(p, out, in), contended: pl.sharesWords(out, in)}
+	err := pl.lower(plan, m, p, out, in)
+	// Partial results can outnumber the elements of every operand.
+	if !m.wide && plan.lowering.largestScratch > indexLimit() {
+		plan.Reset()
+		m.wide = true
+		err = pl.lower(plan, m, p, out, in)
+	}
+	if err != nil {
+		plan.Reset()
+	}
+	return err
+}
+
+func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []driver.Operand) error {
+	l := &plan.lowering
+	l.Planner, l.mode, l.plan, l.err, l.largestScratch = pl, m, plan, nil, 0
 	switch p := p.(type) {
 	case *driver.Map:
 		l.mapProgram(p, out, in)
@@ -120,9 +134,6 @@ func (pl *Planner) Lower(plan *Plan, p driver.Primitive, out, in []driver.Operan
 		l.attention(&attention{p, &out[0], &in[0], &in[1], &in[2], optional(in, 3), optional(in, 4), optional(in, 5)})
 	default:
 		l.err = unsupported("there is no portable kernel for %s", p.Kind()).Check("give it a kernel of its own, or run it on the CPU")
-	}
-	if l.err != nil {
-		plan.Reset()
 	}
 	return l.err
 }
@@ -217,7 +228,8 @@ func indexLimit() int {
 
 func isWide(p driver.Primitive, out, in []driver.Operand) bool {
 	largest := out[0].Len()
-	if _, ok := p.(*driver.Reduce); ok {
+	switch p.(type) {
+	case *driver.Reduce, *driver.Scatter: // These visit each element of their input, which may be expanded.
 		largest = max(largest, in[0].Len())
 	}
 	for _, operands := range [...][]driver.Operand{out, in} {

@@ -131,6 +131,8 @@ func TestADeviceDeclinesOnlyWhatItCannotCompute(t *testing.T) {
 			reduce(driver.Sum, driver.I64, driver.Bool), reduce(driver.Max, driver.I64, driver.I64),
 			newCall("huge copy", formulaOf(driver.Input(0, driver.U8)), huge, huge),
 			newCall("huge table", &driver.Gather{}, operand(driver.U8, 1), huge, operand(driver.I32, 1)),
+			newCall("huge scatter", &driver.Scatter{}, f32(1, 1<<16), view(f32(1<<16, 1<<16), 0, 0, 1), view(operand(driver.I32, 1<<16, 1<<16), 0, 0, 0)),
+			newCall("huge partial sums", &driver.Matmul{}, f32(1<<14, 1<<14), view(f32(1<<14, 1<<20), 0, 0, 1), view(f32(1<<20, 1<<14), 0, 1, 0)),
 			newCall("huge fold", &driver.Reduce{Op: driver.Sum}, f32(1, 1), view(f32(1<<16, 1<<16), 0, 0, 0)),
 		},
 		"F64": {
