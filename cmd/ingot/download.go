@@ -30,7 +30,7 @@ func (m *modelFlags) hubOptions(w io.Writer) hub.Options {
 		return hub.Options{Revision: m.revision, Progress: func(p hub.Progress) {
 			if p.File != file || time.Since(last) > 5*time.Second {
 				file, last = p.File, time.Now()
-				fmt.Fprintf(w, "downloading %s: %.1f of %.1f MB\n", p.File, float64(p.Done)/1e6, float64(max(p.Total, p.Done))/1e6)
+				fmt.Fprintln(w, progressLine(p))
 			}
 		}}
 	}
@@ -43,6 +43,17 @@ func (m *modelFlags) hubOptions(w io.Writer) hub.Options {
 		}
 		bars[p.File].Set64(p.Done)
 	}}
+}
+
+func progressLine(p hub.Progress) string {
+	done, total := float64(p.Done)/1e6, float64(p.Total)/1e6
+	switch {
+	case p.Total < 0:
+		return fmt.Sprintf("downloading %s: %.1f MB so far", p.File, done)
+	case total < 1:
+		return "downloading " + p.File
+	}
+	return fmt.Sprintf("downloading %s: %.1f of %.1f MB", p.File, done, total)
 }
 
 func isTerminal(w io.Writer) bool {
