@@ -39,7 +39,7 @@ var hip = Dialect{
 
 		ir.OpBitcast: {otherwise: "__builtin_bit_cast($T, $0)"},
 		ir.OpFromF16: {otherwise: "f32(__builtin_bit_cast(_Float16, u16($0)))"},
-		ir.OpToF16:   {otherwise: "u32(__builtin_bit_cast(u16, _Float16($0)))"},
+		ir.OpToF16:   {otherwise: "to_f16($0)"},
 
 		ir.OpAtomicAdd:             {otherwise: "atomicAdd($0, $1)"},
 		ir.OpAtomicAnd:             {otherwise: "atomicAnd($0, $1)"},
@@ -54,6 +54,12 @@ var hip = Dialect{
 	},
 
 	helpers: []helper{
+		// Whatever the options, LLVM merges a product and its narrowing into one
+		// instruction that adds +0, and so loses the sign of a zero. The empty asm keeps them apart.
+		{"to_f16", `static __device__ inline u32 to_f16(f32 x) {
+	asm("" : "+v"(x));
+	return __builtin_bit_cast(u16, _Float16(x));
+}`},
 		{"subgroup_add", `template <typename T> static __device__ inline T subgroup_add(T x, int lanes) {
 	for (int mask = lanes / 2; mask > 0; mask /= 2) x += __shfl_xor(x, mask, lanes);
 	return x;
