@@ -78,7 +78,7 @@ func (s *system) loadRuntime() error {
 		names = runtimeFiles()
 		next = "if the machine has an AMD card, install ROCm 6 or later (the package rocm-hip-runtime) and, outside /opt/rocm, set ROCM_PATH; " + useVulkan
 	}
-	library, err := dynlib.Open(names...)
+	library, err := loadFirst(names, func(name string) (*dynlib.Library, error) { return dynlib.Open(name) })
 	if err != nil {
 		return driver.Errorf(driver.ErrDevice, "there is no HIP runtime: %v", err).Check("%s", next)
 	}
@@ -144,8 +144,12 @@ func loadFirst[L any](names []string, load func(string) (*L, error)) (*L, error)
 		if err == nil {
 			return library, nil
 		}
-		if !slices.Contains(reasons, err.Error()) {
-			reasons = append(reasons, err.Error())
+		reason := err.Error()
+		if stem, _, _ := strings.Cut(name, "."); !strings.Contains(name, "/") && strings.Contains(reason, name+": cannot open shared object") {
+			reason = stem + " is not on the library path"
+		}
+		if !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
 		}
 	}
 	return nil, errors.New(strings.Join(reasons, "; "))

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/backend-rocm/internal/hiprtc"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -30,5 +32,20 @@ func TestARealHIPBindsAndWithoutACardSaysWhy(t *testing.T) {
 	s.cards = append(s.cards, new(card))
 	if err := s.loadCompiler(); err != nil || !strings.HasPrefix(s.compilerFile, "libhiprtc.so."+s.version.String()) {
 		t.Errorf("got the compiler %q (error: %v)", s.compilerFile, err)
+	}
+}
+
+func TestWhyNothingLoadsIsSaidOnce(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		_, err := loadSystem(Options{})
+		if err == nil || !strings.Contains(err.Error(), "does not run on "+runtime.GOOS) {
+			t.Errorf("got %v", err)
+		}
+		return
+	}
+	broken := filepath.Join(install(t, "libabsent.so"), "libabsent.so")
+	_, err := loadFirst([]string{"libabsent.so.7", "libabsent.so.6", broken}, hiprtc.Load)
+	if want := "libabsent is not on the library path; cannot load a library: " + broken; !strings.HasPrefix(err.Error(), want) {
+		t.Errorf("got %q, want %q and the reason", err, want)
 	}
 }
