@@ -11,6 +11,9 @@
 // CUDA_VISIBLE_DEVICES applies. An operation without a GPU kernel is an error:
 // nothing is staged through the host.
 //
+// Without cuBLASLt, large products of F16 or BF16 use the tensor cores of compute
+// capability 8.0 and later, and sum in F32. Products of F32 never go through TF32.
+//
 // # Finding libraries
 //
 // NVRTC and cuBLASLt are looked for beside the program, on the system's library

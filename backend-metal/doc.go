@@ -15,6 +15,9 @@
 // flush subnormal floats to zero. macOS keeps what it has compiled. A device
 // allocates no more than the working set that Metal recommends for it.
 //
+// On Apple's GPUs large products use SIMD-group matrices of F32, to which F16 and
+// BF16 are widened.
+//
 // # Beside an application's own Metal code
 //
 // [AdoptBuffer] and [Handle] share an MTLBuffer in either direction, without a

@@ -189,3 +189,15 @@ func TestManyGoroutinesShareATensorAndADevice(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestAStreamCanBeMadeOfABackendsOwn(t *testing.T) {
+	own := must(must(staging.Driver()).NewStream())
+	stream := must(tensor.FromStream(staging, own))
+	defer stream.Close()
+	if stream.Driver() != own {
+		t.Error("the stream does not stand for the one that it was made of")
+	}
+	if _, err := tensor.FromStream(staging, nil); !errors.Is(err, tensor.ErrValue) {
+		t.Errorf("with no stream, got %v", err)
+	}
+}

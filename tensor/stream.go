@@ -27,6 +27,19 @@ func (d Device) NewStream() (*Stream, error) {
 	return &Stream{o, stream}, nil
 }
 
+// FromStream makes a Stream of one that belongs to d's backend, and closes that
+// when it is closed. It is for code that adopts a foreign stream.
+func FromStream(d Device, from driver.Stream) (*Stream, error) {
+	o, err := d.open()
+	if err == nil && from == nil {
+		err = driver.Errorf(ErrValue, "the stream is nil").Check("pass one from the backend of %v", d)
+	}
+	if err != nil {
+		return nil, driver.InOp("tensor.FromStream", err)
+	}
+	return &Stream{o, from}, nil
+}
+
 // Driver returns the backend's side of s, for code that works with one backend directly.
 func (s *Stream) Driver() driver.Stream {
 	if s == nil {

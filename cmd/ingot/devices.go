@@ -64,6 +64,7 @@ func features(c driver.Capabilities) string {
 	}
 	add(c.Vector != "", "%s, %d threads", c.Vector, c.ComputeUnits)
 	add(c.SubgroupSize > 0, "subgroup %d", c.SubgroupSize)
+	add(c.Matrix.M > 0, "matrix %dx%dx%d", c.Matrix.M, c.Matrix.N, c.Matrix.K)
 	add(c.I64, "i64")
 	add(c.F64, "f64")
 	return strings.Join(list, ", ")

@@ -3,7 +3,7 @@
 // spellings in which the three differ.
 //
 // The text includes nothing that the vendor's run-time compiler does not bring
-// with it. Each statement of the IR becomes one line, and a value keeps the name
+// with it. Each statement of the IR becomes a line or two, and a value keeps the name
 // that it has in the kernel's listing, so the two can be read side by side.
 //
 // The entry point takes the argument block as one struct of exactly

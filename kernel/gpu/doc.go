@@ -16,6 +16,13 @@
 // run dry, when the host has stopped adding to it, and before it would exceed
 // [Options.WorkBudget]. A launch that alone exceeds the budget is cut into parts.
 //
+// # Trust
+//
+// A vendor's library routine, or a kernel that uses the device's matrix unit, is
+// first run beside the portable kernel, on random numbers in the layouts of the
+// launch that needs it. If it disagrees or cannot be built, a warning is logged
+// and the portable kernel takes its place until the device is closed.
+//
 // # Failure
 //
 // A kernel reports a bad index through its stream's fault flag, which is read

@@ -22,6 +22,9 @@
 // each other, nor do two stores of the same value. Separate launches never
 // race, so the pieces of a split grid are not checked against each other.
 //
+// A matrix is loaded or stored by its whole subgroup, and so races even with an
+// access by one of that subgroup's own lanes.
+//
 // # Bounds and initialisation
 //
 // An access must stay inside the allocation into which its pointer argument

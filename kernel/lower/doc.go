@@ -10,7 +10,8 @@
 // Every kernel has a form that fits 128 invocations and 16 KiB of shared memory
 // and needs no subgroups, narrow storage or float atomics. Results depend only
 // on the operands and the capabilities, never on the order in which workgroups
-// run. [Check] says what a device must decline.
+// run. [Check] says what a device must decline. Where a device has a matrix unit,
+// large products use it, if it takes their inputs without narrowing them.
 //
 // # Reading a lowering
 //

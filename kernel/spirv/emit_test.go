@@ -17,7 +17,7 @@ import (
 
 var richest = Target{
 	Int64: true, Float64: true, Storage8: true, Storage16: true, AtomicFloatAdd: true, Subgroups: 0xff,
-	Controls32: FloatControls{true, true}, Controls64: FloatControls{true, true},
+	Controls32: FloatControls{true, true}, Controls64: FloatControls{true, true}, KeepSubnormals16: true,
 }
 
 func TestEveryOperationPassesSpirvVal(t *testing.T) {
@@ -100,6 +100,13 @@ func TestAMissingFeatureIsNamed(t *testing.T) {
 	}
 }
 
+func TestMatrixOperationsAreDeclined(t *testing.T) {
+	kernels := irtest.Kernels(t, driver.Capabilities{SubgroupSize: 32, Matrix: driver.MatrixUnit{M: 8, N: 8, K: 8, F32: true}})
+	if _, err := richest.Emit(kernels[len(kernels)-1], false); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "matrix unit") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAVectorAccessIsOneAlignedInstruction(t *testing.T) {
 	for elem, want := range map[ir.Type][]uint32{ir.U8: {4}, ir.U16: {8}, ir.F32: {16}, ir.F64: {16, 16}} {
 		k := build(t, elem, func(_ *ir.Builder, out, in ir.Ptr) { out.StoreVec(0, in.LoadVec(0, 4)...) })
@@ -109,6 +116,24 @@ func TestAVectorAccessIsOneAlignedInstruction(t *testing.T) {
 		}
 		if !slices.Equal(alignments, want) {
 			t.Errorf("four %v are stored with the alignments %v, want %v", elem, alignments, want)
+		}
+	}
+}
+
+func TestSubnormalHalvesAreKeptByTheDeviceOrElseInSoftware(t *testing.T) {
+	flushing := richest
+	flushing.KeepSubnormals16 = false
+	for name, c := range map[string]struct {
+		target   Target
+		to       ir.Type
+		byDevice bool
+	}{"kept": {richest, ir.F32, true}, "flushed": {flushing, ir.F32, false}, "beside F64": {richest, ir.F64, false}} {
+		k := build(t, c.to, func(b *ir.Builder, out, _ ir.Ptr) { out.Store(0, b.LocalID().FromF16().Convert(c.to)) })
+		asked := slices.ContainsFunc(find(t, c.target, k, spv.OpExecutionMode), func(m []uint32) bool {
+			return m[1] == spv.ExecutionModeDenormPreserve && m[2] == 16
+		})
+		if inSoftware := len(find(t, c.target, k, spv.OpConvertUToF)) > 0; asked != c.byDevice || inSoftware == c.byDevice {
+			t.Errorf("%s: by the device %v, in software %v", name, asked, inSoftware)
 		}
 	}
 }

@@ -1,0 +1,27 @@
+module github.com/ingot/ingot/interop/gorgonia
+
+go 1.26.0
+
+require (
+	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
+	gorgonia.org/cu v0.9.6
+)
+
+require (
+	github.com/ebitengine/purego v0.11.3 // indirect
+	github.com/google/uuid v1.1.1 // indirect
+	github.com/pkg/errors v0.9.1 // indirect
+	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+)
+
+replace (
+	github.com/ingot/ingot/backend-cuda => ../../backend-cuda
+	github.com/ingot/ingot/internal => ../../internal
+	github.com/ingot/ingot/kernel => ../../kernel
+	github.com/ingot/ingot/profile => ../../profile
+	github.com/ingot/ingot/tensor => ../../tensor
+)
