@@ -34,8 +34,8 @@ var ErrNoCases = errors.New("no case is selected")
 // case was selected, or ctx ended.
 func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Options) (*Receipt, error) {
 	o.Depth = cmp.Or(o.Depth, Covering)
-	if o.Depth != Covering && o.Depth != Full {
-		return nil, fmt.Errorf("qualification: %q is not a depth; use Covering or Full", o.Depth)
+	if o.Depth != Covering && o.Depth != Crossed && o.Depth != Full {
+		return nil, fmt.Errorf("qualification: %q is not a depth; use Covering, Crossed or Full", o.Depth)
 	}
 	if _, err := path.Match(o.Case, ""); err != nil {
 		return nil, fmt.Errorf("qualification: %w: %q: %w; use a pattern such as Matmul or '*/f16'", ErrNoCases, o.Case, err)

@@ -32,10 +32,11 @@ type Case struct {
 // A Depth says how many of a workload's cases are run.
 type Depth string
 
-// The depths. Each covering case is among the full ones.
+// The depths. Each includes the cases of the one before it.
 const (
 	Covering Depth = "covering" // Each primitive in each dtype and kind of layout, and each sample once.
-	Full     Depth = "full"     // The whole cross product.
+	Crossed  Depth = "crossed"  // Every operation in every dtype and kind of layout.
+	Full     Depth = "full"     // That with every sample, which on a GPU takes some 15,000 kernels.
 )
 
 // matches reports whether name begins with elements that match those of pattern.

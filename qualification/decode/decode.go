@@ -30,7 +30,7 @@ import (
 func Workload() qualification.Workload {
 	return qualification.Workload{Name: "decode", Cases: func(depth qualification.Depth) iter.Seq[qualification.Case] {
 		list := []generation{{tensor.F32, 1, 21, 120}, {tensor.F16, 1, 5, 12}, {tensor.BF16, 3, 9, 12}}
-		if depth == qualification.Full {
+		if depth != qualification.Covering {
 			list = append(list, generation{tensor.F32, 1, 24, 1000})
 		}
 		var cases []qualification.Case

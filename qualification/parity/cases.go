@@ -65,7 +65,7 @@ func (o *op) checks(depth qualification.Depth) (checks []check) {
 			for j, l := range layouts {
 				itsLayout := j == (turn+i)%len(layouts)
 				itsSample := len(substantial) > 0 && i == substantial[(turn+j)%len(substantial)]
-				covers := itsLayout && (once || s.Weight == essential) || itsSample && (o.Primitive || j == turn%len(layouts))
+				covers := itsLayout && (once || s.Weight == essential) || itsSample && (o.Primitive || depth != qualification.Covering || j == turn%len(layouts))
 				if covers || depth == qualification.Full && (s.Err == nil || itsLayout) {
 					checks = append(checks, check{o, d, s, l})
 				}

@@ -26,6 +26,10 @@ func TestDevicesMatchTheReference(t *testing.T) {
 	for _, target := range testdevice.All() {
 		t.Run(target.Name, func(t *testing.T) {
 			device, options := target.Open(t), testdevice.Options(t, brief)
+			// Every sample too, where no outside compiler would take hours over the kernels.
+			if testenv.Full() && (device == tensor.CPU || target.Name == "subgroup32") {
+				options.Depth = qualification.Full
+			}
 			outcome := testdevice.Pass(t, device, Workload(), options)
 			if options.Case == "" {
 				checkFallbacks(t, device, outcome)

@@ -67,8 +67,16 @@ func TestCaseNamesAreUniqueAndSelectThemselves(t *testing.T) {
 }
 
 func TestCoveringCasesMeetEachPrimitiveInEachDTypeAndLayout(t *testing.T) {
+	wantEveryLayout(t, qualification.Covering, func(o op) bool { return o.Primitive })
+}
+
+func TestCrossedCasesMeetEveryOperationInEachDTypeAndLayout(t *testing.T) {
+	wantEveryLayout(t, qualification.Crossed, func(op) bool { return true })
+}
+
+func wantEveryLayout(t *testing.T, depth qualification.Depth, required func(op) bool) {
 	for _, o := range table() {
-		checks := o.checks(qualification.Covering)
+		checks := o.checks(depth)
 		for _, d := range each(o.DTypes) {
 			var met []string
 			for _, c := range checks {
@@ -76,7 +84,7 @@ func TestCoveringCasesMeetEachPrimitiveInEachDTypeAndLayout(t *testing.T) {
 					met = append(met, c.layout.name)
 				}
 			}
-			if len(met) == 0 || o.Primitive && len(met) < len(layouts) {
+			if len(met) == 0 || required(o) && len(met) < len(layouts) {
 				t.Errorf("%s in %v is tried only with %v", o.Name, d, met)
 			}
 		}

@@ -20,7 +20,8 @@ const widthVariable = "INGOT_TEST_SUBGROUP"
 // message is an error. The driver reads its width once, so each is a process.
 //
 // Lavapipe takes up to a second to compile a kernel, so short of a full run or
-// a -case flag, only the test's brief cases are run.
+// a -case flag, only the test's brief cases are run. A full run has the
+// covering cases at each width, and the cross product on the default driver.
 func AtEachVulkanWidth(t *testing.T, test string) {
 	manifest := testenv.Variable(t, "INGOT_LAVAPIPE", "a lavapipe with several subgroup widths")
 	widths := []int{4, 8, 16}
@@ -34,7 +35,7 @@ func AtEachVulkanWidth(t *testing.T, test string) {
 			}
 			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^"+test+"$/^vulkan$", "-case", *pattern,
 				fmt.Sprint("-test.short=", !testenv.Full()))
-			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width))
+			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width), "INGOT_TEST_FULL=")
 			output, err := child.CombinedOutput()
 			if err != nil || !strings.Contains(string(output), "--- PASS: "+test+"/vulkan") {
 				t.Errorf("with %s: %v\n%s", strings.Join(settings, " "), err, output)

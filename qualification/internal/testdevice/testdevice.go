@@ -127,7 +127,7 @@ func Options(t testing.TB, brief string) qualification.Options {
 		o.Case = cmp.Or(o.Case, brief)
 	}
 	if testenv.Full() {
-		o.Depth, prefix = qualification.Full, "INGOT_TEST_FULL=1 "
+		o.Depth, prefix = qualification.Crossed, "INGOT_TEST_FULL=1 "
 	}
 	o.Rerun = func(_, name string) string {
 		return fmt.Sprintf("%sgo test -run '%s' -case '%s'", prefix, t.Name(), name)
