@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
 	"github.com/ingot/ingot/kernel/cfamily"
@@ -38,7 +40,8 @@ func (d *device) Build(source *hal.Source, cached []byte) (_ hal.Kernel, save []
 	if end <= 0 {
 		return nil, nil, errors.New("the compiled kernel is empty")
 	}
-	k, err := d.Load(source, cached[:end], int(binary.LittleEndian.Uint32(cached[end:])))
+	// The copy is aligned for the driver's reading of ELF, wherever in a file the image lay.
+	k, err := d.Load(source, slices.Clone(cached[:end]), int(binary.LittleEndian.Uint32(cached[end:])))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -46,7 +49,15 @@ func (d *device) Build(source *hal.Source, cached []byte) (_ hal.Kernel, save []
 }
 
 func (d *device) compile(source *hal.Source) ([]byte, error) {
-	image, ptx, err := d.compiler.Compile(source.Entry+".cu", string(source.Code), d.target)
+	name, text := source.Entry+".cu", string(source.Code)
+	program, err := d.compiler.Compile(name, text, d.target)
+	if program.Spills && source.IR != nil {
+		// The assembler will spill a little to fit one more block on a multiprocessor.
+		// Saying that one block is enough stops that, but costs most large kernels
+		// more registers, so it is said only here.
+		bounds := fmt.Sprintf("__launch_bounds__(%d", source.IR.WorkgroupSize)
+		program, err = d.compiler.Compile(name, strings.Replace(text, bounds, bounds+", 1", 1), d.target)
+	}
 	if refused, ok := errors.AsType[*cudalike.SourceError](err); ok {
 		return nil, driver.Errorf(driver.ErrFormat, "NVRTC %v refuses kernel %s:\n%s\n", d.compiler.Version, source.Entry, refused.Log).
 			Check("correct the text, which can include no header")
@@ -54,9 +65,9 @@ func (d *device) compile(source *hal.Source) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, ok := nvrtc.ParameterBytes(ptx, source.Entry)
+	size, ok := nvrtc.ParameterBytes(program.PTX, source.Entry)
 	if !ok {
 		return nil, cudalike.NoEntry(source)
 	}
-	return binary.LittleEndian.AppendUint32(image, uint32(size)), nil
+	return binary.LittleEndian.AppendUint32(program.Image, uint32(size)), nil
 }

@@ -24,8 +24,8 @@ func withEachNVRTC(t *testing.T, card nvrtc.Architecture, test func(t *testing.T
 			t.Fatal(err)
 		}
 		test(t, func(source string) (string, error) {
-			_, ptx, err := library.Compile("test.cu", source, target)
-			return ptx, err
+			program, err := library.Compile("test.cu", source, target)
+			return program.PTX, err
 		})
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/ingot/ingot/kernel/cudalike"
@@ -19,6 +20,7 @@ type Library struct {
 	Architectures []Architecture // Those that it compiles for, oldest first.
 	api           api
 	rtc           *cudalike.RTC
+	started       sync.Once
 }
 
 // Load loads the library with the given path or bare name.
@@ -59,16 +61,28 @@ func (l *Library) builtinsName() string {
 	return "libnvrtc-builtins.so." + l.Version.String()
 }
 
-// Compile returns the image that a driver loads, and the PTX from which it was
-// made. A text with errors gives a [*cudalike.SourceError].
-func (l *Library) Compile(name, source string, t Target) (image []byte, ptx string, err error) {
-	wanted := []cudalike.Output{{Size: l.api.GetPTXSize, Get: l.api.GetPTX}}
+// A Program is compiled text.
+type Program struct {
+	Image  []byte // What a driver loads.
+	PTX    string // What Image was made from.
+	Spills bool   // Its machine code keeps some registers in memory.
+}
+
+// Compile compiles a text. One with errors gives a [*cudalike.SourceError].
+func (l *Library) Compile(name, source string, t Target) (Program, error) {
+	// The first compilation, and no other, takes over SIGINT and SIGTERM and hands
+	// them back in a state that is fatal to Go. An empty one is over soonest.
+	l.started.Do(func() {
+		dynlib.KeepingSignals(func() { _, _ = l.rtc.Compile(name, "", t.Options()) })
+	})
+	wanted := []cudalike.Output{{Size: l.api.GetProgramLogSize, Get: l.api.GetProgramLog}, {Size: l.api.GetPTXSize, Get: l.api.GetPTX}}
 	if t.Cubin {
 		wanted = append(wanted, cudalike.Output{Size: l.api.GetCUBINSize, Get: l.api.GetCUBIN})
 	}
 	outputs, err := l.rtc.Compile(name, source, t.Options(), wanted...)
 	if err != nil {
-		return nil, "", err
+		return Program{}, err
 	}
-	return outputs[len(outputs)-1], string(outputs[0]), nil
+	log, ptx := string(outputs[0]), string(outputs[1])
+	return Program{outputs[len(outputs)-1], ptx, strings.Contains(log, "Registers are spilled")}, nil
 }

@@ -54,11 +54,11 @@ func (l *Library) Target(card Architecture, driver Version) (Target, error) {
 // Options returns the compiler's command line. Its defaults already keep
 // subnormals, and round quotients and roots correctly.
 func (t Target) Options() []string {
-	kind := "compute"
+	options := []string{fmt.Sprintf("--gpu-architecture=compute_%d", t.Architecture)}
 	if t.Cubin {
-		kind = "sm"
+		options = []string{fmt.Sprintf("--gpu-architecture=sm_%d", t.Architecture), "--ptxas-options=--warn-on-spills"}
 	}
-	options := []string{fmt.Sprintf("--gpu-architecture=%s_%d", kind, t.Architecture), "--std=c++17", "--fmad=false"}
+	options = append(options, "--std=c++17", "--fmad=false")
 	if runtime.GOOS == "linux" {
 		// Otherwise every compilation raises the stack limit of the whole process.
 		options = append(options, "--modify-stack-limit=false")

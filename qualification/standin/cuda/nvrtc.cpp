@@ -117,7 +117,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int n, const char* const* 
 		// The engine never contracts, so it would hide the option's absence.
 		STANDIN_REQUIRE(!contracts, NVRTC_ERROR_INVALID_OPTION);
 		version = nvrtc_version();
-		count("compiles");
+		count("compiles", !program->source.empty());
 	}
 	auto module = Module::compile(cuda_dialect, program->source, program->log);
 	if (!module) return NVRTC_ERROR_COMPILATION;
