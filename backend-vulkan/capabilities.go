@@ -79,6 +79,7 @@ func (a *adapter) target() spirv.Target {
 			KeepSpecials: a.floats.ShaderSignedZeroInfNanPreserveFloat64 != 0,
 			RoundToEven:  a.floats.ShaderRoundingModeRTEFloat64 != 0,
 		},
+		KeepSubnormals16: a.floats.ShaderDenormPreserveFloat16 != 0 && a.floats.DenormBehaviorIndependence != vk.SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE,
 	}
 	if a.subgroup.SupportedStages&vk.SHADER_STAGE_COMPUTE_BIT != 0 {
 		t.Subgroups = a.subgroup.SupportedOperations

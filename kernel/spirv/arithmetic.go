@@ -69,8 +69,7 @@ func (e *emitter) arithmetic(op ir.Op, to, from ir.Type, args []id) id {
 	case ir.OpMulHi:
 		return e.mulHi(to, args[0], args[1])
 	case ir.OpFromF16:
-		pair := e.glsl(spv.GLSLstd450UnpackHalf2x16, e.vector(e.scalar(to), 2), args[0])
-		return e.op(spv.OpCompositeExtract, e.scalar(to), pair, 0)
+		return e.fromF16(args[0])
 	case ir.OpToF16:
 		return e.toF16(args[0])
 	case ir.OpRoundEven:
@@ -112,18 +111,30 @@ func (e *emitter) convert(to, from ir.Type, x id) id {
 // extension changes the width of an integer.
 var extension = variants{unsigned: spv.OpUConvert, signed: spv.OpSConvert}
 
-// divide keeps an F32 quotient accurate for divisors above 2¹²⁶, where Vulkan
-// promises nothing: a GPU multiplies by the reciprocal, which there flushes to zero.
+func (e *emitter) f32(x float64) id { return e.constant(ir.F32, uint64(math.Float32bits(float32(x)))) }
+
+// divide improves on Vulkan's F32 division, for which a GPU multiplies by the
+// reciprocal. That flushes to zero for divisors above 2¹²⁶, so they are scaled
+// first. It also makes 41/41 less than 1, so the quotient is corrected by its
+// residual, which a fused multiply-add gives exactly.
 func (e *emitter) divide(x, y ir.ID) id {
 	const largest = 0x1p126
-	f32 := func(v float32) id { return e.constant(ir.F32, uint64(math.Float32bits(v))) }
+	op := func(op ir.Op, args ...id) id { return e.apply(op, ir.F32, args...) }
+	test := func(op ir.Op, a, b id) id { return e.arithmetic(op, ir.Bool, ir.F32, []id{a, b}) }
 	a, b := e.values[x], e.values[y]
 	if def := e.kernel.Defs[y]; def.Op != ir.OpConst || uint32(def.Imm)&math.MaxInt32 > math.Float32bits(largest) {
-		huge := e.arithmetic(ir.OpLt, ir.Bool, ir.F32, []id{f32(largest), e.apply(ir.OpAbs, ir.F32, b)})
-		scale := e.op(spv.OpSelect, e.scalar(ir.F32), huge, f32(0.25), f32(1))
-		a, b = e.apply(ir.OpMul, ir.F32, a, scale), e.apply(ir.OpMul, ir.F32, b, scale)
+		scale := e.op(spv.OpSelect, e.scalar(ir.F32), test(ir.OpLt, e.f32(largest), op(ir.OpAbs, b)), e.f32(0.25), e.f32(1))
+		a, b = op(ir.OpMul, a, scale), op(ir.OpMul, b, scale)
 	}
-	return e.apply(ir.OpDiv, ir.F32, a, b)
+	quotient := op(ir.OpDiv, a, b)
+	if !e.target.Controls32.KeepSpecials {
+		return quotient // The driver could drop the test for a correction that is not finite.
+	}
+	residual := op(ir.OpFMA, op(ir.OpNeg, quotient), b, a)
+	corrected := op(ir.OpFMA, residual, op(ir.OpDiv, e.f32(1), b), quotient)
+	// Adding a residual of zero could turn -0 into 0.
+	helps := e.apply(ir.OpAnd, ir.Bool, test(ir.OpNe, residual, e.f32(0)), test(ir.OpLt, op(ir.OpAbs, corrected), e.f32(math.Inf(1))))
+	return e.op(spv.OpSelect, e.scalar(ir.F32), helps, corrected, quotient)
 }
 
 // wide emits an instruction that gives the low and high words of a U32 result.
@@ -169,31 +180,4 @@ func (e *emitter) roundF64(x id) id {
 	size, whole := e.apply(ir.OpAbs, ir.F64, x), f64(0x1p52)
 	rounded := ifLess(size, whole, e.apply(ir.OpSub, ir.F64, e.apply(ir.OpAdd, ir.F64, size, whole), whole), size)
 	return ifLess(x, f64(0), e.apply(ir.OpNeg, ir.F64, rounded), ifLess(f64(0), x, rounded, x))
-}
-
-// toF16 rounds in software. PackHalf2x16 may round as it likes, and on AMD
-// hardware it truncates.
-func (e *emitter) toF16(x id) id {
-	const (
-		infinity      = 0x7f800000
-		overflows     = (127 + 16) << 23 // 2¹⁶; from 65520 up, rounding itself carries into infinity.
-		firstNormal   = (127 - 14) << 23
-		half          = (127 - 1) << 23 // Its last place is 2⁻²⁴, that of a subnormal binary16.
-		rebiasAndHalf = (127-15)<<23 - 0xfff
-	)
-	op := func(op ir.Op, a, b id) id { return e.apply(op, ir.U32, a, b) }
-	bits := e.op(spv.OpBitcast, e.scalar(ir.U32), x)
-	magnitude := op(ir.OpAnd, bits, e.u32(0x7fffffff))
-	below := func(limit uint32, then, otherwise id) id {
-		less := e.arithmetic(ir.OpLt, ir.Bool, ir.U32, []id{magnitude, e.u32(limit)})
-		return e.op(spv.OpSelect, e.scalar(ir.U32), less, then, otherwise)
-	}
-
-	odd := op(ir.OpAnd, op(ir.OpShr, magnitude, e.u32(13)), e.u32(1))
-	normal := op(ir.OpShr, op(ir.OpAdd, op(ir.OpSub, magnitude, e.u32(rebiasAndHalf)), odd), e.u32(13))
-	aligned := e.apply(ir.OpAdd, ir.F32, e.op(spv.OpBitcast, e.scalar(ir.F32), magnitude), e.constant(ir.F32, half))
-	subnormal := op(ir.OpSub, e.op(spv.OpBitcast, e.scalar(ir.U32), aligned), e.u32(half))
-
-	result := below(overflows, below(firstNormal, subnormal, normal), below(infinity+1, e.u32(0x7c00), e.u32(0x7e00)))
-	return op(ir.OpOr, result, op(ir.OpAnd, op(ir.OpShr, bits, e.u32(16)), e.u32(0x8000)))
 }

@@ -39,6 +39,9 @@ func (t Target) Emit(k *ir.Kernel, indirect bool) ([]byte, error) {
 	e.modes.add(spv.OpExecutionMode, main, spv.ExecutionModeLocalSize, uint32(k.WorkgroupSize), 1, 1)
 	e.floatControls(main, ir.F32, t.Controls32)
 	e.floatControls(main, ir.F64, t.Controls64)
+	if e.capabilities[spv.CapabilityDenormPreserve] {
+		e.modes.add(spv.OpExecutionMode, main, spv.ExecutionModeDenormPreserve, 16)
+	}
 
 	// The name is only for people who read a dump or a profile.
 	name := e.newID()

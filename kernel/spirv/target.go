@@ -14,6 +14,8 @@ type Target struct {
 	Subgroups uint32
 
 	Controls32, Controls64 FloatControls
+	// KeepSubnormals16 is DenormPreserve for 16-bit floats, set apart from the 32-bit ones.
+	KeepSubnormals16 bool
 
 	// Tripwire is for a driver that silently ends every loop once an invocation
 	// has used up a budget of rounds, as older lavapipes do at 65535. If it is not
@@ -52,6 +54,8 @@ func (t Target) feature(capability uint32) (name string, enabled bool) {
 		return "shaderBufferFloat32AtomicAdd", t.AtomicFloatAdd
 	case spv.CapabilitySignedZeroInfNanPreserve:
 		return "shaderSignedZeroInfNanPreserve", t.Controls32.KeepSpecials || t.Controls64.KeepSpecials
+	case spv.CapabilityDenormPreserve:
+		return "shaderDenormPreserveFloat16", t.KeepSubnormals16
 	case spv.CapabilityRoundingModeRTE:
 		return "shaderRoundingModeRTE", t.Controls32.RoundToEven || t.Controls64.RoundToEven
 	}

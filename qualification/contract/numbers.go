@@ -71,6 +71,11 @@ func precision() []known {
 			x := s.f32("[0x3F808000 0x3F818000 0x3F80C000 0x7F800001]")
 			s.is(s.Cast(x, tensor.BF16), tensor.BF16, "[0x3F80 0x3F82 0x3F81 NaN]")
 		}},
+		{"precision/subnormal-halves-are-kept", func(s desk) {
+			x := s.tensor(tensor.F16, "[0x0001 0x8001 0x03FF]")
+			s.equals(s.Cast(x, tensor.F32), "[0x33800000 0xB3800000 0x387FC000]")
+			s.is(s.Add(x, x), tensor.F16, "[0x0002 0x8002 0x07FE]")
+		}},
 		{"precision/variance-survives-a-large-mean", func(s desk) {
 			x := s.f32("[10000 10001 10002]")
 			centred := s.Sub(x, s.Mean(x, ops.All))

@@ -123,6 +123,7 @@ const (
 
 // Pipelines.
 const (
+	SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE                 = 2
 	SHADER_STAGE_COMPUTE_BIT                                = 0x20
 	PIPELINE_BIND_POINT_COMPUTE                             = 1
 	PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT = 0x2

@@ -95,10 +95,12 @@ type PhysicalDeviceFloatControlsProperties struct {
 	_                                     structs.HostLayout
 	SType                                 uint32
 	PNext                                 unsafe.Pointer
-	_                                     [3]uint32
+	DenormBehaviorIndependence            uint32
+	_                                     [2]uint32
 	ShaderSignedZeroInfNanPreserveFloat32 Bool32
 	ShaderSignedZeroInfNanPreserveFloat64 Bool32
-	_                                     [7]Bool32
+	ShaderDenormPreserveFloat16           Bool32
+	_                                     [6]Bool32
 	ShaderRoundingModeRTEFloat32          Bool32
 	ShaderRoundingModeRTEFloat64          Bool32
 	_                                     [3]Bool32

@@ -121,6 +121,7 @@ const (
 	CapabilityGroupNonUniformQuad            = 68
 	CapabilityStorageBuffer16BitAccess       = 4433
 	CapabilityStorageBuffer8BitAccess        = 4448
+	CapabilityDenormPreserve                 = 4464
 	CapabilitySignedZeroInfNanPreserve       = 4466
 	CapabilityRoundingModeRTE                = 4467
 	CapabilityPhysicalStorageBufferAddresses = 5347
@@ -135,6 +136,7 @@ const (
 	AddressingModelPhysicalStorageBuffer64 = 5348
 
 	ExecutionModeLocalSize                = 17
+	ExecutionModeDenormPreserve           = 4459
 	ExecutionModeSignedZeroInfNanPreserve = 4461
 	ExecutionModeRoundingModeRTE          = 4462
 
