@@ -3,6 +3,7 @@ package vulkan
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -94,6 +95,27 @@ func TestEachLimitOnMemoryIsOutOfMemoryAndLeavesTheDeviceWorking(t *testing.T) {
 			r.wantWord(r.words(dedicatedSize/4, 8), 0, 8)
 		})
 	}
+}
+
+func TestAFullHeapHasRoomAgainOnceATensorIsFreed(t *testing.T) {
+	r := newRig(t, validated(t))
+	x := r.words(1, 7)
+	r.wantWord(x, 0, 7)
+	for i, used := range r.vulkan.allocator.heapUsed {
+		r.vulkan.adapter.memory.MemoryHeaps[i].Size = used + 3*dedicatedSize/2
+	}
+	var taken []driver.Buffer
+	b, err := r.device.Alloc(dedicatedSize)
+	for ; err == nil && len(taken) < 16; b, err = r.device.Alloc(dedicatedSize) {
+		taken = append(taken, b)
+	}
+	if !errors.Is(err, driver.ErrOutOfMemory) || len(taken) == 0 {
+		t.Fatalf("after %d buffers got %v", len(taken), err)
+	}
+	says(t, err.Error(), fmt.Sprint(dedicatedSize), "heap")
+	taken[0].Free()
+	r.wantWord(r.words(5*dedicatedSize/16, 8), 0, 8) // Another size, so the cache must give way.
+	r.wantWord(x, 0, 7)
 }
 
 func TestTheLastOfAHeapIsUsedThoughNoWholeBlockFits(t *testing.T) {
