@@ -30,6 +30,7 @@ func matrices(d tensor.DType) []sample {
 		product(5, 7, 9), product(13, 17, 33), product(11, 16, 31), product(12, 32, 32), product(65, 15, 63), product(64, 8, 64), product(3, 257, 17),
 		product(1, 64, 128), product(1, 259, 67), product(2, 33, 129), product(67, 35, 1), product(1, 1025, 1), product(9, 1, 5), product(1, 1, 1),
 		product(2, 0, 3), product(0, 2, 3), product(2, 3, 0),
+		product(33, 40, 35).weighing(essential), // It fills a matrix unit.
 		product(130, 70, 131).weighing(large), product(17, 1030, 40).weighing(large), product(1, 520, 1031).weighing(large),
 		of(in(spoiled(unit, 19), spoiledRows, 19), in(terms(19), 19, 5)).noted("edges").weighing(essential),
 		of(in(unit, 2, 3), in(unit, 4, 5)).refused(tensor.ErrShape),
