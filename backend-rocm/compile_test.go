@@ -28,13 +28,17 @@ var (
 	mixedNarrow = instruction{"v_fma_mixlo_f16", 0xffff_0000, 0xd3a1_0000}
 )
 
-// machineCode returns the words of what the real hiprtc makes of a text.
-func machineCode(t *testing.T, text string) []uint32 {
+func realHiprtc(t *testing.T) *hiprtc.Library {
 	library, err := hiprtc.Load(filepath.Join(testenv.Variable(t, "INGOT_TEST_ROCM", "hiprtc"), "lib", "libhiprtc.so.6"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	image, err := library.Compile(text, "gfx90a")
+	return library
+}
+
+// machineCode returns the words of what the real hiprtc makes of a text.
+func machineCode(t *testing.T, text string) []uint32 {
+	image, err := realHiprtc(t).Compile(text, "gfx90a")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,9 @@
 // have HIP's own numbers, so HIP_VISIBLE_DEVICES applies. An operation without a
 // GPU kernel is staged through the host, and counted.
 //
+// hiprtc takes about half a second for each kernel, mostly on its own header, so
+// a program's first run on a card is slow. The kernels are then kept on disk.
+//
 // # Finding libraries
 //
 // A HIP that the process has already loaded is the one used. Otherwise it is

@@ -39,9 +39,14 @@ func Options(target string) []string {
 }
 
 // Compile returns a code object. A text with errors gives a [*cudalike.SourceError].
-func (l *Library) Compile(source, target string) ([]byte, error) {
-	// The name becomes that of a temporary file, so it does not come from the caller.
-	outputs, err := l.rtc.Compile("kernel.hip", source, Options(target), cudalike.Output{Size: l.api.GetCodeSize, Get: l.api.GetCode})
+func (l *Library) Compile(source, target string) (_ []byte, err error) {
+	var outputs [][]byte
+	// LLVM installs signal handlers, and each compilation puts back those that it
+	// found. One that overlapped the first would put back LLVM's in place of Go's.
+	dynlib.KeepingSignals(func() {
+		// The name becomes that of a temporary file, so it does not come from the caller.
+		outputs, err = l.rtc.Compile("kernel.hip", source, Options(target), cudalike.Output{Size: l.api.GetCodeSize, Get: l.api.GetCode})
+	})
 	if err != nil {
 		return nil, err
 	}
