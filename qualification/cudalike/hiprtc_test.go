@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"os"
 	"path/filepath"
@@ -140,15 +141,20 @@ func someProcessors() []int {
 	return processors
 }
 
+// Elementwise kernels are most of all, and hiprtc takes 40 ms for each. Short of
+// a full run or a -case flag, such as '*', each goes to just one of the processors.
 func TestEveryKernelOfTheWorkloadsCompilesWithHiprtc(t *testing.T) {
 	found := map[driver.Capabilities][]*ir.Kernel{}
-	for _, processor := range someProcessors() {
+	sampled := !testenv.Full() && !testing.Short() && testdevice.Options(t, "").Case == ""
+	for turn, processor := range someProcessors() {
 		withHiprtc(t, processor, func(t *testing.T, c *compiler) {
 			caps := c.Info().Capabilities
 			if found[caps] == nil {
 				found[caps] = tableKernels(t, caps)
 			}
-			kernels := found[caps]
+			kernels := slices.DeleteFunc(slices.Clone(found[caps]), func(k *ir.Kernel) bool {
+				return sampled && k.Name == "map" && crc32.ChecksumIEEE([]byte(k.Hash()))%uint32(len(processors)) != uint32(turn)
+			})
 			c.check(t, kernels, func(i int) bool { return kernels[i].ArgBytes() > caps.MaxArgumentBytes })
 		})
 	}
