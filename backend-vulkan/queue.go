@@ -1,7 +1,6 @@
 package vulkan
 
 import (
-	"errors"
 	"runtime"
 	"time"
 	"unsafe"
@@ -82,14 +81,14 @@ func (q *queue) Submit() error {
 	d, f := q.device, q.frame
 	var err error
 	if f.commands, err = q.end(); err != nil {
-		return q.lose(err)
+		return err
 	}
 	f.batch, f.submit.CommandBufferCount = q.submitted+1, 0
 	if f.commands != 0 {
 		f.submit.CommandBufferCount = 1
 	}
 	if err := d.check("vkQueueSubmit", d.vk.QueueSubmit.CallPinned(uintptr(d.hardwareQueue), 1, pinned(&f.submit), 0)); err != nil {
-		return q.lose(err)
+		return err
 	}
 	if q.finished == q.submitted {
 		q.trips = d.trips // It had nothing in flight during those.
@@ -110,7 +109,7 @@ func (q *queue) Finished() (uint64, error) {
 		err = &hal.Lost{Reason: "its timeline ran ahead of the work submitted"}
 	}
 	if err != nil {
-		return q.finished, q.lose(err)
+		return q.finished, err
 	}
 	if d.tripped() {
 		d.resetTripwire()
@@ -126,15 +125,6 @@ func (q *queue) Finished() (uint64, error) {
 		}
 	}
 	return q.finished, err
-}
-
-// lose prepares for an error that the runtime will take for the device's loss.
-// If that is not its cause, work may be running on what is about to be freed.
-func (q *queue) lose(err error) error {
-	if _, lost := errors.AsType[*hal.Lost](err); !lost {
-		q.device.settle()
-	}
-	return err
 }
 
 func (q *queue) Wait(batch uint64, timeout time.Duration) error {

@@ -172,8 +172,9 @@ func (d *Device) returnAdopted() {
 	d.returning = slices.DeleteFunc(d.returning, d.freeIfIdle)
 }
 
+// freeIfIdle makes no exception for a lost device, on which work may still be running.
 func (d *Device) freeIfIdle(b *block) bool {
-	if d.lost == nil && !b.idle() {
+	if !b.idle() {
 		return false
 	}
 	delete(d.blocks, b)

@@ -159,6 +159,18 @@ func TestALostDeviceFailsEveryCallUntilItIsReopened(t *testing.T) {
 	equal(r, "log entries", strings.Count(log.String(), "device lost"), 1)
 }
 
+func TestALostDeviceKeepsWhatItsWorkMayStillUseUntilItIsClosed(t *testing.T) {
+	r := setup{}.open(t)
+	x := r.words(1)
+	r.add(x, x, 1)
+	r.emulator.Lose(false)
+	r.fails(r.stream.Sync(t.Context()), driver.ErrDeviceLost)
+	x.Buffer.Free()
+	r.device.Trim()
+	r.device.SetMemoryLimit(1)
+	r.usage(0, 64)
+}
+
 func TestALossSaysWhetherReopeningCanHelp(t *testing.T) {
 	r := setup{}.open(t)
 	old := r.words(1)

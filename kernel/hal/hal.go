@@ -10,9 +10,9 @@
 // beside anything but [Device.Close]. Calls come from any goroutine, so a driver
 // whose state belongs to a thread locks the thread within each call.
 //
-// Arguments are valid and within the device's capabilities. Nothing is freed or
-// closed while work that uses it is recorded or in flight, unless the device is
-// lost. A struct or slice that is passed in is reused once the call returns.
+// Arguments are valid and within the device's capabilities. Nothing is freed
+// while work that uses it is recorded or in flight, unless its queue is closed.
+// A struct or slice that is passed in is reused once the call returns.
 //
 // # Errors
 //

@@ -27,7 +27,8 @@ type Queue interface {
 	// number is also valid with a [*Failed] error, which is returned once; any
 	// other error is treated as the loss of the device.
 	Finished() (uint64, error)
-	// Close is called only as the device closes, when all its queues are idle.
+	// Close is called only as the device closes. Its queues are then idle unless
+	// it is lost, so a driver that may not free memory in use waits here.
 	Close()
 }
 
