@@ -2,11 +2,10 @@ package lower
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 
+	"github.com/ingot/ingot/internal/indexlimit"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -101,7 +100,7 @@ func (pl *Planner) Lower(plan *Plan, p driver.Primitive, out, in []driver.Operan
 	m := mode{wide: isWide(p, out, in), contended: pl.sharesWords(out, in)}
 	err := pl.lower(plan, m, p, out, in)
 	// Partial results can outnumber the elements of every operand.
-	if !m.wide && plan.lowering.largestScratch > indexLimit() {
+	if !m.wide && plan.lowering.largestScratch > indexlimit.Elements() {
 		plan.Reset()
 		m.wide = true
 		err = pl.lower(plan, m, p, out, in)
@@ -189,7 +188,7 @@ func (pl *Planner) require(k *ir.Kernel, m mode) error {
 	case needs.F64 && !pl.caps.F64:
 		return unsupported("kernel %s needs F64 arithmetic, which the device lacks", k.Name).Check("cast to f32, or use another device")
 	case needs.I64 && !pl.caps.I64 && m.wide:
-		return unsupported("kernel %s needs I64 arithmetic, which the device lacks, to index more than %d elements", k.Name, indexLimit()).
+		return unsupported("kernel %s needs I64 arithmetic, which the device lacks, to index more than %d elements", k.Name, indexlimit.Elements()).
 			Check("work on the tensor in parts, or use another device")
 	case needs.I64 && !pl.caps.I64:
 		return unsupported("kernel %s needs I64 arithmetic, which the device lacks", k.Name).Check("cast to a 32-bit dtype, or use another device")
@@ -207,25 +206,6 @@ type mode struct {
 	contended bool // A word that is read may be written, in its other bytes, at the same time.
 }
 
-var loweredIndexLimit atomic.Int64
-
-// LimitIndices makes every planner use 64-bit indices for tensors of more than
-// n elements, until restore is called. It lets tests reach those kernels with
-// small tensors.
-func LimitIndices(n int) (restore func()) {
-	previous := loweredIndexLimit.Swap(int64(max(n, 1)))
-	return func() { loweredIndexLimit.Store(previous) }
-}
-
-// indexLimit leaves the top bit of a U32 free, so that an index can overshoot
-// by a tile, be doubled to count words, and be divided by multiplication.
-func indexLimit() int {
-	if n := loweredIndexLimit.Load(); n > 0 && n < math.MaxInt32 {
-		return int(n)
-	}
-	return math.MaxInt32
-}
-
 func isWide(p driver.Primitive, out, in []driver.Operand) bool {
 	largest := out[0].Len()
 	switch p.(type) {
@@ -239,7 +219,7 @@ func isWide(p driver.Primitive, out, in []driver.Operand) bool {
 			}
 		}
 	}
-	return largest > indexLimit()
+	return largest > indexlimit.Elements()
 }
 
 func (pl *Planner) sharesWords(out, in []driver.Operand) bool {

@@ -3,9 +3,9 @@ package lowering
 import (
 	"testing"
 
+	"github.com/ingot/ingot/internal/indexlimit"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
-	"github.com/ingot/ingot/kernel/lower"
 	_ "github.com/ingot/ingot/ops" // It links the backends that the build tags name.
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -63,7 +63,7 @@ func onEach(t *testing.T, targets []target, test func(t *testing.T, d device)) {
 			stream, err := opened.NewStream()
 			must(t, err)
 			if target.wide {
-				defer lower.LimitIndices(1)()
+				defer indexlimit.Lower(1)()
 			}
 			test(t, device{opened, stream})
 		})

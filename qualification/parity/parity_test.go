@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/internal/indexlimit"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
-	"github.com/ingot/ingot/kernel/lower"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
@@ -87,7 +87,7 @@ func expectedFallbacks(caps driver.Capabilities) map[string]bool {
 }
 
 func TestKernelsWith64BitIndicesMatchTheReference(t *testing.T) {
-	defer lower.LimitIndices(1)()
+	defer indexlimit.Lower(1)()
 	options := testdevice.Options(t, briefest)
 	if options.Case == "" && options.Depth == qualification.Covering {
 		options.Case = brief
