@@ -123,12 +123,12 @@ func (c *compiler) check(t *testing.T, kernels []*ir.Kernel, indirect func(i int
 
 // tableKernels returns those that the workloads need on a device, which the emulator finds sooner than the stand-in.
 func tableKernels(t *testing.T, caps driver.Capabilities) (kernels []*ir.Kernel) {
-	built := &recorder{Driver: emulator.New(caps)}
+	built := &testdevice.Recorder{Driver: emulator.New(caps)}
 	d := register(t, built, gpu.Options{})
 	for _, c := range workloads {
 		testdevice.Pass(t, d, c.workload, testdevice.Options(t, c.brief))
 	}
-	for _, s := range built.sources {
+	for _, s := range built.Sources {
 		kernels = append(kernels, s.IR)
 	}
 	return kernels

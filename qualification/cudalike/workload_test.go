@@ -1,11 +1,9 @@
 package cudalike
 
 import (
-	"sync"
 	"testing"
 
 	"github.com/ingot/ingot/kernel/gpu"
-	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/irtest"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/contract"
@@ -43,12 +41,12 @@ func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
 			// Without the library, every product needs a portable kernel.
 			r := nvidia.rig(t)
 			r.libraries.blas = "off"
-			built := &recorder{Driver: r.driver()}
+			built := &testdevice.Recorder{Driver: r.driver()}
 			outcome := testdevice.Pass(t, register(t, built, gpu.Options{}), c.workload, testdevice.Options(t, c.brief))
 			if outcome.Fallbacks != 0 {
 				t.Errorf("%d operations fell back", outcome.Fallbacks)
 			}
-			compileWithNVRTC(t, built.sources)
+			compileWithNVRTC(t, built.Sources)
 		})
 	}
 }
@@ -67,28 +65,4 @@ func TestWorkloadsPassWithCUBLASLt(t *testing.T) {
 	if products() == 0 {
 		t.Error("no product went to the library")
 	}
-}
-
-// A recorder is a driver that keeps every source that its devices build.
-type recorder struct {
-	hal.Driver
-	mu      sync.Mutex
-	sources []hal.Source
-}
-
-func (r *recorder) Open(index int) (hal.Device, error) {
-	d, err := r.Driver.Open(index)
-	return recordingDevice{d, r}, err
-}
-
-type recordingDevice struct {
-	hal.Device
-	*recorder
-}
-
-func (d recordingDevice) Build(source *hal.Source, cached []byte) (hal.Kernel, []byte, error) {
-	d.mu.Lock()
-	d.sources = append(d.sources, *source)
-	d.mu.Unlock()
-	return d.Device.Build(source, cached)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/lower"
+	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -23,6 +24,6 @@ func TestProductsUseSIMDGroupMatricesOnlyOnApplesGPUs(t *testing.T) {
 			}
 			sources = append(sources, must(d.Render(k, false))(t))
 		}
-		wantValid(t, sources)
+		check(t, standin.CheckMSL(t, sources))
 	})
 }

@@ -16,19 +16,7 @@ import (
 // A rig is the stand-in as a Mac with Apple silicon.
 type rig struct{ *standin.Library }
 
-// newRig also fails the test if, with its devices closed, any object or pool is left.
-func newRig(t *testing.T) rig {
-	r := rig{standin.Metal(t)}
-	for _, c := range []standin.Counter{standin.LiveAllocations, standin.LiveHandles} {
-		leaked := r.added(c)
-		t.Cleanup(func() {
-			if n := leaked(); n != 0 {
-				t.Errorf("%d %s were leaked", n, c)
-			}
-		})
-	}
-	return r
-}
+func newRig(t *testing.T) rig { return rig{standin.Metal(t)} }
 
 // eachMac runs a test on Apple silicon with macOS 15, and on an Intel Mac with
 // macOS 13, whose first GPU is discrete.
@@ -47,12 +35,7 @@ func (r rig) driver() hal.Driver { return backend.NewDriver(backend.Options{Libr
 
 // device returns the first device, under a backend of its own. It submits only when it must.
 func (r rig) device(t *testing.T) tensor.Device {
-	return register(t, r.driver(), gpu.Options{Linger: -1})
-}
-
-func register(t *testing.T, d hal.Driver, o gpu.Options) tensor.Device {
-	o.CacheDir = "off"
-	return testdevice.Register(t, "metal-standin", gpu.NewBackend(d, o))
+	return testdevice.Register(t, "metal-standin", gpu.NewBackend(r.driver(), gpu.Options{Linger: -1, CacheDir: "off"}))
 }
 
 // bare opens a device with no runtime above it.

@@ -9,11 +9,18 @@ import (
 var metalSources embed.FS
 
 // Metal returns the stand-in for the Objective-C runtime, Foundation and Metal.
-// Apple's headers cannot be had here, so it has a table of its own. Every object
-// and every open autorelease pool counts among [LiveHandles].
+// Apple's headers cannot be had here, so it has a table of its own. The test fails
+// if it leaves an object alive or an autorelease pool open.
 func Metal(t testing.TB) *Library {
 	t.Helper()
-	return recipe{name: "metal", sources: metalSources, preludes: []string{"msl.h", "msl_matrix.h"}}.load(t)
+	l := recipe{name: "metal", sources: metalSources, preludes: []string{"msl.h", "msl_matrix.h"}}.load(t)
+	before := l.Count(LiveHandles)
+	t.Cleanup(func() {
+		if leaked := l.Count(LiveHandles) - before; leaked != 0 {
+			t.Errorf("%d Objective-C objects or pools were leaked", leaked)
+		}
+	})
+	return l
 }
 
 // The settings of the Metal stand-in.

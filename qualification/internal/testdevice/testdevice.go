@@ -25,7 +25,7 @@ type Target struct {
 }
 
 // All returns the CPU with each of its instruction sets, the emulated GPUs, ROCm
-// on its stand-in, and the backends that the build tags link.
+// and Metal on their stand-ins, and the backends that the build tags link.
 func All() []Target {
 	return slices.Concat(
 		CPUs(),
