@@ -4,14 +4,12 @@ go 1.26.0
 
 require (
 	github.com/ebitengine/purego v0.11.3
+	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
-require (
-	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000 // indirect
-	golang.org/x/sys v0.50.0 // indirect
-)
+require golang.org/x/sys v0.50.0 // indirect
 
 replace (
 	github.com/ingot/ingot/internal => ../internal
