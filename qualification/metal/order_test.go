@@ -51,7 +51,7 @@ func TestCopiesOfAnyAlignmentLandInOrder(t *testing.T) {
 	d := must(r.device(t).Driver())(t)
 	stream, want := must(d.NewStream())(t), make([]byte, 3*8192)
 	buffer, blits := must(d.Alloc(len(want)))(t), r.added(standin.MetalBlits)
-	for i, c := range []struct{ offset, size int }{{0, len(want)}, {4, 8192}, {8, 4096}, {1, 8192}, {4096, 4099}, {4100, 4096}, {7, 1}} {
+	for i, c := range []struct{ offset, size int }{{0, len(want)}, {12288, 8192}, {16384, 4096}, {1, 8192}, {4096, 4099}, {4100, 4096}, {7, 1}} {
 		part := want[c.offset:][:c.size]
 		for j := range part {
 			part[j] = byte(i*37 + j%251)
