@@ -16,5 +16,6 @@ require (
 replace (
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel
+	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor
 )

@@ -14,5 +14,6 @@ require golang.org/x/sys v0.50.0 // indirect
 replace (
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel
+	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor
 )
