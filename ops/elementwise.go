@@ -70,8 +70,11 @@ func (s *Scope) binary(op *Binary, a, b *tensor.Tensor) *mapOp {
 	if op == nil || op.Value == nil {
 		s.check("ops.Binary", undefined())
 	}
-	s.needAlike(op.Name, op.DTypes&unpacked, a, b)
 	d := a.DType()
+	if m := op.compiled[d].Load(); m != nil && b.DType() == d {
+		return m // The dtype passed once, and dispatch checks the rest.
+	}
+	s.needAlike(op.Name, op.DTypes&unpacked, a, b)
 	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d), input(1, d)) })
 }
 

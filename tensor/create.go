@@ -107,11 +107,16 @@ func (o *openDevice) alloc(dtype DType, shape []int) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffer, err := o.driver.Alloc(size)
-	if err != nil {
-		return nil, o.name.blame(err)
+	var t *Tensor
+	if o == host && size <= inlineBytes {
+		t = newInline(dtype, size)
+	} else {
+		buffer, err := o.driver.Alloc(size)
+		if err != nil {
+			return nil, o.name.blame(err)
+		}
+		t = o.adopt(buffer, dtype)
 	}
-	t := o.adopt(buffer, dtype)
 	t.layout = driver.RowMajorIn(t.dims[:], shape)
 	return t, nil
 }

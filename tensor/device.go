@@ -139,7 +139,8 @@ func (d Device) Stats() driver.Stats {
 }
 
 // SetMemoryLimit bounds the bytes that tensors and the allocator's cache hold
-// on d; 0 removes the bound. Mapped files and external memory do not count.
+// on d; 0 removes the bound. Mapped files, external memory and CPU tensors of
+// up to 32 bytes do not count.
 func (d Device) SetMemoryLimit(bytes int64) error {
 	o, err := d.open()
 	if err == nil && bytes < 0 {

@@ -173,7 +173,7 @@ func (c *call) copyOverlappedInputs() error {
 func (c *call) run(existing bool) error {
 	work := false
 	for _, t := range c.out {
-		work = work || t.layout.Len() > 0
+		work = work || !slices.Contains(t.layout.Shape, 0)
 		if existing {
 			// Before the write, because one that fails may have changed some elements.
 			t.storage.version.Add(1)

@@ -1,7 +1,9 @@
 package tensor
 
 import (
+	"math"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -14,23 +16,55 @@ type storage struct {
 	version atomic.Uint64
 	refs    atomic.Int32 // Handles and calls in progress, less one: new storage has its first.
 	exposed atomic.Bool  // Data has handed out the memory, so it may have been written unseen.
+	inline  bool         // The buffer is an inlineBuffer, so references are not counted.
+}
+
+// An inlineBuffer holds a few elements on the host, in the same allocation as
+// their first handle. The collector frees it, which spares a tiny operation the
+// allocator's lock and every atomic step of counting references.
+type inlineBuffer struct {
+	words [inlineBytes / 8]uint64
+	size  int
+}
+
+const inlineBytes = 32
+
+func (b *inlineBuffer) Bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(&b.words)), b.size) }
+func (b *inlineBuffer) Free()         {}
+
+// newInline returns the first handle to size bytes, as yet without a layout.
+func newInline(dtype DType, size int) *Tensor {
+	all := new(struct {
+		Tensor
+		storage storage
+		buffer  inlineBuffer
+	})
+	all.buffer.size = size
+	for i := range all.buffer.words {
+		all.buffer.words[i] = math.MaxUint64 // NaN: zeros would hide a kernel that leaves its output unwritten.
+	}
+	all.storage.buffer, all.storage.device, all.storage.inline = &all.buffer, host, true
+	t := &all.Tensor
+	t.storage, t.id, t.dtype = &all.storage, newID(), dtype
+	return t
 }
 
 // retain adds a reference unless the last one has gone.
 func (s *storage) retain() bool {
-	for {
+	for !s.inline {
 		n := s.refs.Load()
 		if n < 0 {
 			return false
 		}
 		if s.refs.CompareAndSwap(n, n+1) {
-			return true
+			break
 		}
 	}
+	return true
 }
 
 func (s *storage) drop() {
-	if s.refs.Add(-1) < 0 {
+	if !s.inline && s.refs.Add(-1) < 0 {
 		s.buffer.Free()
 	}
 }

@@ -223,3 +223,15 @@ func TestPrintingShowsTheContractAndTheEndsOfALargeTensor(t *testing.T) {
 		}
 	}
 }
+
+func TestAViewOutlivesItsParentAtSizesEitherSideOfInlineStorage(t *testing.T) {
+	for _, n := range []int{1, 8, 9} {
+		x := counting(tensor.CPU, n)
+		last := must(x.Select(0, -1))
+		x.Release()
+		must(tensor.Zeros(tensor.CPU, tensor.F32, n))
+		runtime.GC()
+		wantValues(t, last, float32(n))
+		wantError(t, failure(x.Share()), tensor.ErrReleased)
+	}
+}

@@ -6,7 +6,6 @@ package strided
 import (
 	"unsafe"
 
-	"github.com/ingot/ingot/internal/hostmem"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -40,10 +39,7 @@ func Contiguous(o *driver.Operand, size int) (unsafe.Pointer, int) {
 	if n == 0 {
 		return nil, 0
 	}
-	if block, ok := o.Buffer.(*hostmem.Block); ok {
-		return first(block.Bytes(), o.Offset*size, n*size), n
-	}
-	return Of(o, nil).First, n
+	return first(o.Buffer.(driver.HostBuffer).Bytes(), o.Offset*size, n*size), n
 }
 
 // ContiguousLen returns the number of l's elements if they are contiguous, and otherwise 0.
