@@ -46,13 +46,12 @@ type Device struct {
 	kernels kernelCache
 	frames  []*frame
 
-	// Whether each passed its check.
-	routines      map[string]bool
-	matrixKernels map[*ir.Kernel]bool
+	routines      map[string]*candidate
+	matrixKernels map[*ir.Kernel]*candidate
 }
 
 func newDevice(b *backend, opened hal.Device) *Device {
-	d := &Device{backend: b, hal: opened, info: opened.Info(), routines: map[string]bool{}, matrixKernels: map[*ir.Kernel]bool{}}
+	d := &Device{backend: b, hal: opened, info: opened.Info(), routines: map[string]*candidate{}, matrixKernels: map[*ir.Kernel]*candidate{}}
 	d.back.L = &d.mu
 	d.options = b.options.resolve(d.info.Capabilities)
 	d.log = d.options.Logger.With("device", d.info.Name)

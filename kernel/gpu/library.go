@@ -22,19 +22,14 @@ func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, o
 	if routine == "" {
 		return false, nil
 	}
-	trusted, known := d.routines[routine]
-	if !known {
-		err := s.tryOut(ctx, f, p, out, in, func(out, in []driver.Operand) error { return s.callLibrary(ctx, f, p, out, in) })
-		if s.interrupted(ctx, err) {
-			return true, err
-		}
-		if trusted = err == nil; !trusted {
-			d.log.Warn("a library routine failed its check, and portable kernels take its place", "routine", routine, "error", err)
-		}
-		d.routines[routine] = trusted
+	c := d.routines[routine]
+	if c == nil {
+		c = &candidate{log: d.log.With("routine", routine)}
+		d.routines[routine] = c
 	}
-	if !trusted {
-		return false, nil
+	err = s.vet(ctx, f, c, p, out, in, func(out, in []driver.Operand) error { return s.callLibrary(ctx, f, p, out, in) })
+	if err != nil || !c.trusted() {
+		return err != nil, err
 	}
 	if addend != nil {
 		err = s.launchCopy(ctx, f, out, addend)

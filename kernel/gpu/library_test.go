@@ -21,6 +21,7 @@ type blas struct {
 	dropsBits   int  // Of each factor's fraction; TF32 drops 13.
 	ignoresRows bool // It takes the output to be contiguous.
 	declines    bool
+	failure     error // Of the batch that holds its first call.
 	calls       int
 }
 
@@ -65,6 +66,14 @@ func (b *blas) wrap(d hal.Device) hal.Device {
 func (q *blasQueue) Close() {
 	q.built.Free()
 	q.spiedQueue.Close()
+}
+
+func (q *blasQueue) Finished() (uint64, error) {
+	batch, err := q.spiedQueue.Finished()
+	if q.calls == 1 && q.failure != nil && batch == uint64(len(q.spy.batches)) {
+		err, q.failure = &hal.Failed{Err: q.failure}, nil
+	}
+	return batch, err
 }
 
 func (q *blasQueue) Routine(c *hal.Call) string {
@@ -143,4 +152,34 @@ func TestALibraryRoutineThatDisagreesIsNeverUsed(t *testing.T) {
 			equal(r, "warnings", strings.Count(log.String(), "routine=sgemm"), 1)
 		})
 	}
+}
+
+func TestARoutineIsNotTrustedOnABatchThatFailed(t *testing.T) {
+	pageFault := errors.New("page fault")
+	b := &blas{failure: pageFault}
+	r := setup{wrap: b.wrap}.open(t)
+	y, x := r.empty(driver.F32, side, side), r.empty(driver.F32, side, side)
+	r.ok(r.stream.Upload(r.Context(), x.Buffer, 0, make([]byte, 4*side*side)))
+	r.ok(r.stream.Launch(r.Context(), &driver.Matmul{Alpha: 1}, operands(y), operands(x, x, driver.Operand{})))
+	r.fails(r.stream.Sync(r.Context()), pageFault)
+	equal(r, "calls", b.calls, 1)
+}
+
+func TestARoutineThatThereWasNoRoomToCheckIsCheckedOnceThereIs(t *testing.T) {
+	var log strings.Builder
+	b := &blas{}
+	r := setup{wrap: b.wrap, options: gpu.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}}.open(t)
+	y, x, ballast := r.empty(driver.F32, side, side), r.empty(driver.F32, side, side), r.alloc(1<<16)
+	r.ok(r.stream.Upload(r.Context(), x.Buffer, 0, make([]byte, 4*side*side)))
+	r.device.SetMemoryLimit(r.device.Stats().InUse)
+	multiply := func() {
+		r.ok(r.stream.Launch(r.Context(), &driver.Matmul{Alpha: 1}, operands(y), operands(x, x, driver.Operand{})))
+	}
+	multiply()
+	multiply()
+	equal(r, "calls on a full device", b.calls, 0)
+	equal(r, "attempts in "+log.String(), strings.Count(log.String(), "no room"), 1)
+	ballast.Free()
+	multiply()
+	equal(r, "calls, the check included", b.calls, 2)
 }

@@ -25,22 +25,20 @@ func (s *Stream) launchBest(ctx context.Context, f *frame, p driver.Primitive, o
 		return err
 	}
 	k := matrixKernel(&f.plan)
-	trusted, known := d.matrixKernels[k]
-	if k == nil || trusted {
+	c := d.matrixKernels[k]
+	if k == nil || c != nil && c.trusted() {
 		return s.launchPlan(ctx, f)
 	}
-	if !known {
-		err := s.tryOut(ctx, f, p, out, in, func(out, in []driver.Operand) error { return s.launchLowered(ctx, f, d.planner, p, out, in) })
-		if s.interrupted(ctx, err) {
-			return err
-		}
-		if trusted = err == nil; !trusted {
-			d.log.Warn("a matrix kernel failed its check, and portable kernels take its place", "kernel", k.Name, "shape", k.Matrix, "error", err)
-		}
-		d.matrixKernels[k] = trusted
+	if c == nil {
+		c = &candidate{log: d.log.With("kernel", k.Name, "shape", k.Matrix)}
+		d.matrixKernels[k] = c
 	}
-	if trusted {
-		return s.launchLowered(ctx, f, d.planner, p, out, in)
+	run := func(out, in []driver.Operand) error { return s.launchLowered(ctx, f, d.planner, p, out, in) }
+	if err := s.vet(ctx, f, c, p, out, in, run); err != nil {
+		return err
+	}
+	if c.trusted() {
+		return run(out, in)
 	}
 	return s.launchLowered(ctx, f, d.portable, p, out, in)
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -21,12 +23,50 @@ var trialTolerance = map[driver.DType]float64{
 	driver.F16: 1.0 / (1 << 9), driver.BF16: 1.0 / (1 << 6), driver.F32: 3e-5, driver.F64: 1e-12,
 }
 
+// A candidate is a library's routine or a matrix kernel, which is used only once
+// it has agreed with the portable kernels.
+type candidate struct {
+	log            *slog.Logger // It names the candidate.
+	passed, failed bool
+	// crowded is the least memory, in use and wanted, with which a trial has run out; 0 if none has.
+	crowded int64
+}
+
+func (c *candidate) trusted() bool { return c.passed && !c.failed }
+
+// vet tries c out if it has no verdict, and may have room. Run is how it computes
+// p. An error says nothing about c, and ends the launch.
+func (s *Stream) vet(ctx context.Context, f *frame, c *candidate, p driver.Primitive, out, in []driver.Operand, run func(out, in []driver.Operand) error) error {
+	if c.passed || c.failed {
+		return nil
+	}
+	wanted := traffic(out, in) / workPerByte
+	need := s.device.stats.InUse + wanted
+	// Running out empties the cache and waits for the device, so it is not risked again without a margin.
+	if c.crowded != 0 && need+wanted/2 > c.crowded {
+		return nil
+	}
+	switch err := s.tryOut(ctx, f, p, out, in, run); {
+	case err == nil:
+		c.passed = true
+	case s.device.lost != nil || ctx.Err() != nil:
+		return err
+	case errors.Is(err, driver.ErrOutOfMemory):
+		c.crowded = need
+		c.log.Warn("there is no room to check a fast path, and portable kernels take its place until there is", "error", err)
+	default:
+		c.failed = true
+		c.log.Warn("a fast path failed its check, and portable kernels take its place", "error", err)
+	}
+	return nil
+}
+
 // tryOut runs p by a candidate and by the portable kernels, and returns
 // how they differ. The trial has the launch's own layouts but, in place of its
 // floats, random ones: the real ones may be zeros, which would prove nothing.
 // The launch's operands are not written.
-func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand, candidate func(out, in []driver.Operand) error) error {
-	t := trial{stream: s}
+func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand, run func(out, in []driver.Operand) error) error {
+	t, first := trial{stream: s}, s.queue.open
 	defer t.free()
 	// Both outputs start alike, so a stray write between the elements shows too.
 	want, got := make([]driver.Operand, len(out)), make([]driver.Operand, len(out))
@@ -46,7 +86,7 @@ func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, 
 		t.err = s.launchLowered(ctx, f, s.device.portable, p, want, wantIn)
 	}
 	if t.err == nil {
-		t.err = candidate(got, gotIn)
+		t.err = run(got, gotIn)
 	}
 	for i, y := range out {
 		a, b := t.read(ctx, want[i]), t.read(ctx, got[i])
@@ -54,12 +94,11 @@ func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, 
 			s.device.unlocked(func() { t.err = compare(y.DType, a, b) })
 		}
 	}
+	// A batch that the device gave up leaves both outputs as they began, and so alike.
+	if flag := &s.queue.flag; t.err == nil && flag.last >= first {
+		return flag.failed
+	}
 	return t.err
-}
-
-// interrupted reports whether a trial's error says nothing about its candidate, and ends the launch.
-func (s *Stream) interrupted(ctx context.Context, err error) bool {
-	return err != nil && (s.device.lost != nil || ctx.Err() != nil)
 }
 
 // A trial owns the buffers of one check. After its first error its methods do nothing.
@@ -75,11 +114,12 @@ func (t *trial) substitute(ctx context.Context, x driver.Operand, seed uint64) d
 		return x
 	}
 	x.Offset %= hal.Alignment * x.DType.BlockLen()
-	var data []byte
-	t.stream.device.unlocked(func() { data = noise(x.DType, x.Offset+x.Span(), seed) })
+	n := x.Offset + x.Span()
 	var b *Buffer
-	if b, t.err = t.stream.device.alloc(ctx, len(data)); t.err == nil {
+	if b, t.err = t.stream.device.alloc(ctx, x.DType.Bytes(n)); t.err == nil {
 		t.buffers, x.Buffer = append(t.buffers, b), b
+		var data []byte
+		t.stream.device.unlocked(func() { data = noise(x.DType, n, seed) })
 		t.err = t.stream.queue.upload(ctx, b.block, 0, data)
 	}
 	return x
