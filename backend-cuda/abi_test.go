@@ -1,9 +1,14 @@
 package cuda
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"testing"
 
+	"github.com/ingot/ingot/backend-cuda/internal/cu"
 	"github.com/ingot/ingot/internal/abitest"
 	"github.com/ingot/ingot/internal/testenv"
 )
@@ -27,6 +32,22 @@ func TestDeclarationsMatchNVIDIAsHeaders(t *testing.T) {
 		} {
 			b.Flags = []string{"-I", filepath.Join(folder, "include")}
 			t.Run(b.Headers[0], func(t *testing.T) { abitest.Check(t, b) })
+		}
+	})
+}
+
+func TestEveryResultForWhichNVIDIADemandsARestartIsSticky(t *testing.T) {
+	restart := regexp.MustCompile(`relaunched\.?\s*\*/\s*(CUDA_ERROR_\w+)\s*=\s*(\d+)`)
+	withEachToolkit(t, func(t *testing.T, folder, _ string) {
+		header, err := os.ReadFile(filepath.Join(folder, "include", "cuda.h"))
+		found := restart.FindAllStringSubmatch(string(header), -1)
+		if len(found) < 10 {
+			t.Fatalf("the header has only %d such results (error: %v)", len(found), err)
+		}
+		for _, match := range found {
+			if code, _ := strconv.Atoi(match[2]); !slices.Contains(sticky, cu.Result(code)) {
+				t.Errorf("%s does not end the device's use", match[1])
+			}
 		}
 	})
 }

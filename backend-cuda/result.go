@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
@@ -21,14 +22,18 @@ func (s *system) Check(function string, returned uintptr) error {
 	var name *byte
 	s.cu.GetErrorName.Call(uintptr(result), uintptr(unsafe.Pointer(&name)))
 	err := &callError{fmt.Sprintf("%s: %s", function, cmp.Or(dynlib.GoString(name), fmt.Sprint("error ", result))), result}
-	switch result {
-	// Any call may be the one that reports these, and every later one repeats them.
-	case cu.ILLEGAL_ADDRESS, cu.ILLEGAL_INSTRUCTION, cu.MISALIGNED_ADDRESS, cu.INVALID_ADDRESS_SPACE, cu.INVALID_PC,
-		cu.HARDWARE_STACK_ERROR, cu.LAUNCH_FAILED, cu.LAUNCH_TIMEOUT, cu.ASSERT, cu.ECC_UNCORRECTABLE,
-		cu.NVLINK_UNCORRECTABLE, cu.CONTEXT_IS_DESTROYED, cu.DEINITIALIZED:
+	if slices.Contains(sticky, result) {
 		return &hal.Lost{Reason: err.text, Restart: true}
 	}
 	return err
+}
+
+// sticky has the results that any call may be the first to report, and that every later one repeats.
+var sticky = []cu.Result{
+	cu.ILLEGAL_ADDRESS, cu.ILLEGAL_INSTRUCTION, cu.MISALIGNED_ADDRESS, cu.INVALID_ADDRESS_SPACE, cu.INVALID_PC,
+	cu.HARDWARE_STACK_ERROR, cu.LAUNCH_FAILED, cu.LAUNCH_TIMEOUT, cu.ASSERT, cu.TENSOR_MEMORY_LEAK,
+	cu.ECC_UNCORRECTABLE, cu.NVLINK_UNCORRECTABLE, cu.CONTAINED, cu.EXTERNAL_DEVICE,
+	cu.MPS_CLIENT_TERMINATED, cu.CONTEXT_IS_DESTROYED, cu.DEINITIALIZED,
 }
 
 type callError struct {
@@ -52,6 +57,7 @@ var advice = map[cu.Result]string{
 	cu.SYSTEM_NOT_READY:               "start nvidia-fabricmanager, which cards behind an NVSwitch need",
 	cu.SYSTEM_DRIVER_MISMATCH:         "the library and the kernel's module are of different versions; reboot if the driver was updated",
 	cu.COMPAT_NOT_SUPPORTED_ON_DEVICE: "take the cuda-compat folder off the library path, or reboot if the driver was updated",
+	cu.UNKNOWN:                        "if nvidia-smi works, load the module nvidia_uvm, or reload it if the machine has been suspended",
 }
 
 // explain returns the error for a step of starting up that failed.
