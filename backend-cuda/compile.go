@@ -23,7 +23,7 @@ func (d *device) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
 }
 
 func (d *device) Identity() string {
-	return fmt.Sprintf("%s, NVRTC %v %q", d.kind, d.compiler.Version, d.target.Options())
+	return fmt.Sprintf("%s, NVRTC %v %q", d.kind, d.compiler.Version, d.compiler.Options(d.target))
 }
 
 func (d *device) Build(source *hal.Source, cached []byte) (_ hal.Kernel, save []byte, err error) {

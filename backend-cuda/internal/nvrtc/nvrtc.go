@@ -73,13 +73,13 @@ func (l *Library) Compile(name, source string, t Target) (Program, error) {
 	// The first compilation, and no other, takes over SIGINT and SIGTERM and hands
 	// them back in a state that is fatal to Go. An empty one is over soonest.
 	l.started.Do(func() {
-		dynlib.KeepingSignals(func() { _, _ = l.rtc.Compile(name, "", t.Options()) })
+		dynlib.KeepingSignals(func() { _, _ = l.rtc.Compile(name, "", l.Options(t)) })
 	})
 	wanted := []cudalike.Output{{Size: l.api.GetProgramLogSize, Get: l.api.GetProgramLog}, {Size: l.api.GetPTXSize, Get: l.api.GetPTX}}
 	if t.Cubin {
 		wanted = append(wanted, cudalike.Output{Size: l.api.GetCUBINSize, Get: l.api.GetCUBIN})
 	}
-	outputs, err := l.rtc.Compile(name, source, t.Options(), wanted...)
+	outputs, err := l.rtc.Compile(name, source, l.Options(t), wanted...)
 	if err != nil {
 		return Program{}, err
 	}

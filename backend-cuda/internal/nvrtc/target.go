@@ -53,12 +53,16 @@ func (l *Library) Target(card Architecture, driver Version) (Target, error) {
 
 // Options returns the compiler's command line. Its defaults already keep
 // subnormals, and round quotients and roots correctly.
-func (t Target) Options() []string {
+func (l *Library) Options(t Target) []string {
 	options := []string{fmt.Sprintf("--gpu-architecture=compute_%d", t.Architecture)}
 	if t.Cubin {
 		options = []string{fmt.Sprintf("--gpu-architecture=sm_%d", t.Architecture), "--ptxas-options=--warn-on-spills"}
 	}
 	options = append(options, "--std=c++17", "--fmad=false")
+	if l.Version >= 12090 {
+		// Where there is a driver it would keep a cache of its own, whose hits come without the warning of a spill.
+		options = append(options, "--no-cache")
+	}
 	if runtime.GOOS == "linux" {
 		// Otherwise every compilation raises the stack limit of the whole process.
 		options = append(options, "--modify-stack-limit=false")

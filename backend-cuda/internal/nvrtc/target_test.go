@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,12 +25,20 @@ func TestTheTargetSuitsBothCardAndDriver(t *testing.T) {
 		{v130, 70, 13000, "dropped compute capability 7.0"},
 	} {
 		target, err := c.library.Target(c.card, c.driver)
-		got := target.Options()[0]
+		got := c.library.Options(target)[0]
 		if err != nil {
 			got = err.Error()
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("NVRTC %v, card %v, driver %v: got %q, want %q", c.library.Version, c.card, c.driver, got, c.want)
+		}
+	}
+}
+
+func TestNVRTCsOwnCacheIsTurnedOffInTheReleasesThatHaveOne(t *testing.T) {
+	for version, want := range map[Version]bool{12080: false, 12090: true, 13000: true} {
+		if options := (&Library{Version: version}).Options(Target{80, true}); slices.Contains(options, "--no-cache") != want {
+			t.Errorf("NVRTC %v gets %q", version, options)
 		}
 	}
 }
