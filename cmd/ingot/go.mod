@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
@@ -26,7 +27,6 @@ require (
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
-	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect

@@ -11,11 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ingot/ingot/kernel/gpu"
 )
 
 func main() {
@@ -25,6 +28,9 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	// Otherwise a fast path that fails its check would go unseen, since the answers stay right.
+	gpu.SetDefaults(gpu.Options{Logger: slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))})
+
 	root := &cobra.Command{
 		Use:           "ingot",
 		Short:         "Run and qualify tensor programs on any vendor's GPU",

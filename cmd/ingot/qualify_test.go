@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/kernel/emulator"
+	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/tensor/driver"
 	"github.com/ingot/ingot/tensor/tensortest"
@@ -73,14 +77,22 @@ func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
 	}
 }
 
+// inChild reports whether the test has a process of its own, and otherwise runs it
+// in one. A registration is for good, and the other tests list the devices.
+func inChild(t *testing.T) bool {
+	if os.Getenv("INGOT_TEST_CHILD") != "" {
+		return true
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
+	child.Env = append(os.Environ(), "INGOT_TEST_CHILD=1")
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+	return false
+}
+
 func TestAFailedDeviceExitsWithOneAndSaysHowToRerun(t *testing.T) {
-	// A registration is for good, and the other tests list the devices.
-	if os.Getenv("INGOT_TEST_CHILD") == "" {
-		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
-		child.Env = append(os.Environ(), "INGOT_TEST_CHILD=1")
-		if output, err := child.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, output)
-		}
+	if !inChild(t) {
 		return
 	}
 	if err := driver.Register("bare", tensortest.BareBackend{HostFallback: true}); err != nil {
@@ -96,5 +108,36 @@ func TestAFailedDeviceExitsWithOneAndSaysHowToRerun(t *testing.T) {
 	cpu, bare := readReceipt(t, out), readReceipt(t, strings.TrimSuffix(out, ".json")+"-bare-1.json")
 	if cpu.Status != qualification.Pass || bare.Status != qualification.Fail || bare.Device.Kind != driver.Emulated {
 		t.Errorf("the CPU's receipt says %s, and that of the %s device %s", cpu.Status, bare.Device.Kind, bare.Status)
+	}
+}
+
+// withoutMatrices is a driver whose compiler refuses the matrix unit that its devices declare.
+type withoutMatrices struct{ hal.Driver }
+
+func (d withoutMatrices) Open(index int) (hal.Device, error) {
+	opened, err := d.Driver.Open(index)
+	return matrixRefuser{opened}, err
+}
+
+type matrixRefuser struct{ hal.Device }
+
+func (d matrixRefuser) Build(source *hal.Source, cached []byte) (hal.Kernel, []byte, error) {
+	if !source.IR.Matrix.IsZero() {
+		return nil, nil, errors.New("unknown instruction")
+	}
+	return d.Device.Build(source, cached)
+}
+
+func TestAFastPathThatFailsItsCheckIsNamedThoughTheDeviceQualifies(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	backend := gpu.NewBackend(withoutMatrices{emulator.New(emulator.Matrix8x8x8())}, gpu.Options{CacheDir: "off"})
+	if err := driver.Register("slow", backend); err != nil {
+		t.Fatal(err)
+	}
+	status, stdout, stderr := ingot(t, "qualify", "--device", "slow:0", "--case", "Matmul/f32")
+	if status != 0 || !strings.Contains(stderr, "kernel=gemm_matrix") || !strings.Contains(stderr, "unknown instruction") {
+		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
 }

@@ -175,6 +175,18 @@ func TestAnUnwritableCacheIsNoError(t *testing.T) {
 	}
 }
 
+func TestAnUnwritableCacheIsWarnedOfOnce(t *testing.T) {
+	var log strings.Builder
+	file := filepath.Join(t.TempDir(), "file")
+	r := new(compiler).on(gpu.Options{CacheDir: file, Logger: slog.New(slog.NewTextHandler(&log, nil))}).open(t)
+	r.ok(os.WriteFile(file, nil, 0o600))
+	x := r.words(1)
+	r.add(x, x, 1)
+	other := build("other", 1, func(b *ir.Builder) { b.Output("y", ir.U32).Store(0, 1) })
+	r.ok(r.stream.Launch(r.Context(), &kernel.Launch{Kernel: other, Grid: [3]int{1}, Args: []any{kernel.Out(0)}}, operands(x), nil))
+	equal(r, "warnings in "+log.String(), strings.Count(log.String(), "cannot be cached"), 1)
+}
+
 func TestTheCacheOnDiskKeepsToItsLimit(t *testing.T) {
 	options := gpu.Options{CacheDir: t.TempDir(), CacheBytes: 3500}
 	for _, identity := range "abcdef" {

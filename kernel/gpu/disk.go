@@ -30,6 +30,7 @@ type diskCache struct {
 	identity string
 	limit    int64
 	log      *slog.Logger
+	warned   sync.Once // A folder that refuses one kernel tends to refuse thousands.
 
 	mu       sync.Mutex
 	headroom int64 // What can be stored before the folder has to be measured again.
@@ -95,7 +96,7 @@ func (c *diskCache) store(name string, payload []byte) {
 		err = atomicfile.WriteBytes(filepath.Join(c.dir, name), data)
 	}
 	if err != nil {
-		c.log.Warn("a kernel cannot be cached", "error", err)
+		c.warned.Do(func() { c.log.Warn("a kernel cannot be cached", "error", err) })
 		return
 	}
 	c.mu.Lock()
