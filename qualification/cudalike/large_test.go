@@ -43,15 +43,23 @@ func largeKernels(t *testing.T, caps driver.Capabilities, dtype driver.DType) (k
 	return kernels
 }
 
+func largeDTypes() []driver.DType {
+	switch {
+	case testing.Short():
+		return []driver.DType{driver.F32}
+	case testenv.Full():
+		return []driver.DType{driver.F32, driver.BF16, driver.F16}
+	}
+	return []driver.DType{driver.F32, driver.BF16}
+}
+
 func TestKernelsForALargeModelDoNotSpillOnCUDA(t *testing.T) {
-	toolchains, dtypes := []toolchain{{12, 80}, {13, 90}}, []driver.DType{driver.F32, driver.BF16}
+	toolchains := []toolchain{{12, 80}, {13, 90}}
 	if testing.Short() {
-		toolchains, dtypes = toolchains[:1], dtypes[:1]
-	} else if testenv.Full() {
-		dtypes = append(dtypes, driver.F16)
+		toolchains = toolchains[:1]
 	}
 	for _, c := range toolchains {
-		for _, dtype := range dtypes {
+		for _, dtype := range largeDTypes() {
 			t.Run(c.String()+"/"+dtype.String(), func(t *testing.T) {
 				d := c.open(t)
 				caps := d.Info().Capabilities
@@ -65,5 +73,19 @@ func TestKernelsForALargeModelDoNotSpillOnCUDA(t *testing.T) {
 				compileAll(t, d, sources)
 			})
 		}
+	}
+}
+
+func TestKernelsForALargeModelDoNotSpillOnROCm(t *testing.T) {
+	for _, processor := range someProcessors() {
+		withHiprtc(t, processor, func(t *testing.T, c *compiler) {
+			caps := c.Info().Capabilities
+			caps.ComputeUnits = 104 // An MI210's.
+			for _, dtype := range largeDTypes() {
+				t.Run(dtype.String(), func(t *testing.T) {
+					c.check(t, largeKernels(t, caps, dtype), func(int) bool { return false })
+				})
+			}
+		})
 	}
 }
