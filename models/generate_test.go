@@ -99,11 +99,15 @@ func TestMemoryIsFlatOverAThousandTokensWithNoFallbackOrCopy(t *testing.T) {
 	m := must(Load(t.Context(), "distilbert/distilgpt2", LoadOptions{}))
 	defer m.Release()
 	var held []int64
-	for _, err := range m.Generate(t.Context(), "Once", GenerateOptions{MaxTokens: 1000, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}) {
+	tokens := 1000
+	if testing.Short() {
+		tokens = 50
+	}
+	for _, err := range m.Generate(t.Context(), "Once", GenerateOptions{MaxTokens: tokens, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}) {
 		stats := must(tensor.CPU.Stats(), err)
 		held = append(held, stats.InUse+stats.Cached)
 	}
-	if len(held) != 1000 || slices.Max(held[2:]) > held[2] {
+	if len(held) != tokens || slices.Max(held[2:]) > held[2] {
 		t.Errorf("%d tokens; memory went from %d to %d bytes", len(held), held[2], slices.Max(held[2:]))
 	}
 }

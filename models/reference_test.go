@@ -78,7 +78,11 @@ func TestRealModelsGiveTransformersTokensAndLogits(t *testing.T) {
 	testenv.Python(t)
 	testenv.Models(t)
 	var questions []question
-	for _, name := range []string{"distilbert/distilgpt2", "openai-community/gpt2"} {
+	names := []string{"distilbert/distilgpt2", "openai-community/gpt2"}
+	if testing.Short() {
+		names = names[:1]
+	}
+	for _, name := range names {
 		m := must(Load(t.Context(), name, LoadOptions{}))
 		encode := func(text string) []int { return must(m.Tokenizer().Encode(text)) }
 		prose := encode(strings.Join(strings.Fields(string(must(os.ReadFile("../LICENSE")))), " "))
@@ -88,7 +92,9 @@ func TestRealModelsGiveTransformersTokensAndLogits(t *testing.T) {
 		// transformers' own F32 logits are 1.5e-3 to 4.5e-3 from its F64 ones. The
 		// shift changes no probability, so those are what can be held to 1e-3.
 		sensitive := [][]int{encode("def 🙂(x):\n\t 日本語"), encode(strings.Repeat("To be, or not to be, that is the question. ", 11))}
-		if testenv.Full() {
+		if testing.Short() {
+			short, sensitive = short[:1], sensitive[:1]
+		} else if testenv.Full() {
 			sensitive = append(sensitive, prose[:1000])
 		}
 		questions = append(questions, question{Model: name, New: 24, Prompts: short}, question{Model: name, New: 24, Prompts: sensitive, normalized: true})
