@@ -34,8 +34,8 @@ func (c toolchain) open(t *testing.T) hal.Device {
 func (c toolchain) String() string { return fmt.Sprintf("NVRTC%d-sm_%d", c.major, c.card) }
 
 // compileWithNVRTC checks that each source becomes machine code that spills no
-// register. The thousands of light kernels are dealt out between the two cards,
-// and only the others are compiled for both.
+// register. Short of a full run, the thousands of light kernels are dealt out
+// between the two cards, and only the others are compiled for both.
 func compileWithNVRTC(t *testing.T, sources []hal.Source) {
 	toolchains := []toolchain{{12, 80}, {13, 90}}
 	if testing.Short() {
@@ -45,7 +45,7 @@ func compileWithNVRTC(t *testing.T, sources []hal.Source) {
 		var share []hal.Source
 		for i, source := range sources {
 			light := slices.Contains([]string{"map", "map_transposed", "reduce", "gather", "scatter"}, source.IR.Name)
-			if !light || i%len(toolchains) == turn {
+			if !light || testenv.Full() || i%len(toolchains) == turn {
 				share = append(share, source)
 			}
 		}
