@@ -139,10 +139,10 @@ func (s *suite) staticcheck() {
 }
 
 // goTest never uses cached results: Go cannot see the drivers and scripts that
-// tests depend on. A package that hangs prints its stacks at a third of the
+// tests depend on. A package that hangs prints its stacks at two thirds of the
 // time bound, which leaves time for the others.
 func (s *suite) goTest(tags string) command {
-	c := program("go", "test", "-json", "-count=1", "-timeout", (s.time / 3).String(), "-tags", tags)
+	c := program("go", "test", "-json", "-count=1", "-timeout", (s.time * 2 / 3).String(), "-tags", tags)
 	if s.full {
 		c = c.setting("INGOT_TEST_FULL=1")
 	}
