@@ -92,7 +92,7 @@ func parse(args []string) (o options, err error) {
 	if o.time == 0 {
 		o.time = 80 * time.Minute
 		if o.full {
-			o.time *= 4
+			o.time = 4 * time.Hour
 		}
 	}
 	if o.tiers == nil {
