@@ -20,10 +20,16 @@ type Library struct {
 	handle uintptr
 }
 
+// signalsKept keeps [Open] and [KeepingSignals] apart. A library may install signal
+// handlers as it loads, and an overlapping KeepingSignals would remove them.
+var signalsKept sync.Mutex
+
 // Open loads the first of the candidates that can be loaded. Each is an
 // absolute path, or a bare file name for the system's search. The error gives
 // the system's reason for every one.
 func Open(candidates ...string) (*Library, error) {
+	signalsKept.Lock()
+	defer signalsKept.Unlock()
 	var reasons []string
 	for _, name := range candidates {
 		if name == "" { // dlopen would return the program itself.

@@ -1,7 +1,6 @@
 package dynlib
 
 import (
-	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -14,13 +13,11 @@ const (
 	signalSetBytes  = 8
 )
 
-var signalsKept sync.Mutex
-
 // KeepingSignals calls f, and then puts back the signal handlers that it changed.
 //
 // A library that saves and restores a handler with C's signal function loses its
 // flags, and Go dies on a signal whose handler lacks SA_ONSTACK. That is still
-// so while f runs, so f should be brief.
+// so while f runs, so f should be brief. It must not call [Open].
 func KeepingSignals(f func()) {
 	signalsKept.Lock()
 	defer signalsKept.Unlock()

@@ -18,6 +18,7 @@ type ledger struct {
 	out    io.Writer
 	passed int
 	failed []string
+	causes map[string]string // The start of each failure's output, which the closing list repeats.
 	skips  []skip
 
 	// Of the tier that is running:
@@ -38,7 +39,23 @@ func (l *ledger) label(what string) string {
 
 func (l *ledger) fail(what, output string) {
 	l.failed = append(l.failed, l.label(what))
+	if l.causes == nil {
+		l.causes = map[string]string{}
+	}
+	l.causes[l.label(what)] = opening(output)
 	fmt.Fprintf(l.out, "\n=== FAIL %s\n%s\n", l.label(what), strings.TrimRight(output, "\n"))
+}
+
+// opening returns the first lines of a failure's output, indented and cut short. A crash
+// names its cause there, and a log that is read from its end has only the registers.
+func opening(output string) (text string) {
+	const lines, width = 4, 240
+	for line := range strings.Lines(output) {
+		if line = strings.TrimSpace(line); line != "" && strings.Count(text, "\n") < lines {
+			text += fmt.Sprintf("\n        %.*s", width, line)
+		}
+	}
+	return text
 }
 
 func (l *ledger) skip(what, why string) { l.skips = append(l.skips, skip{l.label(what), why}) }
@@ -92,7 +109,11 @@ func (l *ledger) close(strict bool) (ok bool) {
 		fmt.Fprintln(l.out, "\nscripts/test --all installs the outside tools and downloads the models.")
 	}
 	if l.failed != nil {
-		l.list("Failed:", l.failed)
+		var entries []string
+		for _, name := range l.failed {
+			entries = append(entries, name+l.causes[name])
+		}
+		l.list("Failed:", entries)
 	}
 	fmt.Fprintf(l.out, "\n%d passed, %d failed, %d skipped\n", l.passed, failed, skipped)
 	return failed == 0

@@ -43,7 +43,9 @@ void handle(int signal, siginfo_t* info, void* context) {
 	fail(Failure::illegal_address, nullptr);
 }
 
-bool install_handler() {
+// This runs at load, which package dynlib keeps apart from the calls after which it
+// puts handlers back. At any later moment such a call might be under way.
+__attribute__((constructor)) void install_handler() {
 	struct sigaction action = {};
 	action.sa_sigaction = handle;
 	action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;  // As Go requires of foreign handlers.
@@ -52,7 +54,6 @@ bool install_handler() {
 		sigaction(signal, nullptr, &previous[signal]);
 		sigaction(signal, &action, nullptr);
 	}
-	return true;
 }
 
 }  // namespace
@@ -69,7 +70,6 @@ void fail(Failure failure, const char* reason) {
 }
 
 void execute(Device& d, const std::string& name, const std::vector<Allocation*>* resident, const std::function<void()>& work) {
-	[[maybe_unused]] static bool installed = install_handler();
 	running.device = &d;
 	running.resident = resident;
 	running.thread = pthread_self();
