@@ -5,12 +5,17 @@ import (
 	"runtime"
 
 	"github.com/ingot/ingot/backend-cpu/internal/attention"
+	"github.com/ingot/ingot/backend-cpu/internal/conv"
 	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
 	"github.com/ingot/ingot/backend-cpu/internal/gemm"
 	"github.com/ingot/ingot/backend-cpu/internal/index"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/pooling"
+	"github.com/ingot/ingot/backend-cpu/internal/random"
 	"github.com/ingot/ingot/backend-cpu/internal/reduce"
 	"github.com/ingot/ingot/backend-cpu/internal/rows"
+	"github.com/ingot/ingot/backend-cpu/internal/scan"
+	"github.com/ingot/ingot/backend-cpu/internal/sorting"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -28,12 +33,22 @@ func (*kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver
 		err = index.Gather(ctx, p, out, in)
 	case *driver.Scatter:
 		err = index.Scatter(ctx, p, out, in)
-	case *driver.Softmax, *driver.LayerNorm:
+	case *driver.Softmax, *driver.LayerNorm, *driver.CrossEntropy:
 		err = rows.Launch(ctx, p, out, in)
 	case *driver.Matmul:
 		err = gemm.Launch(ctx, p, out, in)
 	case *driver.Attention:
 		err = attention.Launch(ctx, p, out, in)
+	case *driver.Scan:
+		err = scan.Launch(ctx, p, out, in)
+	case *driver.Sort:
+		err = sorting.Launch(ctx, p, out, in)
+	case *driver.Random:
+		err = random.Launch(ctx, p, out, in)
+	case *driver.Conv:
+		err = conv.Launch(ctx, p, out, in)
+	case *driver.Pool:
+		err = pooling.Launch(ctx, p, out, in)
 	default:
 		err = Reference(p, out, in)
 	}

@@ -2,7 +2,9 @@
 
 package ops
 
-import "github.com/ingot/ingot/tensor"
+import (
+	"github.com/ingot/ingot/tensor"
+)
 
 // Relu returns max(x, 0). NaN stays NaN.
 func Relu(x *tensor.Tensor) (_ *tensor.Tensor, err error) {

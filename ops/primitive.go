@@ -50,12 +50,18 @@ func (c *call) Infer(out, _ []tensor.Spec) error {
 	return nil
 }
 
-// dispatch and dispatchInto are the only ways from a Scope to a kernel.
+// dispatch, dispatch2 and dispatchInto are the only ways from a Scope to a kernel.
 
 func (s *Scope) dispatch(op tensor.DeviceOp, in ...*tensor.Tensor) *tensor.Tensor {
 	var out [1]*tensor.Tensor
 	err := tensor.Dispatch(&s.exec, op, out[:], in...)
 	return s.Own(out[0], err)
+}
+
+func (s *Scope) dispatch2(op tensor.DeviceOp, in ...*tensor.Tensor) (_, _ *tensor.Tensor) {
+	var out [2]*tensor.Tensor
+	s.Check(tensor.Dispatch(&s.exec, op, out[:], in...))
+	return s.Own(out[0], nil), s.Own(out[1], nil)
 }
 
 func (s *Scope) dispatchInto(op tensor.DeviceOp, dst *tensor.Tensor, in ...*tensor.Tensor) {

@@ -70,6 +70,14 @@ func (s *Scope) Keep(t *tensor.Tensor) *tensor.Tensor {
 	return t
 }
 
+func (s *Scope) keepAll(list []*tensor.Tensor) []*tensor.Tensor {
+	kept := make([]*tensor.Tensor, len(list))
+	for i, t := range list {
+		kept[i] = s.Keep(t)
+	}
+	return kept
+}
+
 // Block calls f, and releases at once all that it made but its result. Around
 // each layer of a model, it keeps the peak memory to that of one layer.
 func (s *Scope) Block(f func() *tensor.Tensor) *tensor.Tensor {

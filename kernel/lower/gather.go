@@ -99,3 +99,11 @@ func (k *kernel) checkIndex(d driver.DType, b element.Bits, size ir.Value) (i, o
 	}
 	return b[0], ok
 }
+
+func (l *lowering) gather(p *driver.Gather, y, x, index *driver.Operand) {
+	l.moveIndexed(gather, p.Axis, y, x, index)
+}
+
+func (l *lowering) scatter(p *driver.Scatter, y, x, index *driver.Operand) {
+	l.moveIndexed(scatter, p.Axis, x, y, index)
+}

@@ -30,7 +30,8 @@ type layerNormArgs struct {
 	epsilon      ir.Value
 }
 
-func (l *lowering) layerNorm(epsilon float64, y, x, weight, bias *driver.Operand) {
+func (l *lowering) layerNorm(p *driver.LayerNorm, y, x, weight, bias *driver.Operand) {
+	epsilon := p.Epsilon
 	axis := len(x.Shape) - 1
 	u, s := l.lineUp(axis, y, x)
 	v := layerNormVariant{u, affineOf(weight, u.width), affineOf(bias, u.width)}

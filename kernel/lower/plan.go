@@ -118,19 +118,31 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 	case *driver.Map:
 		l.mapProgram(p, out, in)
 	case *driver.Reduce:
-		l.reduce(p.Op, &out[0], &in[0])
+		l.reduce(p, out, in)
 	case *driver.Gather:
-		l.moveIndexed(gather, p.Axis, &out[0], &in[0], &in[1])
+		l.gather(p, &out[0], &in[0], &in[1])
 	case *driver.Scatter:
-		l.moveIndexed(scatter, p.Axis, &in[0], &out[0], &in[1])
+		l.scatter(p, &out[0], &in[0], &in[1])
 	case *driver.Matmul:
 		l.matmul(p, &out[0], &in[0], &in[1], optional(in, 2))
 	case *driver.Softmax:
-		l.softmax(p.Axis, &out[0], &in[0])
+		l.softmax(p, &out[0], &in[0])
 	case *driver.LayerNorm:
-		l.layerNorm(p.Epsilon, &out[0], &in[0], optional(in, 1), optional(in, 2))
+		l.layerNorm(p, &out[0], &in[0], optional(in, 1), optional(in, 2))
 	case *driver.Attention:
 		l.attention(&attention{p, &out[0], &in[0], &in[1], &in[2], optional(in, 3), optional(in, 4), optional(in, 5)})
+	case *driver.Scan:
+		l.scan(p, out, in)
+	case *driver.Sort:
+		l.sortLines(p, out, in)
+	case *driver.Random:
+		l.random(p, out, in)
+	case *driver.Conv:
+		l.conv(p, out, in)
+	case *driver.Pool:
+		l.pooling(p, out, in)
+	case *driver.CrossEntropy:
+		l.crossEntropy(p, out, in)
 	default:
 		l.err = unsupported("there is no portable kernel for %s", p.Kind()).Check("give it a kernel of its own, or run it on the CPU")
 	}
@@ -209,7 +221,7 @@ type mode struct {
 func isWide(p driver.Primitive, out, in []driver.Operand) bool {
 	largest := out[0].Len()
 	switch p.(type) {
-	case *driver.Reduce, *driver.Scatter: // These visit each element of their input, which may be expanded.
+	case *driver.Reduce, *driver.Scatter, *driver.Sort, *driver.Pool, *driver.CrossEntropy: // These visit each element of their input, which may be expanded.
 		largest = max(largest, in[0].Len())
 	}
 	for _, operands := range [...][]driver.Operand{out, in} {

@@ -44,7 +44,8 @@ type reduceArgs struct {
 // more would let a sum's error grow.
 const leastRunsEach, mostRunsEach = 8, 512
 
-func (l *lowering) reduce(op driver.ReduceOp, y, x *driver.Operand) {
+func (l *lowering) reduce(p *driver.Reduce, out, in []driver.Operand) {
+	op, y, x := p.Op, &out[0], &in[0]
 	r := reduction{op: op, state: stateOf(op, y.DType, x.DType), y: y, x: x, kept: l.space(len(x.Shape)), folded: l.space(len(x.Shape))}
 	for d, size := range x.Shape {
 		if y.Shape[d] == size {

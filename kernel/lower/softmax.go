@@ -16,7 +16,8 @@ import (
 // a sum relative to it, and then the team brings those to one maximum.
 type softmaxVariant struct{ lineup }
 
-func (l *lowering) softmax(axis int, y, x *driver.Operand) {
+func (l *lowering) softmax(p *driver.Softmax, y, x *driver.Operand) {
+	axis := p.Axis
 	u, s := l.lineUp(axis, y, x)
 	v := softmaxVariant{u}
 	k := begin(l, "softmax", l.workgroup, v)

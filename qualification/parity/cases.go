@@ -12,7 +12,10 @@ import (
 func Workload() qualification.Workload { return workload("operations", table()) }
 
 func table() []op {
-	return slices.Concat(elementwiseOps(), formulaOps(), copyOps(), reductionOps(), indexOps(), matmulOps(), rowOps(), viewOps())
+	return slices.Concat(
+		factoryOps(), randomOps(), elementwiseOps(), formulaOps(), copyOps(), reductionOps(), scanOps(), sortOps(),
+		indexOps(), shapeOps(), viewOps(), matmulOps(), convolutionOps(), rowOps(), lossOps(),
+	)
 }
 
 func workload(name string, rows []op) qualification.Workload {
@@ -55,17 +58,20 @@ func (o *op) checks(depth qualification.Depth) (checks []check) {
 		var substantial []int // The samples on which layouts make a difference.
 		for i, s := range samples {
 			empty := slices.ContainsFunc(s.Inputs, func(i input) bool { return slices.Contains(i.Shape, 0) })
-			if s.Err == nil && s.Weight == ordinary && len(s.Inputs[0].Shape) > 1 && !empty {
+			if s.Err == nil && s.Weight == ordinary && (len(s.Inputs) == 0 || len(s.Inputs[0].Shape) > 1) && !empty {
 				substantial = append(substantial, i)
 			}
 		}
+		hasEssential := slices.ContainsFunc(samples, func(s sample) bool { return s.Weight == essential && s.Err == nil })
 		turn++
 		for i, s := range samples {
 			once := d == o.usual() && (s.Weight != large || o.Primitive)
 			for j, l := range layouts {
 				itsLayout := j == (turn+i)%len(layouts)
 				itsSample := len(substantial) > 0 && i == substantial[(turn+j)%len(substantial)]
-				covers := itsLayout && (once || s.Weight == essential) || itsSample && (o.Primitive || depth != qualification.Covering || j == turn%len(layouts))
+				// A row that is no primitive meets each further dtype once: each meeting is a kernel to compile.
+				meets := j == turn%len(layouts) && (d == o.usual() || !hasEssential)
+				covers := itsLayout && (once || s.Weight == essential) || itsSample && (o.Primitive || depth != qualification.Covering || meets)
 				if covers || depth == qualification.Full && (s.Err == nil || itsLayout) {
 					checks = append(checks, check{o, d, s, l})
 				}

@@ -65,7 +65,7 @@ type staging struct {
 }
 
 func (c check) stage(s *ops.Scope, device tensor.Device, placed []*placement) *staging {
-	g := &staging{operands: operands{args: c.sample.Args}, placed: placed, memory: make([]*tensor.Tensor, len(placed))}
+	g := &staging{operands: operands{args: c.sample.Args, device: device, dtype: c.dtype}, placed: placed, memory: make([]*tensor.Tensor, len(placed))}
 	for i, p := range placed {
 		if p != nil {
 			g.memory[i], g.in[i] = p.upload(s, device)
@@ -104,14 +104,18 @@ func (c check) run(t *qualification.Trial) error {
 	return nil
 }
 
+func (c check) need() capability {
+	if c.Needs == nil {
+		return arithmetic(c.dtype, c.sample.Args)
+	}
+	return c.Needs(c.dtype, c.sample.Args)
+}
+
 // call runs the operation under test. The caller releases the result.
 func (c check) call(t *qualification.Trial, x operands) (y *tensor.Tensor, err error) {
-	needs := c.Needs
-	if needs == nil {
-		needs = arithmetic
-	}
-	if need := needs(c.dtype, x.args); need.absentFrom(t.Capabilities) {
-		t.AllowFallbacks(1, string(need))
+	if need := c.need(); need.absentFrom(t.Capabilities) {
+		const steps = 64 // More than any composition has.
+		t.AllowFallbacks(steps, string(need))
 	}
 	err = t.Run(func(s *ops.Scope) error {
 		y = s.Keep(c.Call(s, x))
@@ -122,7 +126,7 @@ func (c check) call(t *qualification.Trial, x operands) (y *tensor.Tensor, err e
 
 // reference returns the result for contiguous inputs on the CPU, in a scope that runs the reference.
 func (c check) reference(s *ops.Scope, placed []*placement) *tensor.Tensor {
-	x := operands{args: c.sample.Args}
+	x := operands{args: c.sample.Args, device: tensor.CPU, dtype: c.dtype}
 	for i, p := range placed {
 		if p != nil {
 			x.in[i] = p.packed(s)
@@ -167,7 +171,7 @@ func sameZeros(got, want *tensor.Tensor) error {
 // relates checks a result's device, strides, storage and identity, and every version.
 func (g *staging) relates(y *tensor.Tensor, e effect) error {
 	first := g.in[0]
-	if y.Device() != first.Device() {
+	if y.Device() != g.device {
 		return fmt.Errorf("the result is on %v", y.Device())
 	}
 	if e == fresh && !y.IsContiguous() {

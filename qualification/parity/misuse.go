@@ -21,6 +21,9 @@ type misuse struct {
 func (o *op) misuses() []qualification.Case {
 	d := o.usual()
 	valid := check{o, d, o.Samples(d)[0], contiguous}
+	if len(valid.sample.Inputs) == 0 {
+		return o.wrongResults(valid)
+	}
 	list := []misuse{{"nil", 0, func(*ops.Scope, *tensor.Tensor) *tensor.Tensor { return nil }, tensor.ErrValue}}
 	for i, input := range valid.sample.Inputs {
 		if input.Fill == nil {
@@ -28,7 +31,10 @@ func (o *op) misuses() []qualification.Case {
 		}
 		list = append(list, misuse{"released", i, released, tensor.ErrReleased})
 		if i > 0 {
-			list = append(list, misuse{"on the CPU", i, onCPU, tensor.ErrDevice}, misuse{"i8", i, retyped(tensor.I8), tensor.ErrDType})
+			list = append(list, misuse{"on the CPU", i, onCPU, tensor.ErrDevice})
+		}
+		if i > 0 && !o.Mixes {
+			list = append(list, misuse{"i8", i, retyped(tensor.I8), tensor.ErrDType})
 		}
 	}
 	for _, other := range each(unpacked &^ o.DTypes) {
@@ -41,6 +47,20 @@ func (o *op) misuses() []qualification.Case {
 		for _, m := range list {
 			if err := m.try(t, valid); err != nil {
 				return fmt.Errorf("with input %d %s: %w", m.input, m.name, err)
+			}
+		}
+		return nil
+	}}}
+}
+
+// wrongResults is misuses for an operation without inputs, which is asked for dtypes that it does not make.
+func (o *op) wrongResults(valid check) []qualification.Case {
+	return []qualification.Case{{Name: o.Name + "/misuse", Run: func(t *qualification.Trial) error {
+		for _, d := range append(each(unpacked&^o.DTypes), 0, tensor.Q8_0) {
+			y, err := valid.call(t, operands{args: valid.sample.Args, device: t.Device, dtype: d})
+			y.Release()
+			if err := t.Refused(err, tensor.ErrDType); err != nil {
+				return fmt.Errorf("asked for %v: %w", d, err)
 			}
 		}
 		return nil

@@ -16,9 +16,10 @@ import (
 type op struct {
 	Name string
 	// Torch is the same operation as a Python expression. The inputs are a, b, c
-	// and so on, and a sample's arguments go by their names.
+	// and so on, a sample's arguments go by their names, and dtype is the case's.
+	// It may call the functions in testdata/adapters_*.py.
 	Torch     string
-	DTypes    ops.DTypes // Those of the first input. Any other must be refused.
+	DTypes    ops.DTypes // Those of the first input, or of the result if there is none. Any other must be refused.
 	Tolerance tolerance
 	// Call returns the result, or the destination if it writes into one.
 	Call    func(*ops.Scope, operands) *tensor.Tensor
@@ -31,7 +32,26 @@ type op struct {
 	// Primitive marks a row that stands for a family of kernels: the covering
 	// cases try it in each dtype with each layout.
 	Primitive bool
+	// Mixes says that the inputs after the first may have any dtype.
+	Mixes bool
+
+	// Oracle says how PyTorch is asked, and NumPy is an expression on arrays that
+	// answers for U16, U32 and U64 where no oracle does.
+	Oracle oracle
+	NumPy  string
 }
+
+// An oracle says how a row is put to PyTorch. Usually floats are widened to F64
+// and the result is rounded once. U16, U32 and U64, with which PyTorch hardly
+// computes, go through I64 and back.
+type oracle uint8
+
+const (
+	asGiven oracle = 1 << iota // The inputs and the result keep their dtypes.
+	ordered                    // The result depends on order, so U64 has its top bit flipped on the way.
+	counts                     // An I64 result is an index or a count, and stays I64.
+	widens                     // An I64 result stays I64 unless the input is U64.
+)
 
 // A sample is one set of shapes and arguments.
 type sample struct {
@@ -97,7 +117,7 @@ func (s sample) String() string {
 		parts = append(parts, s.Note)
 	}
 	last := len(s.Inputs)
-	for s.Inputs[last-1].Fill == nil {
+	for last > 0 && s.Inputs[last-1].Fill == nil {
 		last--
 	}
 	for _, i := range s.Inputs[:last] {
@@ -139,12 +159,18 @@ func arg[T any](a args, name string) T {
 
 // operands are a sample made real. Those past the sample's inputs are nil.
 type operands struct {
-	in [6]*tensor.Tensor
+	in [8]*tensor.Tensor
 	args
+	// Those of the case, for an operation without inputs.
+	device tensor.Device
+	dtype  tensor.DType
 }
 
-func (a args) int(name string) int    { return arg[int](a, name) }
-func (a args) ints(name string) []int { return arg[[]int](a, name) }
+func (a args) int(name string) int       { return arg[int](a, name) }
+func (a args) bool(name string) bool     { return arg[bool](a, name) }
+func (a args) float(name string) float64 { return arg[float64](a, name) }
+func (a args) string(name string) string { return arg[string](a, name) }
+func (a args) ints(name string) []int    { return arg[[]int](a, name) }
 
 // An effect says how a result stands to the first input.
 type effect uint8

@@ -3,7 +3,6 @@ package parity
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,6 @@ import (
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/tensor"
-	"github.com/ingot/ingot/tensor/driver"
 )
 
 // Patterns for a short run: one dtype, and one sample of each row.
@@ -31,59 +29,33 @@ func TestDevicesMatchTheReference(t *testing.T) {
 				options.Depth = qualification.Full
 			}
 			outcome := testdevice.Pass(t, device, Workload(), options)
-			if options.Case == "" {
-				checkFallbacks(t, device, outcome)
+			if strings.Count(options.Case, "/") < 2 { // Otherwise only some of a row's samples ran.
+				checkFallbacks(t, device, outcome, options.Depth)
 			}
 		})
 	}
 }
 
-// checkFallbacks asserts the exact list of what falls back. It is empty for a device with I64 and F64.
-func checkFallbacks(t *testing.T, device tensor.Device, outcome qualification.Outcome) {
+// checkFallbacks asserts that a row which claims a need has it. That nothing else falls back is part of each case.
+func checkFallbacks(t *testing.T, device tensor.Device, outcome qualification.Outcome, depth qualification.Depth) {
 	info, err := device.Info()
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := map[string]bool{}
-	for _, g := range outcome.Groups {
-		// Whether a cast falls back depends on its target, by which cases are not grouped.
-		if g.Fallbacks > 0 && (!strings.HasPrefix(g.Name, "Cast/") || info.Capabilities.F64 && info.Capabilities.I64) {
-			got[g.Name] = true
-		}
-	}
-	want := expectedFallbacks(info.Capabilities)
-	for _, name := range slices.Sorted(maps.Keys(got)) {
-		if !want[name] {
-			t.Errorf("%s fell back", name)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(want)) {
-		if !got[name] {
-			t.Errorf("%s ran natively, so its row claims a need that it does not have", name)
-		}
-	}
-}
-
-func expectedFallbacks(caps driver.Capabilities) map[string]bool {
-	want := map[string]bool{}
-	add := func(names, dtypes string) {
-		for _, name := range strings.Fields(names) {
-			for _, d := range strings.Fields(dtypes) {
-				want[name+"/"+d] = true
+	excused := map[string]bool{}
+	for _, o := range table() {
+		for _, c := range o.checks(depth) {
+			empty := slices.ContainsFunc(c.sample.Inputs, func(i input) bool { return slices.Contains(i.Shape, 0) })
+			if c.sample.Err == nil && !empty && c.need().absentFrom(info.Capabilities) {
+				excused[fmt.Sprint(o.Name, "/", c.dtype)] = true
 			}
 		}
 	}
-	const onNumbers = `Neg Abs Relu Add Sub Mul Maximum Minimum AddScalar MulScalar AddInPlace
-		Binary.Lt Binary.Le Binary.Where Sum Prod Max Min ArgMax ArgMin`
-	if !caps.I64 {
-		add(onNumbers+" Binary.Div", "i64 u64")
-		add("Sum Prod", "bool i8 i16 i32 u8 u16 u32")
+	for _, g := range outcome.Groups {
+		if excused[g.Name] && g.Fallbacks == 0 {
+			t.Errorf("%s ran natively, so its row claims a need that it does not have", g.Name)
+		}
 	}
-	if !caps.I64 || !caps.F64 {
-		add(onNumbers+` Sqrt Exp Log Tanh Erf Sigmoid Gelu GeluTanh Div Unary.Floor Unary.Log1p Binary.Pow Binary.Eq
-			Mean Matmul MatmulInto Addmm Linear Softmax LayerNorm Attention`, "f64")
-	}
-	return want
 }
 
 func TestKernelsWith64BitIndicesMatchTheReference(t *testing.T) {

@@ -11,7 +11,7 @@ func copyOps() []op {
 	return []op{
 		{Name: "Copy", Torch: "a.clone()", DTypes: unpacked, Call: unary(scope.Copy), Samples: singles(wide), Needs: nothing},
 		{Name: "CopyInto", Torch: "a.copy_(b)", DTypes: unpacked, Call: into(scope.CopyInto), Samples: updates, Effect: always(inPlace), Needs: nothing, Primitive: true},
-		{Name: "Cast", Torch: "saturating(a, to)", DTypes: unpacked, Call: cast, Samples: casts, Effect: castEffect, Needs: castNeed},
+		{Name: "Cast", Torch: "saturating(a, to)", Oracle: asGiven, DTypes: unpacked, Call: cast, Samples: casts, Effect: castEffect, Needs: castNeed},
 		{Name: "Contiguous", Torch: "a.contiguous()", DTypes: unpacked, Call: unary(scope.Contiguous), Samples: singles(wide), Effect: contiguousEffect, Needs: nothing},
 		{Name: "To", Torch: "a.to('cpu')", DTypes: unpacked, Call: roundTrip(scope.To), Samples: singles(wide), Effect: moveEffect, Needs: nothing},
 		{Name: "Transfer", Torch: "a.to('cpu')", DTypes: unpacked, Call: roundTrip(scope.Transfer), Samples: singles(wide), Effect: moveEffect, Needs: nothing},

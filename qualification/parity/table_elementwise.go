@@ -14,14 +14,14 @@ func elementwiseOps() []op {
 	gelu := tolerance{ulps: 8, scale: 4}
 	return []op{
 		{Name: "Neg", Torch: "torch.neg(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Neg), Samples: singles(wide)},
-		{Name: "Abs", Torch: "torch.abs(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Abs), Samples: singles(wide)},
+		{Name: "Abs", Torch: "torch.abs(a)", NumPy: "a", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Abs), Samples: singles(wide)},
 		{Name: "Sqrt", Torch: "torch.sqrt(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Sqrt), Samples: singles(positive)},
 		{Name: "Exp", Torch: "torch.exp(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Exp), Samples: singles(wide)},
 		{Name: "Log", Torch: "torch.log(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Log), Samples: singles(positive)},
 		{Name: "Tanh", Torch: "torch.tanh(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Tanh), Samples: singles(wide)},
 		{Name: "Erf", Torch: "torch.erf(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Erf), Samples: singles(wide)},
 
-		{Name: "Relu", Torch: "torch.relu(a)", DTypes: ops.Numbers, Tolerance: chosen, Call: unary(scope.Relu), Samples: singles(wide)},
+		{Name: "Relu", Torch: "torch.relu(a)", NumPy: "a", DTypes: ops.Numbers, Tolerance: chosen, Call: unary(scope.Relu), Samples: singles(wide)},
 		{Name: "Sigmoid", Torch: "torch.sigmoid(a)", DTypes: ops.Floats, Tolerance: compound, Call: unary(scope.Sigmoid), Samples: singles(wide)},
 		{Name: "Gelu", Torch: "F.gelu(a)", DTypes: ops.Floats, Tolerance: gelu, Call: unary(scope.Gelu), Samples: singles(wide)},
 		{Name: "GeluTanh", Torch: "F.gelu(a, approximate='tanh')", DTypes: ops.Floats, Tolerance: gelu, Call: unary(scope.GeluTanh), Samples: singles(wide)},
@@ -30,8 +30,8 @@ func elementwiseOps() []op {
 		{Name: "Sub", Torch: "torch.sub(a, b)", DTypes: ops.Numbers, Tolerance: exact, Call: binary(scope.Sub), Samples: pairs(wide, wide)},
 		{Name: "Mul", Torch: "torch.mul(a, b)", DTypes: ops.Numbers, Tolerance: exact, Call: binary(scope.Mul), Samples: pairs(wide, wide)},
 		{Name: "Div", Torch: "torch.div(a, b)", DTypes: ops.Floats, Tolerance: elementary, Call: binary(scope.Div), Samples: pairs(wide, wide)},
-		{Name: "Maximum", Torch: "torch.maximum(a, b)", DTypes: ops.Numbers, Tolerance: chosen, Call: binary(scope.Maximum), Samples: pairs(wide, wide)},
-		{Name: "Minimum", Torch: "torch.minimum(a, b)", DTypes: ops.Numbers, Tolerance: chosen, Call: binary(scope.Minimum), Samples: pairs(wide, wide)},
+		{Name: "Maximum", Torch: "torch.maximum(a, b)", Oracle: ordered, DTypes: ops.Numbers, Tolerance: chosen, Call: binary(scope.Maximum), Samples: pairs(wide, wide)},
+		{Name: "Minimum", Torch: "torch.minimum(a, b)", Oracle: ordered, DTypes: ops.Numbers, Tolerance: chosen, Call: binary(scope.Minimum), Samples: pairs(wide, wide)},
 		{Name: "AddScalar", Torch: "torch.add(a, value)", DTypes: ops.Numbers, Tolerance: exact, Call: withScalar(scope.AddScalar), Samples: scalars},
 		{Name: "MulScalar", Torch: "torch.mul(a, value)", DTypes: ops.Numbers, Tolerance: exact, Call: withScalar(scope.MulScalar), Samples: scalars},
 		{Name: "AddInPlace", Torch: "a.add_(b)", DTypes: ops.Numbers, Tolerance: exact, Call: into(scope.AddInPlace), Samples: updates, Effect: always(inPlace), Primitive: true},

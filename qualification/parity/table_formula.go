@@ -15,13 +15,13 @@ func formulaOps() []op {
 		formula1(op{Name: "Unary.Log1p", Torch: "torch.log1p(a)", DTypes: ops.Floats, Tolerance: elementary, Samples: singles(unit)}, ops.Expr.Log1p),
 		formula1(op{Name: "Unary.Not", Torch: "torch.bitwise_not(a)", DTypes: bits, Samples: singles(wide), Needs: nothing}, ops.Expr.Not),
 		formula2(op{Name: "Binary.Pow", Torch: "torch.pow(a, b)", DTypes: ops.Floats, Tolerance: compound, Samples: pairs(positive, wide)}, ops.Expr.Pow),
-		formula2(op{Name: "Binary.Div", Torch: "truncated(a, b)", DTypes: ops.Integers, Samples: quotients}, ops.Expr.Div),
+		formula2(op{Name: "Binary.Div", Torch: "truncated(a, b)", NumPy: "a // b", DTypes: ops.Integers, Samples: quotients}, ops.Expr.Div),
 		formula2(op{Name: "Binary.And", Torch: "torch.bitwise_and(a, b)", DTypes: bits, Samples: pairs(wide, wide), Needs: nothing}, ops.Expr.And),
 		formula2(op{Name: "Binary.Or", Torch: "torch.bitwise_or(a, b)", DTypes: bits, Samples: pairs(wide, wide), Needs: nothing}, ops.Expr.Or),
 		formula2(op{Name: "Binary.Eq", Torch: "torch.eq(a, b)", DTypes: bits | ops.Floats, Samples: pairs(wide, wide), Needs: floatArithmetic}, ops.Expr.Eq),
-		formula2(op{Name: "Binary.Lt", Torch: "torch.lt(a, b)", DTypes: ops.Numbers, Samples: pairs(wide, wide)}, ops.Expr.Lt),
-		formula2(op{Name: "Binary.Le", Torch: "torch.le(a, b)", DTypes: ops.Numbers, Samples: pairs(wide, wide)}, ops.Expr.Le),
-		formula2(op{Name: "Binary.Where", Torch: "torch.where(a < b, b, -a)", DTypes: ops.Numbers, Tolerance: exact, Samples: pairs(wide, wide)}, where),
+		formula2(op{Name: "Binary.Lt", Torch: "torch.lt(a, b)", Oracle: ordered, DTypes: ops.Numbers, Samples: pairs(wide, wide)}, ops.Expr.Lt),
+		formula2(op{Name: "Binary.Le", Torch: "torch.le(a, b)", Oracle: ordered, DTypes: ops.Numbers, Samples: pairs(wide, wide)}, ops.Expr.Le),
+		formula2(op{Name: "Binary.Where", Torch: "torch.where(a < b, b, -a)", Oracle: ordered, DTypes: ops.Numbers, Tolerance: exact, Samples: pairs(wide, wide)}, where),
 	}
 }
 

@@ -14,13 +14,13 @@ func reductionOps() []op {
 	mean := tolerance{ulps: accumulated.ulps, anyZero: true}
 	nearOne, anything := func(int) fill { return uniform(0.5, 1.5) }, func(int) fill { return wide }
 	return []op{
-		{Name: "Sum", Torch: "fold(torch.sum, a, dims, keep)", DTypes: all, Tolerance: accumulated, Call: folding(scope.Sum), Samples: folds(terms, nil), Needs: total, Primitive: true},
-		{Name: "Prod", Torch: "fold(torch.prod, a, dims, keep)", DTypes: all, Tolerance: multiplied, Call: folding(scope.Prod), Samples: folds(factors, nil), Needs: total},
+		{Name: "Sum", Torch: "fold(torch.sum, a, dims, keep)", Oracle: widens, DTypes: all, Tolerance: accumulated, Call: folding(scope.Sum), Samples: folds(terms, nil), Needs: total, Primitive: true},
+		{Name: "Prod", Torch: "fold(torch.prod, a, dims, keep)", Oracle: widens, DTypes: all, Tolerance: multiplied, Call: folding(scope.Prod), Samples: folds(factors, nil), Needs: total},
 		{Name: "Mean", Torch: "fold(torch.mean, a, dims, keep)", DTypes: ops.Floats, Tolerance: mean, Call: folding(scope.Mean), Samples: folds(nearOne, nil)},
-		{Name: "Max", Torch: "fold(torch.amax, a, dims, keep)", DTypes: all, Tolerance: chosen, Call: folding(scope.Max), Samples: folds(anything, tensor.ErrShape)},
-		{Name: "Min", Torch: "fold(torch.amin, a, dims, keep)", DTypes: all, Tolerance: chosen, Call: folding(scope.Min), Samples: folds(anything, tensor.ErrShape)},
-		{Name: "ArgMax", Torch: "fold(torch.argmax, a, dims, keep)", DTypes: ops.Numbers, Call: folding(scope.ArgMax), Samples: folds(anything, tensor.ErrShape), Primitive: true},
-		{Name: "ArgMin", Torch: "fold(torch.argmin, a, dims, keep)", DTypes: ops.Numbers, Call: folding(scope.ArgMin), Samples: folds(anything, tensor.ErrShape)},
+		{Name: "Max", Torch: "fold(torch.amax, a, dims, keep)", Oracle: ordered, DTypes: all, Tolerance: chosen, Call: folding(scope.Max), Samples: folds(anything, tensor.ErrShape)},
+		{Name: "Min", Torch: "fold(torch.amin, a, dims, keep)", Oracle: ordered, DTypes: all, Tolerance: chosen, Call: folding(scope.Min), Samples: folds(anything, tensor.ErrShape)},
+		{Name: "ArgMax", Torch: "fold(torch.argmax, a, dims, keep)", Oracle: ordered | counts, DTypes: ops.Numbers, Call: folding(scope.ArgMax), Samples: folds(anything, tensor.ErrShape), Primitive: true},
+		{Name: "ArgMin", Torch: "fold(torch.argmin, a, dims, keep)", Oracle: ordered | counts, DTypes: ops.Numbers, Call: folding(scope.ArgMin), Samples: folds(anything, tensor.ErrShape)},
 	}
 }
 

@@ -2,11 +2,14 @@ package parity
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ingot/ingot/internal/testenv"
@@ -22,7 +25,13 @@ import (
 type question struct {
 	Name       string `json:"name"`
 	Expression string `json:"expression"`
+	NumPy      string `json:"numpy"`
+	DType      string `json:"dtype"`
 	Args       args   `json:"args"`
+	AsGiven    bool   `json:"as_given"`
+	Ordered    bool   `json:"ordered"`
+	Counts     bool   `json:"counts"`
+	Widens     bool   `json:"widens"`
 }
 
 // TestTheReferenceMatchesPyTorch holds the reference, by which all devices are
@@ -31,7 +40,11 @@ func TestTheReferenceMatchesPyTorch(t *testing.T) {
 	python, folder := testenv.Python(t), t.TempDir()
 	inputFile, answerFile := filepath.Join(folder, "inputs.safetensors"), filepath.Join(folder, "answers.safetensors")
 	var checks []check
+	row, _, _ := strings.Cut(cmp.Or(testdevice.Options(t, "").Case, "*"), "/")
 	for _, o := range table() {
+		if chosen, _ := path.Match(row, o.Name); !chosen {
+			continue
+		}
 		for _, c := range o.checks(qualification.Full) {
 			if c.layout.name == contiguous.name && c.sample.Err == nil && (c.sample.Weight != large || c.dtype == o.usual()) {
 				checks = append(checks, c)
@@ -81,10 +94,16 @@ func TestTheReferenceMatchesPyTorch(t *testing.T) {
 }
 
 func ask(c check) question {
-	q := question{c.name(), c.Torch, args{}}
+	q := question{
+		Name: c.name(), Expression: c.Torch, NumPy: c.NumPy, DType: c.dtype.String(), Args: args{},
+		AsGiven: c.Oracle&asGiven != 0, Ordered: c.Oracle&ordered != 0, Counts: c.Oracle&counts != 0, Widens: c.Oracle&widens != 0,
+	}
 	for name, value := range c.sample.Args {
-		if d, ok := value.(tensor.DType); ok {
-			value = d.String()
+		switch v := value.(type) {
+		case tensor.DType:
+			value = v.String()
+		case float64: // JSON would turn a whole one into an integer, and has no infinity.
+			value = map[string]string{"float": strconv.FormatFloat(v, 'g', -1, 64)}
 		}
 		q.Args[name] = value
 	}

@@ -3,13 +3,13 @@ package reference
 import "github.com/ingot/ingot/tensor/driver"
 
 // gather computes y[a, j, b] = x[a, index[a, j, b], b].
-func gather(axis int, y, x, index *array) driver.Fault {
-	return eachIndexed(axis, x, index, func(position []int, at int) { y.set(y.at(position...), x.get(at)) })
+func gather(p *driver.Gather, y, x, index *array) driver.Fault {
+	return eachIndexed(p.Axis, x, index, func(position []int, at int) { y.set(y.at(position...), x.get(at)) })
 }
 
 // scatter computes y[a, index[a, j, b], b] = x[a, j, b].
-func scatter(axis int, y, x, index *array) driver.Fault {
-	return eachIndexed(axis, y, index, func(position []int, at int) { y.set(at, x.get(x.at(position...))) })
+func scatter(p *driver.Scatter, y, x, index *array) driver.Fault {
+	return eachIndexed(p.Axis, y, index, func(position []int, at int) { y.set(at, x.get(x.at(position...))) })
 }
 
 // eachIndexed calls visit with each position [a, j, b] and the place of table[a, index[a, j, b], b].

@@ -8,7 +8,8 @@ import (
 )
 
 // reduce computes y[index] = op over the elements of x that broadcast from index.
-func reduce(op driver.ReduceOp, y, x *array) {
+func reduce(p *driver.Reduce, out, in []*array) {
+	op, y, x := p.Op, out[0], in[0]
 	group := driver.Layout{Shape: slices.Clone(x.Shape), Strides: x.Strides}
 	for d, size := range y.Shape {
 		if size != 1 {

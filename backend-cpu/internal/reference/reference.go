@@ -37,19 +37,31 @@ func Run(p driver.Primitive, outputs, inputs []driver.Operand) error {
 	case *driver.Map:
 		fault = evaluate(p, out, in)
 	case *driver.Reduce:
-		reduce(p.Op, out[0], in[0])
+		reduce(p, out, in)
 	case *driver.Gather:
-		fault = gather(p.Axis, out[0], in[0], in[1])
+		fault = gather(p, out[0], in[0], in[1])
 	case *driver.Scatter:
-		fault = scatter(p.Axis, out[0], in[0], in[1])
+		fault = scatter(p, out[0], in[0], in[1])
 	case *driver.Matmul:
 		matmul(p, out[0], in[0], in[1], optional(2))
 	case *driver.Softmax:
-		softmax(p.Axis, out[0], in[0])
+		softmax(p, out[0], in[0])
 	case *driver.LayerNorm:
-		layerNorm(p.Epsilon, out[0], in[0], optional(1), optional(2))
+		layerNorm(p, out[0], in[0], optional(1), optional(2))
 	case *driver.Attention:
 		fault = attention(p, out[0], in[0], in[1], in[2], optional(3), optional(4), optional(5))
+	case *driver.Scan:
+		fault = scan(p, out, in)
+	case *driver.Sort:
+		fault = sortLines(p, out, in)
+	case *driver.Random:
+		fault = random(p, out, in)
+	case *driver.Conv:
+		fault = conv(p, out, in)
+	case *driver.Pool:
+		fault = pooling(p, out, in)
+	case *driver.CrossEntropy:
+		fault = crossEntropy(p, out, in)
 	default:
 		return driver.Errorf(driver.ErrCapability, "the CPU has no kernel for %s", p.Kind()).Because(errors.ErrUnsupported).
 			Check("run it on the device that it was written for")

@@ -1,12 +1,15 @@
 package reference
 
 import (
+	"github.com/ingot/ingot/tensor/driver"
+
 	"math"
 	"slices"
 )
 
 // softmax computes y = e^(x - max) / Σ e^(x - max) along axis.
-func softmax(axis int, y, x *array) {
+func softmax(p *driver.Softmax, y, x *array) {
+	axis := p.Axis
 	line := make([]float64, x.Shape[axis])
 	for index := range indices(x.Shape, axis) {
 		x.load(line, x.at(index...), axis)
@@ -27,7 +30,8 @@ func softmaxLine(line []float64) {
 }
 
 // layerNorm computes y = (x - mean) / √(variance + epsilon) · weight + bias along the last axis.
-func layerNorm(epsilon float64, y, x, weight, bias *array) {
+func layerNorm(p *driver.LayerNorm, y, x, weight, bias *array) {
+	epsilon := p.Epsilon
 	axis := len(x.Shape) - 1
 	line := make([]float64, x.Shape[axis])
 	n := float64(len(line))

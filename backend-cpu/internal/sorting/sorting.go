@@ -1,0 +1,12 @@
+package sorting
+
+import (
+	"context"
+
+	"github.com/ingot/ingot/backend-cpu/internal/reference"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func Launch(ctx context.Context, p *driver.Sort, out, in []driver.Operand) error {
+	return reference.Run(p, out, in)
+}

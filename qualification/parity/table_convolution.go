@@ -1,0 +1,3 @@
+package parity
+
+func convolutionOps() []op { return nil }

@@ -1,0 +1,3 @@
+package parity
+
+func factoryOps() []op { return nil }

@@ -1,0 +1,3 @@
+package parity
+
+func lossOps() []op { return nil }

@@ -1,0 +1,3 @@
+package parity
+
+func randomOps() []op { return nil }

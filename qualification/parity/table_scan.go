@@ -1,0 +1,3 @@
+package parity
+
+func scanOps() []op { return nil }

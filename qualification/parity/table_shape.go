@@ -1,0 +1,3 @@
+package parity
+
+func shapeOps() []op { return nil }

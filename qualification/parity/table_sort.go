@@ -1,0 +1,3 @@
+package parity
+
+func sortOps() []op { return nil }

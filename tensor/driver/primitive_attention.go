@@ -1,0 +1,34 @@
+package driver
+
+// Attention computes y = softmax(Scale·q·kᵀ + mask)·v without storing the scores.
+//
+//	out: y [batch, heads, queries, dv]
+//	in:  q [batch, heads, queries, d]
+//	     k [slots, groups, keys, d]
+//	     v [slots, groups, keys, dv]; all four of one float dtype
+//	     mask [batch, heads, queries, keys], optional: Bool (true is seen) or of q's dtype (added)
+//	     slot [batch], optional, I32: batch row b reads k[slot[b]], or else k[b]
+//	     length [batch], optional, I32: batch row b has only its first length[b] keys
+//
+// Groups divides heads, and head h reads group h / (heads/groups). Keys past a
+// row's length are never read, and work is in proportion to the length: that
+// part of a cache may hold anything. A key hidden by Causal or a Bool mask has
+// no effect on the queries it is hidden from, provided that its value is finite.
+// A query whose scores are all hidden or -∞ gives zeros. A slot outside
+// 0 ≤ s < slots or a length outside 0 ≤ n ≤ keys raises [FaultIndex].
+type Attention struct {
+	Scale  float64
+	Causal Causal
+}
+
+// Causal says which keys a query sees, by their positions.
+type Causal uint8
+
+// The alignments of the causal mask. They agree when there are as many keys as queries.
+const (
+	NotCausal         Causal = iota // Every query sees every key.
+	CausalTopLeft                   // Query i sees keys 0 to i, as with PyTorch's is_causal.
+	CausalBottomRight               // The last query sees the last key: the queries are the newest positions of a cache.
+)
+
+func (*Attention) Kind() string { return "Attention" }

@@ -1,0 +1,5 @@
+package driver
+
+type Random struct{}
+
+func (*Random) Kind() string { return "Random" }

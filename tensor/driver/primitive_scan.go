@@ -1,0 +1,5 @@
+package driver
+
+type Scan struct{}
+
+func (*Scan) Kind() string { return "Scan" }

@@ -1,0 +1,5 @@
+package driver
+
+type Sort struct{}
+
+func (*Sort) Kind() string { return "Sort" }
