@@ -14,7 +14,10 @@ import (
 // Workload returns the known answers, under the name "contract". They are the same at each depth.
 func Workload() qualification.Workload {
 	var cases []qualification.Case
-	for _, k := range slices.Concat(views(), empties(), specials(), precision(), limits(), faults()) {
+	for _, k := range slices.Concat(
+		views(), empties(), specials(), precision(), limits(), faults(),
+		knownElementwise(), knownRandom(), knownReduction(), knownIndex(), knownConvolution(), knownRow(),
+	) {
 		cases = append(cases, qualification.Case{Name: k.name, Run: k.run})
 	}
 	return qualification.List("contract", cases...)

@@ -1,0 +1,3 @@
+package contract
+
+func knownConvolution() []known { return nil }

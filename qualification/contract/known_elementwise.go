@@ -1,0 +1,3 @@
+package contract
+
+func knownElementwise() []known { return nil }

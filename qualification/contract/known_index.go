@@ -1,0 +1,3 @@
+package contract
+
+func knownIndex() []known { return nil }

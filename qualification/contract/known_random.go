@@ -1,0 +1,3 @@
+package contract
+
+func knownRandom() []known { return nil }

@@ -1,0 +1,3 @@
+package contract
+
+func knownReduction() []known { return nil }

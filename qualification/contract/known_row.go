@@ -1,0 +1,3 @@
+package contract
+
+func knownRow() []known { return nil }
