@@ -7,14 +7,14 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// Axes says which dimensions a reduction folds. The zero value is [All].
+// Axes says which dimensions a reduction folds. The zero value is [AllDims].
 type Axes struct {
 	dims       []int
 	some, keep bool
 }
 
-// All folds every dimension, which gives a 0-d tensor.
-var All Axes
+// AllDims folds every dimension, which gives a 0-d tensor.
+var AllDims Axes
 
 // Over folds the given dimensions; a negative one counts from the end. With
 // none given, none is folded.

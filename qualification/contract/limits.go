@@ -38,7 +38,7 @@ func limits() []known {
 			x, seven := s.Own(tensor.Zeros(s.trial.Device, tensor.U8, 2*(s.fullAxis()*share+1))), s.tensor(tensor.U8, "7")
 			s.pastTheGrid(0, func() { s.CopyInto(s.Slice(x, 0, 1, x.Len(), 2), seven) })
 			s.is(s.Narrow(x, 0, -4, 4), tensor.U8, "[0 7 0 7]")
-			s.is(s.Min(s.Slice(x, 0, 1, x.Len(), 2), ops.All), tensor.U8, "7")
+			s.is(s.Min(s.Slice(x, 0, 1, x.Len(), 2), ops.AllDims), tensor.U8, "7")
 		}},
 		{"limits/a-larger-batch-than-a-grid-axis", func(s desk) {
 			n := s.fullAxis() + 2
@@ -57,10 +57,10 @@ func limits() []known {
 			s.all(s.AddScalar(s.Reshape(s.filled(tensor.F32, "1", n), 1, n), 1), "2", exactly)
 		}},
 		{"limits/sums-at-any-subgroup-width", func(s desk) {
-			s.equals(s.Sum(s.counting(7), ops.All), "28")
-			s.equals(s.Sum(s.counting(33), ops.All), "561")
-			s.equals(s.Sum(s.counting(65), ops.All), "2145")
-			s.equals(s.Sum(s.counting(129), ops.All), "8385")
+			s.equals(s.Sum(s.counting(7), ops.AllDims), "28")
+			s.equals(s.Sum(s.counting(33), ops.AllDims), "561")
+			s.equals(s.Sum(s.counting(65), ops.AllDims), "2145")
+			s.equals(s.Sum(s.counting(129), ops.AllDims), "8385")
 		}},
 		{"limits/long-rows-fit-the-workgroup", func(s desk) {
 			const n = 2048 // More invocations than any device allows.

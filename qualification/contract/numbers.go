@@ -17,10 +17,10 @@ func specials() []known {
 	return []known{
 		{"specials/extremes-stop-at-NaN", func(s desk) {
 			x := s.f32("[2 NaN 9 NaN]")
-			s.equals(s.Max(x, ops.All), "NaN")
-			s.equals(s.Min(x, ops.All), "NaN")
-			s.is(s.ArgMax(x, ops.All), tensor.I64, "1")
-			s.is(s.ArgMin(x, ops.All), tensor.I64, "1")
+			s.equals(s.Max(x, ops.AllDims), "NaN")
+			s.equals(s.Min(x, ops.AllDims), "NaN")
+			s.is(s.ArgMax(x, ops.AllDims), tensor.I64, "1")
+			s.is(s.ArgMin(x, ops.AllDims), tensor.I64, "1")
 		}},
 		{"specials/bounds-do-not-hide-NaN", func(s desk) {
 			x, zero := s.f32("[NaN -2 3]"), s.f32("0")
@@ -62,9 +62,9 @@ func specials() []known {
 func precision() []known {
 	return []known{
 		{"precision/halves-accumulate-in-f32", func(s desk) {
-			s.is(s.Sum(s.filled(tensor.F16, "1", 3000), ops.All), tensor.F16, "3000")
-			s.is(s.Sum(s.filled(tensor.BF16, "1", 1000), ops.All), tensor.BF16, "1000")
-			s.is(s.Mean(s.filled(tensor.F16, "30000", 4), ops.All), tensor.F16, "30000")
+			s.is(s.Sum(s.filled(tensor.F16, "1", 3000), ops.AllDims), tensor.F16, "3000")
+			s.is(s.Sum(s.filled(tensor.BF16, "1", 1000), ops.AllDims), tensor.BF16, "1000")
+			s.is(s.Mean(s.filled(tensor.F16, "30000", 4), ops.AllDims), tensor.F16, "30000")
 			s.all(s.Softmax(s.filled(tensor.BF16, "0", 1024), 0), "0.0009765625", exactly)
 		}},
 		{"precision/bf16-rounds-to-nearest-even", func(s desk) {
@@ -78,8 +78,8 @@ func precision() []known {
 		}},
 		{"precision/variance-survives-a-large-mean", func(s desk) {
 			x := s.f32("[10000 10001 10002]")
-			centred := s.Sub(x, s.Mean(x, ops.All))
-			s.near(s.Mean(s.Mul(centred, centred), ops.All), "0.6666667")
+			centred := s.Sub(x, s.Mean(x, ops.AllDims))
+			s.near(s.Mean(s.Mul(centred, centred), ops.AllDims), "0.6666667")
 			s.near(s.LayerNorm(x, nil, nil, 1e-5), "[-1.224736 0 1.224736]")
 		}},
 		{"precision/a-long-strided-sum-keeps-growing", func(s desk) {

@@ -96,7 +96,7 @@ func empties() []known {
 		{"empty/a-single-value-has-no-dimensions", func(s desk) {
 			x := s.Select(s.f32("[7]"), 0, 0)
 			s.equals(x, "7")
-			s.equals(s.Sum(x, ops.All), "7")
+			s.equals(s.Sum(x, ops.AllDims), "7")
 			s.equals(s.Mul(x, s.f32("[1 2]")), "[7 14]")
 		}},
 	}

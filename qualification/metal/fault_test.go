@@ -192,6 +192,6 @@ func TestAPipelineOfAnotherWidthIsNeverRun(t *testing.T) {
 	d := r.device(t)
 	x := floats(t, d, slices.Repeat([]float32{1}, 1000)...)
 	r.Set(standin.MetalWidth, 16)
-	wantFloats(t, must(ops.Sum(x, ops.All))(t), 1000)
+	wantFloats(t, must(ops.Sum(x, ops.AllDims))(t), 1000)
 	wantFallbacks(t, d, map[int]uint64{1: 1})
 }

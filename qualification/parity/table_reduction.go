@@ -26,7 +26,7 @@ func reductionOps() []op {
 
 func folding(f func(scope, *tensor.Tensor, ops.Axes) *tensor.Tensor) caller {
 	return func(s scope, x operands) *tensor.Tensor {
-		axes := ops.All
+		axes := ops.AllDims
 		if dims := x.ints("dims"); dims != nil {
 			axes = ops.Over(dims...)
 		}
