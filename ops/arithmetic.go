@@ -7,18 +7,19 @@ func (s *Scope) Add(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(add, a
 
 var add = &Binary{Name: "ops.Add", DTypes: Numbers, Value: Expr.Add}
 
-// AddInPlace adds b, broadcast, to dst. If the two overlap, the result is that
-// of [Scope.Add] all the same.
-func (s *Scope) AddInPlace(dst, b *tensor.Tensor) {
-	s.dispatchInto(s.binary(addInPlace, dst, b), dst, dst, b)
-}
-
-var addInPlace = &Binary{Name: "ops.AddInPlace", DTypes: Numbers, Value: Expr.Add}
-
 // AddScalar returns x + value, for a Go integer or float. A scalar never widens
 // a tensor: one that an integer x cannot hold is an error.
 func (s *Scope) AddScalar(x *tensor.Tensor, value any) *tensor.Tensor {
 	return s.binaryScalar("ops.AddScalar", add, x, value)
+}
+
+// AddInPlace adds b, broadcast, to dst. If the two overlap, the result is that
+// of [Scope.Add] all the same.
+func (s *Scope) AddInPlace(dst, b *tensor.Tensor) { s.binaryInPlace("ops.AddInPlace", add, dst, b) }
+
+// AddScalarInPlace adds value to dst.
+func (s *Scope) AddScalarInPlace(dst *tensor.Tensor, value any) {
+	s.scalarInPlace("ops.AddScalarInPlace", add, dst, value)
 }
 
 // Sub returns a - b, broadcast.
@@ -26,20 +27,64 @@ func (s *Scope) Sub(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(sub, a
 
 var sub = &Binary{Name: "ops.Sub", DTypes: Numbers, Value: Expr.Sub}
 
+// SubScalar returns x - value.
+func (s *Scope) SubScalar(x *tensor.Tensor, value any) *tensor.Tensor {
+	return s.binaryScalar("ops.SubScalar", sub, x, value)
+}
+
+// RsubScalar returns value - x.
+func (s *Scope) RsubScalar(x *tensor.Tensor, value any) *tensor.Tensor {
+	return s.scalarBinary("ops.RsubScalar", sub, value, x)
+}
+
+// SubInPlace subtracts b, broadcast, from dst.
+func (s *Scope) SubInPlace(dst, b *tensor.Tensor) { s.binaryInPlace("ops.SubInPlace", sub, dst, b) }
+
+// SubScalarInPlace subtracts value from dst.
+func (s *Scope) SubScalarInPlace(dst *tensor.Tensor, value any) {
+	s.scalarInPlace("ops.SubScalarInPlace", sub, dst, value)
+}
+
 // Mul returns a · b elementwise, broadcast.
 func (s *Scope) Mul(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(mul, a, b) }
 
 var mul = &Binary{Name: "ops.Mul", DTypes: Numbers, Value: Expr.Mul}
 
-// MulScalar returns x · value, for a Go integer or float that x's dtype can hold.
+// MulScalar returns x · value.
 func (s *Scope) MulScalar(x *tensor.Tensor, value any) *tensor.Tensor {
 	return s.binaryScalar("ops.MulScalar", mul, x, value)
 }
 
-// Div returns a / b for floats, broadcast.
+// MulInPlace multiplies dst by b, broadcast.
+func (s *Scope) MulInPlace(dst, b *tensor.Tensor) { s.binaryInPlace("ops.MulInPlace", mul, dst, b) }
+
+// MulScalarInPlace multiplies dst by value.
+func (s *Scope) MulScalarInPlace(dst *tensor.Tensor, value any) {
+	s.scalarInPlace("ops.MulScalarInPlace", mul, dst, value)
+}
+
+// Div returns a / b for floats, broadcast. Integers have [Scope.FloorDiv] and [Scope.TruncDiv].
 func (s *Scope) Div(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(div, a, b) }
 
 var div = &Binary{Name: "ops.Div", DTypes: Floats, Value: Expr.Div}
+
+// DivScalar returns x / value.
+func (s *Scope) DivScalar(x *tensor.Tensor, value any) *tensor.Tensor {
+	return s.binaryScalar("ops.DivScalar", div, x, value)
+}
+
+// RdivScalar returns value / x.
+func (s *Scope) RdivScalar(x *tensor.Tensor, value any) *tensor.Tensor {
+	return s.scalarBinary("ops.RdivScalar", div, value, x)
+}
+
+// DivInPlace divides dst by b, broadcast.
+func (s *Scope) DivInPlace(dst, b *tensor.Tensor) { s.binaryInPlace("ops.DivInPlace", div, dst, b) }
+
+// DivScalarInPlace divides dst by value.
+func (s *Scope) DivScalarInPlace(dst *tensor.Tensor, value any) {
+	s.scalarInPlace("ops.DivScalarInPlace", div, dst, value)
+}
 
 // Maximum returns the larger of a and b, broadcast, or NaN where either is.
 func (s *Scope) Maximum(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(maximum, a, b) }

@@ -34,7 +34,7 @@ type Binary struct {
 	DTypes DTypes
 	Value  func(a, b Expr) Expr
 
-	compiled, withScalar byDType
+	compiled, scalarRight, scalarLeft byDType
 }
 
 // Unary applies op to each element of x.
@@ -42,14 +42,35 @@ func (s *Scope) Unary(op *Unary, x *tensor.Tensor) *tensor.Tensor {
 	if op == nil || op.Value == nil {
 		s.check("ops.Unary", undefined())
 	}
-	s.need(op.Name, op.DTypes&unpacked, x)
-	d := x.DType()
-	return s.dispatch(s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d)) }), x)
+	return s.dispatch(s.unary(op.Name, op, x), x)
 }
 
 // Binary applies op to each pair of elements of a and b.
 func (s *Scope) Binary(op *Binary, a, b *tensor.Tensor) *tensor.Tensor {
-	return s.dispatch(s.binary(op, a, b), a, b)
+	if op == nil || op.Value == nil {
+		s.check("ops.Binary", undefined())
+	}
+	return s.dispatch(s.binary(op.Name, op, a, b), a, b)
+}
+
+// UnaryInPlace replaces each element of dst by op of it, which must have dst's dtype.
+//
+// Like every operation that ends in InPlace, it raises dst's version by one, and
+// refuses a dst that holds one element several times, as an expanded view does.
+func (s *Scope) UnaryInPlace(op *Unary, dst *tensor.Tensor) {
+	if op == nil || op.Value == nil {
+		s.check("ops.UnaryInPlace", undefined())
+	}
+	s.unaryInPlace(op.Name, op, dst)
+}
+
+// BinaryInPlace replaces dst by op of dst and b, broadcast. If the two overlap,
+// the result is that of [Scope.Binary] all the same.
+func (s *Scope) BinaryInPlace(op *Binary, dst, b *tensor.Tensor) {
+	if op == nil || op.Value == nil {
+		s.check("ops.BinaryInPlace", undefined())
+	}
+	s.binaryInPlace(op.Name, op, dst, b)
 }
 
 // Apply is [Scope.Unary] outside a scope.
@@ -66,28 +87,62 @@ func (op *Binary) Apply(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Binary(op, a, b)), nil
 }
 
-func (s *Scope) binary(op *Binary, a, b *tensor.Tensor) *mapOp {
-	if op == nil || op.Value == nil {
-		s.check("ops.Binary", undefined())
-	}
-	d := a.DType()
-	if m := op.compiled[d].Load(); m != nil && b.DType() == d {
-		return m // The dtype passed once, and dispatch checks the rest.
-	}
-	s.needAlike(op.Name, op.DTypes&unpacked, a, b)
-	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d), input(1, d)) })
+// One definition serves several operations, so the methods below take the name that the user called.
+
+func (s *Scope) unary(name string, op *Unary, x *tensor.Tensor) *mapOp {
+	s.need(name, op.DTypes&unpacked, x)
+	d := x.DType()
+	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d)) }).named(name)
 }
 
-// binaryScalar applies op to x and a Go number. The number is an argument of
-// the kernel, so a new value compiles nothing.
-func (s *Scope) binaryScalar(name string, op *Binary, x *tensor.Tensor, value any) *tensor.Tensor {
+func (s *Scope) binary(name string, op *Binary, a, b *tensor.Tensor) *mapOp {
+	d := a.DType()
+	if m := op.compiled[d].Load(); m != nil && b.DType() == d {
+		return m.named(name) // The dtype passed once, and dispatch checks the rest.
+	}
+	s.needAlike(name, op.DTypes&unpacked, a, b)
+	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d), input(1, d)) }).named(name)
+}
+
+// withScalar is op of x and a Go number. The number is an argument of the
+// kernel, so a new value compiles nothing.
+func (s *Scope) withScalar(name string, op *Binary, x *tensor.Tensor, value any) *mapOp {
 	s.need(name, op.DTypes, x)
 	d := x.DType()
-	scalar, err := driver.ScalarOf(d, value)
-	s.check(name, err)
-	m := *s.compile(&op.withScalar, name, d, func() Expr { return op.Value(input(0, d), driver.Param(0, d)) })
-	m.primitive = &driver.Map{Program: m.program, Params: []driver.Scalar{scalar}}
-	return s.dispatch(&m, x)
+	m := s.compile(&op.scalarRight, name, d, func() Expr { return op.Value(input(0, d), driver.Param(0, d)) })
+	return newMapOp(name, m.program, s.scalar(name, d, value))
+}
+
+func (s *Scope) binaryScalar(name string, op *Binary, x *tensor.Tensor, value any) *tensor.Tensor {
+	return s.dispatch(s.withScalar(name, op, x, value), x)
+}
+
+// scalarBinary is binaryScalar with the number as op's first operand.
+func (s *Scope) scalarBinary(name string, op *Binary, value any, x *tensor.Tensor) *tensor.Tensor {
+	s.need(name, op.DTypes, x)
+	d := x.DType()
+	m := s.compile(&op.scalarLeft, name, d, func() Expr { return op.Value(driver.Param(0, d), input(0, d)) })
+	return s.dispatch(newMapOp(name, m.program, s.scalar(name, d, value)), x)
+}
+
+func (s *Scope) unaryInPlace(name string, op *Unary, dst *tensor.Tensor) {
+	s.dispatchInto(s.unary(name, op, dst), dst, dst)
+}
+
+func (s *Scope) binaryInPlace(name string, op *Binary, dst, b *tensor.Tensor) {
+	s.dispatchInto(s.binary(name, op, dst, b), dst, dst, b)
+}
+
+func (s *Scope) scalarInPlace(name string, op *Binary, dst *tensor.Tensor, value any) {
+	s.dispatchInto(s.withScalar(name, op, dst, value), dst, dst)
+}
+
+// named returns m, which has no scalars, under the given name.
+func (m *mapOp) named(name string) *mapOp {
+	if m.name == name {
+		return m
+	}
+	return newMapOp(name, m.program)
 }
 
 func undefined() error {
@@ -117,35 +172,8 @@ func (s *Scope) cached(slot *atomic.Pointer[mapOp], name string, formula func() 
 	if m == nil {
 		program, err := driver.Compile(formula())
 		s.check(name, err)
-		m = &mapOp{launcher{name, &driver.Map{Program: program}}, program}
+		m = newMapOp(name, program)
 		slot.Store(m)
 	}
 	return m
-}
-
-// A mapOp is the Map primitive: its result has the shape to which its inputs broadcast.
-type mapOp struct {
-	launcher
-	program *driver.Program
-}
-
-func (*mapOp) InPlace(int) bool { return true }
-
-func (m *mapOp) Infer(out, in []tensor.Spec) (err error) {
-	p, shape := m.program, in[0].Shape
-	for i, d := range p.Inputs {
-		if d != 0 && (i >= len(in) || d != in[i].DType) {
-			return driver.Errorf(tensor.ErrValue, "the formula reads an input that it was not given").Check("build it from its arguments alone")
-		}
-	}
-	for _, spec := range in[1:] {
-		if shape, err = driver.Broadcast(shape, spec.Shape); err != nil {
-			return err
-		}
-	}
-	if len(p.Params) > len(m.primitive.(*driver.Map).Params) {
-		return driver.Errorf(tensor.ErrValue, "the formula reads a parameter that it was not given").Check("build it from its arguments alone")
-	}
-	out[0] = tensor.Spec{DType: p.Code[p.Outputs[0]].DType, Shape: shape}
-	return nil
 }

@@ -42,6 +42,14 @@ func Add(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Add(a, b)), nil
 }
 
+// AddScalar returns x + value, for a Go integer or float. A scalar never widens
+// a tensor: one that an integer x cannot hold is an error.
+func AddScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AddScalar(x, value)), nil
+}
+
 // AddInPlace adds b, broadcast, to dst. If the two overlap, the result is that
 // of [Add] all the same.
 func AddInPlace(dst, b *tensor.Tensor) (err error) {
@@ -51,12 +59,12 @@ func AddInPlace(dst, b *tensor.Tensor) (err error) {
 	return nil
 }
 
-// AddScalar returns x + value, for a Go integer or float. A scalar never widens
-// a tensor: one that an integer x cannot hold is an error.
-func AddScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+// AddScalarInPlace adds value to dst.
+func AddScalarInPlace(dst *tensor.Tensor, value any) (err error) {
 	s := begin()
 	defer s.end(&err)
-	return s.Keep(s.AddScalar(x, value)), nil
+	s.AddScalarInPlace(dst, value)
+	return nil
 }
 
 // Sub returns a - b, broadcast.
@@ -66,6 +74,36 @@ func Sub(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Sub(a, b)), nil
 }
 
+// SubScalar returns x - value.
+func SubScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.SubScalar(x, value)), nil
+}
+
+// RsubScalar returns value - x.
+func RsubScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RsubScalar(x, value)), nil
+}
+
+// SubInPlace subtracts b, broadcast, from dst.
+func SubInPlace(dst, b *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.SubInPlace(dst, b)
+	return nil
+}
+
+// SubScalarInPlace subtracts value from dst.
+func SubScalarInPlace(dst *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.SubScalarInPlace(dst, value)
+	return nil
+}
+
 // Mul returns a · b elementwise, broadcast.
 func Mul(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -73,18 +111,64 @@ func Mul(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Mul(a, b)), nil
 }
 
-// MulScalar returns x · value, for a Go integer or float that x's dtype can hold.
+// MulScalar returns x · value.
 func MulScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.MulScalar(x, value)), nil
 }
 
-// Div returns a / b for floats, broadcast.
+// MulInPlace multiplies dst by b, broadcast.
+func MulInPlace(dst, b *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.MulInPlace(dst, b)
+	return nil
+}
+
+// MulScalarInPlace multiplies dst by value.
+func MulScalarInPlace(dst *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.MulScalarInPlace(dst, value)
+	return nil
+}
+
+// Div returns a / b for floats, broadcast. Integers have [FloorDiv] and [TruncDiv].
 func Div(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Div(a, b)), nil
+}
+
+// DivScalar returns x / value.
+func DivScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.DivScalar(x, value)), nil
+}
+
+// RdivScalar returns value / x.
+func RdivScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RdivScalar(x, value)), nil
+}
+
+// DivInPlace divides dst by b, broadcast.
+func DivInPlace(dst, b *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.DivInPlace(dst, b)
+	return nil
+}
+
+// DivScalarInPlace divides dst by value.
+func DivScalarInPlace(dst *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.DivScalarInPlace(dst, value)
+	return nil
 }
 
 // Maximum returns the larger of a and b, broadcast, or NaN where either is.
@@ -130,6 +214,122 @@ func Attention(q, k, v *tensor.Tensor, options AttentionOptions) (_ *tensor.Tens
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Attention(q, k, v, options)), nil
+}
+
+// Where returns a where condition, a Bool tensor, is true and b elsewhere. All three broadcast.
+func Where(condition, a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Where(condition, a, b)), nil
+}
+
+// MaskedFill returns x with value wherever mask, a Bool tensor, is true. The two
+// broadcast. A finite value beyond the range of x's dtype is an error.
+func MaskedFill(x, mask *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MaskedFill(x, mask, value)), nil
+}
+
+// MaskedFillInPlace sets dst to value wherever mask, broadcast, is true.
+func MaskedFillInPlace(dst, mask *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.MaskedFillInPlace(dst, mask, value)
+	return nil
+}
+
+// FillInPlace sets every element of dst to value. A finite value beyond the range of dst's dtype is an error.
+func FillInPlace(dst *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.FillInPlace(dst, value)
+	return nil
+}
+
+// Eq returns a = b, broadcast, as Bools. NaN equals nothing.
+func Eq(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Eq(a, b)), nil
+}
+
+// EqScalar returns x = value as Bools. As in PyTorch, the value is first
+// rounded to x's dtype, here and in the other comparisons.
+func EqScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.EqScalar(x, value)), nil
+}
+
+// Ne returns a ≠ b, broadcast, as Bools. NaN differs from everything.
+func Ne(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Ne(a, b)), nil
+}
+
+// NeScalar returns x ≠ value as Bools.
+func NeScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.NeScalar(x, value)), nil
+}
+
+// Lt returns a < b, broadcast, as Bools.
+func Lt(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Lt(a, b)), nil
+}
+
+// LtScalar returns x < value as Bools.
+func LtScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LtScalar(x, value)), nil
+}
+
+// Le returns a ≤ b, broadcast, as Bools.
+func Le(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Le(a, b)), nil
+}
+
+// LeScalar returns x ≤ value as Bools.
+func LeScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LeScalar(x, value)), nil
+}
+
+// Gt returns a > b, broadcast, as Bools.
+func Gt(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Gt(a, b)), nil
+}
+
+// GtScalar returns x > value as Bools.
+func GtScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.GtScalar(x, value)), nil
+}
+
+// Ge returns a ≥ b, broadcast, as Bools.
+func Ge(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Ge(a, b)), nil
+}
+
+// GeScalar returns x ≥ value as Bools.
+func GeScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.GeScalar(x, value)), nil
 }
 
 // Copy returns a contiguous tensor with x's elements and storage of its own.
