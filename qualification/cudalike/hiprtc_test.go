@@ -2,18 +2,13 @@ package cudalike
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/ingot/ingot/internal/atomicfile"
 	"github.com/ingot/ingot/internal/codeobject"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
@@ -33,9 +28,7 @@ var processors = []int{0x90a, 0x942, 0x1100}
 // compiles. They load, but cannot run.
 type compiler struct {
 	hal.Device
-	// known has what came of each source so far, by its hash. It is kept in a file between runs.
-	known map[string]codeobject.Kernel
-	file  string
+	memo[codeobject.Kernel]
 }
 
 func withHiprtc(t *testing.T, processor int, test func(*testing.T, *compiler)) {
@@ -44,16 +37,10 @@ func withHiprtc(t *testing.T, processor int, test func(*testing.T, *compiler)) {
 		r := amd.rig(t)
 		r.Set(standin.ROCmProcessor, processor)
 		r.libraries.compiler, r.libraries.blas = filepath.Join(folder, "lib", "libhiprtc.so.6"), "off"
-		c := &compiler{Device: r.bare(t), known: map[string]codeobject.Kernel{}}
-		c.file = filepath.Join(folder, "compiled-"+hash([]byte(c.Identity()))+".json")
-		if text, err := os.ReadFile(c.file); err == nil {
-			check(t, json.Unmarshal(text, &c.known))
-		}
-		test(t, c)
+		d := r.bare(t)
+		test(t, &compiler{d, recall[codeobject.Kernel](t, folder, d)})
 	})
 }
-
-func hash(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }
 
 // compile builds the sources as one text, since hiprtc spends longer on its own
 // header than on most kernels. Each stands in a namespace, under a name of its own.
@@ -74,19 +61,13 @@ func (c *compiler) compile(t *testing.T, sources []hal.Source) {
 	for i, s := range sources {
 		c.known[hash(s.Code)] = object.Kernels[entry(i)]
 	}
-	check(t, atomicfile.WriteBytes(c.file, must(json.Marshal(c.known))(t)))
+	c.save(t)
 }
 
 // describe returns the code object's description of each source.
 func (c *compiler) describe(t *testing.T, sources []hal.Source) (described []codeobject.Kernel) {
-	fresh := map[string]hal.Source{}
-	for _, s := range sources {
-		if _, ok := c.known[hash(s.Code)]; !ok {
-			fresh[hash(s.Code)] = s
-		}
-	}
 	const perUnit = 64
-	for unit := range slices.Chunk(slices.Collect(maps.Values(fresh)), perUnit) {
+	for unit := range slices.Chunk(c.fresh(sources), perUnit) {
 		c.compile(t, unit)
 	}
 	for _, s := range sources {

@@ -70,7 +70,7 @@ func TestKernelsForALargeModelDoNotSpillOnCUDA(t *testing.T) {
 					source.Workgroup, source.ArgumentBytes, source.IR = [3]int{k.WorkgroupSize, 1, 1}, k.ArgBytes(), k
 					sources = append(sources, source)
 				}
-				compileAll(t, d, sources)
+				c.compile(t, d, sources)
 			})
 		}
 	}

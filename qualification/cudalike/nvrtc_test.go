@@ -5,9 +5,11 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -21,9 +23,13 @@ import (
 // A toolchain is a release of the real NVRTC, and the card that it compiles for.
 type toolchain struct{ major, card int }
 
+func (c toolchain) toolkit(t *testing.T) string {
+	return testenv.Variable(t, fmt.Sprint("INGOT_TEST_CUDA", c.major), fmt.Sprint("NVRTC ", c.major))
+}
+
 // open returns a device of the stand-in driver whose kernels the real NVRTC compiles. They load, but cannot run.
 func (c toolchain) open(t *testing.T) hal.Device {
-	toolkit := testenv.Variable(t, fmt.Sprint("INGOT_TEST_CUDA", c.major), fmt.Sprint("NVRTC ", c.major))
+	toolkit := c.toolkit(t)
 	r := nvidia.rig(t)
 	r.Set(standin.CUDADriverVersion, 13000)
 	r.Set(standin.CUDAComputeCapability, c.card)
@@ -43,24 +49,28 @@ func compileWithNVRTC(t *testing.T, sources []hal.Source) {
 	}
 	for turn, c := range toolchains {
 		var share []hal.Source
-		for i, source := range sources {
+		for _, source := range sources {
 			light := slices.Contains([]string{"map", "map_transposed", "reduce", "gather", "scatter"}, source.IR.Name)
-			if !light || testenv.Full() || i%len(toolchains) == turn {
+			if !light || testenv.Full() || int(crc32.ChecksumIEEE(source.Code)%uint32(len(toolchains))) == turn {
 				share = append(share, source)
 			}
 		}
-		t.Run(c.String(), func(t *testing.T) { compileAll(t, c.open(t), share) })
+		t.Run(c.String(), func(t *testing.T) { c.compile(t, c.open(t), share) })
 	}
 }
 
-func compileAll(t *testing.T, d hal.Device, sources []hal.Source) {
+// A footprint is what a kernel takes: registers, and bytes for what is spilled.
+type footprint struct{ Registers, Frame uint32 }
+
+func (c toolchain) compile(t *testing.T, d hal.Device, sources []hal.Source) {
 	if len(sources) == 0 {
 		t.Fatal("there is no kernel to compile")
 	}
+	m := recall[footprint](t, c.toolkit(t), d)
+	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	registers := make([]uint32, len(sources))
-	for i, source := range sources {
+	for _, source := range m.fresh(sources) {
 		group.Go(func() error {
 			// Build also checks the parameters' size in the PTX against the IR's.
 			k, cubin, err := d.Build(&source, nil)
@@ -69,14 +79,25 @@ func compileAll(t *testing.T, d hal.Device, sources []hal.Source) {
 			}
 			k.Free()
 			usage, err := resources(cubin)
-			if registers[i] = usage[registerCount]; err == nil && usage[frameBytes] > 0 {
-				t.Errorf("kernel %d, %s, has %d registers and spills into %d bytes", i, source.Entry, usage[registerCount], usage[frameBytes])
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				m.known[hash(source.Code)] = footprint{usage[registerCount], usage[frameBytes]}
 			}
 			return err
 		})
 	}
-	check(t, group.Wait())
-	t.Logf("%d kernels use at most %d registers", len(sources), slices.Max(registers))
+	err := group.Wait()
+	m.save(t)
+	check(t, err)
+	var most uint32
+	for i, source := range sources {
+		f := m.known[hash(source.Code)]
+		if most = max(most, f.Registers); f.Frame > 0 {
+			t.Errorf("kernel %d, %s, has %d registers and spills into %d bytes", i, source.Entry, f.Registers, f.Frame)
+		}
+	}
+	t.Logf("%d kernels use at most %d registers", len(sources), most)
 }
 
 // The attributes of a function in a cubin, as cuobjdump -elf names them.
@@ -130,7 +151,7 @@ func TestEveryOperationOfTheIRCompilesForOldAndNewCards(t *testing.T) {
 				}
 				sources = append(sources, source)
 			}
-			compileAll(t, d, sources)
+			c.compile(t, d, sources)
 		})
 	}
 }
