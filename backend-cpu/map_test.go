@@ -30,6 +30,10 @@ func TestEveryOperationMatchesTheReferenceOnEveryDType(t *testing.T) {
 		{unary(expr.Exp), near}, {unary(expr.Log), near}, {unary(expr.Log1p), near}, {unary(expr.Tanh), near}, {unary(expr.Erf), near},
 		{expr.Add, exact}, {expr.Sub, exact}, {expr.Mul, exact}, {expr.Div, exact}, {expr.Pow, near}, {expr.Max, exact}, {expr.Min, exact},
 		{expr.And, exact}, {expr.Or, exact}, {expr.Eq, exact}, {expr.Lt, exact}, {expr.Le, exact},
+		{unary(expr.Ceil), exact}, {unary(expr.Trunc), exact}, {unary(expr.Round), exact}, {expr.Rem, exact}, {expr.CopySign, exact},
+		{unary(expr.Exp2), near}, {unary(expr.Expm1), near}, {unary(expr.Log2), near}, {unary(expr.Log10), near},
+		{unary(expr.Sin), near}, {unary(expr.Cos), near}, {unary(expr.Tan), near}, {expr.Atan2, near}, {unary(expr.Erfc), tolerance{relative: 5}},
+		{expr.Xor, exact}, {expr.Shl, exact}, {expr.Shr, exact},
 		{driver.Input(2, driver.Bool).Where, exact},
 	}
 	for _, op := range operations {
@@ -113,6 +117,8 @@ func TestProgramsMatchTheReferenceOnAnyLayouts(t *testing.T) {
 		{x.Add(y)},
 		{scale},
 		{scale.Neg()},
+		{driver.Index(driver.I16)},
+		{driver.Index(driver.F32).Mul(x), driver.Index(driver.I64), driver.Index(driver.Bool)},
 		{x.Const(7), x.Sub(scale.Mul(scale)).Div(y)},
 		{x.Lt(y).Where(x.Mul(y), scale), x.Lt(y), x, x.Lt(y)},
 		{half.Mul(count.Cast(driver.F32)).Cast(driver.BF16), count.Add(count.Const(1))}, // Input 1 is not read.

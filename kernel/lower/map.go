@@ -29,7 +29,11 @@ func (l *lowering) mapProgram(p *driver.Map, out, in []driver.Operand) {
 			l.operands = append(l.operands, &in[i])
 		}
 	}
-	s := l.broadcast(out[0].Shape, l.operands)
+	s := l.broadcastInOrder(out[0].Shape, l.operands)
+	if !p.Program.Indexed { // Otherwise the order of visits gives the positions.
+		s = s.sortedBy(0)
+	}
+	s = l.coalesce(s, len(l.operands))
 	bytes := 0
 	for _, o := range l.operands {
 		bytes += o.DType.Bytes(o.Len())
@@ -43,9 +47,12 @@ func (l *lowering) mapProgram(p *driver.Map, out, in []driver.Operand) {
 	v := mapVariant{p.Program, newSweep(s, l.operands, l.mapWidth(p.Program, s))}
 	k := begin(l, "map", l.workgroup, v)
 	if f, x := k.formula(p), k.sweeper(v.sweep, s); k.isNew() {
-		mine := x.mine(k)
+		mine, positions := make([][]run, x.runsEach()), make([]ir.Value, x.runsEach())
+		for i := range mine {
+			mine[i], positions[i] = x.locate(k.group(0).Mul(len(mine)).Add(i).FMA(k.WorkgroupSize(), k.index(k.LocalID())))
+		}
 		for i, elements := range each(mine, f.load) {
-			f.apply(mine[i], elements)
+			f.apply(mine[i], elements, positions[i])
 		}
 	}
 	k.launch(v.sweep.grid(s, l.workgroup), operations, bytes)
@@ -53,6 +60,11 @@ func (l *lowering) mapProgram(p *driver.Map, out, in []driver.Operand) {
 
 // broadcast returns the space in which operands broadcast to shape, in the first one's order.
 func (l *lowering) broadcast(shape []int, operands []*driver.Operand) space {
+	return l.coalesce(l.broadcastInOrder(shape, operands).sortedBy(0), len(operands))
+}
+
+// broadcastInOrder is broadcast with shape's dimensions left as they are.
+func (l *lowering) broadcastInOrder(shape []int, operands []*driver.Operand) space {
 	s := l.space(len(shape))
 	for d, size := range shape {
 		if size == 1 {
@@ -68,7 +80,7 @@ func (l *lowering) broadcast(shape []int, operands []*driver.Operand) space {
 		}
 		s = append(s, dim{size, slices.Clip(l.numbers[start:])})
 	}
-	return l.coalesce(s.sortedBy(0), len(operands))
+	return s
 }
 
 // mapWidth returns the widest run that the first output takes as a vector and
@@ -139,8 +151,8 @@ func (f formula) load(runs []run) [][]element.Bits {
 }
 
 // apply computes and stores the outputs' runs from the inputs' elements. Both
-// are indexed as f.tensors.
-func (f formula) apply(runs []run, elements [][]element.Bits) {
+// are indexed as f.tensors. Position is that of the runs' first element.
+func (f formula) apply(runs []run, elements [][]element.Bits, position ir.Value) {
 	outputs, count := len(f.program.Outputs), runs[0].count
 	results := make([][]element.Bits, outputs)
 	faulted := count.Builder().Bool(false)
@@ -152,7 +164,7 @@ func (f formula) apply(runs []run, elements [][]element.Bits) {
 				next++
 			}
 		}
-		values, dividedByZero := element.Evaluate(count.Builder(), f.program, inputs, f.params)
+		values, dividedByZero := element.Evaluate(count.Builder(), f.program, inputs, f.params, position.Add(i))
 		faulted = faulted.Or(dividedByZero.And(count.Gt(i)))
 		for o, b := range values {
 			results[o] = append(results[o], b)

@@ -31,7 +31,7 @@ const (
 // inputs' adjacent dimension next to the innermost of s.
 func (l *lowering) transposeVariant(p *driver.Program, s space) (v transposeVariant, ok bool) {
 	const leastSide = tileSide / 4 // Below this, most of a tile would idle.
-	if s.inner().size < leastSide {
+	if s.inner().size < leastSide || p.Indexed {
 		return v, false
 	}
 	rows, room := -1, leastShared
@@ -115,6 +115,6 @@ func (v transposeVariant) build(k *kernel, a transposeArgs) {
 			}
 			elements[o] = []element.Bits{each(tiles[o], func(tile ir.Ptr) ir.Value { return tile.Load(fast.FMA(tilePitch, row)) })}
 		}
-		f.apply(runs, elements)
+		f.apply(runs, elements, k.index(0))
 	})
 }

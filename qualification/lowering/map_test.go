@@ -79,6 +79,17 @@ func TestMapCombinesManyOperands(t *testing.T) {
 	})
 }
 
+func TestMapCountsPositionsInRowMajorOrder(t *testing.T) {
+	matchReference(t, func(add func(launch)) {
+		for _, d := range []driver.DType{driver.I8, driver.F32, driver.I64} {
+			count := program(driver.Index(d))
+			add(launch{primitive: count, out: operands(blank(d, contiguous, 2051))})
+			add(launch{primitive: count, out: operands(blank(d, transposed, 9, 33))})
+		}
+		add(evaluate(tolerance{}, operands(random(driver.I32, transposed, 33, 35)), driver.Input(0, driver.I32).Add(driver.Index(driver.I32))))
+	})
+}
+
 func TestMapWorksInPlace(t *testing.T) {
 	matchReference(t, func(add func(launch)) {
 		for _, d := range []driver.DType{driver.I8, driver.I16, driver.I32} {
@@ -164,15 +175,16 @@ func TestMapIntegerArithmeticWraps(t *testing.T) {
 		for _, d := range integers {
 			x, y, in := driver.Input(0, d), driver.Input(1, d), everyPair(awkward(d))
 			add(evaluate(tolerance{}, in, x.Add(y), x.Sub(y), x.Mul(y).Lt(x), x.Neg(), x.Abs(), x.Max(y), x.Le(y).Where(x, y), x.Min(y)))
-			add(evaluate(tolerance{}, in, x.And(y), x.Or(y), x.Not(), x.Eq(y)))
-			byZero := evaluate(tolerance{}, in, x.Div(y))
+			add(evaluate(tolerance{}, in, x.And(y), x.Or(y), x.Xor(y), x.Not(), x.Eq(y)))
+			add(evaluate(tolerance{}, in, x.Shl(y), x.Shr(y), x.Shl(y.And(x.Const(127))), x.Shr(y.And(x.Const(127)))))
+			byZero := evaluate(tolerance{}, in, x.Div(y), x.Rem(y))
 			byZero.fault = driver.ErrDivideByZero
 			add(byZero)
 			// The zeros that pad the last run raise nothing.
 			add(evaluate(tolerance{}, operands(random(d, contiguous, 17), blank(d, contiguous, 17).fill(func(i int) float64 { return float64(i + 1) })), x.Div(y)))
 		}
 		x, y := driver.Input(0, driver.Bool), driver.Input(1, driver.Bool)
-		add(evaluate(tolerance{}, everyPair(vectorOf(driver.Bool, 0, 1)), x.And(y), x.Or(y), x.Not(), x.Eq(y), x.Where(y, x.Const(true))))
+		add(evaluate(tolerance{}, everyPair(vectorOf(driver.Bool, 0, 1)), x.And(y), x.Or(y), x.Xor(y), x.Not(), x.Eq(y), x.Where(y, x.Const(true))))
 	})
 }
 
@@ -185,15 +197,16 @@ func TestMapFloatArithmeticFollowsC99(t *testing.T) {
 		for _, d := range []driver.DType{driver.F32, driver.F64} {
 			x, y, edges := driver.Input(0, d), driver.Input(1, d), awkward(d)
 			add(evaluate(tolerance{}, everyPair(edges), x.Add(y), x.Sub(y), x.Mul(y), x.Neg(), x.Abs(), x.Floor(), x.Eq(y), x.Lt(y), x.Le(y)))
-			add(evaluate(tolerance{units: 3}, everyPair(edges), x.Div(y), x.Max(y), x.Min(y)))
-			// The exponents are small or decisive, since math.Pow loses a rounding for each unit of one.
-			special := vectorOf(d, 0, minusZero, 0.5, -0.5, 0.999, 1, -1, 2, -2, 3, -3, 1e30, -1e30, inf, -inf, nan)
+			add(evaluate(tolerance{}, everyPair(edges), x.Ceil(), x.Trunc(), x.Round(), x.CopySign(y), x.Rem(y)))
+			add(evaluate(tolerance{units: 3}, everyPair(edges), x.Div(y), x.Max(y), x.Min(y), x.Atan2(y)))
+			special := vectorOf(d, 0, minusZero, 0.5, -0.5, 0.999, 1, -1, 2, -2, 3, -3, 70, 1e30, -1e30, inf, -inf, nan)
 			add(evaluate(tolerance{units: 4}, everyPair(special), x.Pow(y)))
 			sweep := func(from, to float64) *operand {
 				return blank(d, contiguous, n).fill(func(i int) float64 { return from + (to-from)*float64(i)/float64(n) })
 			}
 			for _, in := range operands(edges, sweep(-5, 5), sweep(-87, 88)) {
 				add(evaluate(tolerance{units: 3}, operands(in), x.Sqrt(), x.Exp(), x.Log(), x.Log1p(), x.Tanh(), x.Erf()))
+				add(evaluate(tolerance{units: 3}, operands(in), x.Exp2(), x.Expm1(), x.Log2(), x.Log10(), x.Sin(), x.Cos(), x.Tan()))
 			}
 			add(evaluate(tolerance{}, operands(vectorOf(d, -3, -3, -3, 0, 10, 2, 49), vectorOf(d, 2, 3, 0.5, 0, 5, -10, 0.5)), x.Pow(y)))
 		}

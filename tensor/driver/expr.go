@@ -21,6 +21,9 @@ func Input(i int, d DType) Expr { return leaf(OpInput, d, uint64(i)) }
 // without a new kernel being compiled. Its dtype is d.Compute().
 func Param(i int, d DType) Expr { return leaf(OpParam, d.Compute(), uint64(i)) }
 
+// Index is the element's position among the outputs' in row-major order, cast to dtype d.
+func Index(d DType) Expr { return leaf(OpIndex, d.Compute(), 0).Cast(d) }
+
 // Const is a Go bool, integer or float as a constant of dtype d.Compute().
 func Const(d DType, value any) Expr {
 	s, err := ScalarOf(d, value)
@@ -68,17 +71,47 @@ func (x Expr) Abs() Expr { return apply(OpAbs, x) }
 // Floor is the largest whole number not above x.
 func (x Expr) Floor() Expr { return apply(OpFloor, x) }
 
+// Ceil is the smallest whole number not below x.
+func (x Expr) Ceil() Expr { return apply(OpCeil, x) }
+
+// Trunc is x without its fraction.
+func (x Expr) Trunc() Expr { return apply(OpTrunc, x) }
+
+// Round is the whole number nearest to x, ties to even.
+func (x Expr) Round() Expr { return apply(OpRound, x) }
+
 // Sqrt is √x.
 func (x Expr) Sqrt() Expr { return apply(OpSqrt, x) }
 
 // Exp is eˣ.
 func (x Expr) Exp() Expr { return apply(OpExp, x) }
 
+// Exp2 is 2ˣ.
+func (x Expr) Exp2() Expr { return apply(OpExp2, x) }
+
+// Expm1 is eˣ - 1, accurate near 0.
+func (x Expr) Expm1() Expr { return apply(OpExpm1, x) }
+
 // Log is the natural logarithm of x.
 func (x Expr) Log() Expr { return apply(OpLog, x) }
 
+// Log2 is the logarithm of x to base 2.
+func (x Expr) Log2() Expr { return apply(OpLog2, x) }
+
+// Log10 is the logarithm of x to base 10.
+func (x Expr) Log10() Expr { return apply(OpLog10, x) }
+
 // Log1p is log(1 + x), accurate near 0.
 func (x Expr) Log1p() Expr { return apply(OpLog1p, x) }
+
+// Sin is the sine of x radians.
+func (x Expr) Sin() Expr { return apply(OpSin, x) }
+
+// Cos is the cosine of x radians.
+func (x Expr) Cos() Expr { return apply(OpCos, x) }
+
+// Tan is the tangent of x radians.
+func (x Expr) Tan() Expr { return apply(OpTan, x) }
 
 // Tanh is the hyperbolic tangent of x.
 func (x Expr) Tanh() Expr { return apply(OpTanh, x) }
@@ -86,11 +119,8 @@ func (x Expr) Tanh() Expr { return apply(OpTanh, x) }
 // Erf is the error function of x.
 func (x Expr) Erf() Expr { return apply(OpErf, x) }
 
-// Relu is max(x, 0).
-func (x Expr) Relu() Expr { return x.Max(x.Const(0)) }
-
-// Sigmoid is 1 / (1 + e⁻ˣ).
-func (x Expr) Sigmoid() Expr { return x.Const(1).Div(x.Const(1).Add(x.Neg().Exp())) }
+// Erfc is 1 - erf x, accurate for large x.
+func (x Expr) Erfc() Expr { return apply(OpErfc, x) }
 
 // Not is the negation of a Bool, or the complement of an integer's bits.
 func (x Expr) Not() Expr { return apply(OpNot, x) }
@@ -107,8 +137,17 @@ func (x Expr) Mul(y Expr) Expr { return apply(OpMul, x, y) }
 // Div is x / y, as described at [OpDiv].
 func (x Expr) Div(y Expr) Expr { return apply(OpDiv, x, y) }
 
+// Rem is the remainder of x / y, as described at [OpRem].
+func (x Expr) Rem(y Expr) Expr { return apply(OpRem, x, y) }
+
 // Pow is xʸ.
 func (x Expr) Pow(y Expr) Expr { return apply(OpPow, x, y) }
+
+// Atan2 is the angle from -π to π whose sine and cosine are in the ratio of x to y.
+func (x Expr) Atan2(y Expr) Expr { return apply(OpAtan2, x, y) }
+
+// CopySign is |x| with the sign bit of y.
+func (x Expr) CopySign(y Expr) Expr { return apply(OpCopySign, x, y) }
 
 // Max is the larger of x and y, or NaN if either is.
 func (x Expr) Max(y Expr) Expr { return apply(OpMax, x, y) }
@@ -121,6 +160,15 @@ func (x Expr) And(y Expr) Expr { return apply(OpAnd, x, y) }
 
 // Or is the disjunction of Bools, or of integers' bits.
 func (x Expr) Or(y Expr) Expr { return apply(OpOr, x, y) }
+
+// Xor is the exclusive disjunction of Bools, or of integers' bits.
+func (x Expr) Xor(y Expr) Expr { return apply(OpXor, x, y) }
+
+// Shl is x shifted left by y bits, as described at [OpShl].
+func (x Expr) Shl(y Expr) Expr { return apply(OpShl, x, y) }
+
+// Shr is x shifted right by y bits, as described at [OpShl].
+func (x Expr) Shr(y Expr) Expr { return apply(OpShr, x, y) }
 
 // Eq is x = y.
 func (x Expr) Eq(y Expr) Expr { return apply(OpEq, x, y) }

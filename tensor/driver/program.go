@@ -14,6 +14,9 @@ type Instr struct {
 	Value uint64 // See OpInput, OpParam and OpConst.
 }
 
+// CanFault reports whether in raises [FaultDivide] when its second operand is 0.
+func (in Instr) CanFault() bool { return (in.Op == OpDiv || in.Op == OpRem) && in.DType.IsInteger() }
+
 // A Program is a list of expressions in straight-line form, with each distinct
 // subexpression computed once. Programs are immutable and interned: equal ones
 // are the same pointer, which a backend may use as a cache key.
@@ -23,6 +26,7 @@ type Program struct {
 	// The dtypes of the inputs and parameters by number; 0 for one that is not
 	// read. Unread ones past the last that is read are not listed.
 	Inputs, Params []DType
+	Indexed        bool // It reads [Index].
 
 	text string
 }
@@ -49,6 +53,8 @@ func Compile(outputs ...Expr) (*Program, error) {
 		switch in.Op {
 		case OpInput:
 			c.Inputs, err = declare(c.Inputs, in)
+		case OpIndex:
+			c.Indexed = true
 		case OpParam:
 			c.Params, err = declare(c.Params, in)
 		}

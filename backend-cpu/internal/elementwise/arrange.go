@@ -1,6 +1,8 @@
 package elementwise
 
 import (
+	"slices"
+
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -33,7 +35,11 @@ func (j *job) arrange(out, in []driver.Operand) {
 	j.flat[0] = n
 	shape := j.flat[:]
 	if !flat {
-		for i, l := range driver.Coalesce(out[0].Shape, layouts...) {
+		if j.program.Indexed { // The first layout decides the order of the dimensions.
+			layouts = slices.Insert(layouts, 0, driver.RowMajor(out[0].Shape...))
+		}
+		layouts = driver.Coalesce(out[0].Shape, layouts...)
+		for i, l := range layouts[len(layouts)-len(j.arrays):] {
 			shape, j.arrays[i].Strides = l.Shape, l.Strides
 		}
 	}
@@ -45,6 +51,9 @@ func (j *job) arrange(out, in []driver.Operand) {
 const squareSide = 64
 
 func (j *job) tile(shape []int) strided.Tiling {
+	if j.program.Indexed { // A tile must hold consecutive positions.
+		return strided.Runs(shape, j.blockLen)
+	}
 	last, gapless := len(shape)-1, true
 	for _, a := range j.arrays {
 		gapless = gapless && a.Strides[last] <= 1

@@ -58,7 +58,7 @@ func (j *job) run(scratch *pool.Scratch, lo, hi int) {
 // block runs the program on the frame's tile.
 func (j *job) block(f *frame) {
 	outputs, inputs := f.grids[:len(j.outputs)], f.grids[len(j.outputs):]
-	if len(j.program.Code) == 1 && len(outputs) == 1 { // A copy or a fill needs no staging.
+	if len(j.program.Code) == 1 && len(outputs) == 1 && !j.program.Indexed { // A copy or a fill needs no staging.
 		source := vec.Grid{First: f.values[0].first}
 		if len(inputs) > 0 {
 			source = inputs[len(inputs)-1]
@@ -75,6 +75,9 @@ func (j *job) block(f *frame) {
 			f.values[i] = j.compute(f, s)
 		case s.Op == driver.OpInput:
 			f.values[i] = f.load(inputs[s.Value], s)
+		case s.Op == driver.OpIndex:
+			vec.Count(f.slot(s), s.DType, f.Position(), f.Rows*f.Cols)
+			f.values[i] = value{f.slot(s), 0}
 		}
 	}
 	for o, at := range j.outputs {

@@ -82,7 +82,7 @@ func newPlan(program *driver.Program) *plan {
 	p.chunkLen = min(max(2*strided.ChunkLen/p.cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
 
 	last := len(p.steps) - 1
-	if slices.IndexFunc(p.steps, func(s step) bool { return s.arity > 0 }) == last && !p.steps[last].divides {
+	if slices.IndexFunc(p.steps, func(s step) bool { return s.arity > 0 }) == last && !p.steps[last].divides && !program.Indexed {
 		p.only = &p.steps[last]
 	}
 	return p
@@ -92,7 +92,7 @@ func (p *plan) add(in driver.Instr) {
 	s := step{Instr: in, arity: in.Op.Arity(), size: in.DType.Size(), start: p.cost, output: -1}
 	s.takesHints = vec.TakesHints(in.Op, in.DType)
 	p.hinted = p.hinted || s.takesHints
-	s.divides = in.Op == driver.OpDiv && in.DType.IsInteger()
+	s.divides = in.CanFault()
 	if s.arity > 0 {
 		for _, level := range isa.Supported() {
 			s.kernels[level] = vec.Find(level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
@@ -141,10 +141,13 @@ func (s *step) cost() int {
 	switch s.Op {
 	case driver.OpInput, driver.OpParam, driver.OpConst:
 		return 0
-	case driver.OpExp, driver.OpLog, driver.OpLog1p, driver.OpTanh, driver.OpErf:
+	case driver.OpRem, driver.OpAtan2:
 		return 8
 	case driver.OpPow:
 		return 32
+	}
+	if vec.IsFunction(s.Op) {
+		return 8
 	}
 	return 1
 }

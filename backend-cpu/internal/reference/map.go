@@ -3,6 +3,7 @@ package reference
 import (
 	"math"
 
+	"github.com/ingot/ingot/backend-cpu/internal/libm"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -11,6 +12,7 @@ import (
 func evaluate(p *driver.Map, out, in []*array) (fault driver.Fault) {
 	code := p.Program.Code
 	values := make([]word, len(code))
+	position := word(0)
 	for index := range indices(out[0].Shape) {
 		for i := range code {
 			step := &code[i]
@@ -22,6 +24,8 @@ func evaluate(p *driver.Map, out, in []*array) (fault driver.Fault) {
 				values[i] = word(p.Params[step.Value].Bits)
 			case driver.OpConst:
 				values[i] = word(step.Value)
+			case driver.OpIndex:
+				values[i] = cast(step.DType, driver.U64, position)
 			case driver.OpCast:
 				values[i] = cast(step.DType, d, x)
 			case driver.OpWhere:
@@ -31,7 +35,7 @@ func evaluate(p *driver.Map, out, in []*array) (fault driver.Fault) {
 			default:
 				if d.IsFloat() {
 					values[i] = fromFloat(step.DType, floatOp(step.Op, toFloat(d, x), toFloat(d, y)))
-				} else if step.Op == driver.OpDiv && y == 0 {
+				} else if step.CanFault() && y == 0 {
 					values[i], fault = 0, driver.FaultDivide
 				} else {
 					values[i] = wrap(step.DType, integerOp(step.Op, d, x, y))
@@ -41,6 +45,7 @@ func evaluate(p *driver.Map, out, in []*array) (fault driver.Fault) {
 		for o, y := range out {
 			y.set(y.at(index...), values[p.Program.Outputs[o]])
 		}
+		position++
 	}
 	return fault
 }
@@ -53,18 +58,40 @@ func floatOp(op driver.Op, x, y float64) float64 {
 		return math.Abs(x)
 	case driver.OpFloor:
 		return math.Floor(x)
+	case driver.OpCeil:
+		return math.Ceil(x)
+	case driver.OpTrunc:
+		return math.Trunc(x)
+	case driver.OpRound:
+		return math.RoundToEven(x)
 	case driver.OpSqrt:
 		return math.Sqrt(x)
 	case driver.OpExp:
-		return exp(x)
+		return libm.Exp(x)
+	case driver.OpExp2:
+		return math.Exp2(x)
+	case driver.OpExpm1:
+		return math.Expm1(x)
 	case driver.OpLog:
-		return log(x)
+		return libm.Log(x)
+	case driver.OpLog2:
+		return libm.Log2(x)
+	case driver.OpLog10:
+		return libm.Log10(x)
 	case driver.OpLog1p:
 		return math.Log1p(x)
+	case driver.OpSin:
+		return libm.Sin(x)
+	case driver.OpCos:
+		return libm.Cos(x)
+	case driver.OpTan:
+		return libm.Tan(x)
 	case driver.OpTanh:
 		return math.Tanh(x)
 	case driver.OpErf:
 		return math.Erf(x)
+	case driver.OpErfc:
+		return math.Erfc(x)
 	case driver.OpAdd:
 		return x + y
 	case driver.OpSub:
@@ -74,7 +101,13 @@ func floatOp(op driver.Op, x, y float64) float64 {
 	case driver.OpDiv:
 		return x / y
 	case driver.OpPow:
-		return math.Pow(x, y)
+		return libm.Pow(x, y)
+	case driver.OpRem:
+		return math.Mod(x, y)
+	case driver.OpAtan2:
+		return libm.Atan2(x, y)
+	case driver.OpCopySign:
+		return math.Copysign(x, y)
 	case driver.OpMax:
 		return max(x, y)
 	case driver.OpMin:
@@ -87,22 +120,6 @@ func floatOp(op driver.Op, x, y float64) float64 {
 		return float64(truth(x <= y))
 	}
 	panic("reference: a compiled program applies " + op.String() + " to floats")
-}
-
-// exp is eˣ. On amd64 math.Exp overflows from 709.44, though eˣ is finite up to 709.78.
-func exp(x float64) float64 {
-	if x > 709 {
-		return math.Exp(x-1) * math.E
-	}
-	return math.Exp(x)
-}
-
-// log is ln x. On amd64 math.Log misreads a subnormal's exponent.
-func log(x float64) float64 {
-	if x < 0x1p-1022 {
-		return math.Log(x*0x1p54) - 54*math.Ln2
-	}
-	return math.Log(x)
 }
 
 // integerOp computes in 64 bits, on integers or Bools of dtype d.
@@ -131,6 +148,8 @@ func integerOp(op driver.Op, d driver.DType, x, y word) word {
 			return word(int64(x) / int64(y))
 		}
 		return x / y
+	case driver.OpRem:
+		return x - y*integerOp(driver.OpDiv, d, x, y)
 	case driver.OpMax, driver.OpMin:
 		if less(d, x, y) == (op == driver.OpMax) {
 			return y
@@ -140,6 +159,15 @@ func integerOp(op driver.Op, d driver.DType, x, y word) word {
 		return x & y
 	case driver.OpOr:
 		return x | y
+	case driver.OpXor:
+		return x ^ y
+	case driver.OpShl:
+		return x << y
+	case driver.OpShr:
+		if d.IsSigned() {
+			return word(int64(x) >> y)
+		}
+		return x >> y
 	case driver.OpEq:
 		return truth(x == y)
 	case driver.OpLt:

@@ -17,10 +17,18 @@ func integerKernel[T integer](op driver.Op, to driver.DType) Kernel {
 		return complement[T]
 	case driver.OpDiv:
 		return quotient[T]
+	case driver.OpRem:
+		return remainder[T]
 	case driver.OpAnd:
 		return and[T]
 	case driver.OpOr:
 		return or[T]
+	case driver.OpXor:
+		return xor[T]
+	case driver.OpShl:
+		return shiftLeft[T]
+	case driver.OpShr:
+		return shiftRight[T]
 	}
 	return numberKernel[T](op)
 }
@@ -53,6 +61,17 @@ func quotient[T integer](dst, x, y, _ pointer, n int, s Scalars) {
 	}
 }
 
+func remainder[T integer](dst, x, y, _ pointer, n int, s Scalars) {
+	r, a, b := binary[T, T](dst, x, y, n, s)
+	for i := range r {
+		if divisor := b.at(i); divisor != 0 {
+			r[i] = a.at(i) % divisor
+		} else {
+			r[i] = 0
+		}
+	}
+}
+
 func and[T integer](dst, x, y, _ pointer, n int, s Scalars) {
 	r, a, b := binary[T, T](dst, x, y, n, s)
 	for i := range r {
@@ -64,6 +83,27 @@ func or[T integer](dst, x, y, _ pointer, n int, s Scalars) {
 	r, a, b := binary[T, T](dst, x, y, n, s)
 	for i := range r {
 		r[i] = a.at(i) | b.at(i)
+	}
+}
+
+func xor[T integer](dst, x, y, _ pointer, n int, s Scalars) {
+	r, a, b := binary[T, T](dst, x, y, n, s)
+	for i := range r {
+		r[i] = a.at(i) ^ b.at(i)
+	}
+}
+
+func shiftLeft[T integer](dst, x, y, _ pointer, n int, s Scalars) {
+	r, a, b := binary[T, T](dst, x, y, n, s)
+	for i := range r {
+		r[i] = a.at(i) << uint64(b.at(i))
+	}
+}
+
+func shiftRight[T integer](dst, x, y, _ pointer, n int, s Scalars) {
+	r, a, b := binary[T, T](dst, x, y, n, s)
+	for i := range r {
+		r[i] = a.at(i) >> uint64(b.at(i))
 	}
 }
 

@@ -10,7 +10,6 @@ package vec
 //go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX512 -out ../internal/vec/avx512_amd64.s
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
@@ -31,7 +30,17 @@ type Kernel func(dst, x, y, z unsafe.Pointer, n int, scalars Scalars)
 // its caller is streaming through. It neither reads nor writes there, but
 // prefetches what follows, so that memory is busy while it computes.
 func TakesHints(op driver.Op, d driver.DType) bool {
-	return d == driver.F32 && slices.Contains([]driver.Op{driver.OpExp, driver.OpLog, driver.OpLog1p, driver.OpTanh, driver.OpErf}, op)
+	return d == driver.F32 && IsFunction(op)
+}
+
+// IsFunction reports whether op is a transcendental function of one operand.
+func IsFunction(op driver.Op) bool {
+	switch op {
+	case driver.OpExp, driver.OpExp2, driver.OpExpm1, driver.OpLog, driver.OpLog2, driver.OpLog10, driver.OpLog1p,
+		driver.OpSin, driver.OpCos, driver.OpTan, driver.OpTanh, driver.OpErf, driver.OpErfc:
+		return true
+	}
+	return false
 }
 
 // Scalars has bit k set if a kernel's k-th operand is one element that stands

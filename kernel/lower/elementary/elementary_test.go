@@ -116,7 +116,10 @@ func TestFunctionsAreWithinTwoUnitsOfGosMath(t *testing.T) {
 		name  string
 		build func(ir.Value) ir.Value
 		want  func(float64) float64
-	}{{"Exp", Exp, exp}, {"Log", Log, log}, {"Log1p", Log1p, math.Log1p}, {"Tanh", Tanh, math.Tanh}, {"Erf", Erf, math.Erf}}
+	}{
+		{"Exp", Exp, exp}, {"Exp2", Exp2, math.Exp2}, {"Expm1", Expm1, math.Expm1}, {"Log", Log, log}, {"Log1p", Log1p, math.Log1p},
+		{"Tanh", Tanh, math.Tanh}, {"Erf", Erf, math.Erf},
+	}
 	inEachArithmetic(t, func(t *testing.T, a arithmetic) {
 		for _, function := range functions {
 			f := a.compile(t, func(x ir.Value, _ ir.Operand) ir.Value { return function.build(x) })

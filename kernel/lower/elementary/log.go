@@ -18,19 +18,42 @@ func Log1p(x ir.Value) ir.Value {
 	return u.Eq(1).Select(x, formatOf(x).logPlus(u, correction))
 }
 
-// logPlus returns log x + small. With x = 2ᵉ·(1 + g) and s = g / (2 + g),
+// Log2 returns the logarithm of x to base 2.
+func Log2(x ir.Value) ir.Value {
+	f := formatOf(x)
+	m, e := f.decompose(x)
+	return withLogLimits(x, f.logNearOne(m, like(x, 0)).FMA(math.Log2E, e))
+}
+
+// Log10 returns the logarithm of x to base 10, within three units.
+func Log10(x ir.Value) ir.Value {
+	const high = 0x1.344p-2 // Of log₁₀2; any exponent times it is exact.
+	f := formatOf(x)
+	m, e := f.decompose(x)
+	return withLogLimits(x, e.FMA(high, f.logNearOne(m, like(x, 0)).FMA(math.Log10E, e.Mul(math.Ln2/math.Ln10-high))))
+}
+
+// logPlus returns log x + small.
+func (f *format) logPlus(x, small ir.Value) ir.Value {
+	m, e := f.decompose(x)
+	return withLogLimits(x, e.FMA(f.ln2High, f.logNearOne(m, e.FMA(f.ln2Low, small))))
+}
+
+// logNearOne returns log m + small for √½ ≤ m < √2. With m = 1 + g and s = g / (2 + g),
 //
 //	log(1 + g) = 2·atanh s = g - g²/2 + s·(g²/2 + ⅔s² + ...)
 //
 // in which the leading term is exact and the division affects only the third.
-func (f *format) logPlus(x, small ir.Value) ir.Value {
-	m, e := f.decompose(x)
+func (f *format) logNearOne(m, small ir.Value) ir.Value {
 	g := m.Sub(1)
 	s := g.Div(m.Add(1))
 	z, halfSquare := s.Mul(s), g.Mul(g).Mul(0.5)
 	series := polynomial(z, f.log).FMA(z, 2.0/3).FMA(z, halfSquare)
-	tail := s.FMA(series, e.FMA(f.ln2Low, small))
-	finite := e.FMA(f.ln2High, g.Sub(halfSquare.Sub(tail)))
+	return g.Sub(halfSquare.Sub(s.FMA(series, small)))
+}
+
+// withLogLimits returns finite where x is positive and finite, and elsewhere log x.
+func withLogLimits(x, finite ir.Value) ir.Value {
 	special := x.Eq(0).Select(math.Inf(-1), x.Lt(0).Select(math.NaN(), x))
 	return x.Gt(0).And(x.Lt(math.Inf(1))).Select(finite, special)
 }

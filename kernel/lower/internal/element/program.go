@@ -3,6 +3,7 @@ package element
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower/elementary"
@@ -27,9 +28,16 @@ func fromNumber(d driver.DType, x ir.Value) value {
 	return value{d, Encode(d, x), x}
 }
 
+func fromIndex(i ir.Value) value {
+	if i.Type().Size() == 8 {
+		return fromNumber(driver.U64, i.Convert(ir.U64))
+	}
+	return fromNumber(driver.U32, i.Convert(ir.U32))
+}
+
 // Evaluate returns p's outputs for the inputs and parameters, which are given
-// by number, and whether it divided an integer by zero.
-func Evaluate(b *ir.Builder, p *driver.Program, inputs, params []Bits) (outputs []Bits, dividedByZero ir.Value) {
+// by number, at a position, and whether it divided an integer by zero.
+func Evaluate(b *ir.Builder, p *driver.Program, inputs, params []Bits, position ir.Value) (outputs []Bits, dividedByZero ir.Value) {
 	dividedByZero = b.Bool(false)
 	values := make([]value, len(p.Code))
 	for i, in := range p.Code {
@@ -41,13 +49,15 @@ func Evaluate(b *ir.Builder, p *driver.Program, inputs, params []Bits) (outputs 
 			values[i] = fromBits(d, params[in.Value])
 		case driver.OpConst:
 			values[i] = fromBits(d, constant(b, d, in.Value))
+		case driver.OpIndex:
+			values[i] = cast(fromIndex(position), d)
 		case driver.OpCast:
 			values[i] = cast(x, d)
 		case driver.OpWhere:
 			choose := func(y, z ir.Value) ir.Value { return x.number.Select(y, z) }
 			values[i] = value{d, wordwise(y, z, choose), choose(y.number, z.number)}
 		default:
-			if isIntegerDivision(in) {
+			if in.CanFault() {
 				dividedByZero = dividedByZero.Or(y.number.Eq(0))
 			}
 			values[i] = operate(in, x, y)
@@ -61,23 +71,19 @@ func Evaluate(b *ir.Builder, p *driver.Program, inputs, params []Bits) (outputs 
 
 // CanFault reports whether p may raise [driver.FaultDivide].
 func CanFault(p *driver.Program) bool {
-	for i := range p.Code {
-		if isIntegerDivision(p.Code[i]) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Code, driver.Instr.CanFault)
 }
-
-func isIntegerDivision(in driver.Instr) bool { return in.Op == driver.OpDiv && in.DType.IsInteger() }
 
 // Cost returns roughly how many instructions one evaluation of p takes.
 func Cost(p *driver.Program) int {
 	cost := len(p.Code)
 	for i := range p.Code {
 		switch p.Code[i].Op {
-		case driver.OpDiv, driver.OpExp, driver.OpLog, driver.OpLog1p, driver.OpTanh, driver.OpErf:
+		case driver.OpDiv, driver.OpExp, driver.OpExp2, driver.OpExpm1, driver.OpLog, driver.OpLog2, driver.OpLog10, driver.OpLog1p,
+			driver.OpTanh, driver.OpErf, driver.OpAtan2, driver.OpRem:
 			cost += 30
+		case driver.OpSin, driver.OpCos, driver.OpTan, driver.OpErfc:
+			cost += 100
 		case driver.OpPow:
 			cost += 200
 		}
@@ -104,9 +110,19 @@ func operate(in driver.Instr, x, y value) value {
 			return fromBits(in.DType, wordwise(x, y, func(x, y ir.Value) ir.Value { return x.And(y) }))
 		case driver.OpOr:
 			return fromBits(in.DType, wordwise(x, y, func(x, y ir.Value) ir.Value { return x.Or(y) }))
+		case driver.OpXor:
+			return fromBits(in.DType, wordwise(x, y, func(x, y ir.Value) ir.Value { return x.Xor(y) }))
 		case driver.OpEq:
 			return fromNumber(in.DType, wordwise(x, y, func(x, y ir.Value) ir.Value { return x.Xor(y) }).isZero())
 		}
+	}
+	switch in.Op {
+	case driver.OpShl, driver.OpShr:
+		return fromNumber(in.DType, shift(in.Op, x.number, y))
+	case driver.OpCopySign:
+		bits, top := slices.Clone(x.bits), len(x.bits)-1
+		bits[top] = bits[top].And(math.MaxInt32).Or(y.bits[top].Shr(31).Shl(31))
+		return fromBits(in.DType, bits)
 	}
 	if f := unary[in.Op]; f != nil {
 		return fromNumber(in.DType, f(x.number))
@@ -120,15 +136,18 @@ func operate(in driver.Instr, x, y value) value {
 
 var unary = map[driver.Op]func(x ir.Value) ir.Value{
 	driver.OpNeg: ir.Value.Neg, driver.OpAbs: ir.Value.Abs, driver.OpNot: ir.Value.Not,
-	driver.OpFloor: ir.Value.Floor, driver.OpSqrt: ir.Value.Sqrt,
-	driver.OpExp: elementary.Exp, driver.OpLog: elementary.Log, driver.OpLog1p: elementary.Log1p,
-	driver.OpTanh: elementary.Tanh, driver.OpErf: elementary.Erf,
+	driver.OpFloor: ir.Value.Floor, driver.OpCeil: ir.Value.Ceil, driver.OpTrunc: ir.Value.Trunc, driver.OpRound: ir.Value.RoundEven,
+	driver.OpSqrt: ir.Value.Sqrt, driver.OpExp: elementary.Exp, driver.OpExp2: elementary.Exp2, driver.OpExpm1: elementary.Expm1,
+	driver.OpLog: elementary.Log, driver.OpLog2: elementary.Log2, driver.OpLog10: elementary.Log10, driver.OpLog1p: elementary.Log1p,
+	driver.OpSin: elementary.Sin, driver.OpCos: elementary.Cos, driver.OpTan: elementary.Tan,
+	driver.OpTanh: elementary.Tanh, driver.OpErf: elementary.Erf, driver.OpErfc: elementary.Erfc,
 }
 
 var binary = map[driver.Op]func(x ir.Value, y ir.Operand) ir.Value{
 	driver.OpAdd: ir.Value.Add, driver.OpSub: ir.Value.Sub, driver.OpMul: ir.Value.Mul, driver.OpDiv: divide,
-	driver.OpPow: elementary.Pow, driver.OpMax: ir.Value.Max, driver.OpMin: ir.Value.Min,
-	driver.OpAnd: ir.Value.And, driver.OpOr: ir.Value.Or,
+	driver.OpRem: remainder, driver.OpPow: elementary.Pow, driver.OpAtan2: elementary.Atan2,
+	driver.OpMax: ir.Value.Max, driver.OpMin: ir.Value.Min,
+	driver.OpAnd: ir.Value.And, driver.OpOr: ir.Value.Or, driver.OpXor: ir.Value.Xor,
 	driver.OpEq: ir.Value.Eq, driver.OpLt: ir.Value.Lt, driver.OpLe: ir.Value.Le,
 }
 
@@ -143,6 +162,36 @@ func divide(x ir.Value, divisor ir.Operand) ir.Value {
 		x, y = negates.Select(x.Neg(), x), negates.Select(1, y)
 	}
 	return y.Eq(0).Select(0, x.Div(y.Eq(0).Select(1, y)))
+}
+
+// remainder divides by 1 in place of 0 and -1, which leaves the 0 that both call for.
+func remainder(x ir.Value, divisor ir.Operand) ir.Value {
+	y := x.Builder().Const(x.Type(), divisor)
+	if x.Type().IsFloat() {
+		return elementary.Rem(x, y)
+	}
+	undefined := y.Eq(0)
+	if x.Type().IsSigned() {
+		undefined = undefined.Or(y.Eq(-1))
+	}
+	return x.Rem(undefined.Select(1, y))
+}
+
+// shift keeps from the hardware the counts that it leaves undefined.
+func shift(op driver.Op, x ir.Value, count value) ir.Value {
+	last := 8*count.dtype.Size() - 1
+	inside := count.bits[0].Le(last)
+	if len(count.bits) == 2 {
+		inside = inside.And(count.bits[1].Eq(0))
+	}
+	held := inside.Select(count.bits[0], last)
+	switch {
+	case op == driver.OpShl:
+		return inside.Select(x.Shl(held), 0)
+	case count.dtype.IsSigned():
+		return x.Shr(held)
+	}
+	return inside.Select(x.Shr(held), 0)
 }
 
 func cast(x value, to driver.DType) value {
