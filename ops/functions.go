@@ -538,3 +538,60 @@ func ArgMin(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
 	defer s.end(&err)
 	return s.Keep(s.ArgMin(x, axes)), nil
 }
+
+// CumSum returns the running totals of x along dim. Its dtype is that of
+// [Sum], and a long line of floats keeps growing as that does.
+func CumSum(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CumSum(x, dim)), nil
+}
+
+// CumProd returns the running products of x along dim. Its dtype is that of [Sum].
+func CumProd(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CumProd(x, dim)), nil
+}
+
+// CumSumWith is [CumSum] in its exclusive and reversed forms.
+func CumSumWith(x *tensor.Tensor, dim int, options ScanOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CumSumWith(x, dim, options)), nil
+}
+
+// CumProdWith is [CumProd] in its exclusive and reversed forms.
+func CumProdWith(x *tensor.Tensor, dim int, options ScanOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CumProdWith(x, dim, options)), nil
+}
+
+// Sort returns x in order along dim, and as I64 the position that each element
+// came from. It is stable: equal elements keep their order, descending too. The
+// two zeros are equal, and NaN is above infinity.
+func Sort(x *tensor.Tensor, dim int, options SortOptions) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.Sort(x, dim, options)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// ArgSort returns the indices of [Sort] alone.
+func ArgSort(x *tensor.Tensor, dim int, options SortOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ArgSort(x, dim, options)), nil
+}
+
+// TopK returns the k largest elements along dim, largest first, and their
+// positions as I64. They are the start of a [Sort], so NaN is the largest
+// and a tie goes to the lower position, but a small k costs far less. A k above
+// the dimension's size is an error.
+func TopK(x *tensor.Tensor, k, dim int, options TopKOptions) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.TopK(x, k, dim, options)
+	return s.Keep(values), s.Keep(indices), nil
+}

@@ -65,7 +65,12 @@ func (k *kernel) argMonoid(worst ir.Value, beats func(a ir.Value, b ir.Operand) 
 
 // orIdentity returns state where it exists.
 func (m monoid) orIdentity(exists ir.Value, state []ir.Value) []ir.Value {
-	return elementwise(func(x, identity ir.Value) ir.Value { return exists.Select(x, identity) })(state, m.identity)
+	return chosen(exists, state, m.identity)
+}
+
+// chosen returns yes where condition holds, and no elsewhere.
+func chosen(condition ir.Value, yes, no []ir.Value) []ir.Value {
+	return elementwise(func(a, b ir.Value) ir.Value { return condition.Select(a, b) })(yes, no)
 }
 
 func (k *kernel) extremes(t ir.Type) (least, greatest ir.Value) {

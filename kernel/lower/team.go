@@ -44,16 +44,46 @@ type combiner func(a, b []ir.Value) []ir.Value
 // shared memory. The whole workgroup must reach it.
 func (t team) fold(k *kernel, state []ir.Value, combine combiner) []ir.Value {
 	distance, end := t.step, t.step*t.lanes
-	if subgroup := k.l.caps.SubgroupSize; subgroup == ceilPow2(subgroup) && subgroup <= k.WorkgroupSize() {
-		k.SetSubgroupSize(subgroup)
-		for ; distance < min(end, subgroup); distance *= 2 {
-			state = combine(state, each(state, func(x ir.Value) ir.Value { return x.ShuffleXor(distance) }))
-		}
+	for reach := k.shuffleReach(); distance < min(end, reach); distance *= 2 {
+		state = combine(state, shuffled(state, distance))
 	}
 	for ; distance < end; distance *= exchangeRadix {
 		state = tree(k.exchangeWith(min(exchangeRadix, end/distance), distance, state), combine)
 	}
 	return state
+}
+
+// scan is fold that also gives each lane the combination of the lanes before it.
+func (t team) scan(k *kernel, m monoid, state []ir.Value) (before, total []ir.Value) {
+	distance, end := t.step, t.step*t.lanes
+	before = m.identity
+	for reach := k.shuffleReach(); distance < min(end, reach); distance *= 2 {
+		other := shuffled(state, distance)
+		before = chosen(k.LocalID().And(distance).Ne(0), m.combine(other, before), before)
+		state = m.combine(state, other)
+	}
+	for ; distance < end; distance *= exchangeRadix {
+		states := k.exchangeWith(min(exchangeRadix, end/distance), distance, state)
+		for i, other := range slices.Backward(states[:len(states)-1]) {
+			before = chosen(k.LocalID().Div(distance).Rem(len(states)).Gt(i), m.combine(other, before), before)
+		}
+		state = tree(states, m.combine)
+	}
+	return before, state
+}
+
+// shuffleReach returns how many neighbouring invocations can shuffle values among themselves.
+func (k *kernel) shuffleReach() int {
+	subgroup := k.l.caps.SubgroupSize
+	if subgroup != ceilPow2(subgroup) || subgroup > k.WorkgroupSize() {
+		return 1
+	}
+	k.SetSubgroupSize(subgroup)
+	return subgroup
+}
+
+func shuffled(state []ir.Value, distance int) []ir.Value {
+	return each(state, func(x ir.Value) ir.Value { return x.ShuffleXor(distance) })
 }
 
 // exchangeWith returns the states of n invocations that are distance apart, this one among them.

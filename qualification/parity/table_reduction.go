@@ -7,10 +7,11 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
+// multiplied is for products of [factors]. Each that is not ±1 rounds by half an ulp, and there are fewer than 128.
+var multiplied = tolerance{ulps: 64}
+
 func reductionOps() []op {
 	const all = ops.Bools | ops.Numbers
-	// Each of the factors that are not ±1 rounds by half an ulp, and there are fewer than 128.
-	multiplied := tolerance{ulps: 64}
 	mean := tolerance{ulps: accumulated.ulps, anyZero: true}
 	nearOne, anything := func(int) fill { return uniform(0.5, 1.5) }, func(int) fill { return wide }
 	return []op{

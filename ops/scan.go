@@ -1,0 +1,57 @@
+package ops
+
+import (
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// ScanOptions says which elements each running total covers. The zero value
+// gives those from the start of the line up to and including its own.
+type ScanOptions struct {
+	Exclusive bool // Leave out its own, so that the first total is 0, or 1 for a product.
+	Reverse   bool // Run from the end of the line.
+}
+
+// CumSum returns the running totals of x along dim. Its dtype is that of
+// [Scope.Sum], and a long line of floats keeps growing as that does.
+func (s *Scope) CumSum(x *tensor.Tensor, dim int) *tensor.Tensor {
+	return s.scan("ops.CumSum", driver.Sum, x, dim, ScanOptions{})
+}
+
+// CumProd returns the running products of x along dim. Its dtype is that of [Scope.Sum].
+func (s *Scope) CumProd(x *tensor.Tensor, dim int) *tensor.Tensor {
+	return s.scan("ops.CumProd", driver.Prod, x, dim, ScanOptions{})
+}
+
+// CumSumWith is [Scope.CumSum] in its exclusive and reversed forms.
+func (s *Scope) CumSumWith(x *tensor.Tensor, dim int, options ScanOptions) *tensor.Tensor {
+	return s.scan("ops.CumSumWith", driver.Sum, x, dim, options)
+}
+
+// CumProdWith is [Scope.CumProd] in its exclusive and reversed forms.
+func (s *Scope) CumProdWith(x *tensor.Tensor, dim int, options ScanOptions) *tensor.Tensor {
+	return s.scan("ops.CumProdWith", driver.Prod, x, dim, options)
+}
+
+func (s *Scope) scan(op string, how driver.ReduceOp, x *tensor.Tensor, dim int, options ScanOptions) *tensor.Tensor {
+	s.need(op, Bools|Numbers, x)
+	p := &driver.Scan{Op: how, Axis: s.dim(op, x, dim), Exclusive: options.Exclusive, Reverse: options.Reverse}
+	lines := s.withALine(x)
+	return s.viewAs(s.dispatch(newCall(op, p, totalDType(x.DType()), lines.Shape()), lines), x.Shape())
+}
+
+// withALine returns x, or if it is 0-d a view of it as one line.
+func (s *Scope) withALine(x *tensor.Tensor) *tensor.Tensor {
+	if x.Rank() == 0 {
+		return s.View(x, 1)
+	}
+	return x
+}
+
+// totalDType returns the dtype of a sum or a product of d.
+func totalDType(d tensor.DType) tensor.DType {
+	if d.IsFloat() || d == tensor.U64 {
+		return d
+	}
+	return tensor.I64
+}
