@@ -332,6 +332,21 @@ func GeScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.GeScalar(x, value)), nil
 }
 
+// Concat joins tensors along dim. They have one dtype, and the same sizes in
+// the other dimensions.
+func Concat(tensors []*tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Concat(tensors, dim)), nil
+}
+
+// Stack joins tensors of one shape along a new dimension, which is dim of the result.
+func Stack(tensors []*tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Stack(tensors, dim)), nil
+}
+
 // Copy returns a contiguous tensor with x's elements and storage of its own.
 func Copy(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -379,25 +394,6 @@ func Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, 
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Gather(x, dim, index)), nil
-}
-
-// ScatterInPlace is the inverse of [Gather]. For dim 1:
-// dst[i, index[i, j]] = src[i, j]. Where indices repeat, any one of the values lands.
-func ScatterInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err error) {
-	s := begin()
-	defer s.end(&err)
-	s.ScatterInPlace(dst, dim, index, src)
-	return nil
-}
-
-// IndexCopyInPlace is the inverse of [IndexSelect] for a 1-d index: it
-// writes position j of src's dim to position index[j] of dst's. This is how a
-// KV cache is filled. Where indices repeat, each element gets any one of its values.
-func IndexCopyInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err error) {
-	s := begin()
-	defer s.end(&err)
-	s.IndexCopyInPlace(dst, dim, index, src)
-	return nil
 }
 
 // Sqrt returns √x elementwise.
@@ -566,6 +562,143 @@ func CumProdWith(x *tensor.Tensor, dim int, options ScanOptions) (_ *tensor.Tens
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.CumProdWith(x, dim, options)), nil
+}
+
+// Scatter is the inverse of [Gather]. It returns a copy of x in which, for
+// dim 1, y[i, index[i, j]] = src[i, j]. The index is no larger than src, nor than
+// x in the other dimensions. Where indices repeat, any one of the values lands.
+func Scatter(x *tensor.Tensor, dim int, index, src *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Scatter(x, dim, index, src)), nil
+}
+
+// ScatterInPlace is [Scatter] into dst.
+func ScatterInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ScatterInPlace(dst, dim, index, src)
+	return nil
+}
+
+// ScatterAdd is [ScatterReduce] with [CombineSum].
+func ScatterAdd(x *tensor.Tensor, dim int, index, src *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ScatterAdd(x, dim, index, src)), nil
+}
+
+// ScatterAddInPlace is [ScatterAdd] into dst.
+func ScatterAddInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ScatterAddInPlace(dst, dim, index, src)
+	return nil
+}
+
+// ScatterReduce is a [Scatter] that combines each element with all the values that are sent to it.
+func ScatterReduce(x *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combine) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ScatterReduce(x, dim, index, src, how)), nil
+}
+
+// ScatterReduceInPlace is [ScatterReduce] into dst.
+func ScatterReduceInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combine) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ScatterReduceInPlace(dst, dim, index, src, how)
+	return nil
+}
+
+// IndexCopy is the inverse of [IndexSelect] for a 1-d index. It returns a
+// copy of x with position j of src's dim at position index[j]. Where indices
+// repeat, each element gets any one of its values.
+func IndexCopy(x *tensor.Tensor, dim int, index, src *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IndexCopy(x, dim, index, src)), nil
+}
+
+// IndexCopyInPlace is [IndexCopy] into dst. This is how a KV cache is filled.
+func IndexCopyInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.IndexCopyInPlace(dst, dim, index, src)
+	return nil
+}
+
+// IndexAdd is [IndexReduce] with [CombineSum], as in the gradient of [Embedding].
+func IndexAdd(x *tensor.Tensor, dim int, index, src *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IndexAdd(x, dim, index, src)), nil
+}
+
+// IndexAddInPlace is [IndexAdd] into dst.
+func IndexAddInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.IndexAddInPlace(dst, dim, index, src)
+	return nil
+}
+
+// IndexReduce is an [IndexCopy] that combines each element with all the values that are sent to it.
+func IndexReduce(x *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combine) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IndexReduce(x, dim, index, src, how)), nil
+}
+
+// Split cuts x along dim into views of the given sizes, which add up to that dimension's.
+func Split(x *tensor.Tensor, dim int, sizes ...int) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.Split(x, dim, sizes...)), nil
+}
+
+// Chunk cuts x along dim into views of ⌈size / chunks⌉ positions, the last
+// perhaps shorter. As in PyTorch, that can give fewer than chunks.
+func Chunk(x *tensor.Tensor, dim, chunks int) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.Chunk(x, dim, chunks)), nil
+}
+
+// Unbind returns a view of each position of dim, without that dimension.
+func Unbind(x *tensor.Tensor, dim int) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.Unbind(x, dim)), nil
+}
+
+// Flatten merges the dimensions from first to last, both included, into one.
+// Like [tensor.Tensor.Reshape] it gives a view where it can, and otherwise makes a counted copy.
+func Flatten(x *tensor.Tensor, first, last int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Flatten(x, first, last)), nil
+}
+
+// Unflatten returns a view in which dim is several dimensions, of which one size may be -1.
+func Unflatten(x *tensor.Tensor, dim int, sizes ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Unflatten(x, dim, sizes...)), nil
+}
+
+// MoveDim returns a view in which dimension from has become dimension to, with the others in their order.
+func MoveDim(x *tensor.Tensor, from, to int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MoveDim(x, from, to)), nil
+}
+
+// BroadcastTensors returns views of tensors that all have the shape to which they broadcast.
+func BroadcastTensors(tensors ...*tensor.Tensor) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.BroadcastTensors(tensors...)), nil
 }
 
 // Sort returns x in order along dim, and as I64 the position that each element

@@ -56,38 +56,6 @@ func (s *Scope) Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.
 	return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), index.Shape()), s.cropTo(op, x, d, index), index)
 }
 
-// ScatterInPlace is the inverse of [Scope.Gather]. For dim 1:
-// dst[i, index[i, j]] = src[i, j]. Where indices repeat, any one of the values lands.
-func (s *Scope) ScatterInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) {
-	const op = "ops.ScatterInPlace"
-	d := s.checkIndex(op, dst, dim, index)
-	s.needAlike(op, unpacked, dst, src)
-	s.scatter(op, s.cropTo(op, dst, d, index), d, index, s.cropTo(op, src, -1, index))
-}
-
-// IndexCopyInPlace is the inverse of [Scope.IndexSelect] for a 1-d index: it
-// writes position j of src's dim to position index[j] of dst's. This is how a
-// KV cache is filled. Where indices repeat, each element gets any one of its values.
-func (s *Scope) IndexCopyInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) {
-	const op = "ops.IndexCopyInPlace"
-	d := s.checkIndex(op, dst, dim, index)
-	s.needAlike(op, unpacked, dst, src)
-	shape := dst.Shape()
-	shape[d] = index.Len()
-	if index.Rank() > 1 || !slices.Equal(src.Shape(), shape) {
-		s.check(op, driver.Errorf(tensor.ErrShape, "a source of %v and an index of %v do not fit dimension %d of %v", src.Shape(), index.Shape(), dim, dst.Shape()).
-			Check("the index must be 1-d and the source %v", shape))
-	}
-	s.scatter(op, dst, d, s.spread(index, shape[d:d+1], len(shape)-d-1, shape), src)
-}
-
-func (s *Scope) scatter(op string, dst *tensor.Tensor, d int, index, src *tensor.Tensor) {
-	if dst.Len() == 0 && index.Len() > 0 { // No kernel runs for an empty output.
-		s.check(op, driver.FaultIndex.Err())
-	}
-	s.dispatchInto(newCall(op, &driver.Scatter{Axis: d}, dst.DType(), dst.Shape()), dst, src, index)
-}
-
 func (s *Scope) checkIndex(op string, x *tensor.Tensor, dim int, index *tensor.Tensor) int {
 	s.need(op, unpacked, x, index)
 	s.needDType(op, "the index", indices, index)

@@ -40,6 +40,11 @@ func (s *Scope) Squeeze(x *tensor.Tensor, dim int) *tensor.Tensor { return s.Own
 // Unsqueeze is [tensor.Tensor.Unsqueeze].
 func (s *Scope) Unsqueeze(x *tensor.Tensor, dim int) *tensor.Tensor { return s.Own(x.Unsqueeze(dim)) }
 
+// Diagonal is [tensor.Tensor.Diagonal].
+func (s *Scope) Diagonal(x *tensor.Tensor, offset, dim0, dim1 int) *tensor.Tensor {
+	return s.Own(x.Diagonal(offset, dim0, dim1))
+}
+
 // Expand is [tensor.Tensor.Expand].
 func (s *Scope) Expand(x *tensor.Tensor, shape ...int) *tensor.Tensor {
 	return s.Own(x.Expand(shape...))

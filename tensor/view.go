@@ -48,6 +48,19 @@ func (t *Tensor) Unsqueeze(dim int) (*Tensor, error) {
 	return t.derive("tensor.Unsqueeze", func(l driver.Layout) (driver.Layout, error) { return l.Unsqueeze(dim) })
 }
 
+// Diagonal returns a view without dim0 and dim1, and with their diagonal as its
+// last dimension. A positive offset picks one above the main diagonal.
+func (t *Tensor) Diagonal(offset, dim0, dim1 int) (*Tensor, error) {
+	return t.derive("tensor.Diagonal", func(l driver.Layout) (driver.Layout, error) { return l.Diagonal(offset, dim0, dim1) })
+}
+
+// AsStrided returns a view with the given shape and strides that starts at t's
+// first element, and reaches no further in storage than t's last. It is for
+// writers of operations: what it holds depends on how t is laid out.
+func (t *Tensor) AsStrided(shape, strides []int) (*Tensor, error) {
+	return t.derive("tensor.AsStrided", func(l driver.Layout) (driver.Layout, error) { return l.AsStrided(shape, strides) })
+}
+
 // Expand returns a view broadcast to shape, in which -1 keeps a size. A view
 // that repeats elements can be read but not written.
 func (t *Tensor) Expand(shape ...int) (*Tensor, error) {

@@ -105,5 +105,13 @@ func (l *lowering) gather(p *driver.Gather, y, x, index *driver.Operand) {
 }
 
 func (l *lowering) scatter(p *driver.Scatter, y, x, index *driver.Operand) {
-	l.moveIndexed(scatter, p.Axis, x, y, index)
+	switch {
+	case p.Op == 0:
+		l.moveIndexed(scatter, p.Axis, x, y, index)
+	case x.Len() == 0:
+	case y.DType.Size() < 8 || p.Op == driver.Sum && y.DType.IsInteger():
+		l.scatterAtomically(p, y, x, index)
+	default:
+		l.scatterByChains(p, y, x, index)
+	}
 }

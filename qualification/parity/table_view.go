@@ -37,6 +37,11 @@ func viewOps() []op {
 			calling(func(s scope, x operands) *tensor.Tensor { return s.Expand(x.in[0], x.ints("shape")...) }),
 		viewOp("View", "a.view(shape)", shape(5, 5), shape(2, 2, 6), shape(4, -1, 3)).
 			calling(func(s scope, x operands) *tensor.Tensor { return s.View(x.in[0], x.ints("shape")...) }),
+		viewOp("Diagonal", "a.diagonal(offset, dim0, dim1)", args{"offset": 0, "dim0": 0, "dim1": -3},
+			args{"offset": 0, "dim0": 0, "dim1": 2}, args{"offset": 3, "dim0": 0, "dim1": -1}, args{"offset": -1, "dim0": 2, "dim1": 0}, args{"offset": 9, "dim0": 1, "dim1": 2},
+		).calling(func(s scope, x operands) *tensor.Tensor {
+			return s.Diagonal(x.in[0], x.int("offset"), x.int("dim0"), x.int("dim1"))
+		}),
 		reshape,
 	}
 }

@@ -21,7 +21,18 @@ type Gather struct{ Axis int }
 //
 // Where indices repeat, one of the values lands. An index outside
 // 0 ≤ i < size raises [FaultIndex] and writes nothing.
-type Scatter struct{ Axis int }
+//
+// With an Op, which is Sum, Prod, Max or Min, each value is combined with what
+// y holds, and the dtype is an integer, F32 or F64. The CPU combines in order of
+// j. A GPU does so in any order, so its sums and products of floats may differ
+// from run to run in their last bits.
+//
+// y may hold an element twice, provided that the indices reach none from two
+// different [a, b].
+type Scatter struct {
+	Axis int
+	Op   ReduceOp
+}
 
 func (*Gather) Kind() string  { return "Gather" }
 func (*Scatter) Kind() string { return "Scatter" }

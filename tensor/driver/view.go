@@ -155,6 +155,49 @@ func (l Layout) Permute(dims ...int) (Layout, error) {
 	return m, nil
 }
 
+// Diagonal removes dim0 and dim1, and appends the dimension that runs along
+// their diagonal: position i is (i, i + offset), or (i - offset, i) if offset is negative.
+func (l Layout) Diagonal(offset, dim0, dim1 int) (Layout, error) {
+	a, err := WrapDim(dim0, len(l.Shape))
+	if err != nil {
+		return Layout{}, err
+	}
+	b, err := WrapDim(dim1, len(l.Shape))
+	if err != nil {
+		return Layout{}, err
+	}
+	if a == b {
+		return Layout{}, Errorf(ErrShape, "%d and %d are one dimension of %v", dim0, dim1, l.Shape).Check("a diagonal needs two")
+	}
+	row, column := -max(min(offset, 0), -l.Shape[a]), min(max(offset, 0), l.Shape[b])
+	size := min(l.Shape[a]-row, l.Shape[b]-column)
+	l = l.take(a, row, size, 1).take(b, column, size, 1)
+	m := l.Without(max(a, b)).Without(min(a, b))
+	m.Shape, m.Strides = append(m.Shape, size), append(m.Strides, l.Strides[a]+l.Strides[b])
+	return m, nil
+}
+
+// AsStrided gives the memory from l's first element to its last another shape
+// and strides. It fails if they reach beyond that.
+func (l Layout) AsStrided(shape, strides []int) (Layout, error) {
+	n, err := CheckShape(shape)
+	if err != nil {
+		return Layout{}, err
+	}
+	fits, room := len(strides) == len(shape), l.Span()-1
+	for d := 0; fits && d < len(shape); d++ {
+		if fits = strides[d] >= 0 && strides[d] <= MaxLen; fits && n > 0 && shape[d] > 1 {
+			fits = strides[d] <= room/(shape[d]-1)
+			room -= strides[d] * (shape[d] - 1)
+		}
+	}
+	if !fits || n > 0 && room < 0 {
+		return Layout{}, Errorf(ErrShape, "%v with strides %v does not lie within a span of %d elements", slices.Clone(shape), slices.Clone(strides), l.Span()).
+			Check("give one stride for each size, none negative")
+	}
+	return Layout{shape, strides, l.Offset}.clone(), nil
+}
+
 // Expand broadcasts l to shape, in which -1 keeps a dimension's size.
 func (l Layout) Expand(shape ...int) (Layout, error) {
 	m := RowMajor(shape...)

@@ -1,6 +1,6 @@
 // Package index runs [driver.Gather] and [driver.Scatter]. Both pair each
 // element of a dense operand with the element of a table that an index selects,
-// and differ only in which way it is copied.
+// and differ only in which way it is copied, or how it is combined.
 package index
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
 	"github.com/ingot/ingot/backend-cpu/internal/vec"
@@ -19,12 +20,12 @@ import (
 
 // Gather computes g. The caller keeps the operands' buffers reachable.
 func Gather(ctx context.Context, g *driver.Gather, out, in []driver.Operand) error {
-	return launch(ctx, false, g.Axis, &out[0], &in[1], &in[0])
+	return launch(ctx, false, 0, g.Axis, &out[0], &in[1], &in[0])
 }
 
-// Scatter computes s. Where indices repeat, the last value lands, at any thread count.
+// Scatter computes s. Where indices repeat, values arrive in order, at any thread count.
 func Scatter(ctx context.Context, s *driver.Scatter, out, in []driver.Operand) error {
-	return launch(ctx, true, s.Axis, &in[0], &in[1], &out[0])
+	return launch(ctx, true, s.Op, s.Axis, &in[0], &in[1], &out[0])
 }
 
 // A job is one launch. The tiling leaves out the axis, which is cut into
@@ -32,14 +33,19 @@ func Scatter(ctx context.Context, s *driver.Scatter, out, in []driver.Operand) e
 type job struct {
 	ctx                 context.Context
 	scatters            bool
+	op                  driver.ReduceOp
+	add                 vec.Kernel // For a sum.
 	tiling              strided.Tiling
 	dense, index, table side
 	length, limit       int // The sizes of the axis in the dense operand and in the table.
 	pieces              int
 	run                 int // How much of the axis is done between looks at the context.
-	copyEach            func(j *job, dense, index, table vec.Grid, rows, cols int)
+	copyEach            kernel
 	outOfRange          atomic.Bool
 }
+
+// A kernel does one rectangle of a job.
+type kernel func(j *job, dense, index, table vec.Grid, rows, cols int)
 
 type side struct {
 	strided.Array
@@ -51,7 +57,7 @@ var (
 	loop = pool.NewLoop(func(j **job, _ *pool.Scratch, lo, hi int) { (*j).tasks(lo, hi) })
 )
 
-func launch(ctx context.Context, scatters bool, axis int, dense, index, table *driver.Operand) error {
+func launch(ctx context.Context, scatters bool, op driver.ReduceOp, axis int, dense, index, table *driver.Operand) error {
 	switch {
 	case dense.Len() == 0:
 		return nil
@@ -65,10 +71,16 @@ func launch(ctx context.Context, scatters bool, axis int, dense, index, table *d
 	j := jobs.Get().(*job)
 	defer jobs.Put(j)
 	*j = job{
-		ctx: ctx, scatters: scatters,
+		ctx: ctx, scatters: scatters, op: op,
 		dense: sideOf(dense, layouts[0]), index: sideOf(index, layouts[1]), table: sideOf(table, layouts[2]),
 		length: dense.Shape[axis], limit: table.Shape[axis],
 		copyEach: copiers[index.DType.Size()/8][dense.DType.Size()],
+	}
+	if op != 0 {
+		j.copyEach = combiners[dense.DType][index.DType.Size()/8]
+	}
+	if op == driver.Sum {
+		j.add = vec.Find(isa.Active(), driver.OpAdd, dense.DType, dense.DType)
 	}
 	j.arrange(layouts[0])
 	err := cmp.Or(loop.Run(ctx, j.tiling.Len()*j.pieces, strided.ChunkLen/(j.tiling.Cols*j.length/j.pieces), j), ctx.Err())
@@ -136,7 +148,7 @@ func (j *job) tasks(lo, hi int) {
 }
 
 // copiers are listed by whether the index is I64, and by the size of an element.
-var copiers = [2][9]func(j *job, dense, index, table vec.Grid, rows, cols int){
+var copiers = [2][9]kernel{
 	{1: copyEach[uint8, int32], 2: copyEach[uint16, int32], 4: copyEach[uint32, int32], 8: copyEach[uint64, int32]},
 	{1: copyEach[uint8, int64], 2: copyEach[uint16, int64], 4: copyEach[uint32, int64], 8: copyEach[uint64, int64]},
 }
