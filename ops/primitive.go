@@ -50,11 +50,17 @@ func (c *call) Infer(out, _ []tensor.Spec) error {
 	return nil
 }
 
-// dispatch, dispatch2 and dispatchInto are the only ways from a Scope to a kernel.
+// These methods are the only ways from a Scope to a kernel.
 
 func (s *Scope) dispatch(op tensor.DeviceOp, in ...*tensor.Tensor) *tensor.Tensor {
 	var out [1]*tensor.Tensor
 	err := tensor.Dispatch(&s.exec, op, out[:], in...)
+	return s.Own(out[0], err)
+}
+
+func (s *Scope) dispatchOn(device tensor.Device, op tensor.DeviceOp, in ...*tensor.Tensor) *tensor.Tensor {
+	var out [1]*tensor.Tensor
+	err := tensor.DispatchOn(&s.exec, device, op, out[:], in...)
 	return s.Own(out[0], err)
 }
 

@@ -11,12 +11,29 @@ import (
 // Dispatch runs op on its inputs' device and fills out with its results, as
 // many as out is long. A nil input is one left out. On failure out is all nil.
 func Dispatch(x *Exec, op DeviceOp, out []*Tensor, in ...*Tensor) error {
+	return dispatchOn(x, nil, op, out, in)
+}
+
+// DispatchOn is [Dispatch] on a given device, for an operation that may have no
+// inputs. Any that it has must be on that device.
+func DispatchOn(x *Exec, d Device, op DeviceOp, out []*Tensor, in ...*Tensor) error {
+	o, err := d.open()
+	if err != nil && op != nil {
+		emptied(out)
+		return driver.InOp(op.Name(), err)
+	}
+	return dispatchOn(x, o, op, out, in)
+}
+
+// dispatchOn leaves the choice of a nil device to the inputs.
+func dispatchOn(x *Exec, device *openDevice, op DeviceOp, out, in []*Tensor) error {
 	emptied(out)
 	if op == nil {
 		return nilOpError()
 	}
 	c := calls.Get().(*call)
 	defer c.finish()
+	c.on = device
 	if err := c.produce(x.orEager(), op, len(out), in); err != nil {
 		return driver.InOp(op.Name(), err)
 	}
@@ -48,9 +65,10 @@ func nilOpError() error {
 type call struct {
 	x       *Exec
 	op      DeviceOp
+	on      *openDevice // If not given, that of the first tensor.
 	in, out []*Tensor
-	specs   []Spec    // Of the inputs, then the outputs.
-	pinned  []*Tensor // The first decides the device.
+	specs   []Spec // Of the inputs, then the outputs.
+	pinned  []*Tensor
 	owned   []*Tensor // To release when the call ends.
 }
 
@@ -62,7 +80,7 @@ func (c *call) produce(x *Exec, op DeviceOp, outputs int, in []*Tensor) error {
 		return err
 	}
 	for i := range specs {
-		t, err := c.device().alloc(specs[i].DType, specs[i].Shape)
+		t, err := c.on.alloc(specs[i].DType, specs[i].Shape)
 		if err != nil {
 			return err
 		}
@@ -106,9 +124,9 @@ func (c *call) begin(x *Exec, op DeviceOp, outputs int, in []*Tensor) ([]Spec, e
 		}
 		c.in = append(c.in, t)
 	}
-	if len(c.pinned) == 0 || outputs == 0 {
+	if c.on == nil || outputs == 0 {
 		return nil, driver.Errorf(ErrValue, "a dispatch needs an output, and a tensor that says which device to run on").
-			Check("for an operation without inputs, use DispatchInto")
+			Check("for an operation without inputs, use DispatchOn")
 	}
 	if x.Context != nil {
 		if err := x.Context.Err(); err != nil {
@@ -124,13 +142,18 @@ func (c *call) pin(t *Tensor) error {
 		return err
 	}
 	c.pinned = append(c.pinned, t)
-	if t.storage.device != c.device() {
+	switch {
+	case c.on == nil:
+		c.on = t.storage.device
+	case t.storage.device == c.on:
+	case len(c.pinned) > 1:
 		return checkBeside(t, c.pinned[0])
+	default:
+		return driver.Errorf(ErrDevice, "an operand is on %v and the operation is to run on %v", t.Device(), c.on.name).
+			Check("nothing moves implicitly; move it with To")
 	}
 	return nil
 }
-
-func (c *call) device() *openDevice { return c.pinned[0].storage.device }
 
 func checkDestination(t *Tensor, spec Spec, earlier []*Tensor) error {
 	switch {
@@ -182,14 +205,14 @@ func (c *call) run(existing bool) error {
 	if !work {
 		return nil
 	}
-	if c.x.Reference && c.device() == host {
+	if c.x.Reference && c.on == host {
 		return c.op.CPU(c.out, c.in)
 	}
 	err := c.op.Native(c.x, c.out, c.in)
 	switch {
 	case err == nil || !errors.Is(err, errors.ErrUnsupported):
 		return err
-	case c.device() == host:
+	case c.on == host:
 		return c.op.CPU(c.out, c.in)
 	}
 	return c.fallBack(err, existing)
@@ -202,7 +225,7 @@ func (c *call) finish() {
 	for _, t := range c.pinned {
 		t.unpin()
 	}
-	c.x, c.op = nil, nil
+	c.x, c.op, c.on = nil, nil, nil
 	c.in = emptied(c.in)
 	c.out = emptied(c.out)
 	c.specs = emptied(c.specs)

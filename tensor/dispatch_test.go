@@ -201,3 +201,30 @@ func TestAStreamCanBeMadeOfABackendsOwn(t *testing.T) {
 		t.Errorf("with no stream, got %v", err)
 	}
 }
+
+// sevens has no inputs.
+type sevens struct{ total }
+
+func (sevens) Infer(out, _ []tensor.Spec) error {
+	out[0] = tensor.Spec{DType: tensor.F32, Shape: []int{2}}
+	return nil
+}
+
+func (sevens) CPU(out, _ []*tensor.Tensor) error {
+	copy(must(tensor.Data[float32](out[0])), []float32{7, 7})
+	return nil
+}
+
+func TestADispatchWithoutInputsIsToldItsDevice(t *testing.T) {
+	out := make([]*tensor.Tensor, 1)
+	for _, d := range []tensor.Device{tensor.CPU, staging} {
+		if err := tensor.DispatchOn(nil, d, sevens{}, out); err != nil || out[0].Device() != d {
+			t.Fatalf("the result is on %v (%v), want %v", out[0].Device(), err, d)
+		}
+		wantValues[float32](t, out[0], 7, 7)
+	}
+	wantError(t, tensor.Dispatch(nil, sevens{}, out), tensor.ErrValue, "DispatchOn")
+	wantError(t, tensor.DispatchOn(nil, staging, sevens{}, out, counting(tensor.CPU, 2)), tensor.ErrDevice, "cpu", "staging")
+	wantError(t, tensor.DispatchOn(nil, tensor.CUDA(0), sevens{}, out), tensor.ErrCapability, "total")
+	wantError(t, tensor.DispatchOn(nil, tensor.CUDA(0), nil, out), tensor.ErrValue)
+}

@@ -11,7 +11,7 @@ import (
 // device's policy and the Exec allow it. Existing outputs go to the host too,
 // since the operation may leave parts of them, and the gaps in them, unchanged.
 func (c *call) fallBack(declined error, existing bool) error {
-	o := c.device()
+	o := c.on
 	switch {
 	case !o.capabilities.HostFallback:
 		return driver.Errorf(ErrCapability, "%v has no kernel for this operation%s, and never falls back to the host", o.name, reason(declined)).
