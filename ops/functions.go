@@ -372,6 +372,79 @@ func Cast(x *tensor.Tensor, to tensor.DType) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Cast(x, to)), nil
 }
 
+// Empty returns a tensor whose elements are undefined.
+func Empty(device tensor.Device, dtype tensor.DType, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Empty(device, dtype, shape...)), nil
+}
+
+// Zeros returns a tensor of zeros.
+func Zeros(device tensor.Device, dtype tensor.DType, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Zeros(device, dtype, shape...)), nil
+}
+
+// Ones returns a tensor of ones.
+func Ones(device tensor.Device, dtype tensor.DType, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Ones(device, dtype, shape...)), nil
+}
+
+// Full returns a tensor of one value, a Go bool, integer or float. A float dtype
+// rounds it, unless it is finite and out of range; any other must hold it exactly.
+func Full(device tensor.Device, dtype tensor.DType, value any, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Full(device, dtype, value, shape...)), nil
+}
+
+// EmptyLike is [Empty] with x's device, dtype and shape.
+func EmptyLike(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.EmptyLike(x)), nil
+}
+
+// ZerosLike is [Zeros] with x's device, dtype and shape.
+func ZerosLike(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ZerosLike(x)), nil
+}
+
+// OnesLike is [Ones] with x's device, dtype and shape.
+func OnesLike(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.OnesLike(x)), nil
+}
+
+// FullLike is [Full] with x's device, dtype and shape.
+func FullLike(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.FullLike(x, value)), nil
+}
+
+// Eye returns a [rows, columns] matrix with ones on its diagonal and zeros elsewhere.
+func Eye(device tensor.Device, dtype tensor.DType, rows, columns int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Eye(device, dtype, rows, columns)), nil
+}
+
+// OneHot returns [index..., classes] in I64, with a one at the position that
+// each index names and zeros elsewhere. An index that is not a class is an
+// error, as it is for [IndexSelect].
+func OneHot(index *tensor.Tensor, classes int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.OneHot(index, classes)), nil
+}
+
 // IndexSelect picks the positions of dim that index lists. The dimensions of
 // index take the place of dim in the result.
 func IndexSelect(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, err error) {
@@ -481,6 +554,85 @@ func LayerNorm(x, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tenso
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.LayerNorm(x, weight, bias, epsilon)), nil
+}
+
+// Rand returns floats drawn uniformly from [0, 1).
+func Rand(g *Generator, device tensor.Device, dtype tensor.DType, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Rand(g, device, dtype, shape...)), nil
+}
+
+// Uniform returns floats drawn uniformly from [low, high). The bounds are
+// rounded to the dtype first, and no element is ever high.
+func Uniform(g *Generator, device tensor.Device, dtype tensor.DType, low, high float64, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Uniform(g, device, dtype, low, high, shape...)), nil
+}
+
+// UniformInPlace is [Uniform] into dst, which may be a view.
+func UniformInPlace(g *Generator, dst *tensor.Tensor, low, high float64) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.UniformInPlace(g, dst, low, high)
+	return nil
+}
+
+// Randn returns floats drawn from the normal distribution with mean 0 and variance 1.
+func Randn(g *Generator, device tensor.Device, dtype tensor.DType, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Randn(g, device, dtype, shape...)), nil
+}
+
+// Normal returns floats drawn from a normal distribution. They lie within 5.77
+// standard deviations of the mean, or for F64 within 8.58.
+func Normal(g *Generator, device tensor.Device, dtype tensor.DType, mean, std float64, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Normal(g, device, dtype, mean, std, shape...)), nil
+}
+
+// NormalInPlace is [Normal] into dst, which may be a view.
+func NormalInPlace(g *Generator, dst *tensor.Tensor, mean, std float64) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.NormalInPlace(g, dst, mean, std)
+	return nil
+}
+
+// RandInt returns integers drawn uniformly from [low, high), which are Go
+// integers. Each dtype that holds the range gets the same ones.
+func RandInt(g *Generator, device tensor.Device, dtype tensor.DType, low, high any, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RandInt(g, device, dtype, low, high, shape...)), nil
+}
+
+// Bernoulli returns, in p's dtype, 1 with the probability that each element of p
+// gives and otherwise 0. An element that is not from 0 to 1 gives an error that
+// matches [tensor.ErrProbability]: at once on the CPU, and by the next read or sync on a GPU.
+func Bernoulli(g *Generator, p *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Bernoulli(g, p)), nil
+}
+
+// BernoulliScalar returns 1, or true, with probability p and otherwise 0.
+func BernoulliScalar(g *Generator, device tensor.Device, dtype tensor.DType, p float64, shape ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BernoulliScalar(g, device, dtype, p, shape...)), nil
+}
+
+// Dropout zeroes each element of x with probability p, and divides the others by
+// 1 - p. Like PyTorch it multiplies by the mask, so a NaN is never hidden. It is
+// for training only: otherwise, do not call it.
+func Dropout(g *Generator, x *tensor.Tensor, p float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Dropout(g, x, p)), nil
 }
 
 // Sum adds up x over axes; over no elements it gives 0. Bools and integers give
@@ -648,6 +800,24 @@ func IndexReduce(x *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combi
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.IndexReduce(x, dim, index, src, how)), nil
+}
+
+// Arange returns start, start + step, and so on, short of end: ⌈(end - start) / step⌉
+// elements. The three are Go integers or floats. For an integer dtype they must
+// be whole and the dtype must hold every element, which is then exact. As in
+// PyTorch, a step of zero, or one that leads away from end, is an error.
+func Arange(device tensor.Device, dtype tensor.DType, start, end, step any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Arange(device, dtype, start, end, step)), nil
+}
+
+// Linspace returns that many evenly spaced floats, the first being start and,
+// unless there is only one, the last being end.
+func Linspace(device tensor.Device, dtype tensor.DType, start, end float64, steps int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Linspace(device, dtype, start, end, steps)), nil
 }
 
 // Split cuts x along dim into views of the given sizes, which add up to that dimension's.

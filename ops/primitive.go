@@ -73,3 +73,7 @@ func (s *Scope) dispatch2(op tensor.DeviceOp, in ...*tensor.Tensor) (_, _ *tenso
 func (s *Scope) dispatchInto(op tensor.DeviceOp, dst *tensor.Tensor, in ...*tensor.Tensor) {
 	s.Check(tensor.DispatchInto(&s.exec, op, []*tensor.Tensor{dst}, in...))
 }
+
+func (s *Scope) dispatchInto2(op tensor.DeviceOp, first, second *tensor.Tensor, in ...*tensor.Tensor) {
+	s.Check(tensor.DispatchInto(&s.exec, op, []*tensor.Tensor{first, second}, in...))
+}

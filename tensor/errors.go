@@ -30,4 +30,5 @@ var (
 	ErrStrict          = driver.ErrStrict          // A fallback or layout copy was needed under Exec.Strict.
 	ErrIndexRange      = driver.ErrIndexRange
 	ErrDivideByZero    = driver.ErrDivideByZero
+	ErrProbability     = driver.ErrProbability
 )

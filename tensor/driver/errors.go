@@ -34,6 +34,7 @@ var (
 	ErrStrict          = errors.New("refused in a strict scope")
 	ErrIndexRange      = errors.New("index out of range")
 	ErrDivideByZero    = errors.New("integer division by zero")
+	ErrProbability     = errors.New("not a probability")
 )
 
 // An Error says which operation failed, at which boundary, with which values,
@@ -101,8 +102,9 @@ type Fault uint32
 
 // The faults.
 const (
-	FaultIndex  Fault = 1 << iota // An index tensor points outside its dimension.
-	FaultDivide                   // An integer was divided by zero.
+	FaultIndex       Fault = 1 << iota // An index tensor points outside its dimension.
+	FaultDivide                        // An integer was divided by zero.
+	FaultProbability                   // A probability is not from 0 to 1.
 )
 
 // Err returns the error that reports f, or nil if f is empty.
@@ -114,6 +116,9 @@ func (f Fault) Err() error {
 	case f&FaultDivide != 0:
 		return Errorf(ErrValue, "integer division by zero").Because(ErrDivideByZero).
 			Check("check the divisor, or cast to a floating-point dtype")
+	case f&FaultProbability != 0:
+		return Errorf(ErrValue, "invalid probabilities or weights").Because(ErrProbability).
+			Check("check that a probability is from 0 to 1, that weights are finite and not negative, and that enough of them are positive")
 	}
 	return nil
 }
