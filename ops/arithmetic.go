@@ -86,16 +86,6 @@ func (s *Scope) DivScalarInPlace(dst *tensor.Tensor, value any) {
 	s.scalarInPlace("ops.DivScalarInPlace", div, dst, value)
 }
 
-// Maximum returns the larger of a and b, broadcast, or NaN where either is.
-func (s *Scope) Maximum(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(maximum, a, b) }
-
-var maximum = &Binary{Name: "ops.Maximum", DTypes: Numbers, Value: Expr.Max}
-
-// Minimum returns the smaller of a and b, broadcast, or NaN where either is.
-func (s *Scope) Minimum(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(minimum, a, b) }
-
-var minimum = &Binary{Name: "ops.Minimum", DTypes: Numbers, Value: Expr.Min}
-
 // Neg returns -x.
 func (s *Scope) Neg(x *tensor.Tensor) *tensor.Tensor { return s.Unary(neg, x) }
 
@@ -105,3 +95,21 @@ var neg = &Unary{Name: "ops.Neg", DTypes: Numbers, Value: Expr.Neg}
 func (s *Scope) Abs(x *tensor.Tensor) *tensor.Tensor { return s.Unary(abs, x) }
 
 var abs = &Unary{Name: "ops.Abs", DTypes: Numbers, Value: Expr.Abs}
+
+// Sign returns 1 where x is positive, -1 where it is negative, and 0 elsewhere, which as in PyTorch
+// includes NaN.
+func (s *Scope) Sign(x *tensor.Tensor) *tensor.Tensor { return s.Unary(sign, x) }
+
+var sign = &Unary{
+	Name:   "ops.Sign",
+	DTypes: Numbers,
+	Value: func(x Expr) Expr {
+		zero, one := x.Const(0), x.Const(1)
+		return x.Gt(zero).Where(one, x.Lt(zero).Where(one.Neg(), zero))
+	},
+}
+
+// CopySign returns the magnitude of a with the sign bit of b, broadcast.
+func (s *Scope) CopySign(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(copySign, a, b) }
+
+var copySign = &Binary{Name: "ops.CopySign", DTypes: Floats, Value: Expr.CopySign}

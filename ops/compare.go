@@ -21,7 +21,7 @@ func (s *Scope) NeScalar(x *tensor.Tensor, value any) *tensor.Tensor {
 	return s.compareScalar("ops.NeScalar", notEqualTo, x, value)
 }
 
-var notEqualTo = &Binary{Name: "ops.Ne", DTypes: Bools | Numbers, Value: func(a, b Expr) Expr { return a.Eq(b).Not() }}
+var notEqualTo = &Binary{Name: "ops.Ne", DTypes: Bools | Numbers, Value: Expr.Ne}
 
 // Lt returns a < b, broadcast, as Bools.
 func (s *Scope) Lt(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(lessThan, a, b) }

@@ -20,24 +20,4 @@ func (s *Scope) CopyInto(dst, src *tensor.Tensor) {
 	s.dispatchInto(identity, dst, s.broadcastTo(op, "the source", src, dst.Shape()))
 }
 
-// Cast returns x in another dtype; in its own, that is a [tensor.Tensor.Share].
-// Floats round to nearest, ties to even. A float becomes an integer by
-// truncation, saturating at the integer's limits, with NaN giving 0. Integers
-// wrap. Anything but zero is true. F8E4M3, which has no infinity, overflows to NaN.
-func (s *Scope) Cast(x *tensor.Tensor, to tensor.DType) *tensor.Tensor {
-	const op = "ops.Cast"
-	s.need(op, unpacked, x)
-	from := x.DType()
-	switch {
-	case !unpacked.Has(to):
-		s.check(op, driver.Errorf(tensor.ErrDType, "cannot cast to %v", to).Check("use one of %v", unpacked.list()))
-	case to == from:
-		return s.Own(x.Share())
-	}
-	return s.dispatch(s.cached(&casts[from][to], op, func() Expr { return driver.Input(0, from).Cast(to) }), x)
-}
-
-var (
-	copies byDType
-	casts  [len(copies)]byDType
-)
+var copies byDType

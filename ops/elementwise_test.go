@@ -46,3 +46,34 @@ func TestAHalfPrecisionScalarStandsForItsValueAndNotItsBits(t *testing.T) {
 	wantValues(t, must(ops.MulScalar(x, tensor.NewBFloat16(-3))), tensor.NewFloat16(-6))
 	wantError(t, failure(ops.AddScalar(vector[int32](tensor.CPU, 1), tensor.NewFloat16(0.5))), tensor.ErrDType, "0.5")
 }
+
+func TestAComparisonRoundsItsScalarToTheTensorsDType(t *testing.T) {
+	tenth := vector(tensor.CPU, tensor.NewFloat16(0.1))
+	wantValues(t, must(ops.EqScalar(tenth, 0.1)), true)
+	wantValues(t, must(ops.LtScalar(tenth, 0.1)), false)
+	wantValues(t, must(ops.GtScalar(vector(tensor.CPU, tensor.NewBFloat16(0.1)), 0.1)), false)
+}
+
+func TestAFillThatOverflowsIsRefused(t *testing.T) {
+	x, mask := vector(tensor.CPU, tensor.NewFloat16(1)), vector(tensor.CPU, true)
+	wantError(t, failure(ops.MaskedFill(x, mask, -1e9)), tensor.ErrDType, "f16 cannot hold the scalar -1e+09")
+	wantValues(t, must(ops.MaskedFill(x, mask, -65504)), tensor.NewFloat16(-65504))
+}
+
+func TestOperationsThatShareADefinitionEachNameThemselves(t *testing.T) {
+	two, three := vector[float32](tensor.CPU, 1, 2), vector[float32](tensor.CPU, 1, 2, 3)
+	wantError(t, ops.SubInPlace(two, three), tensor.ErrShape, "ops.SubInPlace:")
+	wantError(t, failure(ops.Sub(two, three)), tensor.ErrShape, "ops.Sub:")
+	wantError(t, failure(ops.ClampTensor(two, three, nil)), tensor.ErrShape, "ops.ClampTensor:")
+	wantError(t, ops.ReluInPlace(vector(tensor.CPU, true)), tensor.ErrDType, "ops.ReluInPlace:")
+}
+
+func TestAnInPlaceFormulaMustKeepTheDType(t *testing.T) {
+	x := vector[float32](tensor.CPU, 1)
+	wantError(t, ops.BinaryInPlace(&ops.Binary{Name: "less", DTypes: ops.Floats, Value: ops.Expr.Lt}, x, x), tensor.ErrDType, "less")
+	wantError(t, ops.UnaryInPlace(nil, x), tensor.ErrValue, "no Value")
+	wantError(t, ops.BinaryInPlace(&ops.Binary{}, x, x), tensor.ErrValue, "no Value")
+	if x.Version() != 0 {
+		t.Errorf("refused calls left the version at %d", x.Version())
+	}
+}

@@ -89,6 +89,14 @@ func (s *Scope) scalar(op string, d tensor.DType, value any) driver.Scalar {
 	return scalar
 }
 
+// given returns an optional scalar, or its default if it is nil.
+func given(value, otherwise any) any {
+	if value == nil {
+		return otherwise
+	}
+	return value
+}
+
 // element is scalar for a number that is to be stored. Like PyTorch, it refuses
 // a finite one beyond d's range, so that a mask of -1e9 is not silently -∞ in F16.
 func (s *Scope) element(op string, d tensor.DType, value any) driver.Scalar {
