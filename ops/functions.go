@@ -6,11 +6,63 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
-// Relu returns max(x, 0). NaN stays NaN.
+// Relu returns max(x, 0). NaN stays NaN, here and in every activation.
 func Relu(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Relu(x)), nil
+}
+
+// ReluInPlace replaces dst by max(dst, 0).
+func ReluInPlace(dst *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ReluInPlace(dst)
+	return nil
+}
+
+// Relu6 returns min(max(x, 0), 6).
+func Relu6(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Relu6(x)), nil
+}
+
+// LeakyRelu returns x where it is positive and slope · x elsewhere. PyTorch's default slope is 0.01.
+func LeakyRelu(x *tensor.Tensor, slope float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LeakyRelu(x, slope)), nil
+}
+
+// PRelu is [LeakyRelu] with learned slopes. A vector holds one slope, or one
+// for each channel, which is dimension 1 of x. A weight of any other rank broadcasts to x.
+func PRelu(x, weight *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.PRelu(x, weight)), nil
+}
+
+// Elu returns x where it is positive and alpha · (eˣ - 1) elsewhere. PyTorch's default alpha is 1.
+func Elu(x *tensor.Tensor, alpha float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Elu(x, alpha)), nil
+}
+
+// Celu returns x where it is positive and alpha · (exp(x / alpha) - 1) elsewhere. PyTorch's default
+// alpha is 1.
+func Celu(x *tensor.Tensor, alpha float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Celu(x, alpha)), nil
+}
+
+// Selu returns 1.0507 · Elu(x, 1.6733), whose constants map mean 0 and variance 1 to themselves.
+func Selu(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Selu(x)), nil
 }
 
 // Sigmoid returns 1 / (1 + e⁻ˣ).
@@ -18,6 +70,27 @@ func Sigmoid(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Sigmoid(x)), nil
+}
+
+// LogSigmoid returns log(Sigmoid(x)), which stays finite for very negative x.
+func LogSigmoid(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogSigmoid(x)), nil
+}
+
+// Silu returns x · Sigmoid(x), which is also called swish.
+func Silu(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Silu(x)), nil
+}
+
+// Glu halves x along dim, and returns the first half times the sigmoid of the second.
+func Glu(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Glu(x, dim)), nil
 }
 
 // Gelu returns x · Φ(x), where Φ is the standard normal distribution function.
@@ -33,6 +106,55 @@ func GeluTanh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.GeluTanh(x)), nil
+}
+
+// Softplus returns log(1 + eˣ). As in PyTorch, it is x itself above 20.
+func Softplus(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Softplus(x)), nil
+}
+
+// SoftplusWith returns log(1 + exp(β · x)) / β.
+func SoftplusWith(x *tensor.Tensor, options SoftplusOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.SoftplusWith(x, options)), nil
+}
+
+// Mish returns x · tanh(Softplus(x)).
+func Mish(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Mish(x)), nil
+}
+
+// Softsign returns x / (1 + |x|).
+func Softsign(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Softsign(x)), nil
+}
+
+// Hardtanh returns min(max(x, lo), hi). PyTorch's default bounds are -1 and 1.
+func Hardtanh(x *tensor.Tensor, lo, hi float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Hardtanh(x, lo, hi)), nil
+}
+
+// Hardsigmoid returns Relu6(x + 3) / 6.
+func Hardsigmoid(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Hardsigmoid(x)), nil
+}
+
+// Hardswish returns x · Hardsigmoid(x).
+func Hardswish(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Hardswish(x)), nil
 }
 
 // Add returns a + b, broadcast. Integers wrap.
@@ -171,20 +293,6 @@ func DivScalarInPlace(dst *tensor.Tensor, value any) (err error) {
 	return nil
 }
 
-// Maximum returns the larger of a and b, broadcast, or NaN where either is.
-func Maximum(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
-	s := begin()
-	defer s.end(&err)
-	return s.Keep(s.Maximum(a, b)), nil
-}
-
-// Minimum returns the smaller of a and b, broadcast, or NaN where either is.
-func Minimum(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
-	s := begin()
-	defer s.end(&err)
-	return s.Keep(s.Minimum(a, b)), nil
-}
-
 // Neg returns -x.
 func Neg(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -197,6 +305,21 @@ func Abs(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Abs(x)), nil
+}
+
+// Sign returns 1 where x is positive, -1 where it is negative, and 0 elsewhere, which as in PyTorch
+// includes NaN.
+func Sign(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Sign(x)), nil
+}
+
+// CopySign returns the magnitude of a with the sign bit of b, broadcast.
+func CopySign(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CopySign(a, b)), nil
 }
 
 // Attention returns softmax(scale · q·kᵀ + mask) · v without storing the scores.
@@ -214,6 +337,78 @@ func Attention(q, k, v *tensor.Tensor, options AttentionOptions) (_ *tensor.Tens
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Attention(q, k, v, options)), nil
+}
+
+// Lerp returns start + weight · (end - start), broadcast. A weight of 1 gives exactly end.
+func Lerp(start, end, weight *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Lerp(start, end, weight)), nil
+}
+
+// LerpScalar is [Lerp] with a Go number as the weight.
+func LerpScalar(start, end *tensor.Tensor, weight any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LerpScalar(start, end, weight)), nil
+}
+
+// LerpScalarInPlace moves dst toward end, broadcast, by weight times their distance, as a moving average does.
+func LerpScalarInPlace(dst, end *tensor.Tensor, weight any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.LerpScalarInPlace(dst, end, weight)
+	return nil
+}
+
+// Addcmul returns x + value · a · b, broadcast.
+func Addcmul(x, a, b *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Addcmul(x, a, b, value)), nil
+}
+
+// AddcmulInPlace adds value · a · b, broadcast, to dst.
+func AddcmulInPlace(dst, a, b *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.AddcmulInPlace(dst, a, b, value)
+	return nil
+}
+
+// Addcdiv returns x + value · a / b, broadcast.
+func Addcdiv(x, a, b *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Addcdiv(x, a, b, value)), nil
+}
+
+// AddcdivInPlace adds value · a / b, broadcast, to dst.
+func AddcdivInPlace(dst, a, b *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.AddcdivInPlace(dst, a, b, value)
+	return nil
+}
+
+// Cast returns x in another dtype; in its own, that is a [tensor.Tensor.Share].
+// Floats round to nearest, ties to even, and as in PyTorch those narrower than
+// F32 are reached through F32. They overflow to an infinity, or in F8E4M3, which
+// has none, to NaN. A float becomes an integer by truncation, saturating at the
+// integer's limits, with NaN giving 0. Integers wrap. Anything but zero is true.
+func Cast(x *tensor.Tensor, to tensor.DType) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Cast(x, to)), nil
+}
+
+// CastSaturating is [Cast], except that a value beyond the range of to,
+// even an infinity, becomes the nearest finite one. It is the usual way into F8E4M3
+// and F8E5M2, and ONNX's. NaN stays NaN in a float. The result is always a new tensor.
+func CastSaturating(x *tensor.Tensor, to tensor.DType) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CastSaturating(x, to)), nil
 }
 
 // Where returns a where condition, a Bool tensor, is true and b elsewhere. All three broadcast.
@@ -245,6 +440,43 @@ func FillInPlace(dst *tensor.Tensor, value any) (err error) {
 	defer s.end(&err)
 	s.FillInPlace(dst, value)
 	return nil
+}
+
+// Maximum returns the larger of a and b, broadcast, or NaN where either is.
+func Maximum(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Maximum(a, b)), nil
+}
+
+// Minimum returns the smaller of a and b, broadcast, or NaN where either is.
+func Minimum(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Minimum(a, b)), nil
+}
+
+// Clamp returns min(max(x, lo), hi) for Go numbers lo and hi, either of which
+// may be nil for no bound. NaN stays NaN, and if lo is above hi the result is hi.
+func Clamp(x *tensor.Tensor, lo, hi any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Clamp(x, lo, hi)), nil
+}
+
+// ClampInPlace is [Clamp] written into dst.
+func ClampInPlace(dst *tensor.Tensor, lo, hi any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ClampInPlace(dst, lo, hi)
+	return nil
+}
+
+// ClampTensor is [Clamp] with bounds that are tensors, or nil. They broadcast with x.
+func ClampTensor(x, lo, hi *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ClampTensor(x, lo, hi)), nil
 }
 
 // Eq returns a = b, broadcast, as Bools. NaN equals nothing.
@@ -362,14 +594,65 @@ func CopyInto(dst, src *tensor.Tensor) (err error) {
 	return nil
 }
 
-// Cast returns x in another dtype; in its own, that is a [tensor.Tensor.Share].
-// Floats round to nearest, ties to even. A float becomes an integer by
-// truncation, saturating at the integer's limits, with NaN giving 0. Integers
-// wrap. Anything but zero is true. F8E4M3, which has no infinity, overflows to NaN.
-func Cast(x *tensor.Tensor, to tensor.DType) (_ *tensor.Tensor, err error) {
+// FloorDiv returns a / b rounded toward -∞, broadcast, as Python's // does. It goes with
+// [Remainder]. Here and in the other divisions, an integer divisor of 0 is an error that matches
+// [tensor.ErrDivideByZero], at the latest from the next read.
+func FloorDiv(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
-	return s.Keep(s.Cast(x, to)), nil
+	return s.Keep(s.FloorDiv(a, b)), nil
+}
+
+// FloorDivScalar is [FloorDiv] by a Go number.
+func FloorDivScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.FloorDivScalar(x, value)), nil
+}
+
+// Remainder returns a - b · FloorDiv(a, b), broadcast, which has the sign of b, as Python's % does.
+func Remainder(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Remainder(a, b)), nil
+}
+
+// RemainderScalar is [Remainder] by a Go number.
+func RemainderScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RemainderScalar(x, value)), nil
+}
+
+// TruncDiv returns a / b rounded toward zero, broadcast, as Go's / does for integers. It goes with
+// [Fmod]. Floats are divided first, so a quotient within rounding of a whole number may land on
+// either side of it.
+func TruncDiv(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.TruncDiv(a, b)), nil
+}
+
+// TruncDivScalar is [TruncDiv] by a Go number.
+func TruncDivScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.TruncDivScalar(x, value)), nil
+}
+
+// Fmod returns the exact remainder of a truncated division, broadcast, which has the sign of a, as
+// Go's % and math.Mod do.
+func Fmod(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Fmod(a, b)), nil
+}
+
+// FmodScalar is [Fmod] by a Go number.
+func FmodScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.FmodScalar(x, value)), nil
 }
 
 // Empty returns a tensor whose elements are undefined.
@@ -445,6 +728,34 @@ func OneHot(index *tensor.Tensor, classes int) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.OneHot(index, classes)), nil
 }
 
+// IsNaN returns whether x is NaN, as Bools.
+func IsNaN(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IsNaN(x)), nil
+}
+
+// IsInf returns whether x is an infinity of either sign, as Bools.
+func IsInf(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IsInf(x)), nil
+}
+
+// IsFinite returns whether x is neither NaN nor an infinity, as Bools.
+func IsFinite(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IsFinite(x)), nil
+}
+
+// NanToNum returns x with NaN and the infinities replaced.
+func NanToNum(x *tensor.Tensor, options NanToNumOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.NanToNum(x, options)), nil
+}
+
 // IndexSelect picks the positions of dim that index lists. The dimensions of
 // index take the place of dim in the result.
 func IndexSelect(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, err error) {
@@ -469,39 +780,181 @@ func Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, 
 	return s.Keep(s.Gather(x, dim, index)), nil
 }
 
-// Sqrt returns √x elementwise.
-func Sqrt(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+// LogicalAnd returns whether a and b, which are Bools, are both true, broadcast.
+func LogicalAnd(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
-	return s.Keep(s.Sqrt(x)), nil
+	return s.Keep(s.LogicalAnd(a, b)), nil
 }
 
-// Exp returns eˣ elementwise.
+// LogicalOr returns whether either of a and b, which are Bools, is true, broadcast.
+func LogicalOr(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogicalOr(a, b)), nil
+}
+
+// LogicalXor returns whether just one of a and b, which are Bools, is true, broadcast.
+func LogicalXor(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogicalXor(a, b)), nil
+}
+
+// LogicalNot returns whether x, which is Bools, is false.
+func LogicalNot(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogicalNot(x)), nil
+}
+
+// BitwiseAnd returns a & b for integers or Bools, broadcast.
+func BitwiseAnd(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseAnd(a, b)), nil
+}
+
+// BitwiseAndScalar is [BitwiseAnd] with a Go integer or bool.
+func BitwiseAndScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseAndScalar(x, value)), nil
+}
+
+// BitwiseOr returns a | b for integers or Bools, broadcast.
+func BitwiseOr(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseOr(a, b)), nil
+}
+
+// BitwiseOrScalar is [BitwiseOr] with a Go integer or bool.
+func BitwiseOrScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseOrScalar(x, value)), nil
+}
+
+// BitwiseXor returns a ^ b for integers or Bools, broadcast.
+func BitwiseXor(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseXor(a, b)), nil
+}
+
+// BitwiseXorScalar is [BitwiseXor] with a Go integer or bool.
+func BitwiseXorScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseXorScalar(x, value)), nil
+}
+
+// BitwiseNot returns the complement of integers' bits, or the negation of Bools.
+func BitwiseNot(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseNot(x)), nil
+}
+
+// BitwiseLeftShift returns a << b, broadcast. A count that is negative or not below the width shifts
+// every bit out.
+func BitwiseLeftShift(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseLeftShift(a, b)), nil
+}
+
+// BitwiseLeftShiftScalar is [BitwiseLeftShift] by a Go integer.
+func BitwiseLeftShiftScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseLeftShiftScalar(x, value)), nil
+}
+
+// BitwiseRightShift returns a >> b, broadcast, keeping the sign of a signed a. A count that is
+// negative or not below the width shifts every bit out.
+func BitwiseRightShift(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseRightShift(a, b)), nil
+}
+
+// BitwiseRightShiftScalar is [BitwiseRightShift] by a Go integer.
+func BitwiseRightShiftScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BitwiseRightShiftScalar(x, value)), nil
+}
+
+// Exp returns eˣ.
 func Exp(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Exp(x)), nil
 }
 
-// Log returns the natural logarithm of x elementwise.
+// Exp2 returns 2ˣ.
+func Exp2(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Exp2(x)), nil
+}
+
+// Expm1 returns eˣ - 1, accurate near 0.
+func Expm1(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Expm1(x)), nil
+}
+
+// Log returns the natural logarithm of x.
 func Log(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Log(x)), nil
 }
 
-// Tanh returns the hyperbolic tangent of x elementwise.
-func Tanh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+// Log2 returns the logarithm of x to base 2.
+func Log2(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
-	return s.Keep(s.Tanh(x)), nil
+	return s.Keep(s.Log2(x)), nil
 }
 
-// Erf returns the error function of x elementwise.
+// Log10 returns the logarithm of x to base 10.
+func Log10(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Log10(x)), nil
+}
+
+// Log1p returns log(1 + x), accurate near 0.
+func Log1p(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Log1p(x)), nil
+}
+
+// LogAddExp returns log(eᵃ + eᵇ), broadcast, without overflow.
+func LogAddExp(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogAddExp(a, b)), nil
+}
+
+// Erf returns the error function of x.
 func Erf(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Erf(x)), nil
+}
+
+// Erfc returns 1 - erf x, accurate for large x.
+func Erfc(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Erfc(x)), nil
 }
 
 // Matmul multiplies matrices: [..., m, k] × [..., k, n] gives [..., m, n], with
@@ -554,6 +1007,68 @@ func LayerNorm(x, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tenso
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.LayerNorm(x, weight, bias, epsilon)), nil
+}
+
+// Pow returns aᵇ, broadcast. A negative float has whole powers, and NaN for the others. Integers wrap,
+// and their negative powers are 0 except for bases 1 and -1.
+func Pow(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Pow(a, b)), nil
+}
+
+// PowScalar returns x to the power of a Go number, which for integers must not
+// be negative. As in PyTorch, the exponents ±0.5, ±1, ±2 and 3 are computed by
+// roots, products and quotients, so -∞ to the power 0.5 is NaN.
+func PowScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.PowScalar(x, value)), nil
+}
+
+// RpowScalar returns a Go number to the power of x.
+func RpowScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RpowScalar(x, value)), nil
+}
+
+// Square returns x².
+func Square(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Square(x)), nil
+}
+
+// Reciprocal returns 1 / x.
+func Reciprocal(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Reciprocal(x)), nil
+}
+
+// Sqrt returns √x.
+func Sqrt(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Sqrt(x)), nil
+}
+
+// Rsqrt returns 1 / √x.
+func Rsqrt(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Rsqrt(x)), nil
+}
+
+// Promote casts a and b to their [ResultType], which no other operation does by itself:
+//
+//	sum := s.Add(s.Promote(a, b))
+func Promote(a, b *tensor.Tensor) (first *tensor.Tensor, second *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	first, second = s.Promote(a, b)
+	return s.Keep(first), s.Keep(second), nil
 }
 
 // Rand returns floats drawn uniformly from [0, 1).
@@ -685,6 +1200,41 @@ func ArgMin(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.ArgMin(x, axes)), nil
+}
+
+// Floor returns the largest whole number not above x, in x's dtype.
+func Floor(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Floor(x)), nil
+}
+
+// Ceil returns the smallest whole number not below x, in x's dtype.
+func Ceil(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Ceil(x)), nil
+}
+
+// Round returns the whole number nearest to x, in x's dtype. Ties go to the even one.
+func Round(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Round(x)), nil
+}
+
+// Trunc returns x without its fraction, in x's dtype.
+func Trunc(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Trunc(x)), nil
+}
+
+// Frac returns x - Trunc(x).
+func Frac(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Frac(x)), nil
 }
 
 // CumSum returns the running totals of x along dim. Its dtype is that of
@@ -897,4 +1447,95 @@ func TopK(x *tensor.Tensor, k, dim int, options TopKOptions) (values *tensor.Ten
 	defer s.end(&err)
 	values, indices = s.TopK(x, k, dim, options)
 	return s.Keep(values), s.Keep(indices), nil
+}
+
+// Sin returns the sine of x, which is in radians.
+func Sin(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Sin(x)), nil
+}
+
+// Cos returns the cosine of x, which is in radians.
+func Cos(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Cos(x)), nil
+}
+
+// Tan returns the tangent of x, which is in radians.
+func Tan(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Tan(x)), nil
+}
+
+// Asin returns the arcsine of x, in [-π/2, π/2].
+func Asin(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Asin(x)), nil
+}
+
+// Acos returns the arccosine of x, in [0, π].
+func Acos(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Acos(x)), nil
+}
+
+// Atan returns the arctangent of x, in [-π/2, π/2].
+func Atan(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Atan(x)), nil
+}
+
+// Atan2 returns the angle, in [-π, π], of the point whose y is a and whose x is b, broadcast.
+func Atan2(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Atan2(a, b)), nil
+}
+
+// Sinh returns the hyperbolic sine of x.
+func Sinh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Sinh(x)), nil
+}
+
+// Cosh returns the hyperbolic cosine of x.
+func Cosh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Cosh(x)), nil
+}
+
+// Tanh returns the hyperbolic tangent of x.
+func Tanh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Tanh(x)), nil
+}
+
+// Asinh returns the inverse hyperbolic sine of x.
+func Asinh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Asinh(x)), nil
+}
+
+// Acosh returns the inverse hyperbolic cosine of x.
+func Acosh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Acosh(x)), nil
+}
+
+// Atanh returns the inverse hyperbolic tangent of x.
+func Atanh(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Atanh(x)), nil
 }

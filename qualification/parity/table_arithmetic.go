@@ -16,7 +16,7 @@ func arithmeticOps() []op {
 		{Name: "Neg", Torch: "torch.neg(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Neg), Samples: singles(wide)},
 		{Name: "Abs", Torch: "torch.abs(a)", NumPy: "a", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Abs), Samples: singles(wide)},
 		{Name: "Sign", Torch: "torch.sign(a)", NumPy: "np.sign(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Sign), Samples: singles(wide)},
-		{Name: "CopySign", Torch: "torch.copysign(a, b)", DTypes: ops.Floats, Tolerance: exact, Call: binary(scope.CopySign), Samples: pairs(wide, wide)},
+		{Name: "CopySign", Torch: "torch.copysign(a, b)", DTypes: ops.Floats, Tolerance: exact, Call: binary(scope.CopySign), Samples: pairs(wide, wide), Needs: nothing},
 	}
 }
 
@@ -132,12 +132,12 @@ func blendOps() []op {
 	}
 	two := func(d tensor.DType) []sample { return valued(d, pairs(unit, unit)(d), 0.25, 0.75) }
 	three := func(d tensor.DType) []sample {
-		return valued(d, triples(unit, unit, in(uniform(0.5, 2)))(d), 0.375, -1)
+		return valued(d, blends(uniform(0.5, 2))(d), 0.375, -1)
 	}
 	twoInPlace := func(d tensor.DType) []sample { return neverGrowing(two(d)) }
 	threeInPlace := func(d tensor.DType) []sample { return neverGrowing(three(d)) }
 	return slices.Concat([]op{
-		{Name: "Lerp", Torch: "torch.lerp(a, b, c)", DTypes: ops.Floats, Tolerance: blended, Call: ternary(scope.Lerp), Samples: triples(unit, unit, in(uniform(-0.5, 1.5)))},
+		{Name: "Lerp", Torch: "torch.lerp(a, b, c)", DTypes: ops.Floats, Tolerance: blended, Call: ternary(scope.Lerp), Samples: blends(uniform(-0.5, 1.5))},
 		{Name: "LerpScalar", Torch: "torch.lerp(a, b, value)", DTypes: ops.Floats, Tolerance: blended, Call: lerpScalar, Samples: two},
 		{Name: "Addcmul", Torch: "torch.addcmul(a, b, c, value=value)", DTypes: ops.Floats, Tolerance: blended, Call: weighted(scope.Addcmul), Samples: three},
 		{Name: "Addcdiv", Torch: "torch.addcdiv(a, b, c, value=value)", DTypes: ops.Floats, Tolerance: blended, Call: weighted(scope.Addcdiv), Samples: three},
@@ -146,4 +146,18 @@ func blendOps() []op {
 		op{Name: "AddcmulInPlace", Torch: "a.addcmul_(b, c, value=value)", DTypes: ops.Floats, Tolerance: blended, Call: accumulating(scope.AddcmulInPlace), Samples: threeInPlace},
 		op{Name: "AddcdivInPlace", Torch: "a.addcdiv_(b, c, value=value)", DTypes: ops.Floats, Tolerance: blended, Call: accumulating(scope.AddcdivInPlace), Samples: threeInPlace},
 	))
+}
+
+// blends draws the third input from f. Against the edges, whose large terms would
+// leave their roundings behind when they cancel, it holds powers of two.
+func blends(f fill) func(tensor.DType) []sample {
+	return func(d tensor.DType) []sample {
+		samples := triples(unit, unit, in(f))(d)
+		for _, s := range samples {
+			if s.Weight == essential {
+				s.Inputs[2].Fill = cycle(0.25, 1, 0.5, 2)
+			}
+		}
+		return samples
+	}
 }
