@@ -87,6 +87,22 @@ func (op *Binary) Apply(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Binary(op, a, b)), nil
 }
 
+// ApplyInPlace is [Scope.UnaryInPlace] outside a scope.
+func (op *Unary) ApplyInPlace(dst *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.UnaryInPlace(op, dst)
+	return nil
+}
+
+// ApplyInPlace is [Scope.BinaryInPlace] outside a scope.
+func (op *Binary) ApplyInPlace(dst, b *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.BinaryInPlace(op, dst, b)
+	return nil
+}
+
 // One definition serves several operations, so the methods below take the name that the user called.
 
 func (s *Scope) unary(name string, op *Unary, x *tensor.Tensor) *mapOp {

@@ -70,9 +70,9 @@ func TestOperationsThatShareADefinitionEachNameThemselves(t *testing.T) {
 
 func TestAnInPlaceFormulaMustKeepTheDType(t *testing.T) {
 	x := vector[float32](tensor.CPU, 1)
-	wantError(t, ops.BinaryInPlace(&ops.Binary{Name: "less", DTypes: ops.Floats, Value: ops.Expr.Lt}, x, x), tensor.ErrDType, "less")
-	wantError(t, ops.UnaryInPlace(nil, x), tensor.ErrValue, "no Value")
-	wantError(t, ops.BinaryInPlace(&ops.Binary{}, x, x), tensor.ErrValue, "no Value")
+	wantError(t, (&ops.Binary{Name: "less", DTypes: ops.Floats, Value: ops.Expr.Lt}).ApplyInPlace(x, x), tensor.ErrDType, "less")
+	wantError(t, (*ops.Unary)(nil).ApplyInPlace(x), tensor.ErrValue, "no Value")
+	wantError(t, new(ops.Binary).ApplyInPlace(x, x), tensor.ErrValue, "no Value")
 	if x.Version() != 0 {
 		t.Errorf("refused calls left the version at %d", x.Version())
 	}

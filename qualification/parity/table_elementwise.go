@@ -31,14 +31,6 @@ func overwriting(rows ...op) []op {
 	return rows
 }
 
-// floatsOnly is the need of an operation that treats integers as bits.
-func floatsOnly(d tensor.DType, a args) capability {
-	if d.IsFloat() {
-		return arithmetic(d, a)
-	}
-	return ""
-}
-
 type caller = func(scope, operands) *tensor.Tensor
 
 func unary(f func(scope, *tensor.Tensor) *tensor.Tensor) caller {

@@ -37,10 +37,10 @@ func functionOps() []op {
 
 func roundingOps() []op {
 	return []op{
-		{Name: "Floor", Torch: "torch.floor(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Floor), Samples: singles(wide), Needs: floatsOnly},
-		{Name: "Ceil", Torch: "torch.ceil(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Ceil), Samples: singles(wide), Needs: floatsOnly},
-		{Name: "Round", Torch: "torch.round(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Round), Samples: singles(wide), Needs: floatsOnly},
-		{Name: "Trunc", Torch: "torch.trunc(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Trunc), Samples: singles(wide), Needs: floatsOnly},
+		{Name: "Floor", Torch: "torch.floor(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Floor), Samples: singles(wide), Needs: floatArithmetic},
+		{Name: "Ceil", Torch: "torch.ceil(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Ceil), Samples: singles(wide), Needs: floatArithmetic},
+		{Name: "Round", Torch: "torch.round(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Round), Samples: singles(wide), Needs: floatArithmetic},
+		{Name: "Trunc", Torch: "torch.trunc(a)", DTypes: ops.Numbers, Tolerance: exact, Call: unary(scope.Trunc), Samples: singles(wide), Needs: floatArithmetic},
 		{Name: "Frac", Torch: "torch.frac(a)", DTypes: ops.Floats, Tolerance: exact, Call: unary(scope.Frac), Samples: singles(wide)},
 	}
 }

@@ -12,14 +12,14 @@ func comparisonOps() []op {
 	// Whole numbers, so that some equal each other and the scalars.
 	tying := pairs(below(4), below(4))
 	return []op{
-		{Name: "Eq", Torch: "torch.eq(a, b)", DTypes: equatable, Call: binary(scope.Eq), Samples: tying, Needs: floatsOnly},
-		{Name: "Ne", Torch: "torch.ne(a, b)", DTypes: equatable, Call: binary(scope.Ne), Samples: tying, Needs: floatsOnly},
+		{Name: "Eq", Torch: "torch.eq(a, b)", DTypes: equatable, Call: binary(scope.Eq), Samples: tying, Needs: floatArithmetic},
+		{Name: "Ne", Torch: "torch.ne(a, b)", DTypes: equatable, Call: binary(scope.Ne), Samples: tying, Needs: floatArithmetic},
 		{Name: "Lt", Torch: "torch.lt(a, b)", Oracle: ordered, DTypes: ops.Numbers, Call: binary(scope.Lt), Samples: tying},
 		{Name: "Le", Torch: "torch.le(a, b)", Oracle: ordered, DTypes: ops.Numbers, Call: binary(scope.Le), Samples: tying},
 		{Name: "Gt", Torch: "torch.gt(a, b)", Oracle: ordered, DTypes: ops.Numbers, Call: binary(scope.Gt), Samples: tying},
 		{Name: "Ge", Torch: "torch.ge(a, b)", Oracle: ordered, DTypes: ops.Numbers, Call: binary(scope.Ge), Samples: tying},
-		{Name: "EqScalar", Torch: "torch.eq(a, value)", DTypes: equatable, Call: withScalar(scope.EqScalar), Samples: thresholds, Needs: floatsOnly},
-		{Name: "NeScalar", Torch: "torch.ne(a, value)", DTypes: equatable, Call: withScalar(scope.NeScalar), Samples: thresholds, Needs: floatsOnly},
+		{Name: "EqScalar", Torch: "torch.eq(a, value)", DTypes: equatable, Call: withScalar(scope.EqScalar), Samples: thresholds, Needs: floatArithmetic},
+		{Name: "NeScalar", Torch: "torch.ne(a, value)", DTypes: equatable, Call: withScalar(scope.NeScalar), Samples: thresholds, Needs: floatArithmetic},
 		{Name: "LtScalar", Torch: "torch.lt(a, value)", NumPy: "a < value", DTypes: ops.Numbers, Call: withScalar(scope.LtScalar), Samples: thresholds},
 		{Name: "LeScalar", Torch: "torch.le(a, value)", NumPy: "a <= value", DTypes: ops.Numbers, Call: withScalar(scope.LeScalar), Samples: thresholds},
 		{Name: "GtScalar", Torch: "torch.gt(a, value)", NumPy: "a > value", DTypes: ops.Numbers, Call: withScalar(scope.GtScalar), Samples: thresholds},
@@ -65,9 +65,9 @@ func finiteOps() []op {
 			of(in(wide, 3)).with(args{"nan": "zero"}).refused(tensor.ErrDType))
 	}
 	return []op{
-		{Name: "IsNaN", Torch: "torch.isnan(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.IsNaN), Samples: singles(wide), Needs: floatsOnly},
-		{Name: "IsInf", Torch: "torch.isinf(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.IsInf), Samples: singles(wide), Needs: floatsOnly},
-		{Name: "IsFinite", Torch: "torch.isfinite(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.IsFinite), Samples: singles(wide), Needs: floatsOnly},
+		{Name: "IsNaN", Torch: "torch.isnan(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.IsNaN), Samples: singles(wide), Needs: floatArithmetic},
+		{Name: "IsInf", Torch: "torch.isinf(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.IsInf), Samples: singles(wide), Needs: floatArithmetic},
+		{Name: "IsFinite", Torch: "torch.isfinite(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.IsFinite), Samples: singles(wide), Needs: floatArithmetic},
 		{Name: "NanToNum", Torch: "torch.nan_to_num(a, nan, posinf, neginf)", Oracle: asGiven, DTypes: ops.Floats, Tolerance: exact, Call: nanToNum, Samples: replacements},
 	}
 }
