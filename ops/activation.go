@@ -71,10 +71,12 @@ var elu = &Binary{
 // Celu returns x where it is positive and alpha · (exp(x / alpha) - 1) elsewhere. PyTorch's default
 // alpha is 1.
 func (s *Scope) Celu(x *tensor.Tensor, alpha float64) *tensor.Tensor {
+	const op = "ops.Celu"
+	s.need(op, Floats, x)
 	if alpha == 0 {
-		s.check("ops.Celu", driver.Errorf(tensor.ErrValue, "alpha is 0, and x is divided by it").Check("the usual value is 1"))
+		s.check(op, driver.Errorf(tensor.ErrValue, "alpha is 0, and x is divided by it").Check("the usual value is 1"))
 	}
-	return s.binaryScalar("ops.Celu", celu, x, alpha)
+	return s.binaryScalar(op, celu, x, alpha)
 }
 
 var celu = &Binary{
