@@ -40,11 +40,23 @@ func matmul(m, k, n int) work {
 
 // sweep is an operation that passes once over its operands, measured by the bytes that they hold.
 func sweep(op operation, inPyTorch string, shapes ...[]int) work {
+	return sweepOver((*rand.Rand).NormFloat64, op, inPyTorch, shapes...)
+}
+
+// A distribution draws the elements of operands.
+type distribution func(*rand.Rand) float64
+
+func between(lo, hi float64) distribution {
+	return func(r *rand.Rand) float64 { return lo + (hi-lo)*r.Float64() }
+}
+
+// sweepOver is sweep for a function that is not defined everywhere.
+func sweepOver(draw distribution, op operation, inPyTorch string, shapes ...[]int) work {
 	bytes := 0
 	for _, shape := range shapes {
 		bytes += 4 * elements(shape)
 	}
-	return kernel(gigabytes, float64(bytes), op, sources{torch: inPyTorch}, shapes...)
+	return kernelOver(draw, gigabytes, float64(bytes), op, sources{torch: inPyTorch}, shapes...)
 }
 
 func elements(shape []int) int {
@@ -58,13 +70,17 @@ func elements(shape []int) int {
 // kernel is one operation on F32 operands of the given shapes, drawn from a
 // normal distribution. Every contender allocates its result and frees it.
 func kernel(u unit, amount float64, op operation, inPython sources, shapes ...[]int) work {
+	return kernelOver((*rand.Rand).NormFloat64, u, amount, op, inPython, shapes...)
+}
+
+func kernelOver(draw distribution, u unit, amount float64, op operation, inPython sources, shapes ...[]int) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
 		var operands []*tensor.Tensor
 		named, random := map[string]*tensor.Tensor{}, rand.New(rand.NewPCG(1, 2))
 		for i, shape := range shapes {
 			values := make([]float32, elements(shape))
 			for j := range values {
-				values[j] = float32(random.NormFloat64())
+				values[j] = float32(draw(random))
 			}
 			x, err := tensor.FromSlice(values, shape...)
 			if err != nil {
@@ -130,13 +146,15 @@ func agree(got *tensor.Tensor, path string) error {
 		return err
 	}
 	defer want.Release()
-	values, err := tensor.ToSlice[float32](want)
-	if err != nil {
-		return err
-	}
-	largest := 0.0
-	for _, v := range values {
-		largest = max(largest, math.Abs(float64(v)))
+	largest := 0.0 // Other dtypes must match exactly.
+	if want.DType() == tensor.F32 {
+		values, err := tensor.ToSlice[float32](want)
+		if err != nil {
+			return err
+		}
+		for _, v := range values {
+			largest = max(largest, math.Abs(float64(v)))
+		}
 	}
 	if err := tensortest.AllClose(got, want, tensortest.Tolerance{Abs: 2e-5 * largest}); err != nil {
 		return fmt.Errorf("ingot's result differs, so the two are not doing the same work: %w", err)
