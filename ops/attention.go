@@ -23,6 +23,12 @@ type AttentionOptions struct {
 	// Scale multiplies the scores; 0 means 1/√d.
 	Scale  float64
 	Causal Causal
+	// Window, if not 0, lets a query see only that many keys, ending at its own
+	// position, as Mistral does. It needs Causal. The keys before it cost nothing.
+	Window int
+	// SoftCap, if not 0, makes a scaled score s into SoftCap · tanh(s / SoftCap),
+	// as Gemma 2 does. It comes before any mask, so a hidden key stays hidden.
+	SoftCap float64
 	// Mask broadcasts to [batch, heads, queries, keys]. A Bool mask is true where
 	// a key is seen; one of q's dtype is added to the scores.
 	Mask *tensor.Tensor
@@ -64,6 +70,13 @@ func (s *Scope) Attention(q, k, v *tensor.Tensor, options AttentionOptions) *ten
 	if options.Causal > CausalBottomRight {
 		s.check(op, driver.Errorf(tensor.ErrValue, "Causal is %d", options.Causal).Check("use NotCausal, CausalTopLeft or CausalBottomRight"))
 	}
+	if options.Window < 0 || options.Window > 0 && options.Causal == NotCausal {
+		s.check(op, driver.Errorf(tensor.ErrValue, "Window is %d and Causal is %d", options.Window, options.Causal).
+			Check("use 0 for no window, or a number of keys with CausalTopLeft or CausalBottomRight"))
+	}
+	if limit := options.SoftCap; limit != 0 && !(limit >= 0x1p-60 && limit <= 0x1p60) {
+		s.check(op, driver.Errorf(tensor.ErrValue, "SoftCap is %v", limit).Check("use 0 for no cap, or a positive number of ordinary size, such as 50"))
+	}
 	if options.Scale == 0 {
 		options.Scale = 1 / math.Sqrt(float64(max(qs[3], 1)))
 	}
@@ -76,7 +89,8 @@ func (s *Scope) Attention(q, k, v *tensor.Tensor, options AttentionOptions) *ten
 	s.checkPerRow(op, "Slots", options.Slots, q, batch)
 	s.checkPerRow(op, "Lengths", options.Lengths, q, batch)
 
-	c := newCall(op, &driver.Attention{Scale: options.Scale, Causal: options.Causal}, q.DType(), []int{batch, queries, heads, vs[3]})
+	p := &driver.Attention{Scale: options.Scale, Causal: options.Causal, SoftCap: options.SoftCap, Window: options.Window}
+	c := newCall(op, p, q.DType(), []int{batch, queries, heads, vs[3]})
 	y := s.dispatch(headsInside{c}, s.viewAs(q, qs), s.viewAs(k, ks), s.viewAs(v, vs), mask, options.Slots, options.Lengths)
 	return s.viewAs(s.Transpose(y, 1, 2), []int{batch, heads, queries, vs[3]}[4-rank:])
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/elementary"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -20,6 +21,14 @@ func (x *attention) keys() int      { return x.k.Shape[2] }
 func (x *attention) keySize() int   { return x.q.Shape[3] }
 func (x *attention) valueSize() int { return x.y.Shape[3] }
 
+// reach returns the most keys that one query sees.
+func (x *attention) reach() int {
+	if x.Window > 0 {
+		return min(x.Window, x.keys())
+	}
+	return x.keys()
+}
+
 // sharing returns how many heads read each group of keys.
 func (x *attention) sharing() int { return x.heads() / x.k.Shape[1] }
 
@@ -31,9 +40,9 @@ func (l *lowering) attention(x *attention) {
 	}
 }
 
-// launch counts every key, since only the device knows the lengths.
+// launch counts every key in reach, since only the device knows the lengths.
 func (x *attention) launch(k *kernel, grid [3]int, readings int) {
-	perQuery := x.batch() * x.heads() * x.keys() * (x.keySize() + x.valueSize())
+	perQuery := x.batch() * x.heads() * x.reach() * (x.keySize() + x.valueSize())
 	k.launch(grid, 2*x.queries()*perQuery, x.y.DType.Bytes(readings*perQuery+x.y.Len()))
 }
 
@@ -42,12 +51,14 @@ type attentionVariant struct {
 	dtype, mask        driver.DType // mask is 0 if absent.
 	causal             driver.Causal
 	hasSlot, hasLength bool
+	capped, windowed   bool
 	y, q, k, v         access // Of runs of four along a head.
 }
 
 func (x *attention) variant() attentionVariant {
 	v := attentionVariant{
 		dtype: x.y.DType, causal: x.Causal, hasSlot: x.slot != nil, hasLength: x.length != nil,
+		capped: x.SoftCap > 0, windowed: x.Window > 0,
 		y: headAccess(x.y), q: headAccess(x.q), k: headAccess(x.k), v: headAccess(x.v),
 	}
 	if x.mask != nil {
@@ -89,7 +100,8 @@ type attentionArgs struct {
 	slot, length             perRow
 	fault                    faultFlag
 	sharing                  divisor
-	queries, keys, scale     ir.Value
+	queries, keys, scale     ir.Value // With a cap, the scale has been divided by it.
+	softCap, window          ir.Value
 }
 
 // perRow is an I32 for each row of the batch, which must be below a bound.
@@ -122,7 +134,14 @@ func (k *kernel) attention(v attentionVariant, x *attention) attentionArgs {
 	if v.hasSlot || v.hasLength {
 		a.fault = k.faultFlag()
 	}
-	a.sharing, a.queries, a.scale = k.divisor("sharing", x.sharing()), k.size("queries", x.queries()), k.float("scale", v.dtype, x.Scale)
+	scale := x.Scale
+	if v.capped {
+		a.softCap, scale = k.float("soft_cap", v.dtype, x.SoftCap), scale/x.SoftCap
+	}
+	if v.windowed {
+		a.window = k.size("window", min(x.Window, max(x.keys(), x.queries())))
+	}
+	a.sharing, a.queries, a.scale = k.divisor("sharing", x.sharing()), k.size("queries", x.queries()), k.float("scale", v.dtype, scale)
 	return a
 }
 
@@ -164,9 +183,17 @@ func (a *attentionArgs) visible(c cache, query ir.Value) ir.Value {
 	return c.length
 }
 
-// scores scales and masks one query's products with the keys from first on.
-// Those past the visible ones, or hidden by the mask, are -∞.
-func (a *attentionArgs) scores(products []ir.Value, batch, head, query, first, visible ir.Value) []ir.Value {
+// earliest returns the first key in a query's window.
+func (a *attentionArgs) earliest(c cache, query ir.Value) ir.Value {
+	if a.causal == driver.CausalTopLeft {
+		return remaining(a.window, query.Add(1))
+	}
+	return remaining(a.window, a.visible(c, query))
+}
+
+// scores scales, caps and masks one query's products with the keys from first on.
+// Those before its window, past the visible ones or hidden by the mask are -∞.
+func (a *attentionArgs) scores(c cache, products []ir.Value, batch, head, query, first, visible ir.Value) []ir.Value {
 	count := remaining(first, visible)
 	var mask []ir.Value
 	if a.mask != 0 {
@@ -176,10 +203,16 @@ func (a *attentionArgs) scores(products []ir.Value, batch, head, query, first, v
 	scores := make([]ir.Value, len(products))
 	for j, product := range products {
 		score, seen := product.Mul(a.scale), count.Gt(j)
+		if a.capped {
+			score = elementary.Tanh(score).Mul(a.softCap)
+		}
 		if a.mask == driver.Bool {
 			seen = mask[j]
 		} else if a.mask != 0 {
 			score = score.Add(mask[j])
+		}
+		if a.windowed {
+			seen = seen.And(first.Add(j).Ge(a.earliest(c, query)))
 		}
 		scores[j] = seen.Select(score, math.Inf(-1))
 	}

@@ -73,7 +73,7 @@ func (l *lowering) decodeAttention(x *attention) {
 
 	var scratch driver.Operand
 	if v.split = 2*groups <= l.occupancy; v.split {
-		grid[0] = max(1, min(l.occupancy/groups, ceilDiv(x.keys(), v.block()), mostDecodeParts))
+		grid[0] = max(1, min(l.occupancy/groups, ceilDiv(x.reach(), v.block()), mostDecodeParts))
 		scratch = l.scratch(v.dtype.Compute(), grid[0]*x.heads()*grid[2]*recordPitch(v.valueSize))
 	}
 	k := begin(l, "attention_decode", leastWorkgroup, v)
@@ -141,8 +141,12 @@ func (v decodeVariant) build(k *kernel, a decodeArgs) {
 	if v.split {
 		stride = stride.Mul(a.parts.count)
 	}
+	start := k.group(0).Mul(v.block())
+	if v.windowed {
+		start = start.Add(a.earliest(c, query))
+	}
 
-	k.For(k.group(0).Mul(v.block()), end, stride, func(block ir.Value) {
+	k.For(start, end, stride, func(block ir.Value) {
 		first := own.local(k).FMA(decodeKeys, block)
 		var keys, values [decodeKeys][]ir.Value
 		for j := range decodeKeys {
@@ -151,7 +155,7 @@ func (v decodeVariant) build(k *kernel, a decodeArgs) {
 		}
 		for _, h := range heads {
 			products := own.sum(k, each(keys[:], func(key []ir.Value) ir.Value { return dot(h.query, key, zero) })...)
-			scores := a.scores(products, batch, h.number, query, first, end)
+			scores := a.scores(c, products, batch, h.number, query, first, end)
 			base, decay := raise(h.peak, tree(scores, greater))
 			weights := each(scores, expFrom(base))
 			h.total.Set(decay.FMA(h.total, tree(weights, add)))

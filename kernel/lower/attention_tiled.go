@@ -101,7 +101,11 @@ func (v tiledVariant) build(k *kernel, a tiledArgs) {
 	peaks, totals := k.vars(t.rows, k.number(v.dtype, math.Inf(-1))), k.vars(t.rows, k.number(v.dtype, 0))
 	results := wide.accumulators(k, v.dtype)
 
-	k.For(0, end, t.width(), func(firstKey ir.Value) {
+	var start ir.Operand = 0
+	if v.windowed {
+		start = a.earliest(c, queries.first)
+	}
+	k.For(start, end, t.width(), func(firstKey ir.Value) {
 		products := t.accumulators(k, v.dtype)
 		k.For(0, a.keySize, t.depth, func(depth ir.Value) {
 			left := queryPanel(depth)
@@ -114,7 +118,7 @@ func (v tiledVariant) build(k *kernel, a tiledArgs) {
 		scores := make([][]ir.Value, t.rows)
 		for i := range scores {
 			visible := query(i).Lt(a.queries).Select(a.visible(c, query(i)), 0)
-			scores[i] = a.scores(get(products[i]), batch, head, query(i), firstKey.Add(k.index(t.column(k, 0))), visible)
+			scores[i] = a.scores(c, get(products[i]), batch, head, query(i), firstKey.Add(k.index(t.column(k, 0))), visible)
 		}
 		for i, highest := range row.max(k, each(scores, func(s []ir.Value) ir.Value { return tree(s, greater) })...) {
 			base, decay := raise(peaks[i], highest)

@@ -2,94 +2,129 @@ package lower
 
 import (
 	"github.com/ingot/ingot/kernel/ir"
-	"github.com/ingot/ingot/kernel/lower/internal/element"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// layerNormVariant is the kernel for
+// layerNormVariant is the kernel for this, and for the primitive's other forms:
 //
-//	y[line, i] = (x[line, i] - mean) / √(variance + ε) · weight[i] + bias[i]
+//	y[line, i] = (x[line, i] - mean) / √(variance + ε) · weight[line, i] + bias[line, i]
 //
 // The first pass finds a centre, which is the mean but for rounding. The second
 // sums d = x - centre and d²: then the mean is centre + mean(d) and the variance
-// mean(d²) - mean(d)², in which nothing large cancels.
+// mean(d²) - mean(d)², in which nothing large cancels. A part's record is its
+// centre, Σd, Σd² and its count.
 type layerNormVariant struct {
 	lineup
-	weight, bias affine
+	form driver.NormForm
 }
 
-// An affine describes the weight or the bias.
-type affine struct {
-	present bool
-	access  access
-}
+// The places of the operands, after x.
+const (
+	normWeight = iota + 1
+	normBias
+	normY
+	normMean
+	normVariance
+)
 
-type layerNormArgs struct {
-	lines        lines
-	weight, bias line
-	epsilon      ir.Value
-}
-
-func (l *lowering) layerNorm(p *driver.LayerNorm, y, x, weight, bias *driver.Operand) {
-	epsilon := p.Epsilon
-	axis := len(x.Shape) - 1
-	u, s := l.lineUp(axis, y, x)
-	v := layerNormVariant{u, affineOf(weight, u.width), affineOf(bias, u.width)}
-	k := begin(l, "layer_norm", l.workgroup, v)
-	a := layerNormArgs{
-		lines:  k.lines(u, s, axis, y, x),
-		weight: k.affine("weight", v.weight, weight), bias: k.affine("bias", v.bias, bias),
-		epsilon: k.float("epsilon", x.DType, epsilon),
+func (l *lowering) layerNorm(p *driver.LayerNorm, out []driver.Operand, x, weight, bias *driver.Operand) {
+	operands := [...]*driver.Operand{x, weight, bias, &out[0], optional(out, 1), optional(out, 2)}
+	s := l.linesOf(p.AxesOf(len(x.Shape)), operands[:normY+len(out)]...)
+	v := layerNormVariant{l.lineUp(&s), p.Form}
+	for _, v.phase = range s.phases() {
+		k := begin(l, "layer_norm", l.workgroup, v)
+		r := k.lines(v.lineup, &s, normY, "x", "weight", "bias", "y", "mean", "variance")
+		n, epsilon := k.float("n", x.DType, float64(s.along.len())), k.float("epsilon", x.DType, p.Epsilon)
+		if k.isNew() {
+			v.build(k, r, n, epsilon)
+		}
+		s.launch(k, &v.lineup, s.parts, 4)
 	}
-	if k.isNew() {
-		v.build(k, a)
-	}
-	u.launch(k, s, x.Shape[axis], 4)
 }
 
-func affineOf(o *driver.Operand, width int) affine {
-	if o == nil {
-		return affine{}
-	}
-	return affine{true, accessOf(o, o.Shape[0], o.Strides[0], 0, width)}
-}
-
-func (k *kernel) affine(name string, a affine, o *driver.Operand) line {
-	if !a.present {
-		return line{}
-	}
-	return line{tensor: k.input(name, o), axis: k.axis(a.access, o.Strides[0])}
-}
-
-func (v layerNormVariant) build(k *kernel, a layerNormArgs) {
-	r, zero := &a.lines, k.number(v.dtype, 0)
+func (v layerNormVariant) build(k *kernel, r lines, n, epsilon ir.Value) {
 	r.start()
-	a.weight.origin, a.bias.origin = k.index(0), k.index(0)
-	n := r.length.Convert(element.Type(v.dtype))
+	centre, count := k.number(v.dtype, 0), n
+	if v.form == driver.Standardized {
+		centre, count = v.centre(k, &r, n)
+	}
+	first, second := v.moments(k, &r, centre)
+	if v.phase == recordParts {
+		r.record([...]ir.Value{centre, first, second, count})
+		return
+	}
 
-	total := k.Var(zero)
-	r.pass(func(c chunk) { total.Set(tree(c.values, add).Add(total)) })
-	centre := v.team.sum(k, total.Get())[0].Div(n)
+	drift := first.Div(n)
+	variance := second.Div(n).Sub(drift.Mul(drift)).Max(0)
+	divisor := variance.Add(epsilon).Sqrt()
+	if v.form == driver.UnitLength {
+		divisor = second.Sqrt().Max(epsilon)
+	}
+	scale := k.number(v.dtype, 1).Div(divisor)
+	r.report(normMean, centre.Add(drift))
+	r.report(normVariance, variance)
 
+	r.pass(func(c chunk) {
+		y := each(c.values, func(x ir.Value) ir.Value {
+			if v.form == driver.Standardized {
+				x = x.Sub(centre).Sub(drift)
+			}
+			return x.Mul(scale)
+		})
+		if v.present[normWeight] {
+			y = elementwise(multiply)(y, r.load(normWeight, c.first))
+		}
+		if v.present[normBias] {
+			y = elementwise(add)(y, r.load(normBias, c.first))
+		}
+		r.store(normY, c.first, y)
+	})
+}
+
+// centre returns the rough mean of the team's line of n elements, or of its part, and how many it is the mean of.
+func (v layerNormVariant) centre(k *kernel, r *lines, n ir.Value) (centre, count ir.Value) {
+	total := k.Var(k.number(v.dtype, 0))
+	switch v.phase {
+	case recordParts:
+		seen := k.Var(k.number(v.dtype, 0))
+		r.pass(func(c chunk) {
+			total.Set(tree(c.values, add).Add(total))
+			seen.Set(tree(c.ones(), add).Add(seen))
+		})
+		sums := v.team.sum(k, total.Get(), seen.Get())
+		return sums[0].Div(sums[1]), sums[1]
+	case mergeParts:
+		r.merge(func(part []ir.Value) { total.Set(part[0].FMA(part[3], total)) })
+	default:
+		r.pass(func(c chunk) { total.Set(tree(c.values, add).Add(total)) })
+	}
+	return v.team.sum(k, total.Get())[0].Div(n), n
+}
+
+// moments returns Σd and Σd², where d = x - centre. The forms without a centre have 0 for the first.
+func (v layerNormVariant) moments(k *kernel, r *lines, centre ir.Value) (_, _ ir.Value) {
+	zero, centred := k.number(v.dtype, 0), v.form == driver.Standardized
 	first, second := k.Var(zero), k.Var(zero)
-	r.pass(func(c chunk) {
-		d := c.filled(0, func(x ir.Value) ir.Value { return x.Sub(centre) })
-		first.Set(tree(d, add).Add(first))
-		second.Set(tree(each(d, func(d ir.Value) ir.Value { return d.Mul(d) }), add).Add(second))
-	})
-	moments := v.team.sum(k, first.Get(), second.Get())
-	drift := moments[0].Div(n)
-	variance := moments[1].Div(n).Sub(drift.Mul(drift)).Max(0)
-	scale := k.number(v.dtype, 1).Div(variance.Add(a.epsilon).Sqrt())
-
-	r.pass(func(c chunk) {
-		y := each(c.values, func(x ir.Value) ir.Value { return x.Sub(centre).Sub(drift).Mul(scale) })
-		if v.weight.present {
-			y = elementwise(multiply)(y, r.load(a.weight, c.first))
-		}
-		if v.bias.present {
-			y = elementwise(add)(y, r.load(a.bias, c.first))
-		}
-		r.store(c.first, y)
-	})
+	if v.phase == mergeParts {
+		r.merge(func(part []ir.Value) {
+			gap := part[0].Sub(centre)
+			moved := gap.FMA(part[3], part[1])
+			first.Set(moved.Add(first))
+			second.Set(gap.FMA(moved.Add(part[1]), part[2]).Add(second))
+		})
+	} else {
+		r.pass(func(c chunk) {
+			d := c.values
+			if centred {
+				d = c.filled(0, func(x ir.Value) ir.Value { return x.Sub(centre) })
+				first.Set(tree(d, add).Add(first))
+			}
+			second.Set(tree(elementwise(multiply)(d, d), add).Add(second))
+		})
+	}
+	if !centred {
+		return zero, v.team.sum(k, second.Get())[0]
+	}
+	sums := v.team.sum(k, first.Get(), second.Get())
+	return sums[0], sums[1]
 }

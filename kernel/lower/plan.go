@@ -128,7 +128,7 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 	case *driver.Softmax:
 		l.softmax(p, &out[0], &in[0])
 	case *driver.LayerNorm:
-		l.layerNorm(p, &out[0], &in[0], optional(in, 1), optional(in, 2))
+		l.layerNorm(p, out, &in[0], optional(in, 1), optional(in, 2))
 	case *driver.Attention:
 		l.attention(&attention{p, &out[0], &in[0], &in[1], &in[2], optional(in, 3), optional(in, 4), optional(in, 5)})
 	case *driver.Scan:

@@ -19,6 +19,11 @@ package driver
 type Attention struct {
 	Scale  float64
 	Causal Causal
+	// SoftCap, if positive, makes a scaled score s into SoftCap·tanh(s/SoftCap) before any mask applies.
+	SoftCap float64
+	// Window, if positive, is how many keys a query sees, ending at its own position. It needs
+	// Causal, and hides as that does. Keys before every query's window are never read.
+	Window int
 }
 
 // Causal says which keys a query sees, by their positions.

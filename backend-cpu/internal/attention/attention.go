@@ -15,6 +15,7 @@ import (
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -37,6 +38,14 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 	if size := max(x.q.Cols, x.v.Cols); size > maxHeadSize {
 		return driver.Errorf(driver.ErrCapability, "a head size of %d is over the CPU's limit of %d", size, maxHeadSize).
 			Check("check that the last dimension is the head's, or compose Matmul and Softmax")
+	}
+	if p.SoftCap > 0 {
+		x.Scale /= p.SoftCap
+		x.tanh = vec.Find(x.level, driver.OpTanh, x.y.DType.Compute(), x.y.DType.Compute())
+	}
+	// No window hides a key once it is as long as the keys and the queries.
+	if everything := max(x.k.Rows, x.q.Rows) + 1; p.Window <= 0 || p.Window > everything {
+		x.Window = everything
 	}
 	var fault driver.Fault
 	longest := 0
@@ -61,7 +70,7 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 		}
 	}
 	x.spans = (queries + x.span - 1) / x.span
-	work := (min(queries, x.span) + 7) * (longest + 16) * (x.q.Cols + x.v.Cols)
+	work := (min(queries, x.span) + 7) * (min(longest, x.Window) + 16) * (x.q.Cols + x.v.Cols)
 	err := loop.Run(ctx, x.batch*units*x.spans, chunkWork/work, x)
 	// A task that sees ctx end stops short without telling its loop.
 	return cmp.Or(err, ctx.Err(), fault.Err())
@@ -88,6 +97,7 @@ type problem struct {
 	driver.Attention
 	ctx                             context.Context
 	level                           isa.Level
+	tanh                            vec.Kernel // Nil without a soft cap. With one, Scale has been divided by it.
 	y, q, k, v, mask                stack
 	slots, lengths                  index
 	batch, heads, slotCount, groups int
@@ -145,7 +155,7 @@ func (x *problem) keysOf(b int) (slot, length int, ok bool) {
 // A task is some queries with all the keys that any of them sees.
 type task struct {
 	y, q, k, v, mask micro.Matrix
-	seen             int // Query i sees the keys before seen + i.
+	from, seen       int // Query i sees the keys from from + i on, and before seen + i.
 }
 
 // task returns n queries of one head, from first on.
@@ -159,9 +169,29 @@ func (x *problem) task(b, head, first, n int) task {
 		seen = first + 1 + length - x.q.Rows
 	}
 	keys, group := max(min(seen+n-1, length), 0), head/(x.heads/x.groups)
+	from := seen - x.Window
+	if x.Causal == driver.NotCausal {
+		from = -n
+	}
+	skipped := max(from, 0)
+	if skipped >= keys {
+		skipped, keys = 0, 0
+	}
+	keys -= skipped
 	return task{
-		y: x.y.rows(b, head, first, n), q: x.q.rows(b, head, first, n), mask: x.mask.rows(b, head, first, n),
-		k: x.k.rows(slot, group, 0, keys), v: x.v.rows(slot, group, 0, keys), seen: seen,
+		y: x.y.rows(b, head, first, n), q: x.q.rows(b, head, first, n), mask: x.mask.rows(b, head, first, n).Block(0, skipped, n, keys),
+		k: x.k.rows(slot, group, skipped, keys), v: x.v.rows(slot, group, skipped, keys), from: from - skipped, seen: seen - skipped,
+	}
+}
+
+// softCap turns scores, which have been divided by the cap, into cap·tanh(score).
+// It overwrites factors, whose length divides theirs.
+func softCap[T micro.Float](x *problem, scores, factors []T) {
+	if x.tanh != nil {
+		at := vec.Pointer(scores)
+		x.tanh(at, at, at, at, len(scores), 0)
+		fill(factors, T(x.SoftCap))
+		micro.Kernels[T]{Level: x.level}.Scale(scores, factors)
 	}
 }
 

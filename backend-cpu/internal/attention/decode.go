@@ -31,6 +31,7 @@ func decode[T micro.Float](x *problem, scratch *pool.Scratch, lo, hi int) {
 		t.y.Rows, t.y.RowStride = heads, x.y.inner
 		t.q.Rows, t.q.RowStride = heads, x.q.inner
 		t.mask.Rows, t.mask.RowStride = heads, x.mask.inner
+		t.from = -heads // These rows have one position, and the task starts at its window.
 		w.attend(t)
 	}
 }
@@ -87,9 +88,11 @@ func (w *decoder[T]) adjust(scores []T, t *task, i, first int) {
 	fill(factors, T(w.Attention.Scale))
 	fill(scores[seen:], 0)
 	w.Kernels.Scale(scores, factors)
+	softCap(w.problem, scores, factors)
 	if t.mask.Data != nil {
 		applyMask(scores, micro.Line(w.line[:seen], t.mask, i, first), t.mask.DType)
 	}
+	fill(scores[:min(max(t.from+i-first, 0), seen)], T(math.Inf(-1)))
 	fill(scores[seen:], T(math.Inf(-1)))
 }
 

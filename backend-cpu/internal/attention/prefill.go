@@ -64,6 +64,7 @@ func (w *prefiller[T]) attend(t task) {
 		scores := w.scores[:block.Rows*width]
 		weights := micro.Dense(scores, block.Rows, width)
 		k.Multiply(&micro.Product[T]{Y: weights, A: w.widen(block), B: q, Run: scoreRun, Alpha: T(w.Attention.Scale), Next: values})
+		softCap(w.problem, scores, factors)
 		w.hide(scores, width, &t, first)
 
 		copy(factors, tops)
@@ -106,5 +107,8 @@ func (w *prefiller[T]) hide(scores []T, width int, t *task, first int) {
 	}
 	for j := max(t.seen-first, 0); j < count; j++ {
 		copy(scores[j*width:], w.hidden[:first+j+1-t.seen])
+	}
+	for j := range min(t.from+queries-1-first, count) { // The window has left these keys behind for the later queries.
+		copy(scores[j*width+first+j+1-t.from:(j+1)*width], w.hidden)
 	}
 }

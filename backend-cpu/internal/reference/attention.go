@@ -34,11 +34,18 @@ func attention(p *driver.Attention, y, q, k, v, mask, slots, lengths *array) (fa
 		for i := range queries {
 			q.load(query, q.at(b, h, i, 0), 3)
 			scores, seen = scores[:0], seen[:0]
+			position := i
+			if p.Causal == driver.CausalBottomRight {
+				position += length - queries
+			}
 			for j := range length {
-				if p.Causal == driver.CausalTopLeft && j > i || p.Causal == driver.CausalBottomRight && j > i+length-queries {
-					break
+				if p.Causal != driver.NotCausal && j > position || p.Window > 0 && position-j >= p.Window {
+					continue
 				}
 				score := p.Scale * dot(query, keys[j*d:][:d])
+				if p.SoftCap > 0 {
+					score = p.SoftCap * math.Tanh(score/p.SoftCap)
+				}
 				if mask != nil && mask.DType != driver.Bool {
 					score += mask.float(mask.at(b, h, i, j))
 				} else if mask != nil && mask.get(mask.at(b, h, i, j)) == 0 {

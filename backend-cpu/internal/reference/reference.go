@@ -47,7 +47,7 @@ func Run(p driver.Primitive, outputs, inputs []driver.Operand) error {
 	case *driver.Softmax:
 		softmax(p, out[0], in[0])
 	case *driver.LayerNorm:
-		layerNorm(p, out[0], in[0], optional(1), optional(2))
+		layerNorm(p, out, in[0], optional(1), optional(2))
 	case *driver.Attention:
 		fault = attention(p, out[0], in[0], in[1], in[2], optional(3), optional(4), optional(5))
 	case *driver.Scan:

@@ -1,11 +1,12 @@
-// Package rows runs the primitives that normalise each line of a tensor:
-// [driver.Softmax] and [driver.LayerNorm]. A line is computed on one thread
-// from contiguous elements, so its result depends on its values alone.
+// Package rows runs the primitives that work on each line of a tensor as a
+// whole: [driver.Softmax], [driver.LayerNorm] and [driver.CrossEntropy]. A line
+// is computed on one thread, from contiguous blocks of its elements.
 package rows
 
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
@@ -14,12 +15,12 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// Launch computes p, a Softmax or a LayerNorm. The caller keeps the operands' buffers reachable.
+// Launch computes p. The caller keeps the operands' buffers reachable.
 func Launch(ctx context.Context, p driver.Primitive, out, in []driver.Operand) error {
 	if out[0].DType == driver.F64 {
-		return launch(ctx, float64s, p, &out[0], in)
+		return launch(ctx, float64s, p, out, in)
 	}
-	return launch(ctx, float32s, p, &out[0], in)
+	return launch(ctx, float32s, p, out, in)
 }
 
 var (
@@ -31,19 +32,40 @@ var (
 type job[T vec.Float] struct {
 	*vec.Lines[T]
 	ctx           context.Context
+	primitive     driver.Primitive
 	tiling        strided.Tiling
-	y, x          strided.Array
+	line          strided.Tiling // The blocks of one line.
 	n             int
-	yStep, xStep  int // Bytes between the elements of a line.
 	reads, writes strided.Format
 	prefetches    bool
 
-	isSoftmax    bool
-	epsilon      float64
-	weight, bias []T
+	x, y, weight, bias operand
+	target             operand
+	results            [3]operand // Those with one element for each line.
+	faulted            *atomic.Bool
+}
+
+// An operand has strides between lines and within one. If it was left out, it has no address.
+type operand struct {
+	strided.Array
+	along []int
+}
+
+// step returns the bytes between neighbours in a line.
+func (o *operand) step() int { return o.along[len(o.along)-1] * o.Size }
+
+// rows returns the tile's lines, of one dimension each, as the rows of a grid.
+func (o *operand) rows(tile *strided.Tile) vec.Grid {
+	if o.First == nil {
+		return vec.Grid{}
+	}
+	g := tile.In(o.Array)
+	return vec.Grid{First: g.First, Row: g.Col, Col: o.step()}
 }
 
 const (
+	// blockLen bounds a kernel's running totals; those of blocks are added in float64.
+	blockLen = 4096
 	// Short lines are staged together, up to tileLen elements.
 	tileLen = 2048
 	// Lines that are interleaved in memory are staged up to a cache line's
@@ -51,67 +73,176 @@ const (
 	interleavedLines, interleavedLen = 16, 1 << 17
 )
 
-func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.Primitive, y *driver.Operand, in []driver.Operand) error {
-	x, d, axis := &in[0], y.DType, len(y.Shape)-1
+func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.Primitive, out, in []driver.Operand) error {
+	x, d := &in[0], in[0].DType
 	j := job[T]{
-		Lines: vec.LinesOf[T](isa.Active()), ctx: ctx,
+		Lines: vec.LinesOf[T](isa.Active()), ctx: ctx, primitive: p,
 		reads: strided.Reading(d, d.Compute()), writes: strided.Writing(d, d.Compute()),
 	}
+	cost := 0 // Of a line, in elements of a cheap operation.
 	switch p := p.(type) {
 	case *driver.Softmax:
-		j.isSoftmax, axis = true, p.Axis
+		j.arrange(1<<p.Axis, binding{&j.x, x}, binding{&j.y, &out[0]})
 	case *driver.LayerNorm:
-		shared := pool.Borrow()
-		defer shared.Return()
-		j.epsilon, j.weight, j.bias = p.Epsilon, optional[T](j.reads, shared, in, 1), optional[T](j.reads, shared, in, 2)
+		j.arrange(p.AxesOf(len(x.Shape)), binding{&j.x, x}, binding{&j.y, &out[0]}, bind(&j.weight, in, 1), bind(&j.bias, in, 2),
+			bind(&j.results[0], out, 1), bind(&j.results[1], out, 2))
+	case *driver.CrossEntropy:
+		j.arrange(1<<p.Axis, binding{&j.x, x}, binding{&j.target, &in[1]}, bind(&j.weight, in, 2),
+			bind(&j.results[0], out, 0), bind(&j.results[1], out, 1), bind(&j.results[2], out, 2))
+		if j.faulted = new(atomic.Bool); p.Normalized {
+			cost = 16
+		}
 	}
 
-	layouts := strided.Around(axis, x.Layout, y.Layout)
-	j.x, j.y = strided.Of(x, layouts[0].Strides), strided.Of(y, layouts[1].Strides)
-	j.n, j.xStep, j.yStep = y.Shape[axis], x.Strides[axis]*d.Size(), y.Strides[axis]*d.Size()
-	lines := max(1, tileLen/j.n)
-	if max(j.xStep, j.yStep) > d.Size() {
-		lines = max(lines, min(interleavedLines, interleavedLen/j.n))
+	lines := max(1, tileLen/max(j.n, 1))
+	if j.x.step() > d.Size() || j.y.First != nil && j.y.step() > d.Size() {
+		lines = max(lines, min(interleavedLines, interleavedLen/max(j.n, 1)))
 	}
-	j.prefetches = d == d.Compute() && j.n <= blockLen && d.Bytes(y.Len()) >= strided.UncachedSize && x.IsContiguous() && j.xStep == d.Size()
-	shape := layouts[0].Shape
-	j.tiling = strided.Tiling{Shape: shape, Rows: 1, Cols: min(lines, shape[len(shape)-1])}
-	// An element costs several times what it does in a cheap operation.
-	return cmp.Or(loop.Run(ctx, j.tiling.Len(), strided.ChunkLen/4/(j.tiling.Cols*j.n), j), ctx.Err())
+	j.tiling.Rows, j.tiling.Cols = 1, min(lines, j.tiling.Shape[len(j.tiling.Shape)-1])
+	j.prefetches = d == d.Compute() && j.n <= blockLen && d.Bytes(x.Len()) >= strided.UncachedSize && x.IsContiguous() && j.x.step() == d.Size()
+	err := loop.Run(ctx, j.tiling.Len(), strided.ChunkLen/(j.tiling.Cols*cmp.Or(cost, 4*j.n, 1)), j)
+	if err = cmp.Or(err, ctx.Err()); err == nil && j.faulted != nil && j.faulted.Load() {
+		return driver.FaultIndex.Err()
+	}
+	return err
 }
 
-// optional returns the values of the vector in[i], or nil if it was left out.
-func optional[T vec.Float](f strided.Format, s *pool.Scratch, in []driver.Operand, i int) []T {
-	if i >= len(in) || in[i].Buffer == nil {
-		return nil
+// A binding pairs a field of a job with the operand that it describes.
+type binding struct {
+	field *operand
+	from  *driver.Operand
+}
+
+// bind is the binding of an operand that may have been left out.
+func bind(field *operand, list []driver.Operand, i int) binding {
+	if i >= len(list) || list[i].Buffer == nil {
+		return binding{}
 	}
-	a, n := strided.Of(&in[i], nil), in[i].Shape[0]
-	stage := strided.Stage[T]{Format: f, Scratch: s, Len: n}
-	return stage.Load(vec.Grid{First: a.First, Col: in[i].Strides[0] * a.Size}, 1, n)
+	return binding{field, &list[i]}
+}
+
+// arrange parts the first operand's dimensions into those along its lines and
+// the rest, and makes each kind as few as all the operands allow.
+func (j *job[T]) arrange(axes driver.AxisSet, bindings ...binding) {
+	var layouts [6]driver.Layout
+	for i, b := range bindings {
+		if b.from != nil {
+			layouts[i] = b.from.Layout
+		}
+	}
+	var sizes [2][driver.MaxRank]int
+	shape := layouts[0].Shape
+	j.n = 1
+	for d, size := range shape {
+		if sizes[0][d], sizes[1][d] = size, 1; axes.Has(d) {
+			sizes[0][d], sizes[1][d], j.n = 1, size, j.n*size
+		}
+	}
+	across := driver.Coalesce(sizes[0][:len(shape)], layouts[:len(bindings)]...)
+	along := driver.Coalesce(sizes[1][:len(shape)], layouts[:len(bindings)]...)
+	for i, b := range bindings {
+		if b.from != nil {
+			*b.field = operand{strided.Of(b.from, across[i].Strides), along[i].Strides}
+		}
+	}
+	if j.tiling.Shape = across[0].Shape; j.n > 0 {
+		j.line = strided.Runs(along[0].Shape, blockLen)
+	}
 }
 
 // run computes tiles lo to hi - 1.
 func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
-	reader := strided.Stage[T]{Format: j.reads, Scratch: s, Len: j.tiling.Cols * j.n}
-	writer := strided.Stage[T]{Format: j.writes, Scratch: s, Len: j.tiling.Cols * j.n}
+	staged := j.tiling.Cols * j.n
+	if len(j.line.Shape) > 1 {
+		staged = blockLen
+	}
+	coefficients := coefficients[T]{Stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: min(j.n, blockLen)}}
+	w := worker[T]{
+		job:    j,
+		reader: strided.Stage[T]{Format: j.reads, Scratch: s, Len: staged}, writer: strided.Stage[T]{Format: j.writes, Scratch: s, Len: staged},
+		weights: coefficients, biases: coefficients,
+	}
 	var tile strided.Tile
 	tile.Seek(&j.tiling, lo)
 	for range hi - lo {
-		from, to := tile.In(j.x).Transposed(), tile.In(j.y).Transposed()
-		from.Col, to.Col = j.xStep, j.yStep
-		x, y := reader.Load(from, tile.Cols, j.n), writer.Place(to, tile.Cols, j.n)
-		for at := 0; at < len(x); at += j.n {
-			if j.prefetches { // Memory would be idle during the passes that reread a line.
-				vec.Prefetch(vec.Pointer(x[at:]), j.n*j.x.Size, 2*j.n*j.x.Size)
-				vec.Prefetch(vec.Pointer(y[at:]), j.n*j.y.Size, 2*j.n*j.y.Size)
-			}
-			if j.isSoftmax {
-				j.softmax(y[at:][:j.n], x[at:][:j.n])
-			} else {
-				j.layerNorm(y[at:][:j.n], x[at:][:j.n])
-			}
+		switch p := j.primitive.(type) {
+		case *driver.Softmax:
+			w.softmax(p, &tile)
+		case *driver.LayerNorm:
+			w.layerNorm(p, &tile)
+		case *driver.CrossEntropy:
+			w.crossEntropy(p, &tile)
 		}
-		writer.Store(to, tile.Cols, j.n, y)
 		tile.Next()
 	}
+}
+
+// A worker is a job on one thread.
+type worker[T vec.Float] struct {
+	*job[T]
+	reader, writer  strided.Stage[T]
+	weights, biases coefficients[T]
+	spare           []T // A block of working memory, taken on first use.
+}
+
+// transform calls f with each of the tile's lines, which have one dimension, in y and in x.
+func (w *worker[T]) transform(tile *strided.Tile, f func(line int, y, x []T)) {
+	to := w.y.rows(tile)
+	x, y := w.reader.Load(w.x.rows(tile), tile.Cols, w.n), w.writer.Place(to, tile.Cols, w.n)
+	for line := range tile.Cols {
+		y, x := y[line*w.n:][:w.n], x[line*w.n:][:w.n]
+		w.prefetchAfter(x)
+		w.prefetchAfter(y)
+		f(line, y, x)
+	}
+	w.writer.Store(to, tile.Cols, w.n, y)
+}
+
+// prefetchAfter keeps memory busy during the passes that reread a line.
+func (j *job[T]) prefetchAfter(line []T) {
+	if j.prefetches {
+		vec.Prefetch(vec.Pointer(line), j.n*j.x.Size, 2*j.n*j.x.Size)
+	}
+}
+
+// blocks yields the bounds of a line's blocks, until the launch is cancelled.
+func (j *job[T]) blocks(yield func(lo, hi int) bool) {
+	for lo := 0; lo < j.n && (lo == 0 || j.ctx.Err() == nil); lo += blockLen {
+		if !yield(lo, min(lo+blockLen, j.n)) {
+			return
+		}
+	}
+}
+
+// report stores a line's results.
+func (j *job[T]) report(tile *strided.Tile, line int, values ...float64) {
+	for i, value := range values {
+		if result := &j.results[i]; result.First != nil {
+			*(*T)(tile.In(result.Array).At(0, line)) = T(value)
+		}
+	}
+}
+
+// coefficients stages weights or biases. It keeps the last block, which the next line mostly shares.
+type coefficients[T vec.Float] struct {
+	strided.Stage[T]
+	grid       vec.Grid
+	rows, cols int
+	values     []T
+}
+
+// block returns a rectangle's values, or nil for an operand that was left out.
+func (c *coefficients[T]) block(g vec.Grid, rows, cols int) []T {
+	if g.First != nil && (g != c.grid || rows != c.rows || cols != c.cols) {
+		c.grid, c.rows, c.cols, c.values = g, rows, cols, c.Load(g, rows, cols)
+	}
+	return c.values
+}
+
+// first returns a rectangle's first value, or otherwise for an operand that was left out.
+func (c *coefficients[T]) first(g vec.Grid, otherwise float64) float64 {
+	if g.First == nil {
+		return otherwise
+	}
+	return float64(c.block(g, 1, 1)[0])
 }

@@ -1,0 +1,68 @@
+package rows
+
+import (
+	"math"
+
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// crossEntropy computes the loss of each of the tile's lines.
+func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
+	targets, scores, weights := tile.In(w.target.Array), w.x.rows(tile), w.weight.rows(tile)
+	var lines []T // Staged once a target asks for one.
+	for line := range tile.Cols {
+		t := int64(*(*int32)(targets.At(0, line)))
+		if w.target.Size == 8 {
+			t = *(*int64)(targets.At(0, line))
+		}
+		if t == p.Ignored || t < 0 || t >= int64(w.n) {
+			if t != p.Ignored {
+				w.faulted.Store(true)
+			}
+			w.report(tile, line, 0, 0, 0)
+			continue
+		}
+		share := w.biases.first(weights.From(line, int(t)), 1) // The other stage holds a whole block of weights.
+		if p.Normalized {
+			w.report(tile, line, share*-w.weights.first(scores.From(line, int(t)), 0), share, 0)
+			continue
+		}
+		if lines == nil {
+			lines = w.reader.Load(scores, tile.Cols, w.n)
+		}
+		x := lines[line*w.n:][:w.n]
+		w.prefetchAfter(x)
+		largest := w.largest(x)
+		logarithm := w.logSumExp(x, largest)
+		loss := (1 - p.Smoothing) * share * (float64(largest) - float64(x[t]) + logarithm)
+		if p.Smoothing != 0 {
+			loss += p.Smoothing / float64(w.n) * w.surprise(x, weights.From(line, 0), largest, T(logarithm))
+		}
+		w.report(tile, line, loss, share, float64(largest)+logarithm)
+	}
+}
+
+// logSumExp returns log Σ e^(x - largest).
+func (w *worker[T]) logSumExp(x []T, largest T) float64 {
+	if w.spare == nil {
+		w.spare = pool.Take[T](w.reader.Scratch, min(w.n, blockLen))
+	}
+	total := 0.0
+	for lo, hi := range w.blocks {
+		total += float64(w.ExpSum(w.spare[:hi-lo], x[lo:hi], largest))
+	}
+	return math.Log(total)
+}
+
+// surprise returns Σ weight · (largest - x + logarithm).
+func (w *worker[T]) surprise(x []T, weights vec.Grid, largest, logarithm T) (total float64) {
+	for lo, hi := range w.blocks {
+		terms := w.spare[:hi-lo]
+		w.Normalize(terms, x[lo:hi], w.weights.block(weights.From(0, lo), 1, hi-lo), nil, largest, -1, logarithm)
+		total += float64(w.Sum(terms))
+	}
+	return total
+}

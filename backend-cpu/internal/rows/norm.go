@@ -1,0 +1,118 @@
+package rows
+
+import (
+	"math"
+
+	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// layerNorm computes y = (x - mean) / √(variance + epsilon) · weight + bias, or another of p's forms.
+func (w *worker[T]) layerNorm(p *driver.LayerNorm, tile *strided.Tile) {
+	if len(w.line.Shape) > 1 {
+		for line := range tile.Cols {
+			w.layerNormInPieces(p, tile, line)
+		}
+		return
+	}
+	weights, biases := w.weight.rows(tile), w.bias.rows(tile)
+	w.transform(tile, func(line int, y, x []T) {
+		var m moments
+		for lo, hi := range w.blocks {
+			w.measure(&m, p.Form, x[lo:hi])
+		}
+		c := w.conclude(p, &m, tile, line)
+		for lo, hi := range w.blocks {
+			w.apply(c, y[lo:hi], x[lo:hi], weights.From(line, lo), biases.From(line, lo), 1, hi-lo)
+		}
+	})
+}
+
+// layerNormInPieces is for a line that no one stride spans in every operand,
+// such as a channel of a batch. It stages a block at a time, once for each pass.
+func (w *worker[T]) layerNormInPieces(p *driver.LayerNorm, tile *strided.Tile, line int) {
+	var block strided.Tile
+	within := func(o *operand) vec.Grid {
+		if o.First == nil {
+			return vec.Grid{}
+		}
+		return block.In(strided.Array{First: tile.In(o.Array).At(0, line), Size: o.Size, Strides: o.along})
+	}
+	pass := func(f func(x []T)) {
+		block.Seek(&w.line, 0)
+		for i := w.line.Len(); i > 0 && (i%16 != 0 || w.ctx.Err() == nil); i-- {
+			f(w.reader.Load(within(&w.x), block.Rows, block.Cols))
+			block.Next()
+		}
+	}
+	var m moments
+	pass(func(x []T) { w.measure(&m, p.Form, x) })
+	c := w.conclude(p, &m, tile, line)
+	pass(func(x []T) {
+		to := within(&w.y)
+		y := w.writer.Place(to, block.Rows, block.Cols)
+		w.apply(c, y, x, within(&w.weight), within(&w.bias), block.Rows, block.Cols)
+		w.writer.Store(to, block.Rows, block.Cols, y)
+	})
+}
+
+// moments describes the elements seen so far. Their mean is held as origin +
+// offset, which keeps its low digits when it dwarfs their spread.
+type moments struct {
+	count, origin, offset float64
+	squares               float64 // Σ (x - mean)²
+}
+
+// measure adds a block to m. A first estimate of the block's mean is close
+// enough for x - centre to be nearly exact, and drift, the mean of those
+// differences, supplies the lost digits. Blocks merge as Chan, Golub and LeVeque give.
+func (j *job[T]) measure(m *moments, form driver.NormForm, x []T) {
+	if form != driver.Standardized {
+		_, squares := j.Moments(x, 0)
+		m.squares += float64(squares)
+		return
+	}
+	n := float64(len(x))
+	share := 1 / n
+	centre := T(float64(j.Sum(x)) * share)
+	first, second := j.Moments(x, centre)
+	drift := float64(first) * share
+	squares := max(float64(second)-drift*float64(first), 0)
+	if m.count == 0 {
+		*m = moments{n, float64(centre), drift, squares}
+		return
+	}
+	gap, part := float64(centre)-m.origin+drift-m.offset, n/(m.count+n)
+	*m = moments{m.count + n, m.origin, m.offset + gap*part, m.squares + squares + gap*gap*m.count*part}
+}
+
+// A correction turns x into (x - centre)·scale + shift.
+type correction[T vec.Float] struct {
+	centre       T
+	scale, shift float64
+}
+
+// conclude reports a line's statistics, and returns what normalises it.
+func (j *job[T]) conclude(p *driver.LayerNorm, m *moments, tile *strided.Tile, line int) correction[T] {
+	mean, variance := m.origin+m.offset, m.squares/float64(j.n)
+	j.report(tile, line, mean, variance)
+	switch p.Form {
+	case driver.UnitLength:
+		return correction[T]{scale: 1 / max(math.Sqrt(m.squares), p.Epsilon)}
+	case driver.RootMeanSquare:
+		return correction[T]{scale: 1 / math.Sqrt(variance+p.Epsilon)}
+	}
+	centre, scale := T(mean), 1/math.Sqrt(variance+p.Epsilon)
+	return correction[T]{centre, scale, (float64(centre) - m.origin - m.offset) * scale}
+}
+
+// apply normalises a block. A weight and a bias that are the same all over it join the correction.
+func (w *worker[T]) apply(c correction[T], y, x []T, weight, bias vec.Grid, rows, cols int) {
+	if weight.Col|bias.Col == 0 && (rows == 1 || weight.Row|bias.Row == 0) {
+		factor := w.weights.first(weight, 1)
+		w.Normalize(y, x, nil, nil, c.centre, T(c.scale*factor), T(c.shift*factor+w.biases.first(bias, 0)))
+		return
+	}
+	w.Normalize(y, x, w.weights.block(weight, rows, cols), w.biases.block(bias, rows, cols), c.centre, T(c.scale), T(c.shift))
+}
