@@ -1,41 +1,125 @@
 package ops
 
 import (
+	"math"
+	"slices"
+
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// Softmax returns eˣ / Σ eˣ along dim, without overflow for large x. A line
-// that is all -∞ gives NaN.
-func (s *Scope) Softmax(x *tensor.Tensor, dim int) *tensor.Tensor {
-	const op = "ops.Softmax"
-	s.need(op, Floats, x)
-	d := s.dim(op, x, dim)
-	if x.Rank() == 0 {
-		return s.View(s.Softmax(s.View(x, 1), 0))
-	}
-	return s.dispatch(newCall(op, &driver.Softmax{Axis: d}, x.DType(), x.Shape()), x)
-}
-
-// LayerNorm returns (x - mean) / √(variance + epsilon) · weight + bias along the
-// last dimension. The weight and the bias are as long as that dimension, or nil.
+// LayerNorm returns (x - mean) / √(variance + epsilon) · weight + bias. The
+// weight and the bias have the shape of the last dimensions of x, and the
+// statistics are taken over those. Either may be nil; without both, that is the
+// last dimension alone.
+//
+// Like every norm here, it keeps its digits under a mean that dwarfs the
+// spread, and computes F16 and BF16 in F32.
 func (s *Scope) LayerNorm(x, weight, bias *tensor.Tensor, epsilon float64) *tensor.Tensor {
 	const op = "ops.LayerNorm"
+	s.checkNorm(op, x, epsilon, weight, bias)
+	return s.normFrom(op, driver.Standardized, x, s.firstNormalized(op, x, weight, bias), weight, bias, epsilon)
+}
+
+// LayerNormFrom is [Scope.LayerNorm] over dim and all the dimensions after it,
+// with a weight and a bias that need only broadcast to x.
+func (s *Scope) LayerNormFrom(x *tensor.Tensor, dim int, weight, bias *tensor.Tensor, epsilon float64) *tensor.Tensor {
+	const op = "ops.LayerNormFrom"
+	s.checkNorm(op, x, epsilon, weight, bias)
+	return s.normFrom(op, driver.Standardized, x, dim, s.stretched(op, "the weight", weight, x), s.stretched(op, "the bias", bias, x), epsilon)
+}
+
+// RMSNorm returns x / √(mean(x²) + epsilon) · weight, over the last dimensions
+// of x, whose shape the weight has. If it is nil, that is the last alone.
+func (s *Scope) RMSNorm(x, weight *tensor.Tensor, epsilon float64) *tensor.Tensor {
+	const op = "ops.RMSNorm"
+	s.checkNorm(op, x, epsilon, weight)
+	return s.normFrom(op, driver.RootMeanSquare, x, s.firstNormalized(op, x, weight), weight, nil, epsilon)
+}
+
+// RMSNormFrom is [Scope.RMSNorm] over dim and all the dimensions after it, with
+// a weight that need only broadcast to x.
+func (s *Scope) RMSNormFrom(x *tensor.Tensor, dim int, weight *tensor.Tensor, epsilon float64) *tensor.Tensor {
+	const op = "ops.RMSNormFrom"
+	s.checkNorm(op, x, epsilon, weight)
+	return s.normFrom(op, driver.RootMeanSquare, x, dim, s.stretched(op, "the weight", weight, x), nil, epsilon)
+}
+
+// Normalize returns x / max(‖x‖ₚ, epsilon) along dim. PyTorch's defaults are 2,
+// 1 and 1e-12. The order p is positive, and may be +∞.
+func (s *Scope) Normalize(x *tensor.Tensor, p float64, dim int, epsilon float64) *tensor.Tensor {
+	const op = "ops.Normalize"
+	s.checkNorm(op, x, epsilon)
+	d, dtype := s.dim(op, x, dim), x.DType()
+	var length *tensor.Tensor
+	switch along, wide := Over(d).KeepDims(), dtype.Compute(); {
+	case !(p > 0):
+		s.check(op, driver.Errorf(tensor.ErrValue, "the order is %v", p).Check("use a positive one, such as 2"))
+	case x.Rank() == 0:
+		return s.View(s.Normalize(s.View(x, 1), p, 0, epsilon))
+	case p == 2 || x.Len() == 0:
+		return s.dispatch(newCall(op, &driver.LayerNorm{Epsilon: epsilon, Axes: 1 << d, Form: driver.UnitLength}, dtype, x.Shape()), x)
+	case p == 1:
+		length = s.Sum(s.evaluate(op, absoluteValue, wide, over(x)), along)
+	case math.IsInf(p, 1):
+		length = s.Max(s.evaluate(op, absoluteValue, wide, over(x)), along)
+	default:
+		powers := s.Sum(s.evaluate(op, absolutePower, wide, over(x), s.scalar(op, dtype, p)), along)
+		length = s.evaluate(op, absolutePower, wide, over(powers), s.scalar(op, dtype, 1/p))
+	}
+	return s.evaluate(op, overAtLeast, dtype, over(x, length), s.scalar(op, dtype, epsilon))
+}
+
+var (
+	absoluteValue = &formula{value: func(v []Expr) Expr { return v[0].Abs() }}
+	absolutePower = &formula{value: func(v []Expr) Expr { return v[0].Abs().Pow(v[1]) }}
+	overAtLeast   = &formula{value: func(v []Expr) Expr { return v[0].Div(v[1].Max(v[2])) }}
+)
+
+// checkNorm checks what all norms take. A parameter may be nil.
+func (s *Scope) checkNorm(op string, x *tensor.Tensor, epsilon float64, parameters ...*tensor.Tensor) {
 	s.need(op, Floats, x)
-	_, err := driver.WrapDim(-1, x.Rank())
-	s.check(op, err)
 	if !(epsilon >= 0) {
 		s.check(op, driver.Errorf(tensor.ErrValue, "epsilon is %v", epsilon).Check("use a small positive number, such as 1e-5"))
 	}
-	for _, t := range []*tensor.Tensor{weight, bias} {
-		if t == nil {
-			continue
-		}
-		s.needAlike(op, Floats, x, t)
-		if t.Rank() != 1 || t.Len() != x.Dim(-1) {
-			s.check(op, driver.Errorf(tensor.ErrShape, "a weight or bias of %v does not fit an input of %v", t.Shape(), x.Shape()).
-				Check("it must be [%d], as long as the last dimension", x.Dim(-1)))
+	for _, t := range parameters {
+		if t != nil {
+			s.needAlike(op, Floats, x, t)
 		}
 	}
-	return s.dispatch(newCall(op, &driver.LayerNorm{Epsilon: epsilon}, x.DType(), x.Shape()), x, weight, bias)
 }
+
+// firstNormalized returns the dimension of x from which it has the shape of each parameter.
+func (s *Scope) firstNormalized(op string, x *tensor.Tensor, parameters ...*tensor.Tensor) int {
+	count := 1
+	for _, t := range parameters {
+		if t != nil {
+			count = max(count, t.Rank())
+		}
+	}
+	for _, t := range parameters {
+		if t != nil && (count > x.Rank() || !slices.Equal(t.Operand().Shape, x.Operand().Shape[x.Rank()-count:])) {
+			s.check(op, driver.Errorf(tensor.ErrShape, "a weight or bias of %v does not fit an input of %v", t.Shape(), x.Shape()).
+				Check("each must have the shape of the same last dimensions of the input"))
+		}
+	}
+	return -count
+}
+
+// stretched broadcasts an optional operand to x.
+func (s *Scope) stretched(op, role string, t, x *tensor.Tensor) *tensor.Tensor {
+	if t == nil {
+		return nil
+	}
+	return s.broadcastTo(op, role, t, x.Shape())
+}
+
+func (s *Scope) normFrom(op string, form driver.NormForm, x *tensor.Tensor, dim int, weight, bias *tensor.Tensor, epsilon float64) *tensor.Tensor {
+	first, err := driver.WrapDim(dim, x.Rank())
+	s.check(op, err)
+	p := &driver.LayerNorm{Epsilon: epsilon, Axes: axesFrom(first, x.Rank()), Form: form}
+	return s.dispatch(newCall(op, p, x.DType(), x.Shape()), x, weight, bias)
+}
+
+// axesFrom returns the dimensions from first to the last.
+func axesFrom(first, rank int) driver.AxisSet { return driver.AxisSet(uint64(1)<<rank - 1<<first) }

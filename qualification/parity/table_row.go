@@ -11,13 +11,21 @@ func rowOps() []op {
 	// Rounding x - max, which is up to 16, costs 8 ulps; the sum, of positive terms, takes the rest.
 	probability := tolerance{ulps: 32}
 	softmax := func(s scope, x operands) *tensor.Tensor { return s.Softmax(x.in[0], x.int("dim")) }
-	layerNorm := func(s scope, x operands) *tensor.Tensor {
-		return s.LayerNorm(x.in[0], x.in[1], x.in[2], arg[float64](x.args, "eps"))
-	}
-	return []op{
+	logSoftmax := func(s scope, x operands) *tensor.Tensor { return s.LogSoftmax(x.in[0], x.int("dim")) }
+	return slices.Concat([]op{
 		{Name: "Softmax", Torch: "torch.softmax(a, dim)", DTypes: ops.Floats, Tolerance: probability, Call: softmax, Samples: softmaxes, Primitive: true},
-		{Name: "LayerNorm", Torch: "F.layer_norm(a, a.shape[-1:], b, c, eps)", DTypes: ops.Floats, Tolerance: accumulated, Call: layerNorm, Samples: layerNorms, Primitive: true},
-		{Name: "Attention", Torch: "attention(a, b, c, d, e, f, causal, scale)", DTypes: ops.Floats, Tolerance: accumulated, Call: attend, Samples: attentions, Effect: always(strided), Primitive: true},
+		// The relative error of the sum becomes an absolute one in its logarithm.
+		{Name: "LogSoftmax", Torch: "torch.log_softmax(a, dim)", DTypes: ops.Floats, Tolerance: accumulated, Call: logSoftmax, Samples: logSoftmaxes},
+		{Name: "Attention", Torch: "attention(a, b, c, d, e, f, causal, scale, window, cap)", DTypes: ops.Floats, Tolerance: accumulated, Call: attend, Samples: attentions, Effect: always(strided), Primitive: true},
+	}, normOps(), ropeOps())
+}
+
+func logSoftmaxes(tensor.DType) []sample {
+	along := func(dim int, shape ...int) sample { return of(in(wide, shape...)).with(args{"dim": dim}) }
+	return []sample{
+		along(1, 3, 17), along(-1, 4, 64), along(0, 17, 3), along(0, 4099), along(0), along(1, 2, 0),
+		of(in(spoiled(wide, 37), spoiledRows, 37)).with(args{"dim": 1}).noted("edges").weighing(essential),
+		along(2, 2, 3).refused(tensor.ErrShape),
 	}
 }
 
@@ -33,30 +41,12 @@ func softmaxes(tensor.DType) []sample {
 	}
 }
 
-func layerNorms(tensor.DType) []sample {
-	// A layout that repeats one value along a row leaves only epsilon under the
-	// root, which magnifies the rounding of the mean; hence one that is not small.
-	eps := args{"eps": 0.125}
-	affine := func(shape ...int) sample {
-		n := shape[len(shape)-1]
-		return of(in(unit, shape...), in(unit, n), in(unit, n)).with(eps)
-	}
-	return []sample{
-		affine(3, 17), affine(5, 15), affine(4, 64), affine(9, 65), affine(2, 257), affine(70, 7), affine(2, 3, 33), affine(2, 768), affine(2, 1025), affine(4, 1),
-		affine(4099), affine(0, 8), affine(2, 0), affine(521, 129).weighing(large), affine(2, 20011).weighing(large),
-		of(in(unit, 3, 31)).with(eps), of(in(unit, 3, 32), in(unit, 32)).with(eps), of(in(unit, 3, 33), input{}, in(unit, 33)).with(eps),
-		of(in(spoiled(unit, 37), spoiledRows, 37), in(unit, 37), in(unit, 37)).with(args{"eps": 1e-5}).noted("edges").weighing(essential),
-		of(in(unit, 2, 3), in(unit, 4)).with(eps).refused(tensor.ErrShape), of(in(unit)).with(eps).refused(tensor.ErrShape),
-		affine(2, 3).with(args{"eps": -1.0}).refused(tensor.ErrValue),
-	}
-}
-
 var alignments = map[string]ops.Causal{"": ops.NotCausal, "top-left": ops.CausalTopLeft, "bottom-right": ops.CausalBottomRight}
 
 func attend(s scope, x operands) *tensor.Tensor {
 	return s.Attention(x.in[0], x.in[1], x.in[2], ops.AttentionOptions{
 		Mask: x.in[3], Slots: x.in[4], Lengths: x.in[5],
-		Causal: alignments[arg[string](x.args, "causal")], Scale: arg[float64](x.args, "scale"),
+		Causal: alignments[arg[string](x.args, "causal")], Scale: arg[float64](x.args, "scale"), Window: x.int("window"), SoftCap: x.float("cap"),
 	})
 }
 
@@ -79,6 +69,10 @@ func attentions(tensor.DType) []sample {
 		heads(2, 2, 2, 9, 17, 8, 8, in(unit, 2, 1, 9, 17).as(tensor.Bool)), heads(1, 2, 2, 1, 40, 16, 16, in(unit, 40).as(tensor.Bool)),
 		heads(2, 2, 2, 3, 9, 8, 8, none, none, perRow(0, 9)), cache(1, perRow(2, 0), perRow(70, 33)), cache(6, perRow(1, 1), perRow(6, 41)),
 		of(in(unit, 5, 8), in(unit, 9, 8), in(unit, 9, 4)), of(in(unit, 2, 5, 8), in(unit, 2, 9, 8), in(unit, 2, 9, 4)),
+		heads(1, 2, 1, 70, 130, 8, 8).with(args{"causal": "bottom-right", "window": 9, "cap": 0.5}),
+		heads(2, 4, 2, 1, 40, 8, 8, in(unit, 4, 1, 40), none, perRow(40, 3)).with(args{"causal": "bottom-right", "window": 5, "cap": 0.5}),
+		heads(1, 1, 1, 9, 5, 8, 8).with(args{"causal": "top-left", "window": 2}),
+		heads(1, 1, 1, 2, 2, 8, 8).with(args{"window": 2}).refused(tensor.ErrValue), heads(1, 1, 1, 2, 2, 8, 8).with(args{"cap": -1.0}).refused(tensor.ErrValue),
 		heads(1, 2, 2, 3, 0, 8, 8), heads(1, 2, 2, 0, 3, 8, 8), heads(0, 2, 2, 3, 3, 8, 8),
 		heads(1, 2, 2, 130, 130, 64, 64).with(topLeft).weighing(large), heads(1, 4, 2, 1, 1030, 64, 64).weighing(large),
 		of(in(spoiled(unit, 16), spoiledRows, 16), in(unit, 19, 16), in(unit, 19, 8)).noted("edges").weighing(essential),
