@@ -75,7 +75,7 @@ type BinaryCrossEntropyOptions struct {
 // The target has x's shape.
 func (s *Scope) BinaryCrossEntropyWithLogits(x, target *tensor.Tensor, options BinaryCrossEntropyOptions) *tensor.Tensor {
 	const op = "ops.BinaryCrossEntropyWithLogits"
-	weights := given(options.PosWeight, options.Weight)
+	weights := provided(options.PosWeight, options.Weight)
 	s.needAlike(op, Floats, append(over(x, target), weights...)...)
 	for i, w := range weights {
 		weights[i] = s.stretched(op, "a weight", w, x)

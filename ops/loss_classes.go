@@ -82,7 +82,7 @@ func (s *Scope) softTargetLoss(op string, x, target *tensor.Tensor, options Cros
 		s.check(op, driver.Errorf(tensor.ErrValue, "IgnoreIndex is set, and the target holds probabilities").Check("leave it nil, or pass class indices"))
 	}
 	d, smoothing := x.DType(), options.LabelSmoothing
-	terms := s.evaluate(op, expectedSurprise, d.Compute(), given(s.softmax(op, s.Cast(x, d.Compute()), axis, true), target, weight),
+	terms := s.evaluate(op, expectedSurprise, d.Compute(), provided(s.softmax(op, s.Cast(x, d.Compute()), axis, true), target, weight),
 		s.scalar(op, d, 1-smoothing), s.scalar(op, d, smoothing/float64(max(x.Dim(axis), 1))))
 	return s.reduceLoss(s.Sum(terms, Over(axis)), options.Reduction, d)
 }

@@ -43,8 +43,8 @@ func (s *Scope) BatchNorm(x, mean, variance, weight, bias *tensor.Tensor, epsilo
 	s.needAlike(op, Floats, x, mean, variance)
 	s.checkChannels(op, x, epsilon, mean, variance, weight, bias)
 	d, channels := x.DType(), x.Dim(1)
-	gain := s.evaluate(op, channelGain, d.Compute(), given(variance, weight), s.scalar(op, d, epsilon))
-	return s.evaluate(op, channelAffine, d, given(x, s.perChannel(mean, x, channels), s.perChannel(gain, x, channels), s.perChannel(bias, x, channels)))
+	gain := s.evaluate(op, channelGain, d.Compute(), provided(variance, weight), s.scalar(op, d, epsilon))
+	return s.evaluate(op, channelAffine, d, provided(x, s.perChannel(mean, x, channels), s.perChannel(gain, x, channels), s.perChannel(bias, x, channels)))
 }
 
 var (
@@ -66,8 +66,8 @@ var (
 	}}
 )
 
-// given lists the tensors that are not nil.
-func given(list ...*tensor.Tensor) []*tensor.Tensor {
+// provided lists the tensors that are not nil.
+func provided(list ...*tensor.Tensor) []*tensor.Tensor {
 	return slices.DeleteFunc(list, func(t *tensor.Tensor) bool { return t == nil })
 }
 
@@ -116,7 +116,7 @@ func (s *Scope) checkRunning(op string, x, mean, variance *tensor.Tensor) {
 		s.check(op, driver.Errorf(tensor.ErrShape, "an input of %v has one value a channel, and so no variance", x.Shape()).
 			Check("use a larger batch, or BatchNorm for inference"))
 	}
-	both := given(mean, variance)
+	both := provided(mean, variance)
 	if slices.ContainsFunc(both, func(t *tensor.Tensor) bool { return t.Operand().MayRepeat() }) ||
 		len(both) == 2 && mean.SharesStorage(variance) && mean.Operand().MayOverlap(variance.Operand().Layout) {
 		s.check(op, driver.Errorf(tensor.ErrLayout, "the running statistics hold one element several times").

@@ -161,6 +161,13 @@ func (s *lineSet) launch(k *kernel, u *lineup, parts, passes int) {
 	k.launch([3]int{u.team.groups(lines, k.l.workgroup), parts, 1}, 32*lines+4*bytes, bytes)
 }
 
+// A line is where one tensor keeps the elements that a team works on.
+type line struct {
+	tensor
+	axis   axis
+	origin ir.Value
+}
+
 // lines is a lineup inside a kernel.
 type lines struct {
 	lineup

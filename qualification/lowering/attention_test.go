@@ -132,3 +132,18 @@ func TestAttentionMasksHideKeys(t *testing.T) {
 		}
 	})
 }
+
+func TestAttentionKeepsToItsWindowAndCap(t *testing.T) {
+	matchReference(t, func(add func(launch)) {
+		for _, causal := range []driver.Causal{driver.CausalTopLeft, driver.CausalBottomRight} {
+			for _, size := range [][3]int{{1, 300, 130}, {4, 9, 1}, {4, 2, 2}, {70, 150, 33}, {70, 31, 5}, {9, 9, math.MaxInt}} {
+				a := attention{queries: size[0], keys: size[1], d: 8, dv: 8, causal: causal}
+				a.mask = random(driver.F32, contiguous, 1, 1, a.queries, a.keys)
+				c := a.launch()
+				p := c.primitive.(*driver.Attention)
+				p.Window, p.SoftCap = size[2], 1.5
+				add(c)
+			}
+		}
+	})
+}

@@ -244,3 +244,16 @@ func BenchmarkGPT2(b *testing.B) {
 		})
 	}
 }
+
+func TestAWindowAndACapMatchTheReference(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for _, causal := range []driver.Causal{driver.CausalTopLeft, driver.CausalBottomRight} {
+		for _, size := range [][3]int{{1, 1200, 1100}, {1, 9, 3}, {3, 40, 2}, {4, 2, 1}, {70, 260, 100}, {150, 31, 5}, {9, 9, math.MaxInt}} {
+			s := plain(size[0], size[1])
+			s.shared, s.causal, s.mask = 3, causal, pick(r, 0, driver.Bool, driver.F32)
+			c := s.call(t, r)
+			c.p.Window, c.p.SoftCap = size[2], pick(r, 0, 1.5)
+			c.check(t, *c.p)
+		}
+	}
+}
