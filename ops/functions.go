@@ -887,6 +887,69 @@ func BitwiseRightShiftScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err
 	return s.Keep(s.BitwiseRightShiftScalar(x, value)), nil
 }
 
+// MSELoss returns (x - target)², reduced. The two have one shape: broadcasting
+// [n, 1] against [n] is never what a loss means.
+func MSELoss(x, target *tensor.Tensor, reduction LossReduction) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MSELoss(x, target, reduction)), nil
+}
+
+// L1Loss returns |x - target|, reduced. The two have one shape.
+func L1Loss(x, target *tensor.Tensor, reduction LossReduction) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.L1Loss(x, target, reduction)), nil
+}
+
+// SmoothL1Loss returns d²/(2·beta) where d = |x - target| is below beta, and
+// d - beta/2 elsewhere, reduced. PyTorch's default beta is 1; 0 gives [L1Loss].
+func SmoothL1Loss(x, target *tensor.Tensor, beta float64, reduction LossReduction) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.SmoothL1Loss(x, target, beta, reduction)), nil
+}
+
+// HuberLoss returns d²/2 where d = |x - target| is below delta, and
+// delta·(d - delta/2) elsewhere, reduced. PyTorch's default delta is 1.
+func HuberLoss(x, target *tensor.Tensor, delta float64, reduction LossReduction) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.HuberLoss(x, target, delta, reduction)), nil
+}
+
+// BinaryCrossEntropyWithLogits returns -target·log σ(x) - (1 - target)·log σ(-x),
+// reduced, where σ is the sigmoid. It neither overflows nor cancels for large x.
+// The target has x's shape.
+func BinaryCrossEntropyWithLogits(x, target *tensor.Tensor, options BinaryCrossEntropyOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BinaryCrossEntropyWithLogits(x, target, options)), nil
+}
+
+// CrossEntropy returns -log softmax(x)[target], reduced, for the scores x
+// [batch, classes, ...] or [classes].
+//
+// An I32 or I64 target has x's shape without the classes. It is read in the same
+// pass as x, and no probability is stored. One out of range touches no memory and
+// gives an error that matches [tensor.ErrIndexRange]: at once on the CPU, and by
+// the next read or sync on a GPU.
+//
+// A target of x's dtype and shape holds the probability of each class.
+func CrossEntropy(x, target *tensor.Tensor, options CrossEntropyOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CrossEntropy(x, target, options)), nil
+}
+
+// NLLLoss returns -x[target], reduced. It is [CrossEntropy] with class
+// indices, for an x that holds log-probabilities already.
+func NLLLoss(x, target *tensor.Tensor, options NLLOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.NLLLoss(x, target, options)), nil
+}
+
 // Exp returns eˣ.
 func Exp(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -993,20 +1056,89 @@ func Linear(x, weight, bias *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Linear(x, weight, bias)), nil
 }
 
-// Softmax returns eˣ / Σ eˣ along dim, without overflow for large x. A line
-// that is all -∞ gives NaN.
-func Softmax(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
-	s := begin()
-	defer s.end(&err)
-	return s.Keep(s.Softmax(x, dim)), nil
-}
-
-// LayerNorm returns (x - mean) / √(variance + epsilon) · weight + bias along the
-// last dimension. The weight and the bias are as long as that dimension, or nil.
+// LayerNorm returns (x - mean) / √(variance + epsilon) · weight + bias. The
+// weight and the bias have the shape of the last dimensions of x, and the
+// statistics are taken over those. Either may be nil; without both, that is the
+// last dimension alone.
+//
+// Like every norm here, it keeps its digits under a mean that dwarfs the
+// spread, and computes F16 and BF16 in F32.
 func LayerNorm(x, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.LayerNorm(x, weight, bias, epsilon)), nil
+}
+
+// LayerNormFrom is [LayerNorm] over dim and all the dimensions after it,
+// with a weight and a bias that need only broadcast to x.
+func LayerNormFrom(x *tensor.Tensor, dim int, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LayerNormFrom(x, dim, weight, bias, epsilon)), nil
+}
+
+// RMSNorm returns x / √(mean(x²) + epsilon) · weight, over the last dimensions
+// of x, whose shape the weight has. If it is nil, that is the last alone.
+func RMSNorm(x, weight *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RMSNorm(x, weight, epsilon)), nil
+}
+
+// RMSNormFrom is [RMSNorm] over dim and all the dimensions after it, with
+// a weight that need only broadcast to x.
+func RMSNormFrom(x *tensor.Tensor, dim int, weight *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RMSNormFrom(x, dim, weight, epsilon)), nil
+}
+
+// Normalize returns x / max(‖x‖ₚ, epsilon) along dim. PyTorch's defaults are 2,
+// 1 and 1e-12. The order p is positive, and may be +∞.
+func Normalize(x *tensor.Tensor, p float64, dim int, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Normalize(x, p, dim, epsilon)), nil
+}
+
+// GroupNorm normalises x [batch, channels, ...] as [LayerNorm] does, over
+// each group of neighbouring channels of each sample. Groups divides channels.
+// The weight and the bias are [channels], or nil.
+func GroupNorm(x *tensor.Tensor, groups int, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.GroupNorm(x, groups, weight, bias, epsilon)), nil
+}
+
+// InstanceNorm normalises x [batch, channels, ...] over each channel of each
+// sample. The weight and the bias are [channels], or nil.
+func InstanceNorm(x, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.InstanceNorm(x, weight, bias, epsilon)), nil
+}
+
+// BatchNorm returns (x - mean) / √(variance + epsilon) · weight + bias for x
+// [batch, channels, ...], from statistics that are given, as at inference. The
+// other four are [channels]; the weight and the bias may be nil.
+func BatchNorm(x, mean, variance, weight, bias *tensor.Tensor, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BatchNorm(x, mean, variance, weight, bias, epsilon)), nil
+}
+
+// BatchNormTraining is [BatchNorm] with each channel's mean and variance
+// taken over the batch. It updates the running statistics in place, unless they
+// are nil or x is empty:
+//
+//	running = (1 - momentum) · running + momentum · statistic
+//
+// As in PyTorch, whose momentum is 0.1, the variance that goes into
+// runningVariance is the unbiased one, which takes two values a channel.
+func BatchNormTraining(x, runningMean, runningVariance, weight, bias *tensor.Tensor, momentum, epsilon float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.BatchNormTraining(x, runningMean, runningVariance, weight, bias, momentum, epsilon)), nil
 }
 
 // Pow returns aᵇ, broadcast. A negative float has whole powers, and NaN for the others. Integers wrap,
@@ -1200,6 +1332,39 @@ func ArgMin(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.ArgMin(x, axes)), nil
+}
+
+// RoPE applies a rotary position embedding to x [..., d]. It turns pair i of
+// each line by the angle position · frequencies[i]:
+//
+//	(a, b) → (a·cos - b·sin, a·sin + b·cos)
+//
+// Positions, I32 or I64, broadcasts to x's shape without its last dimension: for
+// x [batch, heads, length, d] it may be [length] or [batch, 1, length].
+// Frequencies, [n] with 2n ≤ d, is F64 for an F64 x and otherwise F32, as are the
+// angles, so that distant positions stay apart in a half-precision model. The
+// elements from 2n on are copied.
+func RoPE(x, positions, frequencies *tensor.Tensor, pairing Pairing) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RoPE(x, positions, frequencies, pairing)), nil
+}
+
+// RoPEWithTables is [RoPE] with the cosine and the sine of each angle
+// given. They are [..., n] and broadcast to x's other dimensions, and have x's
+// dtype or, for F16 and BF16, F32. [Embedding] picks them from tables by position.
+func RoPEWithTables(x, cos, sin *tensor.Tensor, pairing Pairing) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RoPEWithTables(x, cos, sin, pairing)), nil
+}
+
+// RoPEFrequencies returns base^(-2i/size) for each of the size/2 pairs that
+// [RoPE] is to turn, as F32 or F64. The usual base is 10000.
+func RoPEFrequencies(device tensor.Device, dtype tensor.DType, size int, base float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RoPEFrequencies(device, dtype, size, base)), nil
 }
 
 // Floor returns the largest whole number not above x, in x's dtype.
@@ -1419,6 +1584,22 @@ func BroadcastTensors(tensors ...*tensor.Tensor) (_ []*tensor.Tensor, err error)
 	s := begin()
 	defer s.end(&err)
 	return s.keepAll(s.BroadcastTensors(tensors...)), nil
+}
+
+// Softmax returns eˣ / Σ eˣ along dim, without overflow for large x. A line
+// that is all -∞ gives NaN.
+func Softmax(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Softmax(x, dim)), nil
+}
+
+// LogSoftmax returns x - log Σ eˣ along dim. It stays finite where the result
+// of [Softmax] underflows.
+func LogSoftmax(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogSoftmax(x, dim)), nil
 }
 
 // Sort returns x in order along dim, and as I64 the position that each element

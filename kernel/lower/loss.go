@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"math"
+
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower/elementary"
 	"github.com/ingot/ingot/tensor/driver"
@@ -79,7 +81,7 @@ func (v crossEntropyVariant) build(k *kernel, a crossEntropyArgs) {
 	}
 	loss, total := score.Neg().Mul(share), k.number(v.dtype, 0)
 	if !v.normalized {
-		logarithm := elementary.Log(e.total)
+		logarithm := e.total.Eq(0).Select(math.NaN(), elementary.Log(e.total)) // Only a line of -∞ has no total.
 		if loss, total = e.peak.Sub(score).Add(logarithm).Mul(share), e.peak.Add(logarithm); v.smoothed {
 			loss = logarithm.FMA(e.mass, e.gap).FMA(a.spread, loss.Mul(a.own))
 		}

@@ -25,9 +25,9 @@ func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
 			w.report(tile, line, 0, 0, 0)
 			continue
 		}
-		share := w.biases.first(weights.From(line, int(t)), 1) // The other stage holds a whole block of weights.
+		share := w.share.first(weights.From(line, int(t)), 1)
 		if p.Normalized {
-			w.report(tile, line, share*-w.weights.first(scores.From(line, int(t)), 0), share, 0)
+			w.report(tile, line, share*-w.score.first(scores.From(line, int(t)), 0), share, 0)
 			continue
 		}
 		if lines == nil {

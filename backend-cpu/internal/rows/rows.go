@@ -156,11 +156,13 @@ func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 	if len(j.line.Shape) > 1 {
 		staged = blockLen
 	}
-	coefficients := coefficients[T]{Stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: min(j.n, blockLen)}}
+	of := func(o *operand, n int) coefficients[T] {
+		return coefficients[T]{Stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: n}, absent: o.First == nil}
+	}
 	w := worker[T]{
 		job:    j,
 		reader: strided.Stage[T]{Format: j.reads, Scratch: s, Len: staged}, writer: strided.Stage[T]{Format: j.writes, Scratch: s, Len: staged},
-		weights: coefficients, biases: coefficients,
+		weights: of(&j.weight, min(j.n, blockLen)), biases: of(&j.bias, min(j.n, blockLen)), share: of(&j.weight, 1), score: of(&j.x, 1),
 	}
 	var tile strided.Tile
 	tile.Seek(&j.tiling, lo)
@@ -182,7 +184,8 @@ type worker[T vec.Float] struct {
 	*job[T]
 	reader, writer  strided.Stage[T]
 	weights, biases coefficients[T]
-	spare           []T // A block of working memory, taken on first use.
+	share, score    coefficients[T] // Those of a line's target.
+	spare           []T             // A block of working memory, taken on first use.
 }
 
 // transform calls f with each of the tile's lines, which have one dimension, in y and in x.
@@ -226,6 +229,7 @@ func (j *job[T]) report(tile *strided.Tile, line int, values ...float64) {
 // coefficients stages weights or biases. It keeps the last block, which the next line mostly shares.
 type coefficients[T vec.Float] struct {
 	strided.Stage[T]
+	absent     bool // The operand was left out.
 	grid       vec.Grid
 	rows, cols int
 	values     []T
@@ -233,7 +237,7 @@ type coefficients[T vec.Float] struct {
 
 // block returns a rectangle's values, or nil for an operand that was left out.
 func (c *coefficients[T]) block(g vec.Grid, rows, cols int) []T {
-	if g.First != nil && (g != c.grid || rows != c.rows || cols != c.cols) {
+	if !c.absent && (g != c.grid || rows != c.rows || cols != c.cols) {
 		c.grid, c.rows, c.cols, c.values = g, rows, cols, c.Load(g, rows, cols)
 	}
 	return c.values
@@ -241,7 +245,7 @@ func (c *coefficients[T]) block(g vec.Grid, rows, cols int) []T {
 
 // first returns a rectangle's first value, or otherwise for an operand that was left out.
 func (c *coefficients[T]) first(g vec.Grid, otherwise float64) float64 {
-	if g.First == nil {
+	if c.absent {
 		return otherwise
 	}
 	return float64(c.block(g, 1, 1)[0])
