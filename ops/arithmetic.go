@@ -105,7 +105,7 @@ var sign = &Unary{
 	DTypes: Numbers,
 	Value: func(x Expr) Expr {
 		zero, one := x.Const(0), x.Const(1)
-		return x.Gt(zero).Where(one, x.Lt(zero).Where(one.Neg(), zero))
+		return x.Gt(zero).Where(one, zero).Sub(x.Lt(zero).Where(one, zero))
 	},
 }
 

@@ -20,17 +20,18 @@ func copyOps() []op {
 		return second
 	}
 	const promoted = "a.to(torch.result_type(a, b))"
-	return []op{
-		{Name: "Copy", Torch: "a.clone()", DTypes: unpacked, Call: unary(scope.Copy), Samples: singles(wide), Needs: nothing},
-		{Name: "CopyInto", Torch: "a.copy_(b)", DTypes: unpacked, Call: into(scope.CopyInto), Samples: updates, Effect: always(inPlace), Needs: nothing, Primitive: true},
-		{Name: "Cast", Torch: "saturating(a, to)", Oracle: asGiven, DTypes: unpacked, Call: cast, Samples: casts, Effect: castEffect, Needs: castNeed},
+	return append(sparing([]op{
 		{Name: "CastSaturating", Torch: "nearest_finite(a, to)", Oracle: asGiven, DTypes: unpacked, Call: saturate, Samples: saturations, Needs: saturationNeed},
 		{Name: "Promote", Torch: promoted, Oracle: asGiven, DTypes: unpacked, Mixes: true, Call: promote, Samples: promotions, Effect: castEffect, Needs: promoteNeed},
 		{Name: "Promote.Second", Torch: promoted, Oracle: asGiven, DTypes: unpacked, Mixes: true, Call: promoteSecond, Samples: promotions, Effect: castEffect, Needs: promoteNeed},
+	}), []op{
+		{Name: "Copy", Torch: "a.clone()", DTypes: unpacked, Call: unary(scope.Copy), Samples: singles(wide), Needs: nothing},
+		{Name: "CopyInto", Torch: "a.copy_(b)", DTypes: unpacked, Call: into(scope.CopyInto), Samples: updates, Effect: always(inPlace), Needs: nothing, Primitive: true},
+		{Name: "Cast", Torch: "saturating(a, to)", Oracle: asGiven, DTypes: unpacked, Call: cast, Samples: casts, Effect: castEffect, Needs: castNeed},
 		{Name: "Contiguous", Torch: "a.contiguous()", DTypes: unpacked, Call: unary(scope.Contiguous), Samples: singles(wide), Effect: contiguousEffect, Needs: nothing},
 		{Name: "To", Torch: "a.to('cpu')", DTypes: unpacked, Call: roundTrip(scope.To), Samples: singles(wide), Effect: moveEffect, Needs: nothing},
 		{Name: "Transfer", Torch: "a.to('cpu')", DTypes: unpacked, Call: roundTrip(scope.Transfer), Samples: singles(wide), Effect: moveEffect, Needs: nothing},
-	}
+	}...)
 }
 
 func casts(from tensor.DType) (samples []sample) {

@@ -10,10 +10,32 @@ import (
 type scope = *ops.Scope
 
 func elementwiseOps() []op {
-	return slices.Concat(
+	return sparing(slices.Concat(
 		arithmeticOps(), arithmeticTwins(), divisionOps(), powerOps(), blendOps(), functionOps(), roundingOps(),
 		comparisonOps(), logicOps(), finiteOps(), choiceOps(), clampOps(), activationOps(),
-	)
+	))
+}
+
+// sparing leaves most plain samples of the rows that are no Primitive to the full
+// cases. Every formula gets the same loops round it, which the Primitive rows
+// cover, and each new pairing of formula and loop is another kernel to compile.
+func sparing(rows []op) []op {
+	for i, row := range rows {
+		if row.Primitive {
+			continue
+		}
+		rows[i].Samples = func(d tensor.DType) []sample {
+			samples := row.Samples(d)
+			for j, s := range samples[1:] {
+				empty := slices.Contains(s.Inputs[0].Shape, 0)
+				if s.Weight == ordinary && s.Err == nil && s.Note == "" && !empty {
+					samples[1+j].Weight = large
+				}
+			}
+			return samples
+		}
+	}
+	return rows
 }
 
 // overwriting marks rows as writing into their first input, which is then never broadcast.
@@ -134,12 +156,12 @@ func triples(a, b fill, c input) func(tensor.DType) []sample {
 	}
 }
 
-// inTurn gives samples the sets of arguments in turn. The essential sample is tried with each.
+// inTurn gives samples the sets of arguments in turn. The essential sample is also tried with each of the others.
 func inTurn(samples []sample, sets ...args) []sample {
 	for i, s := range samples {
 		if samples[i].Args = sets[i%len(sets)]; s.Weight == essential {
 			for j := 1; j < len(sets); j++ {
-				samples = append(samples, s.with(sets[(i+j)%len(sets)]))
+				samples = append(samples, s.with(sets[(i+j)%len(sets)]).weighing(ordinary))
 			}
 		}
 	}

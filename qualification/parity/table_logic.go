@@ -101,7 +101,7 @@ func clampOps() []op {
 			of(in(wide, 3)).with(args{"hi": "one"}).refused(tensor.ErrDType))
 	}
 	boundingTensors := func(d tensor.DType) []sample {
-		return append(triples(wide, wide, in(wide))(d), of(in(wide, 5, 33), in(wide, 33)).noted("no-upper"), of(in(wide, 5, 33), input{}, in(wide, 5, 1)))
+		return append(triples(wide, wide, in(wide))(d), of(in(wide, 5, 33), in(wide, 33)).noted("no-upper"), of(in(wide, 5, 33), input{}, in(wide, 5, 1)).noted("no-lower"))
 	}
 	return slices.Concat([]op{
 		{Name: "Maximum", Torch: "torch.maximum(a, b)", Oracle: ordered, DTypes: ops.Numbers, Tolerance: chosen, Call: binary(scope.Maximum), Samples: pairs(wide, wide)},
