@@ -25,7 +25,8 @@ func sparing(rows []op) []op {
 			continue
 		}
 		rows[i].Samples = func(d tensor.DType) []sample {
-			samples := row.Samples(d)
+			// How work is split among threads does not depend on the formula either.
+			samples := slices.DeleteFunc(row.Samples(d), func(s sample) bool { return s.Weight == large && d != row.usual() })
 			for j, s := range samples[1:] {
 				empty := slices.Contains(s.Inputs[0].Shape, 0)
 				if s.Weight == ordinary && s.Err == nil && s.Note == "" && !empty {
