@@ -75,6 +75,21 @@ func TestEveryFormOfNormMatchesTheReferenceOverAnyDimensions(t *testing.T) {
 	}
 }
 
+func TestANormOfColumnsKeepsItsDigitsUnderALargeMeanAndAnOutlier(t *testing.T) {
+	s := newSource()
+	for _, d := range floats {
+		for _, shape := range [][]int{{2, 33, 1}, {300, 150, 1}, {3, 40, 37}} {
+			// The channels are innermost in x, and not in y.
+			x := fill(blank(d, shape[0], shape[2], shape[1]), func() uint64 { return encode(d, 1e4+30*s.NormFloat64()) })
+			x.Layout, _ = x.Transpose(1, 2)
+			setBits(x, 0, encode(d, 0))
+			weight, lines := s.tame(blank(d, shape[1], 1)), perLine(x, 0b101)
+			out := list{blank(d, shape...), blank(d.Compute(), lines...), blank(d.Compute(), lines...)}
+			agree(t, tolerance{relative: 8, absolute: 64}, &driver.LayerNorm{Epsilon: 1e-5, Axes: 0b101}, out, list{x, weight, weight})
+		}
+	}
+}
+
 func TestCrossEntropyMatchesTheReferenceInResultsAndFaults(t *testing.T) {
 	s := newSource()
 	for _, shape := range [][]int{{9, 7}, {3, 40, 50}, {5, 4200}} {

@@ -167,7 +167,7 @@ func trainingBatch(momentum float64, shape ...int) sample {
 }
 
 func runningBatches(tensor.DType) []sample {
-	return []sample{trainingBatch(0.25, 2, 3, 4, 5), trainingBatch(1, 33, 17), trainingBatch(0.25, 0, 3, 4)}
+	return []sample{trainingBatch(0.25, 2, 3, 4, 5), trainingBatch(1, 33, 35), trainingBatch(0.25, 0, 3, 4)}
 }
 
 func trainingBatches(d tensor.DType) []sample {

@@ -22,12 +22,12 @@ func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
 			if t != p.Ignored {
 				w.faulted.Store(true)
 			}
-			w.report(tile, line, 0, 0, 0)
+			w.report(line, 0, 0, 0)
 			continue
 		}
 		share := w.share.first(weights.From(line, int(t)), 1)
 		if p.Normalized {
-			w.report(tile, line, share*-w.score.first(scores.From(line, int(t)), 0), share, 0)
+			w.report(line, share*-w.score.first(scores.From(line, int(t)), 0), share, 0)
 			continue
 		}
 		if lines == nil {
@@ -41,7 +41,7 @@ func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
 		if p.Smoothing != 0 {
 			loss += p.Smoothing / float64(w.n) * w.surprise(x, weights.From(line, 0), largest, T(logarithm))
 		}
-		w.report(tile, line, loss, share, float64(largest)+logarithm)
+		w.report(line, loss, share, float64(largest)+logarithm)
 	}
 }
 

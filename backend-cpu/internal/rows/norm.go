@@ -10,6 +10,10 @@ import (
 
 // layerNorm computes y = (x - mean) / √(variance + epsilon) · weight + bias, or another of p's forms.
 func (w *worker[T]) layerNorm(p *driver.LayerNorm, tile *strided.Tile) {
+	if w.asColumns {
+		w.layerNormOfColumns(p, tile)
+		return
+	}
 	if len(w.line.Shape) > 1 {
 		for line := range tile.Cols {
 			w.layerNormInPieces(p, tile, line)
@@ -20,9 +24,9 @@ func (w *worker[T]) layerNorm(p *driver.LayerNorm, tile *strided.Tile) {
 	w.transform(tile, func(line int, y, x []T) {
 		var m moments
 		for lo, hi := range w.blocks {
-			w.measure(&m, p.Form, x[lo:hi])
+			w.measure(&m, lo, p.Form, x[lo:hi])
 		}
-		c := w.conclude(p, &m, tile, line)
+		c := w.conclude(p, &m, line)
 		for lo, hi := range w.blocks {
 			w.apply(c, y[lo:hi], x[lo:hi], weights.From(line, lo), biases.From(line, lo), 1, hi-lo)
 		}
@@ -47,8 +51,12 @@ func (w *worker[T]) layerNormInPieces(p *driver.LayerNorm, tile *strided.Tile, l
 		}
 	}
 	var m moments
-	pass(func(x []T) { w.measure(&m, p.Form, x) })
-	c := w.conclude(p, &m, tile, line)
+	seen := 0
+	pass(func(x []T) {
+		w.measure(&m, seen, p.Form, x)
+		seen += len(x)
+	})
+	c := w.conclude(p, &m, line)
 	pass(func(x []T) {
 		to := within(&w.y)
 		y := w.writer.Place(to, block.Rows, block.Cols)
@@ -60,31 +68,48 @@ func (w *worker[T]) layerNormInPieces(p *driver.LayerNorm, tile *strided.Tile, l
 // moments describes the elements seen so far. Their mean is held as origin +
 // offset, which keeps its low digits when it dwarfs their spread.
 type moments struct {
-	count, origin, offset float64
-	squares               float64 // Σ (x - mean)²
+	origin, offset float64
+	squares        float64 // Σ (x - mean)²
 }
 
-// measure adds a block to m. A first estimate of the block's mean is close
-// enough for x - centre to be nearly exact, and drift, the mean of those
-// differences, supplies the lost digits. Blocks merge as Chan, Golub and LeVeque give.
-func (j *job[T]) measure(m *moments, form driver.NormForm, x []T) {
+// A run is some elements that follow others.
+type run struct {
+	before float64 // How many those are.
+	each   float64 // 1 over its length.
+	part   float64 // Its share of the two together.
+}
+
+func newRun(before, length int) run {
+	return run{float64(before), 1 / float64(length), float64(length) / float64(before+length)}
+}
+
+// add merges in a run, as Chan, Golub and LeVeque give, from its Σd and Σd² where d = x - centre.
+func (m *moments) add(r run, centre, first, second float64) {
+	if r.before == 0 {
+		m.origin = centre
+	}
+	drift := first * r.each
+	gap, squares := centre-m.origin+drift-m.offset, second-drift*first
+	if squares < 0 {
+		squares = 0
+	}
+	m.offset += gap * r.part
+	m.squares += squares + gap*r.before*gap*r.part
+}
+
+// measure adds a block to m, which has seen so many elements. A first estimate
+// of the block's mean is close enough for x - centre to be nearly exact, and the
+// mean of those differences supplies the lost digits.
+func (j *job[T]) measure(m *moments, seen int, form driver.NormForm, x []T) {
 	if form != driver.Standardized {
 		_, squares := j.Moments(x, 0)
 		m.squares += float64(squares)
 		return
 	}
-	n := float64(len(x))
-	share := 1 / n
-	centre := T(float64(j.Sum(x)) * share)
+	r := newRun(seen, len(x))
+	centre := T(float64(j.Sum(x)) * r.each)
 	first, second := j.Moments(x, centre)
-	drift := float64(first) * share
-	squares := max(float64(second)-drift*float64(first), 0)
-	if m.count == 0 {
-		*m = moments{n, float64(centre), drift, squares}
-		return
-	}
-	gap, part := float64(centre)-m.origin+drift-m.offset, n/(m.count+n)
-	*m = moments{m.count + n, m.origin, m.offset + gap*part, m.squares + squares + gap*gap*m.count*part}
+	m.add(r, float64(centre), float64(first), float64(second))
 }
 
 // A correction turns x into (x - centre)·scale + shift.
@@ -94,9 +119,9 @@ type correction[T vec.Float] struct {
 }
 
 // conclude reports a line's statistics, and returns what normalises it.
-func (j *job[T]) conclude(p *driver.LayerNorm, m *moments, tile *strided.Tile, line int) correction[T] {
-	mean, variance := m.origin+m.offset, m.squares/float64(j.n)
-	j.report(tile, line, mean, variance)
+func (w *worker[T]) conclude(p *driver.LayerNorm, m *moments, line int) correction[T] {
+	mean, variance := m.origin+m.offset, m.squares/float64(w.n)
+	w.report(line, mean, variance)
 	switch p.Form {
 	case driver.UnitLength:
 		return correction[T]{scale: 1 / max(math.Sqrt(m.squares), p.Epsilon)}

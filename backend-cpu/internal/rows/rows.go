@@ -31,13 +31,14 @@ var (
 // A job is one launch. Each column of a tile is a line of n elements.
 type job[T vec.Float] struct {
 	*vec.Lines[T]
-	ctx           context.Context
-	primitive     driver.Primitive
-	tiling        strided.Tiling
-	line          strided.Tiling // The blocks of one line.
-	n             int
-	reads, writes strided.Format
-	prefetches    bool
+	ctx                   context.Context
+	primitive             driver.Primitive
+	tiling                strided.Tiling
+	line                  strided.Tiling // The blocks of one line.
+	n                     int
+	reads, writes         strided.Format
+	compute               driver.DType
+	prefetches, asColumns bool
 
 	x, y, weight, bias operand
 	target             operand
@@ -76,27 +77,31 @@ const (
 func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.Primitive, out, in []driver.Operand) error {
 	x, d := &in[0], in[0].DType
 	j := job[T]{
-		Lines: vec.LinesOf[T](isa.Active()), ctx: ctx, primitive: p,
+		Lines: vec.LinesOf[T](isa.Active()), ctx: ctx, primitive: p, compute: d.Compute(),
 		reads: strided.Reading(d, d.Compute()), writes: strided.Writing(d, d.Compute()),
 	}
-	cost := 0 // Of a line, in elements of a cheap operation.
+	lines, cost := 0, 0 // In a tile, and of each in elements of a cheap operation, unless their length is to decide.
 	switch p := p.(type) {
 	case *driver.Softmax:
 		j.arrange(1<<p.Axis, binding{&j.x, x}, binding{&j.y, &out[0]})
 	case *driver.LayerNorm:
 		j.arrange(p.AxesOf(len(x.Shape)), binding{&j.x, x}, binding{&j.y, &out[0]}, bind(&j.weight, in, 1), bind(&j.bias, in, 2),
 			bind(&j.results[0], out, 1), bind(&j.results[1], out, 2))
+		lines = j.columns(p)
+		j.asColumns = lines > 0
 	case *driver.CrossEntropy:
 		j.arrange(1<<p.Axis, binding{&j.x, x}, binding{&j.target, &in[1]}, bind(&j.weight, in, 2),
 			bind(&j.results[0], out, 0), bind(&j.results[1], out, 1), bind(&j.results[2], out, 2))
 		if j.faulted = new(atomic.Bool); p.Normalized {
-			cost = 16
+			lines, cost = 256, 64
 		}
 	}
 
-	lines := max(1, tileLen/max(j.n, 1))
-	if j.x.step() > d.Size() || j.y.First != nil && j.y.step() > d.Size() {
-		lines = max(lines, min(interleavedLines, interleavedLen/max(j.n, 1)))
+	if lines == 0 {
+		lines = max(1, tileLen/max(j.n, 1))
+		if j.x.step() > d.Size() || j.y.First != nil && j.y.step() > d.Size() {
+			lines = max(lines, min(interleavedLines, interleavedLen/max(j.n, 1)))
+		}
 	}
 	j.tiling.Rows, j.tiling.Cols = 1, min(lines, j.tiling.Shape[len(j.tiling.Shape)-1])
 	j.prefetches = d == d.Compute() && j.n <= blockLen && d.Bytes(x.Len()) >= strided.UncachedSize && x.IsContiguous() && j.x.step() == d.Size()
@@ -153,11 +158,13 @@ func (j *job[T]) arrange(axes driver.AxisSet, bindings ...binding) {
 // run computes tiles lo to hi - 1.
 func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 	staged := j.tiling.Cols * j.n
-	if len(j.line.Shape) > 1 {
+	if j.asColumns {
+		staged = j.tiling.Cols * turnedRows
+	} else if len(j.line.Shape) > 1 {
 		staged = blockLen
 	}
 	of := func(o *operand, n int) coefficients[T] {
-		return coefficients[T]{Stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: n}, absent: o.First == nil}
+		return coefficients[T]{Stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: n}, absent: o.First == nil, stored: o.Size == j.compute.Size()}
 	}
 	w := worker[T]{
 		job:    j,
@@ -167,6 +174,11 @@ func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 	var tile strided.Tile
 	tile.Seek(&j.tiling, lo)
 	for range hi - lo {
+		for i := range j.results {
+			if result := &j.results[i]; result.First != nil {
+				w.places[i] = tile.In(result.Array)
+			}
+		}
 		switch p := j.primitive.(type) {
 		case *driver.Softmax:
 			w.softmax(p, &tile)
@@ -185,7 +197,9 @@ type worker[T vec.Float] struct {
 	reader, writer  strided.Stage[T]
 	weights, biases coefficients[T]
 	share, score    coefficients[T] // Those of a line's target.
-	spare           []T             // A block of working memory, taken on first use.
+	state           columnState[T]
+	places          [3]vec.Grid // Of the tile's results.
+	spare           []T         // A block of working memory, taken on first use.
 }
 
 // transform calls f with each of the tile's lines, which have one dimension, in y and in x.
@@ -218,10 +232,10 @@ func (j *job[T]) blocks(yield func(lo, hi int) bool) {
 }
 
 // report stores a line's results.
-func (j *job[T]) report(tile *strided.Tile, line int, values ...float64) {
+func (w *worker[T]) report(line int, values ...float64) {
 	for i, value := range values {
-		if result := &j.results[i]; result.First != nil {
-			*(*T)(tile.In(result.Array).At(0, line)) = T(value)
+		if w.results[i].First != nil {
+			*(*T)(w.places[i].At(0, line)) = T(value)
 		}
 	}
 }
@@ -230,6 +244,7 @@ func (j *job[T]) report(tile *strided.Tile, line int, values ...float64) {
 type coefficients[T vec.Float] struct {
 	strided.Stage[T]
 	absent     bool // The operand was left out.
+	stored     bool // It holds T.
 	grid       vec.Grid
 	rows, cols int
 	values     []T
@@ -247,6 +262,9 @@ func (c *coefficients[T]) block(g vec.Grid, rows, cols int) []T {
 func (c *coefficients[T]) first(g vec.Grid, otherwise float64) float64 {
 	if c.absent {
 		return otherwise
+	}
+	if c.stored {
+		return float64(*(*T)(g.First))
 	}
 	return float64(c.block(g, 1, 1)[0])
 }
