@@ -62,7 +62,7 @@ func (s *Scope) needAlike(op string, set DTypes, operands ...*tensor.Tensor) {
 }
 
 func mixedDTypes(a, b *tensor.Tensor) error {
-	return driver.Errorf(tensor.ErrDType, "operands are %v and %v", a.DType(), b.DType()).Check("nothing is promoted implicitly; convert one with Cast")
+	return driver.Errorf(tensor.ErrDType, "operands are %v and %v", a.DType(), b.DType()).Check("nothing is promoted implicitly; convert one with Cast, or both with Promote")
 }
 
 func (s *Scope) needDType(op, role string, set DTypes, t *tensor.Tensor) {
