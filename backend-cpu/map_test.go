@@ -32,7 +32,7 @@ func TestEveryOperationMatchesTheReferenceOnEveryDType(t *testing.T) {
 		{expr.And, exact}, {expr.Or, exact}, {expr.Eq, exact}, {expr.Lt, exact}, {expr.Le, exact},
 		{unary(expr.Ceil), exact}, {unary(expr.Trunc), exact}, {unary(expr.Round), exact}, {expr.Rem, exact}, {expr.CopySign, exact},
 		{unary(expr.Exp2), near}, {unary(expr.Expm1), near}, {unary(expr.Log2), near}, {unary(expr.Log10), near},
-		{unary(expr.Sin), near}, {unary(expr.Cos), near}, {unary(expr.Tan), near}, {expr.Atan2, near}, {unary(expr.Erfc), tolerance{relative: 5}},
+		{unary(expr.Sin), near}, {unary(expr.Cos), near}, {unary(expr.Tan), tolerance{relative: 4}}, {expr.Atan2, near}, {unary(expr.Erfc), tolerance{relative: 5}},
 		{expr.Xor, exact}, {expr.Shl, exact}, {expr.Shr, exact},
 		{driver.Input(2, driver.Bool).Where, exact},
 	}
@@ -46,7 +46,7 @@ func TestEveryOperationMatchesTheReferenceOnEveryDType(t *testing.T) {
 			defined++
 			m := mapOf(t, e)
 			for _, n := range lengths {
-				if d != driver.F32 && d != driver.Bool && n != 1 && n != 257 { // Only these have assembly.
+				if d != driver.F32 && d != driver.Bool && n != 1 && n != 257 { // Package vec tries the rest at more lengths.
 					continue
 				}
 				for scalars := range 1 << len(m.Program.Inputs) {

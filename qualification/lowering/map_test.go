@@ -207,7 +207,12 @@ func TestMapFloatArithmeticFollowsC99(t *testing.T) {
 			for _, in := range operands(edges, sweep(-5, 5), sweep(-87, 88)) {
 				add(evaluate(tolerance{units: 3}, operands(in), x.Sqrt(), x.Exp(), x.Log(), x.Log1p(), x.Tanh(), x.Erf()))
 				add(evaluate(tolerance{units: 3}, operands(in), x.Exp2(), x.Expm1(), x.Log2(), x.Log10(), x.Sin(), x.Cos(), x.Tan()))
+				add(evaluate(tolerance{units: 5}, operands(in), x.Erfc(), x.Asin(), x.Acos(), x.Sinh(), x.Cosh(), x.Asinh(), x.Acosh(), x.Atanh()))
 			}
+			// One angle for each exponent, and so for each window on the bits of 1/2π.
+			exponents := map[driver.DType]int{driver.F32: 127, driver.F64: 1023}[d]
+			magnitudes := blank(d, contiguous, exponents).fill(func(i int) float64 { return math.Ldexp(1.5+0.4*math.Sin(float64(i)), i) })
+			add(evaluate(tolerance{units: 3}, operands(magnitudes), x.Sin(), x.Cos(), x.Rem(x.Const(0.7))))
 			add(evaluate(tolerance{}, operands(vectorOf(d, -3, -3, -3, 0, 10, 2, 49), vectorOf(d, 2, 3, 0.5, 0, 5, -10, 0.5)), x.Pow(y)))
 		}
 	})

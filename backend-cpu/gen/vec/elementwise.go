@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,59 +34,90 @@ func (m *machine) formulas() []formula {
 	}
 	comparison := func(op string, predicate operand.U8) formula {
 		return formula{op, []element{f32, f32}, boolean, long, func(x []vector) vector {
-			return m.choose(m.compare(x[0], predicate, x[1]), bits(1), 0)
+			return m.keep(m.compare(x[0], predicate, x[1]), bits(1))
 		}}
 	}
+	ordering := func(op string, f func(x, y vector) vector) formula {
+		return formula{op, []element{i32, i32}, boolean, long, func(x []vector) vector { return f(x[0], x[1]) }}
+	}
+	function2 := func(op string, f func(x, y vector) vector) formula {
+		return formula{op, []element{f32, f32}, f32, long, func(x []vector) vector { return f(x[0], x[1]) }}
+	}
+	rounding := func(op string, mode operand.U8) formula {
+		return unary(op, f32, f32, short, func(x vector) vector { return m.round(x, mode) })
+	}
+	where := func(e element) formula {
+		return formula{"Where", []element{boolean, e, e}, e, long, func(x []vector) vector { return m.choose(m.sameBits(x[0], 0), x[2], x[1]) }}
+	}
 	same := func(x vector) vector { return x }
-	return []formula{
+	list := []formula{
 		unary("Cast", f16, f32, short, same),
 		unary("Cast", f32, f16, short, same),
 		unary("Cast", bf16, f32, short, func(x vector) vector { return m.shiftLeft(x, 16) }),
 		unary("Cast", f32, bf16, long, m.toBF16),
 		unary("Cast", boolean, f32, short, m.float),
-		unary("Cast", i32, f32, short, m.float),
-		unary("Cast", f32, boolean, long, func(x vector) vector { return m.choose(m.compare(x, unequal, 0), bits(1), 0) }),
+		unary("Cast", boolean, i32, short, same),
+		unary("Cast", i32, boolean, long, func(x vector) vector { return m.choose(m.sameBits(x, 0), 0, bits(1)) }),
+		unary("Cast", f32, boolean, long, func(x vector) vector { return m.keep(m.compare(x, unequal, 0), bits(1)) }),
 		unary("Neg", f32, f32, short, func(x vector) vector { return m.xor(x, signBit) }),
 		unary("Abs", f32, f32, short, func(x vector) vector { return m.abs(x) }),
-		unary("Floor", f32, f32, short, m.floor),
+		rounding("Floor", down), rounding("Ceil", up), rounding("Trunc", towardZero), rounding("Round", nearest),
 		unary("Sqrt", f32, f32, long, m.sqrt),
-		unary("Exp", f32, f32, long, m.exp),
-		unary("Log", f32, f32, long, m.log),
-		unary("Log1p", f32, f32, long, m.log1p),
-		unary("Tanh", f32, f32, long, m.tanh),
-		unary("Erf", f32, f32, long, m.erf),
-		unary("Not", boolean, boolean, long, func(x vector) vector { return m.xor(x, bits(1)) }),
 		binary("Add", f32, m.add),
 		binary("Sub", f32, m.sub),
 		binary("Mul", f32, m.mul),
 		binary("Div", f32, m.div),
 		binary("Max", f32, m.max),
 		binary("Min", f32, m.min),
-		binary("And", boolean, m.and),
-		binary("Or", boolean, m.or),
+		binary("CopySign", f32, func(x, y value) vector { return m.withSign(m.abs(x), y) }),
 		comparison("Eq", equal),
 		comparison("Lt", less),
 		comparison("Le", atMost),
-		{"Pow", []element{f32, f32}, f32, long, func(x []vector) vector { return m.pow(x[0], x[1]) }},
-		{"Where", []element{boolean, f32, f32}, f32, long, func(x []vector) vector {
-			return m.choose(m.sameBits(x[0], 0), x[2], x[1])
-		}},
+		ordering("Eq", func(x, y vector) vector { return m.keep(m.sameBits(x, y), bits(1)) }),
+		ordering("Lt", func(x, y vector) vector { return m.keep(m.greaterBits(y, x), bits(1)) }),
+		ordering("Le", func(x, y vector) vector { return m.choose(m.greaterBits(x, y), 0, bits(1)) }),
+		function2("Pow", m.pow), function2("Rem", m.rem), function2("Atan2", m.atan2),
+		where(element{dtype: "U32", size: 4}), where(u16), where(u8),
+	}
+	functions := m.functions()
+	for _, op := range slices.Sorted(maps.Keys(functions)) {
+		list = append(list, unary(op, f32, f32, long, functions[op]))
+	}
+	for _, e := range []element{i8, u8, i16, u16, i32} {
+		list = append(list,
+			unary("Cast", f32, e, long, func(x vector) vector { return m.toInteger(x, e) }),
+			unary("Cast", e, f32, short, func(x vector) vector {
+				if spare := uint8(32 - 8*e.size); spare > 0 && e.signed() {
+					x = m.shiftSigned(m.shiftLeft(x, spare), spare)
+				}
+				return m.float(x)
+			}))
+	}
+	return append(list, m.packedFormulas()...)
+}
+
+// functions are the steps that take hints, as vec.TakesHints says.
+func (m *machine) functions() map[string]func(vector) vector {
+	return map[string]func(vector) vector{
+		"Exp": m.exp, "Exp2": m.exp2, "Expm1": m.expm1, "Log": m.log, "Log2": m.log2, "Log10": m.log10, "Log1p": m.log1p,
+		"Sin": m.sin, "Cos": m.cos, "Tan": m.tan, "Tanh": m.tanh, "Erf": m.erf, "Erfc": m.erfc,
 	}
 }
 
-// elementwise emits every formula, and returns the field of the set that lists them.
+// elementwise emits every formula, and returns the fields of the set that list them.
 func (m *machine) elementwise() string {
-	table := "kernels: map[signature]Kernel{\n"
+	tables := map[bool]string{}
 	for _, f := range m.formulas() {
-		from, name := f.in[len(f.in)-1].dtype, strings.ToLower(f.op)
+		from := f.in[len(f.in)-1].dtype
+		name := strings.ToLower(f.op) + from
 		if f.op == "Cast" {
-			name += from + "To" + f.out.dtype
+			name += "To" + f.out.dtype
 		}
 		name = m.function(name, "(dst, x, y, z pointer, n int, scalars Scalars)")
 		m.kernel(f)
-		table += fmt.Sprintf("{driver.Op%s, driver.%s, driver.%s}: %s,\n", f.op, from, f.out.dtype, name)
+		tables[f.out.packed != 0] += fmt.Sprintf("{driver.Op%s, driver.%s, driver.%s}: %s,\n", f.op, from, f.out.dtype, name)
 	}
-	return table + "},\n"
+	return fmt.Sprintf("kernels: map[signature]Kernel{\n%s},\npacked: map[signature]Kernel{\n%s},\n", tables[false], tables[true])
 }
 
 // kernel emits one loop for each choice of scalar operands, other than all of them.
@@ -96,7 +128,7 @@ func (m *machine) kernel(f formula) {
 		in[i] = stream{e, word(build.ParamIndex(1 + i))}
 	}
 	var hints []stream
-	if slices.Contains([]string{"Exp", "Log", "Log1p", "Tanh", "Erf"}, f.op) { // As vec.TakesHints says.
+	if m.functions()[f.op] != nil {
 		hints = []stream{{f32, word(build.Param("y"))}, {f32, word(build.Param("z"))}}
 	}
 	last := 1<<len(in) - 2

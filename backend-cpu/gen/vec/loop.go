@@ -15,14 +15,23 @@ import (
 type element struct {
 	dtype string
 	size  int
+	// packed, if not 0, is the true size of elements that stay side by side in a
+	// register. They move as 32-bit words, and a kernel's n counts those.
+	packed int
 }
 
+func (e element) signed() bool { return e.dtype[0] == 'I' }
+
 var (
-	boolean = element{"Bool", 1}
-	i32     = element{"I32", 4}
-	f16     = element{"F16", 2}
-	bf16    = element{"BF16", 2}
-	f32     = element{"F32", 4}
+	boolean = element{dtype: "Bool", size: 1}
+	i8      = element{dtype: "I8", size: 1}
+	u8      = element{dtype: "U8", size: 1}
+	i16     = element{dtype: "I16", size: 2}
+	u16     = element{dtype: "U16", size: 2}
+	i32     = element{dtype: "I32", size: 4}
+	f16     = element{dtype: "F16", size: 2}
+	bf16    = element{dtype: "BF16", size: 2}
+	f32     = element{dtype: "F32", size: 4}
 )
 
 // A stream is contiguous elements.
@@ -155,18 +164,23 @@ func (m *machine) widen(from operand.Op, e element) vector {
 	switch e {
 	case f16:
 		return m.emit(build.VCVTPH2PS, from)
-	case bf16:
+	case bf16, i16, u16:
 		return m.emit(build.VPMOVZXWD, from)
 	}
 	return m.emit(build.VPMOVZXBD, from)
 }
 
-// repeat reads the first element of a stream of F32 or Bool into every lane.
+// repeat reads the first element of a stream, not of F16, into every lane.
 func (m *machine) repeat(s stream) vector {
-	if s.size == 1 {
-		return m.shiftRight(m.emit(build.VPBROADCASTB, operand.Mem{Base: s.base}), 24)
+	from := operand.Mem{Base: s.base}
+	broadcasts := [...]instruction{1: build.VPBROADCASTB, 2: build.VPBROADCASTW, 4: build.VBROADCASTSS, 8: build.VPBROADCASTQ}
+	switch {
+	case s.packed != 0:
+		return m.emit(broadcasts[s.packed], from)
+	case s.size < 4:
+		return m.shiftRight(m.emit(broadcasts[s.size], from), uint8(32-8*s.size))
 	}
-	return m.broadcast(operand.Mem{Base: s.base})
+	return m.broadcast(from)
 }
 
 func (m *machine) store(s stream, at position, v vector) {

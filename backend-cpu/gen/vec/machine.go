@@ -10,7 +10,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A machine emits operations on vectors of 32-bit lanes. None changes its operands.
+// A machine emits operations on vectors of 32-bit lanes. None but assign changes its operands.
 type machine struct {
 	level        string
 	lanes        int
@@ -26,7 +26,8 @@ type machine struct {
 }
 
 type (
-	vector = reg.VecVirtual
+	vector      = reg.VecVirtual
+	instruction = func(...operand.Op)
 	// A value is a vector, or a constant in every lane: a Go number as an F32, or bits.
 	value any
 	bits  uint32
@@ -195,14 +196,25 @@ func (m *machine) fused(instruction func(...operand.Op), x, y, z value) vector {
 	return v
 }
 
-func (m *machine) floor(x vector) vector {
-	const downQuietly = operand.U8(9)
+// The modes of VROUNDPS, with the bit that keeps it quiet.
+const nearest, down, up, towardZero operand.U8 = 8, 9, 10, 11
+
+func (m *machine) round(x vector, mode operand.U8) vector {
 	if m.masked() {
-		return m.emit(build.VRNDSCALEPS, downQuietly, x)
+		return m.emit(build.VRNDSCALEPS, mode, x)
 	}
 	v := m.fresh()
-	build.VROUNDPS(downQuietly, x, v)
+	build.VROUNDPS(mode, x, v)
 	return v
+}
+
+func (m *machine) floor(x vector) vector { return m.round(x, down) }
+
+// mulHigh is the upper half of the product of unsigned lanes.
+func (m *machine) mulHigh(x, y vector) vector {
+	upper := func(v vector) vector { return m.emit(build.VPSRLQ, operand.U8(32), v) }
+	odd := m.emit(build.VPSLLQ, operand.U8(32), upper(m.binary(build.VPMULUDQ, upper(x), upper(y))))
+	return m.or(upper(m.binary(build.VPMULUDQ, x, y)), odd)
 }
 
 // lookup is table[i], by the low three bits of i.
@@ -241,6 +253,39 @@ func (m *machine) sameBits(x, y value) condition {
 	build.VPCMPEQD(m.in(y), m.in(x), c)
 	return c
 }
+
+// greaterBits compares lanes as signed integers.
+func (m *machine) greaterBits(x, y value) condition {
+	c := m.freshCondition()
+	build.VPCMPGTD(m.in(y), m.in(x), c)
+	return c
+}
+
+// keep is x where c holds, and 0 elsewhere.
+func (m *machine) keep(c condition, x value) vector {
+	if m.masked() {
+		return m.choose(c, x, 0)
+	}
+	return m.and(c, x)
+}
+
+// ifAny emits code that runs only if c holds in some lane. That should be rare,
+// so its constants are not hoisted. It gives its results through [machine.assign].
+func (m *machine) ifAny(c condition, rare func()) {
+	if m.masked() {
+		build.KORTESTW(c, c)
+	} else {
+		build.VTESTPS(c, c)
+	}
+	skip, hoisting := m.label("usual"), m.hoisting
+	build.JZ(skip)
+	m.hoisting = false
+	rare()
+	m.hoisting = hoisting
+	build.Label(string(skip))
+}
+
+func (m *machine) assign(v, x vector) { build.VMOVAPS(x, v) }
 
 // choose is x where c holds, and y elsewhere.
 func (m *machine) choose(c condition, x, y value) vector {

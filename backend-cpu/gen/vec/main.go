@@ -26,7 +26,7 @@ func main() {
 	}
 
 	build.ConstraintExpr("!noasm")
-	table := m.elementwise() + m.lines() + m.transpose() + m.prefetch()
+	table := m.elementwise() + m.moves() + m.lines() + m.transpose() + m.prefetch()
 	m.emitConstants()
 	build.Generate()
 

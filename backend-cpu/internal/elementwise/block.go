@@ -120,8 +120,11 @@ func (f *frame) store(g vec.Grid, v value, size int) {
 }
 
 func (j *job) compute(f *frame, s *step) value {
-	// Operands past the arity are step 0, which the kernel ignores and the mask drops.
-	x, y, z := f.values[s.Args[0]], f.values[s.Args[1]], f.values[s.Args[2]]
+	var y, z value
+	x := f.values[s.Args[0]]
+	if s.arity > 1 { // A third operand past the arity is step 0, which the kernel ignores and the mask drops.
+		y, z = f.values[s.Args[1]], f.values[s.Args[2]]
+	}
 	all := vec.Scalars(1)<<s.arity - 1
 	scalars := (x.scalar | y.scalar<<1 | z.scalar<<2) & all
 	n, result := f.Rows*f.Cols, value{f.slot(s), 0}

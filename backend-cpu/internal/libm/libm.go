@@ -1,5 +1,5 @@
 // Package libm has the float64 functions that package math gets wrong, or gets
-// right to fewer digits than C's library does. They are within two units in the
+// right to fewer digits than C's library does. They are within three units in the
 // last place, and follow C99 on NaN, infinities and signed zeros.
 package libm
 

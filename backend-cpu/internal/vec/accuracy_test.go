@@ -13,7 +13,8 @@ import (
 
 var specials = []float32{
 	0, float32(math.Copysign(0, -1)), 1, -1, 0.5, -0.5, 2, -2, 3, -3, 0x1p24 - 1, 1 - 0x1p24, 0x1p24, 1 - 0x1p-24, 1 + 0x1p-23,
-	0x1p-149, -0x1p-149, 0x1p-126, math.MaxFloat32, -math.MaxFloat32, 88.72283, 88.72284, -103.97208, -103.972084,
+	0x1p-149, -0x1p-149, 0x1p-126, math.MaxFloat32, -math.MaxFloat32, 0x1.f37c8ap95, 0x1.47d0fep34, 0x1.f9cbe2p7, // Among the closest to multiples of π/2.
+	88.72283, 88.72284, -103.97208, -103.972084,
 	float32(math.Inf(1)), float32(math.Inf(-1)), float32(math.NaN()),
 }
 
@@ -60,7 +61,10 @@ func TestFunctionsAreAccurateOverAllOfF32(t *testing.T) {
 		most  float64 // No result is above it.
 	}{
 		{driver.OpExp, math.Exp, 1.5, math.Inf(1)}, {driver.OpLog, math.Log, 1.5, math.Inf(1)}, {driver.OpLog1p, math.Log1p, 2, math.Inf(1)},
-		{driver.OpTanh, math.Tanh, 3, 1}, {driver.OpErf, math.Erf, 2.5, 1},
+		{driver.OpTanh, math.Tanh, 3, 1}, {driver.OpErf, math.Erf, 2.5, 1}, {driver.OpErfc, math.Erfc, 5, 2},
+		{driver.OpExp2, math.Exp2, 1.5, math.Inf(1)}, {driver.OpExpm1, math.Expm1, 2, math.Inf(1)},
+		{driver.OpLog2, math.Log2, 2.5, math.Inf(1)}, {driver.OpLog10, math.Log10, 3, math.Inf(1)},
+		{driver.OpSin, math.Sin, 2.5, 1}, {driver.OpCos, math.Cos, 2.5, 1}, {driver.OpTan, math.Tan, 4, math.Inf(1)},
 	} {
 		var worst [isa.Count]float64
 		got, want := make([]float32, 4096), make([]float64, 4096)
@@ -109,6 +113,35 @@ func TestPowIsAccurateUpToOverflowAndFollowsC99(t *testing.T) {
 			}
 		}
 		t.Logf("%v: worst error %.2f ulps", level, worst)
+	}
+}
+
+func TestAtan2IsAccurateAndRemIsExact(t *testing.T) {
+	var x, y []float32
+	for _, a := range specials {
+		for _, b := range specials {
+			x, y = append(x, a), append(y, b)
+		}
+	}
+	random := rand.New(rand.NewPCG(5, 6))
+	for len(x) < MaxLen-2 {
+		x = append(x, math.Float32frombits(random.Uint32()), float32(random.NormFloat64()))
+		y = append(y, math.Float32frombits(random.Uint32()), float32(random.NormFloat64()))
+	}
+	got := make([]float32, len(x))
+	for _, f := range []struct {
+		op    driver.Op
+		exact func(x, y float64) float64
+		bound float64
+	}{{driver.OpAtan2, math.Atan2, 3}, {driver.OpRem, math.Mod, 0}} {
+		for _, level := range isa.Supported() {
+			Find(level, f.op, driver.F32, driver.F32)(Pointer(got), Pointer(x), Pointer(y), nil, len(x), 0)
+			for i := range x {
+				if want := f.exact(float64(x[i]), float64(y[i])); ulps(got[i], want) > f.bound {
+					t.Fatalf("%v: %v(%v, %v) is %v, want %v", level, f.op, x[i], y[i], got[i], want)
+				}
+			}
+		}
 	}
 }
 

@@ -8,37 +8,125 @@ import "github.com/ingot/ingot/tensor/driver"
 
 var avx2 = set{
 	kernels: map[signature]Kernel{
-		{driver.OpCast, driver.F16, driver.F32}:  castF16ToF32AVX2,
-		{driver.OpCast, driver.F32, driver.F16}:  castF32ToF16AVX2,
-		{driver.OpCast, driver.BF16, driver.F32}: castBF16ToF32AVX2,
-		{driver.OpCast, driver.F32, driver.BF16}: castF32ToBF16AVX2,
-		{driver.OpCast, driver.Bool, driver.F32}: castBoolToF32AVX2,
-		{driver.OpCast, driver.I32, driver.F32}:  castI32ToF32AVX2,
-		{driver.OpCast, driver.F32, driver.Bool}: castF32ToBoolAVX2,
-		{driver.OpNeg, driver.F32, driver.F32}:   negAVX2,
-		{driver.OpAbs, driver.F32, driver.F32}:   absAVX2,
-		{driver.OpFloor, driver.F32, driver.F32}: floorAVX2,
-		{driver.OpSqrt, driver.F32, driver.F32}:  sqrtAVX2,
-		{driver.OpExp, driver.F32, driver.F32}:   expAVX2,
-		{driver.OpLog, driver.F32, driver.F32}:   logAVX2,
-		{driver.OpLog1p, driver.F32, driver.F32}: log1pAVX2,
-		{driver.OpTanh, driver.F32, driver.F32}:  tanhAVX2,
-		{driver.OpErf, driver.F32, driver.F32}:   erfAVX2,
-		{driver.OpNot, driver.Bool, driver.Bool}: notAVX2,
-		{driver.OpAdd, driver.F32, driver.F32}:   addAVX2,
-		{driver.OpSub, driver.F32, driver.F32}:   subAVX2,
-		{driver.OpMul, driver.F32, driver.F32}:   mulAVX2,
-		{driver.OpDiv, driver.F32, driver.F32}:   divAVX2,
-		{driver.OpMax, driver.F32, driver.F32}:   maxAVX2,
-		{driver.OpMin, driver.F32, driver.F32}:   minAVX2,
-		{driver.OpAnd, driver.Bool, driver.Bool}: andAVX2,
-		{driver.OpOr, driver.Bool, driver.Bool}:  orAVX2,
-		{driver.OpEq, driver.F32, driver.Bool}:   eqAVX2,
-		{driver.OpLt, driver.F32, driver.Bool}:   ltAVX2,
-		{driver.OpLe, driver.F32, driver.Bool}:   leAVX2,
-		{driver.OpPow, driver.F32, driver.F32}:   powAVX2,
-		{driver.OpWhere, driver.F32, driver.F32}: whereAVX2,
+		{driver.OpCast, driver.F16, driver.F32}:     castF16ToF32AVX2,
+		{driver.OpCast, driver.F32, driver.F16}:     castF32ToF16AVX2,
+		{driver.OpCast, driver.BF16, driver.F32}:    castBF16ToF32AVX2,
+		{driver.OpCast, driver.F32, driver.BF16}:    castF32ToBF16AVX2,
+		{driver.OpCast, driver.Bool, driver.F32}:    castBoolToF32AVX2,
+		{driver.OpCast, driver.Bool, driver.I32}:    castBoolToI32AVX2,
+		{driver.OpCast, driver.I32, driver.Bool}:    castI32ToBoolAVX2,
+		{driver.OpCast, driver.F32, driver.Bool}:    castF32ToBoolAVX2,
+		{driver.OpNeg, driver.F32, driver.F32}:      negF32AVX2,
+		{driver.OpAbs, driver.F32, driver.F32}:      absF32AVX2,
+		{driver.OpFloor, driver.F32, driver.F32}:    floorF32AVX2,
+		{driver.OpCeil, driver.F32, driver.F32}:     ceilF32AVX2,
+		{driver.OpTrunc, driver.F32, driver.F32}:    truncF32AVX2,
+		{driver.OpRound, driver.F32, driver.F32}:    roundF32AVX2,
+		{driver.OpSqrt, driver.F32, driver.F32}:     sqrtF32AVX2,
+		{driver.OpAdd, driver.F32, driver.F32}:      addF32AVX2,
+		{driver.OpSub, driver.F32, driver.F32}:      subF32AVX2,
+		{driver.OpMul, driver.F32, driver.F32}:      mulF32AVX2,
+		{driver.OpDiv, driver.F32, driver.F32}:      divF32AVX2,
+		{driver.OpMax, driver.F32, driver.F32}:      maxF32AVX2,
+		{driver.OpMin, driver.F32, driver.F32}:      minF32AVX2,
+		{driver.OpCopySign, driver.F32, driver.F32}: copysignF32AVX2,
+		{driver.OpEq, driver.F32, driver.Bool}:      eqF32AVX2,
+		{driver.OpLt, driver.F32, driver.Bool}:      ltF32AVX2,
+		{driver.OpLe, driver.F32, driver.Bool}:      leF32AVX2,
+		{driver.OpEq, driver.I32, driver.Bool}:      eqI32AVX2,
+		{driver.OpLt, driver.I32, driver.Bool}:      ltI32AVX2,
+		{driver.OpLe, driver.I32, driver.Bool}:      leI32AVX2,
+		{driver.OpPow, driver.F32, driver.F32}:      powF32AVX2,
+		{driver.OpRem, driver.F32, driver.F32}:      remF32AVX2,
+		{driver.OpAtan2, driver.F32, driver.F32}:    atan2F32AVX2,
+		{driver.OpWhere, driver.U32, driver.U32}:    whereU32AVX2,
+		{driver.OpWhere, driver.U16, driver.U16}:    whereU16AVX2,
+		{driver.OpWhere, driver.U8, driver.U8}:      whereU8AVX2,
+		{driver.OpCos, driver.F32, driver.F32}:      cosF32AVX2,
+		{driver.OpErf, driver.F32, driver.F32}:      erfF32AVX2,
+		{driver.OpErfc, driver.F32, driver.F32}:     erfcF32AVX2,
+		{driver.OpExp, driver.F32, driver.F32}:      expF32AVX2,
+		{driver.OpExp2, driver.F32, driver.F32}:     exp2F32AVX2,
+		{driver.OpExpm1, driver.F32, driver.F32}:    expm1F32AVX2,
+		{driver.OpLog, driver.F32, driver.F32}:      logF32AVX2,
+		{driver.OpLog10, driver.F32, driver.F32}:    log10F32AVX2,
+		{driver.OpLog1p, driver.F32, driver.F32}:    log1pF32AVX2,
+		{driver.OpLog2, driver.F32, driver.F32}:     log2F32AVX2,
+		{driver.OpSin, driver.F32, driver.F32}:      sinF32AVX2,
+		{driver.OpTan, driver.F32, driver.F32}:      tanF32AVX2,
+		{driver.OpTanh, driver.F32, driver.F32}:     tanhF32AVX2,
+		{driver.OpCast, driver.F32, driver.I8}:      castF32ToI8AVX2,
+		{driver.OpCast, driver.I8, driver.F32}:      castI8ToF32AVX2,
+		{driver.OpCast, driver.F32, driver.U8}:      castF32ToU8AVX2,
+		{driver.OpCast, driver.U8, driver.F32}:      castU8ToF32AVX2,
+		{driver.OpCast, driver.F32, driver.I16}:     castF32ToI16AVX2,
+		{driver.OpCast, driver.I16, driver.F32}:     castI16ToF32AVX2,
+		{driver.OpCast, driver.F32, driver.U16}:     castF32ToU16AVX2,
+		{driver.OpCast, driver.U16, driver.F32}:     castU16ToF32AVX2,
+		{driver.OpCast, driver.F32, driver.I32}:     castF32ToI32AVX2,
+		{driver.OpCast, driver.I32, driver.F32}:     castI32ToF32AVX2,
 	},
+	packed: map[signature]Kernel{
+		{driver.OpNot, driver.Bool, driver.Bool}: notBoolAVX2,
+		{driver.OpEq, driver.Bool, driver.Bool}:  eqBoolAVX2,
+		{driver.OpNot, driver.U8, driver.U8}:     notU8AVX2,
+		{driver.OpNot, driver.U16, driver.U16}:   notU16AVX2,
+		{driver.OpNot, driver.U32, driver.U32}:   notU32AVX2,
+		{driver.OpNot, driver.U64, driver.U64}:   notU64AVX2,
+		{driver.OpNeg, driver.U8, driver.U8}:     negU8AVX2,
+		{driver.OpNeg, driver.U16, driver.U16}:   negU16AVX2,
+		{driver.OpNeg, driver.U32, driver.U32}:   negU32AVX2,
+		{driver.OpNeg, driver.U64, driver.U64}:   negU64AVX2,
+		{driver.OpAbs, driver.I8, driver.I8}:     absI8AVX2,
+		{driver.OpAbs, driver.I16, driver.I16}:   absI16AVX2,
+		{driver.OpAbs, driver.I32, driver.I32}:   absI32AVX2,
+		{driver.OpAnd, driver.U8, driver.U8}:     andU8AVX2,
+		{driver.OpAnd, driver.U16, driver.U16}:   andU16AVX2,
+		{driver.OpAnd, driver.U32, driver.U32}:   andU32AVX2,
+		{driver.OpAnd, driver.U64, driver.U64}:   andU64AVX2,
+		{driver.OpOr, driver.U8, driver.U8}:      orU8AVX2,
+		{driver.OpOr, driver.U16, driver.U16}:    orU16AVX2,
+		{driver.OpOr, driver.U32, driver.U32}:    orU32AVX2,
+		{driver.OpOr, driver.U64, driver.U64}:    orU64AVX2,
+		{driver.OpXor, driver.U8, driver.U8}:     xorU8AVX2,
+		{driver.OpXor, driver.U16, driver.U16}:   xorU16AVX2,
+		{driver.OpXor, driver.U32, driver.U32}:   xorU32AVX2,
+		{driver.OpXor, driver.U64, driver.U64}:   xorU64AVX2,
+		{driver.OpAdd, driver.U8, driver.U8}:     addU8AVX2,
+		{driver.OpAdd, driver.U16, driver.U16}:   addU16AVX2,
+		{driver.OpAdd, driver.U32, driver.U32}:   addU32AVX2,
+		{driver.OpAdd, driver.U64, driver.U64}:   addU64AVX2,
+		{driver.OpSub, driver.U8, driver.U8}:     subU8AVX2,
+		{driver.OpSub, driver.U16, driver.U16}:   subU16AVX2,
+		{driver.OpSub, driver.U32, driver.U32}:   subU32AVX2,
+		{driver.OpSub, driver.U64, driver.U64}:   subU64AVX2,
+		{driver.OpMul, driver.U16, driver.U16}:   mulU16AVX2,
+		{driver.OpMul, driver.U32, driver.U32}:   mulU32AVX2,
+		{driver.OpMax, driver.I8, driver.I8}:     maxI8AVX2,
+		{driver.OpMax, driver.I16, driver.I16}:   maxI16AVX2,
+		{driver.OpMax, driver.I32, driver.I32}:   maxI32AVX2,
+		{driver.OpMax, driver.U8, driver.U8}:     maxU8AVX2,
+		{driver.OpMax, driver.U16, driver.U16}:   maxU16AVX2,
+		{driver.OpMax, driver.U32, driver.U32}:   maxU32AVX2,
+		{driver.OpMin, driver.I8, driver.I8}:     minI8AVX2,
+		{driver.OpMin, driver.I16, driver.I16}:   minI16AVX2,
+		{driver.OpMin, driver.I32, driver.I32}:   minI32AVX2,
+		{driver.OpMin, driver.U8, driver.U8}:     minU8AVX2,
+		{driver.OpMin, driver.U16, driver.U16}:   minU16AVX2,
+		{driver.OpMin, driver.U32, driver.U32}:   minU32AVX2,
+		{driver.OpShl, driver.U32, driver.U32}:   shlU32AVX2,
+		{driver.OpShl, driver.U64, driver.U64}:   shlU64AVX2,
+		{driver.OpShr, driver.U32, driver.U32}:   shrU32AVX2,
+		{driver.OpShr, driver.U64, driver.U64}:   shrU64AVX2,
+		{driver.OpShr, driver.I32, driver.I32}:   shrI32AVX2,
+		{driver.OpSqrt, driver.F64, driver.F64}:  sqrtF64AVX2,
+		{driver.OpAdd, driver.F64, driver.F64}:   addF64AVX2,
+		{driver.OpSub, driver.F64, driver.F64}:   subF64AVX2,
+		{driver.OpMul, driver.F64, driver.F64}:   mulF64AVX2,
+		{driver.OpDiv, driver.F64, driver.F64}:   divF64AVX2,
+	},
+	move: moveAVX2,
+	fill: fillAVX2,
 	lines: Lines[float32]{
 		Sum:       sumLineAVX2,
 		Product:   productLineAVX2,
@@ -69,79 +157,337 @@ func castF32ToBF16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 func castBoolToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func castI32ToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func castBoolToI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI32ToBoolAVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func castF32ToBoolAVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func negAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func negF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func absAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func absF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func floorAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func floorF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func sqrtAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func ceilF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func expAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func truncF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func logAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func roundF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func log1pAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func sqrtF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func tanhAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func addF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func erfAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func subF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func notAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func mulF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func addAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func divF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func subAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func maxF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func mulAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func minF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func divAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func copysignF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func maxAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func eqF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func minAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func ltF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func andAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func leF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func orAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func eqI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func eqAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func ltI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func ltAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func leI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func leAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func powF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func powAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func remF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func whereAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+func atan2F32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func whereU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func whereU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func whereU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func cosF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func erfF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func erfcF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func expF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func exp2F32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func expm1F32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func logF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func log10F32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func log1pF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func log2F32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func sinF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func tanF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func tanhF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToI8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI8ToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castU8ToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToI16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI16ToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castU16ToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI32ToF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notBoolAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func eqBoolAVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func absI8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func absI16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func absI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func mulU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func mulU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxI8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxI16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minI8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minI16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minU8AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minU16AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shlU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shlU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shrU32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shrU64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shrI32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func sqrtF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func mulF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func divF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func moveAVX2(dst, src pointer, n int)
+
+//go:noescape
+func fillAVX2(dst pointer, pattern uint64, n int)
 
 //go:noescape
 func sumLineAVX2(x []float32) float32

@@ -315,9 +315,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func castI32ToF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func castBoolToI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·castI32ToF32AVX2(SB), NOSPLIT, $0-48
+TEXT ·castBoolToI32AVX2(SB), NOSPLIT, $16-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -326,17 +326,13 @@ TEXT ·castI32ToF32AVX2(SB), NOSPLIT, $0-48
 	JL   after3
 
 loop2:
-	VMOVUPS   (DX)(BX*4), Y0
-	VCVTDQ2PS Y0, Y0
+	VPMOVZXBD (DX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   32(DX)(BX*4), Y0
-	VCVTDQ2PS Y0, Y0
+	VPMOVZXBD 8(DX)(BX*1), Y0
 	VMOVUPS   Y0, 32(AX)(BX*4)
-	VMOVUPS   64(DX)(BX*4), Y0
-	VCVTDQ2PS Y0, Y0
+	VPMOVZXBD 16(DX)(BX*1), Y0
 	VMOVUPS   Y0, 64(AX)(BX*4)
-	VMOVUPS   96(DX)(BX*4), Y0
-	VCVTDQ2PS Y0, Y0
+	VPMOVZXBD 24(DX)(BX*1), Y0
 	VMOVUPS   Y0, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 	SUBQ      $0x20, CX
@@ -348,8 +344,7 @@ after3:
 	JL   after5
 
 loop4:
-	VMOVUPS   (DX)(BX*4), Y0
-	VCVTDQ2PS Y0, Y0
+	VPMOVZXBD (DX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	SUBQ      $0x08, CX
@@ -361,17 +356,25 @@ after5:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy7:
+	MOVBLZX    -1(DX)(CX*1), DI
+	MOVB       DI, -1(SI)(CX*1)
+	DECQ       CX
+	JNZ        copy7
+	VPMOVZXBD  (SP), Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
 done6:
 	VZEROUPPER
 	RET
 
-// func castF32ToBoolAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func castI32ToBoolAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·castF32ToBoolAVX2(SB), NOSPLIT, $16-48
+TEXT ·castI32ToBoolAVX2(SB), NOSPLIT, $16-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -382,9 +385,9 @@ TEXT ·castF32ToBoolAVX2(SB), NOSPLIT, $16-48
 loop2:
 	VMOVUPS      (DX)(BX*4), Y0
 	VBROADCASTSS constants<>+0(SB), Y1
-	VCMPPS       $0x04, Y1, Y0, Y0
-	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
+	VPCMPEQD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+4(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
@@ -402,9 +405,9 @@ after3:
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (DX)(BX*4), Y0, Y0
 	VBROADCASTSS constants<>+0(SB), Y1
-	VCMPPS       $0x04, Y1, Y0, Y0
-	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
+	VPCMPEQD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+4(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
@@ -424,9 +427,62 @@ done4:
 	VZEROUPPER
 	RET
 
-// func negAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func castF32ToBoolAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·negAVX2(SB), NOSPLIT, $0-48
+TEXT ·castF32ToBoolAVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+// func negF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·negF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -484,9 +540,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func absAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func absF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·absAVX2(SB), NOSPLIT, $0-48
+TEXT ·absF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -544,9 +600,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func floorAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func floorF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·floorAVX2(SB), NOSPLIT, $0-48
+TEXT ·floorF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -598,9 +654,171 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sqrtAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func ceilF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
+TEXT ·ceilF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS  (DX)(BX*4), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  32(DX)(BX*4), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(BX*4)
+	VMOVUPS  64(DX)(BX*4), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, 64(AX)(BX*4)
+	VMOVUPS  96(DX)(BX*4), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+	SUBQ     $0x20, CX
+	JGE      loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(BX*4), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+	SUBQ     $0x08, CX
+	JGE      loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VROUNDPS     $0x0a, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func truncF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·truncF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS  (DX)(BX*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  32(DX)(BX*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(BX*4)
+	VMOVUPS  64(DX)(BX*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, 64(AX)(BX*4)
+	VMOVUPS  96(DX)(BX*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+	SUBQ     $0x20, CX
+	JGE      loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(BX*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+	SUBQ     $0x08, CX
+	JGE      loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VROUNDPS     $0x0b, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func roundF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·roundF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS  (DX)(BX*4), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  32(DX)(BX*4), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, 32(AX)(BX*4)
+	VMOVUPS  64(DX)(BX*4), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, 64(AX)(BX*4)
+	VMOVUPS  96(DX)(BX*4), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+	SUBQ     $0x20, CX
+	JGE      loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(BX*4), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+	SUBQ     $0x08, CX
+	JGE      loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VROUNDPS     $0x08, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func sqrtF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -630,701 +848,9 @@ done4:
 	VZEROUPPER
 	RET
 
-// func expAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·expAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	XORL DI, DI
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VMOVUPS      (DX)(DI*4), Y0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+48(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS constants<>+52(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VBROADCASTSS constants<>+56(SB), Y1
-	VBROADCASTSS constants<>+60(SB), Y2
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+56(SB), Y2
-	VSUBPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
-	VFNMADD231PS Y1, Y2, Y0
-	VBROADCASTSS constants<>+68(SB), Y2
-	VFNMADD231PS Y1, Y2, Y0
-	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VFMADD213PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+80(SB), Y3
-	VFMADD213PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
-	VFMADD213PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VFMADD213PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
-	VFMADD213PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
-	VFMADD213PS  Y3, Y0, Y2
-	VCVTPS2DQ    Y1, Y0
-	VPSRAD       $0x01, Y0, Y1
-	VPSLLD       $0x17, Y1, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
-	VPADDD       Y4, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VPSUBD       Y1, Y0, Y0
-	VPSLLD       $0x17, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y1
-	VPADDD       Y1, Y0, Y0
-	VMULPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	SUBQ         $0x08, CX
-	JGE          loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+48(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+52(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+56(SB), Y2
-	VBROADCASTSS constants<>+60(SB), Y3
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS constants<>+56(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
-	VFNMADD231PS Y2, Y3, Y1
-	VBROADCASTSS constants<>+68(SB), Y3
-	VFNMADD231PS Y2, Y3, Y1
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+84(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VCVTPS2DQ    Y2, Y1
-	VPSRAD       $0x01, Y1, Y2
-	VPSLLD       $0x17, Y2, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
-	VPADDD       Y5, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VPSUBD       Y2, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VBROADCASTSS constants<>+92(SB), Y2
-	VPADDD       Y2, Y1, Y1
-	VMULPS       Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
-
-done4:
-	VZEROUPPER
-	RET
-
-// func logAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·logAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	XORL DI, DI
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VMOVUPS      (DX)(DI*4), Y0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+0(SB), Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VCMPPS       $0x01, Y2, Y0, Y2
-	VBROADCASTSS constants<>+100(SB), Y3
-	VMULPS       Y3, Y0, Y3
-	VBLENDVPS    Y2, Y3, Y0, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VPSUBD       Y4, Y3, Y3
-	VPSRAD       $0x17, Y3, Y4
-	VCVTDQ2PS    Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
-	VBROADCASTSS constants<>+0(SB), Y6
-	VBLENDVPS    Y2, Y5, Y6, Y2
-	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VANDPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VPADDD       Y4, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
-	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+124(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+128(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+132(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+136(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+140(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+144(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VMULPS       Y3, Y4, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
-	VFMADD231PS  Y2, Y5, Y1
-	VFMADD231PS  Y4, Y3, Y1
-	VADDPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+64(SB), Y3
-	VFMADD231PS  Y2, Y3, Y1
-	VBROADCASTSS constants<>+152(SB), Y2
-	VCMPPS       $0x01, Y2, Y0, Y2
-	VBLENDVPS    Y2, Y1, Y0, Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+156(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VCMPPS       $0x01, Y2, Y0, Y0
-	VBROADCASTSS constants<>+160(SB), Y2
-	VBLENDVPS    Y0, Y2, Y1, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	SUBQ         $0x08, CX
-	JGE          loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBROADCASTSS constants<>+100(SB), Y4
-	VMULPS       Y4, Y1, Y4
-	VBLENDVPS    Y3, Y4, Y1, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
-	VPSUBD       Y5, Y4, Y4
-	VPSRAD       $0x17, Y4, Y5
-	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
-	VBROADCASTSS constants<>+0(SB), Y7
-	VBLENDVPS    Y3, Y6, Y7, Y3
-	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VANDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
-	VPADDD       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
-	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+132(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+136(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+140(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+144(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+148(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VMULPS       Y4, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
-	VFMADD231PS  Y3, Y6, Y2
-	VFMADD231PS  Y5, Y4, Y2
-	VADDPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+64(SB), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBLENDVPS    Y3, Y2, Y1, Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VCMPPS       $0x00, Y3, Y1, Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y1
-	VBROADCASTSS constants<>+160(SB), Y3
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
-
-done4:
-	VZEROUPPER
-	RET
-
-// func log1pAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·log1pAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	XORL DI, DI
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VMOVUPS      (DX)(DI*4), Y0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+92(SB), Y1
-	VADDPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+92(SB), Y2
-	VSUBPS       Y2, Y1, Y2
-	VSUBPS       Y2, Y0, Y2
-	VDIVPS       Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBROADCASTSS constants<>+100(SB), Y4
-	VMULPS       Y4, Y1, Y4
-	VBLENDVPS    Y3, Y4, Y1, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
-	VPSUBD       Y5, Y4, Y4
-	VPSRAD       $0x17, Y4, Y5
-	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
-	VBROADCASTSS constants<>+0(SB), Y7
-	VBLENDVPS    Y3, Y6, Y7, Y3
-	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VANDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
-	VPADDD       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
-	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+132(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+136(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+140(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+144(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+148(SB), Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VMULPS       Y4, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
-	VFMADD231PS  Y3, Y6, Y2
-	VFMADD231PS  Y5, Y4, Y2
-	VADDPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+64(SB), Y4
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+152(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBLENDVPS    Y3, Y2, Y1, Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VCMPPS       $0x00, Y3, Y1, Y3
-	VBROADCASTSS constants<>+156(SB), Y4
-	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VCMPPS       $0x01, Y3, Y1, Y3
-	VBROADCASTSS constants<>+160(SB), Y4
-	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	SUBQ         $0x08, CX
-	JGE          loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+92(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VSUBPS       Y3, Y1, Y3
-	VDIVPS       Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	VCMPPS       $0x01, Y4, Y2, Y4
-	VBROADCASTSS constants<>+100(SB), Y5
-	VMULPS       Y5, Y2, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
-	VPSUBD       Y6, Y5, Y5
-	VPSRAD       $0x17, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
-	VBROADCASTSS constants<>+0(SB), Y8
-	VBLENDVPS    Y4, Y7, Y8, Y4
-	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VANDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
-	VPADDD       Y6, Y5, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
-	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+116(SB), Y6
-	VBROADCASTSS constants<>+120(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+124(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+132(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+136(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+140(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+144(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+148(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VMULPS       Y5, Y6, Y6
-	VBROADCASTSS constants<>+68(SB), Y7
-	VFMADD231PS  Y4, Y7, Y3
-	VFMADD231PS  Y6, Y5, Y3
-	VADDPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
-	VCMPPS       $0x01, Y4, Y2, Y4
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VBROADCASTSS constants<>+0(SB), Y4
-	VCMPPS       $0x00, Y4, Y2, Y4
-	VBROADCASTSS constants<>+156(SB), Y5
-	VBLENDVPS    Y4, Y5, Y3, Y3
-	VBROADCASTSS constants<>+0(SB), Y4
-	VCMPPS       $0x01, Y4, Y2, Y4
-	VBROADCASTSS constants<>+160(SB), Y5
-	VBLENDVPS    Y4, Y5, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
-	VCMPPS       $0x00, Y4, Y2, Y2
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
-
-done4:
-	VZEROUPPER
-	RET
-
-// func tanhAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	XORL DI, DI
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VMOVUPS      (DX)(DI*4), Y0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+164(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       Y1, Y1, Y1
-	VBROADCASTSS constants<>+56(SB), Y2
-	VBROADCASTSS constants<>+60(SB), Y3
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS constants<>+56(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+64(SB), Y4
-	VFNMADD231PS Y3, Y4, Y1
-	VBROADCASTSS constants<>+68(SB), Y4
-	VFNMADD231PS Y3, Y4, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+84(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VMULPS       Y1, Y3, Y3
-	VFMADD213PS  Y1, Y1, Y3
-	VBROADCASTSS constants<>+92(SB), Y1
-	VSUBPS       Y1, Y2, Y1
-	VFMADD231PS  Y2, Y3, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VDIVPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+40(SB), Y2
-	VANDPS       Y2, Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	SUBQ         $0x08, CX
-	JGE          loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+44(SB), Y2
-	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VADDPS       Y2, Y2, Y2
-	VBROADCASTSS constants<>+56(SB), Y3
-	VBROADCASTSS constants<>+60(SB), Y4
-	VFMADD231PS  Y2, Y4, Y3
-	VBROADCASTSS constants<>+56(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
-	VFNMADD231PS Y4, Y5, Y2
-	VBROADCASTSS constants<>+68(SB), Y5
-	VFNMADD231PS Y4, Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+88(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VMULPS       Y2, Y4, Y4
-	VFMADD213PS  Y2, Y2, Y4
-	VBROADCASTSS constants<>+92(SB), Y2
-	VSUBPS       Y2, Y3, Y2
-	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+168(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+40(SB), Y3
-	VANDPS       Y3, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
-
-done4:
-	VZEROUPPER
-	RET
-
-// func erfAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·erfAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	XORL DI, DI
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VMOVUPS      (DX)(DI*4), Y0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+176(SB), Y2
-	VBROADCASTSS constants<>+180(SB), Y3
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS constants<>+176(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
-	VFNMADD231PS Y3, Y4, Y1
-	VMOVUPS      constants<>+192(SB), Y3
-	VPERMPS      Y3, Y2, Y3
-	VMOVUPS      constants<>+224(SB), Y4
-	VPERMPS      Y4, Y2, Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VMOVUPS      constants<>+256(SB), Y3
-	VPERMPS      Y3, Y2, Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VMOVUPS      constants<>+288(SB), Y4
-	VPERMPS      Y4, Y2, Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VMOVUPS      constants<>+320(SB), Y3
-	VPERMPS      Y3, Y2, Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VMOVUPS      constants<>+352(SB), Y4
-	VPERMPS      Y4, Y2, Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VMOVUPS      constants<>+384(SB), Y3
-	VPERMPS      Y3, Y2, Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VMOVUPS      constants<>+416(SB), Y4
-	VPERMPS      Y4, Y2, Y2
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+40(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	SUBQ         $0x08, CX
-	JGE          loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VBROADCASTSS constants<>+44(SB), Y2
-	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+176(SB), Y3
-	VBROADCASTSS constants<>+180(SB), Y4
-	VFMADD231PS  Y2, Y4, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+184(SB), Y5
-	VFNMADD231PS Y4, Y5, Y2
-	VMOVUPS      constants<>+192(SB), Y4
-	VPERMPS      Y4, Y3, Y4
-	VMOVUPS      constants<>+224(SB), Y5
-	VPERMPS      Y5, Y3, Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VMOVUPS      constants<>+256(SB), Y4
-	VPERMPS      Y4, Y3, Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VMOVUPS      constants<>+288(SB), Y5
-	VPERMPS      Y5, Y3, Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VMOVUPS      constants<>+320(SB), Y4
-	VPERMPS      Y4, Y3, Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VMOVUPS      constants<>+352(SB), Y5
-	VPERMPS      Y5, Y3, Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VMOVUPS      constants<>+384(SB), Y4
-	VPERMPS      Y4, Y3, Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VMOVUPS      constants<>+416(SB), Y5
-	VPERMPS      Y5, Y3, Y3
-	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+40(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VORPS        Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
-
-done4:
-	VZEROUPPER
-	RET
-
-// func notAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func addF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·notAVX2(SB), NOSPLIT, $16-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	XORL BX, BX
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VPMOVZXBD    (DX)(BX*1), Y0
-	VBROADCASTSS constants<>+4(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, (AX)(BX*1)
-	ADDQ         $0x08, BX
-	SUBQ         $0x08, CX
-	JGE          loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	LEAQ         (SP), SI
-	LEAQ         (DX)(BX*1), DX
-	IMUL3Q       $0x01, CX, DI
-
-copy5:
-	MOVBLZX      -1(DX)(DI*1), R8
-	MOVB         R8, -1(SI)(DI*1)
-	DECQ         DI
-	JNZ          copy5
-	VPMOVZXBD    (SP), Y0
-	VBROADCASTSS constants<>+4(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(BX*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy6:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy6
-
-done4:
-	VZEROUPPER
-	RET
-
-// func addAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2
-TEXT ·addAVX2(SB), NOSPLIT, $0-48
+TEXT ·addF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1487,9 +1013,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func subAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func subF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·subAVX2(SB), NOSPLIT, $0-48
+TEXT ·subF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1652,9 +1178,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func mulAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func mulF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·mulAVX2(SB), NOSPLIT, $0-48
+TEXT ·mulF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1817,9 +1343,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func divAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func divF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·divAVX2(SB), NOSPLIT, $0-48
+TEXT ·divF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1982,9 +1508,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func maxAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func maxF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·maxAVX2(SB), NOSPLIT, $0-48
+TEXT ·maxF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2183,9 +1709,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func minAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func minF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·minAVX2(SB), NOSPLIT, $0-48
+TEXT ·minF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2384,9 +1910,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func andAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func copysignF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·andAVX2(SB), NOSPLIT, $16-48
+TEXT ·copysignF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2398,34 +1924,38 @@ TEXT ·andAVX2(SB), NOSPLIT, $16-48
 	JL   after3
 
 loop2:
-	VPMOVZXBD    (DX)(SI*1), Y0
-	VPMOVZXBD    (BX)(SI*1), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, (AX)(SI*1)
-	VPMOVZXBD    8(DX)(SI*1), Y0
-	VPMOVZXBD    8(BX)(SI*1), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, 8(AX)(SI*1)
-	VPMOVZXBD    16(DX)(SI*1), Y0
-	VPMOVZXBD    16(BX)(SI*1), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, 16(AX)(SI*1)
-	VPMOVZXBD    24(DX)(SI*1), Y0
-	VPMOVZXBD    24(BX)(SI*1), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, 24(AX)(SI*1)
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	VMOVUPS      32(DX)(SI*4), Y0
+	VMOVUPS      32(BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(SI*4)
+	VMOVUPS      64(DX)(SI*4), Y0
+	VMOVUPS      64(BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 64(AX)(SI*4)
+	VMOVUPS      96(DX)(SI*4), Y0
+	VMOVUPS      96(BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, 96(AX)(SI*4)
 	ADDQ         $0x20, SI
 	SUBQ         $0x20, CX
 	JGE          loop2
@@ -2436,13 +1966,14 @@ after3:
 	JL   after5
 
 loop4:
-	VPMOVZXBD    (DX)(SI*1), Y0
-	VPMOVZXBD    (BX)(SI*1), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, (AX)(SI*1)
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
 	ADDQ         $0x08, SI
 	SUBQ         $0x08, CX
 	JGE          loop4
@@ -2453,40 +1984,14 @@ after5:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	LEAQ         (SP), DI
-	LEAQ         (DX)(SI*1), DX
-	IMUL3Q       $0x01, CX, R8
-
-copy7:
-	MOVBLZX   -1(DX)(R8*1), R9
-	MOVB      R9, -1(DI)(R8*1)
-	DECQ      R8
-	JNZ       copy7
-	VPMOVZXBD (SP), Y0
-	LEAQ      (SP), DX
-	LEAQ      (BX)(SI*1), BX
-	IMUL3Q    $0x01, CX, DI
-
-copy8:
-	MOVBLZX      -1(BX)(DI*1), R8
-	MOVB         R8, -1(DX)(DI*1)
-	DECQ         DI
-	JNZ          copy8
-	VPMOVZXBD    (SP), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(SI*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy9:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy9
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 
 done6:
 	VZEROUPPER
@@ -2494,467 +1999,157 @@ done6:
 
 next1:
 	CMPQ         scalars+40(FP), $0x01
-	JNE          next10
-	VPBROADCASTB (DX), Y0
-	VPSRLD       $0x18, Y0, Y0
+	JNE          next7
+	VBROADCASTSS (DX), Y0
 	XORL         DX, DX
 	SUBQ         $0x20, CX
-	JL           after12
+	JL           after9
 
-loop11:
-	VPMOVZXBD    (BX)(DX*1), Y1
-	VANDPS       Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(DX*1)
-	VPMOVZXBD    8(BX)(DX*1), Y1
-	VANDPS       Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 8(AX)(DX*1)
-	VPMOVZXBD    16(BX)(DX*1), Y1
-	VANDPS       Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 16(AX)(DX*1)
-	VPMOVZXBD    24(BX)(DX*1), Y1
-	VANDPS       Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 24(AX)(DX*1)
+loop8:
+	VMOVUPS      (BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMOVUPS      32(BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, 32(AX)(DX*4)
+	VMOVUPS      64(BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, 64(AX)(DX*4)
+	VMOVUPS      96(BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, 96(AX)(DX*4)
 	ADDQ         $0x20, DX
 	SUBQ         $0x20, CX
-	JGE          loop11
+	JGE          loop8
 
-after12:
+after9:
 	ADDQ $0x20, CX
 	SUBQ $0x08, CX
-	JL   after14
+	JL   after11
 
-loop13:
-	VPMOVZXBD    (BX)(DX*1), Y1
-	VANDPS       Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(DX*1)
+loop10:
+	VMOVUPS      (BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
 	ADDQ         $0x08, DX
 	SUBQ         $0x08, CX
-	JGE          loop13
+	JGE          loop10
 
-after14:
+after11:
 	ADDQ         $0x08, CX
-	JZ           done15
+	JZ           done12
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	LEAQ         (SP), SI
-	LEAQ         (BX)(DX*1), BX
-	IMUL3Q       $0x01, CX, DI
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
 
-copy16:
-	MOVBLZX      -1(BX)(DI*1), R8
-	MOVB         R8, -1(SI)(DI*1)
-	DECQ         DI
-	JNZ          copy16
-	VPMOVZXBD    (SP), Y1
-	VANDPS       Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(DX*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy17:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy17
-
-done15:
+done12:
 	VZEROUPPER
 	RET
 
-next10:
-	VPBROADCASTB (BX), Y0
-	VPSRLD       $0x18, Y0, Y0
+next7:
+	VBROADCASTSS (BX), Y0
 	XORL         BX, BX
 	SUBQ         $0x20, CX
-	JL           after20
+	JL           after15
 
-loop19:
-	VPMOVZXBD    (DX)(BX*1), Y1
-	VANDPS       Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(BX*1)
-	VPMOVZXBD    8(DX)(BX*1), Y1
-	VANDPS       Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 8(AX)(BX*1)
-	VPMOVZXBD    16(DX)(BX*1), Y1
-	VANDPS       Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 16(AX)(BX*1)
-	VPMOVZXBD    24(DX)(BX*1), Y1
-	VANDPS       Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 24(AX)(BX*1)
+loop14:
+	VMOVUPS      (DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, 32(AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, 64(AX)(BX*4)
+	VMOVUPS      96(DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, 96(AX)(BX*4)
 	ADDQ         $0x20, BX
 	SUBQ         $0x20, CX
-	JGE          loop19
+	JGE          loop14
 
-after20:
+after15:
 	ADDQ $0x20, CX
 	SUBQ $0x08, CX
-	JL   after22
+	JL   after17
 
-loop21:
-	VPMOVZXBD    (DX)(BX*1), Y1
-	VANDPS       Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(BX*1)
+loop16:
+	VMOVUPS      (DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
 	ADDQ         $0x08, BX
 	SUBQ         $0x08, CX
-	JGE          loop21
+	JGE          loop16
 
-after22:
+after17:
 	ADDQ         $0x08, CX
-	JZ           done23
+	JZ           done18
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	LEAQ         (SP), SI
-	LEAQ         (DX)(BX*1), DX
-	IMUL3Q       $0x01, CX, DI
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
 
-copy24:
-	MOVBLZX      -1(DX)(DI*1), R8
-	MOVB         R8, -1(SI)(DI*1)
-	DECQ         DI
-	JNZ          copy24
-	VPMOVZXBD    (SP), Y1
-	VANDPS       Y0, Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(BX*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy25:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy25
-
-done23:
+done18:
 	VZEROUPPER
 	RET
 
-// func orAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func eqF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·orAVX2(SB), NOSPLIT, $16-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	CMPQ scalars+40(FP), $0x00
-	JNE  next1
-	XORL SI, SI
-	SUBQ $0x20, CX
-	JL   after3
-
-loop2:
-	VPMOVZXBD    (DX)(SI*1), Y0
-	VPMOVZXBD    (BX)(SI*1), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, (AX)(SI*1)
-	VPMOVZXBD    8(DX)(SI*1), Y0
-	VPMOVZXBD    8(BX)(SI*1), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, 8(AX)(SI*1)
-	VPMOVZXBD    16(DX)(SI*1), Y0
-	VPMOVZXBD    16(BX)(SI*1), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, 16(AX)(SI*1)
-	VPMOVZXBD    24(DX)(SI*1), Y0
-	VPMOVZXBD    24(BX)(SI*1), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, 24(AX)(SI*1)
-	ADDQ         $0x20, SI
-	SUBQ         $0x20, CX
-	JGE          loop2
-
-after3:
-	ADDQ $0x20, CX
-	SUBQ $0x08, CX
-	JL   after5
-
-loop4:
-	VPMOVZXBD    (DX)(SI*1), Y0
-	VPMOVZXBD    (BX)(SI*1), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, (AX)(SI*1)
-	ADDQ         $0x08, SI
-	SUBQ         $0x08, CX
-	JGE          loop4
-
-after5:
-	ADDQ         $0x08, CX
-	JZ           done6
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	LEAQ         (SP), DI
-	LEAQ         (DX)(SI*1), DX
-	IMUL3Q       $0x01, CX, R8
-
-copy7:
-	MOVBLZX   -1(DX)(R8*1), R9
-	MOVB      R9, -1(DI)(R8*1)
-	DECQ      R8
-	JNZ       copy7
-	VPMOVZXBD (SP), Y0
-	LEAQ      (SP), DX
-	LEAQ      (BX)(SI*1), BX
-	IMUL3Q    $0x01, CX, DI
-
-copy8:
-	MOVBLZX      -1(BX)(DI*1), R8
-	MOVB         R8, -1(DX)(DI*1)
-	DECQ         DI
-	JNZ          copy8
-	VPMOVZXBD    (SP), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(SI*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy9:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy9
-
-done6:
-	VZEROUPPER
-	RET
-
-next1:
-	CMPQ         scalars+40(FP), $0x01
-	JNE          next10
-	VPBROADCASTB (DX), Y0
-	VPSRLD       $0x18, Y0, Y0
-	XORL         DX, DX
-	SUBQ         $0x20, CX
-	JL           after12
-
-loop11:
-	VPMOVZXBD    (BX)(DX*1), Y1
-	VORPS        Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(DX*1)
-	VPMOVZXBD    8(BX)(DX*1), Y1
-	VORPS        Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 8(AX)(DX*1)
-	VPMOVZXBD    16(BX)(DX*1), Y1
-	VORPS        Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 16(AX)(DX*1)
-	VPMOVZXBD    24(BX)(DX*1), Y1
-	VORPS        Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 24(AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x20, CX
-	JGE          loop11
-
-after12:
-	ADDQ $0x20, CX
-	SUBQ $0x08, CX
-	JL   after14
-
-loop13:
-	VPMOVZXBD    (BX)(DX*1), Y1
-	VORPS        Y1, Y0, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(DX*1)
-	ADDQ         $0x08, DX
-	SUBQ         $0x08, CX
-	JGE          loop13
-
-after14:
-	ADDQ         $0x08, CX
-	JZ           done15
-	VMOVD        CX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	LEAQ         (SP), SI
-	LEAQ         (BX)(DX*1), BX
-	IMUL3Q       $0x01, CX, DI
-
-copy16:
-	MOVBLZX      -1(BX)(DI*1), R8
-	MOVB         R8, -1(SI)(DI*1)
-	DECQ         DI
-	JNZ          copy16
-	VPMOVZXBD    (SP), Y1
-	VORPS        Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(DX*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy17:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy17
-
-done15:
-	VZEROUPPER
-	RET
-
-next10:
-	VPBROADCASTB (BX), Y0
-	VPSRLD       $0x18, Y0, Y0
-	XORL         BX, BX
-	SUBQ         $0x20, CX
-	JL           after20
-
-loop19:
-	VPMOVZXBD    (DX)(BX*1), Y1
-	VORPS        Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(BX*1)
-	VPMOVZXBD    8(DX)(BX*1), Y1
-	VORPS        Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 8(AX)(BX*1)
-	VPMOVZXBD    16(DX)(BX*1), Y1
-	VORPS        Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 16(AX)(BX*1)
-	VPMOVZXBD    24(DX)(BX*1), Y1
-	VORPS        Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, 24(AX)(BX*1)
-	ADDQ         $0x20, BX
-	SUBQ         $0x20, CX
-	JGE          loop19
-
-after20:
-	ADDQ $0x20, CX
-	SUBQ $0x08, CX
-	JL   after22
-
-loop21:
-	VPMOVZXBD    (DX)(BX*1), Y1
-	VORPS        Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)(BX*1)
-	ADDQ         $0x08, BX
-	SUBQ         $0x08, CX
-	JGE          loop21
-
-after22:
-	ADDQ         $0x08, CX
-	JZ           done23
-	VMOVD        CX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	LEAQ         (SP), SI
-	LEAQ         (DX)(BX*1), DX
-	IMUL3Q       $0x01, CX, DI
-
-copy24:
-	MOVBLZX      -1(DX)(DI*1), R8
-	MOVB         R8, -1(SI)(DI*1)
-	DECQ         DI
-	JNZ          copy24
-	VPMOVZXBD    (SP), Y1
-	VORPS        Y0, Y1, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVUPS      X1, (SP)
-	LEAQ         (AX)(BX*1), AX
-	LEAQ         (SP), DX
-	IMUL3Q       $0x01, CX, CX
-
-copy25:
-	MOVBLZX -1(DX)(CX*1), BX
-	MOVB    BL, -1(AX)(CX*1)
-	DECQ    CX
-	JNZ     copy25
-
-done23:
-	VZEROUPPER
-	RET
-
-// func eqAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2
-TEXT ·eqAVX2(SB), NOSPLIT, $16-48
+TEXT ·eqF32AVX2(SB), NOSPLIT, $16-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2970,8 +2165,7 @@ loop2:
 	VMOVUPS      (BX)(SI*4), Y1
 	VCMPPS       $0x00, Y1, Y0, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -2990,8 +2184,7 @@ after3:
 	VMASKMOVPS   (BX)(SI*4), Y0, Y0
 	VCMPPS       $0x00, Y0, Y1, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3022,8 +2215,7 @@ loop7:
 	VMOVUPS      (BX)(DX*4), Y1
 	VCMPPS       $0x00, Y1, Y0, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
+	VANDPS       Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
@@ -3041,8 +2233,7 @@ after8:
 	VMASKMOVPS   (BX)(DX*4), Y1, Y1
 	VCMPPS       $0x00, Y1, Y0, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3071,8 +2262,7 @@ loop12:
 	VMOVUPS      (DX)(BX*4), Y1
 	VCMPPS       $0x00, Y0, Y1, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
+	VANDPS       Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
@@ -3090,8 +2280,7 @@ after13:
 	VMASKMOVPS   (DX)(BX*4), Y1, Y1
 	VCMPPS       $0x00, Y0, Y1, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3110,9 +2299,9 @@ done14:
 	VZEROUPPER
 	RET
 
-// func ltAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func ltF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·ltAVX2(SB), NOSPLIT, $16-48
+TEXT ·ltF32AVX2(SB), NOSPLIT, $16-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -3128,8 +2317,7 @@ loop2:
 	VMOVUPS      (BX)(SI*4), Y1
 	VCMPPS       $0x01, Y1, Y0, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3148,8 +2336,7 @@ after3:
 	VMASKMOVPS   (BX)(SI*4), Y0, Y0
 	VCMPPS       $0x01, Y0, Y1, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3180,8 +2367,7 @@ loop7:
 	VMOVUPS      (BX)(DX*4), Y1
 	VCMPPS       $0x01, Y1, Y0, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
+	VANDPS       Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
@@ -3199,8 +2385,7 @@ after8:
 	VMASKMOVPS   (BX)(DX*4), Y1, Y1
 	VCMPPS       $0x01, Y1, Y0, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3229,8 +2414,7 @@ loop12:
 	VMOVUPS      (DX)(BX*4), Y1
 	VCMPPS       $0x01, Y0, Y1, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
+	VANDPS       Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
@@ -3248,8 +2432,7 @@ after13:
 	VMASKMOVPS   (DX)(BX*4), Y1, Y1
 	VCMPPS       $0x01, Y0, Y1, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3268,9 +2451,9 @@ done14:
 	VZEROUPPER
 	RET
 
-// func leAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func leF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·leAVX2(SB), NOSPLIT, $16-48
+TEXT ·leF32AVX2(SB), NOSPLIT, $16-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -3286,8 +2469,7 @@ loop2:
 	VMOVUPS      (BX)(SI*4), Y1
 	VCMPPS       $0x02, Y1, Y0, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3306,8 +2488,7 @@ after3:
 	VMASKMOVPS   (BX)(SI*4), Y0, Y0
 	VCMPPS       $0x02, Y0, Y1, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3338,8 +2519,7 @@ loop7:
 	VMOVUPS      (BX)(DX*4), Y1
 	VCMPPS       $0x02, Y1, Y0, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
+	VANDPS       Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
@@ -3357,8 +2537,7 @@ after8:
 	VMASKMOVPS   (BX)(DX*4), Y1, Y1
 	VCMPPS       $0x02, Y1, Y0, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VANDPS       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
 	VPACKUSWB    X1, X1, X1
@@ -3387,8 +2566,7 @@ loop12:
 	VMOVUPS      (DX)(BX*4), Y1
 	VCMPPS       $0x02, Y0, Y1, Y1
 	VBROADCASTSS constants<>+4(SB), Y2
-	VBROADCASTSS constants<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
+	VANDPS       Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X2
 	VPACKUSDW    X2, X1, X2
 	VPACKUSWB    X2, X2, X2
@@ -3406,7 +2584,468 @@ after13:
 	VMASKMOVPS   (DX)(BX*4), Y1, Y1
 	VCMPPS       $0x02, Y0, Y1, Y0
 	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy15:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy15
+
+done14:
+	VZEROUPPER
+	RET
+
+// func eqI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·eqI32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(SI*1)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y0
+	VPCMPEQD     Y0, Y1, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(SI*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next6
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after8
+
+loop7:
+	VMOVUPS      (BX)(DX*4), Y1
+	VPCMPEQD     Y1, Y0, Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop7
+
+after8:
+	ADDQ         $0x08, CX
+	JZ           done9
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy10:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy10
+
+done9:
+	VZEROUPPER
+	RET
+
+next6:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after13
+
+loop12:
+	VMOVUPS      (DX)(BX*4), Y1
+	VPCMPEQD     Y0, Y1, Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop12
+
+after13:
+	ADDQ         $0x08, CX
+	JZ           done14
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy15:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy15
+
+done14:
+	VZEROUPPER
+	RET
+
+// func ltI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·ltI32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(SI*1)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y0
+	VPCMPGTD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(SI*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next6
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after8
+
+loop7:
+	VMOVUPS      (BX)(DX*4), Y1
+	VPCMPGTD     Y0, Y1, Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop7
+
+after8:
+	ADDQ         $0x08, CX
+	JZ           done9
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy10:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy10
+
+done9:
+	VZEROUPPER
+	RET
+
+next6:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after13
+
+loop12:
+	VMOVUPS      (DX)(BX*4), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop12
+
+after13:
+	ADDQ         $0x08, CX
+	JZ           done14
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy15:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy15
+
+done14:
+	VZEROUPPER
+	RET
+
+// func leI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·leI32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(SI*1)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y0
+	VPCMPGTD     Y0, Y1, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(SI*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next6
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after8
+
+loop7:
+	VMOVUPS      (BX)(DX*4), Y1
+	VPCMPGTD     Y1, Y0, Y1
 	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+4(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop7
+
+after8:
+	ADDQ         $0x08, CX
+	JZ           done9
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+4(SB), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy10:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy10
+
+done9:
+	VZEROUPPER
+	RET
+
+next6:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after13
+
+loop12:
+	VMOVUPS      (DX)(BX*4), Y1
+	VPCMPGTD     Y0, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+4(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop12
+
+after13:
+	ADDQ         $0x08, CX
+	JZ           done14
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+4(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPACKUSDW    X1, X0, X1
@@ -3426,9 +3065,9 @@ done14:
 	VZEROUPPER
 	RET
 
-// func powAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func powF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2, FMA3
-TEXT ·powAVX2(SB), NOSPLIT, $0-48
+TEXT ·powF32AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -3444,125 +3083,125 @@ loop2:
 	VMOVUPS      (BX)(SI*4), Y1
 	VBROADCASTSS constants<>+44(SB), Y2
 	VANDPS       Y2, Y0, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+48(SB), Y3
 	VCMPPS       $0x01, Y3, Y2, Y3
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+52(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VPSUBD       Y5, Y4, Y4
 	VPSRAD       $0x17, Y4, Y5
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+60(SB), Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VBLENDVPS    Y3, Y6, Y7, Y3
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y5
 	VANDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VPADDD       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+68(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+168(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VADDPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VDIVPS       Y5, Y6, Y6
 	VMULPS       Y6, Y4, Y7
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y8
 	VSUBPS       Y8, Y5, Y8
 	VSUBPS       Y8, Y4, Y8
 	VFNMADD231PS Y7, Y5, Y4
 	VFNMADD231PS Y7, Y8, Y4
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y7, Y7, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VMULPS       Y6, Y3, Y6
 	VADDPS       Y7, Y7, Y8
 	VADDPS       Y8, Y6, Y9
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+68(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y8
 	VFMADD231PS  Y3, Y8, Y6
-	VBROADCASTSS constants<>+168(SB), Y3
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y8
 	VFMADD231PS  Y5, Y8, Y3
 	VFMADD231PS  Y4, Y3, Y6
 	VMULPS       Y5, Y7, Y3
-	VBROADCASTSS constants<>+448(SB), Y4
-	VBROADCASTSS constants<>+452(SB), Y7
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
-	VBROADCASTSS constants<>+456(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
-	VBROADCASTSS constants<>+460(SB), Y7
+	VBROADCASTSS constants<>+96(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
 	VMOVAPS      Y6, Y5
 	VFMADD231PS  Y3, Y4, Y5
 	VADDPS       Y5, Y9, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+100(SB), Y4
 	VCMPPS       $0x01, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y3, Y2, Y4
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x00, Y6, Y2, Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+104(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x01, Y6, Y2, Y6
-	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VSUBPS       Y3, Y9, Y3
 	VADDPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+464(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VMAXPS       Y1, Y5, Y5
-	VBROADCASTSS constants<>+468(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMULPS       Y4, Y5, Y6
 	VMOVAPS      Y6, Y7
 	VFMSUB231PS  Y5, Y4, Y7
 	VMOVAPS      Y7, Y4
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+472(SB), Y3
+	VBROADCASTSS constants<>+120(SB), Y3
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+476(SB), Y4
+	VBROADCASTSS constants<>+124(SB), Y4
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+132(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
-	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD231PS  Y4, Y6, Y5
-	VBROADCASTSS constants<>+56(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y6
 	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VFNMADD231PS Y5, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFNMADD231PS Y5, Y6, Y4
 	VADDPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
 	VCVTPS2DQ    Y5, Y3
 	VPSRAD       $0x01, Y3, Y5
 	VPSLLD       $0x17, Y5, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y4, Y4
 	VPSUBD       Y5, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+68(SB), Y5
 	VPADDD       Y5, Y3, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -3572,21 +3211,21 @@ loop2:
 	VBLENDVPS    Y4, Y3, Y5, Y4
 	VBROADCASTSS constants<>+0(SB), Y5
 	VCMPPS       $0x01, Y5, Y0, Y5
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+108(SB), Y6
 	VBLENDVPS    Y5, Y6, Y3, Y5
 	VROUNDPS     $0x09, Y1, Y6
 	VCMPPS       $0x00, Y1, Y6, Y6
-	VBROADCASTSS constants<>+152(SB), Y7
+	VBROADCASTSS constants<>+100(SB), Y7
 	VCMPPS       $0x01, Y7, Y2, Y2
 	VBLENDVPS    Y2, Y5, Y3, Y2
 	VBLENDVPS    Y6, Y4, Y2, Y2
 	VBROADCASTSS constants<>+0(SB), Y3
 	VCMPPS       $0x00, Y3, Y1, Y1
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VCMPPS       $0x00, Y3, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VBLENDVPS    Y0, Y3, Y2, Y0
-	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+68(SB), Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 	VMOVUPS      Y0, (AX)(SI*4)
 	ADDQ         $0x08, SI
@@ -3603,125 +3242,125 @@ after3:
 	VMASKMOVPS   (BX)(SI*4), Y0, Y2
 	VBROADCASTSS constants<>+44(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+48(SB), Y4
 	VCMPPS       $0x01, Y4, Y3, Y4
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+52(SB), Y5
 	VMULPS       Y5, Y3, Y5
 	VBLENDVPS    Y4, Y5, Y3, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VPSUBD       Y6, Y5, Y5
 	VPSRAD       $0x17, Y5, Y6
 	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+60(SB), Y7
 	VBROADCASTSS constants<>+0(SB), Y8
 	VBLENDVPS    Y4, Y7, Y8, Y4
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+64(SB), Y6
 	VANDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VPADDD       Y6, Y5, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VADDPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VDIVPS       Y6, Y7, Y7
 	VMULPS       Y7, Y5, Y8
-	VBROADCASTSS constants<>+168(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y9
 	VSUBPS       Y9, Y6, Y9
 	VSUBPS       Y9, Y5, Y9
 	VFNMADD231PS Y8, Y6, Y5
 	VFNMADD231PS Y8, Y9, Y5
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y8, Y8, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y7
 	VMULPS       Y7, Y4, Y7
 	VADDPS       Y8, Y8, Y9
 	VADDPS       Y9, Y7, Y10
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+68(SB), Y9
+	VBROADCASTSS constants<>+80(SB), Y9
 	VFMADD231PS  Y4, Y9, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+168(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y4, Y7
 	VMULPS       Y6, Y8, Y4
-	VBROADCASTSS constants<>+448(SB), Y5
-	VBROADCASTSS constants<>+452(SB), Y8
+	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
-	VBROADCASTSS constants<>+456(SB), Y8
+	VBROADCASTSS constants<>+92(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
-	VBROADCASTSS constants<>+460(SB), Y8
+	VBROADCASTSS constants<>+96(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
 	VMOVAPS      Y7, Y6
 	VFMADD231PS  Y4, Y5, Y6
 	VADDPS       Y6, Y10, Y4
-	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+100(SB), Y5
 	VCMPPS       $0x01, Y5, Y3, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y5
 	VBROADCASTSS constants<>+0(SB), Y7
 	VCMPPS       $0x00, Y7, Y3, Y7
-	VBROADCASTSS constants<>+156(SB), Y8
+	VBROADCASTSS constants<>+104(SB), Y8
 	VBLENDVPS    Y7, Y8, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y7
 	VCMPPS       $0x01, Y7, Y3, Y7
-	VBROADCASTSS constants<>+160(SB), Y8
+	VBROADCASTSS constants<>+108(SB), Y8
 	VBLENDVPS    Y7, Y8, Y5, Y5
 	VSUBPS       Y4, Y10, Y4
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+464(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VMAXPS       Y2, Y6, Y6
-	VBROADCASTSS constants<>+468(SB), Y7
+	VBROADCASTSS constants<>+116(SB), Y7
 	VMINPS       Y6, Y7, Y6
 	VMULPS       Y5, Y6, Y7
 	VMOVAPS      Y7, Y8
 	VFMSUB231PS  Y6, Y5, Y8
 	VMOVAPS      Y8, Y5
 	VFMADD231PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+120(SB), Y4
 	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+476(SB), Y5
+	VBROADCASTSS constants<>+124(SB), Y5
 	VMINPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+48(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	VMAXPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+52(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+56(SB), Y6
-	VBROADCASTSS constants<>+60(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y7
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+56(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y7
 	VSUBPS       Y7, Y6, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y7
 	VFNMADD231PS Y6, Y7, Y5
-	VBROADCASTSS constants<>+68(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VFNMADD231PS Y6, Y7, Y5
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+152(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y7
+	VBROADCASTSS constants<>+156(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+160(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
 	VCVTPS2DQ    Y6, Y4
 	VPSRAD       $0x01, Y4, Y6
 	VPSLLD       $0x17, Y6, Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+68(SB), Y8
 	VPADDD       Y8, Y7, Y7
 	VMULPS       Y7, Y5, Y5
 	VPSUBD       Y6, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VPADDD       Y6, Y4, Y4
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+480(SB), Y5
+	VBROADCASTSS constants<>+164(SB), Y5
 	VMULPS       Y5, Y2, Y5
 	VROUNDPS     $0x09, Y5, Y6
 	VCMPPS       $0x00, Y5, Y6, Y5
@@ -3731,21 +3370,21 @@ after3:
 	VBLENDVPS    Y5, Y4, Y6, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x01, Y6, Y1, Y6
-	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y6
 	VROUNDPS     $0x09, Y2, Y7
 	VCMPPS       $0x00, Y2, Y7, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
+	VBROADCASTSS constants<>+100(SB), Y8
 	VCMPPS       $0x01, Y8, Y3, Y3
 	VBLENDVPS    Y3, Y6, Y4, Y3
 	VBLENDVPS    Y7, Y5, Y3, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VCMPPS       $0x00, Y4, Y1, Y1
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
 
@@ -3765,125 +3404,125 @@ loop6:
 	VMOVUPS      (BX)(DX*4), Y1
 	VBROADCASTSS constants<>+44(SB), Y2
 	VANDPS       Y2, Y0, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+48(SB), Y3
 	VCMPPS       $0x01, Y3, Y2, Y3
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+52(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VPSUBD       Y5, Y4, Y4
 	VPSRAD       $0x17, Y4, Y5
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+60(SB), Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VBLENDVPS    Y3, Y6, Y7, Y3
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y5
 	VANDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VPADDD       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+68(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+168(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VADDPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VDIVPS       Y5, Y6, Y6
 	VMULPS       Y6, Y4, Y7
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y8
 	VSUBPS       Y8, Y5, Y8
 	VSUBPS       Y8, Y4, Y8
 	VFNMADD231PS Y7, Y5, Y4
 	VFNMADD231PS Y7, Y8, Y4
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y7, Y7, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VMULPS       Y6, Y3, Y6
 	VADDPS       Y7, Y7, Y8
 	VADDPS       Y8, Y6, Y9
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+68(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y8
 	VFMADD231PS  Y3, Y8, Y6
-	VBROADCASTSS constants<>+168(SB), Y3
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y8
 	VFMADD231PS  Y5, Y8, Y3
 	VFMADD231PS  Y4, Y3, Y6
 	VMULPS       Y5, Y7, Y3
-	VBROADCASTSS constants<>+448(SB), Y4
-	VBROADCASTSS constants<>+452(SB), Y7
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
-	VBROADCASTSS constants<>+456(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
-	VBROADCASTSS constants<>+460(SB), Y7
+	VBROADCASTSS constants<>+96(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
 	VMOVAPS      Y6, Y5
 	VFMADD231PS  Y3, Y4, Y5
 	VADDPS       Y5, Y9, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+100(SB), Y4
 	VCMPPS       $0x01, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y3, Y2, Y4
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x00, Y6, Y2, Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+104(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x01, Y6, Y2, Y6
-	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VSUBPS       Y3, Y9, Y3
 	VADDPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+464(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VMAXPS       Y1, Y5, Y5
-	VBROADCASTSS constants<>+468(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMULPS       Y4, Y5, Y6
 	VMOVAPS      Y6, Y7
 	VFMSUB231PS  Y5, Y4, Y7
 	VMOVAPS      Y7, Y4
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+472(SB), Y3
+	VBROADCASTSS constants<>+120(SB), Y3
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+476(SB), Y4
+	VBROADCASTSS constants<>+124(SB), Y4
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+132(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
-	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD231PS  Y4, Y6, Y5
-	VBROADCASTSS constants<>+56(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y6
 	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VFNMADD231PS Y5, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFNMADD231PS Y5, Y6, Y4
 	VADDPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
 	VCVTPS2DQ    Y5, Y3
 	VPSRAD       $0x01, Y3, Y5
 	VPSLLD       $0x17, Y5, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y4, Y4
 	VPSUBD       Y5, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+68(SB), Y5
 	VPADDD       Y5, Y3, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -3893,21 +3532,21 @@ loop6:
 	VBLENDVPS    Y4, Y3, Y5, Y4
 	VBROADCASTSS constants<>+0(SB), Y5
 	VCMPPS       $0x01, Y5, Y0, Y5
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+108(SB), Y6
 	VBLENDVPS    Y5, Y6, Y3, Y5
 	VROUNDPS     $0x09, Y1, Y6
 	VCMPPS       $0x00, Y1, Y6, Y6
-	VBROADCASTSS constants<>+152(SB), Y7
+	VBROADCASTSS constants<>+100(SB), Y7
 	VCMPPS       $0x01, Y7, Y2, Y2
 	VBLENDVPS    Y2, Y5, Y3, Y2
 	VBLENDVPS    Y6, Y4, Y2, Y2
 	VBROADCASTSS constants<>+0(SB), Y3
 	VCMPPS       $0x00, Y3, Y1, Y1
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VCMPPS       $0x00, Y3, Y0, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
 	VMOVUPS      Y1, (AX)(DX*4)
 	ADDQ         $0x08, DX
@@ -3923,125 +3562,125 @@ after7:
 	VMASKMOVPS   (BX)(DX*4), Y1, Y2
 	VBROADCASTSS constants<>+44(SB), Y3
 	VANDPS       Y3, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+48(SB), Y4
 	VCMPPS       $0x01, Y4, Y3, Y4
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+52(SB), Y5
 	VMULPS       Y5, Y3, Y5
 	VBLENDVPS    Y4, Y5, Y3, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VPSUBD       Y6, Y5, Y5
 	VPSRAD       $0x17, Y5, Y6
 	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+60(SB), Y7
 	VBROADCASTSS constants<>+0(SB), Y8
 	VBLENDVPS    Y4, Y7, Y8, Y4
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+64(SB), Y6
 	VANDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VPADDD       Y6, Y5, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VADDPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VDIVPS       Y6, Y7, Y7
 	VMULPS       Y7, Y5, Y8
-	VBROADCASTSS constants<>+168(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y9
 	VSUBPS       Y9, Y6, Y9
 	VSUBPS       Y9, Y5, Y9
 	VFNMADD231PS Y8, Y6, Y5
 	VFNMADD231PS Y8, Y9, Y5
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y8, Y8, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y7
 	VMULPS       Y7, Y4, Y7
 	VADDPS       Y8, Y8, Y9
 	VADDPS       Y9, Y7, Y10
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+68(SB), Y9
+	VBROADCASTSS constants<>+80(SB), Y9
 	VFMADD231PS  Y4, Y9, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+168(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y4, Y7
 	VMULPS       Y6, Y8, Y4
-	VBROADCASTSS constants<>+448(SB), Y5
-	VBROADCASTSS constants<>+452(SB), Y8
+	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
-	VBROADCASTSS constants<>+456(SB), Y8
+	VBROADCASTSS constants<>+92(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
-	VBROADCASTSS constants<>+460(SB), Y8
+	VBROADCASTSS constants<>+96(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
 	VMOVAPS      Y7, Y6
 	VFMADD231PS  Y4, Y5, Y6
 	VADDPS       Y6, Y10, Y4
-	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+100(SB), Y5
 	VCMPPS       $0x01, Y5, Y3, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y5
 	VBROADCASTSS constants<>+0(SB), Y7
 	VCMPPS       $0x00, Y7, Y3, Y7
-	VBROADCASTSS constants<>+156(SB), Y8
+	VBROADCASTSS constants<>+104(SB), Y8
 	VBLENDVPS    Y7, Y8, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y7
 	VCMPPS       $0x01, Y7, Y3, Y7
-	VBROADCASTSS constants<>+160(SB), Y8
+	VBROADCASTSS constants<>+108(SB), Y8
 	VBLENDVPS    Y7, Y8, Y5, Y5
 	VSUBPS       Y4, Y10, Y4
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+464(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VMAXPS       Y2, Y6, Y6
-	VBROADCASTSS constants<>+468(SB), Y7
+	VBROADCASTSS constants<>+116(SB), Y7
 	VMINPS       Y6, Y7, Y6
 	VMULPS       Y5, Y6, Y7
 	VMOVAPS      Y7, Y8
 	VFMSUB231PS  Y6, Y5, Y8
 	VMOVAPS      Y8, Y5
 	VFMADD231PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+120(SB), Y4
 	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+476(SB), Y5
+	VBROADCASTSS constants<>+124(SB), Y5
 	VMINPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+48(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	VMAXPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+52(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+56(SB), Y6
-	VBROADCASTSS constants<>+60(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y7
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+56(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y7
 	VSUBPS       Y7, Y6, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y7
 	VFNMADD231PS Y6, Y7, Y5
-	VBROADCASTSS constants<>+68(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VFNMADD231PS Y6, Y7, Y5
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+152(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y7
+	VBROADCASTSS constants<>+156(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+160(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
 	VCVTPS2DQ    Y6, Y4
 	VPSRAD       $0x01, Y4, Y6
 	VPSLLD       $0x17, Y6, Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+68(SB), Y8
 	VPADDD       Y8, Y7, Y7
 	VMULPS       Y7, Y5, Y5
 	VPSUBD       Y6, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VPADDD       Y6, Y4, Y4
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+480(SB), Y5
+	VBROADCASTSS constants<>+164(SB), Y5
 	VMULPS       Y5, Y2, Y5
 	VROUNDPS     $0x09, Y5, Y6
 	VCMPPS       $0x00, Y5, Y6, Y5
@@ -4051,21 +3690,21 @@ after7:
 	VBLENDVPS    Y5, Y4, Y6, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x01, Y6, Y0, Y6
-	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y6
 	VROUNDPS     $0x09, Y2, Y7
 	VCMPPS       $0x00, Y2, Y7, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
+	VBROADCASTSS constants<>+100(SB), Y8
 	VCMPPS       $0x01, Y8, Y3, Y3
 	VBLENDVPS    Y3, Y6, Y4, Y3
 	VBLENDVPS    Y7, Y5, Y3, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VCMPPS       $0x00, Y4, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VBLENDVPS    Y0, Y4, Y3, Y0
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VBLENDVPS    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
 
@@ -4083,125 +3722,125 @@ loop10:
 	VMOVUPS      (DX)(BX*4), Y1
 	VBROADCASTSS constants<>+44(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+48(SB), Y3
 	VCMPPS       $0x01, Y3, Y2, Y3
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+52(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VBLENDVPS    Y3, Y4, Y2, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VPSUBD       Y5, Y4, Y4
 	VPSRAD       $0x17, Y4, Y5
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+60(SB), Y6
 	VBROADCASTSS constants<>+0(SB), Y7
 	VBLENDVPS    Y3, Y6, Y7, Y3
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y5
 	VANDPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VPADDD       Y5, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+68(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+168(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VADDPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VDIVPS       Y5, Y6, Y6
 	VMULPS       Y6, Y4, Y7
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y8
 	VSUBPS       Y8, Y5, Y8
 	VSUBPS       Y8, Y4, Y8
 	VFNMADD231PS Y7, Y5, Y4
 	VFNMADD231PS Y7, Y8, Y4
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y7, Y7, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VMULPS       Y6, Y3, Y6
 	VADDPS       Y7, Y7, Y8
 	VADDPS       Y8, Y6, Y9
 	VSUBPS       Y9, Y6, Y6
 	VADDPS       Y8, Y6, Y6
-	VBROADCASTSS constants<>+68(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y8
 	VFMADD231PS  Y3, Y8, Y6
-	VBROADCASTSS constants<>+168(SB), Y3
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y8
 	VFMADD231PS  Y5, Y8, Y3
 	VFMADD231PS  Y4, Y3, Y6
 	VMULPS       Y5, Y7, Y3
-	VBROADCASTSS constants<>+448(SB), Y4
-	VBROADCASTSS constants<>+452(SB), Y7
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
-	VBROADCASTSS constants<>+456(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
-	VBROADCASTSS constants<>+460(SB), Y7
+	VBROADCASTSS constants<>+96(SB), Y7
 	VFMADD213PS  Y7, Y5, Y4
 	VMOVAPS      Y6, Y5
 	VFMADD231PS  Y3, Y4, Y5
 	VADDPS       Y5, Y9, Y3
-	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+100(SB), Y4
 	VCMPPS       $0x01, Y4, Y2, Y4
 	VBLENDVPS    Y4, Y3, Y2, Y4
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x00, Y6, Y2, Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+104(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x01, Y6, Y2, Y6
-	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y4
 	VSUBPS       Y3, Y9, Y3
 	VADDPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+464(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VMAXPS       Y0, Y5, Y5
-	VBROADCASTSS constants<>+468(SB), Y6
+	VBROADCASTSS constants<>+116(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMULPS       Y4, Y5, Y6
 	VMOVAPS      Y6, Y7
 	VFMSUB231PS  Y5, Y4, Y7
 	VMOVAPS      Y7, Y4
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+472(SB), Y3
+	VBROADCASTSS constants<>+120(SB), Y3
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+476(SB), Y4
+	VBROADCASTSS constants<>+124(SB), Y4
 	VMINPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+132(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
-	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y6
 	VFMADD231PS  Y4, Y6, Y5
-	VBROADCASTSS constants<>+56(SB), Y6
+	VBROADCASTSS constants<>+136(SB), Y6
 	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VFNMADD231PS Y5, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VFNMADD231PS Y5, Y6, Y4
 	VADDPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y4
 	VCVTPS2DQ    Y5, Y3
 	VPSRAD       $0x01, Y3, Y5
 	VPSLLD       $0x17, Y5, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y4, Y4
 	VPSUBD       Y5, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+68(SB), Y5
 	VPADDD       Y5, Y3, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+164(SB), Y4
 	VMULPS       Y4, Y0, Y4
 	VROUNDPS     $0x09, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -4211,21 +3850,21 @@ loop10:
 	VBLENDVPS    Y4, Y3, Y5, Y4
 	VBROADCASTSS constants<>+0(SB), Y5
 	VCMPPS       $0x01, Y5, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+108(SB), Y6
 	VBLENDVPS    Y5, Y6, Y3, Y5
 	VROUNDPS     $0x09, Y0, Y6
 	VCMPPS       $0x00, Y0, Y6, Y6
-	VBROADCASTSS constants<>+152(SB), Y7
+	VBROADCASTSS constants<>+100(SB), Y7
 	VCMPPS       $0x01, Y7, Y2, Y2
 	VBLENDVPS    Y2, Y5, Y3, Y2
 	VBLENDVPS    Y6, Y4, Y2, Y2
 	VBROADCASTSS constants<>+0(SB), Y3
 	VCMPPS       $0x00, Y3, Y0, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VCMPPS       $0x00, Y4, Y1, Y1
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VBLENDVPS    Y1, Y4, Y2, Y1
-	VBROADCASTSS constants<>+92(SB), Y2
+	VBROADCASTSS constants<>+68(SB), Y2
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VMOVUPS      Y1, (AX)(BX*4)
 	ADDQ         $0x08, BX
@@ -4241,125 +3880,125 @@ after11:
 	VMASKMOVPS   (DX)(BX*4), Y1, Y2
 	VBROADCASTSS constants<>+44(SB), Y3
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+48(SB), Y4
 	VCMPPS       $0x01, Y4, Y3, Y4
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+52(SB), Y5
 	VMULPS       Y5, Y3, Y5
 	VBLENDVPS    Y4, Y5, Y3, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VPSUBD       Y6, Y5, Y5
 	VPSRAD       $0x17, Y5, Y6
 	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+60(SB), Y7
 	VBROADCASTSS constants<>+0(SB), Y8
 	VBLENDVPS    Y4, Y7, Y8, Y4
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+64(SB), Y6
 	VANDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VPADDD       Y6, Y5, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VSUBPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y6
 	VADDPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VDIVPS       Y6, Y7, Y7
 	VMULPS       Y7, Y5, Y8
-	VBROADCASTSS constants<>+168(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y9
 	VSUBPS       Y9, Y6, Y9
 	VSUBPS       Y9, Y5, Y9
 	VFNMADD231PS Y8, Y6, Y5
 	VFNMADD231PS Y8, Y9, Y5
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y8, Y8, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y7
 	VMULPS       Y7, Y4, Y7
 	VADDPS       Y8, Y8, Y9
 	VADDPS       Y9, Y7, Y10
 	VSUBPS       Y10, Y7, Y7
 	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS constants<>+68(SB), Y9
+	VBROADCASTSS constants<>+80(SB), Y9
 	VFMADD231PS  Y4, Y9, Y7
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+168(SB), Y9
+	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y4, Y7
 	VMULPS       Y6, Y8, Y4
-	VBROADCASTSS constants<>+448(SB), Y5
-	VBROADCASTSS constants<>+452(SB), Y8
+	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+88(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
-	VBROADCASTSS constants<>+456(SB), Y8
+	VBROADCASTSS constants<>+92(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
-	VBROADCASTSS constants<>+460(SB), Y8
+	VBROADCASTSS constants<>+96(SB), Y8
 	VFMADD213PS  Y8, Y6, Y5
 	VMOVAPS      Y7, Y6
 	VFMADD231PS  Y4, Y5, Y6
 	VADDPS       Y6, Y10, Y4
-	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+100(SB), Y5
 	VCMPPS       $0x01, Y5, Y3, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y5
 	VBROADCASTSS constants<>+0(SB), Y7
 	VCMPPS       $0x00, Y7, Y3, Y7
-	VBROADCASTSS constants<>+156(SB), Y8
+	VBROADCASTSS constants<>+104(SB), Y8
 	VBLENDVPS    Y7, Y8, Y5, Y5
 	VBROADCASTSS constants<>+0(SB), Y7
 	VCMPPS       $0x01, Y7, Y3, Y7
-	VBROADCASTSS constants<>+160(SB), Y8
+	VBROADCASTSS constants<>+108(SB), Y8
 	VBLENDVPS    Y7, Y8, Y5, Y5
 	VSUBPS       Y4, Y10, Y4
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+464(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VMAXPS       Y0, Y6, Y6
-	VBROADCASTSS constants<>+468(SB), Y7
+	VBROADCASTSS constants<>+116(SB), Y7
 	VMINPS       Y6, Y7, Y6
 	VMULPS       Y5, Y6, Y7
 	VMOVAPS      Y7, Y8
 	VFMSUB231PS  Y6, Y5, Y8
 	VMOVAPS      Y8, Y5
 	VFMADD231PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+472(SB), Y4
+	VBROADCASTSS constants<>+120(SB), Y4
 	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+476(SB), Y5
+	VBROADCASTSS constants<>+124(SB), Y5
 	VMINPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+48(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	VMAXPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+52(SB), Y6
+	VBROADCASTSS constants<>+132(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+56(SB), Y6
-	VBROADCASTSS constants<>+60(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y6
+	VBROADCASTSS constants<>+140(SB), Y7
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+56(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y7
 	VSUBPS       Y7, Y6, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+76(SB), Y7
 	VFNMADD231PS Y6, Y7, Y5
-	VBROADCASTSS constants<>+68(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VFNMADD231PS Y6, Y7, Y5
 	VADDPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+152(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y7
+	VBROADCASTSS constants<>+156(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+160(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VFMADD213PS  Y7, Y4, Y5
 	VCVTPS2DQ    Y6, Y4
 	VPSRAD       $0x01, Y4, Y6
 	VPSLLD       $0x17, Y6, Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+68(SB), Y8
 	VPADDD       Y8, Y7, Y7
 	VMULPS       Y7, Y5, Y5
 	VPSUBD       Y6, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VPADDD       Y6, Y4, Y4
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+480(SB), Y5
+	VBROADCASTSS constants<>+164(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VROUNDPS     $0x09, Y5, Y6
 	VCMPPS       $0x00, Y5, Y6, Y5
@@ -4369,21 +4008,21 @@ after11:
 	VBLENDVPS    Y5, Y4, Y6, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VCMPPS       $0x01, Y6, Y2, Y6
-	VBROADCASTSS constants<>+160(SB), Y7
+	VBROADCASTSS constants<>+108(SB), Y7
 	VBLENDVPS    Y6, Y7, Y4, Y6
 	VROUNDPS     $0x09, Y0, Y7
 	VCMPPS       $0x00, Y0, Y7, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
+	VBROADCASTSS constants<>+100(SB), Y8
 	VCMPPS       $0x01, Y8, Y3, Y3
 	VBLENDVPS    Y3, Y6, Y4, Y3
 	VBLENDVPS    Y7, Y5, Y3, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VCMPPS       $0x00, Y4, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VCMPPS       $0x00, Y4, Y2, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VBLENDVPS    Y2, Y4, Y3, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y3
 	VBLENDVPS    Y0, Y3, Y2, Y0
 	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
 
@@ -4391,9 +4030,763 @@ done12:
 	VZEROUPPER
 	RET
 
-// func whereAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func remF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3
+TEXT ·remF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y1
+
+again4:
+	VBROADCASTSS constants<>+168(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x01, Y2, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual5
+	VBROADCASTSS constants<>+172(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x02, Y2, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+180(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	JMP          again4
+
+usual5:
+	VDIVPS       Y1, Y2, Y3
+	VROUNDPS     $0x0b, Y3, Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y3
+	VANDPS       Y1, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x01, Y1, Y3, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y2, Y2
+
+again7:
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCMPPS       $0x01, Y3, Y4, Y4
+	VTESTPS      Y4, Y4
+	JZ           usual8
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCMPPS       $0x02, Y3, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+180(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VDIVPS       Y4, Y3, Y5
+	VROUNDPS     $0x0b, Y5, Y5
+	VFNMADD231PS Y5, Y4, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y3, Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          again7
+
+usual8:
+	VDIVPS       Y2, Y3, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y2, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y3, Y4
+	VANDPS       Y2, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x01, Y2, Y4, Y2
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VORPS        Y4, Y3, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next9
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after11
+
+loop10:
+	VMOVUPS      (BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y1
+
+again12:
+	VBROADCASTSS constants<>+168(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x01, Y2, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual13
+	VBROADCASTSS constants<>+172(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x02, Y2, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+180(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	JMP          again12
+
+usual13:
+	VDIVPS       Y1, Y2, Y3
+	VROUNDPS     $0x0b, Y3, Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y3
+	VANDPS       Y1, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x01, Y1, Y3, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done14
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y2, Y2
+
+again15:
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCMPPS       $0x01, Y3, Y4, Y4
+	VTESTPS      Y4, Y4
+	JZ           usual16
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCMPPS       $0x02, Y3, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+180(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VDIVPS       Y4, Y3, Y5
+	VROUNDPS     $0x0b, Y5, Y5
+	VFNMADD231PS Y5, Y4, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y3, Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          again15
+
+usual16:
+	VDIVPS       Y2, Y3, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y2, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y3, Y4
+	VANDPS       Y2, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VCMPPS       $0x01, Y2, Y4, Y2
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VORPS        Y4, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done14:
+	VZEROUPPER
+	RET
+
+next9:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after19
+
+loop18:
+	VMOVUPS      (DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+
+again20:
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x01, Y2, Y4, Y4
+	VTESTPS      Y4, Y4
+	JZ           usual21
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y2, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+180(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y2, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y2, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VDIVPS       Y4, Y2, Y5
+	VROUNDPS     $0x0b, Y5, Y5
+	VFNMADD231PS Y5, Y4, Y2
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y2, Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y2, Y2
+	JMP          again20
+
+usual21:
+	VDIVPS       Y3, Y2, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VANDPS       Y3, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VCMPPS       $0x01, Y3, Y4, Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VORPS        Y4, Y2, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop18
+
+after19:
+	ADDQ         $0x08, CX
+	JZ           done22
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y0, Y0
+
+again23:
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VCMPPS       $0x01, Y3, Y4, Y4
+	VTESTPS      Y4, Y4
+	JZ           usual24
+	VBROADCASTSS constants<>+172(SB), Y4
+	VMULPS       Y4, Y0, Y4
+	VCMPPS       $0x02, Y3, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y0, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+180(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCMPPS       $0x02, Y3, Y5, Y6
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	VDIVPS       Y4, Y3, Y5
+	VROUNDPS     $0x0b, Y5, Y5
+	VFNMADD231PS Y5, Y4, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y3, Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          again23
+
+usual24:
+	VDIVPS       Y0, Y3, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y3, Y4
+	VANDPS       Y0, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y2, Y4
+	VCMPPS       $0x01, Y0, Y4, Y0
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y2, Y4
+	VORPS        Y4, Y3, Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done22:
+	VZEROUPPER
+	RET
+
+// func atan2F32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3
+TEXT ·atan2F32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VCMPPS       $0x00, Y3, Y2, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x04, Y6, Y2, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y4, Y5, Y6
+	VBROADCASTSS constants<>+184(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+192(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+196(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+204(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VCMPPS       $0x01, Y2, Y3, Y2
+	VBROADCASTSS constants<>+220(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPGTD     Y1, Y3, Y1
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y2, Y4
+	VMINPS       Y4, Y3, Y5
+	VMAXPS       Y3, Y4, Y6
+	VDIVPS       Y6, Y5, Y5
+	VCMPPS       $0x00, Y4, Y3, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VCMPPS       $0x04, Y7, Y3, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VBLENDVPS    Y6, Y7, Y5, Y5
+	VMULPS       Y5, Y5, Y6
+	VMULPS       Y5, Y6, Y7
+	VBROADCASTSS constants<>+184(SB), Y8
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+192(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+200(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+204(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+208(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+216(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VCMPPS       $0x01, Y3, Y4, Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VSUBPS       Y5, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VPCMPGTD     Y2, Y4, Y2
+	VBROADCASTSS constants<>+224(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next5
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after7
+
+loop6:
+	VMOVUPS      (BX)(DX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VCMPPS       $0x00, Y3, Y2, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x04, Y6, Y2, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y4, Y5, Y6
+	VBROADCASTSS constants<>+184(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+192(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+196(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+204(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VCMPPS       $0x01, Y2, Y3, Y2
+	VBROADCASTSS constants<>+220(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPGTD     Y1, Y3, Y1
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop6
+
+after7:
+	ADDQ         $0x08, CX
+	JZ           done8
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y2, Y4
+	VMINPS       Y4, Y3, Y5
+	VMAXPS       Y3, Y4, Y6
+	VDIVPS       Y6, Y5, Y5
+	VCMPPS       $0x00, Y4, Y3, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VCMPPS       $0x04, Y7, Y3, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VBLENDVPS    Y6, Y7, Y5, Y5
+	VMULPS       Y5, Y5, Y6
+	VMULPS       Y5, Y6, Y7
+	VBROADCASTSS constants<>+184(SB), Y8
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+192(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+200(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+204(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+208(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+216(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VCMPPS       $0x01, Y3, Y4, Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VSUBPS       Y5, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VPCMPGTD     Y2, Y4, Y2
+	VBROADCASTSS constants<>+224(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done8:
+	VZEROUPPER
+	RET
+
+next5:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after11
+
+loop10:
+	VMOVUPS      (DX)(BX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VCMPPS       $0x00, Y3, Y2, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x04, Y6, Y2, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y4, Y5, Y6
+	VBROADCASTSS constants<>+184(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+192(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+196(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+204(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VCMPPS       $0x01, Y2, Y3, Y2
+	VBROADCASTSS constants<>+220(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPGTD     Y0, Y3, Y3
+	VBROADCASTSS constants<>+224(SB), Y4
+	VSUBPS       Y2, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+44(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VMINPS       Y4, Y3, Y5
+	VMAXPS       Y3, Y4, Y6
+	VDIVPS       Y6, Y5, Y5
+	VCMPPS       $0x00, Y4, Y3, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VCMPPS       $0x04, Y7, Y3, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VBLENDVPS    Y6, Y7, Y5, Y5
+	VMULPS       Y5, Y5, Y6
+	VMULPS       Y5, Y6, Y7
+	VBROADCASTSS constants<>+184(SB), Y8
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+192(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+196(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+200(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+204(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+208(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+212(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS constants<>+216(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VCMPPS       $0x01, Y3, Y4, Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VSUBPS       Y5, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VPCMPGTD     Y0, Y4, Y0
+	VBROADCASTSS constants<>+224(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y0, Y4, Y3, Y0
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+// func whereU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
-TEXT ·whereAVX2(SB), NOSPLIT, $16-48
+TEXT ·whereU32AVX2(SB), NOSPLIT, $16-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -4685,6 +5078,11168 @@ done31:
 	VZEROUPPER
 	RET
 
+// func whereU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·whereU16AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VPMOVZXBD    (DX)(DI*1), Y0
+	VPMOVZXWD    (BX)(DI*2), Y1
+	VPMOVZXWD    (SI)(DI*2), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (AX)(DI*2)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (SP), R8
+	LEAQ         (DX)(DI*1), DX
+	IMUL3Q       $0x01, CX, R9
+
+copy5:
+	MOVBLZX   -1(DX)(R9*1), R10
+	MOVB      R10, -1(R8)(R9*1)
+	DECQ      R9
+	JNZ       copy5
+	VPMOVZXBD (SP), Y0
+	LEAQ      (SP), DX
+	LEAQ      (BX)(DI*2), BX
+	IMUL3Q    $0x02, CX, R8
+
+copy6:
+	MOVBLZX   -1(BX)(R8*1), R9
+	MOVB      R9, -1(DX)(R8*1)
+	DECQ      R8
+	JNZ       copy6
+	VPMOVZXWD (SP), Y1
+	LEAQ      (SP), DX
+	LEAQ      (SI)(DI*2), BX
+	IMUL3Q    $0x02, CX, SI
+
+copy7:
+	MOVBLZX      -1(BX)(SI*1), R8
+	MOVB         R8, -1(DX)(SI*1)
+	DECQ         SI
+	JNZ          copy7
+	VPMOVZXWD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DI*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy8:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy8
+
+done4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next9
+	VPBROADCASTB (DX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after11
+
+loop10:
+	VPMOVZXWD    (BX)(DX*2), Y1
+	VPMOVZXWD    (SI)(DX*2), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVUPS      X2, (AX)(DX*2)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	LEAQ         (SP), DI
+	LEAQ         (BX)(DX*2), BX
+	IMUL3Q       $0x02, CX, R8
+
+copy13:
+	MOVBLZX   -1(BX)(R8*1), R9
+	MOVB      R9, -1(DI)(R8*1)
+	DECQ      R8
+	JNZ       copy13
+	VPMOVZXWD (SP), Y1
+	LEAQ      (SP), BX
+	LEAQ      (SI)(DX*2), SI
+	IMUL3Q    $0x02, CX, DI
+
+copy14:
+	MOVBLZX      -1(SI)(DI*1), R8
+	MOVB         R8, -1(BX)(DI*1)
+	DECQ         DI
+	JNZ          copy14
+	VPMOVZXWD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy15:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy15
+
+done12:
+	VZEROUPPER
+	RET
+
+next9:
+	CMPQ         scalars+40(FP), $0x02
+	JNE          next16
+	VPBROADCASTW (BX), Y0
+	VPSRLD       $0x10, Y0, Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after18
+
+loop17:
+	VPMOVZXBD    (DX)(BX*1), Y1
+	VPMOVZXWD    (SI)(BX*2), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVUPS      X2, (AX)(BX*2)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop17
+
+after18:
+	ADDQ         $0x08, CX
+	JZ           done19
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	LEAQ         (SP), DI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, R8
+
+copy20:
+	MOVBLZX   -1(DX)(R8*1), R9
+	MOVB      R9, -1(DI)(R8*1)
+	DECQ      R8
+	JNZ       copy20
+	VPMOVZXBD (SP), Y1
+	LEAQ      (SP), DX
+	LEAQ      (SI)(BX*2), SI
+	IMUL3Q    $0x02, CX, DI
+
+copy21:
+	MOVBLZX      -1(SI)(DI*1), R8
+	MOVB         R8, -1(DX)(DI*1)
+	DECQ         DI
+	JNZ          copy21
+	VPMOVZXWD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy22:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy22
+
+done19:
+	VZEROUPPER
+	RET
+
+next16:
+	CMPQ         scalars+40(FP), $0x03
+	JNE          next23
+	VPBROADCASTB (DX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VPBROADCASTW (BX), Y1
+	VPSRLD       $0x10, Y1, Y1
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after25
+
+loop24:
+	VPMOVZXWD    (SI)(DX*2), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VMOVUPS      X3, (AX)(DX*2)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop24
+
+after25:
+	ADDQ         $0x08, CX
+	JZ           done26
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	LEAQ         (SP), BX
+	LEAQ         (SI)(DX*2), SI
+	IMUL3Q       $0x02, CX, DI
+
+copy27:
+	MOVBLZX      -1(SI)(DI*1), R8
+	MOVB         R8, -1(BX)(DI*1)
+	DECQ         DI
+	JNZ          copy27
+	VPMOVZXWD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy28:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy28
+
+done26:
+	VZEROUPPER
+	RET
+
+next23:
+	CMPQ         scalars+40(FP), $0x04
+	JNE          next29
+	VPBROADCASTW (SI), Y0
+	VPSRLD       $0x10, Y0, Y0
+	XORL         SI, SI
+	SUBQ         $0x08, CX
+	JL           after31
+
+loop30:
+	VPMOVZXBD    (DX)(SI*1), Y1
+	VPMOVZXWD    (BX)(SI*2), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VMOVUPS      X2, (AX)(SI*2)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop30
+
+after31:
+	ADDQ         $0x08, CX
+	JZ           done32
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	LEAQ         (SP), DI
+	LEAQ         (DX)(SI*1), DX
+	IMUL3Q       $0x01, CX, R8
+
+copy33:
+	MOVBLZX   -1(DX)(R8*1), R9
+	MOVB      R9, -1(DI)(R8*1)
+	DECQ      R8
+	JNZ       copy33
+	VPMOVZXBD (SP), Y1
+	LEAQ      (SP), DX
+	LEAQ      (BX)(SI*2), BX
+	IMUL3Q    $0x02, CX, DI
+
+copy34:
+	MOVBLZX      -1(BX)(DI*1), R8
+	MOVB         R8, -1(DX)(DI*1)
+	DECQ         DI
+	JNZ          copy34
+	VPMOVZXWD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(SI*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy35:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy35
+
+done32:
+	VZEROUPPER
+	RET
+
+next29:
+	CMPQ         scalars+40(FP), $0x05
+	JNE          next36
+	VPBROADCASTB (DX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VPBROADCASTW (SI), Y1
+	VPSRLD       $0x10, Y1, Y1
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after38
+
+loop37:
+	VPMOVZXWD    (BX)(DX*2), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VMOVUPS      X3, (AX)(DX*2)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop37
+
+after38:
+	ADDQ         $0x08, CX
+	JZ           done39
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	LEAQ         (SP), SI
+	LEAQ         (BX)(DX*2), BX
+	IMUL3Q       $0x02, CX, DI
+
+copy40:
+	MOVBLZX      -1(BX)(DI*1), R8
+	MOVB         R8, -1(SI)(DI*1)
+	DECQ         DI
+	JNZ          copy40
+	VPMOVZXWD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy41:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy41
+
+done39:
+	VZEROUPPER
+	RET
+
+next36:
+	VPBROADCASTW (BX), Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPBROADCASTW (SI), Y1
+	VPSRLD       $0x10, Y1, Y1
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after44
+
+loop43:
+	VPMOVZXBD    (DX)(BX*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VMOVUPS      X3, (AX)(BX*2)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop43
+
+after44:
+	ADDQ         $0x08, CX
+	JZ           done45
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, DI
+
+copy46:
+	MOVBLZX      -1(DX)(DI*1), R8
+	MOVB         R8, -1(SI)(DI*1)
+	DECQ         DI
+	JNZ          copy46
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy47:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy47
+
+done45:
+	VZEROUPPER
+	RET
+
+// func whereU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·whereU8AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VPMOVZXBD    (DX)(DI*1), Y0
+	VPMOVZXBD    (BX)(DI*1), Y1
+	VPMOVZXBD    (SI)(DI*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(DI*1)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (SP), R8
+	LEAQ         (DX)(DI*1), DX
+	IMUL3Q       $0x01, CX, R9
+
+copy5:
+	MOVBLZX   -1(DX)(R9*1), R10
+	MOVB      R10, -1(R8)(R9*1)
+	DECQ      R9
+	JNZ       copy5
+	VPMOVZXBD (SP), Y0
+	LEAQ      (SP), DX
+	LEAQ      (BX)(DI*1), BX
+	IMUL3Q    $0x01, CX, R8
+
+copy6:
+	MOVBLZX   -1(BX)(R8*1), R9
+	MOVB      R9, -1(DX)(R8*1)
+	DECQ      R8
+	JNZ       copy6
+	VPMOVZXBD (SP), Y1
+	LEAQ      (SP), DX
+	LEAQ      (SI)(DI*1), BX
+	IMUL3Q    $0x01, CX, SI
+
+copy7:
+	MOVBLZX      -1(BX)(SI*1), R8
+	MOVB         R8, -1(DX)(SI*1)
+	DECQ         SI
+	JNZ          copy7
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DI*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy8:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy8
+
+done4:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next9
+	VPBROADCASTB (DX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after11
+
+loop10:
+	VPMOVZXBD    (BX)(DX*1), Y1
+	VPMOVZXBD    (SI)(DX*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	LEAQ         (SP), DI
+	LEAQ         (BX)(DX*1), BX
+	IMUL3Q       $0x01, CX, R8
+
+copy13:
+	MOVBLZX   -1(BX)(R8*1), R9
+	MOVB      R9, -1(DI)(R8*1)
+	DECQ      R8
+	JNZ       copy13
+	VPMOVZXBD (SP), Y1
+	LEAQ      (SP), BX
+	LEAQ      (SI)(DX*1), SI
+	IMUL3Q    $0x01, CX, DI
+
+copy14:
+	MOVBLZX      -1(SI)(DI*1), R8
+	MOVB         R8, -1(BX)(DI*1)
+	DECQ         DI
+	JNZ          copy14
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy15:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy15
+
+done12:
+	VZEROUPPER
+	RET
+
+next9:
+	CMPQ         scalars+40(FP), $0x02
+	JNE          next16
+	VPBROADCASTB (BX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after18
+
+loop17:
+	VPMOVZXBD    (DX)(BX*1), Y1
+	VPMOVZXBD    (SI)(BX*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop17
+
+after18:
+	ADDQ         $0x08, CX
+	JZ           done19
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	LEAQ         (SP), DI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, R8
+
+copy20:
+	MOVBLZX   -1(DX)(R8*1), R9
+	MOVB      R9, -1(DI)(R8*1)
+	DECQ      R8
+	JNZ       copy20
+	VPMOVZXBD (SP), Y1
+	LEAQ      (SP), DX
+	LEAQ      (SI)(BX*1), SI
+	IMUL3Q    $0x01, CX, DI
+
+copy21:
+	MOVBLZX      -1(SI)(DI*1), R8
+	MOVB         R8, -1(DX)(DI*1)
+	DECQ         DI
+	JNZ          copy21
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy22:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy22
+
+done19:
+	VZEROUPPER
+	RET
+
+next16:
+	CMPQ         scalars+40(FP), $0x03
+	JNE          next23
+	VPBROADCASTB (DX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VPBROADCASTB (BX), Y1
+	VPSRLD       $0x18, Y1, Y1
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after25
+
+loop24:
+	VPMOVZXBD    (SI)(DX*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop24
+
+after25:
+	ADDQ         $0x08, CX
+	JZ           done26
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	LEAQ         (SP), BX
+	LEAQ         (SI)(DX*1), SI
+	IMUL3Q       $0x01, CX, DI
+
+copy27:
+	MOVBLZX      -1(SI)(DI*1), R8
+	MOVB         R8, -1(BX)(DI*1)
+	DECQ         DI
+	JNZ          copy27
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy28:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy28
+
+done26:
+	VZEROUPPER
+	RET
+
+next23:
+	CMPQ         scalars+40(FP), $0x04
+	JNE          next29
+	VPBROADCASTB (SI), Y0
+	VPSRLD       $0x18, Y0, Y0
+	XORL         SI, SI
+	SUBQ         $0x08, CX
+	JL           after31
+
+loop30:
+	VPMOVZXBD    (DX)(SI*1), Y1
+	VPMOVZXBD    (BX)(SI*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(SI*1)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop30
+
+after31:
+	ADDQ         $0x08, CX
+	JZ           done32
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	LEAQ         (SP), DI
+	LEAQ         (DX)(SI*1), DX
+	IMUL3Q       $0x01, CX, R8
+
+copy33:
+	MOVBLZX   -1(DX)(R8*1), R9
+	MOVB      R9, -1(DI)(R8*1)
+	DECQ      R8
+	JNZ       copy33
+	VPMOVZXBD (SP), Y1
+	LEAQ      (SP), DX
+	LEAQ      (BX)(SI*1), BX
+	IMUL3Q    $0x01, CX, DI
+
+copy34:
+	MOVBLZX      -1(BX)(DI*1), R8
+	MOVB         R8, -1(DX)(DI*1)
+	DECQ         DI
+	JNZ          copy34
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(SI*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy35:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy35
+
+done32:
+	VZEROUPPER
+	RET
+
+next29:
+	CMPQ         scalars+40(FP), $0x05
+	JNE          next36
+	VPBROADCASTB (DX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VPBROADCASTB (SI), Y1
+	VPSRLD       $0x18, Y1, Y1
+	XORL         DX, DX
+	SUBQ         $0x08, CX
+	JL           after38
+
+loop37:
+	VPMOVZXBD    (BX)(DX*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop37
+
+after38:
+	ADDQ         $0x08, CX
+	JZ           done39
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	LEAQ         (SP), SI
+	LEAQ         (BX)(DX*1), BX
+	IMUL3Q       $0x01, CX, DI
+
+copy40:
+	MOVBLZX      -1(BX)(DI*1), R8
+	MOVB         R8, -1(SI)(DI*1)
+	DECQ         DI
+	JNZ          copy40
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(DX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy41:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy41
+
+done39:
+	VZEROUPPER
+	RET
+
+next36:
+	VPBROADCASTB (BX), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VPBROADCASTB (SI), Y1
+	VPSRLD       $0x18, Y1, Y1
+	XORL         BX, BX
+	SUBQ         $0x08, CX
+	JL           after44
+
+loop43:
+	VPMOVZXBD    (DX)(BX*1), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop43
+
+after44:
+	ADDQ         $0x08, CX
+	JZ           done45
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, DI
+
+copy46:
+	MOVBLZX      -1(DX)(DI*1), R8
+	MOVB         R8, -1(SI)(DI*1)
+	DECQ         DI
+	JNZ          copy46
+	VPMOVZXBD    (SP), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy47:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy47
+
+done45:
+	VZEROUPPER
+	RET
+
+// func cosF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·cosF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VBROADCASTSS constants<>+232(SB), Y2
+	VFMADD231PS  Y0, Y2, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y2
+	VMOVAPS      Y0, Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VFNMADD231PS Y2, Y4, Y3
+	VBROADCASTSS constants<>+236(SB), Y4
+	VFNMADD231PS Y2, Y4, Y3
+	VBROADCASTSS constants<>+240(SB), Y4
+	VFNMADD231PS Y2, Y4, Y3
+	VBROADCASTSS constants<>+244(SB), Y2
+	VCMPPS       $0x01, Y0, Y2, Y2
+	VTESTPS      Y2, Y2
+	JZ           usual4
+	VPSRLD       $0x17, Y0, Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+48(SB), Y6
+	VORPS        Y6, Y5, Y5
+	VPSRLD       $0x05, Y4, Y6
+	VBROADCASTSS constants<>+8(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VANDPS       Y7, Y4, Y7
+	VMOVUPS      constants<>+256(SB), Y8
+	VPERMPS      Y8, Y6, Y8
+	VPSLLVD      Y7, Y8, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y6, Y6
+	VBROADCASTSS constants<>+288(SB), Y9
+	VPSUBD       Y7, Y9, Y7
+	VPSRLVD      Y7, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y8, Y7, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y6
+	VPSRLQ       $0x20, Y6, Y6
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y4, Y7
+	VBROADCASTSS constants<>+4(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y4, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPMULLD      Y7, Y5, Y8
+	VPADDD       Y6, Y8, Y8
+	VBROADCASTSS constants<>+40(SB), Y9
+	VXORPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+40(SB), Y9
+	VXORPS       Y9, Y8, Y9
+	VPCMPGTD     Y9, Y6, Y6
+	VBROADCASTSS constants<>+4(SB), Y9
+	VANDPS       Y9, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y9
+	VPSRLQ       $0x20, Y7, Y10
+	VPMULUDQ     Y10, Y9, Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPMULUDQ     Y7, Y5, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y9, Y7, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x05, Y4, Y7
+	VBROADCASTSS constants<>+0(SB), Y9
+	VPADDD       Y9, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y4, Y4
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y4, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y4, Y10, Y4
+	VPSRLVD      Y4, Y7, Y4
+	VORPS        Y4, Y9, Y4
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y6, Y4
+	VBROADCASTSS constants<>+292(SB), Y5
+	VPADDD       Y5, Y4, Y5
+	VPSRLD       $0x1e, Y5, Y5
+	VPSLLD       $0x1e, Y5, Y6
+	VPSUBD       Y6, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y6
+	VXORPS       Y6, Y4, Y4
+	VXORPS       Y6, Y8, Y7
+	VBROADCASTSS constants<>+296(SB), Y8
+	VANDPS       Y8, Y4, Y8
+	VCVTDQ2PS    Y8, Y8
+	VPSRLD       $0x01, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VBROADCASTSS constants<>+300(SB), Y9
+	VANDPS       Y9, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+304(SB), Y9
+	VFMADD231PS  Y7, Y9, Y4
+	VBROADCASTSS constants<>+308(SB), Y7
+	VMULPS       Y7, Y4, Y4
+	VBROADCASTSS constants<>+312(SB), Y7
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS constants<>+308(SB), Y7
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS constants<>+40(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VORPS        Y6, Y4, Y4
+	VSUBPS       Y0, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VMOVAPS      Y0, Y3
+	VBLENDVPS    Y2, Y5, Y1, Y0
+	VMOVAPS      Y0, Y1
+
+usual4:
+	VMULPS       Y3, Y3, Y0
+	VMULPS       Y3, Y0, Y2
+	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+320(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS constants<>+324(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS constants<>+328(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+340(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+344(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+4(SB), Y0
+	VPADDD       Y0, Y1, Y0
+	VPSLLD       $0x1f, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y4
+	VPCMPEQD     Y4, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VPSLLD       $0x1e, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done5
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VMOVAPS      Y1, Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x01, Y1, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual6
+	VPSRLD       $0x17, Y1, Y5
+	VBROADCASTSS constants<>+248(SB), Y6
+	VPSUBD       Y6, Y5, Y5
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VBROADCASTSS constants<>+48(SB), Y7
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y5, Y7
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y5, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y7, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VPCMPGTD     Y10, Y7, Y7
+	VBROADCASTSS constants<>+4(SB), Y10
+	VANDPS       Y10, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y11, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y10
+	VPSLLQ       $0x20, Y10, Y10
+	VPMULUDQ     Y8, Y6, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y10, Y8, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+0(SB), Y10
+	VPADDD       Y10, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y5, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y5, Y11, Y5
+	VPSRLVD      Y5, Y8, Y5
+	VORPS        Y5, Y10, Y5
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y7, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VPADDD       Y6, Y5, Y6
+	VPSRLD       $0x1e, Y6, Y6
+	VPSLLD       $0x1e, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y7
+	VXORPS       Y7, Y5, Y5
+	VXORPS       Y7, Y9, Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VCVTDQ2PS    Y9, Y9
+	VPSRLD       $0x01, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+300(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+304(SB), Y10
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+312(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+40(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VORPS        Y7, Y5, Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VBLENDVPS    Y3, Y1, Y4, Y1
+	VMOVAPS      Y1, Y4
+	VBLENDVPS    Y3, Y6, Y2, Y1
+	VMOVAPS      Y1, Y2
+
+usual6:
+	VMULPS       Y4, Y4, Y1
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS constants<>+316(SB), Y5
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+324(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+328(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+332(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+340(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+344(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+4(SB), Y1
+	VPADDD       Y1, Y2, Y1
+	VPSLLD       $0x1f, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y5
+	VPCMPEQD     Y5, Y2, Y2
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VPSLLD       $0x1e, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func erfF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·erfF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+348(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+356(SB), Y4
+	VFNMADD231PS Y3, Y4, Y1
+	VMOVUPS      constants<>+384(SB), Y3
+	VPERMPS      Y3, Y2, Y3
+	VMOVUPS      constants<>+416(SB), Y4
+	VPERMPS      Y4, Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      constants<>+448(SB), Y3
+	VPERMPS      Y3, Y2, Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VMOVUPS      constants<>+480(SB), Y4
+	VPERMPS      Y4, Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      constants<>+512(SB), Y3
+	VPERMPS      Y3, Y2, Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VMOVUPS      constants<>+544(SB), Y4
+	VPERMPS      Y4, Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      constants<>+576(SB), Y3
+	VPERMPS      Y3, Y2, Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VMOVUPS      constants<>+608(SB), Y4
+	VPERMPS      Y4, Y2, Y2
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+40(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+348(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+228(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+356(SB), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VMOVUPS      constants<>+384(SB), Y4
+	VPERMPS      Y4, Y3, Y4
+	VMOVUPS      constants<>+416(SB), Y5
+	VPERMPS      Y5, Y3, Y5
+	VFMADD231PS  Y4, Y2, Y5
+	VMOVUPS      constants<>+448(SB), Y4
+	VPERMPS      Y4, Y3, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VMOVUPS      constants<>+480(SB), Y5
+	VPERMPS      Y5, Y3, Y5
+	VFMADD231PS  Y4, Y2, Y5
+	VMOVUPS      constants<>+512(SB), Y4
+	VPERMPS      Y4, Y3, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VMOVUPS      constants<>+544(SB), Y5
+	VPERMPS      Y5, Y3, Y5
+	VFMADD231PS  Y4, Y2, Y5
+	VMOVUPS      constants<>+576(SB), Y4
+	VPERMPS      Y4, Y3, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VMOVUPS      constants<>+608(SB), Y5
+	VPERMPS      Y5, Y3, Y3
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func erfcF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·erfcF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+640(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMSUB231PS  Y2, Y5, Y4
+	VBROADCASTSS constants<>+644(SB), Y5
+	VBROADCASTSS constants<>+648(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+652(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+656(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+660(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+664(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+668(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+672(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+676(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+680(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y1, Y3, Y4
+	VMOVAPS      Y4, Y5
+	VFMSUB231PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD231PS  Y3, Y6, Y4
+	VBROADCASTSS constants<>+136(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFNMADD231PS Y4, Y6, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFNMADD231PS Y4, Y6, Y3
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VCVTPS2DQ    Y4, Y3
+	VPSRAD       $0x01, Y3, Y4
+	VPSLLD       $0x17, Y4, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VDIVPS       Y2, Y4, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBROADCASTSS constants<>+72(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+640(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VFMSUB231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+644(SB), Y6
+	VBROADCASTSS constants<>+648(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+652(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+656(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+660(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+664(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+668(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+672(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+676(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+680(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y2, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMSUB231PS  Y4, Y2, Y6
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMAXPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+132(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y7
+	VFMADD231PS  Y4, Y7, Y5
+	VBROADCASTSS constants<>+136(SB), Y7
+	VSUBPS       Y7, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFNMADD231PS Y5, Y7, Y4
+	VBROADCASTSS constants<>+80(SB), Y7
+	VFNMADD231PS Y5, Y7, Y4
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+156(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+160(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VCVTPS2DQ    Y5, Y4
+	VPSRAD       $0x01, Y4, Y5
+	VPSLLD       $0x17, Y5, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VPSUBD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VMULPS       Y4, Y6, Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VDIVPS       Y3, Y5, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VBROADCASTSS constants<>+72(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func expF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·expF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+128(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VFMADD231PS  Y0, Y2, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VFNMADD231PS Y1, Y2, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFNMADD231PS Y1, Y2, Y0
+	VBROADCASTSS constants<>+144(SB), Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VCVTPS2DQ    Y1, Y0
+	VPSRAD       $0x01, Y0, Y1
+	VPSLLD       $0x17, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSUBD       Y1, Y0, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VPADDD       Y1, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+128(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+132(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFNMADD231PS Y2, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VFNMADD231PS Y2, Y3, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VCVTPS2DQ    Y2, Y1
+	VPSRAD       $0x01, Y1, Y2
+	VPSLLD       $0x17, Y2, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VMULPS       Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func exp2F32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·exp2F32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+684(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+688(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x08, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+692(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+144(SB), Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VCVTPS2DQ    Y1, Y0
+	VPSRAD       $0x01, Y0, Y1
+	VPSLLD       $0x17, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSUBD       Y1, Y0, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VPADDD       Y1, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+684(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+688(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VROUNDPS     $0x08, Y1, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+692(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VCVTPS2DQ    Y2, Y1
+	VPSRAD       $0x01, Y1, Y2
+	VPSLLD       $0x17, Y2, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSUBD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VMULPS       Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func expm1F32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·expm1F32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+696(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+700(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFNMADD231PS Y3, Y4, Y1
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFNMADD231PS Y3, Y4, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS constants<>+48(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VBROADCASTSS constants<>+704(SB), Y3
+	VBROADCASTSS constants<>+708(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+712(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+716(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+720(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VFMADD213PS  Y1, Y1, Y3
+	VBROADCASTSS constants<>+164(SB), Y1
+	VSUBPS       Y1, Y2, Y1
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+724(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VADDPS       Y1, Y1, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+696(SB), Y2
+	VMAXPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+700(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+48(SB), Y4
+	VPSUBD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+704(SB), Y4
+	VBROADCASTSS constants<>+708(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+712(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+716(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+720(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+164(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VMULPS       Y2, Y4, Y4
+	VFMADD213PS  Y2, Y2, Y4
+	VBROADCASTSS constants<>+164(SB), Y2
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+724(SB), Y4
+	VCMPPS       $0x01, Y4, Y3, Y3
+	VADDPS       Y2, Y2, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func logF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·logF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+48(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPSUBD       Y4, Y3, Y3
+	VPSRAD       $0x17, Y3, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VBLENDVPS    Y2, Y5, Y6, Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFMADD231PS  Y2, Y4, Y1
+	VBROADCASTSS constants<>+728(SB), Y4
+	VBROADCASTSS constants<>+732(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+736(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+740(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+744(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+748(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+752(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+756(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+760(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y3, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VADDPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+48(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBLENDVPS    Y3, Y4, Y1, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPSRAD       $0x17, Y4, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VBLENDVPS    Y3, Y6, Y7, Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFMADD231PS  Y3, Y5, Y2
+	VBROADCASTSS constants<>+728(SB), Y5
+	VBROADCASTSS constants<>+732(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+736(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+740(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+744(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+748(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+752(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+756(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+760(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS constants<>+104(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VBROADCASTSS constants<>+108(SB), Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func log10F32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·log10F32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+48(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSRAD       $0x17, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+60(SB), Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VBLENDVPS    Y1, Y4, Y5, Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+64(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+728(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+736(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+740(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+744(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+748(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+752(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+756(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+760(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+764(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+768(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMOVAPS      Y3, Y2
+	VBROADCASTSS constants<>+772(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+100(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+48(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPSUBD       Y4, Y3, Y3
+	VPSRAD       $0x17, Y3, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VBLENDVPS    Y2, Y5, Y6, Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+728(SB), Y4
+	VBROADCASTSS constants<>+732(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+736(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+740(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+744(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+748(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+752(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+756(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+760(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y3, Y4, Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+764(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+768(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VMOVAPS      Y4, Y3
+	VBROADCASTSS constants<>+772(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+100(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS constants<>+104(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VBROADCASTSS constants<>+108(SB), Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func log1pF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·log1pF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VSUBPS       Y2, Y1, Y2
+	VSUBPS       Y2, Y0, Y2
+	VDIVPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+48(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBLENDVPS    Y3, Y4, Y1, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPSRAD       $0x17, Y4, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VBLENDVPS    Y3, Y6, Y7, Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFMADD231PS  Y3, Y5, Y2
+	VBROADCASTSS constants<>+728(SB), Y5
+	VBROADCASTSS constants<>+732(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+736(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+740(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+744(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+748(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+752(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+756(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+760(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS constants<>+104(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+68(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VSUBPS       Y3, Y1, Y3
+	VDIVPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+48(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBROADCASTSS constants<>+52(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VBLENDVPS    Y4, Y5, Y2, Y5
+	VBROADCASTSS constants<>+56(SB), Y6
+	VPSUBD       Y6, Y5, Y5
+	VPSRAD       $0x17, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+60(SB), Y7
+	VBROADCASTSS constants<>+0(SB), Y8
+	VBLENDVPS    Y4, Y7, Y8, Y4
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+56(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFMADD231PS  Y4, Y6, Y3
+	VBROADCASTSS constants<>+728(SB), Y6
+	VBROADCASTSS constants<>+732(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+736(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+740(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+744(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+748(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+752(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+756(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+760(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VADDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VBROADCASTSS constants<>+100(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x00, Y4, Y2, Y4
+	VBROADCASTSS constants<>+104(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VCMPPS       $0x00, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func log2F32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·log2F32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+48(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSRAD       $0x17, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+60(SB), Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VBLENDVPS    Y1, Y4, Y5, Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+64(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+728(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+736(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+740(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+744(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+748(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+752(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+756(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+760(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+48(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPSUBD       Y4, Y3, Y3
+	VPSRAD       $0x17, Y3, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VBLENDVPS    Y2, Y5, Y6, Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+728(SB), Y4
+	VBROADCASTSS constants<>+732(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+736(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+740(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+744(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+748(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+752(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+756(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+760(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y3, Y4, Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS constants<>+104(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y1
+	VBROADCASTSS constants<>+108(SB), Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func sinF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·sinF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VMOVAPS      Y1, Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x01, Y1, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual4
+	VPSRLD       $0x17, Y1, Y5
+	VBROADCASTSS constants<>+248(SB), Y6
+	VPSUBD       Y6, Y5, Y5
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VBROADCASTSS constants<>+48(SB), Y7
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y5, Y7
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y5, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y7, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VPCMPGTD     Y10, Y7, Y7
+	VBROADCASTSS constants<>+4(SB), Y10
+	VANDPS       Y10, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y11, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y10
+	VPSLLQ       $0x20, Y10, Y10
+	VPMULUDQ     Y8, Y6, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y10, Y8, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+0(SB), Y10
+	VPADDD       Y10, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y5, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y5, Y11, Y5
+	VPSRLVD      Y5, Y8, Y5
+	VORPS        Y5, Y10, Y5
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y7, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VPADDD       Y6, Y5, Y6
+	VPSRLD       $0x1e, Y6, Y6
+	VPSLLD       $0x1e, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y7
+	VXORPS       Y7, Y5, Y5
+	VXORPS       Y7, Y9, Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VCVTDQ2PS    Y9, Y9
+	VPSRLD       $0x01, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+300(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+304(SB), Y10
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+312(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+40(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VORPS        Y7, Y5, Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VBLENDVPS    Y3, Y1, Y4, Y1
+	VMOVAPS      Y1, Y4
+	VBLENDVPS    Y3, Y6, Y2, Y1
+	VMOVAPS      Y1, Y2
+
+usual4:
+	VMULPS       Y4, Y4, Y1
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS constants<>+316(SB), Y5
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+324(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+328(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+332(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+340(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+344(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VPSLLD       $0x1f, Y2, Y1
+	VBROADCASTSS constants<>+0(SB), Y5
+	VPCMPEQD     Y5, Y1, Y1
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VPSLLD       $0x1e, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done5
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VBROADCASTSS constants<>+232(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+228(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y2, Y5
+	VBROADCASTSS constants<>+220(SB), Y6
+	VFNMADD231PS Y4, Y6, Y5
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFNMADD231PS Y4, Y6, Y5
+	VBROADCASTSS constants<>+240(SB), Y6
+	VFNMADD231PS Y4, Y6, Y5
+	VBROADCASTSS constants<>+244(SB), Y4
+	VCMPPS       $0x01, Y2, Y4, Y4
+	VTESTPS      Y4, Y4
+	JZ           usual6
+	VPSRLD       $0x17, Y2, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VPSUBD       Y7, Y6, Y6
+	VBROADCASTSS constants<>+64(SB), Y7
+	VANDPS       Y7, Y2, Y7
+	VBROADCASTSS constants<>+48(SB), Y8
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y6, Y8
+	VBROADCASTSS constants<>+8(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y6, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y10, Y9, Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y9, Y8, Y8
+	VPSRLD       $0x05, Y6, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y9, Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y6, Y10
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VPSLLVD      Y10, Y11, Y11
+	VBROADCASTSS constants<>+4(SB), Y12
+	VPADDD       Y12, Y9, Y9
+	VMOVUPS      constants<>+256(SB), Y12
+	VPERMPS      Y12, Y9, Y9
+	VBROADCASTSS constants<>+288(SB), Y12
+	VPSUBD       Y10, Y12, Y10
+	VPSRLVD      Y10, Y9, Y9
+	VORPS        Y9, Y11, Y9
+	VPMULLD      Y9, Y7, Y10
+	VPADDD       Y8, Y10, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VXORPS       Y11, Y8, Y8
+	VBROADCASTSS constants<>+40(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VPCMPGTD     Y11, Y8, Y8
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y11
+	VPSRLQ       $0x20, Y9, Y12
+	VPMULUDQ     Y12, Y11, Y11
+	VPSRLQ       $0x20, Y11, Y11
+	VPSLLQ       $0x20, Y11, Y11
+	VPMULUDQ     Y9, Y7, Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VORPS        Y11, Y9, Y9
+	VPADDD       Y8, Y9, Y8
+	VPSRLD       $0x05, Y6, Y9
+	VBROADCASTSS constants<>+0(SB), Y11
+	VPADDD       Y11, Y9, Y9
+	VBROADCASTSS constants<>+252(SB), Y11
+	VANDPS       Y11, Y6, Y6
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VPSLLVD      Y6, Y11, Y11
+	VBROADCASTSS constants<>+4(SB), Y12
+	VPADDD       Y12, Y9, Y9
+	VMOVUPS      constants<>+256(SB), Y12
+	VPERMPS      Y12, Y9, Y9
+	VBROADCASTSS constants<>+288(SB), Y12
+	VPSUBD       Y6, Y12, Y6
+	VPSRLVD      Y6, Y9, Y6
+	VORPS        Y6, Y11, Y6
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y8, Y6
+	VBROADCASTSS constants<>+292(SB), Y7
+	VPADDD       Y7, Y6, Y7
+	VPSRLD       $0x1e, Y7, Y7
+	VPSLLD       $0x1e, Y7, Y8
+	VPSUBD       Y8, Y6, Y6
+	VPSRAD       $0x1f, Y6, Y8
+	VXORPS       Y8, Y6, Y6
+	VXORPS       Y8, Y10, Y9
+	VBROADCASTSS constants<>+296(SB), Y10
+	VANDPS       Y10, Y6, Y10
+	VCVTDQ2PS    Y10, Y10
+	VPSRLD       $0x01, Y9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VBROADCASTSS constants<>+300(SB), Y11
+	VANDPS       Y11, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+304(SB), Y11
+	VFMADD231PS  Y9, Y11, Y6
+	VBROADCASTSS constants<>+308(SB), Y9
+	VMULPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+312(SB), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VBROADCASTSS constants<>+308(SB), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VORPS        Y8, Y6, Y6
+	VSUBPS       Y2, Y2, Y2
+	VADDPS       Y2, Y6, Y2
+	VBLENDVPS    Y4, Y2, Y5, Y2
+	VMOVAPS      Y2, Y5
+	VBLENDVPS    Y4, Y7, Y3, Y2
+	VMOVAPS      Y2, Y3
+
+usual6:
+	VMULPS       Y5, Y5, Y2
+	VMULPS       Y5, Y2, Y4
+	VBROADCASTSS constants<>+316(SB), Y6
+	VBROADCASTSS constants<>+320(SB), Y7
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS constants<>+324(SB), Y7
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS constants<>+328(SB), Y7
+	VFMADD213PS  Y7, Y2, Y6
+	VFMADD231PS  Y4, Y6, Y5
+	VBROADCASTSS constants<>+332(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+340(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+344(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VPSLLD       $0x1f, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y6
+	VPCMPEQD     Y6, Y2, Y2
+	VBLENDVPS    Y2, Y5, Y4, Y2
+	VPSLLD       $0x1e, Y3, Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func tanF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tanF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VMOVAPS      Y1, Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x01, Y1, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual4
+	VPSRLD       $0x17, Y1, Y5
+	VBROADCASTSS constants<>+248(SB), Y6
+	VPSUBD       Y6, Y5, Y5
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VBROADCASTSS constants<>+48(SB), Y7
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y5, Y7
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y5, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y7, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VPCMPGTD     Y10, Y7, Y7
+	VBROADCASTSS constants<>+4(SB), Y10
+	VANDPS       Y10, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y11, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y10
+	VPSLLQ       $0x20, Y10, Y10
+	VPMULUDQ     Y8, Y6, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y10, Y8, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+0(SB), Y10
+	VPADDD       Y10, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y5, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y5, Y11, Y5
+	VPSRLVD      Y5, Y8, Y5
+	VORPS        Y5, Y10, Y5
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y7, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VPADDD       Y6, Y5, Y6
+	VPSRLD       $0x1e, Y6, Y6
+	VPSLLD       $0x1e, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y7
+	VXORPS       Y7, Y5, Y5
+	VXORPS       Y7, Y9, Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VCVTDQ2PS    Y9, Y9
+	VPSRLD       $0x01, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+300(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+304(SB), Y10
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+312(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+40(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VORPS        Y7, Y5, Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VBLENDVPS    Y3, Y1, Y4, Y1
+	VMOVAPS      Y1, Y4
+	VBLENDVPS    Y3, Y6, Y2, Y1
+	VMOVAPS      Y1, Y2
+
+usual4:
+	VMULPS       Y4, Y4, Y1
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS constants<>+316(SB), Y5
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+324(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+328(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+332(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+340(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+344(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VPSLLD       $0x1f, Y2, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y2
+	VBLENDVPS    Y2, Y4, Y3, Y5
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VDIVPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VXORPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done5
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VBROADCASTSS constants<>+232(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+228(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y2, Y5
+	VBROADCASTSS constants<>+220(SB), Y6
+	VFNMADD231PS Y4, Y6, Y5
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFNMADD231PS Y4, Y6, Y5
+	VBROADCASTSS constants<>+240(SB), Y6
+	VFNMADD231PS Y4, Y6, Y5
+	VBROADCASTSS constants<>+244(SB), Y4
+	VCMPPS       $0x01, Y2, Y4, Y4
+	VTESTPS      Y4, Y4
+	JZ           usual6
+	VPSRLD       $0x17, Y2, Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VPSUBD       Y7, Y6, Y6
+	VBROADCASTSS constants<>+64(SB), Y7
+	VANDPS       Y7, Y2, Y7
+	VBROADCASTSS constants<>+48(SB), Y8
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y6, Y8
+	VBROADCASTSS constants<>+8(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y6, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y10, Y9, Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y9, Y8, Y8
+	VPSRLD       $0x05, Y6, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y9, Y9
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y6, Y10
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VPSLLVD      Y10, Y11, Y11
+	VBROADCASTSS constants<>+4(SB), Y12
+	VPADDD       Y12, Y9, Y9
+	VMOVUPS      constants<>+256(SB), Y12
+	VPERMPS      Y12, Y9, Y9
+	VBROADCASTSS constants<>+288(SB), Y12
+	VPSUBD       Y10, Y12, Y10
+	VPSRLVD      Y10, Y9, Y9
+	VORPS        Y9, Y11, Y9
+	VPMULLD      Y9, Y7, Y10
+	VPADDD       Y8, Y10, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VXORPS       Y11, Y8, Y8
+	VBROADCASTSS constants<>+40(SB), Y11
+	VXORPS       Y11, Y10, Y11
+	VPCMPGTD     Y11, Y8, Y8
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y11
+	VPSRLQ       $0x20, Y9, Y12
+	VPMULUDQ     Y12, Y11, Y11
+	VPSRLQ       $0x20, Y11, Y11
+	VPSLLQ       $0x20, Y11, Y11
+	VPMULUDQ     Y9, Y7, Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VORPS        Y11, Y9, Y9
+	VPADDD       Y8, Y9, Y8
+	VPSRLD       $0x05, Y6, Y9
+	VBROADCASTSS constants<>+0(SB), Y11
+	VPADDD       Y11, Y9, Y9
+	VBROADCASTSS constants<>+252(SB), Y11
+	VANDPS       Y11, Y6, Y6
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VPSLLVD      Y6, Y11, Y11
+	VBROADCASTSS constants<>+4(SB), Y12
+	VPADDD       Y12, Y9, Y9
+	VMOVUPS      constants<>+256(SB), Y12
+	VPERMPS      Y12, Y9, Y9
+	VBROADCASTSS constants<>+288(SB), Y12
+	VPSUBD       Y6, Y12, Y6
+	VPSRLVD      Y6, Y9, Y6
+	VORPS        Y6, Y11, Y6
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y8, Y6
+	VBROADCASTSS constants<>+292(SB), Y7
+	VPADDD       Y7, Y6, Y7
+	VPSRLD       $0x1e, Y7, Y7
+	VPSLLD       $0x1e, Y7, Y8
+	VPSUBD       Y8, Y6, Y6
+	VPSRAD       $0x1f, Y6, Y8
+	VXORPS       Y8, Y6, Y6
+	VXORPS       Y8, Y10, Y9
+	VBROADCASTSS constants<>+296(SB), Y10
+	VANDPS       Y10, Y6, Y10
+	VCVTDQ2PS    Y10, Y10
+	VPSRLD       $0x01, Y9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VBROADCASTSS constants<>+300(SB), Y11
+	VANDPS       Y11, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VBROADCASTSS constants<>+304(SB), Y11
+	VFMADD231PS  Y9, Y11, Y6
+	VBROADCASTSS constants<>+308(SB), Y9
+	VMULPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+312(SB), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VBROADCASTSS constants<>+308(SB), Y9
+	VFMADD231PS  Y10, Y9, Y6
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VORPS        Y8, Y6, Y6
+	VSUBPS       Y2, Y2, Y2
+	VADDPS       Y2, Y6, Y2
+	VBLENDVPS    Y4, Y2, Y5, Y2
+	VMOVAPS      Y2, Y5
+	VBLENDVPS    Y4, Y7, Y3, Y2
+	VMOVAPS      Y2, Y3
+
+usual6:
+	VMULPS       Y5, Y5, Y2
+	VMULPS       Y5, Y2, Y4
+	VBROADCASTSS constants<>+316(SB), Y6
+	VBROADCASTSS constants<>+320(SB), Y7
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS constants<>+324(SB), Y7
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS constants<>+328(SB), Y7
+	VFMADD213PS  Y7, Y2, Y6
+	VFMADD231PS  Y4, Y6, Y5
+	VBROADCASTSS constants<>+332(SB), Y4
+	VBROADCASTSS constants<>+336(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+340(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+344(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y2, Y4
+	VPSLLD       $0x1f, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y3
+	VBLENDVPS    Y3, Y5, Y4, Y6
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VDIVPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VXORPS       Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func tanhF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tanhF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(DI*4), Y0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+776(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       Y1, Y1, Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFNMADD231PS Y3, Y4, Y1
+	VBROADCASTSS constants<>+80(SB), Y4
+	VFNMADD231PS Y3, Y4, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VFMADD213PS  Y1, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y1
+	VSUBPS       Y1, Y2, Y1
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+776(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VADDPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VMULPS       Y2, Y4, Y4
+	VFMADD213PS  Y2, Y2, Y4
+	VBROADCASTSS constants<>+68(SB), Y2
+	VSUBPS       Y2, Y3, Y2
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func castF32ToI8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castF32ToI8AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+780(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+784(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+788(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+780(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+784(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+788(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+// func castI8ToF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castI8ToF32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VPMOVZXBD (DX)(BX*1), Y0
+	VPSLLD    $0x18, Y0, Y0
+	VPSRAD    $0x18, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	VPMOVZXBD 8(DX)(BX*1), Y0
+	VPSLLD    $0x18, Y0, Y0
+	VPSRAD    $0x18, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)(BX*4)
+	VPMOVZXBD 16(DX)(BX*1), Y0
+	VPSLLD    $0x18, Y0, Y0
+	VPSRAD    $0x18, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)(BX*4)
+	VPMOVZXBD 24(DX)(BX*1), Y0
+	VPSLLD    $0x18, Y0, Y0
+	VPSRAD    $0x18, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VPMOVZXBD (DX)(BX*1), Y0
+	VPSLLD    $0x18, Y0, Y0
+	VPSRAD    $0x18, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy7:
+	MOVBLZX    -1(DX)(CX*1), DI
+	MOVB       DI, -1(SI)(CX*1)
+	DECQ       CX
+	JNZ        copy7
+	VPMOVZXBD  (SP), Y1
+	VPSLLD     $0x18, Y1, Y1
+	VPSRAD     $0x18, Y1, Y1
+	VCVTDQ2PS  Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castF32ToU8AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+792(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+788(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+792(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+788(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*1), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+// func castU8ToF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castU8ToF32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VPMOVZXBD (DX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	VPMOVZXBD 8(DX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)(BX*4)
+	VPMOVZXBD 16(DX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)(BX*4)
+	VPMOVZXBD 24(DX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VPMOVZXBD (DX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*1), DX
+	IMUL3Q       $0x01, CX, CX
+
+copy7:
+	MOVBLZX    -1(DX)(CX*1), DI
+	MOVB       DI, -1(SI)(CX*1)
+	DECQ       CX
+	JNZ        copy7
+	VPMOVZXBD  (SP), Y1
+	VCVTDQ2PS  Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToI16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castF32ToI16AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+796(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+800(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+804(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (AX)(BX*2)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+796(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+800(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+804(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+// func castI16ToF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castI16ToF32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VPMOVZXWD (DX)(BX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRAD    $0x10, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	VPMOVZXWD 16(DX)(BX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRAD    $0x10, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)(BX*4)
+	VPMOVZXWD 32(DX)(BX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRAD    $0x10, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)(BX*4)
+	VPMOVZXWD 48(DX)(BX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRAD    $0x10, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VPMOVZXWD (DX)(BX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPSRAD    $0x10, Y0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*2), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy7:
+	MOVBLZX    -1(DX)(CX*1), DI
+	MOVB       DI, -1(SI)(CX*1)
+	DECQ       CX
+	JNZ        copy7
+	VPMOVZXWD  (SP), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VPSRAD     $0x10, Y1, Y1
+	VCVTDQ2PS  Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castF32ToU16AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+808(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+804(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (AX)(BX*2)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+808(SB), Y1
+	VMINPS       Y1, Y0, Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+804(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (SP)
+	LEAQ         (AX)(BX*2), AX
+	LEAQ         (SP), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy5:
+	MOVBLZX -1(DX)(CX*1), BX
+	MOVB    BL, -1(AX)(CX*1)
+	DECQ    CX
+	JNZ     copy5
+
+done4:
+	VZEROUPPER
+	RET
+
+// func castU16ToF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castU16ToF32AVX2(SB), NOSPLIT, $16-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VPMOVZXWD (DX)(BX*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	VPMOVZXWD 16(DX)(BX*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)(BX*4)
+	VPMOVZXWD 32(DX)(BX*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)(BX*4)
+	VPMOVZXWD 48(DX)(BX*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VPMOVZXWD (DX)(BX*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (SP), SI
+	LEAQ         (DX)(BX*2), DX
+	IMUL3Q       $0x02, CX, CX
+
+copy7:
+	MOVBLZX    -1(DX)(CX*1), DI
+	MOVB       DI, -1(SI)(CX*1)
+	DECQ       CX
+	JNZ        copy7
+	VPMOVZXWD  (SP), Y1
+	VCVTDQ2PS  Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castF32ToI32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VCVTTPS2DQ   Y0, Y1
+	VBROADCASTSS constants<>+812(SB), Y2
+	VCMPPS       $0x02, Y0, Y2, Y0
+	VBROADCASTSS constants<>+816(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VCMPPS       $0x00, Y1, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VCVTTPS2DQ   Y1, Y2
+	VBROADCASTSS constants<>+812(SB), Y3
+	VCMPPS       $0x02, Y1, Y3, Y1
+	VBROADCASTSS constants<>+816(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done4:
+	VZEROUPPER
+	RET
+
+// func castI32ToF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·castI32ToF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS   (DX)(BX*4), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   32(DX)(BX*4), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(AX)(BX*4)
+	VMOVUPS   64(DX)(BX*4), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(AX)(BX*4)
+	VMOVUPS   96(DX)(BX*4), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+	SUBQ      $0x20, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS   (DX)(BX*4), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notBoolAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·notBoolAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+820(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+820(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+820(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func eqBoolAVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·eqBoolAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VXORPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+820(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	VMOVUPS      32(DX)(SI*4), Y0
+	VMOVUPS      32(BX)(SI*4), Y1
+	VXORPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+820(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 32(AX)(SI*4)
+	ADDQ         $0x10, SI
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(SI*4), Y0
+	VMOVUPS      (BX)(SI*4), Y1
+	VXORPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+820(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS      (BX)(DX*4), Y1
+	VXORPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMOVUPS      32(BX)(DX*4), Y1
+	VXORPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 32(AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, CX
+	JGE          loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS      (BX)(DX*4), Y1
+	VXORPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	ADDQ         $0x08, DX
+	SUBQ         $0x08, CX
+	JGE          loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VXORPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS      (DX)(BX*4), Y1
+	VXORPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y1
+	VXORPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS      (DX)(BX*4), Y1
+	VXORPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VXORPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+820(SB), Y2
+	VXORPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func notU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·notU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+816(SB), Y2
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·notU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+816(SB), Y2
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·notU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+816(SB), Y2
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·notU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+816(SB), Y1
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+816(SB), Y2
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·negU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBB       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBB       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBB       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPSUBB       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·negU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBW       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBW       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBW       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPSUBW       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·negU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPSUBD       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·negU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBQ       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      32(DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBQ       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VPSUBQ       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPSUBQ       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func absI8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·absI8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Y0
+	VPABSB  Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y0
+	VPABSB  Y0, Y0
+	VMOVUPS Y0, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Y0
+	VPABSB  Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VPABSB       Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func absI16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·absI16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Y0
+	VPABSW  Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y0
+	VPABSW  Y0, Y0
+	VMOVUPS Y0, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Y0
+	VPABSW  Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VPABSW       Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func absI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·absI32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Y0
+	VPABSD  Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y0
+	VPABSD  Y0, Y0
+	VMOVUPS Y0, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Y0
+	VPABSD  Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VPABSD       Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func andU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·andU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VANDPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func andU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·andU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VANDPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func andU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·andU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VANDPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func andU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·andU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VANDPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·orU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·orU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·orU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·orU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VORPS   Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VORPS        Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VORPS   Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·xorU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VXORPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VXORPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·xorU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VXORPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VXORPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·xorU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VXORPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VXORPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·xorU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VXORPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VXORPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VXORPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VXORPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·addU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPADDB       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDB  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPADDB  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDB  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPADDB       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDB  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPADDB  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDB  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPADDB       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·addU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDW  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPADDW  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDW  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPADDW       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDW  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPADDW  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDW  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPADDW       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDW  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPADDW  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDW  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPADDW       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·addU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPADDD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPADDD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPADDD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPADDD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPADDD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·addU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDQ  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPADDQ  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPADDQ  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPADDQ       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDQ  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPADDQ  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPADDQ  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPADDQ       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·subU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBB  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSUBB  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBB  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSUBB       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBB  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSUBB  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBB  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSUBB       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBB  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSUBB  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBB  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSUBB       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·subU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBW  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSUBW  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBW  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSUBW       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBW  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSUBW  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBW  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSUBW       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBW  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSUBW  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBW  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSUBW       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·subU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSUBD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSUBD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSUBD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSUBD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSUBD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·subU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSUBQ       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBQ  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSUBQ  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSUBQ  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSUBQ       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBQ  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSUBQ  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSUBQ  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSUBQ       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func mulU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·mulU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMULLW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMULLW Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMULLW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMULLW      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMULLW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMULLW Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMULLW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMULLW      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMULLW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMULLW Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMULLW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMULLW      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func mulU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·mulU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMULLD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMULLD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMULLD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMULLD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMULLD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMULLD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMULLD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMULLD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMULLD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxI8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·maxI8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXSB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMAXSB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXSB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMAXSB      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXSB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMAXSB Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXSB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMAXSB      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXSB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMAXSB Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXSB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMAXSB      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxI16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·maxI16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXSW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMAXSW Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXSW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMAXSW      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXSW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMAXSW Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXSW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMAXSW      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXSW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMAXSW Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXSW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMAXSW      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·maxI32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMAXSD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXSD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMAXSD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXSD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMAXSD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXSD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMAXSD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXSD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMAXSD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·maxU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXUB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMAXUB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXUB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMAXUB      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXUB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMAXUB Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXUB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMAXUB      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXUB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMAXUB Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXUB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMAXUB      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·maxU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXUW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMAXUW Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXUW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMAXUW      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXUW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMAXUW Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXUW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMAXUW      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXUW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMAXUW Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXUW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMAXUW      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·maxU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXUD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMAXUD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMAXUD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMAXUD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXUD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMAXUD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMAXUD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMAXUD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXUD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMAXUD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMAXUD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMAXUD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minI8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·minI8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINSB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMINSB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINSB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMINSB      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINSB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMINSB Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINSB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMINSB      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINSB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMINSB Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINSB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMINSB      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minI16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·minI16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINSW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMINSW Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINSW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMINSW      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINSW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMINSW Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINSW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMINSW      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINSW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMINSW Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINSW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMINSW      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·minI32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINSD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMINSD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINSD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINSD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMINSD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINSD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMINSD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minU8AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·minU8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINUB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMINUB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINUB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMINUB      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINUB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMINUB Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINUB Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMINUB      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINUB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMINUB Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINUB Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMINUB      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minU16AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·minU16AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINUW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMINUW Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINUW Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMINUW      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINUW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMINUW Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINUW Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMINUW      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINUW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMINUW Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINUW Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMINUW      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·minU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINUD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPMINUD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPMINUD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPMINUD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINUD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPMINUD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPMINUD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPMINUD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINUD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPMINUD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPMINUD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPMINUD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shlU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·shlU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSLLVD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSLLVD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSLLVD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSLLVD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSLLVD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSLLVD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSLLVD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSLLVD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSLLVD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSLLVD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSLLVD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSLLVD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shlU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·shlU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSLLVQ Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSLLVQ Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSLLVQ Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSLLVQ      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSLLVQ Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSLLVQ Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSLLVQ Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSLLVQ      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSLLVQ Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSLLVQ Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSLLVQ Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSLLVQ      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shrU32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·shrU32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSRLVD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSRLVD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSRLVD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSRLVD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSRLVD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSRLVD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSRLVD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSRLVD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSRLVD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSRLVD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSRLVD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSRLVD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shrU64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·shrU64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSRLVQ Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSRLVQ Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSRLVQ Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSRLVQ      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSRLVQ Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSRLVQ Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSRLVQ Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSRLVQ      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSRLVQ Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSRLVQ Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSRLVQ Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSRLVQ      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shrI32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·shrI32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSRAVD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VPSRAVD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VPSRAVD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VPSRAVD      Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSRAVD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VPSRAVD Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VPSRAVD Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VPSRAVD      Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSRAVD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VPSRAVD Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VPSRAVD Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VPSRAVD      Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func sqrtF64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VSQRTPD      Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func addF64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·addF64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VADDPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VADDPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subF64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·subF64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VSUBPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VSUBPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func mulF64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·mulF64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VMULPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func divF64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2
+TEXT ·divF64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y0
+	VMOVUPS 32(BX)(SI*4), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Y0
+	VMOVUPS (BX)(SI*4), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, CX
+	JGE     loop4
+
+after5:
+	ADDQ         $0x08, CX
+	JZ           done6
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(SI*4), Y0, Y1
+	VMASKMOVPS   (BX)(SI*4), Y0, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Y0
+	XORL         DX, DX
+	SUBQ         $0x10, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS 32(BX)(DX*4), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop10
+
+after11:
+	ADDQ         $0x08, CX
+	JZ           done12
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(DX*4), Y1, Y2
+	VDIVPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Y0
+	XORL         BX, BX
+	SUBQ         $0x10, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x10, CX
+	SUBQ $0x08, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, CX
+	JGE     loop16
+
+after17:
+	ADDQ         $0x08, CX
+	JZ           done18
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(BX*4), Y1, Y2
+	VDIVPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func moveAVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·moveAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, DX
+	JL   after2
+
+loop1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS 32(CX)(BX*4), Y0
+	VMOVUPS Y0, 32(AX)(BX*4)
+	VMOVUPS 64(CX)(BX*4), Y0
+	VMOVUPS Y0, 64(AX)(BX*4)
+	VMOVUPS 96(CX)(BX*4), Y0
+	VMOVUPS Y0, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, DX
+	JGE     loop1
+
+after2:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after4
+
+loop3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JGE     loop3
+
+after4:
+	ADDQ         $0x08, DX
+	JZ           done5
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func fillAVX2(dst uintptr, pattern uint64, n int)
+// Requires: AVX, AVX2
+TEXT ·fillAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	VPBROADCASTQ pattern+8(FP), Y0
+	MOVQ         n+16(FP), CX
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after2
+
+loop1:
+	VMOVUPS Y0, (AX)(DX*4)
+	VMOVUPS Y0, 32(AX)(DX*4)
+	VMOVUPS Y0, 64(AX)(DX*4)
+	VMOVUPS Y0, 96(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop1
+
+after2:
+	ADDQ $0x20, CX
+	SUBQ $0x08, CX
+	JL   after4
+
+loop3:
+	VMOVUPS Y0, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JGE     loop3
+
+after4:
+	ADDQ         $0x08, CX
+	JZ           done5
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*4)
+
+done5:
+	VZEROUPPER
+	RET
+
 // func sumLineAVX2(x []float32) float32
 // Requires: AVX, AVX2
 TEXT ·sumLineAVX2(SB), NOSPLIT, $0-28
@@ -4752,10 +16307,10 @@ done5:
 // Requires: AVX, AVX2
 TEXT ·productLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+92(SB), Y0
-	VBROADCASTSS constants<>+92(SB), Y1
-	VBROADCASTSS constants<>+92(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x20, CX
@@ -4793,7 +16348,7 @@ after4:
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*4), Y4, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VMULPS       Y0, Y4, Y0
 
@@ -4815,10 +16370,10 @@ done5:
 // Requires: AVX, AVX2
 TEXT ·maxLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+156(SB), Y0
-	VBROADCASTSS constants<>+156(SB), Y1
-	VBROADCASTSS constants<>+156(SB), Y2
-	VBROADCASTSS constants<>+156(SB), Y3
+	VBROADCASTSS constants<>+104(SB), Y0
+	VBROADCASTSS constants<>+104(SB), Y1
+	VBROADCASTSS constants<>+104(SB), Y2
+	VBROADCASTSS constants<>+104(SB), Y3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x20, CX
@@ -4866,7 +16421,7 @@ after4:
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*4), Y4, Y5
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+104(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VCMPPS       $0x03, Y4, Y4, Y5
 	VMAXPS       Y0, Y4, Y0
@@ -4902,10 +16457,10 @@ done5:
 // Requires: AVX, AVX2
 TEXT ·minLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+152(SB), Y0
-	VBROADCASTSS constants<>+152(SB), Y1
-	VBROADCASTSS constants<>+152(SB), Y2
-	VBROADCASTSS constants<>+152(SB), Y3
+	VBROADCASTSS constants<>+100(SB), Y0
+	VBROADCASTSS constants<>+100(SB), Y1
+	VBROADCASTSS constants<>+100(SB), Y2
+	VBROADCASTSS constants<>+100(SB), Y3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x20, CX
@@ -4953,7 +16508,7 @@ after4:
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*4), Y4, Y5
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+100(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VCMPPS       $0x03, Y4, Y4, Y5
 	VMINPS       Y0, Y4, Y0
@@ -5001,82 +16556,82 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-60
 loop1:
 	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+56(SB), Y4
-	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFNMADD231PS Y4, Y5, Y3
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VFNMADD231PS Y4, Y5, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VCVTPS2DQ    Y4, Y3
 	VPSRAD       $0x01, Y3, Y4
 	VPSLLD       $0x17, Y4, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VPSUBD       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	VMULPS       Y3, Y5, Y3
 	VMOVUPS      Y3, (AX)(BX*4)
 	VADDPS       Y3, Y1, Y1
 	VMOVUPS      32(CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+56(SB), Y4
-	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFNMADD231PS Y4, Y5, Y3
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VFNMADD231PS Y4, Y5, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VCVTPS2DQ    Y4, Y3
 	VPSRAD       $0x01, Y3, Y4
 	VPSLLD       $0x17, Y4, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VPSUBD       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	VMULPS       Y3, Y5, Y3
 	VMOVUPS      Y3, 32(AX)(BX*4)
@@ -5093,41 +16648,41 @@ after2:
 loop3:
 	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+56(SB), Y4
-	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFNMADD231PS Y4, Y5, Y3
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VFNMADD231PS Y4, Y5, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VCVTPS2DQ    Y4, Y3
 	VPSRAD       $0x01, Y3, Y4
 	VPSLLD       $0x17, Y4, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VPSUBD       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	VMULPS       Y3, Y5, Y3
 	VMOVUPS      Y3, (AX)(BX*4)
@@ -5144,41 +16699,41 @@ after4:
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
 	VMASKMOVPS   (CX)(BX*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y0, Y4, Y0
-	VBROADCASTSS constants<>+52(SB), Y4
+	VBROADCASTSS constants<>+132(SB), Y4
 	VMINPS       Y0, Y4, Y0
-	VBROADCASTSS constants<>+56(SB), Y4
-	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y5
 	VFMADD231PS  Y0, Y5, Y4
-	VBROADCASTSS constants<>+56(SB), Y5
+	VBROADCASTSS constants<>+136(SB), Y5
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFNMADD231PS Y4, Y5, Y0
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VFNMADD231PS Y4, Y5, Y0
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
 	VFMADD213PS  Y6, Y0, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+152(SB), Y6
 	VFMADD213PS  Y6, Y0, Y5
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+156(SB), Y6
 	VFMADD213PS  Y6, Y0, Y5
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+160(SB), Y6
 	VFMADD213PS  Y6, Y0, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y0, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+68(SB), Y6
 	VFMADD213PS  Y6, Y0, Y5
 	VCVTPS2DQ    Y4, Y0
 	VPSRAD       $0x01, Y0, Y4
 	VPSLLD       $0x17, Y4, Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y7
 	VPADDD       Y7, Y6, Y6
 	VMULPS       Y6, Y5, Y5
 	VPSUBD       Y4, Y0, Y0
 	VPSLLD       $0x17, Y0, Y0
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y0, Y0
 	VMULPS       Y0, Y5, Y0
 	VMASKMOVPS   Y0, Y3, (AX)(BX*4)
@@ -5625,113 +17180,198 @@ DATA constants<>+32(SB)/4, $0x00007fff
 DATA constants<>+36(SB)/4, $0x00400000
 DATA constants<>+40(SB)/4, $0x80000000
 DATA constants<>+44(SB)/4, $0x7fffffff
-DATA constants<>+48(SB)/4, $0xc3160000
-DATA constants<>+52(SB)/4, $0x42c80000
-DATA constants<>+56(SB)/4, $0x4b40007f
-DATA constants<>+60(SB)/4, $0x3fb8aa3b
-DATA constants<>+64(SB)/4, $0x3f317200
-DATA constants<>+68(SB)/4, $0x35bfbe8e
-DATA constants<>+72(SB)/4, $0x3ab5ce2a
-DATA constants<>+76(SB)/4, $0x3c0912a2
-DATA constants<>+80(SB)/4, $0x3d2aab79
-DATA constants<>+84(SB)/4, $0x3e2aaa5a
-DATA constants<>+88(SB)/4, $0x3effffff
-DATA constants<>+92(SB)/4, $0x3f800000
-DATA constants<>+96(SB)/4, $0x00800000
-DATA constants<>+100(SB)/4, $0x4b000000
-DATA constants<>+104(SB)/4, $0x3f3504f3
-DATA constants<>+108(SB)/4, $0x41b80000
-DATA constants<>+112(SB)/4, $0x007fffff
-DATA constants<>+116(SB)/4, $0xbd9c18bf
-DATA constants<>+120(SB)/4, $0x3e042e00
-DATA constants<>+124(SB)/4, $0xbe07a08d
-DATA constants<>+128(SB)/4, $0x3e113756
-DATA constants<>+132(SB)/4, $0xbe2a12dc
-DATA constants<>+136(SB)/4, $0x3e4cd20a
-DATA constants<>+140(SB)/4, $0xbe800219
-DATA constants<>+144(SB)/4, $0x3eaaaaa8
-DATA constants<>+148(SB)/4, $0xbefffffc
-DATA constants<>+152(SB)/4, $0x7f800000
-DATA constants<>+156(SB)/4, $0xff800000
-DATA constants<>+160(SB)/4, $0x7fc00000
-DATA constants<>+164(SB)/4, $0x41200000
-DATA constants<>+168(SB)/4, $0x40000000
-DATA constants<>+172(SB)/4, $0x407eb852
-DATA constants<>+176(SB)/4, $0x4b400000
-DATA constants<>+180(SB)/4, $0x3ff0f0f1
-DATA constants<>+184(SB)/4, $0x3f080000
-DATA constants<>+188(SB)/4, $0x00000000
-DATA constants<>+192(SB)/4, $0xbcaa4387
-DATA constants<>+196(SB)/4, $0x3bda49fb
-DATA constants<>+200(SB)/4, $0x3c49173a
-DATA constants<>+204(SB)/4, $0xbbb9d4c2
-DATA constants<>+208(SB)/4, $0xbafba377
-DATA constants<>+212(SB)/4, $0x3a2ed5d6
-DATA constants<>+216(SB)/4, $0x3964d71e
-DATA constants<>+220(SB)/4, $0x37aa0f96
-DATA constants<>+224(SB)/4, $0x00000000
-DATA constants<>+228(SB)/4, $0xbd422116
-DATA constants<>+232(SB)/4, $0x3c175a5e
-DATA constants<>+236(SB)/4, $0x3c857de2
-DATA constants<>+240(SB)/4, $0xbb387c6d
-DATA constants<>+244(SB)/4, $0xba5dbd87
-DATA constants<>+248(SB)/4, $0x3957b9d9
-DATA constants<>+252(SB)/4, $0xbb16d3d4
-DATA constants<>+256(SB)/4, $0x3de5dd86
-DATA constants<>+260(SB)/4, $0xbaeddb2f
-DATA constants<>+264(SB)/4, $0xbd87b7c9
-DATA constants<>+268(SB)/4, $0xbba357e9
-DATA constants<>+272(SB)/4, $0x3c4cc4b1
-DATA constants<>+276(SB)/4, $0x3b79c6d1
-DATA constants<>+280(SB)/4, $0x39e02c19
-DATA constants<>+284(SB)/4, $0x37bb09c2
-DATA constants<>+288(SB)/4, $0x00000000
-DATA constants<>+292(SB)/4, $0x3e3bdafd
-DATA constants<>+296(SB)/4, $0x3d44dd24
-DATA constants<>+300(SB)/4, $0xbd49aa69
-DATA constants<>+304(SB)/4, $0xbcd6fbb0
-DATA constants<>+308(SB)/4, $0xbba138ab
-DATA constants<>+312(SB)/4, $0xb9f1c1f6
-DATA constants<>+316(SB)/4, $0x396b4411
-DATA constants<>+320(SB)/4, $0xbec0919c
-DATA constants<>+324(SB)/4, $0xbdfd035a
-DATA constants<>+328(SB)/4, $0x3e1caa45
-DATA constants<>+332(SB)/4, $0x3df7dc8e
-DATA constants<>+336(SB)/4, $0x3d075233
-DATA constants<>+340(SB)/4, $0x3b8b60ba
-DATA constants<>+344(SB)/4, $0x39935fbd
-DATA constants<>+348(SB)/4, $0x3725f5a3
-DATA constants<>+352(SB)/4, $0x00000000
-DATA constants<>+356(SB)/4, $0xbee772c8
-DATA constants<>+360(SB)/4, $0xbec68222
-DATA constants<>+364(SB)/4, $0xbe1139de
-DATA constants<>+368(SB)/4, $0xbcd6db0c
-DATA constants<>+372(SB)/4, $0xbb2930c2
-DATA constants<>+376(SB)/4, $0xb91037a3
-DATA constants<>+380(SB)/4, $0xb730f5df
-DATA constants<>+384(SB)/4, $0x3f906eba
-DATA constants<>+388(SB)/4, $0x3f59d57f
-DATA constants<>+392(SB)/4, $0x3ebad48d
-DATA constants<>+396(SB)/4, $0x3db63f32
-DATA constants<>+400(SB)/4, $0x3c4a3127
-DATA constants<>+404(SB)/4, $0x3a7f20e7
-DATA constants<>+408(SB)/4, $0x383711b4
-DATA constants<>+412(SB)/4, $0x35956772
+DATA constants<>+48(SB)/4, $0x00800000
+DATA constants<>+52(SB)/4, $0x4b000000
+DATA constants<>+56(SB)/4, $0x3f3504f3
+DATA constants<>+60(SB)/4, $0x41b80000
+DATA constants<>+64(SB)/4, $0x007fffff
+DATA constants<>+68(SB)/4, $0x3f800000
+DATA constants<>+72(SB)/4, $0x40000000
+DATA constants<>+76(SB)/4, $0x3f317200
+DATA constants<>+80(SB)/4, $0x35bfbe8e
+DATA constants<>+84(SB)/4, $0x3e78a03e
+DATA constants<>+88(SB)/4, $0x3e91e9e8
+DATA constants<>+92(SB)/4, $0x3eccce13
+DATA constants<>+96(SB)/4, $0x3f2aaaaa
+DATA constants<>+100(SB)/4, $0x7f800000
+DATA constants<>+104(SB)/4, $0xff800000
+DATA constants<>+108(SB)/4, $0x7fc00000
+DATA constants<>+112(SB)/4, $0xff7fffff
+DATA constants<>+116(SB)/4, $0x7f7fffff
+DATA constants<>+120(SB)/4, $0xba800000
+DATA constants<>+124(SB)/4, $0x3a800000
+DATA constants<>+128(SB)/4, $0xc3160000
+DATA constants<>+132(SB)/4, $0x42c80000
+DATA constants<>+136(SB)/4, $0x4b40007f
+DATA constants<>+140(SB)/4, $0x3fb8aa3b
+DATA constants<>+144(SB)/4, $0x3ab5ce2a
+DATA constants<>+148(SB)/4, $0x3c0912a2
+DATA constants<>+152(SB)/4, $0x3d2aab79
+DATA constants<>+156(SB)/4, $0x3e2aaa5a
+DATA constants<>+160(SB)/4, $0x3effffff
+DATA constants<>+164(SB)/4, $0x3f000000
+DATA constants<>+168(SB)/4, $0x49800000
+DATA constants<>+172(SB)/4, $0x7b800000
+DATA constants<>+176(SB)/4, $0x67800000
+DATA constants<>+180(SB)/4, $0x53800000
+DATA constants<>+184(SB)/4, $0xbb1c6f2b
+DATA constants<>+188(SB)/4, $0x3c5d4fb3
+DATA constants<>+192(SB)/4, $0xbd12ee09
+DATA constants<>+196(SB)/4, $0x3d8000e3
+DATA constants<>+200(SB)/4, $0xbdb14afc
+DATA constants<>+204(SB)/4, $0x3de1f8b4
+DATA constants<>+208(SB)/4, $0xbe123669
+DATA constants<>+212(SB)/4, $0x3e4ccc1e
+DATA constants<>+216(SB)/4, $0xbeaaaaaa
+DATA constants<>+220(SB)/4, $0x3fc90fdb
+DATA constants<>+224(SB)/4, $0x40490fdb
+DATA constants<>+228(SB)/4, $0x4b400000
+DATA constants<>+232(SB)/4, $0x3f22f983
+DATA constants<>+236(SB)/4, $0xb33bbd2e
+DATA constants<>+240(SB)/4, $0xa6f72ced
+DATA constants<>+244(SB)/4, $0x47800000
+DATA constants<>+248(SB)/4, $0x00000076
+DATA constants<>+252(SB)/4, $0x0000001f
+DATA constants<>+256(SB)/4, $0x00000000
+DATA constants<>+260(SB)/4, $0x28be60db
+DATA constants<>+264(SB)/4, $0x9391054a
+DATA constants<>+268(SB)/4, $0x7f09d5f4
+DATA constants<>+272(SB)/4, $0x7d4d3770
+DATA constants<>+276(SB)/4, $0x36d8a566
+DATA constants<>+280(SB)/4, $0x4f10e410
+DATA constants<>+284(SB)/4, $0x7f9458ea
+DATA constants<>+288(SB)/4, $0x00000020
+DATA constants<>+292(SB)/4, $0x20000000
+DATA constants<>+296(SB)/4, $0xffffffc0
+DATA constants<>+300(SB)/4, $0x0000003f
+DATA constants<>+304(SB)/4, $0x30000000
+DATA constants<>+308(SB)/4, $0x30c90fdb
+DATA constants<>+312(SB)/4, $0xa43bbd2e
+DATA constants<>+316(SB)/4, $0x3636dee3
+DATA constants<>+320(SB)/4, $0xb95009d3
+DATA constants<>+324(SB)/4, $0x3c088887
+DATA constants<>+328(SB)/4, $0xbe2aaaab
+DATA constants<>+332(SB)/4, $0x37cdec2c
+DATA constants<>+336(SB)/4, $0xbab60969
+DATA constants<>+340(SB)/4, $0x3d2aaaaa
+DATA constants<>+344(SB)/4, $0xbf000000
+DATA constants<>+348(SB)/4, $0x407eb852
+DATA constants<>+352(SB)/4, $0x3ff0f0f1
+DATA constants<>+356(SB)/4, $0x3f080000
+DATA constants<>+360(SB)/4, $0x00000000
+DATA constants<>+364(SB)/4, $0x00000000
+DATA constants<>+368(SB)/4, $0x00000000
+DATA constants<>+372(SB)/4, $0x00000000
+DATA constants<>+376(SB)/4, $0x00000000
+DATA constants<>+380(SB)/4, $0x00000000
+DATA constants<>+384(SB)/4, $0xbcaa4387
+DATA constants<>+388(SB)/4, $0x3bda49fb
+DATA constants<>+392(SB)/4, $0x3c49173a
+DATA constants<>+396(SB)/4, $0xbbb9d4c2
+DATA constants<>+400(SB)/4, $0xbafba377
+DATA constants<>+404(SB)/4, $0x3a2ed5d6
+DATA constants<>+408(SB)/4, $0x3964d71e
+DATA constants<>+412(SB)/4, $0x37aa0f96
 DATA constants<>+416(SB)/4, $0x00000000
-DATA constants<>+420(SB)/4, $0x3f0c2ad3
-DATA constants<>+424(SB)/4, $0x3f5df788
-DATA constants<>+428(SB)/4, $0x3f79cde1
-DATA constants<>+432(SB)/4, $0x3f7f5211
-DATA constants<>+436(SB)/4, $0x3f7ff4b5
-DATA constants<>+440(SB)/4, $0x3f7fff92
-DATA constants<>+444(SB)/4, $0x3f7ffffe
-DATA constants<>+448(SB)/4, $0x3e78a03e
-DATA constants<>+452(SB)/4, $0x3e91e9e8
-DATA constants<>+456(SB)/4, $0x3eccce13
-DATA constants<>+460(SB)/4, $0x3f2aaaaa
-DATA constants<>+464(SB)/4, $0xff7fffff
-DATA constants<>+468(SB)/4, $0x7f7fffff
-DATA constants<>+472(SB)/4, $0xba800000
-DATA constants<>+476(SB)/4, $0x3a800000
-DATA constants<>+480(SB)/4, $0x3f000000
-GLOBL constants<>(SB), RODATA|NOPTR, $484
+DATA constants<>+420(SB)/4, $0xbd422116
+DATA constants<>+424(SB)/4, $0x3c175a5e
+DATA constants<>+428(SB)/4, $0x3c857de2
+DATA constants<>+432(SB)/4, $0xbb387c6d
+DATA constants<>+436(SB)/4, $0xba5dbd87
+DATA constants<>+440(SB)/4, $0x3957b9d9
+DATA constants<>+444(SB)/4, $0xbb16d3d4
+DATA constants<>+448(SB)/4, $0x3de5dd86
+DATA constants<>+452(SB)/4, $0xbaeddb2f
+DATA constants<>+456(SB)/4, $0xbd87b7c9
+DATA constants<>+460(SB)/4, $0xbba357e9
+DATA constants<>+464(SB)/4, $0x3c4cc4b1
+DATA constants<>+468(SB)/4, $0x3b79c6d1
+DATA constants<>+472(SB)/4, $0x39e02c19
+DATA constants<>+476(SB)/4, $0x37bb09c2
+DATA constants<>+480(SB)/4, $0x00000000
+DATA constants<>+484(SB)/4, $0x3e3bdafd
+DATA constants<>+488(SB)/4, $0x3d44dd24
+DATA constants<>+492(SB)/4, $0xbd49aa69
+DATA constants<>+496(SB)/4, $0xbcd6fbb0
+DATA constants<>+500(SB)/4, $0xbba138ab
+DATA constants<>+504(SB)/4, $0xb9f1c1f6
+DATA constants<>+508(SB)/4, $0x396b4411
+DATA constants<>+512(SB)/4, $0xbec0919c
+DATA constants<>+516(SB)/4, $0xbdfd035a
+DATA constants<>+520(SB)/4, $0x3e1caa45
+DATA constants<>+524(SB)/4, $0x3df7dc8e
+DATA constants<>+528(SB)/4, $0x3d075233
+DATA constants<>+532(SB)/4, $0x3b8b60ba
+DATA constants<>+536(SB)/4, $0x39935fbd
+DATA constants<>+540(SB)/4, $0x3725f5a3
+DATA constants<>+544(SB)/4, $0x00000000
+DATA constants<>+548(SB)/4, $0xbee772c8
+DATA constants<>+552(SB)/4, $0xbec68222
+DATA constants<>+556(SB)/4, $0xbe1139de
+DATA constants<>+560(SB)/4, $0xbcd6db0c
+DATA constants<>+564(SB)/4, $0xbb2930c2
+DATA constants<>+568(SB)/4, $0xb91037a3
+DATA constants<>+572(SB)/4, $0xb730f5df
+DATA constants<>+576(SB)/4, $0x3f906eba
+DATA constants<>+580(SB)/4, $0x3f59d57f
+DATA constants<>+584(SB)/4, $0x3ebad48d
+DATA constants<>+588(SB)/4, $0x3db63f32
+DATA constants<>+592(SB)/4, $0x3c4a3127
+DATA constants<>+596(SB)/4, $0x3a7f20e7
+DATA constants<>+600(SB)/4, $0x383711b4
+DATA constants<>+604(SB)/4, $0x35956772
+DATA constants<>+608(SB)/4, $0x00000000
+DATA constants<>+612(SB)/4, $0x3f0c2ad3
+DATA constants<>+616(SB)/4, $0x3f5df788
+DATA constants<>+620(SB)/4, $0x3f79cde1
+DATA constants<>+624(SB)/4, $0x3f7f5211
+DATA constants<>+628(SB)/4, $0x3f7ff4b5
+DATA constants<>+632(SB)/4, $0x3f7fff92
+DATA constants<>+636(SB)/4, $0x3f7ffffe
+DATA constants<>+640(SB)/4, $0x41280000
+DATA constants<>+644(SB)/4, $0xb8838df9
+DATA constants<>+648(SB)/4, $0xba6619a8
+DATA constants<>+652(SB)/4, $0xbad10464
+DATA constants<>+656(SB)/4, $0x3b8f0d0e
+DATA constants<>+660(SB)/4, $0x3c543be8
+DATA constants<>+664(SB)/4, $0xbcee9416
+DATA constants<>+668(SB)/4, $0xbda26bd8
+DATA constants<>+672(SB)/4, $0x3ed099f3
+DATA constants<>+676(SB)/4, $0xbf3d4ee3
+DATA constants<>+680(SB)/4, $0x3f0dd01c
+DATA constants<>+684(SB)/4, $0xc3200000
+DATA constants<>+688(SB)/4, $0x43020000
+DATA constants<>+692(SB)/4, $0x3f317218
+DATA constants<>+696(SB)/4, $0xc1a00000
+DATA constants<>+700(SB)/4, $0x42b20000
+DATA constants<>+704(SB)/4, $0x3950951a
+DATA constants<>+708(SB)/4, $0x3ab6a488
+DATA constants<>+712(SB)/4, $0x3c088870
+DATA constants<>+716(SB)/4, $0x3d2aaa72
+DATA constants<>+720(SB)/4, $0x3e2aaaab
+DATA constants<>+724(SB)/4, $0x30800000
+DATA constants<>+728(SB)/4, $0xbd9c18bf
+DATA constants<>+732(SB)/4, $0x3e042e00
+DATA constants<>+736(SB)/4, $0xbe07a08d
+DATA constants<>+740(SB)/4, $0x3e113756
+DATA constants<>+744(SB)/4, $0xbe2a12dc
+DATA constants<>+748(SB)/4, $0x3e4cd20a
+DATA constants<>+752(SB)/4, $0xbe800219
+DATA constants<>+756(SB)/4, $0x3eaaaaa8
+DATA constants<>+760(SB)/4, $0xbefffffc
+DATA constants<>+764(SB)/4, $0x369a84fc
+DATA constants<>+768(SB)/4, $0x3ede5bd9
+DATA constants<>+772(SB)/4, $0x3e9a2000
+DATA constants<>+776(SB)/4, $0x41200000
+DATA constants<>+780(SB)/4, $0xc3000000
+DATA constants<>+784(SB)/4, $0x42fe0000
+DATA constants<>+788(SB)/4, $0x000000ff
+DATA constants<>+792(SB)/4, $0x437f0000
+DATA constants<>+796(SB)/4, $0xc7000000
+DATA constants<>+800(SB)/4, $0x46fffe00
+DATA constants<>+804(SB)/4, $0x0000ffff
+DATA constants<>+808(SB)/4, $0x477fff00
+DATA constants<>+812(SB)/4, $0x4f000000
+DATA constants<>+816(SB)/4, $0xffffffff
+DATA constants<>+820(SB)/4, $0x01010101
+GLOBL constants<>(SB), RODATA|NOPTR, $824

@@ -8,37 +8,125 @@ import "github.com/ingot/ingot/tensor/driver"
 
 var avx512 = set{
 	kernels: map[signature]Kernel{
-		{driver.OpCast, driver.F16, driver.F32}:  castF16ToF32AVX512,
-		{driver.OpCast, driver.F32, driver.F16}:  castF32ToF16AVX512,
-		{driver.OpCast, driver.BF16, driver.F32}: castBF16ToF32AVX512,
-		{driver.OpCast, driver.F32, driver.BF16}: castF32ToBF16AVX512,
-		{driver.OpCast, driver.Bool, driver.F32}: castBoolToF32AVX512,
-		{driver.OpCast, driver.I32, driver.F32}:  castI32ToF32AVX512,
-		{driver.OpCast, driver.F32, driver.Bool}: castF32ToBoolAVX512,
-		{driver.OpNeg, driver.F32, driver.F32}:   negAVX512,
-		{driver.OpAbs, driver.F32, driver.F32}:   absAVX512,
-		{driver.OpFloor, driver.F32, driver.F32}: floorAVX512,
-		{driver.OpSqrt, driver.F32, driver.F32}:  sqrtAVX512,
-		{driver.OpExp, driver.F32, driver.F32}:   expAVX512,
-		{driver.OpLog, driver.F32, driver.F32}:   logAVX512,
-		{driver.OpLog1p, driver.F32, driver.F32}: log1pAVX512,
-		{driver.OpTanh, driver.F32, driver.F32}:  tanhAVX512,
-		{driver.OpErf, driver.F32, driver.F32}:   erfAVX512,
-		{driver.OpNot, driver.Bool, driver.Bool}: notAVX512,
-		{driver.OpAdd, driver.F32, driver.F32}:   addAVX512,
-		{driver.OpSub, driver.F32, driver.F32}:   subAVX512,
-		{driver.OpMul, driver.F32, driver.F32}:   mulAVX512,
-		{driver.OpDiv, driver.F32, driver.F32}:   divAVX512,
-		{driver.OpMax, driver.F32, driver.F32}:   maxAVX512,
-		{driver.OpMin, driver.F32, driver.F32}:   minAVX512,
-		{driver.OpAnd, driver.Bool, driver.Bool}: andAVX512,
-		{driver.OpOr, driver.Bool, driver.Bool}:  orAVX512,
-		{driver.OpEq, driver.F32, driver.Bool}:   eqAVX512,
-		{driver.OpLt, driver.F32, driver.Bool}:   ltAVX512,
-		{driver.OpLe, driver.F32, driver.Bool}:   leAVX512,
-		{driver.OpPow, driver.F32, driver.F32}:   powAVX512,
-		{driver.OpWhere, driver.F32, driver.F32}: whereAVX512,
+		{driver.OpCast, driver.F16, driver.F32}:     castF16ToF32AVX512,
+		{driver.OpCast, driver.F32, driver.F16}:     castF32ToF16AVX512,
+		{driver.OpCast, driver.BF16, driver.F32}:    castBF16ToF32AVX512,
+		{driver.OpCast, driver.F32, driver.BF16}:    castF32ToBF16AVX512,
+		{driver.OpCast, driver.Bool, driver.F32}:    castBoolToF32AVX512,
+		{driver.OpCast, driver.Bool, driver.I32}:    castBoolToI32AVX512,
+		{driver.OpCast, driver.I32, driver.Bool}:    castI32ToBoolAVX512,
+		{driver.OpCast, driver.F32, driver.Bool}:    castF32ToBoolAVX512,
+		{driver.OpNeg, driver.F32, driver.F32}:      negF32AVX512,
+		{driver.OpAbs, driver.F32, driver.F32}:      absF32AVX512,
+		{driver.OpFloor, driver.F32, driver.F32}:    floorF32AVX512,
+		{driver.OpCeil, driver.F32, driver.F32}:     ceilF32AVX512,
+		{driver.OpTrunc, driver.F32, driver.F32}:    truncF32AVX512,
+		{driver.OpRound, driver.F32, driver.F32}:    roundF32AVX512,
+		{driver.OpSqrt, driver.F32, driver.F32}:     sqrtF32AVX512,
+		{driver.OpAdd, driver.F32, driver.F32}:      addF32AVX512,
+		{driver.OpSub, driver.F32, driver.F32}:      subF32AVX512,
+		{driver.OpMul, driver.F32, driver.F32}:      mulF32AVX512,
+		{driver.OpDiv, driver.F32, driver.F32}:      divF32AVX512,
+		{driver.OpMax, driver.F32, driver.F32}:      maxF32AVX512,
+		{driver.OpMin, driver.F32, driver.F32}:      minF32AVX512,
+		{driver.OpCopySign, driver.F32, driver.F32}: copysignF32AVX512,
+		{driver.OpEq, driver.F32, driver.Bool}:      eqF32AVX512,
+		{driver.OpLt, driver.F32, driver.Bool}:      ltF32AVX512,
+		{driver.OpLe, driver.F32, driver.Bool}:      leF32AVX512,
+		{driver.OpEq, driver.I32, driver.Bool}:      eqI32AVX512,
+		{driver.OpLt, driver.I32, driver.Bool}:      ltI32AVX512,
+		{driver.OpLe, driver.I32, driver.Bool}:      leI32AVX512,
+		{driver.OpPow, driver.F32, driver.F32}:      powF32AVX512,
+		{driver.OpRem, driver.F32, driver.F32}:      remF32AVX512,
+		{driver.OpAtan2, driver.F32, driver.F32}:    atan2F32AVX512,
+		{driver.OpWhere, driver.U32, driver.U32}:    whereU32AVX512,
+		{driver.OpWhere, driver.U16, driver.U16}:    whereU16AVX512,
+		{driver.OpWhere, driver.U8, driver.U8}:      whereU8AVX512,
+		{driver.OpCos, driver.F32, driver.F32}:      cosF32AVX512,
+		{driver.OpErf, driver.F32, driver.F32}:      erfF32AVX512,
+		{driver.OpErfc, driver.F32, driver.F32}:     erfcF32AVX512,
+		{driver.OpExp, driver.F32, driver.F32}:      expF32AVX512,
+		{driver.OpExp2, driver.F32, driver.F32}:     exp2F32AVX512,
+		{driver.OpExpm1, driver.F32, driver.F32}:    expm1F32AVX512,
+		{driver.OpLog, driver.F32, driver.F32}:      logF32AVX512,
+		{driver.OpLog10, driver.F32, driver.F32}:    log10F32AVX512,
+		{driver.OpLog1p, driver.F32, driver.F32}:    log1pF32AVX512,
+		{driver.OpLog2, driver.F32, driver.F32}:     log2F32AVX512,
+		{driver.OpSin, driver.F32, driver.F32}:      sinF32AVX512,
+		{driver.OpTan, driver.F32, driver.F32}:      tanF32AVX512,
+		{driver.OpTanh, driver.F32, driver.F32}:     tanhF32AVX512,
+		{driver.OpCast, driver.F32, driver.I8}:      castF32ToI8AVX512,
+		{driver.OpCast, driver.I8, driver.F32}:      castI8ToF32AVX512,
+		{driver.OpCast, driver.F32, driver.U8}:      castF32ToU8AVX512,
+		{driver.OpCast, driver.U8, driver.F32}:      castU8ToF32AVX512,
+		{driver.OpCast, driver.F32, driver.I16}:     castF32ToI16AVX512,
+		{driver.OpCast, driver.I16, driver.F32}:     castI16ToF32AVX512,
+		{driver.OpCast, driver.F32, driver.U16}:     castF32ToU16AVX512,
+		{driver.OpCast, driver.U16, driver.F32}:     castU16ToF32AVX512,
+		{driver.OpCast, driver.F32, driver.I32}:     castF32ToI32AVX512,
+		{driver.OpCast, driver.I32, driver.F32}:     castI32ToF32AVX512,
 	},
+	packed: map[signature]Kernel{
+		{driver.OpNot, driver.Bool, driver.Bool}: notBoolAVX512,
+		{driver.OpEq, driver.Bool, driver.Bool}:  eqBoolAVX512,
+		{driver.OpNot, driver.U8, driver.U8}:     notU8AVX512,
+		{driver.OpNot, driver.U16, driver.U16}:   notU16AVX512,
+		{driver.OpNot, driver.U32, driver.U32}:   notU32AVX512,
+		{driver.OpNot, driver.U64, driver.U64}:   notU64AVX512,
+		{driver.OpNeg, driver.U8, driver.U8}:     negU8AVX512,
+		{driver.OpNeg, driver.U16, driver.U16}:   negU16AVX512,
+		{driver.OpNeg, driver.U32, driver.U32}:   negU32AVX512,
+		{driver.OpNeg, driver.U64, driver.U64}:   negU64AVX512,
+		{driver.OpAbs, driver.I8, driver.I8}:     absI8AVX512,
+		{driver.OpAbs, driver.I16, driver.I16}:   absI16AVX512,
+		{driver.OpAbs, driver.I32, driver.I32}:   absI32AVX512,
+		{driver.OpAnd, driver.U8, driver.U8}:     andU8AVX512,
+		{driver.OpAnd, driver.U16, driver.U16}:   andU16AVX512,
+		{driver.OpAnd, driver.U32, driver.U32}:   andU32AVX512,
+		{driver.OpAnd, driver.U64, driver.U64}:   andU64AVX512,
+		{driver.OpOr, driver.U8, driver.U8}:      orU8AVX512,
+		{driver.OpOr, driver.U16, driver.U16}:    orU16AVX512,
+		{driver.OpOr, driver.U32, driver.U32}:    orU32AVX512,
+		{driver.OpOr, driver.U64, driver.U64}:    orU64AVX512,
+		{driver.OpXor, driver.U8, driver.U8}:     xorU8AVX512,
+		{driver.OpXor, driver.U16, driver.U16}:   xorU16AVX512,
+		{driver.OpXor, driver.U32, driver.U32}:   xorU32AVX512,
+		{driver.OpXor, driver.U64, driver.U64}:   xorU64AVX512,
+		{driver.OpAdd, driver.U8, driver.U8}:     addU8AVX512,
+		{driver.OpAdd, driver.U16, driver.U16}:   addU16AVX512,
+		{driver.OpAdd, driver.U32, driver.U32}:   addU32AVX512,
+		{driver.OpAdd, driver.U64, driver.U64}:   addU64AVX512,
+		{driver.OpSub, driver.U8, driver.U8}:     subU8AVX512,
+		{driver.OpSub, driver.U16, driver.U16}:   subU16AVX512,
+		{driver.OpSub, driver.U32, driver.U32}:   subU32AVX512,
+		{driver.OpSub, driver.U64, driver.U64}:   subU64AVX512,
+		{driver.OpMul, driver.U16, driver.U16}:   mulU16AVX512,
+		{driver.OpMul, driver.U32, driver.U32}:   mulU32AVX512,
+		{driver.OpMax, driver.I8, driver.I8}:     maxI8AVX512,
+		{driver.OpMax, driver.I16, driver.I16}:   maxI16AVX512,
+		{driver.OpMax, driver.I32, driver.I32}:   maxI32AVX512,
+		{driver.OpMax, driver.U8, driver.U8}:     maxU8AVX512,
+		{driver.OpMax, driver.U16, driver.U16}:   maxU16AVX512,
+		{driver.OpMax, driver.U32, driver.U32}:   maxU32AVX512,
+		{driver.OpMin, driver.I8, driver.I8}:     minI8AVX512,
+		{driver.OpMin, driver.I16, driver.I16}:   minI16AVX512,
+		{driver.OpMin, driver.I32, driver.I32}:   minI32AVX512,
+		{driver.OpMin, driver.U8, driver.U8}:     minU8AVX512,
+		{driver.OpMin, driver.U16, driver.U16}:   minU16AVX512,
+		{driver.OpMin, driver.U32, driver.U32}:   minU32AVX512,
+		{driver.OpShl, driver.U32, driver.U32}:   shlU32AVX512,
+		{driver.OpShl, driver.U64, driver.U64}:   shlU64AVX512,
+		{driver.OpShr, driver.U32, driver.U32}:   shrU32AVX512,
+		{driver.OpShr, driver.U64, driver.U64}:   shrU64AVX512,
+		{driver.OpShr, driver.I32, driver.I32}:   shrI32AVX512,
+		{driver.OpSqrt, driver.F64, driver.F64}:  sqrtF64AVX512,
+		{driver.OpAdd, driver.F64, driver.F64}:   addF64AVX512,
+		{driver.OpSub, driver.F64, driver.F64}:   subF64AVX512,
+		{driver.OpMul, driver.F64, driver.F64}:   mulF64AVX512,
+		{driver.OpDiv, driver.F64, driver.F64}:   divF64AVX512,
+	},
+	move: moveAVX512,
+	fill: fillAVX512,
 	lines: Lines[float32]{
 		Sum:       sumLineAVX512,
 		Product:   productLineAVX512,
@@ -69,79 +157,337 @@ func castF32ToBF16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 func castBoolToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func castI32ToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func castBoolToI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI32ToBoolAVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func castF32ToBoolAVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func negAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func negF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func absAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func absF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func floorAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func floorF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func sqrtAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func ceilF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func expAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func truncF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func logAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func roundF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func log1pAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func sqrtF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func tanhAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func addF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func erfAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func subF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func notAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func mulF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func addAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func divF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func subAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func maxF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func mulAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func minF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func divAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func copysignF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func maxAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func eqF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func minAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func ltF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func andAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func leF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func orAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func eqI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func eqAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func ltI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func ltAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func leI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func leAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func powF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func powAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func remF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func whereAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+func atan2F32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func whereU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func whereU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func whereU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func cosF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func erfF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func erfcF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func expF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func exp2F32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func expm1F32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func logF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func log10F32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func log1pF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func log2F32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func sinF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func tanF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func tanhF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToI8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI8ToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castU8ToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToI16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI16ToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castU16ToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castF32ToI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func castI32ToF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notBoolAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func eqBoolAVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func notU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func negU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func absI8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func absI16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func absI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func andU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func orU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func xorU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func mulU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func mulU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxI8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxI16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func maxU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minI8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minI16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minU8AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minU16AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func minU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shlU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shlU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shrU32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shrU64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func shrI32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func sqrtF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func addF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func subF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func mulF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func divF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func moveAVX512(dst, src pointer, n int)
+
+//go:noescape
+func fillAVX512(dst pointer, pattern uint64, n int)
 
 //go:noescape
 func sumLineAVX512(x []float32) float32

@@ -277,9 +277,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func castI32ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·castI32ToF32AVX512(SB), NOSPLIT, $0-48
+// func castBoolToI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·castBoolToI32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -288,17 +288,13 @@ TEXT ·castI32ToF32AVX512(SB), NOSPLIT, $0-48
 	JL   after3
 
 loop2:
-	VMOVUPS   (DX)(BX*4), Z0
-	VCVTDQ2PS Z0, Z0
+	VPMOVZXBD (DX)(BX*1), Z0
 	VMOVUPS   Z0, (AX)(BX*4)
-	VMOVUPS   64(DX)(BX*4), Z0
-	VCVTDQ2PS Z0, Z0
+	VPMOVZXBD 16(DX)(BX*1), Z0
 	VMOVUPS   Z0, 64(AX)(BX*4)
-	VMOVUPS   128(DX)(BX*4), Z0
-	VCVTDQ2PS Z0, Z0
+	VPMOVZXBD 32(DX)(BX*1), Z0
 	VMOVUPS   Z0, 128(AX)(BX*4)
-	VMOVUPS   192(DX)(BX*4), Z0
-	VCVTDQ2PS Z0, Z0
+	VPMOVZXBD 48(DX)(BX*1), Z0
 	VMOVUPS   Z0, 192(AX)(BX*4)
 	ADDQ      $0x40, BX
 	SUBQ      $0x40, CX
@@ -310,12 +306,50 @@ after3:
 	JL   after5
 
 loop4:
-	VMOVUPS   (DX)(BX*4), Z0
-	VCVTDQ2PS Z0, Z0
+	VPMOVZXBD (DX)(BX*1), Z0
 	VMOVUPS   Z0, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	SUBQ      $0x10, CX
 	JGE       loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS constants<>+0(SB), Z0
+	VMOVDQU8     (DX)(BX*1), K1, X0
+	VPMOVZXBD    X0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castI32ToBoolAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·castI32ToBoolAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(BX*4), Z0
+	VPCMPEQD Z1, Z0, K1
+	VMOVAPS  Z2, Z0
+	VMOVAPS  Z1, K1, Z0
+	VPMOVDB  Z0, X0
+	VMOVUPS  X0, (AX)(BX*1)
+	ADDQ     $0x10, BX
+	SUBQ     $0x10, CX
+	JGE      loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -324,12 +358,20 @@ after5:
 	BZHIL     CX, SI, SI
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z0
-	VCVTDQ2PS Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(BX*4)
+	VPCMPEQD  Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
 
 done6:
 	VZEROUPPER
 	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+8(SB), Z2
+	JMP          start3
 
 // func castF32ToBoolAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
@@ -377,9 +419,9 @@ constants2:
 	VBROADCASTSS constants<>+8(SB), Z2
 	JMP          start3
 
-// func negAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func negF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·negAVX512(SB), NOSPLIT, $0-48
+TEXT ·negF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -437,9 +479,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func absAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func absF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·absAVX512(SB), NOSPLIT, $0-48
+TEXT ·absF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -497,9 +539,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func floorAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func floorF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·floorAVX512(SB), NOSPLIT, $0-48
+TEXT ·floorF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -551,9 +593,171 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sqrtAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func ceilF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·sqrtAVX512(SB), NOSPLIT, $0-48
+TEXT ·ceilF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VMOVUPS     (DX)(BX*4), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	VMOVUPS     64(DX)(BX*4), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, 64(AX)(BX*4)
+	VMOVUPS     128(DX)(BX*4), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, 128(AX)(BX*4)
+	VMOVUPS     192(DX)(BX*4), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, 192(AX)(BX*4)
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, CX
+	JGE         loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS     (DX)(BX*4), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ        $0x10, CX
+	JZ          done6
+	MOVL        $0x0000ffff, SI
+	BZHIL       CX, SI, SI
+	KMOVW       SI, K1
+	VMOVUPS.Z   (DX)(BX*4), K1, Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func truncF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·truncF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VMOVUPS     (DX)(BX*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	VMOVUPS     64(DX)(BX*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 64(AX)(BX*4)
+	VMOVUPS     128(DX)(BX*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 128(AX)(BX*4)
+	VMOVUPS     192(DX)(BX*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 192(AX)(BX*4)
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, CX
+	JGE         loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS     (DX)(BX*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ        $0x10, CX
+	JZ          done6
+	MOVL        $0x0000ffff, SI
+	BZHIL       CX, SI, SI
+	KMOVW       SI, K1
+	VMOVUPS.Z   (DX)(BX*4), K1, Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func roundF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·roundF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VMOVUPS     (DX)(BX*4), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	VMOVUPS     64(DX)(BX*4), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, 64(AX)(BX*4)
+	VMOVUPS     128(DX)(BX*4), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, 128(AX)(BX*4)
+	VMOVUPS     192(DX)(BX*4), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, 192(AX)(BX*4)
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, CX
+	JGE         loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS     (DX)(BX*4), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ        $0x10, CX
+	JZ          done6
+	MOVL        $0x0000ffff, SI
+	BZHIL       CX, SI, SI
+	KMOVW       SI, K1
+	VMOVUPS.Z   (DX)(BX*4), K1, Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func sqrtF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -589,629 +793,9 @@ done6:
 constants2:
 	JMP start3
 
-// func expAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·expAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	JMP  constants2
-
-start3:
-	XORL DI, DI
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VMOVUPS      (DX)(DI*4), Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMOVAPS      Z3, Z13
-	VFMADD231PS  Z0, Z4, Z13
-	VSUBPS       Z3, Z13, Z13
-	VFNMADD231PS Z13, Z5, Z0
-	VFNMADD231PS Z13, Z6, Z0
-	VMOVAPS      Z7, Z14
-	VFMADD213PS  Z8, Z0, Z14
-	VFMADD213PS  Z9, Z0, Z14
-	VFMADD213PS  Z10, Z0, Z14
-	VFMADD213PS  Z11, Z0, Z14
-	VFMADD213PS  Z12, Z0, Z14
-	VFMADD213PS  Z12, Z0, Z14
-	VSCALEFPS    Z13, Z14, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	SUBQ         $0x10, CX
-	JGE          loop4
-
-after5:
-	ADDQ         $0x10, CX
-	JZ           done6
-	MOVL         $0x0000ffff, R8
-	BZHIL        CX, R8, R8
-	KMOVW        R8, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMOVAPS      Z3, Z1
-	VFMADD231PS  Z0, Z4, Z1
-	VSUBPS       Z3, Z1, Z1
-	VFNMADD231PS Z1, Z5, Z0
-	VFNMADD231PS Z1, Z6, Z0
-	VMOVAPS      Z7, Z2
-	VFMADD213PS  Z8, Z0, Z2
-	VFMADD213PS  Z9, Z0, Z2
-	VFMADD213PS  Z10, Z0, Z2
-	VFMADD213PS  Z11, Z0, Z2
-	VFMADD213PS  Z12, Z0, Z2
-	VFMADD213PS  Z12, Z0, Z2
-	VSCALEFPS    Z1, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	VBROADCASTSS constants<>+24(SB), Z1
-	VBROADCASTSS constants<>+28(SB), Z2
-	VBROADCASTSS constants<>+32(SB), Z3
-	VBROADCASTSS constants<>+36(SB), Z4
-	VBROADCASTSS constants<>+40(SB), Z5
-	VBROADCASTSS constants<>+44(SB), Z6
-	VBROADCASTSS constants<>+48(SB), Z7
-	VBROADCASTSS constants<>+52(SB), Z8
-	VBROADCASTSS constants<>+56(SB), Z9
-	VBROADCASTSS constants<>+60(SB), Z10
-	VBROADCASTSS constants<>+64(SB), Z11
-	VBROADCASTSS constants<>+68(SB), Z12
-	JMP          start3
-
-// func logAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·logAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	JMP  constants2
-
-start3:
-	XORL DI, DI
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VMOVUPS      (DX)(DI*4), Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VCMPPS       $0x01, Z2, Z0, K1
-	VMULPS       Z3, Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z4, K1, Z5
-	VPSUBD       Z6, Z5, Z4
-	VPSRAD       $0x17, Z4, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMOVAPS      Z1, Z21
-	VMOVAPS      Z7, K1, Z21
-	VSUBPS       Z21, Z5, Z5
-	VANDPS       Z8, Z4, Z4
-	VPADDD       Z6, Z4, Z4
-	VSUBPS       Z9, Z4, Z4
-	VMOVAPS      Z10, Z21
-	VFMADD213PS  Z11, Z4, Z21
-	VFMADD213PS  Z12, Z4, Z21
-	VFMADD213PS  Z13, Z4, Z21
-	VFMADD213PS  Z14, Z4, Z21
-	VFMADD213PS  Z15, Z4, Z21
-	VFMADD213PS  Z16, Z4, Z21
-	VFMADD213PS  Z17, Z4, Z21
-	VFMADD213PS  Z18, Z4, Z21
-	VMULPS       Z4, Z21, Z21
-	VMOVAPS      Z1, Z22
-	VFMADD231PS  Z5, Z19, Z22
-	VFMADD231PS  Z21, Z4, Z22
-	VADDPS       Z22, Z4, Z4
-	VFMADD231PS  Z5, Z20, Z4
-	VBROADCASTSS constants<>+72(SB), Z5
-	VCMPPS       $0x01, Z5, Z0, K1
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z4, K1, Z5
-	VCMPPS       $0x00, Z1, Z0, K1
-	VMOVAPS      Z5, Z4
-	VBROADCASTSS constants<>+76(SB), Z5
-	VMOVAPS      Z5, K1, Z4
-	VCMPPS       $0x01, Z1, Z0, K1
-	VMOVAPS      Z4, Z0
-	VBROADCASTSS constants<>+80(SB), Z4
-	VMOVAPS      Z4, K1, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	SUBQ         $0x10, CX
-	JGE          loop4
-
-after5:
-	ADDQ         $0x10, CX
-	JZ           done6
-	MOVL         $0x0000ffff, R8
-	BZHIL        CX, R8, R8
-	KMOVW        R8, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VCMPPS       $0x01, Z2, Z0, K2
-	VMULPS       Z3, Z0, Z2
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z2, K2, Z3
-	VPSUBD       Z6, Z3, Z2
-	VPSRAD       $0x17, Z2, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMOVAPS      Z1, Z4
-	VMOVAPS      Z7, K2, Z4
-	VSUBPS       Z4, Z3, Z3
-	VANDPS       Z8, Z2, Z2
-	VPADDD       Z6, Z2, Z2
-	VSUBPS       Z9, Z2, Z2
-	VMOVAPS      Z10, Z4
-	VFMADD213PS  Z11, Z2, Z4
-	VFMADD213PS  Z12, Z2, Z4
-	VFMADD213PS  Z13, Z2, Z4
-	VFMADD213PS  Z14, Z2, Z4
-	VFMADD213PS  Z15, Z2, Z4
-	VFMADD213PS  Z16, Z2, Z4
-	VFMADD213PS  Z17, Z2, Z4
-	VFMADD213PS  Z18, Z2, Z4
-	VMULPS       Z2, Z4, Z4
-	VMOVAPS      Z1, Z5
-	VFMADD231PS  Z3, Z19, Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VADDPS       Z5, Z2, Z2
-	VFMADD231PS  Z3, Z20, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VCMPPS       $0x01, Z3, Z0, K2
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z2, K2, Z3
-	VCMPPS       $0x00, Z1, Z0, K2
-	VMOVAPS      Z3, Z2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VMOVAPS      Z3, K2, Z2
-	VCMPPS       $0x01, Z1, Z0, K2
-	VMOVAPS      Z2, Z0
-	VBROADCASTSS constants<>+80(SB), Z1
-	VMOVAPS      Z1, K2, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+88(SB), Z3
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+96(SB), Z7
-	VBROADCASTSS constants<>+100(SB), Z8
-	VBROADCASTSS constants<>+68(SB), Z9
-	VBROADCASTSS constants<>+104(SB), Z10
-	VBROADCASTSS constants<>+108(SB), Z11
-	VBROADCASTSS constants<>+112(SB), Z12
-	VBROADCASTSS constants<>+116(SB), Z13
-	VBROADCASTSS constants<>+120(SB), Z14
-	VBROADCASTSS constants<>+124(SB), Z15
-	VBROADCASTSS constants<>+128(SB), Z16
-	VBROADCASTSS constants<>+132(SB), Z17
-	VBROADCASTSS constants<>+136(SB), Z18
-	VBROADCASTSS constants<>+44(SB), Z19
-	VBROADCASTSS constants<>+40(SB), Z20
-	JMP          start3
-
-// func log1pAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·log1pAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	JMP  constants2
-
-start3:
-	XORL DI, DI
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VMOVUPS      (DX)(DI*4), Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VADDPS       Z1, Z0, Z2
-	VSUBPS       Z1, Z2, Z3
-	VSUBPS       Z3, Z0, Z3
-	VDIVPS       Z2, Z3, Z3
-	VCMPPS       $0x01, Z4, Z2, K1
-	VMULPS       Z5, Z2, Z21
-	VMOVAPS      Z2, Z22
-	VMOVAPS      Z21, K1, Z22
-	VPSUBD       Z6, Z22, Z21
-	VPSRAD       $0x17, Z21, Z22
-	VCVTDQ2PS    Z22, Z22
-	VMOVAPS      Z7, Z23
-	VMOVAPS      Z8, K1, Z23
-	VSUBPS       Z23, Z22, Z22
-	VANDPS       Z9, Z21, Z21
-	VPADDD       Z6, Z21, Z21
-	VSUBPS       Z1, Z21, Z21
-	VMOVAPS      Z10, Z23
-	VFMADD213PS  Z11, Z21, Z23
-	VFMADD213PS  Z12, Z21, Z23
-	VFMADD213PS  Z13, Z21, Z23
-	VFMADD213PS  Z14, Z21, Z23
-	VFMADD213PS  Z15, Z21, Z23
-	VFMADD213PS  Z16, Z21, Z23
-	VFMADD213PS  Z17, Z21, Z23
-	VFMADD213PS  Z18, Z21, Z23
-	VMULPS       Z21, Z23, Z23
-	VFMADD231PS  Z22, Z19, Z3
-	VFMADD231PS  Z23, Z21, Z3
-	VADDPS       Z3, Z21, Z3
-	VFMADD231PS  Z22, Z20, Z3
-	VBROADCASTSS constants<>+72(SB), Z21
-	VCMPPS       $0x01, Z21, Z2, K1
-	VMOVAPS      Z2, Z21
-	VMOVAPS      Z3, K1, Z21
-	VCMPPS       $0x00, Z7, Z2, K1
-	VMOVAPS      Z21, Z3
-	VBROADCASTSS constants<>+76(SB), Z21
-	VMOVAPS      Z21, K1, Z3
-	VCMPPS       $0x01, Z7, Z2, K1
-	VBROADCASTSS constants<>+80(SB), Z21
-	VMOVAPS      Z21, K1, Z3
-	VCMPPS       $0x00, Z1, Z2, K1
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z0, K1, Z2
-	VMOVUPS      Z2, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	SUBQ         $0x10, CX
-	JGE          loop4
-
-after5:
-	ADDQ         $0x10, CX
-	JZ           done6
-	MOVL         $0x0000ffff, R8
-	BZHIL        CX, R8, R8
-	KMOVW        R8, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VADDPS       Z1, Z0, Z2
-	VSUBPS       Z1, Z2, Z3
-	VSUBPS       Z3, Z0, Z3
-	VDIVPS       Z2, Z3, Z3
-	VCMPPS       $0x01, Z4, Z2, K2
-	VMULPS       Z5, Z2, Z4
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z4, K2, Z5
-	VPSUBD       Z6, Z5, Z4
-	VPSRAD       $0x17, Z4, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMOVAPS      Z7, Z21
-	VMOVAPS      Z8, K2, Z21
-	VSUBPS       Z21, Z5, Z5
-	VANDPS       Z9, Z4, Z4
-	VPADDD       Z6, Z4, Z4
-	VSUBPS       Z1, Z4, Z4
-	VMOVAPS      Z10, Z6
-	VFMADD213PS  Z11, Z4, Z6
-	VFMADD213PS  Z12, Z4, Z6
-	VFMADD213PS  Z13, Z4, Z6
-	VFMADD213PS  Z14, Z4, Z6
-	VFMADD213PS  Z15, Z4, Z6
-	VFMADD213PS  Z16, Z4, Z6
-	VFMADD213PS  Z17, Z4, Z6
-	VFMADD213PS  Z18, Z4, Z6
-	VMULPS       Z4, Z6, Z6
-	VFMADD231PS  Z5, Z19, Z3
-	VFMADD231PS  Z6, Z4, Z3
-	VADDPS       Z3, Z4, Z3
-	VFMADD231PS  Z5, Z20, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
-	VCMPPS       $0x01, Z4, Z2, K2
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
-	VCMPPS       $0x00, Z7, Z2, K2
-	VMOVAPS      Z4, Z3
-	VBROADCASTSS constants<>+76(SB), Z4
-	VMOVAPS      Z4, K2, Z3
-	VCMPPS       $0x01, Z7, Z2, K2
-	VBROADCASTSS constants<>+80(SB), Z4
-	VMOVAPS      Z4, K2, Z3
-	VCMPPS       $0x00, Z1, Z2, K2
-	VMOVAPS      Z3, Z1
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(DI*4)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	VBROADCASTSS constants<>+68(SB), Z1
-	VBROADCASTSS constants<>+84(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z6
-	VBROADCASTSS constants<>+0(SB), Z7
-	VBROADCASTSS constants<>+96(SB), Z8
-	VBROADCASTSS constants<>+100(SB), Z9
-	VBROADCASTSS constants<>+104(SB), Z10
-	VBROADCASTSS constants<>+108(SB), Z11
-	VBROADCASTSS constants<>+112(SB), Z12
-	VBROADCASTSS constants<>+116(SB), Z13
-	VBROADCASTSS constants<>+120(SB), Z14
-	VBROADCASTSS constants<>+124(SB), Z15
-	VBROADCASTSS constants<>+128(SB), Z16
-	VBROADCASTSS constants<>+132(SB), Z17
-	VBROADCASTSS constants<>+136(SB), Z18
-	VBROADCASTSS constants<>+44(SB), Z19
-	VBROADCASTSS constants<>+40(SB), Z20
-	JMP          start3
-
-// func tanhAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	JMP  constants2
-
-start3:
-	XORL DI, DI
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VMOVUPS      (DX)(DI*4), Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VANDPS       Z1, Z0, Z2
-	VMINPS       Z2, Z3, Z2
-	VADDPS       Z2, Z2, Z2
-	VMOVAPS      Z4, Z16
-	VFMADD231PS  Z2, Z5, Z16
-	VSUBPS       Z4, Z16, Z17
-	VFNMADD231PS Z17, Z6, Z2
-	VFNMADD231PS Z17, Z7, Z2
-	VPSLLD       $0x17, Z16, Z16
-	VMOVAPS      Z8, Z17
-	VFMADD213PS  Z9, Z2, Z17
-	VFMADD213PS  Z10, Z2, Z17
-	VFMADD213PS  Z11, Z2, Z17
-	VFMADD213PS  Z12, Z2, Z17
-	VMULPS       Z2, Z17, Z17
-	VFMADD213PS  Z2, Z2, Z17
-	VSUBPS       Z13, Z16, Z2
-	VFMADD231PS  Z16, Z17, Z2
-	VADDPS       Z14, Z2, Z16
-	VDIVPS       Z16, Z2, Z2
-	VANDPS       Z15, Z0, Z0
-	VORPS        Z0, Z2, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	SUBQ         $0x10, CX
-	JGE          loop4
-
-after5:
-	ADDQ         $0x10, CX
-	JZ           done6
-	MOVL         $0x0000ffff, R8
-	BZHIL        CX, R8, R8
-	KMOVW        R8, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VANDPS       Z1, Z0, Z1
-	VMINPS       Z1, Z3, Z1
-	VADDPS       Z1, Z1, Z1
-	VMOVAPS      Z4, Z2
-	VFMADD231PS  Z1, Z5, Z2
-	VSUBPS       Z4, Z2, Z3
-	VFNMADD231PS Z3, Z6, Z1
-	VFNMADD231PS Z3, Z7, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VMOVAPS      Z8, Z3
-	VFMADD213PS  Z9, Z1, Z3
-	VFMADD213PS  Z10, Z1, Z3
-	VFMADD213PS  Z11, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VMULPS       Z1, Z3, Z3
-	VFMADD213PS  Z1, Z1, Z3
-	VSUBPS       Z13, Z2, Z1
-	VFMADD231PS  Z2, Z3, Z1
-	VADDPS       Z14, Z1, Z2
-	VDIVPS       Z2, Z1, Z1
-	VANDPS       Z15, Z0, Z0
-	VORPS        Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	VBROADCASTSS constants<>+20(SB), Z1
-	VBROADCASTSS constants<>+140(SB), Z3
-	VBROADCASTSS constants<>+32(SB), Z4
-	VBROADCASTSS constants<>+36(SB), Z5
-	VBROADCASTSS constants<>+40(SB), Z6
-	VBROADCASTSS constants<>+44(SB), Z7
-	VBROADCASTSS constants<>+48(SB), Z8
-	VBROADCASTSS constants<>+52(SB), Z9
-	VBROADCASTSS constants<>+56(SB), Z10
-	VBROADCASTSS constants<>+60(SB), Z11
-	VBROADCASTSS constants<>+64(SB), Z12
-	VBROADCASTSS constants<>+68(SB), Z13
-	VBROADCASTSS constants<>+144(SB), Z14
-	VBROADCASTSS constants<>+16(SB), Z15
-	JMP          start3
-
-// func erfAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·erfAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	MOVQ z+24(FP), SI
-	JMP  constants2
-
-start3:
-	XORL DI, DI
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VMOVUPS      (DX)(DI*4), Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VANDPS       Z1, Z0, Z2
-	VMINPS       Z2, Z3, Z2
-	VMOVAPS      Z4, Z16
-	VFMADD231PS  Z2, Z5, Z16
-	VSUBPS       Z4, Z16, Z17
-	VFNMADD231PS Z17, Z6, Z2
-	VPERMPS      Z7, Z16, Z17
-	VPERMPS      Z8, Z16, Z18
-	VFMADD231PS  Z17, Z2, Z18
-	VPERMPS      Z9, Z16, Z17
-	VFMADD231PS  Z18, Z2, Z17
-	VPERMPS      Z10, Z16, Z18
-	VFMADD231PS  Z17, Z2, Z18
-	VPERMPS      Z11, Z16, Z17
-	VFMADD231PS  Z18, Z2, Z17
-	VPERMPS      Z12, Z16, Z18
-	VFMADD231PS  Z17, Z2, Z18
-	VPERMPS      Z13, Z16, Z17
-	VFMADD231PS  Z18, Z2, Z17
-	VPERMPS      Z14, Z16, Z16
-	VFMADD231PS  Z17, Z2, Z16
-	VANDPS       Z15, Z0, Z0
-	VORPS        Z0, Z16, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	SUBQ         $0x10, CX
-	JGE          loop4
-
-after5:
-	ADDQ         $0x10, CX
-	JZ           done6
-	MOVL         $0x0000ffff, R8
-	BZHIL        CX, R8, R8
-	KMOVW        R8, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
-	PREFETCHT0   4096(BX)(DI*4)
-	PREFETCHT0   4096(SI)(DI*4)
-	VANDPS       Z1, Z0, Z1
-	VMINPS       Z1, Z3, Z1
-	VMOVAPS      Z4, Z2
-	VFMADD231PS  Z1, Z5, Z2
-	VSUBPS       Z4, Z2, Z3
-	VFNMADD231PS Z3, Z6, Z1
-	VPERMPS      Z7, Z2, Z3
-	VPERMPS      Z8, Z2, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      Z9, Z2, Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      Z10, Z2, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      Z11, Z2, Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      Z12, Z2, Z4
-	VFMADD231PS  Z3, Z1, Z4
-	VPERMPS      Z13, Z2, Z3
-	VFMADD231PS  Z4, Z1, Z3
-	VPERMPS      Z14, Z2, Z2
-	VFMADD231PS  Z3, Z1, Z2
-	VANDPS       Z15, Z0, Z0
-	VORPS        Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	VBROADCASTSS constants<>+20(SB), Z1
-	VBROADCASTSS constants<>+148(SB), Z3
-	VBROADCASTSS constants<>+152(SB), Z4
-	VBROADCASTSS constants<>+156(SB), Z5
-	VBROADCASTSS constants<>+160(SB), Z6
-	VMOVUPS      constants<>+192(SB), Z7
-	VMOVUPS      constants<>+256(SB), Z8
-	VMOVUPS      constants<>+320(SB), Z9
-	VMOVUPS      constants<>+384(SB), Z10
-	VMOVUPS      constants<>+448(SB), Z11
-	VMOVUPS      constants<>+512(SB), Z12
-	VMOVUPS      constants<>+576(SB), Z13
-	VMOVUPS      constants<>+640(SB), Z14
-	VBROADCASTSS constants<>+16(SB), Z15
-	JMP          start3
-
-// func notAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·notAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	JMP  constants2
-
-start3:
-	XORL BX, BX
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VPMOVZXBD (DX)(BX*1), Z0
-	VXORPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, (AX)(BX*1)
-	ADDQ      $0x10, BX
-	SUBQ      $0x10, CX
-	JGE       loop4
-
-after5:
-	ADDQ      $0x10, CX
-	JZ        done6
-	MOVL      $0x0000ffff, SI
-	BZHIL     CX, SI, SI
-	KMOVW     SI, K1
-	VMOVAPS   Z2, Z0
-	VMOVDQU8  (DX)(BX*1), K1, X0
-	VPMOVZXBD X0, Z0
-	VXORPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVDQU8  X0, K1, (AX)(BX*1)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	VBROADCASTSS constants<>+8(SB), Z1
-	VBROADCASTSS constants<>+0(SB), Z2
-	JMP          start3
-
-// func addAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func addF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·addAVX512(SB), NOSPLIT, $0-48
+TEXT ·addF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1374,9 +958,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func subAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func subF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·subAVX512(SB), NOSPLIT, $0-48
+TEXT ·subF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1539,9 +1123,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func mulAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func mulF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·mulAVX512(SB), NOSPLIT, $0-48
+TEXT ·mulF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1704,9 +1288,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func divAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func divF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·divAVX512(SB), NOSPLIT, $0-48
+TEXT ·divF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -1869,9 +1453,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func maxAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func maxF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·maxAVX512(SB), NOSPLIT, $0-48
+TEXT ·maxF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2070,9 +1654,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func minAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func minF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
-TEXT ·minAVX512(SB), NOSPLIT, $0-48
+TEXT ·minF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2271,9 +1855,9 @@ done18:
 	VZEROUPPER
 	RET
 
-// func andAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·andAVX512(SB), NOSPLIT, $0-48
+// func copysignF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·copysignF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2285,29 +1869,41 @@ TEXT ·andAVX512(SB), NOSPLIT, $0-48
 	JL   after3
 
 loop2:
-	VPMOVZXBD (DX)(SI*1), Z0
-	VPMOVZXBD (BX)(SI*1), Z1
-	VANDPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, (AX)(SI*1)
-	VPMOVZXBD 16(DX)(SI*1), Z0
-	VPMOVZXBD 16(BX)(SI*1), Z1
-	VANDPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, 16(AX)(SI*1)
-	VPMOVZXBD 32(DX)(SI*1), Z0
-	VPMOVZXBD 32(BX)(SI*1), Z1
-	VANDPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, 32(AX)(SI*1)
-	VPMOVZXBD 48(DX)(SI*1), Z0
-	VPMOVZXBD 48(BX)(SI*1), Z1
-	VANDPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, 48(AX)(SI*1)
-	ADDQ      $0x40, SI
-	SUBQ      $0x40, CX
-	JGE       loop2
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      (BX)(SI*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*4)
+	VMOVUPS      64(DX)(SI*4), Z0
+	VMOVUPS      64(BX)(SI*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, 64(AX)(SI*4)
+	VMOVUPS      128(DX)(SI*4), Z0
+	VMOVUPS      128(BX)(SI*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, 128(AX)(SI*4)
+	VMOVUPS      192(DX)(SI*4), Z0
+	VMOVUPS      192(BX)(SI*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, 192(AX)(SI*4)
+	ADDQ         $0x40, SI
+	SUBQ         $0x40, CX
+	JGE          loop2
 
 after3:
 	ADDQ $0x40, CX
@@ -2315,14 +1911,17 @@ after3:
 	JL   after5
 
 loop4:
-	VPMOVZXBD (DX)(SI*1), Z0
-	VPMOVZXBD (BX)(SI*1), Z1
-	VANDPS    Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, (AX)(SI*1)
-	ADDQ      $0x10, SI
-	SUBQ      $0x10, CX
-	JGE       loop4
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      (BX)(SI*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	SUBQ         $0x10, CX
+	JGE          loop4
 
 after5:
 	ADDQ         $0x10, CX
@@ -2330,15 +1929,14 @@ after5:
 	MOVL         $0x0000ffff, DI
 	BZHIL        CX, DI, DI
 	KMOVW        DI, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VMOVDQU8     (DX)(SI*1), K1, X0
-	VPMOVZXBD    X0, Z0
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (BX)(SI*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VANDPS       Z1, Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(SI*1)
+	VMOVUPS.Z    (DX)(SI*4), K1, Z0
+	VMOVUPS.Z    (BX)(SI*4), K1, Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
 
 done6:
 	VZEROUPPER
@@ -2347,32 +1945,43 @@ done6:
 next1:
 	CMPQ         scalars+40(FP), $0x01
 	JNE          next7
-	VPBROADCASTB (DX), Z0
-	VPSRLD       $0x18, Z0, Z0
+	VBROADCASTSS (DX), Z0
 	XORL         DX, DX
 	SUBQ         $0x40, CX
 	JL           after9
 
 loop8:
-	VPMOVZXBD (BX)(DX*1), Z1
-	VANDPS    Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(DX*1)
-	VPMOVZXBD 16(BX)(DX*1), Z1
-	VANDPS    Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 16(AX)(DX*1)
-	VPMOVZXBD 32(BX)(DX*1), Z1
-	VANDPS    Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 32(AX)(DX*1)
-	VPMOVZXBD 48(BX)(DX*1), Z1
-	VANDPS    Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 48(AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x40, CX
-	JGE       loop8
+	VMOVUPS      (BX)(DX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMOVUPS      64(BX)(DX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z1, 64(AX)(DX*4)
+	VMOVUPS      128(BX)(DX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z1, 128(AX)(DX*4)
+	VMOVUPS      192(BX)(DX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z1, 192(AX)(DX*4)
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, CX
+	JGE          loop8
 
 after9:
 	ADDQ $0x40, CX
@@ -2380,13 +1989,16 @@ after9:
 	JL   after11
 
 loop10:
-	VPMOVZXBD (BX)(DX*1), Z1
-	VANDPS    Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(DX*1)
-	ADDQ      $0x10, DX
-	SUBQ      $0x10, CX
-	JGE       loop10
+	VMOVUPS      (BX)(DX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, CX
+	JGE          loop10
 
 after11:
 	ADDQ         $0x10, CX
@@ -2394,44 +2006,56 @@ after11:
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (BX)(DX*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VANDPS       Z1, Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(DX*1)
+	VMOVUPS.Z    (BX)(DX*4), K1, Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
 
 done12:
 	VZEROUPPER
 	RET
 
 next7:
-	VPBROADCASTB (BX), Z0
-	VPSRLD       $0x18, Z0, Z0
+	VBROADCASTSS (BX), Z0
 	XORL         BX, BX
 	SUBQ         $0x40, CX
 	JL           after15
 
 loop14:
-	VPMOVZXBD (DX)(BX*1), Z1
-	VANDPS    Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(BX*1)
-	VPMOVZXBD 16(DX)(BX*1), Z1
-	VANDPS    Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 16(AX)(BX*1)
-	VPMOVZXBD 32(DX)(BX*1), Z1
-	VANDPS    Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 32(AX)(BX*1)
-	VPMOVZXBD 48(DX)(BX*1), Z1
-	VANDPS    Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 48(AX)(BX*1)
-	ADDQ      $0x40, BX
-	SUBQ      $0x40, CX
-	JGE       loop14
+	VMOVUPS      (DX)(BX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	VMOVUPS      128(DX)(BX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z1, 128(AX)(BX*4)
+	VMOVUPS      192(DX)(BX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z1, 192(AX)(BX*4)
+	ADDQ         $0x40, BX
+	SUBQ         $0x40, CX
+	JGE          loop14
 
 after15:
 	ADDQ $0x40, CX
@@ -2439,13 +2063,16 @@ after15:
 	JL   after17
 
 loop16:
-	VPMOVZXBD (DX)(BX*1), Z1
-	VANDPS    Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(BX*1)
-	ADDQ      $0x10, BX
-	SUBQ      $0x10, CX
-	JGE       loop16
+	VMOVUPS      (DX)(BX*4), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop16
 
 after17:
 	ADDQ         $0x10, CX
@@ -2453,213 +2080,21 @@ after17:
 	MOVL         $0x0000ffff, SI
 	BZHIL        CX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (DX)(BX*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VANDPS       Z0, Z1, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
-
-done18:
-	VZEROUPPER
-	RET
-
-// func orAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
-TEXT ·orAVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	MOVQ y+16(FP), BX
-	CMPQ scalars+40(FP), $0x00
-	JNE  next1
-	XORL SI, SI
-	SUBQ $0x40, CX
-	JL   after3
-
-loop2:
-	VPMOVZXBD (DX)(SI*1), Z0
-	VPMOVZXBD (BX)(SI*1), Z1
-	VORPS     Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, (AX)(SI*1)
-	VPMOVZXBD 16(DX)(SI*1), Z0
-	VPMOVZXBD 16(BX)(SI*1), Z1
-	VORPS     Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, 16(AX)(SI*1)
-	VPMOVZXBD 32(DX)(SI*1), Z0
-	VPMOVZXBD 32(BX)(SI*1), Z1
-	VORPS     Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, 32(AX)(SI*1)
-	VPMOVZXBD 48(DX)(SI*1), Z0
-	VPMOVZXBD 48(BX)(SI*1), Z1
-	VORPS     Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, 48(AX)(SI*1)
-	ADDQ      $0x40, SI
-	SUBQ      $0x40, CX
-	JGE       loop2
-
-after3:
-	ADDQ $0x40, CX
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VPMOVZXBD (DX)(SI*1), Z0
-	VPMOVZXBD (BX)(SI*1), Z1
-	VORPS     Z1, Z0, Z0
-	VPMOVDB   Z0, X0
-	VMOVUPS   X0, (AX)(SI*1)
-	ADDQ      $0x10, SI
-	SUBQ      $0x10, CX
-	JGE       loop4
-
-after5:
-	ADDQ         $0x10, CX
-	JZ           done6
-	MOVL         $0x0000ffff, DI
-	BZHIL        CX, DI, DI
-	KMOVW        DI, K1
-	VBROADCASTSS constants<>+0(SB), Z0
-	VMOVDQU8     (DX)(SI*1), K1, X0
-	VPMOVZXBD    X0, Z0
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (BX)(SI*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VORPS        Z1, Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(SI*1)
-
-done6:
-	VZEROUPPER
-	RET
-
-next1:
-	CMPQ         scalars+40(FP), $0x01
-	JNE          next7
-	VPBROADCASTB (DX), Z0
-	VPSRLD       $0x18, Z0, Z0
-	XORL         DX, DX
-	SUBQ         $0x40, CX
-	JL           after9
-
-loop8:
-	VPMOVZXBD (BX)(DX*1), Z1
-	VORPS     Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(DX*1)
-	VPMOVZXBD 16(BX)(DX*1), Z1
-	VORPS     Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 16(AX)(DX*1)
-	VPMOVZXBD 32(BX)(DX*1), Z1
-	VORPS     Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 32(AX)(DX*1)
-	VPMOVZXBD 48(BX)(DX*1), Z1
-	VORPS     Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 48(AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x40, CX
-	JGE       loop8
-
-after9:
-	ADDQ $0x40, CX
-	SUBQ $0x10, CX
-	JL   after11
-
-loop10:
-	VPMOVZXBD (BX)(DX*1), Z1
-	VORPS     Z1, Z0, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(DX*1)
-	ADDQ      $0x10, DX
-	SUBQ      $0x10, CX
-	JGE       loop10
-
-after11:
-	ADDQ         $0x10, CX
-	JZ           done12
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (BX)(DX*1), K1, X1
-	VPMOVZXBD    X1, Z1
-	VORPS        Z1, Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(DX*1)
-
-done12:
-	VZEROUPPER
-	RET
-
-next7:
-	VPBROADCASTB (BX), Z0
-	VPSRLD       $0x18, Z0, Z0
-	XORL         BX, BX
-	SUBQ         $0x40, CX
-	JL           after15
-
-loop14:
-	VPMOVZXBD (DX)(BX*1), Z1
-	VORPS     Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(BX*1)
-	VPMOVZXBD 16(DX)(BX*1), Z1
-	VORPS     Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 16(AX)(BX*1)
-	VPMOVZXBD 32(DX)(BX*1), Z1
-	VORPS     Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 32(AX)(BX*1)
-	VPMOVZXBD 48(DX)(BX*1), Z1
-	VORPS     Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, 48(AX)(BX*1)
-	ADDQ      $0x40, BX
-	SUBQ      $0x40, CX
-	JGE       loop14
-
-after15:
-	ADDQ $0x40, CX
-	SUBQ $0x10, CX
-	JL   after17
-
-loop16:
-	VPMOVZXBD (DX)(BX*1), Z1
-	VORPS     Z0, Z1, Z1
-	VPMOVDB   Z1, X1
-	VMOVUPS   X1, (AX)(BX*1)
-	ADDQ      $0x10, BX
-	SUBQ      $0x10, CX
-	JGE       loop16
-
-after17:
-	ADDQ         $0x10, CX
-	JZ           done18
-	MOVL         $0x0000ffff, SI
-	BZHIL        CX, SI, SI
-	KMOVW        SI, K1
-	VBROADCASTSS constants<>+0(SB), Z1
-	VMOVDQU8     (DX)(BX*1), K1, X1
-	VPMOVZXBD    X1, Z1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z1
+	VBROADCASTSS constants<>+20(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (AX)(BX*1)
+	VMOVUPS      Z0, K1, (AX)(BX*4)
 
 done18:
 	VZEROUPPER
 	RET
 
-// func eqAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func eqF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·eqAVX512(SB), NOSPLIT, $0-48
+TEXT ·eqF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2794,9 +2229,9 @@ constants14:
 	VBROADCASTSS constants<>+8(SB), Z3
 	JMP          start15
 
-// func ltAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func ltF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·ltAVX512(SB), NOSPLIT, $0-48
+TEXT ·ltF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -2931,9 +2366,9 @@ constants14:
 	VBROADCASTSS constants<>+8(SB), Z3
 	JMP          start15
 
-// func leAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func leF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·leAVX512(SB), NOSPLIT, $0-48
+TEXT ·leF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -3068,9 +2503,420 @@ constants14:
 	VBROADCASTSS constants<>+8(SB), Z3
 	JMP          start15
 
-// func powAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func eqI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·eqI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(SI*4), Z0
+	VMOVUPS  (BX)(SI*4), Z1
+	VPCMPEQD Z1, Z0, K1
+	VMOVAPS  Z2, Z0
+	VMOVAPS  Z3, K1, Z0
+	VPMOVDB  Z0, X0
+	VMOVUPS  X0, (AX)(SI*1)
+	ADDQ     $0x10, SI
+	SUBQ     $0x10, CX
+	JGE      loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPCMPEQD  Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	JMP          constants8
+
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS  (BX)(DX*4), Z1
+	VPCMPEQD Z1, Z0, K1
+	VMOVAPS  Z2, Z1
+	VMOVAPS  Z3, K1, Z1
+	VPMOVDB  Z1, X1
+	VMOVUPS  X1, (AX)(DX*1)
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, CX
+	JGE      loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPCMPEQD  Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS  (DX)(BX*4), Z1
+	VPCMPEQD Z0, Z1, K1
+	VMOVAPS  Z2, Z1
+	VMOVAPS  Z3, K1, Z1
+	VPMOVDB  Z1, X1
+	VMOVUPS  X1, (AX)(BX*1)
+	ADDQ     $0x10, BX
+	SUBQ     $0x10, CX
+	JGE      loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPCMPEQD  Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start15
+
+// func ltI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·ltI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(SI*4), Z0
+	VMOVUPS  (BX)(SI*4), Z1
+	VPCMPGTD Z0, Z1, K1
+	VMOVAPS  Z2, Z0
+	VMOVAPS  Z3, K1, Z0
+	VPMOVDB  Z0, X0
+	VMOVUPS  X0, (AX)(SI*1)
+	ADDQ     $0x10, SI
+	SUBQ     $0x10, CX
+	JGE      loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPCMPGTD  Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	JMP          constants8
+
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS  (BX)(DX*4), Z1
+	VPCMPGTD Z0, Z1, K1
+	VMOVAPS  Z2, Z1
+	VMOVAPS  Z3, K1, Z1
+	VPMOVDB  Z1, X1
+	VMOVUPS  X1, (AX)(DX*1)
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, CX
+	JGE      loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPCMPGTD  Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS  (DX)(BX*4), Z1
+	VPCMPGTD Z1, Z0, K1
+	VMOVAPS  Z2, Z1
+	VMOVAPS  Z3, K1, Z1
+	VPMOVDB  Z1, X1
+	VMOVUPS  X1, (AX)(BX*1)
+	ADDQ     $0x10, BX
+	SUBQ     $0x10, CX
+	JGE      loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPCMPGTD  Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	JMP          start15
+
+// func leI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·leI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS  (DX)(SI*4), Z0
+	VMOVUPS  (BX)(SI*4), Z1
+	VPCMPGTD Z1, Z0, K1
+	VMOVAPS  Z2, Z0
+	VMOVAPS  Z3, K1, Z0
+	VPMOVDB  Z0, X0
+	VMOVUPS  X0, (AX)(SI*1)
+	ADDQ     $0x10, SI
+	SUBQ     $0x10, CX
+	JGE      loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPCMPGTD  Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	JMP          constants8
+
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS  (BX)(DX*4), Z1
+	VPCMPGTD Z1, Z0, K1
+	VMOVAPS  Z2, Z1
+	VMOVAPS  Z3, K1, Z1
+	VPMOVDB  Z1, X1
+	VMOVUPS  X1, (AX)(DX*1)
+	ADDQ     $0x10, DX
+	SUBQ     $0x10, CX
+	JGE      loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPCMPGTD  Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS  (DX)(BX*4), Z1
+	VPCMPGTD Z0, Z1, K1
+	VMOVAPS  Z2, Z1
+	VMOVAPS  Z3, K1, Z1
+	VPMOVDB  Z1, X1
+	VMOVUPS  X1, (AX)(BX*1)
+	ADDQ     $0x10, BX
+	SUBQ     $0x10, CX
+	JGE      loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPCMPGTD  Z0, Z1, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start15
+
+// func powF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·powAVX512(SB), NOSPLIT, $0-48
+TEXT ·powF32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -3136,44 +2982,44 @@ loop4:
 	VMOVAPS      Z22, K1, Z7
 	VSUBPS       Z6, Z27, Z6
 	VADDPS       Z23, Z6, Z6
-	VBROADCASTSS constants<>+704(SB), Z23
+	VBROADCASTSS constants<>+24(SB), Z23
 	VMAXPS       Z1, Z23, Z23
-	VBROADCASTSS constants<>+708(SB), Z24
+	VBROADCASTSS constants<>+28(SB), Z24
 	VMINPS       Z23, Z24, Z23
 	VMULPS       Z7, Z23, Z24
 	VMOVAPS      Z24, Z25
 	VFMSUB231PS  Z23, Z7, Z25
 	VMOVAPS      Z25, Z7
 	VFMADD231PS  Z23, Z6, Z7
-	VBROADCASTSS constants<>+712(SB), Z6
+	VBROADCASTSS constants<>+32(SB), Z6
 	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+716(SB), Z7
+	VBROADCASTSS constants<>+36(SB), Z7
 	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+24(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z7
 	VMAXPS       Z24, Z7, Z7
-	VBROADCASTSS constants<>+28(SB), Z23
+	VBROADCASTSS constants<>+44(SB), Z23
 	VMINPS       Z7, Z23, Z7
-	VBROADCASTSS constants<>+32(SB), Z23
-	VBROADCASTSS constants<>+36(SB), Z24
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
 	VFMADD231PS  Z7, Z24, Z23
-	VBROADCASTSS constants<>+32(SB), Z24
+	VBROADCASTSS constants<>+48(SB), Z24
 	VSUBPS       Z24, Z23, Z23
 	VFNMADD231PS Z23, Z14, Z7
 	VFNMADD231PS Z23, Z15, Z7
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+48(SB), Z7
-	VBROADCASTSS constants<>+52(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
-	VBROADCASTSS constants<>+56(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+56(SB), Z7
 	VBROADCASTSS constants<>+60(SB), Z24
 	VFMADD213PS  Z24, Z6, Z7
 	VBROADCASTSS constants<>+64(SB), Z24
 	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
 	VFMADD213PS  Z12, Z6, Z7
 	VFMADD213PS  Z12, Z6, Z7
 	VSCALEFPS    Z23, Z7, Z6
-	VBROADCASTSS constants<>+720(SB), Z7
+	VBROADCASTSS constants<>+76(SB), Z7
 	VMULPS       Z7, Z1, Z7
 	VRNDSCALEPS  $0x09, Z7, Z23
 	VCMPPS       $0x00, Z7, Z23, K1
@@ -3257,44 +3103,44 @@ after5:
 	VMOVAPS      Z22, K2, Z4
 	VSUBPS       Z3, Z10, Z3
 	VADDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+704(SB), Z5
+	VBROADCASTSS constants<>+24(SB), Z5
 	VMAXPS       Z1, Z5, Z5
-	VBROADCASTSS constants<>+708(SB), Z6
+	VBROADCASTSS constants<>+28(SB), Z6
 	VMINPS       Z5, Z6, Z5
 	VMULPS       Z4, Z5, Z6
 	VMOVAPS      Z6, Z7
 	VFMSUB231PS  Z5, Z4, Z7
 	VMOVAPS      Z7, Z4
 	VFMADD231PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+712(SB), Z3
+	VBROADCASTSS constants<>+32(SB), Z3
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+716(SB), Z4
+	VBROADCASTSS constants<>+36(SB), Z4
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
+	VBROADCASTSS constants<>+40(SB), Z4
 	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
+	VBROADCASTSS constants<>+44(SB), Z5
 	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z5
+	VBROADCASTSS constants<>+52(SB), Z6
 	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VFNMADD231PS Z5, Z14, Z4
 	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD213PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+56(SB), Z6
-	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+56(SB), Z4
 	VBROADCASTSS constants<>+60(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+64(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+68(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+72(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
 	VFMADD213PS  Z12, Z3, Z4
 	VFMADD213PS  Z12, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K2
@@ -3324,23 +3170,23 @@ done6:
 
 constants2:
 	VBROADCASTSS constants<>+20(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z8
 	VBROADCASTSS constants<>+0(SB), Z9
-	VBROADCASTSS constants<>+96(SB), Z10
-	VBROADCASTSS constants<>+100(SB), Z11
-	VBROADCASTSS constants<>+68(SB), Z12
-	VBROADCASTSS constants<>+144(SB), Z13
-	VBROADCASTSS constants<>+40(SB), Z14
-	VBROADCASTSS constants<>+44(SB), Z15
-	VBROADCASTSS constants<>+724(SB), Z16
-	VBROADCASTSS constants<>+728(SB), Z17
-	VBROADCASTSS constants<>+732(SB), Z18
-	VBROADCASTSS constants<>+736(SB), Z19
-	VBROADCASTSS constants<>+72(SB), Z20
-	VBROADCASTSS constants<>+76(SB), Z21
-	VBROADCASTSS constants<>+80(SB), Z22
+	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+96(SB), Z11
+	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z13
+	VBROADCASTSS constants<>+108(SB), Z14
+	VBROADCASTSS constants<>+112(SB), Z15
+	VBROADCASTSS constants<>+116(SB), Z16
+	VBROADCASTSS constants<>+120(SB), Z17
+	VBROADCASTSS constants<>+124(SB), Z18
+	VBROADCASTSS constants<>+128(SB), Z19
+	VBROADCASTSS constants<>+132(SB), Z20
+	VBROADCASTSS constants<>+136(SB), Z21
+	VBROADCASTSS constants<>+140(SB), Z22
 	JMP          start3
 
 next1:
@@ -3405,44 +3251,44 @@ loop10:
 	VMOVAPS      Z22, K1, Z7
 	VSUBPS       Z6, Z27, Z6
 	VADDPS       Z23, Z6, Z6
-	VBROADCASTSS constants<>+704(SB), Z23
+	VBROADCASTSS constants<>+24(SB), Z23
 	VMAXPS       Z1, Z23, Z23
-	VBROADCASTSS constants<>+708(SB), Z24
+	VBROADCASTSS constants<>+28(SB), Z24
 	VMINPS       Z23, Z24, Z23
 	VMULPS       Z7, Z23, Z24
 	VMOVAPS      Z24, Z25
 	VFMSUB231PS  Z23, Z7, Z25
 	VMOVAPS      Z25, Z7
 	VFMADD231PS  Z23, Z6, Z7
-	VBROADCASTSS constants<>+712(SB), Z6
+	VBROADCASTSS constants<>+32(SB), Z6
 	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+716(SB), Z7
+	VBROADCASTSS constants<>+36(SB), Z7
 	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+24(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z7
 	VMAXPS       Z24, Z7, Z7
-	VBROADCASTSS constants<>+28(SB), Z23
+	VBROADCASTSS constants<>+44(SB), Z23
 	VMINPS       Z7, Z23, Z7
-	VBROADCASTSS constants<>+32(SB), Z23
-	VBROADCASTSS constants<>+36(SB), Z24
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
 	VFMADD231PS  Z7, Z24, Z23
-	VBROADCASTSS constants<>+32(SB), Z24
+	VBROADCASTSS constants<>+48(SB), Z24
 	VSUBPS       Z24, Z23, Z23
 	VFNMADD231PS Z23, Z14, Z7
 	VFNMADD231PS Z23, Z15, Z7
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+48(SB), Z7
-	VBROADCASTSS constants<>+52(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
-	VBROADCASTSS constants<>+56(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+56(SB), Z7
 	VBROADCASTSS constants<>+60(SB), Z24
 	VFMADD213PS  Z24, Z6, Z7
 	VBROADCASTSS constants<>+64(SB), Z24
 	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
 	VFMADD213PS  Z12, Z6, Z7
 	VFMADD213PS  Z12, Z6, Z7
 	VSCALEFPS    Z23, Z7, Z6
-	VBROADCASTSS constants<>+720(SB), Z7
+	VBROADCASTSS constants<>+76(SB), Z7
 	VMULPS       Z7, Z1, Z7
 	VRNDSCALEPS  $0x09, Z7, Z23
 	VCMPPS       $0x00, Z7, Z23, K1
@@ -3525,44 +3371,44 @@ after11:
 	VMOVAPS      Z22, K2, Z4
 	VSUBPS       Z3, Z10, Z3
 	VADDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+704(SB), Z5
+	VBROADCASTSS constants<>+24(SB), Z5
 	VMAXPS       Z1, Z5, Z5
-	VBROADCASTSS constants<>+708(SB), Z6
+	VBROADCASTSS constants<>+28(SB), Z6
 	VMINPS       Z5, Z6, Z5
 	VMULPS       Z4, Z5, Z6
 	VMOVAPS      Z6, Z7
 	VFMSUB231PS  Z5, Z4, Z7
 	VMOVAPS      Z7, Z4
 	VFMADD231PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+712(SB), Z3
+	VBROADCASTSS constants<>+32(SB), Z3
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+716(SB), Z4
+	VBROADCASTSS constants<>+36(SB), Z4
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
+	VBROADCASTSS constants<>+40(SB), Z4
 	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
+	VBROADCASTSS constants<>+44(SB), Z5
 	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z5
+	VBROADCASTSS constants<>+52(SB), Z6
 	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VFNMADD231PS Z5, Z14, Z4
 	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD213PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+56(SB), Z6
-	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+56(SB), Z4
 	VBROADCASTSS constants<>+60(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+64(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+68(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+72(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
 	VFMADD213PS  Z12, Z3, Z4
 	VFMADD213PS  Z12, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K2
@@ -3592,23 +3438,23 @@ done12:
 
 constants8:
 	VBROADCASTSS constants<>+20(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z8
 	VBROADCASTSS constants<>+0(SB), Z9
-	VBROADCASTSS constants<>+96(SB), Z10
-	VBROADCASTSS constants<>+100(SB), Z11
-	VBROADCASTSS constants<>+68(SB), Z12
-	VBROADCASTSS constants<>+144(SB), Z13
-	VBROADCASTSS constants<>+40(SB), Z14
-	VBROADCASTSS constants<>+44(SB), Z15
-	VBROADCASTSS constants<>+724(SB), Z16
-	VBROADCASTSS constants<>+728(SB), Z17
-	VBROADCASTSS constants<>+732(SB), Z18
-	VBROADCASTSS constants<>+736(SB), Z19
-	VBROADCASTSS constants<>+72(SB), Z20
-	VBROADCASTSS constants<>+76(SB), Z21
-	VBROADCASTSS constants<>+80(SB), Z22
+	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+96(SB), Z11
+	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z13
+	VBROADCASTSS constants<>+108(SB), Z14
+	VBROADCASTSS constants<>+112(SB), Z15
+	VBROADCASTSS constants<>+116(SB), Z16
+	VBROADCASTSS constants<>+120(SB), Z17
+	VBROADCASTSS constants<>+124(SB), Z18
+	VBROADCASTSS constants<>+128(SB), Z19
+	VBROADCASTSS constants<>+132(SB), Z20
+	VBROADCASTSS constants<>+136(SB), Z21
+	VBROADCASTSS constants<>+140(SB), Z22
 	JMP          start9
 
 next7:
@@ -3671,44 +3517,44 @@ loop16:
 	VMOVAPS      Z22, K1, Z7
 	VSUBPS       Z6, Z27, Z6
 	VADDPS       Z23, Z6, Z6
-	VBROADCASTSS constants<>+704(SB), Z23
+	VBROADCASTSS constants<>+24(SB), Z23
 	VMAXPS       Z0, Z23, Z23
-	VBROADCASTSS constants<>+708(SB), Z24
+	VBROADCASTSS constants<>+28(SB), Z24
 	VMINPS       Z23, Z24, Z23
 	VMULPS       Z7, Z23, Z24
 	VMOVAPS      Z24, Z25
 	VFMSUB231PS  Z23, Z7, Z25
 	VMOVAPS      Z25, Z7
 	VFMADD231PS  Z23, Z6, Z7
-	VBROADCASTSS constants<>+712(SB), Z6
+	VBROADCASTSS constants<>+32(SB), Z6
 	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+716(SB), Z7
+	VBROADCASTSS constants<>+36(SB), Z7
 	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+24(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z7
 	VMAXPS       Z24, Z7, Z7
-	VBROADCASTSS constants<>+28(SB), Z23
+	VBROADCASTSS constants<>+44(SB), Z23
 	VMINPS       Z7, Z23, Z7
-	VBROADCASTSS constants<>+32(SB), Z23
-	VBROADCASTSS constants<>+36(SB), Z24
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
 	VFMADD231PS  Z7, Z24, Z23
-	VBROADCASTSS constants<>+32(SB), Z24
+	VBROADCASTSS constants<>+48(SB), Z24
 	VSUBPS       Z24, Z23, Z23
 	VFNMADD231PS Z23, Z14, Z7
 	VFNMADD231PS Z23, Z15, Z7
 	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+48(SB), Z7
-	VBROADCASTSS constants<>+52(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
-	VBROADCASTSS constants<>+56(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+56(SB), Z7
 	VBROADCASTSS constants<>+60(SB), Z24
 	VFMADD213PS  Z24, Z6, Z7
 	VBROADCASTSS constants<>+64(SB), Z24
 	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z6, Z7
 	VFMADD213PS  Z12, Z6, Z7
 	VFMADD213PS  Z12, Z6, Z7
 	VSCALEFPS    Z23, Z7, Z6
-	VBROADCASTSS constants<>+720(SB), Z7
+	VBROADCASTSS constants<>+76(SB), Z7
 	VMULPS       Z7, Z0, Z7
 	VRNDSCALEPS  $0x09, Z7, Z23
 	VCMPPS       $0x00, Z7, Z23, K1
@@ -3791,44 +3637,44 @@ after17:
 	VMOVAPS      Z22, K2, Z4
 	VSUBPS       Z3, Z10, Z3
 	VADDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+704(SB), Z5
+	VBROADCASTSS constants<>+24(SB), Z5
 	VMAXPS       Z0, Z5, Z5
-	VBROADCASTSS constants<>+708(SB), Z6
+	VBROADCASTSS constants<>+28(SB), Z6
 	VMINPS       Z5, Z6, Z5
 	VMULPS       Z4, Z5, Z6
 	VMOVAPS      Z6, Z7
 	VFMSUB231PS  Z5, Z4, Z7
 	VMOVAPS      Z7, Z4
 	VFMADD231PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+712(SB), Z3
+	VBROADCASTSS constants<>+32(SB), Z3
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+716(SB), Z4
+	VBROADCASTSS constants<>+36(SB), Z4
 	VMINPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+24(SB), Z4
+	VBROADCASTSS constants<>+40(SB), Z4
 	VMAXPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
+	VBROADCASTSS constants<>+44(SB), Z5
 	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+32(SB), Z5
-	VBROADCASTSS constants<>+36(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z5
+	VBROADCASTSS constants<>+52(SB), Z6
 	VFMADD231PS  Z4, Z6, Z5
-	VBROADCASTSS constants<>+32(SB), Z6
+	VBROADCASTSS constants<>+48(SB), Z6
 	VSUBPS       Z6, Z5, Z5
 	VFNMADD231PS Z5, Z14, Z4
 	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VBROADCASTSS constants<>+52(SB), Z6
-	VFMADD213PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+56(SB), Z6
-	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+56(SB), Z4
 	VBROADCASTSS constants<>+60(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+64(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+68(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
+	VBROADCASTSS constants<>+72(SB), Z6
+	VFMADD213PS  Z6, Z3, Z4
 	VFMADD213PS  Z12, Z3, Z4
 	VFMADD213PS  Z12, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
-	VBROADCASTSS constants<>+720(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VRNDSCALEPS  $0x09, Z4, Z5
 	VCMPPS       $0x00, Z4, Z5, K2
@@ -3858,28 +3704,769 @@ done18:
 
 constants14:
 	VBROADCASTSS constants<>+20(SB), Z2
-	VBROADCASTSS constants<>+84(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z8
 	VBROADCASTSS constants<>+0(SB), Z9
-	VBROADCASTSS constants<>+96(SB), Z10
-	VBROADCASTSS constants<>+100(SB), Z11
-	VBROADCASTSS constants<>+68(SB), Z12
-	VBROADCASTSS constants<>+144(SB), Z13
-	VBROADCASTSS constants<>+40(SB), Z14
-	VBROADCASTSS constants<>+44(SB), Z15
-	VBROADCASTSS constants<>+724(SB), Z16
-	VBROADCASTSS constants<>+728(SB), Z17
-	VBROADCASTSS constants<>+732(SB), Z18
-	VBROADCASTSS constants<>+736(SB), Z19
-	VBROADCASTSS constants<>+72(SB), Z20
-	VBROADCASTSS constants<>+76(SB), Z21
-	VBROADCASTSS constants<>+80(SB), Z22
+	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+96(SB), Z11
+	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+104(SB), Z13
+	VBROADCASTSS constants<>+108(SB), Z14
+	VBROADCASTSS constants<>+112(SB), Z15
+	VBROADCASTSS constants<>+116(SB), Z16
+	VBROADCASTSS constants<>+120(SB), Z17
+	VBROADCASTSS constants<>+124(SB), Z18
+	VBROADCASTSS constants<>+128(SB), Z19
+	VBROADCASTSS constants<>+132(SB), Z20
+	VBROADCASTSS constants<>+136(SB), Z21
+	VBROADCASTSS constants<>+140(SB), Z22
 	JMP          start15
 
-// func whereAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// func remF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·remF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z2, Z0, Z3
+	VANDPS  Z2, Z1, Z1
+
+again6:
+	VMULPS       Z4, Z1, Z7
+	VCMPPS       $0x01, Z3, Z7, K1
+	KORTESTW     K1, K1
+	JZ           usual7
+	VBROADCASTSS constants<>+144(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z7, K1, Z8
+	VBROADCASTSS constants<>+148(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z7, K1, Z8
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z7, K1, Z8
+	VMULPS       Z4, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z7, K1, Z8
+	VDIVPS       Z8, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z8, Z3
+	VBROADCASTSS constants<>+0(SB), Z7
+	VCMPPS       $0x01, Z7, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z8, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	JMP          again6
+
+usual7:
+	VDIVPS       Z1, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z1, Z3
+	VCMPPS       $0x01, Z5, Z3, K1
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z1, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	VANDPS       Z2, Z0, Z7
+	VCMPPS       $0x01, Z1, Z7, K1
+	VANDPS       Z6, Z0, Z1
+	VORPS        Z1, Z3, Z1
+	VMOVAPS      Z0, K1, Z1
+	VMOVUPS      Z1, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done8
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VANDPS    Z2, Z0, Z3
+	VANDPS    Z2, Z1, Z1
+
+again9:
+	VMULPS       Z4, Z1, Z7
+	VCMPPS       $0x01, Z3, Z7, K2
+	KORTESTW     K2, K2
+	JZ           usual10
+	VBROADCASTSS constants<>+144(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z7, K2, Z8
+	VBROADCASTSS constants<>+148(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z7, K2, Z8
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z7, K2, Z8
+	VMULPS       Z4, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z7, K2, Z8
+	VDIVPS       Z8, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z8, Z3
+	VCMPPS       $0x01, Z5, Z3, K2
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z8, K2, Z7
+	VADDPS       Z7, Z3, Z3
+	JMP          again9
+
+usual10:
+	VDIVPS       Z1, Z3, Z4
+	VRNDSCALEPS  $0x0b, Z4, Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VCMPPS       $0x01, Z5, Z3, K2
+	VMOVAPS      Z5, Z4
+	VMOVAPS      Z1, K2, Z4
+	VADDPS       Z4, Z3, Z3
+	VANDPS       Z2, Z0, Z2
+	VCMPPS       $0x01, Z1, Z2, K2
+	VANDPS       Z6, Z0, Z1
+	VORPS        Z1, Z3, Z1
+	VMOVAPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (AX)(SI*4)
+
+done8:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z5
+	VBROADCASTSS constants<>+16(SB), Z6
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next11
+	VBROADCASTSS (DX), Z0
+	JMP          constants12
+
+start13:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after15
+
+loop14:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z2, Z0, Z3
+	VANDPS  Z2, Z1, Z1
+
+again16:
+	VMULPS       Z4, Z1, Z7
+	VCMPPS       $0x01, Z3, Z7, K1
+	KORTESTW     K1, K1
+	JZ           usual17
+	VBROADCASTSS constants<>+144(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z7, K1, Z8
+	VBROADCASTSS constants<>+148(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z7, K1, Z8
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z7, K1, Z8
+	VMULPS       Z4, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VMOVAPS      Z7, K1, Z8
+	VDIVPS       Z8, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z8, Z3
+	VBROADCASTSS constants<>+0(SB), Z7
+	VCMPPS       $0x01, Z7, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z8, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	JMP          again16
+
+usual17:
+	VDIVPS       Z1, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z1, Z3
+	VCMPPS       $0x01, Z5, Z3, K1
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z1, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	VANDPS       Z2, Z0, Z7
+	VCMPPS       $0x01, Z1, Z7, K1
+	VANDPS       Z6, Z0, Z1
+	VORPS        Z1, Z3, Z1
+	VMOVAPS      Z0, K1, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, CX
+	JGE          loop14
+
+after15:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VANDPS    Z2, Z0, Z3
+	VANDPS    Z2, Z1, Z1
+
+again19:
+	VMULPS       Z4, Z1, Z7
+	VCMPPS       $0x01, Z3, Z7, K2
+	KORTESTW     K2, K2
+	JZ           usual20
+	VBROADCASTSS constants<>+144(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z1, Z8
+	VMOVAPS      Z7, K2, Z8
+	VBROADCASTSS constants<>+148(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z7, K2, Z8
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMULPS       Z7, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z7, K2, Z8
+	VMULPS       Z4, Z8, Z7
+	VCMPPS       $0x02, Z3, Z7, K2
+	VMOVAPS      Z7, K2, Z8
+	VDIVPS       Z8, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z8, Z3
+	VCMPPS       $0x01, Z5, Z3, K2
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z8, K2, Z7
+	VADDPS       Z7, Z3, Z3
+	JMP          again19
+
+usual20:
+	VDIVPS       Z1, Z3, Z4
+	VRNDSCALEPS  $0x0b, Z4, Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VCMPPS       $0x01, Z5, Z3, K2
+	VMOVAPS      Z5, Z4
+	VMOVAPS      Z1, K2, Z4
+	VADDPS       Z4, Z3, Z3
+	VANDPS       Z2, Z0, Z2
+	VCMPPS       $0x01, Z1, Z2, K2
+	VANDPS       Z6, Z0, Z1
+	VORPS        Z1, Z3, Z1
+	VMOVAPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (AX)(DX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants12:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z5
+	VBROADCASTSS constants<>+16(SB), Z6
+	JMP          start13
+
+next11:
+	VBROADCASTSS (BX), Z0
+	JMP          constants22
+
+start23:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after25
+
+loop24:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z2, Z1, Z3
+	VANDPS  Z2, Z0, Z4
+
+again26:
+	VMULPS       Z5, Z4, Z6
+	VCMPPS       $0x01, Z3, Z6, K1
+	KORTESTW     K1, K1
+	JZ           usual27
+	VBROADCASTSS constants<>+144(SB), Z6
+	VMULPS       Z6, Z4, Z6
+	VCMPPS       $0x02, Z3, Z6, K1
+	VMOVAPS      Z4, Z9
+	VMOVAPS      Z6, K1, Z9
+	VBROADCASTSS constants<>+148(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VCMPPS       $0x02, Z3, Z6, K1
+	VMOVAPS      Z6, K1, Z9
+	VBROADCASTSS constants<>+152(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VCMPPS       $0x02, Z3, Z6, K1
+	VMOVAPS      Z6, K1, Z9
+	VMULPS       Z5, Z9, Z6
+	VCMPPS       $0x02, Z3, Z6, K1
+	VMOVAPS      Z6, K1, Z9
+	VDIVPS       Z9, Z3, Z6
+	VRNDSCALEPS  $0x0b, Z6, Z6
+	VFNMADD231PS Z6, Z9, Z3
+	VBROADCASTSS constants<>+0(SB), Z6
+	VCMPPS       $0x01, Z6, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z9, K1, Z6
+	VADDPS       Z6, Z3, Z3
+	JMP          again26
+
+usual27:
+	VDIVPS       Z4, Z3, Z6
+	VRNDSCALEPS  $0x0b, Z6, Z6
+	VFNMADD231PS Z6, Z4, Z3
+	VCMPPS       $0x01, Z7, Z3, K1
+	VMOVAPS      Z7, Z6
+	VMOVAPS      Z4, K1, Z6
+	VADDPS       Z6, Z3, Z3
+	VANDPS       Z2, Z1, Z6
+	VCMPPS       $0x01, Z4, Z6, K1
+	VANDPS       Z8, Z1, Z4
+	VORPS        Z4, Z3, Z3
+	VMOVAPS      Z1, K1, Z3
+	VMOVUPS      Z3, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop24
+
+after25:
+	ADDQ      $0x10, CX
+	JZ        done28
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VANDPS    Z2, Z1, Z3
+	VANDPS    Z2, Z0, Z0
+
+again29:
+	VMULPS       Z5, Z0, Z4
+	VCMPPS       $0x01, Z3, Z4, K2
+	KORTESTW     K2, K2
+	JZ           usual30
+	VBROADCASTSS constants<>+144(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VCMPPS       $0x02, Z3, Z4, K2
+	VMOVAPS      Z0, Z6
+	VMOVAPS      Z4, K2, Z6
+	VBROADCASTSS constants<>+148(SB), Z4
+	VMULPS       Z4, Z6, Z4
+	VCMPPS       $0x02, Z3, Z4, K2
+	VMOVAPS      Z4, K2, Z6
+	VBROADCASTSS constants<>+152(SB), Z4
+	VMULPS       Z4, Z6, Z4
+	VCMPPS       $0x02, Z3, Z4, K2
+	VMOVAPS      Z4, K2, Z6
+	VMULPS       Z5, Z6, Z4
+	VCMPPS       $0x02, Z3, Z4, K2
+	VMOVAPS      Z4, K2, Z6
+	VDIVPS       Z6, Z3, Z4
+	VRNDSCALEPS  $0x0b, Z4, Z4
+	VFNMADD231PS Z4, Z6, Z3
+	VCMPPS       $0x01, Z7, Z3, K2
+	VMOVAPS      Z7, Z4
+	VMOVAPS      Z6, K2, Z4
+	VADDPS       Z4, Z3, Z3
+	JMP          again29
+
+usual30:
+	VDIVPS       Z0, Z3, Z4
+	VRNDSCALEPS  $0x0b, Z4, Z4
+	VFNMADD231PS Z4, Z0, Z3
+	VCMPPS       $0x01, Z7, Z3, K2
+	VMOVAPS      Z7, Z4
+	VMOVAPS      Z0, K2, Z4
+	VADDPS       Z4, Z3, Z3
+	VANDPS       Z2, Z1, Z2
+	VCMPPS       $0x01, Z0, Z2, K2
+	VANDPS       Z8, Z1, Z0
+	VORPS        Z0, Z3, Z0
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done28:
+	VZEROUPPER
+	RET
+
+constants22:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z5
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+16(SB), Z8
+	JMP          start23
+
+// func atan2F32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·atan2F32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS     (DX)(SI*4), Z0
+	VMOVUPS     (BX)(SI*4), Z1
+	VANDPS      Z2, Z0, Z3
+	VANDPS      Z2, Z1, Z4
+	VMINPS      Z4, Z3, Z5
+	VMAXPS      Z3, Z4, Z6
+	VDIVPS      Z6, Z5, Z5
+	VCMPPS      $0x00, Z4, Z3, K1
+	VCMPPS      $0x04, Z7, Z3, K2
+	VMOVAPS     Z7, Z6
+	VMOVAPS     Z8, K2, Z6
+	VMOVAPS     Z6, K1, Z5
+	VMULPS      Z5, Z5, Z6
+	VMULPS      Z5, Z6, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z6, Z22
+	VFMADD213PS Z11, Z6, Z22
+	VFMADD213PS Z12, Z6, Z22
+	VFMADD213PS Z13, Z6, Z22
+	VFMADD213PS Z14, Z6, Z22
+	VFMADD213PS Z15, Z6, Z22
+	VFMADD213PS Z16, Z6, Z22
+	VFMADD213PS Z17, Z6, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VCMPPS      $0x01, Z3, Z4, K1
+	VSUBPS      Z5, Z18, Z3
+	VMOVAPS     Z5, Z4
+	VMOVAPS     Z3, K1, Z4
+	VPCMPGTD    Z1, Z7, K1
+	VSUBPS      Z4, Z19, Z1
+	VMOVAPS     Z4, Z3
+	VMOVAPS     Z1, K1, Z3
+	VANDPS      Z20, Z0, Z0
+	VORPS       Z0, Z3, Z0
+	VMOVUPS     Z0, (AX)(SI*4)
+	ADDQ        $0x10, SI
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ        $0x10, CX
+	JZ          done6
+	MOVL        $0x0000ffff, DI
+	BZHIL       CX, DI, DI
+	KMOVW       DI, K1
+	VMOVUPS.Z   (DX)(SI*4), K1, Z0
+	VMOVUPS.Z   (BX)(SI*4), K1, Z1
+	VANDPS      Z2, Z0, Z3
+	VANDPS      Z2, Z1, Z2
+	VMINPS      Z2, Z3, Z4
+	VMAXPS      Z3, Z2, Z5
+	VDIVPS      Z5, Z4, Z4
+	VCMPPS      $0x00, Z2, Z3, K2
+	VCMPPS      $0x04, Z7, Z3, K3
+	VMOVAPS     Z7, Z5
+	VMOVAPS     Z8, K3, Z5
+	VMOVAPS     Z5, K2, Z4
+	VMULPS      Z4, Z4, Z5
+	VMULPS      Z4, Z5, Z6
+	VMOVAPS     Z9, Z8
+	VFMADD213PS Z10, Z5, Z8
+	VFMADD213PS Z11, Z5, Z8
+	VFMADD213PS Z12, Z5, Z8
+	VFMADD213PS Z13, Z5, Z8
+	VFMADD213PS Z14, Z5, Z8
+	VFMADD213PS Z15, Z5, Z8
+	VFMADD213PS Z16, Z5, Z8
+	VFMADD213PS Z17, Z5, Z8
+	VFMADD231PS Z6, Z8, Z4
+	VCMPPS      $0x01, Z3, Z2, K2
+	VSUBPS      Z4, Z18, Z2
+	VMOVAPS     Z4, Z3
+	VMOVAPS     Z2, K2, Z3
+	VPCMPGTD    Z1, Z7, K2
+	VSUBPS      Z3, Z19, Z1
+	VMOVAPS     Z3, Z2
+	VMOVAPS     Z1, K2, Z2
+	VANDPS      Z20, Z0, Z0
+	VORPS       Z0, Z2, Z0
+	VMOVUPS     Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	JMP          constants8
+
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS     (BX)(DX*4), Z1
+	VANDPS      Z2, Z0, Z3
+	VANDPS      Z2, Z1, Z4
+	VMINPS      Z4, Z3, Z5
+	VMAXPS      Z3, Z4, Z6
+	VDIVPS      Z6, Z5, Z5
+	VCMPPS      $0x00, Z4, Z3, K1
+	VCMPPS      $0x04, Z7, Z3, K2
+	VMOVAPS     Z7, Z6
+	VMOVAPS     Z8, K2, Z6
+	VMOVAPS     Z6, K1, Z5
+	VMULPS      Z5, Z5, Z6
+	VMULPS      Z5, Z6, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z6, Z22
+	VFMADD213PS Z11, Z6, Z22
+	VFMADD213PS Z12, Z6, Z22
+	VFMADD213PS Z13, Z6, Z22
+	VFMADD213PS Z14, Z6, Z22
+	VFMADD213PS Z15, Z6, Z22
+	VFMADD213PS Z16, Z6, Z22
+	VFMADD213PS Z17, Z6, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VCMPPS      $0x01, Z3, Z4, K1
+	VSUBPS      Z5, Z18, Z3
+	VMOVAPS     Z5, Z4
+	VMOVAPS     Z3, K1, Z4
+	VPCMPGTD    Z1, Z7, K1
+	VSUBPS      Z4, Z19, Z1
+	VMOVAPS     Z4, Z3
+	VMOVAPS     Z1, K1, Z3
+	VANDPS      Z20, Z0, Z1
+	VORPS       Z1, Z3, Z1
+	VMOVUPS     Z1, (AX)(DX*4)
+	ADDQ        $0x10, DX
+	SUBQ        $0x10, CX
+	JGE         loop10
+
+after11:
+	ADDQ        $0x10, CX
+	JZ          done12
+	MOVL        $0x0000ffff, SI
+	BZHIL       CX, SI, SI
+	KMOVW       SI, K1
+	VMOVUPS.Z   (BX)(DX*4), K1, Z1
+	VANDPS      Z2, Z0, Z3
+	VANDPS      Z2, Z1, Z2
+	VMINPS      Z2, Z3, Z4
+	VMAXPS      Z3, Z2, Z5
+	VDIVPS      Z5, Z4, Z4
+	VCMPPS      $0x00, Z2, Z3, K2
+	VCMPPS      $0x04, Z7, Z3, K3
+	VMOVAPS     Z7, Z5
+	VMOVAPS     Z8, K3, Z5
+	VMOVAPS     Z5, K2, Z4
+	VMULPS      Z4, Z4, Z5
+	VMULPS      Z4, Z5, Z6
+	VMOVAPS     Z9, Z8
+	VFMADD213PS Z10, Z5, Z8
+	VFMADD213PS Z11, Z5, Z8
+	VFMADD213PS Z12, Z5, Z8
+	VFMADD213PS Z13, Z5, Z8
+	VFMADD213PS Z14, Z5, Z8
+	VFMADD213PS Z15, Z5, Z8
+	VFMADD213PS Z16, Z5, Z8
+	VFMADD213PS Z17, Z5, Z8
+	VFMADD231PS Z6, Z8, Z4
+	VCMPPS      $0x01, Z3, Z2, K2
+	VSUBPS      Z4, Z18, Z2
+	VMOVAPS     Z4, Z3
+	VMOVAPS     Z2, K2, Z3
+	VPCMPGTD    Z1, Z7, K2
+	VSUBPS      Z3, Z19, Z1
+	VMOVAPS     Z3, Z2
+	VMOVAPS     Z1, K2, Z2
+	VANDPS      Z20, Z0, Z0
+	VORPS       Z0, Z2, Z0
+	VMOVUPS     Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start9
+
+next7:
+	VBROADCASTSS (BX), Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS     (DX)(BX*4), Z1
+	VANDPS      Z2, Z1, Z3
+	VANDPS      Z2, Z0, Z4
+	VMINPS      Z4, Z3, Z5
+	VMAXPS      Z3, Z4, Z6
+	VDIVPS      Z6, Z5, Z5
+	VCMPPS      $0x00, Z4, Z3, K1
+	VCMPPS      $0x04, Z7, Z3, K2
+	VMOVAPS     Z7, Z6
+	VMOVAPS     Z8, K2, Z6
+	VMOVAPS     Z6, K1, Z5
+	VMULPS      Z5, Z5, Z6
+	VMULPS      Z5, Z6, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z6, Z22
+	VFMADD213PS Z11, Z6, Z22
+	VFMADD213PS Z12, Z6, Z22
+	VFMADD213PS Z13, Z6, Z22
+	VFMADD213PS Z14, Z6, Z22
+	VFMADD213PS Z15, Z6, Z22
+	VFMADD213PS Z16, Z6, Z22
+	VFMADD213PS Z17, Z6, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VCMPPS      $0x01, Z3, Z4, K1
+	VSUBPS      Z5, Z18, Z3
+	VMOVAPS     Z5, Z4
+	VMOVAPS     Z3, K1, Z4
+	VPCMPGTD    Z0, Z7, K1
+	VSUBPS      Z4, Z19, Z3
+	VMOVAPS     Z3, K1, Z4
+	VANDPS      Z20, Z1, Z1
+	VORPS       Z1, Z4, Z1
+	VMOVUPS     Z1, (AX)(BX*4)
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, CX
+	JGE         loop16
+
+after17:
+	ADDQ        $0x10, CX
+	JZ          done18
+	MOVL        $0x0000ffff, SI
+	BZHIL       CX, SI, SI
+	KMOVW       SI, K1
+	VMOVUPS.Z   (DX)(BX*4), K1, Z1
+	VANDPS      Z2, Z1, Z3
+	VANDPS      Z2, Z0, Z2
+	VMINPS      Z2, Z3, Z4
+	VMAXPS      Z3, Z2, Z5
+	VDIVPS      Z5, Z4, Z4
+	VCMPPS      $0x00, Z2, Z3, K2
+	VCMPPS      $0x04, Z7, Z3, K3
+	VMOVAPS     Z7, Z5
+	VMOVAPS     Z8, K3, Z5
+	VMOVAPS     Z5, K2, Z4
+	VMULPS      Z4, Z4, Z5
+	VMULPS      Z4, Z5, Z6
+	VMOVAPS     Z9, Z8
+	VFMADD213PS Z10, Z5, Z8
+	VFMADD213PS Z11, Z5, Z8
+	VFMADD213PS Z12, Z5, Z8
+	VFMADD213PS Z13, Z5, Z8
+	VFMADD213PS Z14, Z5, Z8
+	VFMADD213PS Z15, Z5, Z8
+	VFMADD213PS Z16, Z5, Z8
+	VFMADD213PS Z17, Z5, Z8
+	VFMADD231PS Z6, Z8, Z4
+	VCMPPS      $0x01, Z3, Z2, K2
+	VSUBPS      Z4, Z18, Z2
+	VMOVAPS     Z4, Z3
+	VMOVAPS     Z2, K2, Z3
+	VPCMPGTD    Z0, Z7, K2
+	VSUBPS      Z3, Z19, Z0
+	VMOVAPS     Z3, Z2
+	VMOVAPS     Z0, K2, Z2
+	VANDPS      Z20, Z1, Z0
+	VORPS       Z0, Z2, Z0
+	VMOVUPS     Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start15
+
+// func whereU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·whereAVX512(SB), NOSPLIT, $0-48
+TEXT ·whereU32AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
@@ -4188,6 +4775,10715 @@ constants38:
 	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start39
 
+// func whereU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·whereU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VPMOVZXBD (DX)(DI*1), Z0
+	VPMOVZXWD (BX)(DI*2), Z1
+	VPMOVZXWD (SI)(DI*2), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)(DI*2)
+	ADDQ      $0x10, DI
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, R8
+	BZHIL     CX, R8, R8
+	KMOVW     R8, K1
+	VMOVAPS   Z3, Z0
+	VMOVDQU8  (DX)(DI*1), K1, X0
+	VPMOVZXBD X0, Z0
+	VMOVAPS   Z3, Z1
+	VMOVDQU16 (BX)(DI*2), K1, Y1
+	VPMOVZXWD Y1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU16 (SI)(DI*2), K1, Y2
+	VPMOVZXWD Y2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(DI*2)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	JMP          constants8
+
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VPMOVZXWD (BX)(DX*2), Z1
+	VPMOVZXWD (SI)(DX*2), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z2, K1, Z1
+	VPMOVDW   Z1, Y1
+	VMOVUPS   Y1, (AX)(DX*2)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU16 (BX)(DX*2), K1, Y1
+	VPMOVZXWD Y1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU16 (SI)(DX*2), K1, Y2
+	VPMOVZXWD Y2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(DX*2)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start9
+
+next7:
+	CMPQ         scalars+40(FP), $0x02
+	JNE          next13
+	VPBROADCASTW (BX), Z0
+	VPSRLD       $0x10, Z0, Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VPMOVZXBD (DX)(BX*1), Z1
+	VPMOVZXWD (SI)(BX*2), Z2
+	VPCMPEQD  Z3, Z1, K1
+	VMOVAPS   Z0, Z1
+	VMOVAPS   Z2, K1, Z1
+	VPMOVDW   Z1, Y1
+	VMOVUPS   Y1, (AX)(BX*2)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (DX)(BX*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU16 (SI)(BX*2), K1, Y2
+	VPMOVZXWD Y2, Z2
+	VPCMPEQD  Z3, Z1, K2
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(BX*2)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start15
+
+next13:
+	CMPQ         scalars+40(FP), $0x03
+	JNE          next19
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTW (BX), Z1
+	VPSRLD       $0x10, Z1, Z1
+	JMP          constants20
+
+start21:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after23
+
+loop22:
+	VPMOVZXWD (SI)(DX*2), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, Z4
+	VMOVAPS   Z2, K1, Z4
+	VPMOVDW   Z4, Y2
+	VMOVUPS   Y2, (AX)(DX*2)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop22
+
+after23:
+	ADDQ      $0x10, CX
+	JZ        done24
+	MOVL      $0x0000ffff, BX
+	BZHIL     CX, BX, BX
+	KMOVW     BX, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU16 (SI)(DX*2), K1, Y2
+	VPMOVZXWD Y2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(DX*2)
+
+done24:
+	VZEROUPPER
+	RET
+
+constants20:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start21
+
+next19:
+	CMPQ         scalars+40(FP), $0x04
+	JNE          next25
+	VPBROADCASTW (SI), Z0
+	VPSRLD       $0x10, Z0, Z0
+	JMP          constants26
+
+start27:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after29
+
+loop28:
+	VPMOVZXBD (DX)(SI*1), Z1
+	VPMOVZXWD (BX)(SI*2), Z2
+	VPCMPEQD  Z3, Z1, K1
+	VMOVAPS   Z2, Z1
+	VMOVAPS   Z0, K1, Z1
+	VPMOVDW   Z1, Y1
+	VMOVUPS   Y1, (AX)(SI*2)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop28
+
+after29:
+	ADDQ      $0x10, CX
+	JZ        done30
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (DX)(SI*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU16 (BX)(SI*2), K1, Y2
+	VPMOVZXWD Y2, Z2
+	VPCMPEQD  Z3, Z1, K2
+	VMOVAPS   Z2, Z1
+	VMOVAPS   Z0, K2, Z1
+	VPMOVDW   Z1, Y0
+	VMOVDQU16 Y0, K1, (AX)(SI*2)
+
+done30:
+	VZEROUPPER
+	RET
+
+constants26:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start27
+
+next25:
+	CMPQ         scalars+40(FP), $0x05
+	JNE          next31
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTW (SI), Z1
+	VPSRLD       $0x10, Z1, Z1
+	JMP          constants32
+
+start33:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after35
+
+loop34:
+	VPMOVZXWD (BX)(DX*2), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, K1, Z2
+	VPMOVDW   Z2, Y2
+	VMOVUPS   Y2, (AX)(DX*2)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop34
+
+after35:
+	ADDQ      $0x10, CX
+	JZ        done36
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU16 (BX)(DX*2), K1, Y2
+	VPMOVZXWD Y2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(DX*2)
+
+done36:
+	VZEROUPPER
+	RET
+
+constants32:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start33
+
+next31:
+	VPBROADCASTW (BX), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPBROADCASTW (SI), Z1
+	VPSRLD       $0x10, Z1, Z1
+	JMP          constants38
+
+start39:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after41
+
+loop40:
+	VPMOVZXBD (DX)(BX*1), Z2
+	VPCMPEQD  Z3, Z2, K1
+	VMOVAPS   Z0, Z2
+	VMOVAPS   Z1, K1, Z2
+	VPMOVDW   Z2, Y2
+	VMOVUPS   Y2, (AX)(BX*2)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop40
+
+after41:
+	ADDQ      $0x10, CX
+	JZ        done42
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (DX)(BX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z2, K2
+	VMOVAPS   Z1, K2, Z0
+	VPMOVDW   Z0, Y0
+	VMOVDQU16 Y0, K1, (AX)(BX*2)
+
+done42:
+	VZEROUPPER
+	RET
+
+constants38:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start39
+
+// func whereU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·whereU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VPMOVZXBD (DX)(DI*1), Z0
+	VPMOVZXBD (BX)(DI*1), Z1
+	VPMOVZXBD (SI)(DI*1), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(DI*1)
+	ADDQ      $0x10, DI
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, R8
+	BZHIL     CX, R8, R8
+	KMOVW     R8, K1
+	VMOVAPS   Z3, Z0
+	VMOVDQU8  (DX)(DI*1), K1, X0
+	VPMOVZXBD X0, Z0
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (BX)(DI*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (SI)(DI*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DI*1)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start3
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	JMP          constants8
+
+start9:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VPMOVZXBD (BX)(DX*1), Z1
+	VPMOVZXBD (SI)(DX*1), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z2, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (BX)(DX*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (SI)(DX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
+
+done12:
+	VZEROUPPER
+	RET
+
+constants8:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start9
+
+next7:
+	CMPQ         scalars+40(FP), $0x02
+	JNE          next13
+	VPBROADCASTB (BX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	JMP          constants14
+
+start15:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VPMOVZXBD (DX)(BX*1), Z1
+	VPMOVZXBD (SI)(BX*1), Z2
+	VPCMPEQD  Z3, Z1, K1
+	VMOVAPS   Z0, Z1
+	VMOVAPS   Z2, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (DX)(BX*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (SI)(BX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z1, K2
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done18:
+	VZEROUPPER
+	RET
+
+constants14:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start15
+
+next13:
+	CMPQ         scalars+40(FP), $0x03
+	JNE          next19
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTB (BX), Z1
+	VPSRLD       $0x18, Z1, Z1
+	JMP          constants20
+
+start21:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after23
+
+loop22:
+	VPMOVZXBD (SI)(DX*1), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, Z4
+	VMOVAPS   Z2, K1, Z4
+	VPMOVDB   Z4, X2
+	VMOVUPS   X2, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop22
+
+after23:
+	ADDQ      $0x10, CX
+	JZ        done24
+	MOVL      $0x0000ffff, BX
+	BZHIL     CX, BX, BX
+	KMOVW     BX, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (SI)(DX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z2, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
+
+done24:
+	VZEROUPPER
+	RET
+
+constants20:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start21
+
+next19:
+	CMPQ         scalars+40(FP), $0x04
+	JNE          next25
+	VPBROADCASTB (SI), Z0
+	VPSRLD       $0x18, Z0, Z0
+	JMP          constants26
+
+start27:
+	XORL SI, SI
+	SUBQ $0x10, CX
+	JL   after29
+
+loop28:
+	VPMOVZXBD (DX)(SI*1), Z1
+	VPMOVZXBD (BX)(SI*1), Z2
+	VPCMPEQD  Z3, Z1, K1
+	VMOVAPS   Z2, Z1
+	VMOVAPS   Z0, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop28
+
+after29:
+	ADDQ      $0x10, CX
+	JZ        done30
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVAPS   Z3, Z1
+	VMOVDQU8  (DX)(SI*1), K1, X1
+	VPMOVZXBD X1, Z1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (BX)(SI*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z1, K2
+	VMOVAPS   Z2, Z1
+	VMOVAPS   Z0, K2, Z1
+	VPMOVDB   Z1, X0
+	VMOVDQU8  X0, K1, (AX)(SI*1)
+
+done30:
+	VZEROUPPER
+	RET
+
+constants26:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start27
+
+next25:
+	CMPQ         scalars+40(FP), $0x05
+	JNE          next31
+	VPBROADCASTB (DX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTB (SI), Z1
+	VPSRLD       $0x18, Z1, Z1
+	JMP          constants32
+
+start33:
+	XORL DX, DX
+	SUBQ $0x10, CX
+	JL   after35
+
+loop34:
+	VPMOVZXBD (BX)(DX*1), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VMOVAPS   Z1, K1, Z2
+	VPMOVDB   Z2, X2
+	VMOVUPS   X2, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop34
+
+after35:
+	ADDQ      $0x10, CX
+	JZ        done36
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (BX)(DX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(DX*1)
+
+done36:
+	VZEROUPPER
+	RET
+
+constants32:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start33
+
+next31:
+	VPBROADCASTB (BX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTB (SI), Z1
+	VPSRLD       $0x18, Z1, Z1
+	JMP          constants38
+
+start39:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after41
+
+loop40:
+	VPMOVZXBD (DX)(BX*1), Z2
+	VPCMPEQD  Z3, Z2, K1
+	VMOVAPS   Z0, Z2
+	VMOVAPS   Z1, K1, Z2
+	VPMOVDB   Z2, X2
+	VMOVUPS   X2, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop40
+
+after41:
+	ADDQ      $0x10, CX
+	JZ        done42
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVAPS   Z3, Z2
+	VMOVDQU8  (DX)(BX*1), K1, X2
+	VPMOVZXBD X2, Z2
+	VPCMPEQD  Z3, Z2, K2
+	VMOVAPS   Z1, K2, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (AX)(BX*1)
+
+done42:
+	VZEROUPPER
+	RET
+
+constants38:
+	VBROADCASTSS constants<>+0(SB), Z3
+	JMP          start39
+
+// func cosF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·cosF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z0
+	VMOVAPS      Z2, Z19
+	VFMADD231PS  Z0, Z3, Z19
+	VSUBPS       Z2, Z19, Z20
+	VMOVAPS      Z0, Z21
+	VFNMADD231PS Z20, Z4, Z21
+	VFNMADD231PS Z20, Z5, Z21
+	VFNMADD231PS Z20, Z6, Z21
+	VCMPPS       $0x01, Z0, Z7, K1
+	KORTESTW     K1, K1
+	JZ           usual6
+	VPSRLD       $0x17, Z0, Z20
+	VBROADCASTSS constants<>+204(SB), Z22
+	VPSUBD       Z22, Z20, Z20
+	VBROADCASTSS constants<>+96(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VBROADCASTSS constants<>+80(SB), Z23
+	VORPS        Z23, Z22, Z22
+	VPSRLD       $0x05, Z20, Z23
+	VBROADCASTSS constants<>+208(SB), Z24
+	VPADDD       Z24, Z23, Z23
+	VBROADCASTSS constants<>+212(SB), Z24
+	VANDPS       Z24, Z20, Z24
+	VMOVUPS      constants<>+256(SB), Z25
+	VPERMPS      Z25, Z23, Z25
+	VPSLLVD      Z24, Z25, Z25
+	VBROADCASTSS constants<>+8(SB), Z26
+	VPADDD       Z26, Z23, Z23
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z23, Z23
+	VBROADCASTSS constants<>+320(SB), Z26
+	VPSUBD       Z24, Z26, Z24
+	VPSRLVD      Z24, Z23, Z23
+	VORPS        Z23, Z25, Z23
+	VPSRLQ       $0x20, Z22, Z24
+	VPSRLQ       $0x20, Z23, Z25
+	VPMULUDQ     Z25, Z24, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VPSLLQ       $0x20, Z24, Z24
+	VPMULUDQ     Z23, Z22, Z23
+	VPSRLQ       $0x20, Z23, Z23
+	VORPS        Z24, Z23, Z23
+	VPSRLD       $0x05, Z20, Z24
+	VBROADCASTSS constants<>+8(SB), Z25
+	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z25
+	VANDPS       Z25, Z20, Z25
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z25, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z25, Z27, Z25
+	VPSRLVD      Z25, Z24, Z24
+	VORPS        Z24, Z26, Z24
+	VPMULLD      Z24, Z22, Z25
+	VPADDD       Z23, Z25, Z25
+	VBROADCASTSS constants<>+16(SB), Z26
+	VXORPS       Z26, Z23, Z23
+	VBROADCASTSS constants<>+16(SB), Z26
+	VXORPS       Z26, Z25, Z26
+	VPCMPGTD     Z26, Z23, K2
+	VBROADCASTSS constants<>+0(SB), Z23
+	VBROADCASTSS constants<>+8(SB), Z26
+	VMOVAPS      Z26, K2, Z23
+	VPSRLQ       $0x20, Z22, Z26
+	VPSRLQ       $0x20, Z24, Z27
+	VPMULUDQ     Z27, Z26, Z26
+	VPSRLQ       $0x20, Z26, Z26
+	VPSLLQ       $0x20, Z26, Z26
+	VPMULUDQ     Z24, Z22, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VORPS        Z26, Z24, Z24
+	VPADDD       Z23, Z24, Z23
+	VPSRLD       $0x05, Z20, Z24
+	VBROADCASTSS constants<>+0(SB), Z26
+	VPADDD       Z26, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z26
+	VANDPS       Z26, Z20, Z20
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z20, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z20, Z27, Z20
+	VPSRLVD      Z20, Z24, Z20
+	VORPS        Z20, Z26, Z20
+	VPMULLD      Z20, Z22, Z20
+	VPADDD       Z20, Z23, Z20
+	VBROADCASTSS constants<>+324(SB), Z22
+	VPADDD       Z22, Z20, Z22
+	VPSRLD       $0x1e, Z22, Z22
+	VPSLLD       $0x1e, Z22, Z23
+	VPSUBD       Z23, Z20, Z20
+	VPSRAD       $0x1f, Z20, Z23
+	VXORPS       Z23, Z20, Z20
+	VXORPS       Z23, Z25, Z24
+	VBROADCASTSS constants<>+328(SB), Z25
+	VANDPS       Z25, Z20, Z25
+	VCVTDQ2PS    Z25, Z25
+	VPSRLD       $0x01, Z24, Z24
+	VCVTDQ2PS    Z24, Z24
+	VBROADCASTSS constants<>+332(SB), Z26
+	VANDPS       Z26, Z20, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBROADCASTSS constants<>+336(SB), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VBROADCASTSS constants<>+340(SB), Z24
+	VMULPS       Z24, Z20, Z20
+	VBROADCASTSS constants<>+344(SB), Z24
+	VFMADD231PS  Z25, Z24, Z20
+	VBROADCASTSS constants<>+340(SB), Z24
+	VFMADD231PS  Z25, Z24, Z20
+	VBROADCASTSS constants<>+16(SB), Z24
+	VANDPS       Z24, Z23, Z23
+	VORPS        Z23, Z20, Z20
+	VSUBPS       Z0, Z0, Z0
+	VADDPS       Z0, Z20, Z0
+	VMOVAPS      Z21, Z20
+	VMOVAPS      Z0, K1, Z20
+	VMOVAPS      Z20, Z21
+	VMOVAPS      Z19, Z0
+	VMOVAPS      Z22, K1, Z0
+	VMOVAPS      Z0, Z19
+
+usual6:
+	VMULPS       Z21, Z21, Z0
+	VMULPS       Z21, Z0, Z20
+	VMOVAPS      Z8, Z22
+	VFMADD213PS  Z9, Z0, Z22
+	VFMADD213PS  Z10, Z0, Z22
+	VFMADD213PS  Z11, Z0, Z22
+	VFMADD231PS  Z20, Z22, Z21
+	VMOVAPS      Z12, Z20
+	VFMADD213PS  Z13, Z0, Z20
+	VFMADD213PS  Z14, Z0, Z20
+	VFMADD213PS  Z15, Z0, Z20
+	VFMADD213PS  Z16, Z0, Z20
+	VPADDD       Z17, Z19, Z0
+	VPSLLD       $0x1f, Z0, Z19
+	VPCMPEQD     Z18, Z19, K1
+	VMOVAPS      Z20, Z19
+	VMOVAPS      Z21, K1, Z19
+	VPSLLD       $0x1e, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z20
+	VANDPS       Z20, Z0, Z0
+	VXORPS       Z0, Z19, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done7
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z0
+	VMOVAPS      Z2, Z1
+	VFMADD231PS  Z0, Z3, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMOVAPS      Z0, Z3
+	VFNMADD231PS Z2, Z4, Z3
+	VFNMADD231PS Z2, Z5, Z3
+	VFNMADD231PS Z2, Z6, Z3
+	VCMPPS       $0x01, Z0, Z7, K2
+	KORTESTW     K2, K2
+	JZ           usual8
+	VPSRLD       $0x17, Z0, Z2
+	VBROADCASTSS constants<>+204(SB), Z4
+	VPSUBD       Z4, Z2, Z2
+	VBROADCASTSS constants<>+96(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS constants<>+80(SB), Z5
+	VORPS        Z5, Z4, Z4
+	VPSRLD       $0x05, Z2, Z5
+	VBROADCASTSS constants<>+208(SB), Z6
+	VPADDD       Z6, Z5, Z5
+	VBROADCASTSS constants<>+212(SB), Z6
+	VANDPS       Z6, Z2, Z6
+	VMOVUPS      constants<>+256(SB), Z7
+	VPERMPS      Z7, Z5, Z7
+	VPSLLVD      Z6, Z7, Z7
+	VPADDD       Z17, Z5, Z5
+	VMOVUPS      constants<>+256(SB), Z19
+	VPERMPS      Z19, Z5, Z5
+	VBROADCASTSS constants<>+320(SB), Z19
+	VPSUBD       Z6, Z19, Z6
+	VPSRLVD      Z6, Z5, Z5
+	VORPS        Z5, Z7, Z5
+	VPSRLQ       $0x20, Z4, Z6
+	VPSRLQ       $0x20, Z5, Z7
+	VPMULUDQ     Z7, Z6, Z6
+	VPSRLQ       $0x20, Z6, Z6
+	VPSLLQ       $0x20, Z6, Z6
+	VPMULUDQ     Z5, Z4, Z5
+	VPSRLQ       $0x20, Z5, Z5
+	VORPS        Z6, Z5, Z5
+	VPSRLD       $0x05, Z2, Z6
+	VPADDD       Z17, Z6, Z6
+	VBROADCASTSS constants<>+212(SB), Z7
+	VANDPS       Z7, Z2, Z7
+	VMOVUPS      constants<>+256(SB), Z19
+	VPERMPS      Z19, Z6, Z19
+	VPSLLVD      Z7, Z19, Z19
+	VPADDD       Z17, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z20
+	VPERMPS      Z20, Z6, Z6
+	VBROADCASTSS constants<>+320(SB), Z20
+	VPSUBD       Z7, Z20, Z7
+	VPSRLVD      Z7, Z6, Z6
+	VORPS        Z6, Z19, Z6
+	VPMULLD      Z6, Z4, Z7
+	VPADDD       Z5, Z7, Z7
+	VBROADCASTSS constants<>+16(SB), Z19
+	VXORPS       Z19, Z5, Z5
+	VBROADCASTSS constants<>+16(SB), Z19
+	VXORPS       Z19, Z7, Z19
+	VPCMPGTD     Z19, Z5, K3
+	VMOVAPS      Z18, Z5
+	VMOVAPS      Z17, K3, Z5
+	VPSRLQ       $0x20, Z4, Z19
+	VPSRLQ       $0x20, Z6, Z20
+	VPMULUDQ     Z20, Z19, Z19
+	VPSRLQ       $0x20, Z19, Z19
+	VPSLLQ       $0x20, Z19, Z19
+	VPMULUDQ     Z6, Z4, Z6
+	VPSRLQ       $0x20, Z6, Z6
+	VORPS        Z19, Z6, Z6
+	VPADDD       Z5, Z6, Z5
+	VPSRLD       $0x05, Z2, Z6
+	VPADDD       Z18, Z6, Z6
+	VBROADCASTSS constants<>+212(SB), Z19
+	VANDPS       Z19, Z2, Z2
+	VMOVUPS      constants<>+256(SB), Z19
+	VPERMPS      Z19, Z6, Z19
+	VPSLLVD      Z2, Z19, Z19
+	VPADDD       Z17, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z20
+	VPERMPS      Z20, Z6, Z6
+	VBROADCASTSS constants<>+320(SB), Z20
+	VPSUBD       Z2, Z20, Z2
+	VPSRLVD      Z2, Z6, Z2
+	VORPS        Z2, Z19, Z2
+	VPMULLD      Z2, Z4, Z2
+	VPADDD       Z2, Z5, Z2
+	VBROADCASTSS constants<>+324(SB), Z4
+	VPADDD       Z4, Z2, Z4
+	VPSRLD       $0x1e, Z4, Z4
+	VPSLLD       $0x1e, Z4, Z5
+	VPSUBD       Z5, Z2, Z2
+	VPSRAD       $0x1f, Z2, Z5
+	VXORPS       Z5, Z2, Z2
+	VXORPS       Z5, Z7, Z6
+	VBROADCASTSS constants<>+328(SB), Z7
+	VANDPS       Z7, Z2, Z7
+	VCVTDQ2PS    Z7, Z7
+	VPSRLD       $0x01, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS constants<>+332(SB), Z19
+	VANDPS       Z19, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constants<>+336(SB), Z19
+	VFMADD231PS  Z6, Z19, Z2
+	VBROADCASTSS constants<>+340(SB), Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS constants<>+344(SB), Z6
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS constants<>+340(SB), Z6
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS constants<>+16(SB), Z6
+	VANDPS       Z6, Z5, Z5
+	VORPS        Z5, Z2, Z2
+	VSUBPS       Z0, Z0, Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z0, K2, Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z1, Z0
+	VMOVAPS      Z4, K2, Z0
+	VMOVAPS      Z0, Z1
+
+usual8:
+	VMULPS       Z3, Z3, Z0
+	VMULPS       Z3, Z0, Z2
+	VMOVAPS      Z8, Z4
+	VFMADD213PS  Z9, Z0, Z4
+	VFMADD213PS  Z10, Z0, Z4
+	VFMADD213PS  Z11, Z0, Z4
+	VFMADD231PS  Z2, Z4, Z3
+	VMOVAPS      Z12, Z2
+	VFMADD213PS  Z13, Z0, Z2
+	VFMADD213PS  Z14, Z0, Z2
+	VFMADD213PS  Z15, Z0, Z2
+	VFMADD213PS  Z16, Z0, Z2
+	VPADDD       Z17, Z1, Z0
+	VPSLLD       $0x1f, Z0, Z1
+	VPCMPEQD     Z18, Z1, K2
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z3, K2, Z1
+	VPSLLD       $0x1e, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done7:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+356(SB), Z5
+	VBROADCASTSS constants<>+360(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z7
+	VBROADCASTSS constants<>+368(SB), Z8
+	VBROADCASTSS constants<>+372(SB), Z9
+	VBROADCASTSS constants<>+376(SB), Z10
+	VBROADCASTSS constants<>+380(SB), Z11
+	VBROADCASTSS constants<>+384(SB), Z12
+	VBROADCASTSS constants<>+388(SB), Z13
+	VBROADCASTSS constants<>+392(SB), Z14
+	VBROADCASTSS constants<>+396(SB), Z15
+	VBROADCASTSS constants<>+100(SB), Z16
+	VBROADCASTSS constants<>+8(SB), Z17
+	VBROADCASTSS constants<>+0(SB), Z18
+	JMP          start3
+
+// func erfF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·erfF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z2
+	VMINPS       Z2, Z3, Z2
+	VMOVAPS      Z4, Z16
+	VFMADD231PS  Z2, Z5, Z16
+	VSUBPS       Z4, Z16, Z17
+	VFNMADD231PS Z17, Z6, Z2
+	VPERMPS      Z7, Z16, Z17
+	VPERMPS      Z8, Z16, Z18
+	VFMADD231PS  Z17, Z2, Z18
+	VPERMPS      Z9, Z16, Z17
+	VFMADD231PS  Z18, Z2, Z17
+	VPERMPS      Z10, Z16, Z18
+	VFMADD231PS  Z17, Z2, Z18
+	VPERMPS      Z11, Z16, Z17
+	VFMADD231PS  Z18, Z2, Z17
+	VPERMPS      Z12, Z16, Z18
+	VFMADD231PS  Z17, Z2, Z18
+	VPERMPS      Z13, Z16, Z17
+	VFMADD231PS  Z18, Z2, Z17
+	VPERMPS      Z14, Z16, Z16
+	VFMADD231PS  Z17, Z2, Z16
+	VANDPS       Z15, Z0, Z0
+	VORPS        Z0, Z16, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVAPS      Z4, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z4, Z2, Z3
+	VFNMADD231PS Z3, Z6, Z1
+	VPERMPS      Z7, Z2, Z3
+	VPERMPS      Z8, Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VPERMPS      Z9, Z2, Z3
+	VFMADD231PS  Z4, Z1, Z3
+	VPERMPS      Z10, Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VPERMPS      Z11, Z2, Z3
+	VFMADD231PS  Z4, Z1, Z3
+	VPERMPS      Z12, Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VPERMPS      Z13, Z2, Z3
+	VFMADD231PS  Z4, Z1, Z3
+	VPERMPS      Z14, Z2, Z2
+	VFMADD231PS  Z3, Z1, Z2
+	VANDPS       Z15, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+400(SB), Z3
+	VBROADCASTSS constants<>+348(SB), Z4
+	VBROADCASTSS constants<>+404(SB), Z5
+	VBROADCASTSS constants<>+408(SB), Z6
+	VMOVUPS      constants<>+448(SB), Z7
+	VMOVUPS      constants<>+512(SB), Z8
+	VMOVUPS      constants<>+576(SB), Z9
+	VMOVUPS      constants<>+640(SB), Z10
+	VMOVUPS      constants<>+704(SB), Z11
+	VMOVUPS      constants<>+768(SB), Z12
+	VMOVUPS      constants<>+832(SB), Z13
+	VMOVUPS      constants<>+896(SB), Z14
+	VBROADCASTSS constants<>+16(SB), Z15
+	JMP          start3
+
+// func erfcF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·erfcF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z2
+	VMINPS       Z2, Z3, Z2
+	VADDPS       Z4, Z2, Z20
+	VDIVPS       Z20, Z2, Z20
+	VXORPS       Z5, Z2, Z21
+	VMOVAPS      Z6, Z22
+	VFMSUB231PS  Z20, Z4, Z22
+	VMOVAPS      Z7, Z23
+	VFMADD213PS  Z8, Z22, Z23
+	VFMADD213PS  Z9, Z22, Z23
+	VFMADD213PS  Z10, Z22, Z23
+	VFMADD213PS  Z11, Z22, Z23
+	VFMADD213PS  Z12, Z22, Z23
+	VFMADD213PS  Z13, Z22, Z23
+	VFMADD213PS  Z14, Z22, Z23
+	VFMADD213PS  Z15, Z22, Z23
+	VFMADD213PS  Z16, Z22, Z23
+	VMULPS       Z23, Z20, Z20
+	VMULPS       Z2, Z21, Z22
+	VMOVAPS      Z22, Z23
+	VFMSUB231PS  Z21, Z2, Z23
+	VMAXPS       Z22, Z17, Z21
+	VMINPS       Z21, Z18, Z21
+	VMOVAPS      Z19, Z22
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD231PS  Z21, Z24, Z22
+	VSUBPS       Z19, Z22, Z22
+	VBROADCASTSS constants<>+108(SB), Z24
+	VFNMADD231PS Z22, Z24, Z21
+	VBROADCASTSS constants<>+112(SB), Z24
+	VFNMADD231PS Z22, Z24, Z21
+	VADDPS       Z23, Z21, Z21
+	VBROADCASTSS constants<>+56(SB), Z23
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VFMADD213PS  Z6, Z21, Z23
+	VFMADD213PS  Z6, Z21, Z23
+	VSCALEFPS    Z22, Z23, Z21
+	VMOVAPS      Z21, Z22
+	VFMADD231PS  Z20, Z21, Z22
+	VMOVAPS      Z6, Z20
+	VFMADD231PS  Z2, Z4, Z20
+	VDIVPS       Z20, Z22, Z2
+	VBROADCASTSS constants<>+0(SB), Z20
+	VCMPPS       $0x01, Z20, Z0, K1
+	VSUBPS       Z2, Z4, Z0
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z1
+	VMINPS       Z1, Z3, Z1
+	VADDPS       Z4, Z1, Z2
+	VDIVPS       Z2, Z1, Z2
+	VXORPS       Z5, Z1, Z3
+	VMOVAPS      Z6, Z5
+	VFMSUB231PS  Z2, Z4, Z5
+	VFMADD213PS  Z8, Z5, Z7
+	VFMADD213PS  Z9, Z5, Z7
+	VFMADD213PS  Z10, Z5, Z7
+	VFMADD213PS  Z11, Z5, Z7
+	VFMADD213PS  Z12, Z5, Z7
+	VFMADD213PS  Z13, Z5, Z7
+	VFMADD213PS  Z14, Z5, Z7
+	VFMADD213PS  Z15, Z5, Z7
+	VFMADD213PS  Z16, Z5, Z7
+	VMULPS       Z7, Z2, Z2
+	VMULPS       Z1, Z3, Z5
+	VMOVAPS      Z5, Z7
+	VFMSUB231PS  Z3, Z1, Z7
+	VMAXPS       Z5, Z17, Z3
+	VMINPS       Z3, Z18, Z3
+	VMOVAPS      Z19, Z5
+	VBROADCASTSS constants<>+52(SB), Z8
+	VFMADD231PS  Z3, Z8, Z5
+	VSUBPS       Z19, Z5, Z5
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFNMADD231PS Z5, Z8, Z3
+	VBROADCASTSS constants<>+112(SB), Z8
+	VFNMADD231PS Z5, Z8, Z3
+	VADDPS       Z7, Z3, Z3
+	VBROADCASTSS constants<>+56(SB), Z7
+	VBROADCASTSS constants<>+60(SB), Z8
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constants<>+64(SB), Z8
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constants<>+68(SB), Z8
+	VFMADD213PS  Z8, Z3, Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VFMADD213PS  Z8, Z3, Z7
+	VFMADD213PS  Z6, Z3, Z7
+	VFMADD213PS  Z6, Z3, Z7
+	VSCALEFPS    Z5, Z7, Z3
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z2, Z3, Z5
+	VMOVAPS      Z6, Z2
+	VFMADD231PS  Z1, Z4, Z2
+	VDIVPS       Z2, Z5, Z1
+	VBROADCASTSS constants<>+0(SB), Z2
+	VCMPPS       $0x01, Z2, Z0, K2
+	VSUBPS       Z1, Z4, Z0
+	VMOVAPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+960(SB), Z3
+	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+16(SB), Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+964(SB), Z7
+	VBROADCASTSS constants<>+968(SB), Z8
+	VBROADCASTSS constants<>+972(SB), Z9
+	VBROADCASTSS constants<>+976(SB), Z10
+	VBROADCASTSS constants<>+980(SB), Z11
+	VBROADCASTSS constants<>+984(SB), Z12
+	VBROADCASTSS constants<>+988(SB), Z13
+	VBROADCASTSS constants<>+992(SB), Z14
+	VBROADCASTSS constants<>+996(SB), Z15
+	VBROADCASTSS constants<>+1000(SB), Z16
+	VBROADCASTSS constants<>+40(SB), Z17
+	VBROADCASTSS constants<>+44(SB), Z18
+	VBROADCASTSS constants<>+48(SB), Z19
+	JMP          start3
+
+// func expF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·expF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVAPS      Z3, Z13
+	VFMADD231PS  Z0, Z4, Z13
+	VSUBPS       Z3, Z13, Z13
+	VFNMADD231PS Z13, Z5, Z0
+	VFNMADD231PS Z13, Z6, Z0
+	VMOVAPS      Z7, Z14
+	VFMADD213PS  Z8, Z0, Z14
+	VFMADD213PS  Z9, Z0, Z14
+	VFMADD213PS  Z10, Z0, Z14
+	VFMADD213PS  Z11, Z0, Z14
+	VFMADD213PS  Z12, Z0, Z14
+	VFMADD213PS  Z12, Z0, Z14
+	VSCALEFPS    Z13, Z14, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VMOVAPS      Z3, Z1
+	VFMADD231PS  Z0, Z4, Z1
+	VSUBPS       Z3, Z1, Z1
+	VFNMADD231PS Z1, Z5, Z0
+	VFNMADD231PS Z1, Z6, Z0
+	VMOVAPS      Z7, Z2
+	VFMADD213PS  Z8, Z0, Z2
+	VFMADD213PS  Z9, Z0, Z2
+	VFMADD213PS  Z10, Z0, Z2
+	VFMADD213PS  Z11, Z0, Z2
+	VFMADD213PS  Z12, Z0, Z2
+	VFMADD213PS  Z12, Z0, Z2
+	VSCALEFPS    Z1, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+40(SB), Z1
+	VBROADCASTSS constants<>+44(SB), Z2
+	VBROADCASTSS constants<>+48(SB), Z3
+	VBROADCASTSS constants<>+52(SB), Z4
+	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+56(SB), Z7
+	VBROADCASTSS constants<>+60(SB), Z8
+	VBROADCASTSS constants<>+64(SB), Z9
+	VBROADCASTSS constants<>+68(SB), Z10
+	VBROADCASTSS constants<>+72(SB), Z11
+	VBROADCASTSS constants<>+100(SB), Z12
+	JMP          start3
+
+// func exp2F32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·exp2F32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS     (DX)(DI*4), Z0
+	PREFETCHT0  4096(BX)(DI*4)
+	PREFETCHT0  4096(SI)(DI*4)
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VRNDSCALEPS $0x08, Z0, Z10
+	VSUBPS      Z10, Z0, Z0
+	VMULPS      Z3, Z0, Z0
+	VMOVAPS     Z4, Z11
+	VFMADD213PS Z5, Z0, Z11
+	VFMADD213PS Z6, Z0, Z11
+	VFMADD213PS Z7, Z0, Z11
+	VFMADD213PS Z8, Z0, Z11
+	VFMADD213PS Z9, Z0, Z11
+	VFMADD213PS Z9, Z0, Z11
+	VSCALEFPS   Z10, Z11, Z0
+	VMOVUPS     Z0, (AX)(DI*4)
+	ADDQ        $0x10, DI
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ        $0x10, CX
+	JZ          done6
+	MOVL        $0x0000ffff, R8
+	BZHIL       CX, R8, R8
+	KMOVW       R8, K1
+	VMOVUPS.Z   (DX)(DI*4), K1, Z0
+	PREFETCHT0  4096(BX)(DI*4)
+	PREFETCHT0  4096(SI)(DI*4)
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VRNDSCALEPS $0x08, Z0, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      Z3, Z0, Z0
+	VMOVAPS     Z4, Z2
+	VFMADD213PS Z5, Z0, Z2
+	VFMADD213PS Z6, Z0, Z2
+	VFMADD213PS Z7, Z0, Z2
+	VFMADD213PS Z8, Z0, Z2
+	VFMADD213PS Z9, Z0, Z2
+	VFMADD213PS Z9, Z0, Z2
+	VSCALEFPS   Z1, Z2, Z0
+	VMOVUPS     Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+1004(SB), Z1
+	VBROADCASTSS constants<>+1008(SB), Z2
+	VBROADCASTSS constants<>+1012(SB), Z3
+	VBROADCASTSS constants<>+56(SB), Z4
+	VBROADCASTSS constants<>+60(SB), Z5
+	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+68(SB), Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VBROADCASTSS constants<>+100(SB), Z9
+	JMP          start3
+
+// func expm1F32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·expm1F32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VMAXPS       Z0, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VMOVAPS      Z4, Z17
+	VFMADD231PS  Z2, Z5, Z17
+	VSUBPS       Z4, Z17, Z18
+	VFNMADD231PS Z18, Z6, Z2
+	VFNMADD231PS Z18, Z7, Z2
+	VPSLLD       $0x17, Z17, Z17
+	VPSUBD       Z8, Z17, Z17
+	VMOVAPS      Z9, Z18
+	VFMADD213PS  Z10, Z2, Z18
+	VFMADD213PS  Z11, Z2, Z18
+	VFMADD213PS  Z12, Z2, Z18
+	VFMADD213PS  Z13, Z2, Z18
+	VFMADD213PS  Z14, Z2, Z18
+	VMULPS       Z2, Z18, Z18
+	VFMADD213PS  Z2, Z2, Z18
+	VSUBPS       Z14, Z17, Z2
+	VFMADD231PS  Z17, Z18, Z2
+	VANDPS       Z15, Z0, Z17
+	VCMPPS       $0x01, Z16, Z17, K1
+	VADDPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VMAXPS       Z0, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVAPS      Z4, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z4, Z2, Z3
+	VFNMADD231PS Z3, Z6, Z1
+	VFNMADD231PS Z3, Z7, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VPSUBD       Z8, Z2, Z2
+	VMOVAPS      Z9, Z3
+	VFMADD213PS  Z10, Z1, Z3
+	VFMADD213PS  Z11, Z1, Z3
+	VFMADD213PS  Z12, Z1, Z3
+	VFMADD213PS  Z13, Z1, Z3
+	VFMADD213PS  Z14, Z1, Z3
+	VMULPS       Z1, Z3, Z3
+	VFMADD213PS  Z1, Z1, Z3
+	VSUBPS       Z14, Z2, Z1
+	VFMADD231PS  Z2, Z3, Z1
+	VANDPS       Z15, Z0, Z2
+	VCMPPS       $0x01, Z16, Z2, K2
+	VADDPS       Z1, Z1, Z1
+	VMOVAPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+1016(SB), Z1
+	VBROADCASTSS constants<>+1020(SB), Z3
+	VBROADCASTSS constants<>+48(SB), Z4
+	VBROADCASTSS constants<>+52(SB), Z5
+	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+112(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z8
+	VBROADCASTSS constants<>+1024(SB), Z9
+	VBROADCASTSS constants<>+1028(SB), Z10
+	VBROADCASTSS constants<>+1032(SB), Z11
+	VBROADCASTSS constants<>+1036(SB), Z12
+	VBROADCASTSS constants<>+1040(SB), Z13
+	VBROADCASTSS constants<>+76(SB), Z14
+	VBROADCASTSS constants<>+20(SB), Z15
+	VBROADCASTSS constants<>+1044(SB), Z16
+	JMP          start3
+
+// func logF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·logF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VCMPPS       $0x01, Z2, Z0, K1
+	VMULPS       Z3, Z0, Z4
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z4, K1, Z5
+	VPSUBD       Z6, Z5, Z4
+	VPSRAD       $0x17, Z4, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMOVAPS      Z1, Z21
+	VMOVAPS      Z7, K1, Z21
+	VSUBPS       Z21, Z5, Z5
+	VANDPS       Z8, Z4, Z4
+	VPADDD       Z6, Z4, Z4
+	VSUBPS       Z9, Z4, Z4
+	VMOVAPS      Z1, Z21
+	VFMADD231PS  Z5, Z10, Z21
+	VMOVAPS      Z11, Z22
+	VFMADD213PS  Z12, Z4, Z22
+	VFMADD213PS  Z13, Z4, Z22
+	VFMADD213PS  Z14, Z4, Z22
+	VFMADD213PS  Z15, Z4, Z22
+	VFMADD213PS  Z16, Z4, Z22
+	VFMADD213PS  Z17, Z4, Z22
+	VFMADD213PS  Z18, Z4, Z22
+	VFMADD213PS  Z19, Z4, Z22
+	VMULPS       Z4, Z22, Z22
+	VFMADD231PS  Z22, Z4, Z21
+	VADDPS       Z21, Z4, Z4
+	VFMADD231PS  Z5, Z20, Z4
+	VBROADCASTSS constants<>+132(SB), Z5
+	VCMPPS       $0x01, Z5, Z0, K1
+	VMOVAPS      Z0, Z5
+	VMOVAPS      Z4, K1, Z5
+	VCMPPS       $0x00, Z1, Z0, K1
+	VMOVAPS      Z5, Z4
+	VBROADCASTSS constants<>+136(SB), Z5
+	VMOVAPS      Z5, K1, Z4
+	VCMPPS       $0x01, Z1, Z0, K1
+	VMOVAPS      Z4, Z0
+	VBROADCASTSS constants<>+140(SB), Z4
+	VMOVAPS      Z4, K1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VCMPPS       $0x01, Z2, Z0, K2
+	VMULPS       Z3, Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z2, K2, Z3
+	VPSUBD       Z6, Z3, Z2
+	VPSRAD       $0x17, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z7, K2, Z4
+	VSUBPS       Z4, Z3, Z3
+	VANDPS       Z8, Z2, Z2
+	VPADDD       Z6, Z2, Z2
+	VSUBPS       Z9, Z2, Z2
+	VMOVAPS      Z1, Z4
+	VFMADD231PS  Z3, Z10, Z4
+	VMOVAPS      Z11, Z5
+	VFMADD213PS  Z12, Z2, Z5
+	VFMADD213PS  Z13, Z2, Z5
+	VFMADD213PS  Z14, Z2, Z5
+	VFMADD213PS  Z15, Z2, Z5
+	VFMADD213PS  Z16, Z2, Z5
+	VFMADD213PS  Z17, Z2, Z5
+	VFMADD213PS  Z18, Z2, Z5
+	VFMADD213PS  Z19, Z2, Z5
+	VMULPS       Z2, Z5, Z5
+	VFMADD231PS  Z5, Z2, Z4
+	VADDPS       Z4, Z2, Z2
+	VFMADD231PS  Z3, Z20, Z2
+	VBROADCASTSS constants<>+132(SB), Z3
+	VCMPPS       $0x01, Z3, Z0, K2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z2, K2, Z3
+	VCMPPS       $0x00, Z1, Z0, K2
+	VMOVAPS      Z3, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VMOVAPS      Z3, K2, Z2
+	VCMPPS       $0x01, Z1, Z0, K2
+	VMOVAPS      Z2, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+88(SB), Z6
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z8
+	VBROADCASTSS constants<>+100(SB), Z9
+	VBROADCASTSS constants<>+112(SB), Z10
+	VBROADCASTSS constants<>+1048(SB), Z11
+	VBROADCASTSS constants<>+1052(SB), Z12
+	VBROADCASTSS constants<>+1056(SB), Z13
+	VBROADCASTSS constants<>+1060(SB), Z14
+	VBROADCASTSS constants<>+1064(SB), Z15
+	VBROADCASTSS constants<>+1068(SB), Z16
+	VBROADCASTSS constants<>+1072(SB), Z17
+	VBROADCASTSS constants<>+1076(SB), Z18
+	VBROADCASTSS constants<>+1080(SB), Z19
+	VBROADCASTSS constants<>+108(SB), Z20
+	JMP          start3
+
+// func log10F32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·log10F32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VCMPPS       $0x01, Z1, Z0, K1
+	VMULPS       Z2, Z0, Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z3, K1, Z4
+	VPSUBD       Z5, Z4, Z3
+	VPSRAD       $0x17, Z3, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z6, Z21
+	VMOVAPS      Z7, K1, Z21
+	VSUBPS       Z21, Z4, Z4
+	VANDPS       Z8, Z3, Z3
+	VPADDD       Z5, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMOVAPS      Z10, Z21
+	VFMADD213PS  Z11, Z3, Z21
+	VFMADD213PS  Z12, Z3, Z21
+	VFMADD213PS  Z13, Z3, Z21
+	VFMADD213PS  Z14, Z3, Z21
+	VFMADD213PS  Z15, Z3, Z21
+	VFMADD213PS  Z16, Z3, Z21
+	VFMADD213PS  Z17, Z3, Z21
+	VFMADD213PS  Z18, Z3, Z21
+	VMULPS       Z3, Z21, Z21
+	VMOVAPS      Z6, Z22
+	VFMADD231PS  Z21, Z3, Z22
+	VADDPS       Z22, Z3, Z3
+	VMULPS       Z19, Z4, Z21
+	VFMADD231PS  Z3, Z20, Z21
+	VMOVAPS      Z21, Z3
+	VBROADCASTSS constants<>+1084(SB), Z21
+	VFMADD231PS  Z4, Z21, Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VCMPPS       $0x01, Z4, Z0, K1
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z3, K1, Z4
+	VCMPPS       $0x00, Z6, Z0, K1
+	VMOVAPS      Z4, Z3
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMOVAPS      Z4, K1, Z3
+	VCMPPS       $0x01, Z6, Z0, K1
+	VMOVAPS      Z3, Z0
+	VBROADCASTSS constants<>+140(SB), Z3
+	VMOVAPS      Z3, K1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VCMPPS       $0x01, Z1, Z0, K2
+	VMULPS       Z2, Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z1, K2, Z2
+	VPSUBD       Z5, Z2, Z1
+	VPSRAD       $0x17, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z6, Z3
+	VMOVAPS      Z7, K2, Z3
+	VSUBPS       Z3, Z2, Z2
+	VANDPS       Z8, Z1, Z1
+	VPADDD       Z5, Z1, Z1
+	VSUBPS       Z9, Z1, Z1
+	VMOVAPS      Z10, Z3
+	VFMADD213PS  Z11, Z1, Z3
+	VFMADD213PS  Z12, Z1, Z3
+	VFMADD213PS  Z13, Z1, Z3
+	VFMADD213PS  Z14, Z1, Z3
+	VFMADD213PS  Z15, Z1, Z3
+	VFMADD213PS  Z16, Z1, Z3
+	VFMADD213PS  Z17, Z1, Z3
+	VFMADD213PS  Z18, Z1, Z3
+	VMULPS       Z1, Z3, Z3
+	VMOVAPS      Z6, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VADDPS       Z4, Z1, Z1
+	VMULPS       Z19, Z2, Z3
+	VFMADD231PS  Z1, Z20, Z3
+	VMOVAPS      Z3, Z1
+	VBROADCASTSS constants<>+1084(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VCMPPS       $0x01, Z2, Z0, K2
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z1, K2, Z2
+	VCMPPS       $0x00, Z6, Z0, K2
+	VMOVAPS      Z2, Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VMOVAPS      Z2, K2, Z1
+	VCMPPS       $0x01, Z6, Z0, K2
+	VMOVAPS      Z1, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+80(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z8
+	VBROADCASTSS constants<>+100(SB), Z9
+	VBROADCASTSS constants<>+1048(SB), Z10
+	VBROADCASTSS constants<>+1052(SB), Z11
+	VBROADCASTSS constants<>+1056(SB), Z12
+	VBROADCASTSS constants<>+1060(SB), Z13
+	VBROADCASTSS constants<>+1064(SB), Z14
+	VBROADCASTSS constants<>+1068(SB), Z15
+	VBROADCASTSS constants<>+1072(SB), Z16
+	VBROADCASTSS constants<>+1076(SB), Z17
+	VBROADCASTSS constants<>+1080(SB), Z18
+	VBROADCASTSS constants<>+1088(SB), Z19
+	VBROADCASTSS constants<>+1092(SB), Z20
+	JMP          start3
+
+// func log1pF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·log1pF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z2, Z3, Z3
+	VCMPPS       $0x01, Z4, Z2, K1
+	VMULPS       Z5, Z2, Z21
+	VMOVAPS      Z2, Z22
+	VMOVAPS      Z21, K1, Z22
+	VPSUBD       Z6, Z22, Z21
+	VPSRAD       $0x17, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMOVAPS      Z7, Z23
+	VMOVAPS      Z8, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z9, Z21, Z21
+	VPADDD       Z6, Z21, Z21
+	VSUBPS       Z1, Z21, Z21
+	VFMADD231PS  Z22, Z10, Z3
+	VMOVAPS      Z11, Z23
+	VFMADD213PS  Z12, Z21, Z23
+	VFMADD213PS  Z13, Z21, Z23
+	VFMADD213PS  Z14, Z21, Z23
+	VFMADD213PS  Z15, Z21, Z23
+	VFMADD213PS  Z16, Z21, Z23
+	VFMADD213PS  Z17, Z21, Z23
+	VFMADD213PS  Z18, Z21, Z23
+	VFMADD213PS  Z19, Z21, Z23
+	VMULPS       Z21, Z23, Z23
+	VFMADD231PS  Z23, Z21, Z3
+	VADDPS       Z3, Z21, Z3
+	VFMADD231PS  Z22, Z20, Z3
+	VBROADCASTSS constants<>+132(SB), Z21
+	VCMPPS       $0x01, Z21, Z2, K1
+	VMOVAPS      Z2, Z21
+	VMOVAPS      Z3, K1, Z21
+	VCMPPS       $0x00, Z7, Z2, K1
+	VMOVAPS      Z21, Z3
+	VBROADCASTSS constants<>+136(SB), Z21
+	VMOVAPS      Z21, K1, Z3
+	VCMPPS       $0x01, Z7, Z2, K1
+	VBROADCASTSS constants<>+140(SB), Z21
+	VMOVAPS      Z21, K1, Z3
+	VCMPPS       $0x00, Z1, Z2, K1
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z2, Z3, Z3
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMULPS       Z5, Z2, Z4
+	VMOVAPS      Z2, Z5
+	VMOVAPS      Z4, K2, Z5
+	VPSUBD       Z6, Z5, Z4
+	VPSRAD       $0x17, Z4, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMOVAPS      Z7, Z21
+	VMOVAPS      Z8, K2, Z21
+	VSUBPS       Z21, Z5, Z5
+	VANDPS       Z9, Z4, Z4
+	VPADDD       Z6, Z4, Z4
+	VSUBPS       Z1, Z4, Z4
+	VFMADD231PS  Z5, Z10, Z3
+	VMOVAPS      Z11, Z6
+	VFMADD213PS  Z12, Z4, Z6
+	VFMADD213PS  Z13, Z4, Z6
+	VFMADD213PS  Z14, Z4, Z6
+	VFMADD213PS  Z15, Z4, Z6
+	VFMADD213PS  Z16, Z4, Z6
+	VFMADD213PS  Z17, Z4, Z6
+	VFMADD213PS  Z18, Z4, Z6
+	VFMADD213PS  Z19, Z4, Z6
+	VMULPS       Z4, Z6, Z6
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z4, Z3
+	VFMADD231PS  Z5, Z20, Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VCMPPS       $0x01, Z4, Z2, K2
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x00, Z7, Z2, K2
+	VMOVAPS      Z4, Z3
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMOVAPS      Z4, K2, Z3
+	VCMPPS       $0x01, Z7, Z2, K2
+	VBROADCASTSS constants<>+140(SB), Z4
+	VMOVAPS      Z4, K2, Z3
+	VCMPPS       $0x00, Z1, Z2, K2
+	VMOVAPS      Z3, Z1
+	VMOVAPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+100(SB), Z1
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z6
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+96(SB), Z9
+	VBROADCASTSS constants<>+112(SB), Z10
+	VBROADCASTSS constants<>+1048(SB), Z11
+	VBROADCASTSS constants<>+1052(SB), Z12
+	VBROADCASTSS constants<>+1056(SB), Z13
+	VBROADCASTSS constants<>+1060(SB), Z14
+	VBROADCASTSS constants<>+1064(SB), Z15
+	VBROADCASTSS constants<>+1068(SB), Z16
+	VBROADCASTSS constants<>+1072(SB), Z17
+	VBROADCASTSS constants<>+1076(SB), Z18
+	VBROADCASTSS constants<>+1080(SB), Z19
+	VBROADCASTSS constants<>+108(SB), Z20
+	JMP          start3
+
+// func log2F32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·log2F32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VCMPPS       $0x01, Z1, Z0, K1
+	VMULPS       Z2, Z0, Z3
+	VMOVAPS      Z0, Z4
+	VMOVAPS      Z3, K1, Z4
+	VPSUBD       Z5, Z4, Z3
+	VPSRAD       $0x17, Z3, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z6, Z21
+	VMOVAPS      Z7, K1, Z21
+	VSUBPS       Z21, Z4, Z4
+	VANDPS       Z8, Z3, Z3
+	VPADDD       Z5, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMOVAPS      Z10, Z21
+	VFMADD213PS  Z11, Z3, Z21
+	VFMADD213PS  Z12, Z3, Z21
+	VFMADD213PS  Z13, Z3, Z21
+	VFMADD213PS  Z14, Z3, Z21
+	VFMADD213PS  Z15, Z3, Z21
+	VFMADD213PS  Z16, Z3, Z21
+	VFMADD213PS  Z17, Z3, Z21
+	VFMADD213PS  Z18, Z3, Z21
+	VMULPS       Z3, Z21, Z21
+	VMOVAPS      Z6, Z22
+	VFMADD231PS  Z21, Z3, Z22
+	VADDPS       Z22, Z3, Z3
+	VFMADD231PS  Z3, Z19, Z4
+	VCMPPS       $0x01, Z20, Z0, K1
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z4, K1, Z3
+	VCMPPS       $0x00, Z6, Z0, K1
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMOVAPS      Z4, K1, Z3
+	VCMPPS       $0x01, Z6, Z0, K1
+	VMOVAPS      Z3, Z0
+	VBROADCASTSS constants<>+140(SB), Z3
+	VMOVAPS      Z3, K1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VCMPPS       $0x01, Z1, Z0, K2
+	VMULPS       Z2, Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z1, K2, Z2
+	VPSUBD       Z5, Z2, Z1
+	VPSRAD       $0x17, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z6, Z3
+	VMOVAPS      Z7, K2, Z3
+	VSUBPS       Z3, Z2, Z2
+	VANDPS       Z8, Z1, Z1
+	VPADDD       Z5, Z1, Z1
+	VSUBPS       Z9, Z1, Z1
+	VMOVAPS      Z10, Z3
+	VFMADD213PS  Z11, Z1, Z3
+	VFMADD213PS  Z12, Z1, Z3
+	VFMADD213PS  Z13, Z1, Z3
+	VFMADD213PS  Z14, Z1, Z3
+	VFMADD213PS  Z15, Z1, Z3
+	VFMADD213PS  Z16, Z1, Z3
+	VFMADD213PS  Z17, Z1, Z3
+	VFMADD213PS  Z18, Z1, Z3
+	VMULPS       Z1, Z3, Z3
+	VMOVAPS      Z6, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VADDPS       Z4, Z1, Z1
+	VFMADD231PS  Z1, Z19, Z2
+	VCMPPS       $0x01, Z20, Z0, K2
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z2, K2, Z1
+	VCMPPS       $0x00, Z6, Z0, K2
+	VBROADCASTSS constants<>+136(SB), Z2
+	VMOVAPS      Z2, K2, Z1
+	VCMPPS       $0x01, Z6, Z0, K2
+	VMOVAPS      Z1, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+80(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z8
+	VBROADCASTSS constants<>+100(SB), Z9
+	VBROADCASTSS constants<>+1048(SB), Z10
+	VBROADCASTSS constants<>+1052(SB), Z11
+	VBROADCASTSS constants<>+1056(SB), Z12
+	VBROADCASTSS constants<>+1060(SB), Z13
+	VBROADCASTSS constants<>+1064(SB), Z14
+	VBROADCASTSS constants<>+1068(SB), Z15
+	VBROADCASTSS constants<>+1072(SB), Z16
+	VBROADCASTSS constants<>+1076(SB), Z17
+	VBROADCASTSS constants<>+1080(SB), Z18
+	VBROADCASTSS constants<>+52(SB), Z19
+	VBROADCASTSS constants<>+132(SB), Z20
+	JMP          start3
+
+// func sinF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·sinF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z2
+	VMOVAPS      Z3, Z4
+	VFMADD231PS  Z2, Z5, Z4
+	VSUBPS       Z3, Z4, Z6
+	VMOVAPS      Z2, Z7
+	VFNMADD231PS Z6, Z8, Z7
+	VFNMADD231PS Z6, Z9, Z7
+	VFNMADD231PS Z6, Z10, Z7
+	VCMPPS       $0x01, Z2, Z11, K1
+	KORTESTW     K1, K1
+	JZ           usual6
+	VPSRLD       $0x17, Z2, Z6
+	VBROADCASTSS constants<>+204(SB), Z23
+	VPSUBD       Z23, Z6, Z6
+	VBROADCASTSS constants<>+96(SB), Z23
+	VANDPS       Z23, Z2, Z23
+	VBROADCASTSS constants<>+80(SB), Z24
+	VORPS        Z24, Z23, Z23
+	VPSRLD       $0x05, Z6, Z24
+	VBROADCASTSS constants<>+208(SB), Z25
+	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z25
+	VANDPS       Z25, Z6, Z25
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z25, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z25, Z27, Z25
+	VPSRLVD      Z25, Z24, Z24
+	VORPS        Z24, Z26, Z24
+	VPSRLQ       $0x20, Z23, Z25
+	VPSRLQ       $0x20, Z24, Z26
+	VPMULUDQ     Z26, Z25, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VPSLLQ       $0x20, Z25, Z25
+	VPMULUDQ     Z24, Z23, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VORPS        Z25, Z24, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+8(SB), Z26
+	VPADDD       Z26, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z26, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z26, Z28, Z26
+	VPSRLVD      Z26, Z25, Z25
+	VORPS        Z25, Z27, Z25
+	VPMULLD      Z25, Z23, Z26
+	VPADDD       Z24, Z26, Z26
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z24, Z24
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z26, Z27
+	VPCMPGTD     Z27, Z24, K2
+	VBROADCASTSS constants<>+0(SB), Z24
+	VBROADCASTSS constants<>+8(SB), Z27
+	VMOVAPS      Z27, K2, Z24
+	VPSRLQ       $0x20, Z23, Z27
+	VPSRLQ       $0x20, Z25, Z28
+	VPMULUDQ     Z28, Z27, Z27
+	VPSRLQ       $0x20, Z27, Z27
+	VPSLLQ       $0x20, Z27, Z27
+	VPMULUDQ     Z25, Z23, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VORPS        Z27, Z25, Z25
+	VPADDD       Z24, Z25, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+0(SB), Z27
+	VPADDD       Z27, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z6, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z6, Z28, Z6
+	VPSRLVD      Z6, Z25, Z6
+	VORPS        Z6, Z27, Z6
+	VPMULLD      Z6, Z23, Z6
+	VPADDD       Z6, Z24, Z6
+	VBROADCASTSS constants<>+324(SB), Z23
+	VPADDD       Z23, Z6, Z23
+	VPSRLD       $0x1e, Z23, Z23
+	VPSLLD       $0x1e, Z23, Z24
+	VPSUBD       Z24, Z6, Z6
+	VPSRAD       $0x1f, Z6, Z24
+	VXORPS       Z24, Z6, Z6
+	VXORPS       Z24, Z26, Z25
+	VBROADCASTSS constants<>+328(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VCVTDQ2PS    Z26, Z26
+	VPSRLD       $0x01, Z25, Z25
+	VCVTDQ2PS    Z25, Z25
+	VBROADCASTSS constants<>+332(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS constants<>+336(SB), Z27
+	VFMADD231PS  Z25, Z27, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VMULPS       Z25, Z6, Z6
+	VBROADCASTSS constants<>+344(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+16(SB), Z25
+	VANDPS       Z25, Z24, Z24
+	VORPS        Z24, Z6, Z6
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z6, Z2
+	VMOVAPS      Z7, Z6
+	VMOVAPS      Z2, K1, Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z4, Z2
+	VMOVAPS      Z23, K1, Z2
+	VMOVAPS      Z2, Z4
+
+usual6:
+	VMULPS      Z7, Z7, Z2
+	VMULPS      Z7, Z2, Z6
+	VMOVAPS     Z12, Z23
+	VFMADD213PS Z13, Z2, Z23
+	VFMADD213PS Z14, Z2, Z23
+	VFMADD213PS Z15, Z2, Z23
+	VFMADD231PS Z6, Z23, Z7
+	VMOVAPS     Z16, Z6
+	VFMADD213PS Z17, Z2, Z6
+	VFMADD213PS Z18, Z2, Z6
+	VFMADD213PS Z19, Z2, Z6
+	VFMADD213PS Z20, Z2, Z6
+	VPSLLD      $0x1f, Z4, Z2
+	VPCMPEQD    Z21, Z2, K1
+	VMOVAPS     Z6, Z2
+	VMOVAPS     Z7, K1, Z2
+	VPSLLD      $0x1e, Z4, Z4
+	VANDPS      Z22, Z4, Z4
+	VXORPS      Z4, Z2, Z2
+	VANDPS      Z22, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPS     Z0, (AX)(DI*4)
+	ADDQ        $0x10, DI
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done7
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z1
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMOVAPS      Z1, Z4
+	VFNMADD231PS Z3, Z8, Z4
+	VFNMADD231PS Z3, Z9, Z4
+	VFNMADD231PS Z3, Z10, Z4
+	VCMPPS       $0x01, Z1, Z11, K2
+	KORTESTW     K2, K2
+	JZ           usual8
+	VPSRLD       $0x17, Z1, Z3
+	VBROADCASTSS constants<>+204(SB), Z5
+	VPSUBD       Z5, Z3, Z3
+	VBROADCASTSS constants<>+96(SB), Z5
+	VANDPS       Z5, Z1, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VORPS        Z6, Z5, Z5
+	VPSRLD       $0x05, Z3, Z6
+	VBROADCASTSS constants<>+208(SB), Z7
+	VPADDD       Z7, Z6, Z6
+	VBROADCASTSS constants<>+212(SB), Z7
+	VANDPS       Z7, Z3, Z7
+	VMOVUPS      constants<>+256(SB), Z8
+	VPERMPS      Z8, Z6, Z8
+	VPSLLVD      Z7, Z8, Z8
+	VBROADCASTSS constants<>+8(SB), Z9
+	VPADDD       Z9, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z9
+	VPERMPS      Z9, Z6, Z6
+	VBROADCASTSS constants<>+320(SB), Z9
+	VPSUBD       Z7, Z9, Z7
+	VPSRLVD      Z7, Z6, Z6
+	VORPS        Z6, Z8, Z6
+	VPSRLQ       $0x20, Z5, Z7
+	VPSRLQ       $0x20, Z6, Z8
+	VPMULUDQ     Z8, Z7, Z7
+	VPSRLQ       $0x20, Z7, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VPMULUDQ     Z6, Z5, Z6
+	VPSRLQ       $0x20, Z6, Z6
+	VORPS        Z7, Z6, Z6
+	VPSRLD       $0x05, Z3, Z7
+	VBROADCASTSS constants<>+8(SB), Z8
+	VPADDD       Z8, Z7, Z7
+	VBROADCASTSS constants<>+212(SB), Z8
+	VANDPS       Z8, Z3, Z8
+	VMOVUPS      constants<>+256(SB), Z9
+	VPERMPS      Z9, Z7, Z9
+	VPSLLVD      Z8, Z9, Z9
+	VBROADCASTSS constants<>+8(SB), Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      constants<>+256(SB), Z10
+	VPERMPS      Z10, Z7, Z7
+	VBROADCASTSS constants<>+320(SB), Z10
+	VPSUBD       Z8, Z10, Z8
+	VPSRLVD      Z8, Z7, Z7
+	VORPS        Z7, Z9, Z7
+	VPMULLD      Z7, Z5, Z8
+	VPADDD       Z6, Z8, Z8
+	VXORPS       Z22, Z6, Z6
+	VXORPS       Z22, Z8, Z9
+	VPCMPGTD     Z9, Z6, K3
+	VMOVAPS      Z21, Z6
+	VBROADCASTSS constants<>+8(SB), Z9
+	VMOVAPS      Z9, K3, Z6
+	VPSRLQ       $0x20, Z5, Z9
+	VPSRLQ       $0x20, Z7, Z10
+	VPMULUDQ     Z10, Z9, Z9
+	VPSRLQ       $0x20, Z9, Z9
+	VPSLLQ       $0x20, Z9, Z9
+	VPMULUDQ     Z7, Z5, Z7
+	VPSRLQ       $0x20, Z7, Z7
+	VORPS        Z9, Z7, Z7
+	VPADDD       Z6, Z7, Z6
+	VPSRLD       $0x05, Z3, Z7
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS constants<>+212(SB), Z9
+	VANDPS       Z9, Z3, Z3
+	VMOVUPS      constants<>+256(SB), Z9
+	VPERMPS      Z9, Z7, Z9
+	VPSLLVD      Z3, Z9, Z9
+	VBROADCASTSS constants<>+8(SB), Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      constants<>+256(SB), Z10
+	VPERMPS      Z10, Z7, Z7
+	VBROADCASTSS constants<>+320(SB), Z10
+	VPSUBD       Z3, Z10, Z3
+	VPSRLVD      Z3, Z7, Z3
+	VORPS        Z3, Z9, Z3
+	VPMULLD      Z3, Z5, Z3
+	VPADDD       Z3, Z6, Z3
+	VBROADCASTSS constants<>+324(SB), Z5
+	VPADDD       Z5, Z3, Z5
+	VPSRLD       $0x1e, Z5, Z5
+	VPSLLD       $0x1e, Z5, Z6
+	VPSUBD       Z6, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z6
+	VXORPS       Z6, Z3, Z3
+	VXORPS       Z6, Z8, Z7
+	VBROADCASTSS constants<>+328(SB), Z8
+	VANDPS       Z8, Z3, Z8
+	VCVTDQ2PS    Z8, Z8
+	VPSRLD       $0x01, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VBROADCASTSS constants<>+332(SB), Z9
+	VANDPS       Z9, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+336(SB), Z9
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS constants<>+340(SB), Z7
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS constants<>+344(SB), Z7
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS constants<>+340(SB), Z7
+	VFMADD231PS  Z8, Z7, Z3
+	VANDPS       Z22, Z6, Z6
+	VORPS        Z6, Z3, Z3
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVAPS      Z4, Z3
+	VMOVAPS      Z1, K2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z5, K2, Z1
+	VMOVAPS      Z1, Z2
+
+usual8:
+	VMULPS      Z4, Z4, Z1
+	VMULPS      Z4, Z1, Z3
+	VMOVAPS     Z12, Z5
+	VFMADD213PS Z13, Z1, Z5
+	VFMADD213PS Z14, Z1, Z5
+	VFMADD213PS Z15, Z1, Z5
+	VFMADD231PS Z3, Z5, Z4
+	VMOVAPS     Z16, Z3
+	VFMADD213PS Z17, Z1, Z3
+	VFMADD213PS Z18, Z1, Z3
+	VFMADD213PS Z19, Z1, Z3
+	VFMADD213PS Z20, Z1, Z3
+	VPSLLD      $0x1f, Z2, Z1
+	VPCMPEQD    Z21, Z1, K2
+	VMOVAPS     Z3, Z1
+	VMOVAPS     Z4, K2, Z1
+	VPSLLD      $0x1e, Z2, Z2
+	VANDPS      Z22, Z2, Z2
+	VXORPS      Z2, Z1, Z1
+	VANDPS      Z22, Z0, Z0
+	VXORPS      Z0, Z1, Z0
+	VMOVUPS     Z0, K1, (AX)(DI*4)
+
+done7:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z8
+	VBROADCASTSS constants<>+356(SB), Z9
+	VBROADCASTSS constants<>+360(SB), Z10
+	VBROADCASTSS constants<>+364(SB), Z11
+	VBROADCASTSS constants<>+368(SB), Z12
+	VBROADCASTSS constants<>+372(SB), Z13
+	VBROADCASTSS constants<>+376(SB), Z14
+	VBROADCASTSS constants<>+380(SB), Z15
+	VBROADCASTSS constants<>+384(SB), Z16
+	VBROADCASTSS constants<>+388(SB), Z17
+	VBROADCASTSS constants<>+392(SB), Z18
+	VBROADCASTSS constants<>+396(SB), Z19
+	VBROADCASTSS constants<>+100(SB), Z20
+	VBROADCASTSS constants<>+0(SB), Z21
+	VBROADCASTSS constants<>+16(SB), Z22
+	JMP          start3
+
+// func tanF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·tanF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z2
+	VMOVAPS      Z3, Z4
+	VFMADD231PS  Z2, Z5, Z4
+	VSUBPS       Z3, Z4, Z6
+	VMOVAPS      Z2, Z7
+	VFNMADD231PS Z6, Z8, Z7
+	VFNMADD231PS Z6, Z9, Z7
+	VFNMADD231PS Z6, Z10, Z7
+	VCMPPS       $0x01, Z2, Z11, K1
+	KORTESTW     K1, K1
+	JZ           usual6
+	VPSRLD       $0x17, Z2, Z6
+	VBROADCASTSS constants<>+204(SB), Z23
+	VPSUBD       Z23, Z6, Z6
+	VBROADCASTSS constants<>+96(SB), Z23
+	VANDPS       Z23, Z2, Z23
+	VBROADCASTSS constants<>+80(SB), Z24
+	VORPS        Z24, Z23, Z23
+	VPSRLD       $0x05, Z6, Z24
+	VBROADCASTSS constants<>+208(SB), Z25
+	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z25
+	VANDPS       Z25, Z6, Z25
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z25, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z25, Z27, Z25
+	VPSRLVD      Z25, Z24, Z24
+	VORPS        Z24, Z26, Z24
+	VPSRLQ       $0x20, Z23, Z25
+	VPSRLQ       $0x20, Z24, Z26
+	VPMULUDQ     Z26, Z25, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VPSLLQ       $0x20, Z25, Z25
+	VPMULUDQ     Z24, Z23, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VORPS        Z25, Z24, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+8(SB), Z26
+	VPADDD       Z26, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z26, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z26, Z28, Z26
+	VPSRLVD      Z26, Z25, Z25
+	VORPS        Z25, Z27, Z25
+	VPMULLD      Z25, Z23, Z26
+	VPADDD       Z24, Z26, Z26
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z24, Z24
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z26, Z27
+	VPCMPGTD     Z27, Z24, K2
+	VBROADCASTSS constants<>+0(SB), Z24
+	VBROADCASTSS constants<>+8(SB), Z27
+	VMOVAPS      Z27, K2, Z24
+	VPSRLQ       $0x20, Z23, Z27
+	VPSRLQ       $0x20, Z25, Z28
+	VPMULUDQ     Z28, Z27, Z27
+	VPSRLQ       $0x20, Z27, Z27
+	VPSLLQ       $0x20, Z27, Z27
+	VPMULUDQ     Z25, Z23, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VORPS        Z27, Z25, Z25
+	VPADDD       Z24, Z25, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+0(SB), Z27
+	VPADDD       Z27, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z6, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z6, Z28, Z6
+	VPSRLVD      Z6, Z25, Z6
+	VORPS        Z6, Z27, Z6
+	VPMULLD      Z6, Z23, Z6
+	VPADDD       Z6, Z24, Z6
+	VBROADCASTSS constants<>+324(SB), Z23
+	VPADDD       Z23, Z6, Z23
+	VPSRLD       $0x1e, Z23, Z23
+	VPSLLD       $0x1e, Z23, Z24
+	VPSUBD       Z24, Z6, Z6
+	VPSRAD       $0x1f, Z6, Z24
+	VXORPS       Z24, Z6, Z6
+	VXORPS       Z24, Z26, Z25
+	VBROADCASTSS constants<>+328(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VCVTDQ2PS    Z26, Z26
+	VPSRLD       $0x01, Z25, Z25
+	VCVTDQ2PS    Z25, Z25
+	VBROADCASTSS constants<>+332(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS constants<>+336(SB), Z27
+	VFMADD231PS  Z25, Z27, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VMULPS       Z25, Z6, Z6
+	VBROADCASTSS constants<>+344(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+16(SB), Z25
+	VANDPS       Z25, Z24, Z24
+	VORPS        Z24, Z6, Z6
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z6, Z2
+	VMOVAPS      Z7, Z6
+	VMOVAPS      Z2, K1, Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z4, Z2
+	VMOVAPS      Z23, K1, Z2
+	VMOVAPS      Z2, Z4
+
+usual6:
+	VMULPS      Z7, Z7, Z2
+	VMULPS      Z7, Z2, Z6
+	VMOVAPS     Z12, Z23
+	VFMADD213PS Z13, Z2, Z23
+	VFMADD213PS Z14, Z2, Z23
+	VFMADD213PS Z15, Z2, Z23
+	VFMADD231PS Z6, Z23, Z7
+	VMOVAPS     Z16, Z6
+	VFMADD213PS Z17, Z2, Z6
+	VFMADD213PS Z18, Z2, Z6
+	VFMADD213PS Z19, Z2, Z6
+	VFMADD213PS Z20, Z2, Z6
+	VPSLLD      $0x1f, Z4, Z2
+	VPCMPEQD    Z21, Z2, K1
+	VMOVAPS     Z6, Z4
+	VMOVAPS     Z7, K1, Z4
+	VMOVAPS     Z6, K1, Z7
+	VDIVPS      Z7, Z4, Z4
+	VANDPS      Z22, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VXORPS      Z0, Z4, Z0
+	VMOVUPS     Z0, (AX)(DI*4)
+	ADDQ        $0x10, DI
+	SUBQ        $0x10, CX
+	JGE         loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done7
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z1
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMOVAPS      Z1, Z4
+	VFNMADD231PS Z3, Z8, Z4
+	VFNMADD231PS Z3, Z9, Z4
+	VFNMADD231PS Z3, Z10, Z4
+	VCMPPS       $0x01, Z1, Z11, K2
+	KORTESTW     K2, K2
+	JZ           usual8
+	VPSRLD       $0x17, Z1, Z3
+	VBROADCASTSS constants<>+204(SB), Z5
+	VPSUBD       Z5, Z3, Z3
+	VBROADCASTSS constants<>+96(SB), Z5
+	VANDPS       Z5, Z1, Z5
+	VBROADCASTSS constants<>+80(SB), Z6
+	VORPS        Z6, Z5, Z5
+	VPSRLD       $0x05, Z3, Z6
+	VBROADCASTSS constants<>+208(SB), Z7
+	VPADDD       Z7, Z6, Z6
+	VBROADCASTSS constants<>+212(SB), Z7
+	VANDPS       Z7, Z3, Z7
+	VMOVUPS      constants<>+256(SB), Z8
+	VPERMPS      Z8, Z6, Z8
+	VPSLLVD      Z7, Z8, Z8
+	VBROADCASTSS constants<>+8(SB), Z9
+	VPADDD       Z9, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z9
+	VPERMPS      Z9, Z6, Z6
+	VBROADCASTSS constants<>+320(SB), Z9
+	VPSUBD       Z7, Z9, Z7
+	VPSRLVD      Z7, Z6, Z6
+	VORPS        Z6, Z8, Z6
+	VPSRLQ       $0x20, Z5, Z7
+	VPSRLQ       $0x20, Z6, Z8
+	VPMULUDQ     Z8, Z7, Z7
+	VPSRLQ       $0x20, Z7, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VPMULUDQ     Z6, Z5, Z6
+	VPSRLQ       $0x20, Z6, Z6
+	VORPS        Z7, Z6, Z6
+	VPSRLD       $0x05, Z3, Z7
+	VBROADCASTSS constants<>+8(SB), Z8
+	VPADDD       Z8, Z7, Z7
+	VBROADCASTSS constants<>+212(SB), Z8
+	VANDPS       Z8, Z3, Z8
+	VMOVUPS      constants<>+256(SB), Z9
+	VPERMPS      Z9, Z7, Z9
+	VPSLLVD      Z8, Z9, Z9
+	VBROADCASTSS constants<>+8(SB), Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      constants<>+256(SB), Z10
+	VPERMPS      Z10, Z7, Z7
+	VBROADCASTSS constants<>+320(SB), Z10
+	VPSUBD       Z8, Z10, Z8
+	VPSRLVD      Z8, Z7, Z7
+	VORPS        Z7, Z9, Z7
+	VPMULLD      Z7, Z5, Z8
+	VPADDD       Z6, Z8, Z8
+	VXORPS       Z22, Z6, Z6
+	VXORPS       Z22, Z8, Z9
+	VPCMPGTD     Z9, Z6, K3
+	VMOVAPS      Z21, Z6
+	VBROADCASTSS constants<>+8(SB), Z9
+	VMOVAPS      Z9, K3, Z6
+	VPSRLQ       $0x20, Z5, Z9
+	VPSRLQ       $0x20, Z7, Z10
+	VPMULUDQ     Z10, Z9, Z9
+	VPSRLQ       $0x20, Z9, Z9
+	VPSLLQ       $0x20, Z9, Z9
+	VPMULUDQ     Z7, Z5, Z7
+	VPSRLQ       $0x20, Z7, Z7
+	VORPS        Z9, Z7, Z7
+	VPADDD       Z6, Z7, Z6
+	VPSRLD       $0x05, Z3, Z7
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS constants<>+212(SB), Z9
+	VANDPS       Z9, Z3, Z3
+	VMOVUPS      constants<>+256(SB), Z9
+	VPERMPS      Z9, Z7, Z9
+	VPSLLVD      Z3, Z9, Z9
+	VBROADCASTSS constants<>+8(SB), Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      constants<>+256(SB), Z10
+	VPERMPS      Z10, Z7, Z7
+	VBROADCASTSS constants<>+320(SB), Z10
+	VPSUBD       Z3, Z10, Z3
+	VPSRLVD      Z3, Z7, Z3
+	VORPS        Z3, Z9, Z3
+	VPMULLD      Z3, Z5, Z3
+	VPADDD       Z3, Z6, Z3
+	VBROADCASTSS constants<>+324(SB), Z5
+	VPADDD       Z5, Z3, Z5
+	VPSRLD       $0x1e, Z5, Z5
+	VPSLLD       $0x1e, Z5, Z6
+	VPSUBD       Z6, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z6
+	VXORPS       Z6, Z3, Z3
+	VXORPS       Z6, Z8, Z7
+	VBROADCASTSS constants<>+328(SB), Z8
+	VANDPS       Z8, Z3, Z8
+	VCVTDQ2PS    Z8, Z8
+	VPSRLD       $0x01, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VBROADCASTSS constants<>+332(SB), Z9
+	VANDPS       Z9, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS constants<>+336(SB), Z9
+	VFMADD231PS  Z7, Z9, Z3
+	VBROADCASTSS constants<>+340(SB), Z7
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS constants<>+344(SB), Z7
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS constants<>+340(SB), Z7
+	VFMADD231PS  Z8, Z7, Z3
+	VANDPS       Z22, Z6, Z6
+	VORPS        Z6, Z3, Z3
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMOVAPS      Z4, Z3
+	VMOVAPS      Z1, K2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z5, K2, Z1
+	VMOVAPS      Z1, Z2
+
+usual8:
+	VMULPS      Z4, Z4, Z1
+	VMULPS      Z4, Z1, Z3
+	VMOVAPS     Z12, Z5
+	VFMADD213PS Z13, Z1, Z5
+	VFMADD213PS Z14, Z1, Z5
+	VFMADD213PS Z15, Z1, Z5
+	VFMADD231PS Z3, Z5, Z4
+	VMOVAPS     Z16, Z3
+	VFMADD213PS Z17, Z1, Z3
+	VFMADD213PS Z18, Z1, Z3
+	VFMADD213PS Z19, Z1, Z3
+	VFMADD213PS Z20, Z1, Z3
+	VPSLLD      $0x1f, Z2, Z1
+	VPCMPEQD    Z21, Z1, K2
+	VMOVAPS     Z3, Z2
+	VMOVAPS     Z4, K2, Z2
+	VMOVAPS     Z3, K2, Z4
+	VDIVPS      Z4, Z2, Z2
+	VANDPS      Z22, Z0, Z0
+	VXORPS      Z0, Z1, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPS     Z0, K1, (AX)(DI*4)
+
+done7:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z8
+	VBROADCASTSS constants<>+356(SB), Z9
+	VBROADCASTSS constants<>+360(SB), Z10
+	VBROADCASTSS constants<>+364(SB), Z11
+	VBROADCASTSS constants<>+368(SB), Z12
+	VBROADCASTSS constants<>+372(SB), Z13
+	VBROADCASTSS constants<>+376(SB), Z14
+	VBROADCASTSS constants<>+380(SB), Z15
+	VBROADCASTSS constants<>+384(SB), Z16
+	VBROADCASTSS constants<>+388(SB), Z17
+	VBROADCASTSS constants<>+392(SB), Z18
+	VBROADCASTSS constants<>+396(SB), Z19
+	VBROADCASTSS constants<>+100(SB), Z20
+	VBROADCASTSS constants<>+0(SB), Z21
+	VBROADCASTSS constants<>+16(SB), Z22
+	JMP          start3
+
+// func tanhF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·tanhF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(DI*4), Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z2
+	VMINPS       Z2, Z3, Z2
+	VADDPS       Z2, Z2, Z2
+	VMOVAPS      Z4, Z16
+	VFMADD231PS  Z2, Z5, Z16
+	VSUBPS       Z4, Z16, Z17
+	VFNMADD231PS Z17, Z6, Z2
+	VFNMADD231PS Z17, Z7, Z2
+	VPSLLD       $0x17, Z16, Z16
+	VMOVAPS      Z8, Z17
+	VFMADD213PS  Z9, Z2, Z17
+	VFMADD213PS  Z10, Z2, Z17
+	VFMADD213PS  Z11, Z2, Z17
+	VFMADD213PS  Z12, Z2, Z17
+	VMULPS       Z2, Z17, Z17
+	VFMADD213PS  Z2, Z2, Z17
+	VSUBPS       Z13, Z16, Z2
+	VFMADD231PS  Z16, Z17, Z2
+	VADDPS       Z14, Z2, Z16
+	VDIVPS       Z16, Z2, Z2
+	VANDPS       Z15, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, R8
+	BZHIL        CX, R8, R8
+	KMOVW        R8, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VANDPS       Z1, Z0, Z1
+	VMINPS       Z1, Z3, Z1
+	VADDPS       Z1, Z1, Z1
+	VMOVAPS      Z4, Z2
+	VFMADD231PS  Z1, Z5, Z2
+	VSUBPS       Z4, Z2, Z3
+	VFNMADD231PS Z3, Z6, Z1
+	VFNMADD231PS Z3, Z7, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VMOVAPS      Z8, Z3
+	VFMADD213PS  Z9, Z1, Z3
+	VFMADD213PS  Z10, Z1, Z3
+	VFMADD213PS  Z11, Z1, Z3
+	VFMADD213PS  Z12, Z1, Z3
+	VMULPS       Z1, Z3, Z3
+	VFMADD213PS  Z1, Z1, Z3
+	VSUBPS       Z13, Z2, Z1
+	VFMADD231PS  Z2, Z3, Z1
+	VADDPS       Z14, Z1, Z2
+	VDIVPS       Z2, Z1, Z1
+	VANDPS       Z15, Z0, Z0
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+1096(SB), Z3
+	VBROADCASTSS constants<>+48(SB), Z4
+	VBROADCASTSS constants<>+52(SB), Z5
+	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+112(SB), Z7
+	VBROADCASTSS constants<>+56(SB), Z8
+	VBROADCASTSS constants<>+60(SB), Z9
+	VBROADCASTSS constants<>+64(SB), Z10
+	VBROADCASTSS constants<>+68(SB), Z11
+	VBROADCASTSS constants<>+72(SB), Z12
+	VBROADCASTSS constants<>+100(SB), Z13
+	VBROADCASTSS constants<>+104(SB), Z14
+	VBROADCASTSS constants<>+16(SB), Z15
+	JMP          start3
+
+// func castF32ToI8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·castF32ToI8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS    (DX)(BX*4), Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMAXPS     Z3, Z2, Z0
+	VMINPS     Z4, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z5, Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)(BX*1)
+	ADDQ       $0x10, BX
+	SUBQ       $0x10, CX
+	JGE        loop4
+
+after5:
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, SI
+	BZHIL      CX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX)(BX*4), K1, Z0
+	VCMPPS     $0x00, Z0, Z0, K2
+	VMOVAPS    Z0, K2, Z1
+	VMAXPS     Z3, Z1, Z0
+	VMINPS     Z4, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z5, Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVDQU8   X0, K1, (AX)(BX*1)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+1100(SB), Z3
+	VBROADCASTSS constants<>+1104(SB), Z4
+	VBROADCASTSS constants<>+1108(SB), Z5
+	JMP          start3
+
+// func castI8ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·castI8ToF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VPMOVZXBD (DX)(BX*1), Z0
+	VPSLLD    $0x18, Z0, Z0
+	VPSRAD    $0x18, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	VPMOVZXBD 16(DX)(BX*1), Z0
+	VPSLLD    $0x18, Z0, Z0
+	VPSRAD    $0x18, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(AX)(BX*4)
+	VPMOVZXBD 32(DX)(BX*1), Z0
+	VPSLLD    $0x18, Z0, Z0
+	VPSRAD    $0x18, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(AX)(BX*4)
+	VPMOVZXBD 48(DX)(BX*1), Z0
+	VPSLLD    $0x18, Z0, Z0
+	VPSRAD    $0x18, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VPMOVZXBD (DX)(BX*1), Z0
+	VPSLLD    $0x18, Z0, Z0
+	VPSRAD    $0x18, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS constants<>+0(SB), Z0
+	VMOVDQU8     (DX)(BX*1), K1, X0
+	VPMOVZXBD    X0, Z0
+	VPSLLD       $0x18, Z0, Z0
+	VPSRAD       $0x18, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·castF32ToU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS    (DX)(BX*4), Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMAXPS     Z1, Z2, Z0
+	VMINPS     Z3, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z4, Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)(BX*1)
+	ADDQ       $0x10, BX
+	SUBQ       $0x10, CX
+	JGE        loop4
+
+after5:
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, SI
+	BZHIL      CX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX)(BX*4), K1, Z0
+	VCMPPS     $0x00, Z0, Z0, K2
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K2, Z2
+	VMAXPS     Z1, Z2, Z0
+	VMINPS     Z3, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z4, Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVDQU8   X0, K1, (AX)(BX*1)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+1112(SB), Z3
+	VBROADCASTSS constants<>+1108(SB), Z4
+	JMP          start3
+
+// func castU8ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·castU8ToF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VPMOVZXBD (DX)(BX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	VPMOVZXBD 16(DX)(BX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(AX)(BX*4)
+	VPMOVZXBD 32(DX)(BX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(AX)(BX*4)
+	VPMOVZXBD 48(DX)(BX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VPMOVZXBD (DX)(BX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS constants<>+0(SB), Z0
+	VMOVDQU8     (DX)(BX*1), K1, X0
+	VPMOVZXBD    X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToI16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·castF32ToI16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS    (DX)(BX*4), Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMAXPS     Z3, Z2, Z0
+	VMINPS     Z4, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z5, Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVUPS    Y0, (AX)(BX*2)
+	ADDQ       $0x10, BX
+	SUBQ       $0x10, CX
+	JGE        loop4
+
+after5:
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, SI
+	BZHIL      CX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX)(BX*4), K1, Z0
+	VCMPPS     $0x00, Z0, Z0, K2
+	VMOVAPS    Z0, K2, Z1
+	VMAXPS     Z3, Z1, Z0
+	VMINPS     Z4, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z5, Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVDQU16  Y0, K1, (AX)(BX*2)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+1116(SB), Z3
+	VBROADCASTSS constants<>+1120(SB), Z4
+	VBROADCASTSS constants<>+1124(SB), Z5
+	JMP          start3
+
+// func castI16ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·castI16ToF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPSRAD    $0x10, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	VPMOVZXWD 32(DX)(BX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPSRAD    $0x10, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(AX)(BX*4)
+	VPMOVZXWD 64(DX)(BX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPSRAD    $0x10, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(AX)(BX*4)
+	VPMOVZXWD 96(DX)(BX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPSRAD    $0x10, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPSRAD    $0x10, Z0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS constants<>+0(SB), Z0
+	VMOVDQU16    (DX)(BX*2), K1, Y0
+	VPMOVZXWD    Y0, Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPSRAD       $0x10, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·castF32ToU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS    (DX)(BX*4), Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMAXPS     Z1, Z2, Z0
+	VMINPS     Z3, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z4, Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVUPS    Y0, (AX)(BX*2)
+	ADDQ       $0x10, BX
+	SUBQ       $0x10, CX
+	JGE        loop4
+
+after5:
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, SI
+	BZHIL      CX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX)(BX*4), K1, Z0
+	VCMPPS     $0x00, Z0, Z0, K2
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K2, Z2
+	VMAXPS     Z1, Z2, Z0
+	VMINPS     Z3, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VANDPS     Z4, Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVDQU16  Y0, K1, (AX)(BX*2)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+1128(SB), Z3
+	VBROADCASTSS constants<>+1124(SB), Z4
+	JMP          start3
+
+// func castU16ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
+TEXT ·castU16ToF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VPMOVZXWD (DX)(BX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	VPMOVZXWD 32(DX)(BX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(AX)(BX*4)
+	VPMOVZXWD 64(DX)(BX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(AX)(BX*4)
+	VPMOVZXWD 96(DX)(BX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VPMOVZXWD (DX)(BX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS constants<>+0(SB), Z0
+	VMOVDQU16    (DX)(BX*2), K1, Y0
+	VPMOVZXWD    Y0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func castF32ToI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·castF32ToI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	JMP  constants2
+
+start3:
+	XORL BX, BX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS    (DX)(BX*4), Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VCVTTPS2DQ Z2, Z0
+	VCMPPS     $0x02, Z2, Z3, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z4, K1, Z2
+	VXORPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (AX)(BX*4)
+	ADDQ       $0x10, BX
+	SUBQ       $0x10, CX
+	JGE        loop4
+
+after5:
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, SI
+	BZHIL      CX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX)(BX*4), K1, Z0
+	VCMPPS     $0x00, Z0, Z0, K2
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K2, Z2
+	VCVTTPS2DQ Z2, Z0
+	VCMPPS     $0x02, Z2, Z3, K2
+	VMOVAPS    Z4, K2, Z1
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+1132(SB), Z3
+	VBROADCASTSS constants<>+1136(SB), Z4
+	JMP          start3
+
+// func castI32ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·castI32ToF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, CX
+	JL   after3
+
+loop2:
+	VMOVUPS   (DX)(BX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	VMOVUPS   64(DX)(BX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(AX)(BX*4)
+	VMOVUPS   128(DX)(BX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(AX)(BX*4)
+	VMOVUPS   192(DX)(BX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop2
+
+after3:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS   (DX)(BX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notBoolAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·notBoolAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func eqBoolAVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·eqBoolAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      (BX)(SI*4), Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*4)
+	VMOVUPS      64(DX)(SI*4), Z0
+	VMOVUPS      64(BX)(SI*4), Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(AX)(SI*4)
+	ADDQ         $0x20, SI
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(SI*4), Z0
+	VMOVUPS      (BX)(SI*4), Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, DI
+	BZHIL        CX, DI, DI
+	KMOVW        DI, K1
+	VMOVUPS.Z    (DX)(SI*4), K1, Z0
+	VMOVUPS.Z    (BX)(SI*4), K1, Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS      (BX)(DX*4), Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+1140(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMOVUPS      64(BX)(DX*4), Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+1140(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, 64(AX)(DX*4)
+	ADDQ         $0x20, DX
+	SUBQ         $0x20, CX
+	JGE          loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS      (BX)(DX*4), Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+1140(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, CX
+	JGE          loop10
+
+after11:
+	ADDQ         $0x10, CX
+	JZ           done12
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (BX)(DX*4), K1, Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS      (DX)(BX*4), Z1
+	VXORPS       Z0, Z1, Z1
+	VBROADCASTSS constants<>+1140(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z1
+	VXORPS       Z0, Z1, Z1
+	VBROADCASTSS constants<>+1140(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS      (DX)(BX*4), Z1
+	VXORPS       Z0, Z1, Z1
+	VBROADCASTSS constants<>+1140(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop16
+
+after17:
+	ADDQ         $0x10, CX
+	JZ           done18
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z1
+	VXORPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+1140(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func notU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·notU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·notU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·notU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func notU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·notU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+1136(SB), Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·negU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBB       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBB       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBB       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBB       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·negU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBW       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBW       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBW       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBW       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·negU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBD       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBD       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBD       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBD       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func negU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·negU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBQ       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      64(DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBQ       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(BX*4)
+	ADDQ         $0x20, BX
+	SUBQ         $0x20, CX
+	JGE          loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS      (DX)(BX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBQ       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x10, BX
+	SUBQ         $0x10, CX
+	JGE          loop4
+
+after5:
+	ADDQ         $0x10, CX
+	JZ           done6
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VPSUBQ       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func absI8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·absI8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Z0
+	VPABSB  Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z0
+	VPABSB  Z0, Z0
+	VMOVUPS Z0, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Z0
+	VPABSB  Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VPABSB    Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func absI16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·absI16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Z0
+	VPABSW  Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z0
+	VPABSW  Z0, Z0
+	VMOVUPS Z0, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Z0
+	VPABSW  Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VPABSW    Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func absI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·absI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Z0
+	VPABSD  Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z0
+	VPABSD  Z0, Z0
+	VMOVUPS Z0, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Z0
+	VPABSD  Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VPABSD    Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func andU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·andU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VANDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func andU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·andU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VANDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func andU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·andU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VANDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func andU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·andU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VANDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VANDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VANDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·orU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VORPS     Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·orU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VORPS     Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·orU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VORPS     Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func orU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·orU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VORPS   Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VORPS   Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VORPS     Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·xorU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VXORPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·xorU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VXORPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·xorU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VXORPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func xorU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·xorU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VXORPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VXORPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VXORPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·addU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDB  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPADDB  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDB  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPADDB    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDB  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPADDB  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDB  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPADDB    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDB  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPADDB  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDB  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPADDB    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·addU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDW  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPADDW  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDW  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPADDW    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDW  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPADDW  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDW  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPADDW    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDW  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPADDW  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDW  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPADDW    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPADDD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPADDD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func addU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDQ  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPADDQ  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPADDQ  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDQ  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPADDQ  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPADDQ  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPADDQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·subU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBB  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSUBB  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBB  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSUBB    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBB  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSUBB  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBB  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSUBB    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBB  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSUBB  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBB  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSUBB    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·subU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBW  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSUBW  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBW  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSUBW    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBW  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSUBW  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBW  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSUBW    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBW  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSUBW  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBW  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSUBW    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·subU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSUBD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSUBD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSUBD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·subU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBQ  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSUBQ  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSUBQ  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBQ  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSUBQ  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSUBQ  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSUBQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func mulU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mulU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMULLW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMULLW Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMULLW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMULLW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMULLW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMULLW Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMULLW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMULLW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMULLW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMULLW Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMULLW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMULLW   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func mulU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mulU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMULLD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMULLD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMULLD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMULLD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMULLD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMULLD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMULLD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMULLD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMULLD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMULLD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxI8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·maxI8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXSB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMAXSB Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXSB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMAXSB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXSB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMAXSB Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXSB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMAXSB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXSB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMAXSB Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXSB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMAXSB   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxI16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·maxI16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXSW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMAXSW Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXSW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMAXSW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXSW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMAXSW Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXSW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMAXSW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXSW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMAXSW Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXSW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMAXSW   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·maxI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMAXSD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXSD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMAXSD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXSD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMAXSD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXSD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMAXSD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXSD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMAXSD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·maxU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXUB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMAXUB Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXUB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMAXUB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXUB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMAXUB Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXUB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMAXUB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXUB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMAXUB Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXUB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMAXUB   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·maxU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXUW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMAXUW Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXUW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMAXUW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXUW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMAXUW Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXUW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMAXUW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXUW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMAXUW Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXUW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMAXUW   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func maxU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·maxU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXUD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMAXUD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMAXUD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMAXUD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXUD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMAXUD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMAXUD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMAXUD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXUD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMAXUD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMAXUD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMAXUD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minI8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·minI8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINSB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMINSB Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINSB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMINSB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINSB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMINSB Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINSB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMINSB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINSB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMINSB Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINSB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMINSB   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minI16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·minI16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINSW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMINSW Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINSW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMINSW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINSW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMINSW Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINSW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMINSW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINSW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMINSW Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINSW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMINSW   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·minI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMINSD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINSD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMINSD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINSD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMINSD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINSD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMINSD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINSD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMINSD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minU8AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·minU8AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINUB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMINUB Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINUB Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMINUB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTB (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINUB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMINUB Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINUB Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMINUB   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTB (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINUB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMINUB Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINUB Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMINUB   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minU16AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·minU16AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINUW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMINUW Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINUW Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMINUW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTW (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINUW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMINUW Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINUW Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMINUW   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTW (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINUW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMINUW Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINUW Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMINUW   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func minU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·minU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINUD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPMINUD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPMINUD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPMINUD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINUD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPMINUD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPMINUD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPMINUD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINUD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPMINUD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPMINUD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPMINUD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shlU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shlU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSLLVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSLLVD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSLLVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSLLVD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSLLVD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSLLVD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSLLVD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSLLVD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSLLVD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSLLVD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSLLVD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSLLVD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shlU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shlU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSLLVQ Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSLLVQ Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSLLVQ Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSLLVQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSLLVQ Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSLLVQ Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSLLVQ Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSLLVQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSLLVQ Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSLLVQ Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSLLVQ Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSLLVQ   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shrU32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shrU32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSRLVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSRLVD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSRLVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSRLVD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSRLVD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSRLVD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSRLVD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSRLVD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSRLVD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSRLVD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSRLVD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSRLVD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shrU64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shrU64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSRLVQ Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSRLVQ Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSRLVQ Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSRLVQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSRLVQ Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSRLVQ Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSRLVQ Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSRLVQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSRLVQ Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSRLVQ Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSRLVQ Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSRLVQ   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func shrI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shrI32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSRAVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VPSRAVD Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VPSRAVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VPSRAVD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VBROADCASTSS (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSRAVD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VPSRAVD Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VPSRAVD Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VPSRAVD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VBROADCASTSS (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSRAVD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VPSRAVD Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VPSRAVD Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VPSRAVD   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func sqrtF64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	XORL BX, BX
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(BX*4), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(BX*4), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z0
+	VSQRTPD   Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+// func addF64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VADDPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func subF64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·subF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VSUBPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func mulF64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mulF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VMULPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VMULPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VMULPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func divF64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·divF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	CMPQ scalars+40(FP), $0x00
+	JNE  next1
+	XORL SI, SI
+	SUBQ $0x20, CX
+	JL   after3
+
+loop2:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z0
+	VMOVUPS 64(BX)(SI*4), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*4)
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, CX
+	JGE     loop2
+
+after3:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS (DX)(SI*4), Z0
+	VMOVUPS (BX)(SI*4), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, CX
+	JGE     loop4
+
+after5:
+	ADDQ      $0x10, CX
+	JZ        done6
+	MOVL      $0x0000ffff, DI
+	BZHIL     CX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z0
+	VMOVUPS.Z (BX)(SI*4), K1, Z1
+	VDIVPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+next1:
+	CMPQ         scalars+40(FP), $0x01
+	JNE          next7
+	VPBROADCASTQ (DX), Z0
+	XORL         DX, DX
+	SUBQ         $0x20, CX
+	JL           after9
+
+loop8:
+	VMOVUPS (BX)(DX*4), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS 64(BX)(DX*4), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DX*4)
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JGE     loop8
+
+after9:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after11
+
+loop10:
+	VMOVUPS (BX)(DX*4), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop10
+
+after11:
+	ADDQ      $0x10, CX
+	JZ        done12
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (BX)(DX*4), K1, Z1
+	VDIVPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+done12:
+	VZEROUPPER
+	RET
+
+next7:
+	VPBROADCASTQ (BX), Z0
+	XORL         BX, BX
+	SUBQ         $0x20, CX
+	JL           after15
+
+loop14:
+	VMOVUPS (DX)(BX*4), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	SUBQ    $0x20, CX
+	JGE     loop14
+
+after15:
+	ADDQ $0x20, CX
+	SUBQ $0x10, CX
+	JL   after17
+
+loop16:
+	VMOVUPS (DX)(BX*4), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, CX
+	JGE     loop16
+
+after17:
+	ADDQ      $0x10, CX
+	JZ        done18
+	MOVL      $0x0000ffff, SI
+	BZHIL     CX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DX)(BX*4), K1, Z1
+	VDIVPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done18:
+	VZEROUPPER
+	RET
+
+// func moveAVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·moveAVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORL BX, BX
+	SUBQ $0x40, DX
+	JL   after2
+
+loop1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS 64(CX)(BX*4), Z0
+	VMOVUPS Z0, 64(AX)(BX*4)
+	VMOVUPS 128(CX)(BX*4), Z0
+	VMOVUPS Z0, 128(AX)(BX*4)
+	VMOVUPS 192(CX)(BX*4), Z0
+	VMOVUPS Z0, 192(AX)(BX*4)
+	ADDQ    $0x40, BX
+	SUBQ    $0x40, DX
+	JGE     loop1
+
+after2:
+	ADDQ $0x40, DX
+	SUBQ $0x10, DX
+	JL   after4
+
+loop3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop3
+
+after4:
+	ADDQ      $0x10, DX
+	JZ        done5
+	MOVL      $0x0000ffff, SI
+	BZHIL     DX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (CX)(BX*4), K1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func fillAVX512(dst uintptr, pattern uint64, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·fillAVX512(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	VPBROADCASTQ pattern+8(FP), Z0
+	MOVQ         n+16(FP), CX
+	XORL         DX, DX
+	SUBQ         $0x40, CX
+	JL           after2
+
+loop1:
+	VMOVUPS Z0, (AX)(DX*4)
+	VMOVUPS Z0, 64(AX)(DX*4)
+	VMOVUPS Z0, 128(AX)(DX*4)
+	VMOVUPS Z0, 192(AX)(DX*4)
+	ADDQ    $0x40, DX
+	SUBQ    $0x40, CX
+	JGE     loop1
+
+after2:
+	ADDQ $0x40, CX
+	SUBQ $0x10, CX
+	JL   after4
+
+loop3:
+	VMOVUPS Z0, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	SUBQ    $0x10, CX
+	JGE     loop3
+
+after4:
+	ADDQ    $0x10, CX
+	JZ      done5
+	MOVL    $0x0000ffff, BX
+	BZHIL   CX, BX, BX
+	KMOVW   BX, K1
+	VMOVUPS Z0, K1, (AX)(DX*4)
+
+done5:
+	VZEROUPPER
+	RET
+
 // func sumLineAVX512(x []float32) float32
 // Requires: AVX, AVX512F, BMI2
 TEXT ·sumLineAVX512(SB), NOSPLIT, $0-28
@@ -4257,10 +15553,10 @@ done5:
 // Requires: AVX, AVX512F, BMI2
 TEXT ·productLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+68(SB), Z0
-	VBROADCASTSS constants<>+68(SB), Z1
-	VBROADCASTSS constants<>+68(SB), Z2
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+100(SB), Z0
+	VBROADCASTSS constants<>+100(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z2
+	VBROADCASTSS constants<>+100(SB), Z3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
@@ -4298,7 +15594,7 @@ after4:
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+68(SB), Z5
+	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z4, K1, Z5
 	VMULPS       Z0, Z5, Z0
 
@@ -4322,10 +15618,10 @@ done5:
 // Requires: AVX, AVX512F, BMI2
 TEXT ·maxLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+76(SB), Z0
-	VBROADCASTSS constants<>+76(SB), Z1
-	VBROADCASTSS constants<>+76(SB), Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
@@ -4373,7 +15669,7 @@ after4:
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+76(SB), Z5
+	VBROADCASTSS constants<>+136(SB), Z5
 	VMOVAPS      Z4, K1, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VMAXPS       Z0, Z5, Z0
@@ -4413,10 +15709,10 @@ done5:
 // Requires: AVX, AVX512F, BMI2
 TEXT ·minLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
-	VBROADCASTSS constants<>+72(SB), Z0
-	VBROADCASTSS constants<>+72(SB), Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VBROADCASTSS constants<>+72(SB), Z3
+	VBROADCASTSS constants<>+132(SB), Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VBROADCASTSS constants<>+132(SB), Z3
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
@@ -4464,7 +15760,7 @@ after4:
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+132(SB), Z5
 	VMOVAPS      Z4, K1, Z5
 	VCMPPS       $0x03, Z5, Z5, K1
 	VMINPS       Z0, Z5, Z0
@@ -4631,18 +15927,18 @@ done7:
 	RET
 
 constants1:
-	VBROADCASTSS constants<>+24(SB), Z4
-	VBROADCASTSS constants<>+28(SB), Z5
-	VBROADCASTSS constants<>+32(SB), Z6
-	VBROADCASTSS constants<>+36(SB), Z7
-	VBROADCASTSS constants<>+40(SB), Z8
-	VBROADCASTSS constants<>+44(SB), Z9
-	VBROADCASTSS constants<>+48(SB), Z10
-	VBROADCASTSS constants<>+52(SB), Z11
-	VBROADCASTSS constants<>+56(SB), Z12
-	VBROADCASTSS constants<>+60(SB), Z13
-	VBROADCASTSS constants<>+64(SB), Z14
-	VBROADCASTSS constants<>+68(SB), Z15
+	VBROADCASTSS constants<>+40(SB), Z4
+	VBROADCASTSS constants<>+44(SB), Z5
+	VBROADCASTSS constants<>+48(SB), Z6
+	VBROADCASTSS constants<>+52(SB), Z7
+	VBROADCASTSS constants<>+108(SB), Z8
+	VBROADCASTSS constants<>+112(SB), Z9
+	VBROADCASTSS constants<>+56(SB), Z10
+	VBROADCASTSS constants<>+60(SB), Z11
+	VBROADCASTSS constants<>+64(SB), Z12
+	VBROADCASTSS constants<>+68(SB), Z13
+	VBROADCASTSS constants<>+72(SB), Z14
+	VBROADCASTSS constants<>+100(SB), Z15
 	VBROADCASTSS constants<>+0(SB), Z16
 	JMP          start2
 
@@ -5143,183 +16439,284 @@ DATA constants<>+8(SB)/4, $0x00000001
 DATA constants<>+12(SB)/4, $0x00400000
 DATA constants<>+16(SB)/4, $0x80000000
 DATA constants<>+20(SB)/4, $0x7fffffff
-DATA constants<>+24(SB)/4, $0xc3160000
-DATA constants<>+28(SB)/4, $0x42c80000
-DATA constants<>+32(SB)/4, $0x4b40007f
-DATA constants<>+36(SB)/4, $0x3fb8aa3b
-DATA constants<>+40(SB)/4, $0x3f317200
-DATA constants<>+44(SB)/4, $0x35bfbe8e
-DATA constants<>+48(SB)/4, $0x3ab5ce2a
-DATA constants<>+52(SB)/4, $0x3c0912a2
-DATA constants<>+56(SB)/4, $0x3d2aab79
-DATA constants<>+60(SB)/4, $0x3e2aaa5a
-DATA constants<>+64(SB)/4, $0x3effffff
-DATA constants<>+68(SB)/4, $0x3f800000
-DATA constants<>+72(SB)/4, $0x7f800000
-DATA constants<>+76(SB)/4, $0xff800000
-DATA constants<>+80(SB)/4, $0x7fc00000
-DATA constants<>+84(SB)/4, $0x00800000
-DATA constants<>+88(SB)/4, $0x4b000000
-DATA constants<>+92(SB)/4, $0x3f3504f3
-DATA constants<>+96(SB)/4, $0x41b80000
-DATA constants<>+100(SB)/4, $0x007fffff
-DATA constants<>+104(SB)/4, $0xbd9c18bf
-DATA constants<>+108(SB)/4, $0x3e042e00
-DATA constants<>+112(SB)/4, $0xbe07a08d
-DATA constants<>+116(SB)/4, $0x3e113756
-DATA constants<>+120(SB)/4, $0xbe2a12dc
-DATA constants<>+124(SB)/4, $0x3e4cd20a
-DATA constants<>+128(SB)/4, $0xbe800219
-DATA constants<>+132(SB)/4, $0x3eaaaaa8
-DATA constants<>+136(SB)/4, $0xbefffffc
-DATA constants<>+140(SB)/4, $0x41200000
-DATA constants<>+144(SB)/4, $0x40000000
-DATA constants<>+148(SB)/4, $0x407eb852
-DATA constants<>+152(SB)/4, $0x4b400000
-DATA constants<>+156(SB)/4, $0x3ff0f0f1
-DATA constants<>+160(SB)/4, $0x3f080000
-DATA constants<>+164(SB)/4, $0x00000000
-DATA constants<>+168(SB)/4, $0x00000000
-DATA constants<>+172(SB)/4, $0x00000000
-DATA constants<>+176(SB)/4, $0x00000000
-DATA constants<>+180(SB)/4, $0x00000000
-DATA constants<>+184(SB)/4, $0x00000000
-DATA constants<>+188(SB)/4, $0x00000000
-DATA constants<>+192(SB)/4, $0xbcaa4387
-DATA constants<>+196(SB)/4, $0x3bda49fb
-DATA constants<>+200(SB)/4, $0x3c49173a
-DATA constants<>+204(SB)/4, $0xbbb9d4c2
-DATA constants<>+208(SB)/4, $0xbafba377
-DATA constants<>+212(SB)/4, $0x3a2ed5d6
-DATA constants<>+216(SB)/4, $0x3964d71e
-DATA constants<>+220(SB)/4, $0x37aa0f96
-DATA constants<>+224(SB)/4, $0xbcaa4387
-DATA constants<>+228(SB)/4, $0x3bda49fb
-DATA constants<>+232(SB)/4, $0x3c49173a
-DATA constants<>+236(SB)/4, $0xbbb9d4c2
-DATA constants<>+240(SB)/4, $0xbafba377
-DATA constants<>+244(SB)/4, $0x3a2ed5d6
-DATA constants<>+248(SB)/4, $0x3964d71e
-DATA constants<>+252(SB)/4, $0x37aa0f96
+DATA constants<>+24(SB)/4, $0xff7fffff
+DATA constants<>+28(SB)/4, $0x7f7fffff
+DATA constants<>+32(SB)/4, $0xba800000
+DATA constants<>+36(SB)/4, $0x3a800000
+DATA constants<>+40(SB)/4, $0xc3160000
+DATA constants<>+44(SB)/4, $0x42c80000
+DATA constants<>+48(SB)/4, $0x4b40007f
+DATA constants<>+52(SB)/4, $0x3fb8aa3b
+DATA constants<>+56(SB)/4, $0x3ab5ce2a
+DATA constants<>+60(SB)/4, $0x3c0912a2
+DATA constants<>+64(SB)/4, $0x3d2aab79
+DATA constants<>+68(SB)/4, $0x3e2aaa5a
+DATA constants<>+72(SB)/4, $0x3effffff
+DATA constants<>+76(SB)/4, $0x3f000000
+DATA constants<>+80(SB)/4, $0x00800000
+DATA constants<>+84(SB)/4, $0x4b000000
+DATA constants<>+88(SB)/4, $0x3f3504f3
+DATA constants<>+92(SB)/4, $0x41b80000
+DATA constants<>+96(SB)/4, $0x007fffff
+DATA constants<>+100(SB)/4, $0x3f800000
+DATA constants<>+104(SB)/4, $0x40000000
+DATA constants<>+108(SB)/4, $0x3f317200
+DATA constants<>+112(SB)/4, $0x35bfbe8e
+DATA constants<>+116(SB)/4, $0x3e78a03e
+DATA constants<>+120(SB)/4, $0x3e91e9e8
+DATA constants<>+124(SB)/4, $0x3eccce13
+DATA constants<>+128(SB)/4, $0x3f2aaaaa
+DATA constants<>+132(SB)/4, $0x7f800000
+DATA constants<>+136(SB)/4, $0xff800000
+DATA constants<>+140(SB)/4, $0x7fc00000
+DATA constants<>+144(SB)/4, $0x7b800000
+DATA constants<>+148(SB)/4, $0x67800000
+DATA constants<>+152(SB)/4, $0x53800000
+DATA constants<>+156(SB)/4, $0x49800000
+DATA constants<>+160(SB)/4, $0xbb1c6f2b
+DATA constants<>+164(SB)/4, $0x3c5d4fb3
+DATA constants<>+168(SB)/4, $0xbd12ee09
+DATA constants<>+172(SB)/4, $0x3d8000e3
+DATA constants<>+176(SB)/4, $0xbdb14afc
+DATA constants<>+180(SB)/4, $0x3de1f8b4
+DATA constants<>+184(SB)/4, $0xbe123669
+DATA constants<>+188(SB)/4, $0x3e4ccc1e
+DATA constants<>+192(SB)/4, $0xbeaaaaaa
+DATA constants<>+196(SB)/4, $0x3fc90fdb
+DATA constants<>+200(SB)/4, $0x40490fdb
+DATA constants<>+204(SB)/4, $0x00000076
+DATA constants<>+208(SB)/4, $0x00000002
+DATA constants<>+212(SB)/4, $0x0000001f
+DATA constants<>+216(SB)/4, $0x00000000
+DATA constants<>+220(SB)/4, $0x00000000
+DATA constants<>+224(SB)/4, $0x00000000
+DATA constants<>+228(SB)/4, $0x00000000
+DATA constants<>+232(SB)/4, $0x00000000
+DATA constants<>+236(SB)/4, $0x00000000
+DATA constants<>+240(SB)/4, $0x00000000
+DATA constants<>+244(SB)/4, $0x00000000
+DATA constants<>+248(SB)/4, $0x00000000
+DATA constants<>+252(SB)/4, $0x00000000
 DATA constants<>+256(SB)/4, $0x00000000
-DATA constants<>+260(SB)/4, $0xbd422116
-DATA constants<>+264(SB)/4, $0x3c175a5e
-DATA constants<>+268(SB)/4, $0x3c857de2
-DATA constants<>+272(SB)/4, $0xbb387c6d
-DATA constants<>+276(SB)/4, $0xba5dbd87
-DATA constants<>+280(SB)/4, $0x3957b9d9
-DATA constants<>+284(SB)/4, $0xbb16d3d4
+DATA constants<>+260(SB)/4, $0x28be60db
+DATA constants<>+264(SB)/4, $0x9391054a
+DATA constants<>+268(SB)/4, $0x7f09d5f4
+DATA constants<>+272(SB)/4, $0x7d4d3770
+DATA constants<>+276(SB)/4, $0x36d8a566
+DATA constants<>+280(SB)/4, $0x4f10e410
+DATA constants<>+284(SB)/4, $0x7f9458ea
 DATA constants<>+288(SB)/4, $0x00000000
-DATA constants<>+292(SB)/4, $0xbd422116
-DATA constants<>+296(SB)/4, $0x3c175a5e
-DATA constants<>+300(SB)/4, $0x3c857de2
-DATA constants<>+304(SB)/4, $0xbb387c6d
-DATA constants<>+308(SB)/4, $0xba5dbd87
-DATA constants<>+312(SB)/4, $0x3957b9d9
-DATA constants<>+316(SB)/4, $0xbb16d3d4
-DATA constants<>+320(SB)/4, $0x3de5dd86
-DATA constants<>+324(SB)/4, $0xbaeddb2f
-DATA constants<>+328(SB)/4, $0xbd87b7c9
-DATA constants<>+332(SB)/4, $0xbba357e9
-DATA constants<>+336(SB)/4, $0x3c4cc4b1
-DATA constants<>+340(SB)/4, $0x3b79c6d1
-DATA constants<>+344(SB)/4, $0x39e02c19
-DATA constants<>+348(SB)/4, $0x37bb09c2
-DATA constants<>+352(SB)/4, $0x3de5dd86
-DATA constants<>+356(SB)/4, $0xbaeddb2f
-DATA constants<>+360(SB)/4, $0xbd87b7c9
-DATA constants<>+364(SB)/4, $0xbba357e9
-DATA constants<>+368(SB)/4, $0x3c4cc4b1
-DATA constants<>+372(SB)/4, $0x3b79c6d1
-DATA constants<>+376(SB)/4, $0x39e02c19
-DATA constants<>+380(SB)/4, $0x37bb09c2
-DATA constants<>+384(SB)/4, $0x00000000
-DATA constants<>+388(SB)/4, $0x3e3bdafd
-DATA constants<>+392(SB)/4, $0x3d44dd24
-DATA constants<>+396(SB)/4, $0xbd49aa69
-DATA constants<>+400(SB)/4, $0xbcd6fbb0
-DATA constants<>+404(SB)/4, $0xbba138ab
-DATA constants<>+408(SB)/4, $0xb9f1c1f6
-DATA constants<>+412(SB)/4, $0x396b4411
+DATA constants<>+292(SB)/4, $0x28be60db
+DATA constants<>+296(SB)/4, $0x9391054a
+DATA constants<>+300(SB)/4, $0x7f09d5f4
+DATA constants<>+304(SB)/4, $0x7d4d3770
+DATA constants<>+308(SB)/4, $0x36d8a566
+DATA constants<>+312(SB)/4, $0x4f10e410
+DATA constants<>+316(SB)/4, $0x7f9458ea
+DATA constants<>+320(SB)/4, $0x00000020
+DATA constants<>+324(SB)/4, $0x20000000
+DATA constants<>+328(SB)/4, $0xffffffc0
+DATA constants<>+332(SB)/4, $0x0000003f
+DATA constants<>+336(SB)/4, $0x30000000
+DATA constants<>+340(SB)/4, $0x30c90fdb
+DATA constants<>+344(SB)/4, $0xa43bbd2e
+DATA constants<>+348(SB)/4, $0x4b400000
+DATA constants<>+352(SB)/4, $0x3f22f983
+DATA constants<>+356(SB)/4, $0xb33bbd2e
+DATA constants<>+360(SB)/4, $0xa6f72ced
+DATA constants<>+364(SB)/4, $0x47800000
+DATA constants<>+368(SB)/4, $0x3636dee3
+DATA constants<>+372(SB)/4, $0xb95009d3
+DATA constants<>+376(SB)/4, $0x3c088887
+DATA constants<>+380(SB)/4, $0xbe2aaaab
+DATA constants<>+384(SB)/4, $0x37cdec2c
+DATA constants<>+388(SB)/4, $0xbab60969
+DATA constants<>+392(SB)/4, $0x3d2aaaaa
+DATA constants<>+396(SB)/4, $0xbf000000
+DATA constants<>+400(SB)/4, $0x407eb852
+DATA constants<>+404(SB)/4, $0x3ff0f0f1
+DATA constants<>+408(SB)/4, $0x3f080000
+DATA constants<>+412(SB)/4, $0x00000000
 DATA constants<>+416(SB)/4, $0x00000000
-DATA constants<>+420(SB)/4, $0x3e3bdafd
-DATA constants<>+424(SB)/4, $0x3d44dd24
-DATA constants<>+428(SB)/4, $0xbd49aa69
-DATA constants<>+432(SB)/4, $0xbcd6fbb0
-DATA constants<>+436(SB)/4, $0xbba138ab
-DATA constants<>+440(SB)/4, $0xb9f1c1f6
-DATA constants<>+444(SB)/4, $0x396b4411
-DATA constants<>+448(SB)/4, $0xbec0919c
-DATA constants<>+452(SB)/4, $0xbdfd035a
-DATA constants<>+456(SB)/4, $0x3e1caa45
-DATA constants<>+460(SB)/4, $0x3df7dc8e
-DATA constants<>+464(SB)/4, $0x3d075233
-DATA constants<>+468(SB)/4, $0x3b8b60ba
-DATA constants<>+472(SB)/4, $0x39935fbd
-DATA constants<>+476(SB)/4, $0x3725f5a3
-DATA constants<>+480(SB)/4, $0xbec0919c
-DATA constants<>+484(SB)/4, $0xbdfd035a
-DATA constants<>+488(SB)/4, $0x3e1caa45
-DATA constants<>+492(SB)/4, $0x3df7dc8e
-DATA constants<>+496(SB)/4, $0x3d075233
-DATA constants<>+500(SB)/4, $0x3b8b60ba
-DATA constants<>+504(SB)/4, $0x39935fbd
-DATA constants<>+508(SB)/4, $0x3725f5a3
+DATA constants<>+420(SB)/4, $0x00000000
+DATA constants<>+424(SB)/4, $0x00000000
+DATA constants<>+428(SB)/4, $0x00000000
+DATA constants<>+432(SB)/4, $0x00000000
+DATA constants<>+436(SB)/4, $0x00000000
+DATA constants<>+440(SB)/4, $0x00000000
+DATA constants<>+444(SB)/4, $0x00000000
+DATA constants<>+448(SB)/4, $0xbcaa4387
+DATA constants<>+452(SB)/4, $0x3bda49fb
+DATA constants<>+456(SB)/4, $0x3c49173a
+DATA constants<>+460(SB)/4, $0xbbb9d4c2
+DATA constants<>+464(SB)/4, $0xbafba377
+DATA constants<>+468(SB)/4, $0x3a2ed5d6
+DATA constants<>+472(SB)/4, $0x3964d71e
+DATA constants<>+476(SB)/4, $0x37aa0f96
+DATA constants<>+480(SB)/4, $0xbcaa4387
+DATA constants<>+484(SB)/4, $0x3bda49fb
+DATA constants<>+488(SB)/4, $0x3c49173a
+DATA constants<>+492(SB)/4, $0xbbb9d4c2
+DATA constants<>+496(SB)/4, $0xbafba377
+DATA constants<>+500(SB)/4, $0x3a2ed5d6
+DATA constants<>+504(SB)/4, $0x3964d71e
+DATA constants<>+508(SB)/4, $0x37aa0f96
 DATA constants<>+512(SB)/4, $0x00000000
-DATA constants<>+516(SB)/4, $0xbee772c8
-DATA constants<>+520(SB)/4, $0xbec68222
-DATA constants<>+524(SB)/4, $0xbe1139de
-DATA constants<>+528(SB)/4, $0xbcd6db0c
-DATA constants<>+532(SB)/4, $0xbb2930c2
-DATA constants<>+536(SB)/4, $0xb91037a3
-DATA constants<>+540(SB)/4, $0xb730f5df
+DATA constants<>+516(SB)/4, $0xbd422116
+DATA constants<>+520(SB)/4, $0x3c175a5e
+DATA constants<>+524(SB)/4, $0x3c857de2
+DATA constants<>+528(SB)/4, $0xbb387c6d
+DATA constants<>+532(SB)/4, $0xba5dbd87
+DATA constants<>+536(SB)/4, $0x3957b9d9
+DATA constants<>+540(SB)/4, $0xbb16d3d4
 DATA constants<>+544(SB)/4, $0x00000000
-DATA constants<>+548(SB)/4, $0xbee772c8
-DATA constants<>+552(SB)/4, $0xbec68222
-DATA constants<>+556(SB)/4, $0xbe1139de
-DATA constants<>+560(SB)/4, $0xbcd6db0c
-DATA constants<>+564(SB)/4, $0xbb2930c2
-DATA constants<>+568(SB)/4, $0xb91037a3
-DATA constants<>+572(SB)/4, $0xb730f5df
-DATA constants<>+576(SB)/4, $0x3f906eba
-DATA constants<>+580(SB)/4, $0x3f59d57f
-DATA constants<>+584(SB)/4, $0x3ebad48d
-DATA constants<>+588(SB)/4, $0x3db63f32
-DATA constants<>+592(SB)/4, $0x3c4a3127
-DATA constants<>+596(SB)/4, $0x3a7f20e7
-DATA constants<>+600(SB)/4, $0x383711b4
-DATA constants<>+604(SB)/4, $0x35956772
-DATA constants<>+608(SB)/4, $0x3f906eba
-DATA constants<>+612(SB)/4, $0x3f59d57f
-DATA constants<>+616(SB)/4, $0x3ebad48d
-DATA constants<>+620(SB)/4, $0x3db63f32
-DATA constants<>+624(SB)/4, $0x3c4a3127
-DATA constants<>+628(SB)/4, $0x3a7f20e7
-DATA constants<>+632(SB)/4, $0x383711b4
-DATA constants<>+636(SB)/4, $0x35956772
+DATA constants<>+548(SB)/4, $0xbd422116
+DATA constants<>+552(SB)/4, $0x3c175a5e
+DATA constants<>+556(SB)/4, $0x3c857de2
+DATA constants<>+560(SB)/4, $0xbb387c6d
+DATA constants<>+564(SB)/4, $0xba5dbd87
+DATA constants<>+568(SB)/4, $0x3957b9d9
+DATA constants<>+572(SB)/4, $0xbb16d3d4
+DATA constants<>+576(SB)/4, $0x3de5dd86
+DATA constants<>+580(SB)/4, $0xbaeddb2f
+DATA constants<>+584(SB)/4, $0xbd87b7c9
+DATA constants<>+588(SB)/4, $0xbba357e9
+DATA constants<>+592(SB)/4, $0x3c4cc4b1
+DATA constants<>+596(SB)/4, $0x3b79c6d1
+DATA constants<>+600(SB)/4, $0x39e02c19
+DATA constants<>+604(SB)/4, $0x37bb09c2
+DATA constants<>+608(SB)/4, $0x3de5dd86
+DATA constants<>+612(SB)/4, $0xbaeddb2f
+DATA constants<>+616(SB)/4, $0xbd87b7c9
+DATA constants<>+620(SB)/4, $0xbba357e9
+DATA constants<>+624(SB)/4, $0x3c4cc4b1
+DATA constants<>+628(SB)/4, $0x3b79c6d1
+DATA constants<>+632(SB)/4, $0x39e02c19
+DATA constants<>+636(SB)/4, $0x37bb09c2
 DATA constants<>+640(SB)/4, $0x00000000
-DATA constants<>+644(SB)/4, $0x3f0c2ad3
-DATA constants<>+648(SB)/4, $0x3f5df788
-DATA constants<>+652(SB)/4, $0x3f79cde1
-DATA constants<>+656(SB)/4, $0x3f7f5211
-DATA constants<>+660(SB)/4, $0x3f7ff4b5
-DATA constants<>+664(SB)/4, $0x3f7fff92
-DATA constants<>+668(SB)/4, $0x3f7ffffe
+DATA constants<>+644(SB)/4, $0x3e3bdafd
+DATA constants<>+648(SB)/4, $0x3d44dd24
+DATA constants<>+652(SB)/4, $0xbd49aa69
+DATA constants<>+656(SB)/4, $0xbcd6fbb0
+DATA constants<>+660(SB)/4, $0xbba138ab
+DATA constants<>+664(SB)/4, $0xb9f1c1f6
+DATA constants<>+668(SB)/4, $0x396b4411
 DATA constants<>+672(SB)/4, $0x00000000
-DATA constants<>+676(SB)/4, $0x3f0c2ad3
-DATA constants<>+680(SB)/4, $0x3f5df788
-DATA constants<>+684(SB)/4, $0x3f79cde1
-DATA constants<>+688(SB)/4, $0x3f7f5211
-DATA constants<>+692(SB)/4, $0x3f7ff4b5
-DATA constants<>+696(SB)/4, $0x3f7fff92
-DATA constants<>+700(SB)/4, $0x3f7ffffe
-DATA constants<>+704(SB)/4, $0xff7fffff
-DATA constants<>+708(SB)/4, $0x7f7fffff
-DATA constants<>+712(SB)/4, $0xba800000
-DATA constants<>+716(SB)/4, $0x3a800000
-DATA constants<>+720(SB)/4, $0x3f000000
-DATA constants<>+724(SB)/4, $0x3e78a03e
-DATA constants<>+728(SB)/4, $0x3e91e9e8
-DATA constants<>+732(SB)/4, $0x3eccce13
-DATA constants<>+736(SB)/4, $0x3f2aaaaa
-GLOBL constants<>(SB), RODATA|NOPTR, $740
+DATA constants<>+676(SB)/4, $0x3e3bdafd
+DATA constants<>+680(SB)/4, $0x3d44dd24
+DATA constants<>+684(SB)/4, $0xbd49aa69
+DATA constants<>+688(SB)/4, $0xbcd6fbb0
+DATA constants<>+692(SB)/4, $0xbba138ab
+DATA constants<>+696(SB)/4, $0xb9f1c1f6
+DATA constants<>+700(SB)/4, $0x396b4411
+DATA constants<>+704(SB)/4, $0xbec0919c
+DATA constants<>+708(SB)/4, $0xbdfd035a
+DATA constants<>+712(SB)/4, $0x3e1caa45
+DATA constants<>+716(SB)/4, $0x3df7dc8e
+DATA constants<>+720(SB)/4, $0x3d075233
+DATA constants<>+724(SB)/4, $0x3b8b60ba
+DATA constants<>+728(SB)/4, $0x39935fbd
+DATA constants<>+732(SB)/4, $0x3725f5a3
+DATA constants<>+736(SB)/4, $0xbec0919c
+DATA constants<>+740(SB)/4, $0xbdfd035a
+DATA constants<>+744(SB)/4, $0x3e1caa45
+DATA constants<>+748(SB)/4, $0x3df7dc8e
+DATA constants<>+752(SB)/4, $0x3d075233
+DATA constants<>+756(SB)/4, $0x3b8b60ba
+DATA constants<>+760(SB)/4, $0x39935fbd
+DATA constants<>+764(SB)/4, $0x3725f5a3
+DATA constants<>+768(SB)/4, $0x00000000
+DATA constants<>+772(SB)/4, $0xbee772c8
+DATA constants<>+776(SB)/4, $0xbec68222
+DATA constants<>+780(SB)/4, $0xbe1139de
+DATA constants<>+784(SB)/4, $0xbcd6db0c
+DATA constants<>+788(SB)/4, $0xbb2930c2
+DATA constants<>+792(SB)/4, $0xb91037a3
+DATA constants<>+796(SB)/4, $0xb730f5df
+DATA constants<>+800(SB)/4, $0x00000000
+DATA constants<>+804(SB)/4, $0xbee772c8
+DATA constants<>+808(SB)/4, $0xbec68222
+DATA constants<>+812(SB)/4, $0xbe1139de
+DATA constants<>+816(SB)/4, $0xbcd6db0c
+DATA constants<>+820(SB)/4, $0xbb2930c2
+DATA constants<>+824(SB)/4, $0xb91037a3
+DATA constants<>+828(SB)/4, $0xb730f5df
+DATA constants<>+832(SB)/4, $0x3f906eba
+DATA constants<>+836(SB)/4, $0x3f59d57f
+DATA constants<>+840(SB)/4, $0x3ebad48d
+DATA constants<>+844(SB)/4, $0x3db63f32
+DATA constants<>+848(SB)/4, $0x3c4a3127
+DATA constants<>+852(SB)/4, $0x3a7f20e7
+DATA constants<>+856(SB)/4, $0x383711b4
+DATA constants<>+860(SB)/4, $0x35956772
+DATA constants<>+864(SB)/4, $0x3f906eba
+DATA constants<>+868(SB)/4, $0x3f59d57f
+DATA constants<>+872(SB)/4, $0x3ebad48d
+DATA constants<>+876(SB)/4, $0x3db63f32
+DATA constants<>+880(SB)/4, $0x3c4a3127
+DATA constants<>+884(SB)/4, $0x3a7f20e7
+DATA constants<>+888(SB)/4, $0x383711b4
+DATA constants<>+892(SB)/4, $0x35956772
+DATA constants<>+896(SB)/4, $0x00000000
+DATA constants<>+900(SB)/4, $0x3f0c2ad3
+DATA constants<>+904(SB)/4, $0x3f5df788
+DATA constants<>+908(SB)/4, $0x3f79cde1
+DATA constants<>+912(SB)/4, $0x3f7f5211
+DATA constants<>+916(SB)/4, $0x3f7ff4b5
+DATA constants<>+920(SB)/4, $0x3f7fff92
+DATA constants<>+924(SB)/4, $0x3f7ffffe
+DATA constants<>+928(SB)/4, $0x00000000
+DATA constants<>+932(SB)/4, $0x3f0c2ad3
+DATA constants<>+936(SB)/4, $0x3f5df788
+DATA constants<>+940(SB)/4, $0x3f79cde1
+DATA constants<>+944(SB)/4, $0x3f7f5211
+DATA constants<>+948(SB)/4, $0x3f7ff4b5
+DATA constants<>+952(SB)/4, $0x3f7fff92
+DATA constants<>+956(SB)/4, $0x3f7ffffe
+DATA constants<>+960(SB)/4, $0x41280000
+DATA constants<>+964(SB)/4, $0xb8838df9
+DATA constants<>+968(SB)/4, $0xba6619a8
+DATA constants<>+972(SB)/4, $0xbad10464
+DATA constants<>+976(SB)/4, $0x3b8f0d0e
+DATA constants<>+980(SB)/4, $0x3c543be8
+DATA constants<>+984(SB)/4, $0xbcee9416
+DATA constants<>+988(SB)/4, $0xbda26bd8
+DATA constants<>+992(SB)/4, $0x3ed099f3
+DATA constants<>+996(SB)/4, $0xbf3d4ee3
+DATA constants<>+1000(SB)/4, $0x3f0dd01c
+DATA constants<>+1004(SB)/4, $0xc3200000
+DATA constants<>+1008(SB)/4, $0x43020000
+DATA constants<>+1012(SB)/4, $0x3f317218
+DATA constants<>+1016(SB)/4, $0xc1a00000
+DATA constants<>+1020(SB)/4, $0x42b20000
+DATA constants<>+1024(SB)/4, $0x3950951a
+DATA constants<>+1028(SB)/4, $0x3ab6a488
+DATA constants<>+1032(SB)/4, $0x3c088870
+DATA constants<>+1036(SB)/4, $0x3d2aaa72
+DATA constants<>+1040(SB)/4, $0x3e2aaaab
+DATA constants<>+1044(SB)/4, $0x30800000
+DATA constants<>+1048(SB)/4, $0xbd9c18bf
+DATA constants<>+1052(SB)/4, $0x3e042e00
+DATA constants<>+1056(SB)/4, $0xbe07a08d
+DATA constants<>+1060(SB)/4, $0x3e113756
+DATA constants<>+1064(SB)/4, $0xbe2a12dc
+DATA constants<>+1068(SB)/4, $0x3e4cd20a
+DATA constants<>+1072(SB)/4, $0xbe800219
+DATA constants<>+1076(SB)/4, $0x3eaaaaa8
+DATA constants<>+1080(SB)/4, $0xbefffffc
+DATA constants<>+1084(SB)/4, $0x3e9a2000
+DATA constants<>+1088(SB)/4, $0x369a84fc
+DATA constants<>+1092(SB)/4, $0x3ede5bd9
+DATA constants<>+1096(SB)/4, $0x41200000
+DATA constants<>+1100(SB)/4, $0xc3000000
+DATA constants<>+1104(SB)/4, $0x42fe0000
+DATA constants<>+1108(SB)/4, $0x000000ff
+DATA constants<>+1112(SB)/4, $0x437f0000
+DATA constants<>+1116(SB)/4, $0xc7000000
+DATA constants<>+1120(SB)/4, $0x46fffe00
+DATA constants<>+1124(SB)/4, $0x0000ffff
+DATA constants<>+1128(SB)/4, $0x477fff00
+DATA constants<>+1132(SB)/4, $0x4f000000
+DATA constants<>+1136(SB)/4, $0xffffffff
+DATA constants<>+1140(SB)/4, $0x01010101
+GLOBL constants<>(SB), RODATA|NOPTR, $1144

@@ -26,7 +26,7 @@ func BenchmarkKernel(b *testing.B) {
 				}
 			})
 		}
-		for _, op := range []driver.Op{driver.OpAdd, driver.OpDiv, driver.OpExp, driver.OpLog, driver.OpTanh, driver.OpErf, driver.OpPow} {
+		for _, op := range []driver.Op{driver.OpAdd, driver.OpDiv, driver.OpExp, driver.OpLog, driver.OpTanh, driver.OpErf, driver.OpErfc, driver.OpSin, driver.OpTan, driver.OpAtan2, driver.OpRem, driver.OpPow} {
 			kernel := Find(level, op, driver.F32, driver.F32)
 			run(op, func() { kernel(Pointer(dst), Pointer(x), Pointer(x), Pointer(dst), n, 0) })
 		}

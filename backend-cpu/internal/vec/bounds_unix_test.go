@@ -3,8 +3,10 @@
 package vec
 
 import (
+	"maps"
 	"os"
 	"runtime/debug"
+	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -46,7 +48,8 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 				call()
 			}
 			for n := 1; n <= 150; n++ {
-				for sig, kernel := range sets[level].kernels {
+				for _, sig := range slices.AppendSeq(slices.Collect(maps.Keys(sets[level].kernels)), maps.Keys(sets[level].packed)) {
+					kernel := Find(level, sig.op, sig.from, sig.to)
 					for scalars := range Scalars(1)<<sig.op.Arity() - 1 {
 						var args [3]pointer
 						for k := range sig.op.Arity() {
@@ -72,6 +75,12 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 						l.Normalize(line(3), x, weight, line(2), 0, 0, 0)
 					}
 				})
+				if s := sets[level]; s.move != nil {
+					check("a move or a fill", n, func() {
+						s.move(against(3, 4*n), against(0, 4*n), n)
+						s.fill(against(3, 4*n), 0, n)
+					})
+				}
 				if rows := 17; n <= 40 {
 					restore := isa.Force(level)
 					check("a transposition", n, func() {

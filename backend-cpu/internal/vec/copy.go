@@ -45,7 +45,7 @@ func Copy(dst, src Grid, rows, cols, size int) {
 		copyEach(dst, src, rows, cols, size)
 	case src.Col == size:
 		for i := range rows {
-			copy(Slice[byte](dst.At(i, 0), cols*size), Slice[byte](src.At(i, 0), cols*size))
+			moveBytes(dst.At(i, 0), src.At(i, 0), cols*size)
 		}
 	case src.Col == 0:
 		fill(dst, src, rows, cols, size)
@@ -56,9 +56,42 @@ func Copy(dst, src Grid, rows, cols, size int) {
 	}
 }
 
-// fill starts each row by hand and then copies what it has, doubling it while
-// that stays small enough to be read back from the first-level cache.
+// moveBytes avoids copy for long runs, where it uses a string instruction that
+// some processors run at a fraction of a vector loop's speed.
+func moveBytes(dst, src pointer, n int) {
+	const long = 2 << 10
+	if n >= long && n%4 == 0 && n <= 8*MaxLen {
+		if move := sets[isa.Active()].move; move != nil {
+			move(dst, src, n/4)
+			return
+		}
+	}
+	copy(Slice[byte](dst, n), Slice[byte](src, n))
+}
+
+// patternOf returns the element of size bytes at p, repeated to fill 64 bits.
+func patternOf(p pointer, size int) uint64 {
+	switch size {
+	case 1:
+		return uint64(*(*uint8)(p)) * 0x0101010101010101
+	case 2:
+		return uint64(*(*uint16)(p)) * 0x0001000100010001
+	case 4:
+		return uint64(*(*uint32)(p)) * 0x0000000100000001
+	}
+	return *(*uint64)(p)
+}
+
+// fill repeats an element along each row. Without a kernel it starts the row by hand
+// and then copies what it has, doubling it while that stays small enough to be
+// read back from the first-level cache.
 func fill(dst, src Grid, rows, cols, size int) {
+	if kernel := sets[isa.Active()].fill; kernel != nil && cols*size%4 == 0 && cols <= MaxLen {
+		for i := range rows {
+			kernel(dst.At(i, 0), patternOf(src.At(i, 0), size), cols*size/4)
+		}
+		return
+	}
 	const start, longest = 32, 8 << 10
 	copyEach(dst, src, rows, min(cols, start), size)
 	for i := range rows {

@@ -2,8 +2,9 @@
 // operations of a [driver.Program] on contiguous elements, folds and
 // normalisations of a line, and copies between strided rectangles.
 //
-// Every loop has a portable form in Go. Those on F32 also have assembly, which
-// cannot be preempted: a caller passes at most [MaxLen] elements at a time.
+// Every loop has a portable form in Go. Those on F32, and the simple ones on
+// other dtypes, also have assembly, which cannot be preempted: a caller
+// passes at most [MaxLen] elements at a time.
 package vec
 
 //go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX2 -out ../internal/vec/avx2_amd64.s
@@ -55,7 +56,12 @@ type signature struct {
 // A set is the assembly for one level. What it lacks is done in Go.
 type set struct {
 	kernels map[signature]Kernel
-	lines   Lines[float32]
+	// packed kernels have one dtype throughout, and their n counts 32-bit words.
+	packed map[signature]Kernel
+	// move and fill write n 32-bit words; the pattern is two of them.
+	move  func(dst, src pointer, n int)
+	fill  func(dst pointer, pattern uint64, n int)
+	lines Lines[float32]
 	// transpose turns a square of lanes² 32-bit elements. Its strides are in bytes.
 	transpose func(dst, src pointer, dstStride, srcStride int)
 	lanes     int
@@ -68,10 +74,46 @@ var portable = set{lines: floatLines[float32]()}
 // result has dtype to, for any step that a compiled program may hold. A cast
 // to the same dtype is a copy. An integer divided by zero gives 0.
 func Find(level isa.Level, op driver.Op, from, to driver.DType) Kernel {
-	if k := sets[level].kernels[signature{op, from, to}]; k != nil {
+	sig := signature{op, from, to}.canonical()
+	if k := sets[level].kernels[sig]; k != nil {
 		return k
 	}
+	if k := sets[level].packed[sig]; k != nil {
+		return byWords(k, portableKernel(op, from, to), to.Size())
+	}
 	return portableKernel(op, from, to)
+}
+
+// canonical gives the steps that do the same to the same bits one signature, that of the unsigned dtype.
+func (s signature) canonical() signature {
+	switch s.op {
+	case driver.OpWhere, driver.OpAnd, driver.OpOr, driver.OpXor:
+	case driver.OpNot, driver.OpNeg, driver.OpAdd, driver.OpSub, driver.OpMul, driver.OpShl:
+		if !s.to.IsInteger() {
+			return s
+		}
+	default:
+		return s
+	}
+	d := bySize(s.to, driver.U8, driver.U16, driver.U32, driver.U64)
+	return signature{s.op, d, d}
+}
+
+// byWords gives a packed kernel the whole words of elements of size bytes, and rest the few after them.
+func byWords(packed, rest Kernel, size int) Kernel {
+	return func(dst, x, y, _ pointer, n int, s Scalars) {
+		words := n * size / 4
+		packed(dst, x, y, nil, words, s)
+		if left := n*size - 4*words; left > 0 {
+			if s&1 == 0 {
+				x = unsafe.Add(x, 4*words)
+			}
+			if s&2 == 0 && y != nil {
+				y = unsafe.Add(y, 4*words)
+			}
+			rest(unsafe.Add(dst, 4*words), x, y, nil, left/size, s)
+		}
+	}
 }
 
 // Slice returns n elements from p on.

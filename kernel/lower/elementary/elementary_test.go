@@ -145,6 +145,44 @@ func TestFunctionsAreWithinTwoUnitsOfGosMath(t *testing.T) {
 	})
 }
 
+// Go's math is too loose to judge these in F64, where qualification/lowering
+// compares them with the reference.
+func TestF32FunctionsAreWithinTheirBounds(t *testing.T) {
+	type function struct {
+		name  string
+		build func(ir.Value, ir.Operand) ir.Value
+		want  func(x, y float64) float64
+		units float64
+	}
+	unary := func(name string, build func(ir.Value) ir.Value, want func(float64) float64, units float64) function {
+		return function{name, func(x ir.Value, _ ir.Operand) ir.Value { return build(x) }, func(x, _ float64) float64 { return want(x) }, units}
+	}
+	for _, a := range []arithmetic{{ir.F32, true}, {ir.F32, false}} {
+		for _, function := range []function{
+			unary("Sin", Sin, math.Sin, 2), unary("Cos", Cos, math.Cos, 2), unary("Tan", Tan, math.Tan, 3), {"Atan2", Atan2, math.Atan2, 3},
+			unary("Log2", Log2, math.Log2, 2), unary("Log10", Log10, math.Log10, 3), unary("Erfc", Erfc, math.Erfc, 5),
+		} {
+			f, source := a.compile(t, function.build), rand.New(rand.NewPCG(5, 6))
+			check := func(x, y float64) {
+				x, y = a.round(x), a.round(y)
+				if got, want := f(x, y), function.want(x, y); a.ulps(got, want) > function.units {
+					t.Errorf("fused=%v: %s(%v, %v) = %v, want %v: %.3g units apart", a.fused, function.name, x, y, got, want, a.ulps(got, want))
+				}
+			}
+			for _, x := range append(specials, 0x1.f37c8ap95, 0x1.47d0fep34, 0x1.f9cbe2p7) { // Among the closest to multiples of π/2.
+				for _, y := range specials {
+					check(x, y)
+				}
+			}
+			for i := 0; i < 5000 && !t.Failed(); i++ {
+				check(a.value(source.Uint64()), a.value(source.Uint64()))
+				check(3*source.NormFloat64(), source.NormFloat64())
+				check(float64(i)*math.Pi/2, 1)
+			}
+		}
+	}
+}
+
 func TestPowFollowsC99OnSpecialValues(t *testing.T) {
 	inEachArithmetic(t, func(t *testing.T, a arithmetic) {
 		pow := a.compile(t, Pow)
