@@ -62,7 +62,6 @@ func (m *machine) formulas() []formula {
 		unary("Neg", f32, f32, short, func(x vector) vector { return m.xor(x, signBit) }),
 		unary("Abs", f32, f32, short, func(x vector) vector { return m.abs(x) }),
 		rounding("Floor", down), rounding("Ceil", up), rounding("Trunc", towardZero), rounding("Round", nearest),
-		unary("Sqrt", f32, f32, long, m.sqrt),
 		binary("Add", f32, m.add),
 		binary("Sub", f32, m.sub),
 		binary("Mul", f32, m.mul),
@@ -100,7 +99,7 @@ func (m *machine) formulas() []formula {
 func (m *machine) functions() map[string]func(vector) vector {
 	return map[string]func(vector) vector{
 		"Exp": m.exp, "Exp2": m.exp2, "Expm1": m.expm1, "Log": m.log, "Log2": m.log2, "Log10": m.log10, "Log1p": m.log1p,
-		"Sin": m.sin, "Cos": m.cos, "Tan": m.tan, "Tanh": m.tanh, "Erf": m.erf, "Erfc": m.erfc,
+		"Sin": m.sin, "Cos": m.cos, "Tan": m.tan, "Tanh": m.tanh, "Erf": m.erf, "Erfc": m.erfc, "Sqrt": m.sqrt,
 	}
 }
 

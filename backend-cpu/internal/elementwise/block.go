@@ -76,7 +76,7 @@ func (j *job) block(f *frame) {
 		case s.Op == driver.OpInput:
 			f.values[i] = f.load(inputs[s.Value], s)
 		case s.Op == driver.OpIndex:
-			vec.Count(f.slot(s), s.DType, f.Position(), f.Rows*f.Cols)
+			s.counters[j.level](f.slot(s), f.Position(), f.Rows*f.Cols)
 			f.values[i] = value{f.slot(s), 0}
 		}
 	}

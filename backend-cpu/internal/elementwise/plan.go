@@ -34,6 +34,7 @@ type step struct {
 	arity, size int
 	start       int // The cost of the steps before it.
 	kernels     [isa.Count]vec.Kernel
+	counters    [isa.Count]vec.Counter // Of an index.
 	takesHints  bool
 	divides     bool // It is an integer division.
 	slot        int  // Where the value goes if it has no better place.
@@ -78,7 +79,7 @@ func newPlan(program *driver.Program) *plan {
 
 	// Half the cache is left to the operands that stream through it.
 	fit := max(isa.Caches().L1/2/(p.slots*p.widest), strided.LongRow)
-	p.blockLen = min(1<<(bits.Len(uint(fit))-1), 1024)
+	p.blockLen = min(1<<(bits.Len(uint(fit))-1), vec.MaxCount)
 	p.chunkLen = min(max(2*strided.ChunkLen/p.cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
 
 	last := len(p.steps) - 1
@@ -93,9 +94,11 @@ func (p *plan) add(in driver.Instr) {
 	s.takesHints = vec.TakesHints(in.Op, in.DType)
 	p.hinted = p.hinted || s.takesHints
 	s.divides = in.CanFault()
-	if s.arity > 0 {
-		for _, level := range isa.Supported() {
+	for _, level := range isa.Supported() {
+		if s.arity > 0 {
 			s.kernels[level] = vec.Find(level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
+		} else if in.Op == driver.OpIndex {
+			s.counters[level] = vec.NewCounter(level, in.DType)
 		}
 	}
 	p.steps, p.cost, p.widest = append(p.steps, s), p.cost+s.cost(), max(p.widest, s.size)
@@ -141,6 +144,8 @@ func (s *step) cost() int {
 	switch s.Op {
 	case driver.OpInput, driver.OpParam, driver.OpConst:
 		return 0
+	case driver.OpSqrt:
+		return 4
 	case driver.OpRem, driver.OpAtan2:
 		return 8
 	case driver.OpPow:

@@ -22,7 +22,6 @@ var avx2 = set{
 		{driver.OpCeil, driver.F32, driver.F32}:     ceilF32AVX2,
 		{driver.OpTrunc, driver.F32, driver.F32}:    truncF32AVX2,
 		{driver.OpRound, driver.F32, driver.F32}:    roundF32AVX2,
-		{driver.OpSqrt, driver.F32, driver.F32}:     sqrtF32AVX2,
 		{driver.OpAdd, driver.F32, driver.F32}:      addF32AVX2,
 		{driver.OpSub, driver.F32, driver.F32}:      subF32AVX2,
 		{driver.OpMul, driver.F32, driver.F32}:      mulF32AVX2,
@@ -53,6 +52,7 @@ var avx2 = set{
 		{driver.OpLog1p, driver.F32, driver.F32}:    log1pF32AVX2,
 		{driver.OpLog2, driver.F32, driver.F32}:     log2F32AVX2,
 		{driver.OpSin, driver.F32, driver.F32}:      sinF32AVX2,
+		{driver.OpSqrt, driver.F32, driver.F32}:     sqrtF32AVX2,
 		{driver.OpTan, driver.F32, driver.F32}:      tanF32AVX2,
 		{driver.OpTanh, driver.F32, driver.F32}:     tanhF32AVX2,
 		{driver.OpCast, driver.F32, driver.I8}:      castF32ToI8AVX2,
@@ -184,9 +184,6 @@ func truncF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 func roundF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func sqrtF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
-
-//go:noescape
 func addF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
@@ -275,6 +272,9 @@ func log2F32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func sinF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func sqrtF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func tanF32AVX2(dst, x, y, z pointer, n int, scalars Scalars)

@@ -816,38 +816,6 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sqrtF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2
-TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	XORL BX, BX
-	SUBQ $0x08, CX
-	JL   after3
-
-loop2:
-	VMOVUPS (DX)(BX*4), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, CX
-	JGE     loop2
-
-after3:
-	ADDQ         $0x08, CX
-	JZ           done4
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
-	VSQRTPS      Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
-
-done4:
-	VZEROUPPER
-	RET
-
 // func addF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX2
 TEXT ·addF32AVX2(SB), NOSPLIT, $0-48
@@ -7987,6 +7955,44 @@ usual6:
 	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func sqrtF32AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
+	SUBQ $0x08, CX
+	JL   after3
+
+loop2:
+	VMOVUPS    (DX)(DI*4), Y0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*4)
+	ADDQ       $0x08, DI
+	SUBQ       $0x08, CX
+	JGE        loop2
+
+after3:
+	ADDQ         $0x08, CX
+	JZ           done4
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
+	VSQRTPS      Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -15523,25 +15529,31 @@ done18:
 	RET
 
 // func sqrtF64AVX2(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x10, CX
 	JL   after3
 
 loop2:
-	VMOVUPS (DX)(BX*4), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (AX)(BX*4)
-	VMOVUPS 32(DX)(BX*4), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop2
+	VMOVUPS    (DX)(DI*4), Y0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPD    Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y0
+	PREFETCHT0 4128(BX)(DI*4)
+	PREFETCHT0 4128(SI)(DI*4)
+	VSQRTPD    Y0, Y0
+	VMOVUPS    Y0, 32(AX)(DI*4)
+	ADDQ       $0x10, DI
+	SUBQ       $0x10, CX
+	JGE        loop2
 
 after3:
 	ADDQ $0x10, CX
@@ -15549,12 +15561,14 @@ after3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(BX*4), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, CX
-	JGE     loop4
+	VMOVUPS    (DX)(DI*4), Y0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPD    Y0, Y0
+	VMOVUPS    Y0, (AX)(DI*4)
+	ADDQ       $0x08, DI
+	SUBQ       $0x08, CX
+	JGE        loop4
 
 after5:
 	ADDQ         $0x08, CX
@@ -15562,9 +15576,11 @@ after5:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(BX*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*4)
+	PREFETCHT0   4096(SI)(DI*4)
 	VSQRTPD      Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(BX*4)
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done6:
 	VZEROUPPER

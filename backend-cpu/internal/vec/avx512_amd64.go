@@ -22,7 +22,6 @@ var avx512 = set{
 		{driver.OpCeil, driver.F32, driver.F32}:     ceilF32AVX512,
 		{driver.OpTrunc, driver.F32, driver.F32}:    truncF32AVX512,
 		{driver.OpRound, driver.F32, driver.F32}:    roundF32AVX512,
-		{driver.OpSqrt, driver.F32, driver.F32}:     sqrtF32AVX512,
 		{driver.OpAdd, driver.F32, driver.F32}:      addF32AVX512,
 		{driver.OpSub, driver.F32, driver.F32}:      subF32AVX512,
 		{driver.OpMul, driver.F32, driver.F32}:      mulF32AVX512,
@@ -53,6 +52,7 @@ var avx512 = set{
 		{driver.OpLog1p, driver.F32, driver.F32}:    log1pF32AVX512,
 		{driver.OpLog2, driver.F32, driver.F32}:     log2F32AVX512,
 		{driver.OpSin, driver.F32, driver.F32}:      sinF32AVX512,
+		{driver.OpSqrt, driver.F32, driver.F32}:     sqrtF32AVX512,
 		{driver.OpTan, driver.F32, driver.F32}:      tanF32AVX512,
 		{driver.OpTanh, driver.F32, driver.F32}:     tanhF32AVX512,
 		{driver.OpCast, driver.F32, driver.I8}:      castF32ToI8AVX512,
@@ -184,9 +184,6 @@ func truncF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 func roundF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func sqrtF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
-
-//go:noescape
 func addF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
@@ -275,6 +272,9 @@ func log2F32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func sinF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func sqrtF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func tanF32AVX512(dst, x, y, z pointer, n int, scalars Scalars)

@@ -755,44 +755,6 @@ done6:
 	VZEROUPPER
 	RET
 
-// func sqrtF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ x+8(FP), DX
-	JMP  constants2
-
-start3:
-	XORL BX, BX
-	SUBQ $0x10, CX
-	JL   after5
-
-loop4:
-	VMOVUPS (DX)(BX*4), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (AX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop4
-
-after5:
-	ADDQ      $0x10, CX
-	JZ        done6
-	MOVL      $0x0000ffff, SI
-	BZHIL     CX, SI, SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (DX)(BX*4), K1, Z0
-	VSQRTPS   Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(BX*4)
-
-done6:
-	VZEROUPPER
-	RET
-
-constants2:
-	JMP start3
-
 // func addF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·addF32AVX512(SB), NOSPLIT, $0-48
@@ -7291,6 +7253,50 @@ constants2:
 	VBROADCASTSS constants<>+0(SB), Z21
 	VBROADCASTSS constants<>+16(SB), Z22
 	JMP          start3
+
+// func sqrtF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ x+8(FP), DX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	JMP  constants2
+
+start3:
+	XORL DI, DI
+	SUBQ $0x10, CX
+	JL   after5
+
+loop4:
+	VMOVUPS    (DX)(DI*4), Z0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPS    Z0, Z0
+	VMOVUPS    Z0, (AX)(DI*4)
+	ADDQ       $0x10, DI
+	SUBQ       $0x10, CX
+	JGE        loop4
+
+after5:
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, R8
+	BZHIL      CX, R8, R8
+	KMOVW      R8, K1
+	VMOVUPS.Z  (DX)(DI*4), K1, Z0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPS    Z0, Z0
+	VMOVUPS    Z0, K1, (AX)(DI*4)
+
+done6:
+	VZEROUPPER
+	RET
+
+constants2:
+	JMP start3
 
 // func tanF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -14767,25 +14773,31 @@ done18:
 	RET
 
 // func sqrtF64AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ x+8(FP), DX
-	XORL BX, BX
+	MOVQ y+16(FP), BX
+	MOVQ z+24(FP), SI
+	XORL DI, DI
 	SUBQ $0x20, CX
 	JL   after3
 
 loop2:
-	VMOVUPS (DX)(BX*4), Z0
-	VSQRTPD Z0, Z0
-	VMOVUPS Z0, (AX)(BX*4)
-	VMOVUPS 64(DX)(BX*4), Z0
-	VSQRTPD Z0, Z0
-	VMOVUPS Z0, 64(AX)(BX*4)
-	ADDQ    $0x20, BX
-	SUBQ    $0x20, CX
-	JGE     loop2
+	VMOVUPS    (DX)(DI*4), Z0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPD    Z0, Z0
+	VMOVUPS    Z0, (AX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Z0
+	PREFETCHT0 4160(BX)(DI*4)
+	PREFETCHT0 4160(SI)(DI*4)
+	VSQRTPD    Z0, Z0
+	VMOVUPS    Z0, 64(AX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, CX
+	JGE        loop2
 
 after3:
 	ADDQ $0x20, CX
@@ -14793,22 +14805,26 @@ after3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(BX*4), Z0
-	VSQRTPD Z0, Z0
-	VMOVUPS Z0, (AX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS    (DX)(DI*4), Z0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPD    Z0, Z0
+	VMOVUPS    Z0, (AX)(DI*4)
+	ADDQ       $0x10, DI
+	SUBQ       $0x10, CX
+	JGE        loop4
 
 after5:
-	ADDQ      $0x10, CX
-	JZ        done6
-	MOVL      $0x0000ffff, SI
-	BZHIL     CX, SI, SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (DX)(BX*4), K1, Z0
-	VSQRTPD   Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(BX*4)
+	ADDQ       $0x10, CX
+	JZ         done6
+	MOVL       $0x0000ffff, R8
+	BZHIL      CX, R8, R8
+	KMOVW      R8, K1
+	VMOVUPS.Z  (DX)(DI*4), K1, Z0
+	PREFETCHT0 4096(BX)(DI*4)
+	PREFETCHT0 4096(SI)(DI*4)
+	VSQRTPD    Z0, Z0
+	VMOVUPS    Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER

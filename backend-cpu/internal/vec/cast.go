@@ -69,14 +69,15 @@ func saturate[R integer, T Float](dst, x, _, _ pointer, n int, _ Scalars) {
 		least = 1 << (8*unsafe.Sizeof(least) - 1)
 	}
 	most := ^least
+	low, high := T(least), T(most)
 	r, a := unary[R, T](dst, x, n)
 	for i, v := range a {
 		switch {
-		case v >= T(most):
-			r[i] = most
-		case v > T(least):
+		case v > low && v < high:
 			r[i] = R(v)
-		case v <= T(least):
+		case v >= high:
+			r[i] = most
+		case v <= low:
 			r[i] = least
 		default: // NaN.
 			r[i] = 0
@@ -118,27 +119,4 @@ func WidenF16(dst []float32, src []uint16) {
 // WidenBF16 converts src into dst.
 func WidenBF16(dst []float32, src []uint16) {
 	NewCaster(driver.F32, driver.BF16).Cast(Pointer(dst[:len(src)]), Pointer(src), len(src))
-}
-
-// Count sets dst[i] to first + i, cast to d, for 0 ≤ i < n. Arithmetic is done in d.
-func Count(dst unsafe.Pointer, d driver.DType, first, n int) {
-	switch d {
-	case driver.Bool:
-		for i := range n {
-			Slice[bool](dst, n)[i] = first+i != 0
-		}
-	case driver.F32:
-		count[float32](dst, first, n)
-	case driver.F64:
-		count[float64](dst, first, n)
-	default:
-		bySize(d, count[uint8], count[uint16], count[uint32], count[uint64])(dst, first, n)
-	}
-}
-
-func count[T Number](dst pointer, first, n int) {
-	r := Slice[T](dst, n)
-	for i := range r {
-		r[i] = T(first + i)
-	}
 }

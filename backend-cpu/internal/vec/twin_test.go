@@ -87,3 +87,17 @@ func TestCopyMovesAndFillsLongRows(t *testing.T) {
 		restore()
 	}
 }
+
+func TestCountersRoundEachPositionOnce(t *testing.T) {
+	got := make([]float32, MaxCount)
+	for _, level := range isa.Supported() {
+		for _, first := range []int{0, 1<<24 + 1, 1<<31 - 500, 1 << 40} {
+			NewCounter(level, driver.F32)(Pointer(got), first, len(got))
+			for i, v := range got {
+				if v != float32(first+i) {
+					t.Fatalf("%v: position %d is %v", level, first+i, v)
+				}
+			}
+		}
+	}
+}

@@ -31,7 +31,7 @@ type Kernel func(dst, x, y, z unsafe.Pointer, n int, scalars Scalars)
 // its caller is streaming through. It neither reads nor writes there, but
 // prefetches what follows, so that memory is busy while it computes.
 func TakesHints(op driver.Op, d driver.DType) bool {
-	return d == driver.F32 && IsFunction(op)
+	return d == driver.F32 && (IsFunction(op) || op == driver.OpSqrt)
 }
 
 // IsFunction reports whether op is a transcendental function of one operand.
