@@ -35,33 +35,49 @@ func elements(random *rand.Rand, d driver.DType, n int) []byte {
 	return data
 }
 
-func TestExactKernelsGiveTheBitsOfTheirPortableTwins(t *testing.T) {
-	random := rand.New(rand.NewPCG(7, 8))
+// agrees reports whether two results of sig are the same: to the bit, but for
+// the encoding of a NaN, the sign of a tie between zeros, and a function's error.
+func (sig signature) agrees(got, want []byte) bool {
+	if bytes.Equal(got, want) {
+		return true
+	}
+	if !sig.to.IsFloat() || sig.to == driver.F64 {
+		return false
+	}
+	bound, n := 0.0, len(got)/sig.to.Size()
+	if IsFunction(sig.op) || sig.op == driver.OpPow || sig.op == driver.OpAtan2 {
+		bound = 5
+	}
+	x, y, widen := make([]float32, n), make([]float32, n), portableKernel(driver.OpCast, sig.to, driver.F32)
+	widen(Pointer(x), Pointer(got), nil, nil, n, 0)
+	widen(Pointer(y), Pointer(want), nil, nil, n, 0)
+	for i := range x {
+		tie := x[i] == y[i] && (sig.op == driver.OpMax || sig.op == driver.OpMin)
+		if !tie && ulps(x[i], float64(y[i])) > bound {
+			return false
+		}
+	}
+	return true
+}
+
+func TestEachSetAgreesWithThePortableKernels(t *testing.T) {
 	for _, level := range isa.Supported() {
 		for _, sig := range slices.AppendSeq(slices.Collect(maps.Keys(sets[level].kernels)), maps.Keys(sets[level].packed)) {
-			halves := sig.from.Compute() != sig.from || sig.to.Compute() != sig.to
-			zerosTie := sig.from == driver.F32 && (sig.op == driver.OpMax || sig.op == driver.OpMin)
-			if IsFunction(sig.op) || sig.op == driver.OpPow || sig.op == driver.OpAtan2 || halves || zerosTie {
-				continue
-			}
-			for _, n := range []int{1, 3, 18, 67, 403} {
+			// A seed of its own makes a failure repeat, whatever the order of the map.
+			random := rand.New(rand.NewPCG(uint64(sig.op), uint64(sig.from)<<8|uint64(sig.to)))
+			for _, n := range []int{1, 15, 18, 67, 211} {
+				x, y, z := elements(random, sig.from, n), elements(random, sig.from, n), elements(random, sig.from, n)
+				if sig.op == driver.OpWhere {
+					x = elements(random, driver.Bool, n)
+				}
 				for scalars := range Scalars(1)<<sig.op.Arity() - 1 {
-					x, y, z := elements(random, sig.from, n), elements(random, sig.from, n), elements(random, sig.from, n)
-					if sig.op == driver.OpWhere {
-						x = elements(random, driver.Bool, n)
-					}
 					run := func(level isa.Level) []byte {
-						dst := elements(random, sig.to, n)
+						dst := Slice[byte](Pointer(make([]uint64, n)), n*sig.to.Size())
 						Find(level, sig.op, sig.from, sig.to)(Pointer(dst), Pointer(x), Pointer(y), Pointer(z), n, scalars)
-						for i := 0; sig.to == driver.F32 && i < n; i++ {
-							if v := &Slice[float32](Pointer(dst), n)[i]; math.IsNaN(float64(*v)) {
-								*v = float32(math.NaN())
-							}
-						}
 						return dst
 					}
-					if got, want := run(level), run(isa.Portable); !bytes.Equal(got, want) {
-						t.Fatalf("%v: %v from %v to %v of %d with scalars %b:\n got %x\nwant %x", level, sig.op, sig.from, sig.to, n, scalars, got, want)
+					if got, want := run(level), run(isa.Portable); !sig.agrees(got, want) {
+						t.Errorf("%v: %v from %v to %v of %d with scalars %b:\n got %x\nwant %x", level, sig.op, sig.from, sig.to, n, scalars, got, want)
 					}
 				}
 			}
@@ -69,7 +85,7 @@ func TestExactKernelsGiveTheBitsOfTheirPortableTwins(t *testing.T) {
 	}
 }
 
-func TestCopyMovesAndFillsLongRows(t *testing.T) {
+func TestEachSetAgreesOnLongCopiesAndFills(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	for _, level := range isa.Supported() {
 		restore := isa.Force(level)

@@ -18,12 +18,6 @@ def saturating(x: Tensor, to: str) -> Tensor:
     return torch.tensor(values, dtype=dtype).reshape(x.shape)
 
 
-def truncated(a: Tensor, b: Tensor) -> Tensor:
-    """Divides integers. The least one over -1 wraps, where the processor would trap."""
-    minus_one = (b == -1) & b.dtype.is_signed
-    return torch.where(minus_one, -a, torch.div(a, torch.where(minus_one, 1, b), rounding_mode="trunc"))
-
-
 def nearest_finite(x: Tensor, to: str) -> Tensor:
     """Casts after clamping to the target's range, which is how ONNX defines saturate=1."""
     dtype = DTYPES[to]
