@@ -40,7 +40,7 @@ func TestEveryStepOfAnExpressionIsReached(t *testing.T) {
 		}
 		return launch()
 	})
-	for _, pattern := range []string{"*/f32/edges*", "*/i32/edges*"} {
+	for _, pattern := range []string{"*/f32/edges*", "*/i32/edges*", "Arange/i32/*"} {
 		qualify(t, device, pattern)
 	}
 	for step := driver.OpInput; !strings.HasPrefix(step.String(), "Op("); step++ {

@@ -120,9 +120,9 @@ func operate(in driver.Instr, x, y value) value {
 	case driver.OpShl, driver.OpShr:
 		return fromNumber(in.DType, shift(in.Op, x.number, y))
 	case driver.OpCopySign:
-		bits, top := slices.Clone(x.bits), len(x.bits)-1
-		bits[top] = bits[top].And(math.MaxInt32).Or(y.bits[top].Shr(31).Shl(31))
-		return fromBits(in.DType, bits)
+		return copySign(x, y)
+	case driver.OpTrunc: // Lavapipe truncates an F64 -0 to +0.
+		return copySign(fromNumber(in.DType, x.number.Trunc()), x)
 	}
 	if f := unary[in.Op]; f != nil {
 		return fromNumber(in.DType, f(x.number))
@@ -136,7 +136,7 @@ func operate(in driver.Instr, x, y value) value {
 
 var unary = map[driver.Op]func(x ir.Value) ir.Value{
 	driver.OpNeg: ir.Value.Neg, driver.OpAbs: ir.Value.Abs, driver.OpNot: ir.Value.Not,
-	driver.OpFloor: ir.Value.Floor, driver.OpCeil: ir.Value.Ceil, driver.OpTrunc: ir.Value.Trunc, driver.OpRound: ir.Value.RoundEven,
+	driver.OpFloor: ir.Value.Floor, driver.OpCeil: ir.Value.Ceil, driver.OpRound: ir.Value.RoundEven,
 	driver.OpSqrt: ir.Value.Sqrt, driver.OpExp: elementary.Exp, driver.OpExp2: elementary.Exp2, driver.OpExpm1: elementary.Expm1,
 	driver.OpLog: elementary.Log, driver.OpLog2: elementary.Log2, driver.OpLog10: elementary.Log10, driver.OpLog1p: elementary.Log1p,
 	driver.OpSin: elementary.Sin, driver.OpCos: elementary.Cos, driver.OpTan: elementary.Tan,
@@ -149,6 +149,12 @@ var binary = map[driver.Op]func(x ir.Value, y ir.Operand) ir.Value{
 	driver.OpMax: ir.Value.Max, driver.OpMin: ir.Value.Min,
 	driver.OpAnd: ir.Value.And, driver.OpOr: ir.Value.Or, driver.OpXor: ir.Value.Xor,
 	driver.OpEq: ir.Value.Eq, driver.OpLt: ir.Value.Lt, driver.OpLe: ir.Value.Le,
+}
+
+func copySign(x, y value) value {
+	bits, top := slices.Clone(x.bits), len(x.bits)-1
+	bits[top] = bits[top].And(math.MaxInt32).Or(y.bits[top].Shr(31).Shl(31))
+	return fromBits(x.dtype, bits)
 }
 
 // divide keeps from the hardware the two integer divisors that it leaves undefined.
