@@ -49,6 +49,8 @@ func (*kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver
 		err = conv.Launch(ctx, p, out, in)
 	case *driver.Pool:
 		err = pooling.Launch(ctx, p, out, in)
+	case *driver.Resample:
+		err = pooling.Resample(ctx, p, out, in)
 	default:
 		err = Reference(p, out, in)
 	}

@@ -141,6 +141,8 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 		l.conv(p, out, in)
 	case *driver.Pool:
 		l.pooling(p, out, in)
+	case *driver.Resample:
+		l.resample(p, &out[0], &in[0], &in[1], &in[2])
 	case *driver.CrossEntropy:
 		l.crossEntropy(p, out, in)
 	default:

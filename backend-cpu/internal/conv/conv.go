@@ -1,12 +1,125 @@
+// Package conv computes convolutions.
+//
+// A thread takes a block of y, and copies the part of x that it needs, with its
+// padding, into a stage where every tap of the filter sees one contiguous run.
+// Those runs are the rows of a matrix of patches, which is packed a slab at a
+// time and multiplied by the filters. With too few filters in a group to pay for
+// packing, the runs are weighed where they lie. A 1×1 filter is a plain product.
+//
+// The order of every sum depends on shapes, layouts and the processor, never on
+// the number of threads.
 package conv
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"unsafe"
 
+	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
+	"github.com/ingot/ingot/backend-cpu/internal/gemm"
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/micro"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/reference"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
+// Scratch memory grows with the filters. Past these sizes the reference runs, which needs none.
+const mostTaps, mostWeights = 1 << 20, 1 << 30
+
+// Launch runs p, under the contract of [driver.Conv].
 func Launch(ctx context.Context, p *driver.Conv, out, in []driver.Operand) error {
-	return reference.Run(p, out, in)
+	x, weight, bias := &in[0], &in[1], &driver.Operand{}
+	if len(in) > 2 {
+		bias = &in[2]
+	}
+	if product(weight.Shape[3:]) > mostTaps || weight.Len() > mostWeights {
+		return reference.Run(p, out, in)
+	}
+	run := convolve[float32]
+	if x.DType == driver.F64 {
+		run = convolve[float64]
+	}
+	for phase := range p.Phases(out[0], *weight) {
+		if err := run(ctx, &phase, x, bias); err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+func convolve[T micro.Float](ctx context.Context, p *driver.Phase, x, bias *driver.Operand) error {
+	if y, factors, ok := asProduct(p, x, bias); ok {
+		return gemm.Launch(ctx, &driver.Matmul{Alpha: 1, Beta: 1}, []driver.Operand{y}, factors)
+	}
+	scratch := pool.Borrow()
+	defer scratch.Return()
+	k := micro.Kernels[T]{Level: isa.Active()}
+	filters, err := flatten(ctx, k, scratch, p.Weight)
+	if err != nil {
+		return err
+	}
+	b := newBlocking(ctx, k, p, x, bias, filters)
+	// A block that sees ctx end stops short without telling its loop.
+	return cmp.Or(pool.For(ctx, b.units, b.grain, b.work), ctx.Err())
+}
+
+// asProduct restates p as a batch of matrix products, if each position of y reads just that of x.
+func asProduct(p *driver.Phase, x, bias *driver.Operand) (y driver.Operand, factors []driver.Operand, ok bool) {
+	n, groups, outputs, channels := p.Y.Shape[0], p.Y.Shape[1], p.Y.Shape[2], x.Shape[2]
+	if channels < 2 || product(p.Weight.Shape[3:]) != 1 || !slices.Equal(x.Shape[3:], p.Y.Shape[3:]) {
+		return y, nil, false
+	}
+	for _, w := range p.Windows {
+		if w.Stride != 1 || w.Padding != 0 {
+			return y, nil, false
+		}
+	}
+	positions := product(x.Shape[3:])
+	batched := func(o driver.Operand, cols int, strides ...int) driver.Operand {
+		o.Shape, o.Strides = []int{n, groups, outputs, cols}, strides
+		return o
+	}
+	w := p.Weight.Strides
+	y, factors = p.Y, []driver.Operand{batched(p.Weight, channels, 0, w[0], w[1], w[2]), *x, {}}
+	if bias.Buffer != nil {
+		factors[2] = batched(*bias, positions, 0, bias.Strides[0], bias.Strides[1], 0)
+	}
+	var yErr, xErr error
+	y.Layout, yErr = y.View(n, groups, outputs, positions)
+	factors[1].Layout, xErr = x.View(n, groups, channels, positions)
+	return y, factors, yErr == nil && xErr == nil
+}
+
+// flatten returns the weight as a matrix with a filter in each row: in place if it can.
+func flatten[T micro.Float](ctx context.Context, k micro.Kernels[T], scratch *pool.Scratch, weight driver.Operand) (micro.Matrix, error) {
+	rows, cols := product(weight.Shape[:2]), product(weight.Shape[2:])
+	if cols == 0 {
+		return micro.Dense[T](nil, rows, 0), nil
+	}
+	if weight.DType == k.DType() && weight.IsContiguous() {
+		weight.Layout = driver.Layout{Shape: []int{rows, cols}, Strides: []int{cols, 1}, Offset: weight.Offset}
+		return micro.Of(&weight), nil
+	}
+	widen, err := driver.Compile(driver.Input(0, weight.DType).Cast(k.DType()))
+	if err != nil {
+		return micro.Matrix{}, err
+	}
+	filters := micro.Dense(pool.Take[T](scratch, rows*cols), rows, cols)
+	copied := driver.Operand{Buffer: memory(unsafe.Slice((*byte)(filters.Data), rows*cols*k.Size())), DType: k.DType(), Layout: driver.RowMajor(weight.Shape...)}
+	return filters, elementwise.Launch(ctx, &driver.Map{Program: widen}, []driver.Operand{copied}, []driver.Operand{weight})
+}
+
+// A memory lends scratch to another primitive.
+type memory []byte
+
+func (m memory) Bytes() []byte { return m }
+func (memory) Free()           {}
+
+func product(sizes []int) int { return driver.Layout{Shape: sizes}.Len() }
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+// evenly returns the size of the fewest equal pieces of n that do not exceed limit, or else 1.
+func evenly(n, limit int) int { return ceilDiv(max(n, 1), ceilDiv(max(n, 1), max(limit, 1))) }

@@ -40,6 +40,12 @@ func (k Kernels[T]) Pack(dst *Panels, space []T, src *Matrix) {
 	k.fill(dst, src)
 }
 
+// Interleave widens the rows of src into rows first, first + step and so on of dst.
+func (k Kernels[T]) Interleave(dst Panels, first, step int, src *Matrix) {
+	dst.Data, dst.RowStride = unsafe.Add(dst.Data, first*dst.RowStride*k.Size()), step*dst.RowStride
+	k.fill(&dst, src)
+}
+
 // Widen copies src into space, in row-major order.
 func (k Kernels[T]) Widen(space []T, src Matrix) Matrix {
 	dst := Dense(space, src.Rows, src.Cols)

@@ -7,6 +7,7 @@ package micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels copy -out ../internal/micro/copy_amd64.s -stubs ../internal/micro/copy_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels stream -out ../internal/micro/stream_amd64.s -stubs ../internal/micro/stream_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels columns -out ../internal/micro/columns_amd64.s -stubs ../internal/micro/columns_amd64.go -pkg micro
+//go:generate env GOWORK=off go run -C ../../gen ./micro -kernels weigh -out ../internal/micro/weigh_amd64.s -stubs ../internal/micro/weigh_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels peak -out ../internal/micro/peak_amd64.s -stubs ../internal/micro/peak_amd64.go -pkg micro
 
 import (

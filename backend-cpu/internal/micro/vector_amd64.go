@@ -142,3 +142,16 @@ func vectorPeak(level isa.Level, steps int) {
 		peakF32AVX2(steps)
 	}
 }
+
+func (k Kernels[T]) vectorWeigh(y, x []T, offsets []int, weights []T, initial T) {
+	switch wide := k.Level == isa.AVX512; {
+	case k.Size() == 4 && wide:
+		weighF32AVX512(len(y), len(weights), first(y), first(x), &offsets[0], first(weights), float32(initial))
+	case k.Size() == 4:
+		weighF32AVX2(len(y), len(weights), first(y), first(x), &offsets[0], first(weights), float32(initial))
+	case wide:
+		weighF64AVX512(len(y), len(weights), first(y), first(x), &offsets[0], first(weights), float64(initial))
+	default:
+		weighF64AVX2(len(y), len(weights), first(y), first(x), &offsets[0], first(weights), float64(initial))
+	}
+}

@@ -19,4 +19,5 @@ func (Kernels[T]) vectorCombine(_, _, _ Matrix)                { panic(noAssembl
 func (Kernels[T]) vectorRaise(_, _ []T)                        { panic(noAssembly) }
 func (Kernels[T]) vectorScale(_, _ []T)                        { panic(noAssembly) }
 func (Kernels[T]) vectorExponentiate(_, _, _ []T)              { panic(noAssembly) }
+func (Kernels[T]) vectorWeigh(_, _ []T, _ []int, _ []T, _ T)   { panic(noAssembly) }
 func vectorPeak(isa.Level, int)                                { panic(noAssembly) }

@@ -60,6 +60,8 @@ func Run(p driver.Primitive, outputs, inputs []driver.Operand) error {
 		fault = conv(p, out, in)
 	case *driver.Pool:
 		fault = pooling(p, out, in)
+	case *driver.Resample:
+		resample(p, out[0], in[0], in[1], in[2])
 	case *driver.CrossEntropy:
 		fault = crossEntropy(p, out, in)
 	default:
