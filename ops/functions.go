@@ -579,6 +579,52 @@ func Stack(tensors []*tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Stack(tensors, dim)), nil
 }
 
+// Conv1d is [Conv2d] for x [n, channels, length].
+func Conv1d(x, weight, bias *tensor.Tensor, options ConvOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Conv1d(x, weight, bias, options)), nil
+}
+
+// Conv2d correlates x [n, channels, height, width], where n may be left out, with
+// weight [outputs, channels/groups, height, width], and adds bias [outputs], which
+// may be nil. A channels-last image is read where it lies, through [Permute].
+func Conv2d(x, weight, bias *tensor.Tensor, options ConvOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Conv2d(x, weight, bias, options)), nil
+}
+
+// Conv3d is [Conv2d] for x [n, channels, depth, height, width].
+func Conv3d(x, weight, bias *tensor.Tensor, options ConvOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Conv3d(x, weight, bias, options)), nil
+}
+
+// ConvTranspose1d is [ConvTranspose2d] for x [n, channels, length].
+func ConvTranspose1d(x, weight, bias *tensor.Tensor, options ConvTransposeOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ConvTranspose1d(x, weight, bias, options)), nil
+}
+
+// ConvTranspose2d is the gradient of [Conv2d] for its input: each pixel of
+// x [n, channels, height, width], where n may be left out, adds a multiple of weight
+// [channels, outputs/groups, height, width] to the result. The bias [outputs] may be nil.
+func ConvTranspose2d(x, weight, bias *tensor.Tensor, options ConvTransposeOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ConvTranspose2d(x, weight, bias, options)), nil
+}
+
+// ConvTranspose3d is [ConvTranspose2d] for x [n, channels, depth, height, width].
+func ConvTranspose3d(x, weight, bias *tensor.Tensor, options ConvTransposeOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ConvTranspose3d(x, weight, bias, options)), nil
+}
+
 // Copy returns a contiguous tensor with x's elements and storage of its own.
 func Copy(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -778,6 +824,14 @@ func Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, 
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Gather(x, dim, index)), nil
+}
+
+// Interpolate resizes x [n, channels, sizes...], which has 1, 2 or 3 spatial sizes.
+// x holds floats or, in the nearest modes, any dtype.
+func Interpolate(x *tensor.Tensor, options InterpolateOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Interpolate(x, options)), nil
 }
 
 // LogicalAnd returns whether a and b, which are Bools, are both true, broadcast.
@@ -1139,6 +1193,145 @@ func BatchNormTraining(x, runningMean, runningVariance, weight, bias *tensor.Ten
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.BatchNormTraining(x, runningMean, runningVariance, weight, bias, momentum, epsilon)), nil
+}
+
+// MaxPool1d is [MaxPool2d] for x [n, channels, length].
+func MaxPool1d(x *tensor.Tensor, size []int, options MaxPoolOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MaxPool1d(x, size, options)), nil
+}
+
+// MaxPool2d returns the maximum of each window of x [n, channels, height, width], where
+// n may be left out. x holds floats or 8-bit integers. NaN propagates. Padding takes
+// no part, and a window that is all padding gives the dtype's least value.
+func MaxPool2d(x *tensor.Tensor, size []int, options MaxPoolOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MaxPool2d(x, size, options)), nil
+}
+
+// MaxPool3d is [MaxPool2d] for x [n, channels, depth, height, width].
+func MaxPool3d(x *tensor.Tensor, size []int, options MaxPoolOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MaxPool3d(x, size, options)), nil
+}
+
+// MaxPool1dWithIndices is [MaxPool2dWithIndices] for x [n, channels, length].
+func MaxPool1dWithIndices(x *tensor.Tensor, size []int, options MaxPoolOptions) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.MaxPool1dWithIndices(x, size, options)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// MaxPool2dWithIndices is [MaxPool2d] that also says where each maximum is, as an I64
+// that counts row-major within its channel of its image. It is the last NaN or else
+// the first maximum, and -1 for a window that is all padding.
+func MaxPool2dWithIndices(x *tensor.Tensor, size []int, options MaxPoolOptions) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.MaxPool2dWithIndices(x, size, options)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// MaxPool3dWithIndices is [MaxPool2dWithIndices] for x [n, channels, depth, height, width].
+func MaxPool3dWithIndices(x *tensor.Tensor, size []int, options MaxPoolOptions) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.MaxPool3dWithIndices(x, size, options)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// AvgPool1d is [AvgPool2d] for x [n, channels, length].
+func AvgPool1d(x *tensor.Tensor, size []int, options AvgPoolOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AvgPool1d(x, size, options)), nil
+}
+
+// AvgPool2d returns the mean of each window of x [n, channels, height, width], where n
+// may be left out. A window that is all padding gives 0.
+func AvgPool2d(x *tensor.Tensor, size []int, options AvgPoolOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AvgPool2d(x, size, options)), nil
+}
+
+// AvgPool3d is [AvgPool2d] for x [n, channels, depth, height, width].
+func AvgPool3d(x *tensor.Tensor, size []int, options AvgPoolOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AvgPool3d(x, size, options)), nil
+}
+
+// AdaptiveAvgPool1d is [AdaptiveAvgPool2d] for x [n, channels, length].
+func AdaptiveAvgPool1d(x *tensor.Tensor, outputSize ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AdaptiveAvgPool1d(x, outputSize...)), nil
+}
+
+// AdaptiveAvgPool2d is [AvgPool2d] with windows chosen for a result of outputSize, which
+// is one size for each spatial dimension or one for all. Of m windows over n elements,
+// the i-th is from ⌊i·n/m⌋ up to ⌈(i+1)·n/m⌉.
+func AdaptiveAvgPool2d(x *tensor.Tensor, outputSize ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AdaptiveAvgPool2d(x, outputSize...)), nil
+}
+
+// AdaptiveAvgPool3d is [AdaptiveAvgPool2d] for x [n, channels, depth, height, width].
+func AdaptiveAvgPool3d(x *tensor.Tensor, outputSize ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AdaptiveAvgPool3d(x, outputSize...)), nil
+}
+
+// AdaptiveMaxPool1d is [AdaptiveMaxPool2d] for x [n, channels, length].
+func AdaptiveMaxPool1d(x *tensor.Tensor, outputSize ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AdaptiveMaxPool1d(x, outputSize...)), nil
+}
+
+// AdaptiveMaxPool2d is [MaxPool2d] with the windows of [AdaptiveAvgPool2d].
+func AdaptiveMaxPool2d(x *tensor.Tensor, outputSize ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AdaptiveMaxPool2d(x, outputSize...)), nil
+}
+
+// AdaptiveMaxPool3d is [AdaptiveMaxPool2d] for x [n, channels, depth, height, width].
+func AdaptiveMaxPool3d(x *tensor.Tensor, outputSize ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.AdaptiveMaxPool3d(x, outputSize...)), nil
+}
+
+// AdaptiveMaxPool1dWithIndices is [AdaptiveMaxPool2dWithIndices] for x [n, channels, length].
+func AdaptiveMaxPool1dWithIndices(x *tensor.Tensor, outputSize ...int) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.AdaptiveMaxPool1dWithIndices(x, outputSize...)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// AdaptiveMaxPool2dWithIndices is [MaxPool2dWithIndices] with the windows of [AdaptiveAvgPool2d].
+func AdaptiveMaxPool2dWithIndices(x *tensor.Tensor, outputSize ...int) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.AdaptiveMaxPool2dWithIndices(x, outputSize...)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// AdaptiveMaxPool3dWithIndices is [AdaptiveMaxPool2dWithIndices] for x [n, channels, depth, height, width].
+func AdaptiveMaxPool3dWithIndices(x *tensor.Tensor, outputSize ...int) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.AdaptiveMaxPool3dWithIndices(x, outputSize...)
+	return s.Keep(values), s.Keep(indices), nil
 }
 
 // Pow returns aᵇ, broadcast. A negative float has whole powers, and NaN for the others. Integers wrap,

@@ -76,6 +76,8 @@ func (s *Scope) Interpolate(x *tensor.Tensor, options InterpolateOptions) *tenso
 type resizing struct {
 	dim, size int
 	scale     float64 // The distance between samples, in pixels of the input.
+	// small marks an image for which PyTorch has a second nearest kernel, which rounds differently.
+	small bool
 }
 
 // resizings returns the dimensions that change, innermost first.
@@ -99,29 +101,40 @@ func (m images) resizings(o InterpolateOptions) (list []resizing) {
 		if o.AlignCorners {
 			scale = float64(min(sizes[d]-1, 1)*(n-1)) / float64(max(sizes[d]-1, 1))
 		}
-		// PyTorch's linear and antialiased filters leave a size that stays as it is, whatever the factor.
-		if sizes[d] != n || scale != 1 && o.Mode != Bilinear && !o.Antialias {
-			list = append(list, resizing{2 + d, sizes[d], scale})
-		}
+		list = append(list, resizing{dim: 2 + d, size: sizes[d], scale: scale})
 	}
 	m.result(m.channels, sizes)
-	return list
+	for i := range list {
+		r, n := &list[i], m.x.Dim(list[i].dim)
+		r.small = rank == 2 && sizes[0]+sizes[1] <= 128
+		// In these cases PyTorch goes by the sizes, whatever the factor.
+		if r.size == n && (o.Mode == Bilinear || o.Antialias) || o.Mode == Nearest && r.small && (r.size == n || r.size == 2*n) {
+			r.scale = float64(n) / float64(r.size)
+		}
+	}
+	return slices.DeleteFunc(list, func(r resizing) bool { return r.size == m.x.Dim(r.dim) && r.scale == 1 })
 }
 
 // pickPixels computes positions in F32, whose roundings decide PyTorch's choice of pixel.
 func (m images) pickPixels(x *tensor.Tensor, r resizing, o InterpolateOptions) *tensor.Tensor {
-	shift := 0.0
+	shift, second := 0.0, r.size
 	if o.Mode == NearestExact {
 		shift = 0.5
+		// PyTorch's usual kernel takes ½ off in a fused multiply-add and puts it back. That
+		// changes only a position just short of 1, which may round up to the second pixel.
+		scale := float64(float32(r.scale))
+		if i := math.Round(1/scale - shift); !r.small && float32((i+shift)*scale-shift)+0.5 >= 1 {
+			second = int(min(i, float64(r.size)))
+		}
 	}
 	index := m.evaluate(m.op, nearestPixel, tensor.I32, over(m.countUp(m.op, x.Device(), r.size)),
-		m.scalar(m.op, tensor.F32, shift), m.scalar(m.op, tensor.F32, r.scale), m.scalar(m.op, tensor.I32, x.Dim(r.dim)-1))
-	return m.indexSelect(m.op, x, r.dim, index)
+		m.scalar(m.op, tensor.F32, shift), m.scalar(m.op, tensor.F32, r.scale), m.scalar(m.op, tensor.I32, second), m.scalar(m.op, tensor.I32, x.Dim(r.dim)-1))
+	return m.IndexSelect(x, r.dim, index)
 }
 
 var nearestPixel = &formula{value: func(v []Expr) Expr {
-	i, shift, scale, last := v[0], v[1], v[2], v[3]
-	return i.Cast(tensor.F32).Add(shift).Mul(scale).Cast(tensor.I32).Min(last)
+	i, shift, scale, second, last := v[0], v[1], v[2], v[3], v[4]
+	return i.Cast(tensor.F32).Add(shift).Mul(scale).Cast(tensor.I32).Max(i.Ge(second).Cast(tensor.I32)).Min(last)
 }}
 
 // blendPixels tabulates a filter on x's device, and applies it.

@@ -256,6 +256,8 @@ func pixelPicks(tensor.DType) (samples []sample) {
 			resized(args{"mode": mode, "size": []int{7, 3}}, 2, 2, 3, 8), resized(args{"mode": mode, "factor": 1.7}, 1, 2, 3, 4, 5), resized(args{"mode": mode, "factor": 0.6}, 1, 2, 17),
 			// In F32, and in no wider arithmetic, some of these positions fall short of a whole number.
 			resized(args{"mode": mode, "size": 82}, 1, 2, 2), resized(args{"mode": mode, "size": 41}, 1, 2, 2), resized(args{"mode": mode, "size": 22}, 1, 2, 26),
+			// PyTorch has one kernel for small images and another for the rest.
+			resized(args{"mode": mode, "size": 41}, 1, 1, 2, 2), resized(args{"mode": mode, "size": []int{41, 94}}, 1, 1, 2, 4), resized(args{"mode": mode, "factor": 2.2}, 1, 1, 4, 5),
 		)
 	}
 	return append(samples,

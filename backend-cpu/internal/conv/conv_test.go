@@ -1,0 +1,73 @@
+package conv
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/ingot/ingot/backend-cpu/internal/fixture"
+	"github.com/ingot/ingot/backend-cpu/internal/reference"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func matchReference(t *testing.T, r *rand.Rand, p *driver.Conv, d driver.DType, y, x, weight []int) {
+	t.Helper()
+	operand := func(shape []int, value func() float64) driver.Operand {
+		return fixture.New(t, d, fixture.Arrangement(r.IntN(fixture.Arrangements)).Layout(shape...), value)
+	}
+	value := func() float64 { return r.Float64() - 0.5 }
+	want, in := operand(y, nil), []driver.Operand{operand(x, value), operand(weight, value), operand(weight[:2], value)}[:2+r.IntN(2)]
+	got := fixture.Clone(t, want)
+	if err := reference.Run(p, []driver.Operand{want}, in); err != nil {
+		t.Fatal(err)
+	}
+	if err := Launch(t.Context(), p, []driver.Operand{got}, in); err != nil {
+		t.Fatal(err)
+	}
+	tolerance := map[driver.DType]float64{driver.F16: 0x1p-10, driver.F32: 0x1p-18, driver.F64: 0x1p-47}[d]
+	if err := fixture.Compare(got, want, tolerance); err != nil {
+		t.Errorf("%+v of %v %v by %v into %v: %v", *p, d, x, weight, y, err)
+	}
+}
+
+func TestEachSetAgreesWithTheReferenceOnRowsOfAnyLength(t *testing.T) {
+	p := &driver.Conv{Windows: [3]driver.Window{{Stride: 1, Dilation: 1}, {Stride: 1, Dilation: 1}, {Stride: 1, Dilation: 1, Padding: 1}}}
+	fixture.EachLevel(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(1, 2))
+		for _, d := range []driver.DType{driver.F32, driver.F64} {
+			for _, n := range []int{1, 7, 17, 47, 65, 129, 200} {
+				for _, outputs := range []int{1, fewFilters + 1} {
+					matchReference(t, r, p, d, []int{1, 1, outputs, 1, 1, n}, []int{1, 1, 2, 1, 1, n}, []int{1, outputs, 2, 1, 1, 3})
+				}
+			}
+		}
+	})
+}
+
+func TestRandomGeometriesMatchTheReference(t *testing.T) {
+	fixture.EachLevel(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(3, 4))
+		upTo := func(n int) int { return 1 + r.IntN(n) }
+		for i := range 150 {
+			p := &driver.Conv{Transposed: i%2 == 0}
+			n, groups, outputs, channels := upTo(2), upTo(2), upTo(7), r.IntN(4)
+			y, x, weight := []int{n, groups, outputs}, []int{n, groups, channels}, []int{groups, outputs, channels}
+			for d, most := range []int{2, 6, 14} {
+				p.Windows[d] = driver.Window{Stride: upTo(d + 2), Dilation: upTo(2*d + 1), Padding: r.IntN(2*d + 1)}
+				y, x, weight = append(y, upTo(most)), append(x, upTo(most)), append(weight, upTo(d+2))
+			}
+			matchReference(t, r, p, []driver.DType{driver.F32, driver.F64, driver.F16}[i%3], y, x, weight)
+		}
+	})
+}
+
+func TestBlocksOfLargeImagesJoinUp(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	w := driver.Window{Stride: 2, Dilation: 1, Padding: 1}
+	for _, transposed := range []bool{false, true} {
+		p := &driver.Conv{Windows: [3]driver.Window{{Stride: 1, Dilation: 1}, w, w}, Transposed: transposed}
+		for _, outputs := range []int{1, fewFilters + 1} {
+			matchReference(t, r, p, driver.F32, []int{1, 1, outputs, 1, 2, 9001}, []int{1, 1, 2, 1, 3, 18001}, []int{1, outputs, 2, 1, 2, 3})
+			matchReference(t, r, p, driver.F32, []int{1, 1, outputs, 1, 301, 40}, []int{1, 1, 2, 1, 601, 79}, []int{1, outputs, 2, 1, 3, 2})
+		}
+	}
+}
