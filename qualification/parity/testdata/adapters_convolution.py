@@ -157,6 +157,9 @@ def pick_pixels(x: Tensor, size: Setting, factor: float | None, mode: str | None
 def blend_pixels(
     x: Tensor, size: Setting, factor: float | None, mode: str, corners: bool | None, antialias: bool | None
 ) -> Any:
+    if antialias and isinstance(size, list) and size[0] > size[1] == 1:
+        # For a result one pixel wide, PyTorch 2.10 disagrees with its own answer for the transpose.
+        return blend_pixels(x.mT.contiguous(), size[::-1], factor, mode, corners, antialias).mT
     if mode == "linear":
         mode = ["linear", "bilinear", "trilinear"][x.dim() - 3]
     return F.interpolate(x, size, factor, mode, bool(corners), antialias=bool(antialias))
