@@ -8,9 +8,9 @@ import (
 )
 
 // An index tensor is I32 or I64, and its values run from 0 to the size of the
-// dimension less one. Any other value touches no memory and gives an error that
-// matches [tensor.ErrIndexRange]: at once on the CPU, and by the next read or
-// sync on a GPU.
+// dimension less one, unless an operation says that a negative one counts from
+// the end. Any other value touches no memory and gives an error that matches
+// [tensor.ErrIndexRange]: at once on the CPU, and by the next read or sync on a GPU.
 
 // IndexSelect picks the positions of dim that index lists. The dimensions of
 // index take the place of dim in the result.
@@ -54,6 +54,24 @@ func (s *Scope) Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.
 	const op = "ops.Gather"
 	d := s.checkIndex(op, x, dim, index)
 	return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), index.Shape()), s.cropTo(op, x, d, index), index)
+}
+
+// TakeAlongDim is a [Scope.Gather] in which x and index broadcast in the other
+// dimensions, and a negative index counts from the end.
+func (s *Scope) TakeAlongDim(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	const op = "ops.TakeAlongDim"
+	d := s.checkIndex(op, x, dim, index)
+	lines := x.Shape()
+	lines[d] = 1
+	shape, err := driver.Broadcast(lines, index.Shape())
+	if err != nil || index.Rank() != x.Rank() {
+		s.check(op, driver.Errorf(tensor.ErrShape, "an index of %v does not fit %v", index.Shape(), x.Shape()).
+			Check("it must have the same rank, and the sizes must broadcast except along dimension %d", dim))
+	}
+	lines = slices.Clone(shape)
+	lines[d] = x.Dim(d)
+	index = s.broadcastTo(op, "the index", s.wrapIndices(op, index, x.Dim(d)), shape)
+	return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), shape), s.broadcastTo(op, "x", x, lines), index)
 }
 
 func (s *Scope) checkIndex(op string, x *tensor.Tensor, dim int, index *tensor.Tensor) int {

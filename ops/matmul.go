@@ -11,8 +11,9 @@ import (
 // the leading dimensions broadcast. A 1-d a is a row and a 1-d b is a column,
 // and that dimension is left out of the result.
 //
-// The operands are floats of one dtype, except that an F32 a may multiply an
-// F16 or BF16 b, which is then read as it is stored.
+// The operands are numbers of one dtype, except that an F32 a may multiply an
+// F16 or BF16 b, which is then read as it is stored. Integers wrap, and have no
+// tuned kernel: they are multiplied elementwise and summed in I64.
 func (s *Scope) Matmul(a, b *tensor.Tensor) *tensor.Tensor { return s.matmul("ops.Matmul", a, b, nil) }
 
 // MatmulInto is [Scope.Matmul] into dst, which may be a view.
@@ -33,6 +34,53 @@ func (s *Scope) Addmm(c, a, b *tensor.Tensor) *tensor.Tensor {
 	return s.matmul("ops.Addmm", a, b, c)
 }
 
+// Gemm returns beta·c + alpha·a·b in one pass, as [Scope.Addmm] does for 1 and 1.
+// With a nil c or a beta of 0 there is no addend, so a NaN in c goes nowhere.
+// Integer operands need an alpha and a beta that their dtype can hold.
+func (s *Scope) Gemm(c, a, b *tensor.Tensor, alpha, beta float64) *tensor.Tensor {
+	return s.scaledMatmul("ops.Gemm", a, b, c, alpha, beta)
+}
+
+// Bmm is [Scope.Matmul] for exactly [batch, m, k] × [batch, k, n].
+func (s *Scope) Bmm(a, b *tensor.Tensor) *tensor.Tensor {
+	const op = "ops.Bmm"
+	s.needBatches(op, a, b)
+	return s.matmul(op, a, b, nil)
+}
+
+// Baddbmm returns c + [Scope.Bmm] of a and b, with c broadcast. To scale them, use [Scope.Gemm].
+func (s *Scope) Baddbmm(c, a, b *tensor.Tensor) *tensor.Tensor {
+	const op = "ops.Baddbmm"
+	s.check(op, c.Err())
+	s.needBatches(op, a, b)
+	return s.matmul(op, a, b, c)
+}
+
+func (s *Scope) needBatches(op string, a, b *tensor.Tensor) {
+	if s.need(op, Numbers, a, b); a.Rank() != 3 || b.Rank() != 3 || a.Dim(0) != b.Dim(0) {
+		s.check(op, driver.Errorf(tensor.ErrShape, "%v and %v are not two equal batches of matrices", a.Shape(), b.Shape()).Check("to broadcast, use Matmul"))
+	}
+}
+
+// Dot returns the sum of the products of two vectors' elements, as a 0-d tensor.
+func (s *Scope) Dot(a, b *tensor.Tensor) *tensor.Tensor {
+	const op = "ops.Dot"
+	s.needVectors(op, a, b)
+	return s.matmul(op, a, b, nil)
+}
+
+// Outer returns y[i, j] = a[i] · b[j].
+func (s *Scope) Outer(a, b *tensor.Tensor) *tensor.Tensor {
+	s.needVectors("ops.Outer", a, b)
+	return s.Mul(s.Unsqueeze(a, 1), b)
+}
+
+func (s *Scope) needVectors(op string, a, b *tensor.Tensor) {
+	if s.needAlike(op, Numbers, a, b); a.Rank() != 1 || b.Rank() != 1 {
+		s.check(op, driver.Errorf(tensor.ErrShape, "%v and %v are not both vectors", a.Shape(), b.Shape()).Check("flatten them, or use Matmul or Einsum"))
+	}
+}
+
 // Linear returns x·weightᵀ + bias, for x [..., in], weight [out, in] and bias
 // [out], which may be nil.
 func (s *Scope) Linear(x, weight, bias *tensor.Tensor) *tensor.Tensor {
@@ -46,9 +94,55 @@ func (s *Scope) Linear(x, weight, bias *tensor.Tensor) *tensor.Tensor {
 }
 
 func (s *Scope) matmul(op string, a, b, c *tensor.Tensor) *tensor.Tensor {
+	return s.scaledMatmul(op, a, b, c, 1, 1)
+}
+
+func (s *Scope) scaledMatmul(op string, a, b, c *tensor.Tensor, alpha, beta float64) *tensor.Tensor {
 	p := s.arrangeProduct(op, a, b, c)
+	if p.c == nil || beta == 0 {
+		p.c, beta = nil, 0
+	}
+	if d := a.DType(); d.IsInteger() {
+		return s.viewAs(s.integerProduct(p, s.scalar(op, d, alpha), s.scalar(op, d, beta)), p.shape)
+	}
+	*p.primitive.(*driver.Matmul) = driver.Matmul{Alpha: alpha, Beta: beta}
 	return s.viewAs(s.dispatch(p.call, p.a, p.b, p.c), p.shape)
 }
+
+// integerProduct sums the terms a[m, k] · b[k, n] for a few k at a time.
+func (s *Scope) integerProduct(p product, alpha, beta driver.Scalar) *tensor.Tensor {
+	const mostTerms = 1 << 22 // In memory at once, unless the result is larger.
+	op, d, k := p.name, p.result.DType, p.a.Dim(-1)
+	n := s.needResult(op, Integers, d, p.result.Shape)
+	if n == 0 || k == 0 && p.c == nil {
+		return s.full(op, p.a.Device(), d, 0, p.result.Shape)
+	}
+	return s.Block(func() *tensor.Tensor {
+		a, b, step := s.ownAs(op)(p.a.Unsqueeze(-1)), s.ownAs(op)(p.b.Unsqueeze(-3)), max(mostTerms/n, 1)
+		var total *tensor.Tensor
+		for first := 0; total == nil || first < k; first += step {
+			earlier, length := total, min(step, k-first)
+			total = s.Block(func() *tensor.Tensor {
+				part := s.Sum(s.Mul(s.Narrow(a, -2, first, length), s.Narrow(b, -2, first, length)), Over(-2))
+				if earlier == nil {
+					return part
+				}
+				return s.Add(earlier, part)
+			})
+			earlier.Release()
+		}
+		addend := p.c
+		if addend == nil {
+			addend = total // Beta is 0.
+		}
+		return s.evaluate(op, scaledTotal, d, over(total, addend), alpha, beta)
+	})
+}
+
+var scaledTotal = &formula{value: func(v []Expr) Expr {
+	total, addend, alpha, beta := v[0], v[1], v[2], v[3]
+	return total.Cast(alpha.DType()).Mul(alpha).Add(addend.Cast(beta.DType()).Mul(beta))
+}}
 
 // A product is a matmul with its operands as the primitive takes them: matrices of one rank.
 type product struct {
@@ -58,7 +152,7 @@ type product struct {
 }
 
 func (s *Scope) arrangeProduct(op string, a, b, c *tensor.Tensor) product {
-	s.need(op, Floats, a, b)
+	s.need(op, Numbers, a, b)
 	if narrowWeight := a.DType() == tensor.F32 && (b.DType() == tensor.F16 || b.DType() == tensor.BF16); a.DType() != b.DType() && !narrowWeight {
 		s.check(op, mixedDTypes(a, b))
 	}
@@ -96,11 +190,10 @@ func (s *Scope) arrangeProduct(op string, a, b, c *tensor.Tensor) product {
 	if b.Rank() > 1 {
 		p.shape = append(p.shape, n)
 	}
-	primitive := &driver.Matmul{Alpha: 1}
 	if c != nil {
-		s.needAlike(op, Floats, a, c)
-		primitive.Beta, p.c = 1, s.viewAs(s.broadcastTo(op, "the addend", c, p.shape), batched(m, n))
+		s.needAlike(op, Numbers, a, c)
+		p.c = s.viewAs(s.broadcastTo(op, "the addend", c, p.shape), batched(m, n))
 	}
-	p.call = newCall(op, primitive, a.DType(), batched(m, n))
+	p.call = newCall(op, &driver.Matmul{Alpha: 1}, a.DType(), batched(m, n))
 	return p
 }

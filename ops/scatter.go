@@ -19,6 +19,16 @@ func (s *Scope) ScatterInPlace(dst *tensor.Tensor, dim int, index, src *tensor.T
 	s.scatterInto(dst, s.byElement("ops.ScatterInPlace", dst, dim, index, src, CombineReplace))
 }
 
+// ScatterScalar is [Scope.Scatter] of one Go scalar.
+func (s *Scope) ScatterScalar(x *tensor.Tensor, dim int, index *tensor.Tensor, value any) *tensor.Tensor {
+	return s.scattered(x, s.scalarByElement("ops.ScatterScalar", x, dim, index, value))
+}
+
+// ScatterScalarInPlace is [Scope.ScatterScalar] into dst.
+func (s *Scope) ScatterScalarInPlace(dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) {
+	s.scatterInto(dst, s.scalarByElement("ops.ScatterScalarInPlace", dst, dim, index, value))
+}
+
 // ScatterAdd is [Scope.ScatterReduce] with [CombineSum].
 func (s *Scope) ScatterAdd(x *tensor.Tensor, dim int, index, src *tensor.Tensor) *tensor.Tensor {
 	return s.scattered(x, s.byElement("ops.ScatterAdd", x, dim, index, src, CombineSum))
@@ -67,6 +77,30 @@ func (s *Scope) IndexAddInPlace(dst *tensor.Tensor, dim int, index, src *tensor.
 // IndexReduce is an [Scope.IndexCopy] that combines each element with all the values that are sent to it.
 func (s *Scope) IndexReduce(x *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combine) *tensor.Tensor {
 	return s.scattered(x, s.bySlice("ops.IndexReduce", x, dim, index, src, how))
+}
+
+// IndexFill returns a copy of x with a Go scalar at the positions of dim that the
+// 1-d index lists. A negative one counts from the end.
+func (s *Scope) IndexFill(x *tensor.Tensor, dim int, index *tensor.Tensor, value any) *tensor.Tensor {
+	return s.scattered(x, s.scalarBySlice("ops.IndexFill", x, dim, index, value))
+}
+
+// IndexFillInPlace is [Scope.IndexFill] into dst.
+func (s *Scope) IndexFillInPlace(dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) {
+	s.scatterInto(dst, s.scalarBySlice("ops.IndexFillInPlace", dst, dim, index, value))
+}
+
+func (s *Scope) scalarByElement(op string, dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) scattering {
+	s.checkIndex(op, dst, dim, index)
+	src := s.broadcastTo(op, "the value", s.full(op, dst.Device(), dst.DType(), value, nil), index.Shape())
+	return s.byElement(op, dst, dim, index, src, CombineReplace)
+}
+
+func (s *Scope) scalarBySlice(op string, dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) scattering {
+	d, shape := s.checkIndex(op, dst, dim, index), dst.Shape()
+	shape[d] = index.Len()
+	src := s.broadcastTo(op, "the value", s.full(op, dst.Device(), dst.DType(), value, nil), shape)
+	return s.bySlice(op, dst, d, s.wrapIndices(op, index, dst.Dim(d)), src, CombineReplace)
 }
 
 // byElement is the scattering that has an index for each value.

@@ -94,14 +94,19 @@ func (s *Scope) MoveDim(x *tensor.Tensor, from, to int) *tensor.Tensor {
 	const op = "ops.MoveDim"
 	s.check(op, x.Err())
 	from, to = s.dim(op, x, from), s.dim(op, x, to)
-	order := make([]int, x.Rank())
-	for d := range order {
-		order[d] = d
-	}
+	order := dimsInOrder(x.Rank())
 	if from != to {
 		order = slices.Insert(slices.Delete(order, from, from+1), to, from)
 	}
 	return s.ownAs(op)(x.Permute(order...))
+}
+
+func dimsInOrder(rank int) []int {
+	order := make([]int, rank)
+	for d := range order {
+		order[d] = d
+	}
+	return order
 }
 
 // BroadcastTensors returns views of tensors that all have the shape to which they broadcast.

@@ -34,5 +34,9 @@ type Scatter struct {
 	Op   ReduceOp
 }
 
+// BadIndex is the index that stands for one already found to be out of range.
+// An error does not quote it.
+const BadIndex = -1 << 31
+
 func (*Gather) Kind() string  { return "Gather" }
 func (*Scatter) Kind() string { return "Scatter" }

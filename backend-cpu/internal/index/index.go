@@ -104,7 +104,7 @@ func outOfRange(index *driver.Operand, size int) error {
 		} else {
 			i = *(*int64)(at)
 		}
-		if uint64(i) >= uint64(size) {
+		if i != driver.BadIndex && uint64(i) >= uint64(size) {
 			fault.Detail += fmt.Sprintf(": %d, in a dimension of size %d", i, size)
 			break
 		}
