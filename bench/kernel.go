@@ -74,15 +74,24 @@ func kernel(u unit, amount float64, op operation, inPython sources, shapes ...[]
 }
 
 func kernelOver(draw distribution, u unit, amount float64, op operation, inPython sources, shapes ...[]int) work {
+	return kernelOn(func(random *rand.Rand, _ int, shape []int) (*tensor.Tensor, error) { return drawn(draw, random, shape) }, u, amount, op, inPython, shapes...)
+}
+
+func drawn(draw distribution, random *rand.Rand, shape []int) (*tensor.Tensor, error) {
+	values := make([]float32, elements(shape))
+	for j := range values {
+		values[j] = float32(draw(random))
+	}
+	return tensor.FromSlice(values, shape...)
+}
+
+// kernelOn is kernel for operands of any dtype, of which operand makes the i-th.
+func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tensor, error), u unit, amount float64, op operation, inPython sources, shapes ...[]int) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
 		var operands []*tensor.Tensor
 		named, random := map[string]*tensor.Tensor{}, rand.New(rand.NewPCG(1, 2))
 		for i, shape := range shapes {
-			values := make([]float32, elements(shape))
-			for j := range values {
-				values[j] = float32(draw(random))
-			}
-			x, err := tensor.FromSlice(values, shape...)
+			x, err := operand(random, i, shape)
 			if err != nil {
 				return nil, err
 			}

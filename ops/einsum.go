@@ -18,7 +18,8 @@ import (
 // Operands are multiplied in pairs by [Scope.Matmul], the cheapest pair first.
 // An operand is copied, and that is counted, only if the dimensions that a pair
 // sums over cannot be viewed as one. The result may have any strides, and is a
-// view of a lone operand if nothing is summed. F16 and BF16 are rounded once.
+// view of a lone operand if nothing is summed. It has the operands' dtype: integers
+// wrap, and F16 and BF16 are rounded once.
 func (s *Scope) Einsum(equation string, operands ...*tensor.Tensor) *tensor.Tensor {
 	const op = "ops.Einsum"
 	s.needList(op, operands)

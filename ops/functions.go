@@ -625,6 +625,65 @@ func ConvTranspose3d(x, weight, bias *tensor.Tensor, options ConvTransposeOption
 	return s.Keep(s.ConvTranspose3d(x, weight, bias, options)), nil
 }
 
+// Index is PyTorch's x[indices[0], indices[1], ...], with nil for a dimension
+// that is kept whole. The index tensors broadcast together, and their shape takes
+// the place of the dimensions that they index, or comes first if those are not
+// adjacent. A negative index counts from the end.
+//
+// A Bool index stands for the coordinates of its true elements, in as many
+// dimensions as it has, and costs one read by the host.
+func Index(x *tensor.Tensor, indices ...*tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Index(x, indices...)), nil
+}
+
+// IndexPut is the inverse of [Index]: it returns a copy of x with values,
+// broadcast, at the elements that indices select. With accumulate they are added
+// to those elements, as by [CombineSum]. If the dimensions of values that match
+// the indices cannot be viewed as one, that takes a counted copy.
+func IndexPut(x *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, accumulate bool) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IndexPut(x, indices, values, accumulate)), nil
+}
+
+// IndexPutInPlace is [IndexPut] into dst.
+func IndexPutInPlace(dst *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, accumulate bool) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.IndexPutInPlace(dst, indices, values, accumulate)
+	return nil
+}
+
+// GatherND is ONNX's operator of that name. The last dimension of index holds
+// coordinates in the dimensions of x that follow the first batchDims, which the
+// two share. A negative coordinate counts from the end. For batchDims 1:
+//
+//	y[b, i, ...] = x[b, index[b, i, 0], index[b, i, 1], ...]
+func GatherND(x, index *tensor.Tensor, batchDims int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.GatherND(x, index, batchDims)), nil
+}
+
+// ScatterND is the inverse of [GatherND]. It returns a copy of x into which
+// updates have been combined. They broadcast, and may be copied, as in [IndexPut].
+func ScatterND(x, index, updates *tensor.Tensor, batchDims int, how Combine) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ScatterND(x, index, updates, batchDims, how)), nil
+}
+
+// WrapIndices counts each negative index from the end of a dimension of the
+// given size, for the operations that take none. One that is out of range stays
+// so. The result is I32 unless size needs I64.
+func WrapIndices(index *tensor.Tensor, size int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.WrapIndices(index, size)), nil
+}
+
 // Copy returns a contiguous tensor with x's elements and storage of its own.
 func Copy(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -699,6 +758,24 @@ func FmodScalar(x *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.FmodScalar(x, value)), nil
+}
+
+// Einsum multiplies operands and sums over dimensions, as an equation such as
+// "bij,bjk->bik" says: a letter for each dimension of each operand, and after the
+// arrow those of the result. The others are summed over. A letter that is twice
+// in one term takes a diagonal, "..." stands for any number of dimensions, and a
+// size of 1 broadcasts. With no arrow the result has the "..." and then, in
+// alphabetical order with capitals first, the letters that appear once.
+//
+// Operands are multiplied in pairs by [Matmul], the cheapest pair first.
+// An operand is copied, and that is counted, only if the dimensions that a pair
+// sums over cannot be viewed as one. The result may have any strides, and is a
+// view of a lone operand if nothing is summed. It has the operands' dtype: integers
+// wrap, and F16 and BF16 are rounded once.
+func Einsum(equation string, operands ...*tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Einsum(equation, operands...)), nil
 }
 
 // Empty returns a tensor whose elements are undefined.
@@ -824,6 +901,14 @@ func Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, 
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Gather(x, dim, index)), nil
+}
+
+// TakeAlongDim is a [Gather] in which x and index broadcast in the other
+// dimensions, and a negative index counts from the end.
+func TakeAlongDim(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.TakeAlongDim(x, dim, index)), nil
 }
 
 // Interpolate resizes x [n, channels, sizes...], which has 1, 2 or 3 spatial sizes.
@@ -1078,8 +1163,9 @@ func Erfc(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 // the leading dimensions broadcast. A 1-d a is a row and a 1-d b is a column,
 // and that dimension is left out of the result.
 //
-// The operands are floats of one dtype, except that an F32 a may multiply an
-// F16 or BF16 b, which is then read as it is stored.
+// The operands are numbers of one dtype, except that an F32 a may multiply an
+// F16 or BF16 b, which is then read as it is stored. Integers wrap, and have no
+// tuned kernel: they are multiplied elementwise and summed in I64.
 func Matmul(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
@@ -1102,12 +1188,65 @@ func Addmm(c, a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Addmm(c, a, b)), nil
 }
 
+// Gemm returns beta·c + alpha·a·b in one pass, as [Addmm] does for 1 and 1.
+// With a nil c or a beta of 0 there is no addend, so a NaN in c goes nowhere.
+// Integer operands need an alpha and a beta that their dtype can hold.
+func Gemm(c, a, b *tensor.Tensor, alpha, beta float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Gemm(c, a, b, alpha, beta)), nil
+}
+
+// Bmm is [Matmul] for exactly [batch, m, k] × [batch, k, n].
+func Bmm(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Bmm(a, b)), nil
+}
+
+// Baddbmm returns c + [Bmm] of a and b, with c broadcast. To scale them, use [Gemm].
+func Baddbmm(c, a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Baddbmm(c, a, b)), nil
+}
+
+// Dot returns the sum of the products of two vectors' elements, as a 0-d tensor.
+func Dot(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Dot(a, b)), nil
+}
+
+// Outer returns y[i, j] = a[i] · b[j].
+func Outer(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Outer(a, b)), nil
+}
+
 // Linear returns x·weightᵀ + bias, for x [..., in], weight [out, in] and bias
 // [out], which may be nil.
 func Linear(x, weight, bias *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Linear(x, weight, bias)), nil
+}
+
+// Nonzero returns the coordinates of the elements of x that are not zero, in
+// row-major order, as I64 [count, rank]. The host waits to read the count.
+func Nonzero(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Nonzero(x)), nil
+}
+
+// MaskedSelect returns the elements of x at which the Bool mask is true, in
+// row-major order. The two broadcast. The host waits to read the count.
+func MaskedSelect(x, mask *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.MaskedSelect(x, mask)), nil
 }
 
 // LayerNorm returns (x - mean) / √(variance + epsilon) · weight + bias. The
@@ -1193,6 +1332,15 @@ func BatchNormTraining(x, runningMean, runningVariance, weight, bias *tensor.Ten
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.BatchNormTraining(x, runningMean, runningVariance, weight, bias, momentum, epsilon)), nil
+}
+
+// Pad lengthens dimensions of x. As in PyTorch, amounts are pairs of how much to
+// add before and after, starting from the last dimension, and a negative one
+// crops. Unlike there, every mode pads any dimensions by any amount.
+func Pad(x *tensor.Tensor, amounts []int, options PadOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Pad(x, amounts, options)), nil
 }
 
 // MaxPool1d is [MaxPool2d] for x [n, channels, length].
@@ -1475,6 +1623,45 @@ func Dropout(g *Generator, x *tensor.Tensor, p float64) (_ *tensor.Tensor, err e
 	return s.Keep(s.Dropout(g, x, p)), nil
 }
 
+// Flip returns a copy of x with each of dims in reverse order. Strides are
+// never negative, so it is no view, and takes a pass for each dimension.
+func Flip(x *tensor.Tensor, dims ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Flip(x, dims...)), nil
+}
+
+// Roll moves the elements of x forward by shifts[i] along dims[i], and those that
+// pass the end come back at the start. With no dims and one shift, it rolls x's
+// elements in row-major order, through a [Reshape].
+func Roll(x *tensor.Tensor, shifts, dims []int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Roll(x, shifts, dims)), nil
+}
+
+// Tile lays counts[d] copies of x along each dimension d. The counts and x's
+// shape align from the right, and the shorter is taken to start with ones.
+func Tile(x *tensor.Tensor, counts ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Tile(x, counts...)), nil
+}
+
+// Repeat is [Tile] with a count for each of x's dimensions at least.
+func Repeat(x *tensor.Tensor, counts ...int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Repeat(x, counts...)), nil
+}
+
+// RepeatInterleave repeats each position of dim count times in a row.
+func RepeatInterleave(x *tensor.Tensor, count, dim int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RepeatInterleave(x, count, dim)), nil
+}
+
 // Sum adds up x over axes; over no elements it gives 0. Bools and integers give
 // I64, but U64 stays U64. F16 and BF16 are added in F32 or wider.
 func Sum(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
@@ -1641,6 +1828,21 @@ func ScatterInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) (err
 	return nil
 }
 
+// ScatterScalar is [Scatter] of one Go scalar.
+func ScatterScalar(x *tensor.Tensor, dim int, index *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.ScatterScalar(x, dim, index, value)), nil
+}
+
+// ScatterScalarInPlace is [ScatterScalar] into dst.
+func ScatterScalarInPlace(dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ScatterScalarInPlace(dst, dim, index, value)
+	return nil
+}
+
 // ScatterAdd is [ScatterReduce] with [CombineSum].
 func ScatterAdd(x *tensor.Tensor, dim int, index, src *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -1708,6 +1910,22 @@ func IndexReduce(x *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combi
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.IndexReduce(x, dim, index, src, how)), nil
+}
+
+// IndexFill returns a copy of x with a Go scalar at the positions of dim that the
+// 1-d index lists. A negative one counts from the end.
+func IndexFill(x *tensor.Tensor, dim int, index *tensor.Tensor, value any) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.IndexFill(x, dim, index, value)), nil
+}
+
+// IndexFillInPlace is [IndexFill] into dst.
+func IndexFillInPlace(dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.IndexFillInPlace(dst, dim, index, value)
+	return nil
 }
 
 // Arange returns start, start + step, and so on, short of end: ⌈(end - start) / step⌉
@@ -1821,6 +2039,29 @@ func TopK(x *tensor.Tensor, k, dim int, options TopKOptions) (values *tensor.Ten
 	defer s.end(&err)
 	values, indices = s.TopK(x, k, dim, options)
 	return s.Keep(values), s.Keep(indices), nil
+}
+
+// Triu returns x [..., rows, columns] with zeros below the given diagonal. The
+// main one is 0, and those above it are positive.
+func Triu(x *tensor.Tensor, diagonal int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Triu(x, diagonal)), nil
+}
+
+// Tril returns x [..., rows, columns] with zeros above the given diagonal.
+func Tril(x *tensor.Tensor, diagonal int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Tril(x, diagonal)), nil
+}
+
+// Diag returns a copy of a matrix's diagonal, or the square matrix of zeros that
+// has a vector as its diagonal. A positive offset is above the main one.
+func Diag(x *tensor.Tensor, offset int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Diag(x, offset)), nil
 }
 
 // Sin returns the sine of x, which is in radians.

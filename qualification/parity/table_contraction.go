@@ -17,7 +17,8 @@ func contractionOps() []op {
 	}
 	type dims = []int
 	einsum := func(equation string, sizes ...dims) sample { return shapes(sizes...).with(args{"equation": equation}) }
-	const torchEinsum = "torch.einsum(equation, *given(a, b, c))"
+	// PyTorch widens integers for some equations and not for others. NumPy and ONNX never do.
+	const torchEinsum = "torch.einsum(equation, *given(a, b, c)).to(a.dtype)"
 	callEinsum := func(s scope, x operands) *tensor.Tensor { return s.Einsum(x.string("equation"), x.given()...) }
 	scaled := func(s sample, alpha, beta float64) sample { return s.with(args{"alpha": alpha, "beta": beta}) }
 	addend := shapes(dims{9}, dims{5, 7}, dims{7, 9})
@@ -28,9 +29,9 @@ func contractionOps() []op {
 	outer.Needs = nil
 	return []op{
 		integers, outer,
-		row("Gemm", "torch.addmm(a, b, c, alpha=math.floor(alpha), beta=math.floor(beta))", func(s scope, x operands) *tensor.Tensor {
-			return s.Gemm(x.in[0], x.in[1], x.in[2], x.float("alpha"), x.float("beta"))
-		}, scaled(addend, 2, 3), scaled(of(in(edges(1), 9), in(unit, 5, 7), in(unit, 7, 9)).noted("edges"), 3, 0), scaled(shapes(dims{3}, dims{2, 0}, dims{0, 3}), 2, 3)),
+		row("Gemm", "torch.addmm(c, a, b, alpha=math.floor(alpha), beta=math.floor(beta))", func(s scope, x operands) *tensor.Tensor {
+			return s.Gemm(x.in[2], x.in[0], x.in[1], x.float("alpha"), x.float("beta"))
+		}, scaled(shapes(dims{5, 7}, dims{7, 9}, dims{9}), 2, 3), scaled(of(in(unit, 5, 7), in(unit, 7, 9), in(edges(1), 9)).noted("edges"), 3, 0), scaled(shapes(dims{2, 0}, dims{0, 3}, dims{3}), 2, 3)),
 		row("Bmm", "torch.bmm(a, b)", binary(scope.Bmm), shapes(dims{2, 5, 7}, dims{2, 7, 9}), shapes(dims{1, 5, 7}, dims{2, 7, 9}).refused(tensor.ErrShape)),
 		row("Baddbmm", "torch.baddbmm(a, b, c)", ternary(scope.Baddbmm), shapes(dims{5, 9}, dims{2, 5, 7}, dims{2, 7, 9}), addend.refused(tensor.ErrShape)),
 		row("Dot", "torch.dot(a, b)", binary(scope.Dot), shapes(dims{17}, dims{17}), shapes(dims{0}, dims{0}), shapes(dims{2}, dims{3}).refused(tensor.ErrShape)),

@@ -30,6 +30,9 @@ func combineEach[E number, I int32 | int64](j *job, dense, index, table vec.Grid
 		var ok bool
 		switch first := *(*I)(i.First); {
 		case adds && i.Col == j.index.Size && t.Col == 0 && step == size:
+			if j.limit <= 4*cols {
+				vec.Prefetch(t.First, 0, j.limit*step)
+			}
 			ok = addLine(vec.Slice[E](d.First, cols), vec.Slice[I](i.First, cols), vec.Slice[E](t.First, j.limit))
 		case !adds || i.Col != 0 || t.Col != size:
 			ok = combineRow[E, I](j.op, d, i, t, step, limit, cols)
@@ -44,6 +47,7 @@ func combineEach[E number, I int32 | int64](j *job, dense, index, table vec.Grid
 	}
 }
 
+//go:noinline
 func addLine[E number, I int32 | int64](dense []E, index []I, table []E) bool {
 	ok := true
 	for c, i := range index[:len(dense)] {

@@ -164,8 +164,10 @@ func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows
 			vec.Prefetch(t.First, 0, j.limit*step)
 		}
 		switch first := *(*I)(i.First); {
+		case contiguous && j.scatters:
+			ok = scatterLine(vec.Slice[E](d.First, cols), vec.Slice[I](i.First, cols), vec.Slice[E](t.First, j.limit))
 		case contiguous:
-			ok = copyLine(vec.Slice[E](d.First, cols), vec.Slice[I](i.First, cols), vec.Slice[E](t.First, j.limit), j.scatters)
+			ok = gatherLine(vec.Slice[E](d.First, cols), vec.Slice[I](i.First, cols), vec.Slice[E](t.First, j.limit))
 		case i.Col != 0 && j.scatters:
 			ok = scatterRow[E, I](d, i, t, step, limit, cols)
 		case i.Col != 0:
@@ -183,18 +185,39 @@ func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows
 	}
 }
 
-// copyLine does a row that runs along the axis and is contiguous in all three
-// operands. Like the two below, it reports whether every index was in range.
-func copyLine[E any, I int32 | int64](dense []E, index []I, table []E, scatters bool) bool {
+// gatherLine does a row that runs along the axis and is contiguous in all three
+// operands. Like those below, it reports whether every index was in range.
+// Inlined, its loop would lose its registers to the caller's.
+//
+//go:noinline
+func gatherLine[E any, I int32 | int64](dense []E, index []I, table []E) bool {
+	ok, n, c := true, uint64(len(table)), 0
+	for ; c+4 <= len(dense); c += 4 {
+		d, i := (*[4]E)(dense[c:c+4]), (*[4]I)(index[c:c+4])
+		i0, i1, i2, i3 := uint64(i[0]), uint64(i[1]), uint64(i[2]), uint64(i[3])
+		if i0 >= n || i1 >= n || i2 >= n || i3 >= n {
+			break
+		}
+		d[0], d[1], d[2], d[3] = table[i0], table[i1], table[i2], table[i3]
+	}
+	for ; c < len(dense); c++ {
+		if i := uint64(index[c]); i < n {
+			dense[c] = table[i]
+		} else {
+			ok = false
+		}
+	}
+	return ok
+}
+
+//go:noinline
+func scatterLine[E any, I int32 | int64](dense []E, index []I, table []E) bool {
 	ok := true
 	for c, i := range index[:len(dense)] {
-		switch {
-		case uint64(i) >= uint64(len(table)):
-			ok = false
-		case scatters:
+		if uint64(i) < uint64(len(table)) {
 			table[i] = dense[c]
-		default:
-			dense[c] = table[i]
+		} else {
+			ok = false
 		}
 	}
 	return ok
