@@ -1782,6 +1782,30 @@ func Frac(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.Frac(x)), nil
 }
 
+// RandPerm returns the integers from 0 to n-1 in an order drawn uniformly.
+func RandPerm(g *Generator, device tensor.Device, dtype tensor.DType, n int) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.RandPerm(g, device, dtype, n)), nil
+}
+
+// Multinomial draws count classes for each row of weights [..., classes], each
+// with a chance in proportion to its weight, and returns them as I64 [..., count].
+// Without replacement no class is drawn twice. One of weight 0 is never drawn.
+//
+// Weights must be finite and not negative, and a row must have a positive one or,
+// without replacement, count of them. Otherwise the error matches
+// [tensor.ErrProbability]: at once on the CPU, and by the next read or sync on a GPU.
+//
+// With replacement there are at most 2²⁴ classes, as in PyTorch, and each chance
+// is resolved to about 2⁻²⁹. Without, two devices may disagree on the order of
+// classes whose luck differs only in its last bits. It counts as two of g's draws.
+func Multinomial(g *Generator, weights *tensor.Tensor, count int, replacement bool) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Multinomial(g, weights, count, replacement)), nil
+}
+
 // CumSum returns the running totals of x along dim. Its dtype is that of
 // [Sum], and a long line of floats keeps growing as that does.
 func CumSum(x *tensor.Tensor, dim int) (_ *tensor.Tensor, err error) {

@@ -15,6 +15,7 @@ func table() []op {
 	return slices.Concat(
 		factoryOps(), randomOps(), elementwiseOps(), formulaOps(), copyOps(), reductionOps(), scanOps(), sortOps(),
 		indexOps(), shapeOps(), viewOps(), matmulOps(), convolutionOps(), rowOps(), lossOps(),
+		tensormathOps(),
 	)
 }
 

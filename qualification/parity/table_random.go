@@ -60,6 +60,15 @@ func randomOps() []op {
 			})},
 		{Name: "Dropout", Torch: "a * ~drawn_trials(a.shape, p) * (1 / (1 - p) if p < 1 else 1)", DTypes: ops.Floats, Tolerance: elementary, Samples: dropouts,
 			Call: drawing(func(s scope, g *ops.Generator, x operands) *tensor.Tensor { return s.Dropout(g, x.in[0], x.float("p")) })},
+
+		{Name: "RandPerm", Torch: "drawn_permutation(n).to(dtype)", Oracle: asGiven, DTypes: ops.Integers, Samples: permutations, Needs: nothing,
+			Call: drawing(func(s scope, g *ops.Generator, x operands) *tensor.Tensor {
+				return s.RandPerm(g, x.device, x.dtype, x.int("n"))
+			})},
+		{Name: "Multinomial", Torch: "drawn_classes(a, count, replacement)", DTypes: ops.Floats, Samples: lotteries,
+			Call: drawing(func(s scope, g *ops.Generator, x operands) *tensor.Tensor {
+				return s.Multinomial(g, x.in[0], x.int("count"), x.bool("replacement"))
+			})},
 	}
 }
 
@@ -117,4 +126,32 @@ func dropouts(tensor.DType) []sample {
 		at(0.1, in(wide, 3, 17)), at(0.5, in(wide, 31, 35)), at(0.5, in(wide)), at(0.5, in(wide, 0)), at(0, in(wide, 33)), at(1, in(wide, 33)),
 		at(0.5, in(edges(4), 4, edgeCount)).noted("edges"), at(-0.5, in(wide, 3)).refused(tensor.ErrProbability),
 	}
+}
+
+func permutations(d tensor.DType) []sample {
+	upTo := func(n int) sample { return of().with(args{"n": n}) }
+	samples := []sample{upTo(128), upTo(0), upTo(1), upTo(-1).refused(tensor.ErrShape)}
+	if d.Size() == 1 {
+		return append(samples, upTo(257).refused(tensor.ErrDType).weighing(essential))
+	}
+	return samples
+}
+
+func lotteries(tensor.DType) (samples []sample) {
+	for _, replacement := range []bool{true, false} {
+		draw := func(count int, weights input) sample {
+			return of(weights).with(args{"count": count, "replacement": replacement})
+		}
+		samples = append(samples,
+			draw(5, in(positive, 3, 17)), draw(16, in(positive, 16)), draw(1, in(positive, 2, 1)), draw(2, in(positive, 0, 3)),
+			draw(2, in(cycle(0, 60000, 0, 0, 60000, 0), 9, 6)).noted("zeros"),
+			draw(0, in(positive, 3)).refused(tensor.ErrValue), draw(1, in(positive)).refused(tensor.ErrShape), draw(1, in(positive, 0)).refused(tensor.ErrShape))
+		for i, row := range []fill{cycle(1, -0.5), cycle(1, nan), cycle(1, inf), cycle(0)} {
+			samples = append(samples, draw(1, in(row, 2+i)).refused(tensor.ErrProbability))
+		}
+	}
+	return append(samples,
+		of(in(positive, 2, 3)).with(args{"count": 40, "replacement": true}),
+		of(in(positive, 2, 3)).with(args{"count": 4}).refused(tensor.ErrValue),
+		of(in(cycle(1, 0, 2), 3)).with(args{"count": 3}).refused(tensor.ErrProbability))
 }

@@ -17,6 +17,7 @@ func TestEveryOperationHasARow(t *testing.T) {
 		method, _, _ := strings.Cut(o.Name, ".")
 		rows[method] = true
 	}
+	delete(rows, "tensormath") // It has a test of its own.
 	notOperations := []string{"Block", "Check", "Exec", "Keep", "Own"}
 	// The functions of package ops are generated from these methods.
 	for method := range reflect.TypeFor[*ops.Scope]().Methods() {

@@ -66,9 +66,9 @@ def drawn_permutation(n: int) -> Tensor:
     return torch.argsort(drawn_integers([n], -(2**63), 2**63 - 1), stable=True)
 
 
-def drawn_classes(weights: Tensor, dtype: torch.dtype, count: int, replacement: bool | None) -> Tensor:
+def drawn_classes(weights: Tensor, count: int, replacement: bool | None) -> Tensor:
     if replacement:
-        totals = weights.cumsum(-1)
-        return torch.searchsorted(totals, drawn_fractions([*weights.shape[:-1], count], dtype) * totals[..., -1:], right=True)
-    waits = -torch.log1p(-drawn_fractions(weights.shape, dtype).double())
-    return torch.topk(weights / waits, count).indices
+        totals, u = weights.cumsum(-1), drawn_integers([*weights.shape[:-1], count], 0, LOW).double() / 2**32
+        return torch.searchsorted(totals, u * totals[..., -1:], right=True)
+    coarse, fine = drawn_fractions([2, *weights.shape], torch.float32).double()
+    return torch.topk(weights / -torch.log1p(-(coarse + (fine + 2**-25) / 2**24)), count).indices
