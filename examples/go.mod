@@ -8,6 +8,7 @@ require (
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/qualification v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
@@ -15,6 +16,7 @@ require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
+	github.com/pelletier/go-toml/v2 v2.4.3 // indirect
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
@@ -37,3 +39,5 @@ replace (
 	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor
 )
+
+replace github.com/ingot/ingot/qualification => ../qualification

@@ -1,13 +1,20 @@
 // Package qualification checks that this binary gives right answers on a
 // device, and writes the outcome down as a [Receipt].
 //
-// A [Workload] is a list of cases, and [Run] runs workloads on one device. Those
-// that ingot ships are in the packages below this one:
+// A [Workload] is cases, written in Go, under rules that a file declares: see
+// [Parse]. [Run] runs workloads on one device, in a child process if the
+// program has called [Main]. A case passes only if it ran, checked something,
+// and kept to its tolerance and budgets.
 //
-//   - parity compares every operation with its plain reference;
+// The workloads that ingot ships are in the packages below this one:
+//
+//   - parity compares every operation with its plain reference, and can do so for yours;
 //   - contract holds small inputs with known answers;
-//   - decode generates tokens with a small transformer.
+//   - transfer moves bytes to the device and back;
+//   - decode generates tokens with a small transformer;
+//   - soak looks for memory that grows;
+//   - concurrency uses one device from many goroutines;
+//   - roofline measures bandwidth and arithmetic.
 //
-// A case passes only if it ran, checked something, and made no host fallback
-// and no layout copy beyond those it declared.
+// Only decode imports package models.
 package qualification

@@ -3,15 +3,36 @@ package qualification
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"path"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/qualification/internal/scrub"
+	"github.com/ingot/ingot/qualification/receipt"
+	"github.com/ingot/ingot/qualification/source"
 	"github.com/ingot/ingot/tensor"
+)
+
+type (
+	// A Receipt says what one binary did on one device.
+	Receipt = receipt.Receipt
+	// An Outcome adds up what became of one workload.
+	Outcome = receipt.Summary
+)
+
+// The statuses of a case. Any but Pass fails the receipt.
+const (
+	Pass        = receipt.Pass
+	Fail        = receipt.Fail
+	Skip        = receipt.Skip
+	Unsupported = receipt.Unsupported
 )
 
 // Options adjust [Run]. The zero value runs the covering cases.
@@ -20,6 +41,16 @@ type Options struct {
 	// Case selects the cases whose names begin with elements that match its own,
 	// in the syntax of [path.Match]: Matmul, */f16 and Add/f32/*/stepped are patterns.
 	Case string
+	// InProcess runs the cases in this process even after [Main], as for a debugger.
+	InProcess bool
+
+	// Source is the root of the program's module or workspace. It binds the receipt
+	// of a binary that has no digest linked in, such as a test: see package source.
+	Source fs.FS
+	// Label and Switches are written in the receipt.
+	Label    string
+	Switches map[string]string
+
 	// Progress is called after each case, with the counts for its workload.
 	Progress func(workload string, done, total int)
 	// Rerun returns the command that runs one case. The default is that of ingot qualify.
@@ -29,89 +60,171 @@ type Options struct {
 // ErrNoCases is returned by [Run] when nothing is selected.
 var ErrNoCases = errors.New("no case is selected")
 
-// Run runs workloads on a device. Cases that fail are in the receipt; an error
-// means that there is no verdict, because the device could not be opened, no
-// case was selected, or ctx ended.
+// Run runs workloads on a device. Cases that fail are in the receipt, and
+// [receipt.Receipt.Err] gives them as an error. An error from Run means that
+// there is no verdict, because the device could not be opened, a workload is
+// invalid, no case was selected, or ctx ended.
+//
+// A workload runs in a child process if its suite was given to [Main]. This
+// process then never opens the device.
 func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Options) (*Receipt, error) {
 	o.Depth = cmp.Or(o.Depth, Covering)
-	if o.Depth != Covering && o.Depth != Crossed && o.Depth != Full {
-		return nil, fmt.Errorf("qualification: %q is not a depth; use Covering, Crossed or Full", o.Depth)
-	}
-	if _, err := path.Match(o.Case, ""); err != nil {
-		return nil, fmt.Errorf("qualification: %w: %q: %w; use a pattern such as Matmul or '*/f16'", ErrNoCases, o.Case, err)
-	}
-	info, err := device.Info()
+	plans, err := o.plan(workloads)
 	if err != nil {
+		return nil, fmt.Errorf("qualification: %w", err)
+	}
+	r := &runner{Options: o, device: device, receipt: &Receipt{
+		Label: o.Label, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH,
+		Device:   describe(tensor.DeviceInfo{Device: device}),
+		Switches: maps.Clone(o.Switches), Depth: string(o.Depth), Filter: o.Case,
+	}}
+	r.receipt.Device.Kind = receipt.Unopened
+	if r.receipt.Source, err = source.Describe(o.Source); err != nil {
 		return nil, err
 	}
-	r := &Receipt{
-		Version: receiptVersion, Status: Pass, Time: time.Now().UTC().Truncate(time.Second),
-		Platform: runtime.GOOS + "/" + runtime.GOARCH, Source: thisSource(), Device: info, Depth: o.Depth, Filter: o.Case,
-	}
-	for _, w := range workloads {
-		cases := o.choose(w)
-		if len(cases) == 0 && o.Case != "" {
-			continue
+	for _, p := range plans {
+		run := r.inProcess
+		if p.record.Isolated {
+			run = r.isolated
 		}
-		outcome, err := o.run(ctx, info, w.Name, cases)
-		if err != nil {
+		err := run(ctx, p)
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("qualification: stopped in %s: %w", p.Name, ctx.Err())
+		} else if err != nil {
 			return nil, err
 		}
-		if r.Workloads = append(r.Workloads, outcome); outcome.Status != Pass {
-			r.Status = Fail
-		}
+		r.receipt.Workloads = append(r.receipt.Workloads, p.record)
 	}
-	if len(r.Workloads) == 0 {
-		return nil, fmt.Errorf("qualification: %w by %q among the %s cases; names begin with an operation and a dtype, as in Matmul/f32", ErrNoCases, o.Case, o.Depth)
+	if err := r.receipt.Seal(); err != nil {
+		return nil, err
 	}
-	return r, nil
+	return r.receipt, nil
 }
 
-func (o Options) choose(w Workload) []Case {
-	if w.Cases == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Collect(w.Cases(o.Depth)), func(c Case) bool { return !matches(o.Case, c.Name) })
+// A plan is a workload's selected cases, and the record of those that have run.
+type plan struct {
+	Workload
+	cases  []Case
+	record receipt.Workload
 }
 
-func (o Options) run(ctx context.Context, device tensor.DeviceInfo, workload string, cases []Case) (Outcome, error) {
-	outcome, names, start := Outcome{Name: workload}, sha256.New(), time.Now()
-	groups := map[string]int{}
-	for i, c := range cases {
-		r := try(ctx, device, c)
-		if err := ctx.Err(); err != nil {
-			return Outcome{}, fmt.Errorf("qualification: stopped at %s: %w", c.Name, err)
+// done returns how many cases have a result, which is the index of the next.
+func (p *plan) done() int { return len(p.record.Results) }
+
+// plan finds all that is wrong with a call before any case runs.
+func (o Options) plan(workloads []Workload) (plans []*plan, err error) {
+	if o.Depth != Covering && o.Depth != Crossed && o.Depth != Full {
+		return nil, fmt.Errorf("%q is not a depth; use Covering, Crossed or Full", o.Depth)
+	}
+	isolable := isolableSuites()
+	for i, w := range workloads {
+		cases, err := w.list(o.Depth, o.Case)
+		if w.Name == "" || slices.ContainsFunc(workloads[:i], func(other Workload) bool { return other.Name == w.Name }) {
+			err = errors.New("the name is empty or taken; give each workload its own")
 		}
-		if r.Status != Pass {
-			r.Rerun = o.rerun(device.Device, workload, c.Name)
-			outcome.Failures = append(outcome.Failures, r)
+		if err = cmp.Or(err, checkRules(w.Rules)); err != nil {
+			return nil, fmt.Errorf("%w %q: %w", ErrWorkload, w.Name, err)
 		}
-		group := leading(c.Name, 2)
-		if _, seen := groups[group]; !seen {
-			groups[group] = len(outcome.Groups)
-			outcome.Groups = append(outcome.Groups, Group{Name: group})
-		}
-		outcome.Groups[groups[group]].count(r)
-		outcome.count(r)
-		fmt.Fprintln(names, c.Name)
-		if o.Progress != nil {
-			o.Progress(workload, i+1, len(cases))
+		if len(cases) > 0 || o.Case == "" {
+			plans = append(plans, &plan{w, cases, receipt.Workload{
+				Name: w.Name, Rules: w.Rules, Planned: len(cases), Isolated: !o.InProcess && isolable[w.suite()],
+			}})
 		}
 	}
-	outcome.Status = cmp.Or(outcome.Status, Fail) // No case ran.
-	outcome.Abs, outcome.Rel = 0, 0               // A tolerance belongs to a group.
-	outcome.Digest = fmt.Sprintf("sha256:%x", names.Sum(nil))
-	outcome.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
-	return outcome, nil
+	if len(plans) > 0 {
+		return plans, nil
+	}
+	if _, err := path.Match(o.Case, ""); err != nil {
+		return nil, fmt.Errorf("%w: %q: %w; use a pattern such as Matmul or '*/f16'", ErrNoCases, o.Case, err)
+	}
+	return nil, fmt.Errorf("%w by %q among the %s cases; names begin with an operation and a dtype, as in Matmul/f32", ErrNoCases, o.Case, o.Depth)
 }
 
-func (o Options) rerun(device tensor.Device, workload, name string) string {
-	if o.Rerun != nil {
-		return o.Rerun(workload, name)
+// A runner is one call of [Run].
+type runner struct {
+	Options
+	device  tensor.Device
+	receipt *Receipt
+	toll
+}
+
+func (r *runner) inProcess(ctx context.Context, p *plan) error {
+	info, err := r.device.Info()
+	if err != nil {
+		return err
 	}
-	command := fmt.Sprintf("ingot qualify --device %v --workload %s --case '%s'", device, workload, name)
-	if o.Depth == Full {
+	for _, c := range p.cases {
+		if ctx.Err() != nil {
+			break
+		}
+		r.note(p, try(ctx, info, &p.Rules, c))
+	}
+	r.identify(inspect(info))
+	return nil
+}
+
+// note records the attempt at p's next case.
+func (r *runner) note(p *plan, a attempt) {
+	if a.Result.Case = p.cases[p.done()].Name; a.Result.Status != Pass {
+		a.Result.Rerun = scrub.Paths(r.rerun(p.Name, a.Result.Case))
+	}
+	w := &p.record
+	w.Results = append(w.Results, a.Result)
+	w.Micros, w.CompileMicros = append(w.Micros, a.Time.Microseconds()), append(w.CompileMicros, a.Compile.Microseconds())
+	if r.Progress != nil {
+		r.Progress(p.Name, p.done(), len(p.cases))
+	}
+}
+
+func (r *runner) rerun(workload, name string) string {
+	if r.Rerun != nil {
+		return r.Rerun(workload, name)
+	}
+	command := fmt.Sprintf("ingot qualify --device %v --workload %s --case %s", r.device, workload, Quote(name))
+	if r.Depth != Covering {
 		command += " --full"
 	}
 	return command
+}
+
+// Quote returns word as one argument for this system's shell, for use in [Options.Rerun].
+func Quote(word string) string {
+	if runtime.GOOS == "windows" {
+		return `"` + strings.ReplaceAll(word, `"`, `""`) + `"`
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// identify adds what one process saw of the device. A fast path that any refused stays refused.
+func (r *runner) identify(seen receipt.Device) {
+	paths := append(seen.FastPaths, r.receipt.Device.FastPaths...)
+	slices.SortFunc(paths, func(a, b receipt.FastPath) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(b.Refused, a.Refused))
+	})
+	seen.FastPaths = slices.CompactFunc(paths, func(a, b receipt.FastPath) bool { return a.Name == b.Name })
+	r.receipt.Device = seen
+}
+
+func describe(info tensor.DeviceInfo) receipt.Device {
+	return receipt.Device{ID: info.Device.String(), Backend: info.Device.Backend(), Info: info.Info}
+}
+
+// inspect is describe with the fast paths that the open device has checked so far.
+func inspect(info tensor.DeviceInfo) receipt.Device {
+	d := describe(info)
+	d.Driver = scrub.Paths(d.Driver)
+	opened, _ := info.Device.Driver()
+	if opened, ok := opened.(*gpu.Device); ok {
+		for _, p := range opened.FastPaths() {
+			path := receipt.FastPath{Kind: "matrix", Name: p.Name}
+			if p.Library {
+				path.Kind = "blas"
+			}
+			if p.Refusal != nil {
+				path.Refused = scrub.Text(p.Refusal.Error())
+			}
+			d.FastPaths = append(d.FastPaths, path)
+		}
+	}
+	return d
 }

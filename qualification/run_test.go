@@ -6,15 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/parity"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/tensortest"
 )
@@ -30,6 +34,7 @@ func run(t *testing.T, o qualification.Options, cases ...qualification.Case) (*q
 func TestOnlyACaseThatRanAndCheckedPasses(t *testing.T) {
 	for reason, body := range map[string]func(*trial) error{
 		"skipped: no weights":      func(*trial) error { return fmt.Errorf("%w: no weights", qualification.ErrSkip) },
+		"unsupported: Einsum":      func(*trial) error { return fmt.Errorf("%w: Einsum", qualification.ErrUnsupported) },
 		"the case checked nothing": func(*trial) error { return nil },
 		"panic: a kernel crashed":  func(*trial) error { panic("a kernel crashed") },
 		"0 layout copies, want 1": func(t *trial) error {
@@ -41,8 +46,8 @@ func TestOnlyACaseThatRanAndCheckedPasses(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		o := r.Workloads[0]
-		if g := o.Groups[0]; r.Status != qualification.Fail || g.Status != qualification.Fail || g.Cases != 2 || len(o.Failures) != 1 || o.Failures[0].Reason != reason {
+		o := r.Workloads[0].Summary()
+		if g := o.Groups[0]; r.Status != qualification.Fail || g.Failed != 1 || g.Cases != 2 || len(o.Failures) != 1 || o.Failures[0].Reason != reason {
 			t.Errorf("got %s with %+v, want one of two cases to fail with %q", r.Status, o, reason)
 		}
 	}
@@ -65,7 +70,7 @@ func TestAnEmptyRunIsNeverAPass(t *testing.T) {
 func TestAnInterruptedRunHasNoReceipt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	o := qualification.Options{Progress: func(string, int, int) { cancel() }}
+	o := qualification.Options{Case: "Add", Progress: func(string, int, int) { cancel() }}
 	if r, err := qualification.Run(ctx, tensor.CPU, []qualification.Workload{parity.Workload()}, o); r != nil || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v and %v, want only the context's error", r, err)
 	}
@@ -73,7 +78,7 @@ func TestAnInterruptedRunHasNoReceipt(t *testing.T) {
 
 func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 	before := len(profile.HostFallbacks())
-	r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{parity.Workload()}, qualification.Options{})
+	r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{parity.Workload()}, qualification.Options{Case: "[A-L]*"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,11 +90,14 @@ func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, err := os.ReadFile(path)
-	if err != nil || len(text) > 200_000 {
-		t.Fatalf("the receipt has %d bytes (error: %v), want under 200 KB", len(text), err)
+	if err != nil || len(text) > 130*r.Workloads[0].Planned {
+		t.Fatalf("the receipt has %d bytes for %d cases (error: %v), want under 130 each", len(text), r.Workloads[0].Planned, err)
 	}
-	var read qualification.Receipt
-	if err := json.Unmarshal(text, &read); err != nil || !reflect.DeepEqual(&read, r) {
+	conforms(t, r)
+	if r.Workloads[0].Isolated {
+		t.Error("a suite that Main was not given is said to be isolated")
+	}
+	if read, err := receipt.ReadFile(path); err != nil || !reflect.DeepEqual(read, r) {
 		t.Errorf("the receipt changed on its way through JSON (error: %v)", err)
 	}
 	folder, _ := os.Getwd()
@@ -104,6 +112,42 @@ func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 	}
 }
 
+// conforms holds a receipt to the published schema, and to the reader.
+func conforms(t *testing.T, r *qualification.Receipt) {
+	t.Helper()
+	var schema jsonschema.Schema
+	var generic any
+	text, err := r.JSON()
+	if err := errors.Join(err, json.Unmarshal([]byte(receipt.Schema), &schema), json.Unmarshal(text, &generic)); err != nil {
+		t.Fatal(err)
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = receipt.Read(strings.NewReader(string(text)))
+	if err := errors.Join(err, resolved.Validate(generic)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestThePublicPackagesPullInNeitherModelsNorStandIns(t *testing.T) {
+	for packages, unwanted := range map[string][]string{
+		". ./source ./parity ./contract ./transfer ./soak ./concurrency ./roofline": {"ingot/models", "/standin", "/testdevice", "\ntesting\n"},
+		"./receipt ./source": {"ingot/ops", "ingot/kernel", "ingot/backend-"},
+	} {
+		list, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-deps"}, strings.Fields(packages)...)...).Output()
+		if err != nil || !strings.Contains(string(list), "ingot/tensor/driver") {
+			t.Fatalf("go list: %v\n%s", err, list)
+		}
+		for _, name := range unwanted {
+			if strings.Contains(string(list), name) {
+				t.Errorf("%s depend on %q", packages, name)
+			}
+		}
+	}
+}
+
 // A program can put cases of its own on a receipt.
 func ExampleRun() {
 	doubling := qualification.Case{Name: "doubling", Run: func(t *qualification.Trial) error {
@@ -112,11 +156,11 @@ func ExampleRun() {
 			return t.Compare(s.Add(x, x), s.Own(tensor.FromSlice([]float32{2, 4}, 2)), tensortest.Tolerance{})
 		})
 	}}
-	receipt, err := qualification.Run(context.Background(), tensor.CPU, []qualification.Workload{qualification.List("mine", doubling)}, qualification.Options{})
+	r, err := qualification.Run(context.Background(), tensor.CPU, []qualification.Workload{qualification.List("mine", doubling)}, qualification.Options{})
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
-	fmt.Println(receipt.Device.Device, receipt.Status)
+	fmt.Println(r.Device.ID, r.Status)
 	// Output: cpu pass
 }

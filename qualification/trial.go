@@ -4,74 +4,63 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
+	"maps"
+	"math/rand/v2"
 	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
+	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
+	"github.com/ingot/ingot/qualification/internal/scrub"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/tensortest"
 )
 
-// A Trial is one case being run on one device. It collects the case's measurements.
+// A Trial is one case being run on one device. It collects the case's
+// measurements. Only [Trial.Run] may be called from several goroutines.
 type Trial struct {
 	Context context.Context
 	tensor.DeviceInfo
+	// Seed and Tolerance are those that the workload declares.
+	Seed      uint64
+	Tolerance tensortest.Tolerance
 
 	counters profile.Counters
-	result   Result
+	result   receipt.Result
 	checks   int
-
-	wantCopies, allowedFallbacks uint64
 }
 
-// A Result is what one case measured.
-type Result struct {
-	Case   string `json:"case"`
-	Status Status `json:"status"`
-	Measurements
-	Reason string `json:"reason,omitempty"` // Why it did not pass.
-	Rerun  string `json:"rerun,omitempty"`  // The command that runs only this case, if it did not pass.
-}
-
-// A Status is a verdict.
-type Status string
-
-// The verdicts.
-const (
-	Pass Status = "pass"
-	Fail Status = "fail"
-	Skip Status = "skip" // The case did not run, which fails its workload.
+// A case that does not run returns one of these, wrapped with a reason. Either fails the receipt.
+var (
+	ErrSkip        = errors.New("skipped")     // Something that it needs is absent here.
+	ErrUnsupported = errors.New("unsupported") // It asks for something that is not implemented.
 )
-
-// Measurements are those of a case, or the worst and the totals of several.
-type Measurements struct {
-	// An element is right if |got - want| ≤ Abs + Rel·|want|. Both are 0 where results must be exact.
-	Abs float64 `json:"abs,omitempty"`
-	Rel float64 `json:"rel,omitempty"`
-
-	MaxError float64 `json:"max_error"`      // The largest difference between finite elements.
-	Used     float64 `json:"used,omitempty"` // The largest share of the tolerance that an error took up.
-
-	Fallbacks uint64 `json:"fallbacks"`
-	Copies    uint64 `json:"copies"`
-	Lacks     string `json:"lacks,omitempty"` // The absent capability that excuses the fallbacks.
-}
-
-// ErrSkip is returned, wrapped with a reason, by a case that cannot run.
-var ErrSkip = errors.New("skipped")
 
 // Run is [ops.Run] for the work under test: its fallbacks and copies are the case's.
 func (t *Trial) Run(f func(*ops.Scope) error, options ...ops.Option) error {
 	return ops.Run(t.Context, f, append([]ops.Option{ops.Count(&t.counters)}, options...)...)
 }
 
+// Rand returns a new generator that depends only on the seed and the case's name.
+func (t *Trial) Rand() *rand.Rand {
+	h := fnv.New64a()
+	h.Write([]byte(t.result.Case))
+	return rand.New(rand.NewPCG(h.Sum64(), t.Seed))
+}
+
 // ExpectCopies declares that the case makes exactly n more layout copies.
-func (t *Trial) ExpectCopies(n uint64) { t.wantCopies += n }
+func (t *Trial) ExpectCopies(n uint64) { t.result.WantCopies += n }
 
 // AllowFallbacks declares that up to n more operations may go by way of the
 // host, because the device lacks the named capability.
 func (t *Trial) AllowFallbacks(n uint64, lacks string) {
-	t.allowedFallbacks += n
+	t.result.Excused += n
 	t.result.Lacks = lacks
 }
 
@@ -82,9 +71,11 @@ func (t *Trial) Compare(got, want *tensor.Tensor, tolerance tensortest.Tolerance
 	if err != nil {
 		return err
 	}
-	t.result.add(Measurements{Abs: tolerance.Abs, Rel: tolerance.Rel, MaxError: d.MaxAbs, Used: d.MaxUsed})
+	m := &t.result.Measurements
+	m.Abs, m.Rel = max(m.Abs, tolerance.Abs), max(m.Rel, tolerance.Rel)
+	m.MaxError, m.Used = max(m.MaxError, d.MaxAbs), max(m.Used, d.MaxUsed)
 	if d.Wrong > 0 {
-		return d
+		return fmt.Errorf("%w, in %v %v with strides %v", d, got.DType(), got.Shape(), got.Strides())
 	}
 	return nil
 }
@@ -105,57 +96,119 @@ func (t *Trial) Refused(err, want error) error {
 		"got the error %v, want one that matches %q and names the operation and the next check", err, want)
 }
 
-func (m *Measurements) add(other Measurements) {
-	m.Abs, m.Rel = max(m.Abs, other.Abs), max(m.Rel, other.Rel)
-	m.MaxError, m.Used = max(m.MaxError, other.MaxError), max(m.Used, other.Used)
-	m.Fallbacks += other.Fallbacks
-	m.Copies += other.Copies
-	if other.Lacks != "" {
-		m.Lacks = other.Lacks
-	}
+// An attempt is what became of one case.
+type attempt struct {
+	Result        receipt.Result
+	Time, Compile time.Duration
+	Lost          bool // The device can do no more in this process.
 }
 
 // try runs c and judges it.
-func try(ctx context.Context, device tensor.DeviceInfo, c Case) Result {
-	t := &Trial{Context: ctx, DeviceInfo: device}
+func try(ctx context.Context, device tensor.DeviceInfo, rules *receipt.Rules, c Case) attempt {
+	t := &Trial{
+		Context: ctx, DeviceInfo: device, result: receipt.Result{Case: c.Name},
+		Seed: uint64(rules.Seed), Tolerance: tensortest.Tolerance{Abs: rules.Tolerance.Abs, Rel: rules.Tolerance.Rel},
+	}
+	before := readMeters(device.Device)
 	err := t.contain(c.Run)
 	// A fault that the case left unread is its own, and must not reach the next.
-	if late := device.Device.Sync(ctx); err == nil {
+	late := device.Device.Sync(ctx)
+	if err == nil {
 		err = late
 	}
-	r := t.result
-	r.Case, r.Status = c.Name, Fail
+	after := readMeters(device.Device)
+
+	r := &t.result
+	r.Peak, r.Leaked = max(after.peak-before.inUse, 0), max(after.inUse-before.inUse, 0)
 	r.Fallbacks, r.Copies = t.counters.HostFallbackCount(), t.counters.ContiguousCopyCount()
-	if r.Fallbacks == 0 {
+	if r.Excused = min(r.Excused, r.Fallbacks); r.Excused == 0 {
 		r.Lacks = ""
 	}
-	switch {
+	r.Abs, r.Rel, r.MaxError, r.Used = brief(r.Abs), brief(r.Rel), brief(r.MaxError), brief(r.Used)
+	t.conclude(err)
+	if *r = rules.Judge(describe(device), *r); r.Cause == receipt.Fallback {
+		r.Reason += ": " + t.fallenBack()
+	}
+	compile := after.compile - before.compile
+	// Goroutines may compile side by side, for longer in all than the case took.
+	return attempt{*r, max(after.at.Sub(before.at)-compile, 0), compile, errors.Is(err, tensor.ErrDeviceLost) || errors.Is(late, tensor.ErrDeviceLost)}
+}
+
+// conclude sets the status that the case's own error gives, before any budget.
+func (t *Trial) conclude(err error) {
+	r := &t.result
+	_, wrong := errors.AsType[*tensortest.Difference](err)
+	_, panicked := errors.AsType[panicError](err)
+	switch r.Status = Fail; {
 	case errors.Is(err, ErrSkip):
-		r.Status, r.Reason = Skip, err.Error()
+		r.Status = Skip
+	case errors.Is(err, ErrUnsupported):
+		r.Status = Unsupported
+	case wrong:
+		r.Cause = receipt.Wrong
+	case panicked:
+		r.Cause = receipt.Crash
 	case err != nil:
-		r.Reason = err.Error()
-	case r.Fallbacks > t.allowedFallbacks:
-		r.Reason = fmt.Sprintf("%d host fallbacks, where the device's capabilities excuse %d", r.Fallbacks, t.allowedFallbacks)
-		for f := range t.counters.HostFallbacks() {
-			r.Reason += ": " + f.Op
-		}
-	case r.Copies != t.wantCopies:
-		r.Reason = fmt.Sprintf("%d layout copies, want %d", r.Copies, t.wantCopies)
+		r.Cause = receipt.Error
 	case t.checks == 0:
-		r.Reason = "the case checked nothing"
+		r.Cause, err = receipt.Unchecked, errors.New("the case checked nothing")
 	default:
 		r.Status = Pass
+		return
 	}
-	return r
+	const longest = 4 << 10 // A compiler's error may quote a whole kernel.
+	r.Reason = scrub.Text(err.Error())
+	r.Reason = strings.ToValidUTF8(r.Reason[:min(len(r.Reason), longest)], "")
 }
+
+func (t *Trial) fallenBack() string {
+	names := map[string]bool{}
+	for f := range t.counters.HostFallbacks() {
+		names[f.Op] = true
+	}
+	return strings.Join(slices.Sorted(maps.Keys(names)), ", ")
+}
+
+type panicError struct{ value any }
+
+func (e panicError) Error() string { return fmt.Sprint("panic: ", e.value) }
 
 // contain turns a panic in run into an error, so that the other cases still run.
 func (t *Trial) contain(run func(*Trial) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recovered := recover(); recovered != nil {
-			err = fmt.Errorf("panic: %v", recovered) // A stack would put the builder's folders in the receipt.
+			err = panicError{recovered}
 		}
 	}()
 	return run(t)
+}
+
+// meters is a reading of a device between cases.
+type meters struct {
+	at          time.Time
+	inUse, peak int64 // The peak is since the last reading.
+	compile     time.Duration
+}
+
+func readMeters(device tensor.Device) meters {
+	m := meters{at: time.Now(), inUse: device.Stats().InUse}
+	d, _ := device.Driver()
+	if d, ok := d.(interface{ TakePeak() int64 }); ok {
+		m.peak = d.TakePeak()
+	}
+	if d, ok := d.(*gpu.Device); ok {
+		m.compile = d.CompileTime()
+	}
+	return m
+}
+
+// brief rounds x to three digits, and to a number that JSON can hold.
+func brief(x float64) float64 {
+	const most = 1e308
+	if !(x < most) {
+		return most
+	}
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(max(x, 0), 'g', 3, 64), 64)
+	return x
 }

@@ -9,23 +9,23 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/qualification"
-	"github.com/ingot/ingot/qualification/contract"
-	"github.com/ingot/ingot/qualification/decode"
-	"github.com/ingot/ingot/qualification/parity"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
-	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A qualifier is one call of ingot qualify.
 type qualifier struct {
-	device, workload, pattern, out, folder string
-	full                                   bool
+	device, pattern, out, folder, label string
+	workloads                           []string // Names and files.
+	full, inProcess                     bool
+
+	// selectors has the flags that select each chosen workload, by its name.
+	selectors map[string]string
 }
 
 func qualifyCommand() *cobra.Command {
@@ -33,37 +33,29 @@ func qualifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "qualify",
 		Short: "Check this binary's answers on each device, and write receipts",
+		Long:  "Check this binary's answers on each device, and write receipts.\n\nThe built-in workloads are contract, operations, transfers, decode, soak, concurrency and roofline.",
 		Example: `  ingot qualify --device vulkan:0 --out receipt.json
-  ingot qualify --case 'Matmul/*f16' --full`,
+  ingot qualify --case 'Matmul/*f16' --full
+  ingot qualify --workload contract --workload floors.toml --label linux-a100`,
 		Args: cobra.NoArgs,
 		RunE: work(func(c *cobra.Command, _ []string) error { return q.run(c) }),
 	}
 	flags := command.Flags()
 	flags.StringVar(&q.device, "device", "", "cpu, vulkan:0 and so on, or auto (default every device found)")
-	flags.StringVar(&q.workload, "workload", "", "one of "+workloadNames()+" (default all)")
+	flags.StringArrayVar(&q.workloads, "workload", nil, "the `name` of a workload, or a file that declares one; may be repeated (default all that are built in)")
 	flags.StringVar(&q.pattern, "case", "", "only the cases whose names begin like this `pattern`, such as Softmax or '*/f16'")
 	flags.BoolVar(&q.full, "full", false, "run the whole cross product of dtypes, samples and layouts, not a covering sample")
 	flags.StringVar(&q.out, "out", "", "write the receipt to this `file`; with several devices, each but the first adds its name to it")
 	flags.StringVar(&q.folder, "receipts", "", "without --out, write each device's receipt into this `folder`")
+	flags.StringVar(&q.label, "label", "", "the `name` of the target that this machine stands for, to write in the receipt")
+	flags.BoolVar(&q.inProcess, "in-process", false, "run the cases in this process, as for a debugger, with no bound on time or memory")
 	return command
 }
 
-func workloads() []qualification.Workload {
-	return []qualification.Workload{contract.Workload(), parity.Workload(), decode.Workload()}
-}
-
-func workloadNames() string {
-	var names []string
-	for _, w := range workloads() {
-		names = append(names, w.Name)
-	}
-	return strings.Join(names, ", ")
-}
-
 func (q *qualifier) run(c *cobra.Command) error {
-	chosen := slices.DeleteFunc(workloads(), func(w qualification.Workload) bool { return q.workload != "" && w.Name != q.workload })
-	if len(chosen) == 0 {
-		return wrongCallf("--workload: there is no workload %q; use one of %s", q.workload, workloadNames())
+	chosen, err := q.choose()
+	if err != nil {
+		return err
 	}
 	if err := q.checkDestination(); err != nil {
 		return err
@@ -72,7 +64,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	options := qualification.Options{Case: q.pattern}
+	options := qualification.Options{Case: q.pattern, Label: q.label, InProcess: q.inProcess}
 	if q.full {
 		options.Depth = qualification.Full
 	}
@@ -81,14 +73,16 @@ func (q *qualifier) run(c *cobra.Command) error {
 	var problems []error
 	for i, device := range devices {
 		options.Progress = showProgress(c.ErrOrStderr(), device)
-		receipt, err := qualification.Run(c.Context(), device, chosen, options)
-		if errors.Is(err, qualification.ErrNoCases) {
+		options.Rerun = func(workload, name string) string { return q.rerun(device, workload, name) }
+		r, err := qualification.Run(c.Context(), device, chosen, options)
+		if errors.Is(err, qualification.ErrNoCases) || errors.Is(err, qualification.ErrWorkload) {
 			return wrongCall{err}
 		}
 		if err == nil {
-			receipts = append(receipts, receipt)
-			err = q.save(c.ErrOrStderr(), receipt, i == 0)
-			if receipt.Status != qualification.Pass {
+			receipts = append(receipts, r)
+			err = q.save(c.ErrOrStderr(), r, i == 0)
+			q.restoreCommands(r, device)
+			if r.Status != qualification.Pass {
 				problems = append(problems, fmt.Errorf("%v did not qualify", device))
 			}
 		}
@@ -96,7 +90,27 @@ func (q *qualifier) run(c *cobra.Command) error {
 			break
 		}
 	}
-	return errors.Join(append(problems, printVerdicts(c.OutOrStdout(), receipts))...)
+	return errors.Join(append(problems, receipt.Print(c.OutOrStdout(), receipts...))...)
+}
+
+// rerun returns the command that runs one case.
+func (q *qualifier) rerun(device tensor.Device, workload, name string) string {
+	command := fmt.Sprintf("ingot qualify --device %v %s --case %s", device, q.selectors[workload], qualification.Quote(name))
+	if q.full {
+		command += " --full"
+	}
+	return command
+}
+
+// restoreCommands puts back, for printing, the folders that a saved receipt leaves out of its commands.
+func (q *qualifier) restoreCommands(r *qualification.Receipt, device tensor.Device) {
+	for _, w := range r.Workloads {
+		for i, result := range w.Results {
+			if result.Rerun != "" {
+				w.Results[i].Rerun = q.rerun(device, w.Name, result.Case)
+			}
+		}
+	}
 }
 
 // checkDestination finds a wrong --out before the work rather than after it.
@@ -129,7 +143,7 @@ func (q *qualifier) devices(notes io.Writer) (devices []tensor.Device, err error
 }
 
 func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) error {
-	path, device := q.out, strings.ReplaceAll(r.Device.Device.String(), ":", "-")
+	path, device := q.out, strings.ReplaceAll(r.Device.ID, ":", "-")
 	switch extension := filepath.Ext(path); {
 	case path != "" && !first:
 		path = strings.TrimSuffix(path, extension) + "-" + device + extension
@@ -139,7 +153,7 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 		if err := os.MkdirAll(q.folder, 0o777); err != nil {
 			return err
 		}
-		if q.workload != "" || q.pattern != "" {
+		if len(q.workloads) > 0 || q.pattern != "" {
 			device += "-partial" // Running one case again must not replace the whole receipt.
 		}
 		path = filepath.Join(q.folder, device+".json")
@@ -153,7 +167,7 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 
 // showProgress keeps one line up to date on a terminal, and otherwise writes one now and then.
 func showProgress(w io.Writer, device tensor.Device) func(workload string, done, total int) {
-	terminal, interval := isTerminal(w), 10*time.Second
+	terminal, interval := isTerminal(w), 5*time.Second
 	if terminal {
 		interval = time.Second / 10
 	}
@@ -168,39 +182,4 @@ func showProgress(w io.Writer, device tensor.Device) func(workload string, done,
 		}
 		fmt.Fprintf(w, "%v: %s: %d of %d cases%s", device, workload, done, total, end)
 	}
-}
-
-// shownFailures bounds what is printed for one workload. The receipt has them all.
-const shownFailures = 10
-
-func printVerdicts(w io.Writer, receipts []*qualification.Receipt) error {
-	if len(receipts) == 0 {
-		return nil
-	}
-	var notes []string
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "DEVICE\tKIND\tWORKLOAD\tCASES\tFAILED\tTOLERANCE USED\tFALLBACKS\tCOPIES\tRESULT")
-	for _, r := range receipts {
-		d := r.Device
-		for _, o := range r.Workloads {
-			fmt.Fprintf(table, "%v\t%s\t%s\t%d\t%d\t%.0f%%\t%d\t%d\t%s\n", d.Device, d.Kind, o.Name, o.Cases, o.Failed, 100*o.Used, o.Fallbacks, o.Copies, o.Status)
-			for _, f := range o.Failures[:min(len(o.Failures), shownFailures)] {
-				fmt.Fprintf(w, "%s %v %s\n    %s\n    %s\n\n", strings.ToUpper(string(f.Status)), d.Device, f.Case, f.Reason, f.Rerun)
-			}
-			if more := len(o.Failures) - shownFailures; more > 0 {
-				fmt.Fprintf(w, "and %d more in %s, which a receipt lists\n\n", more, o.Name)
-			}
-		}
-		if d.Kind != driver.Hardware {
-			notes = append(notes, fmt.Sprintf("%v is %s (%s), so its result is not proof for any GPU.", d.Device, d.Kind, d.Name))
-		}
-	}
-	if !receipts[0].Source.Bound {
-		notes = append(notes, "This binary does not know its source, so its receipts are unbound; scripts/qualify builds one that does.")
-	}
-	fmt.Fprintln(table, "\nA case passes only with the copies that it asks for, and with fallbacks only for a capability that the device lacks.")
-	for _, note := range notes {
-		fmt.Fprintln(table, note)
-	}
-	return table.Flush()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -14,20 +13,57 @@ import (
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor/driver"
 	"github.com/ingot/ingot/tensor/tensortest"
 )
 
-func readReceipt(t *testing.T, path string) (r qualification.Receipt) {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &r)
+// plantedVariable has the test binary, and so its children, register faulty backends.
+const plantedVariable = "INGOT_TEST_CHILD"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(plantedVariable) != "" {
+		slow := gpu.NewBackend(withoutMatrices{emulator.New(emulator.Matrix8x8x8())}, gpu.Options{CacheDir: "off"})
+		if err := errors.Join(driver.Register("bare", tensortest.BareBackend{HostFallback: true}), driver.Register("slow", slow)); err != nil {
+			panic(err)
+		}
 	}
+	qualification.Main(suites)
+	os.Exit(m.Run())
+}
+
+func readReceipt(t *testing.T, path string) *receipt.Receipt {
+	t.Helper()
+	r, err := receipt.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return r
+}
+
+func TestAUsersFileGovernsTheRunAndIsInTheCommandThatRerunsIt(t *testing.T) {
+	folder := t.TempDir()
+	file, out := filepath.Join(folder, "my floors.toml"), filepath.Join(folder, "r.json")
+	text := "version = 1\nname = 'floors'\nsuite = 'roofline'\ncases = ['launch']\n[[floor]]\ncase = 'launch'\nrate = 1e30\nunit = 'launches/s'\n"
+	if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	status, stdout, stderr := ingot(t, "qualify", "--device", "cpu", "--workload", file, "--label", "lab", "--out", out)
+	if status != 1 || !strings.Contains(stdout, "below the floor of 1e+30") || !strings.Contains(stdout, "--workload "+qualification.Quote(file)) {
+		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
+	}
+	r := readReceipt(t, out)
+	if w := r.Workloads[0]; r.Label != "lab" || !w.Isolated || len(w.Results) != 1 || w.Results[0].Cause != receipt.Slow || strings.Contains(w.Results[0].Rerun, folder) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestTheHelpNamesEveryWorkload(t *testing.T) {
+	for _, w := range builtIn() {
+		if !strings.Contains(qualifyCommand().Long, w.Name) {
+			t.Errorf("it leaves out %s", w.Name)
+		}
+	}
 }
 
 func TestQualifyPrintsATableAndWritesAReceipt(t *testing.T) {
@@ -36,7 +72,7 @@ func TestQualifyPrintsATableAndWritesAReceipt(t *testing.T) {
 	if status != 0 || !strings.HasPrefix(stdout, "DEVICE") || !strings.Contains(stdout, "unbound") || !strings.Contains(stderr, "cpu: operations:") {
 		t.Fatalf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
-	if r := readReceipt(t, out); r.Status != qualification.Pass || r.Filter != "Softmax/f16" || len(r.Workloads) != 1 || r.Workloads[0].Groups[0].Rel == 0 {
+	if r := readReceipt(t, out); r.Status != qualification.Pass || r.Filter != "Softmax/f16" || len(r.Workloads) != 1 || r.Workloads[0].Results[0].Rel == 0 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -58,7 +94,7 @@ func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
 		status int
 		want   string
 	}{
-		{[]string{"--workload", "speed"}, 2, "contract, operations, decode"},
+		{[]string{"--workload", "speed"}, 2, "contract, operations, transfers"},
 		{[]string{"--case", "Frobnicate"}, 2, "no case is selected"},
 		{[]string{"--case", "["}, 2, "syntax error"},
 		{[]string{"--workload", "decode", "--case", "Add"}, 2, "no case is selected"},
@@ -80,11 +116,11 @@ func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
 // inChild reports whether the test has a process of its own, and otherwise runs it
 // in one. A registration is for good, and the other tests list the devices.
 func inChild(t *testing.T) bool {
-	if os.Getenv("INGOT_TEST_CHILD") != "" {
+	if os.Getenv(plantedVariable) != "" {
 		return true
 	}
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
-	child.Env = append(os.Environ(), "INGOT_TEST_CHILD=1")
+	child.Env = append(os.Environ(), plantedVariable+"=1")
 	if output, err := child.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
@@ -95,13 +131,10 @@ func TestAFailedDeviceExitsWithOneAndSaysHowToRerun(t *testing.T) {
 	if !inChild(t) {
 		return
 	}
-	if err := driver.Register("bare", tensortest.BareBackend{HostFallback: true}); err != nil {
-		t.Fatal(err)
-	}
 	const name = "views/matmul-reads-strides"
 	out := filepath.Join(t.TempDir(), "r.json")
 	status, stdout, stderr := ingot(t, "qualify", "--case", name, "--out", out)
-	rerun := "ingot qualify --device bare:1 --workload contract --case '" + name + "'"
+	rerun := "ingot qualify --device bare:1 --workload contract --case " + qualification.Quote(name)
 	if status != 1 || !strings.Contains(stdout, "2 host fallbacks") || !strings.Contains(stdout, rerun) || !strings.Contains(stderr, "bare:0 did not qualify") {
 		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
@@ -132,12 +165,8 @@ func TestAFastPathThatFailsItsCheckIsNamedThoughTheDeviceQualifies(t *testing.T)
 	if !inChild(t) {
 		return
 	}
-	backend := gpu.NewBackend(withoutMatrices{emulator.New(emulator.Matrix8x8x8())}, gpu.Options{CacheDir: "off"})
-	if err := driver.Register("slow", backend); err != nil {
-		t.Fatal(err)
-	}
 	status, stdout, stderr := ingot(t, "qualify", "--device", "slow:0", "--case", "Matmul/f32")
-	if status != 0 || !strings.Contains(stderr, "kernel=gemm_matrix") || !strings.Contains(stderr, "unknown instruction") {
+	if status != 0 || !strings.Contains(stdout, "refused the matrix path gemm_matrix") || !strings.Contains(stdout, "unknown instruction") {
 		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
 }

@@ -3,12 +3,12 @@ package main
 import (
 	_ "embed"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/ingot/ingot/kernel"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 // softsign is a tensor.DeviceOp1. Without a kernel it runs on the CPU only.
@@ -20,7 +20,7 @@ func (softsign) Name() string { return "Softsign" }
 
 func (softsign) Infer(x tensor.Spec) (tensor.Spec, error) {
 	if x.DType != tensor.F32 {
-		return x, fmt.Errorf("%w: the input is %v; cast it to f32", tensor.ErrDType, x.DType)
+		return x, driver.Errorf(tensor.ErrDType, "the input is %v", x.DType).Check("cast it to f32")
 	}
 	return x, nil
 }

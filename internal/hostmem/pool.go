@@ -32,10 +32,11 @@ type Usage struct{ InUse, Cached, Peak, Limit int64 }
 // A Pool hands out blocks and keeps freed ones for the next request of their
 // size class. The zero value is ready to use.
 type Pool struct {
-	mu        sync.Mutex
-	free      [sizeclass.Count]*Block
-	usage     Usage
-	collectAt int64
+	mu         sync.Mutex
+	free       [sizeclass.Count]*Block
+	usage      Usage
+	collectAt  int64
+	recentPeak int64
 }
 
 // A Block is memory from a [Pool].
@@ -99,7 +100,7 @@ func (p *Pool) Alloc(n int) (*Block, error) {
 
 func (p *Pool) charge(size int) {
 	p.usage.InUse += int64(size)
-	p.usage.Peak = max(p.usage.Peak, p.usage.InUse)
+	p.usage.Peak, p.recentPeak = max(p.usage.Peak, p.usage.InUse), max(p.recentPeak, p.usage.InUse)
 }
 
 func (p *Pool) collect() {
@@ -189,4 +190,12 @@ func (p *Pool) Usage() Usage {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.usage
+}
+
+// TakePeak returns the most bytes that were in use since the last call.
+func (p *Pool) TakePeak() (peak int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	peak, p.recentPeak = p.recentPeak, p.usage.InUse
+	return peak
 }

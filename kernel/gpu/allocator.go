@@ -90,7 +90,7 @@ func (d *Device) alloc(ctx context.Context, size int) (*Buffer, error) {
 func (d *Device) assign(b *Buffer, size int) *Buffer {
 	b.size, b.freed = size, false
 	d.stats.InUse += int64(b.block.size)
-	d.stats.Peak = max(d.stats.Peak, d.stats.InUse)
+	d.stats.Peak, d.recentPeak = max(d.stats.Peak, d.stats.InUse), max(d.recentPeak, d.stats.InUse)
 	if b.block.auditor != nil {
 		b.block.auditor.Assign(size)
 	}

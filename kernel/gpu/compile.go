@@ -97,6 +97,7 @@ func (d *Device) build(p *program, hash string, source hal.Source) {
 	defer d.mu.Unlock()
 	defer d.returned()
 	defer close(p.built)
+	d.compileTime += time.Since(start)
 	if err == nil {
 		p.kernel = k
 		d.stats.Compiles++

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
@@ -36,6 +37,9 @@ type Device struct {
 	closed bool
 	lost   error
 	stats  driver.Stats
+
+	recentPeak  int64
+	compileTime time.Duration
 
 	allocator
 	uploads, readbacks, arguments ring

@@ -28,6 +28,7 @@ var trialTolerance = map[driver.DType]float64{
 type candidate struct {
 	log            *slog.Logger // It names the candidate.
 	passed, failed bool
+	refusal        error // Why it failed.
 	// crowded is the least memory, in use and wanted, with which a trial has run out; 0 if none has.
 	crowded int64
 }
@@ -55,7 +56,7 @@ func (s *Stream) vet(ctx context.Context, f *frame, c *candidate, p driver.Primi
 		c.crowded = need
 		c.log.Warn("there is no room to check a fast path, and portable kernels take its place until there is", "error", err)
 	default:
-		c.failed = true
+		c.failed, c.refusal = true, err
 		c.log.Warn("a fast path failed its check, and portable kernels take its place", "error", err)
 	}
 	return nil

@@ -5,6 +5,7 @@
 package contract
 
 import (
+	_ "embed"
 	"slices"
 
 	"github.com/ingot/ingot/ops"
@@ -20,8 +21,11 @@ func Workload() qualification.Workload {
 	) {
 		cases = append(cases, qualification.Case{Name: k.name, Run: k.run})
 	}
-	return qualification.List("contract", cases...)
+	return qualification.MustParse(declaration, qualification.List("contract", cases...))
 }
+
+//go:embed workload.toml
+var declaration string
 
 // A known is a program that checks its own results.
 type known struct {

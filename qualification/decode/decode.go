@@ -9,13 +9,13 @@ package decode
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"hash/fnv"
-	"iter"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/ingot/ingot/models/gpt2"
 	"github.com/ingot/ingot/models/kv"
@@ -23,29 +23,46 @@ import (
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
-	"github.com/ingot/ingot/tensor/tensortest"
 )
 
 // Workload returns the generations, under the name "decode".
 func Workload() qualification.Workload {
-	return qualification.Workload{Name: "decode", Cases: func(depth qualification.Depth) iter.Seq[qualification.Case] {
-		list := []generation{{tensor.F32, 1, 21, 120}, {tensor.F16, 1, 5, 12}, {tensor.BF16, 3, 9, 12}}
-		if depth != qualification.Covering {
-			list = append(list, generation{tensor.F32, 1, 24, 1000})
+	return qualification.MustParse(declaration, qualification.Workload{Name: "decode", Generate: generate})
+}
+
+//go:embed workload.toml
+var declaration string
+
+func generate(settings qualification.Settings) (cases []qualification.Case, err error) {
+	var declared struct {
+		Generations []struct {
+			Weights               string
+			Batch, Prompt, Tokens int
+			Long                  bool
 		}
-		var cases []qualification.Case
-		for _, g := range list {
+	}
+	if err := settings.Parameters(&declared); err != nil {
+		return nil, err
+	}
+	dtypes := map[string]tensor.DType{"f32": tensor.F32, "f16": tensor.F16, "bf16": tensor.BF16}
+	for i, d := range declared.Generations {
+		g := generation{weights: dtypes[d.Weights], batch: d.Batch, prompt: d.Prompt, tokens: d.Tokens}
+		if g.weights == 0 || g.batch < 1 || g.batch > 64 || g.prompt < 1 || g.tokens <= warmUp || max(g.prompt, g.tokens) > 4096 {
+			return nil, fmt.Errorf("generation %d needs weights of f32, f16 or bf16, a batch of 1 to 64, a prompt of 1 to 4096, and %d to 4096 tokens", i+1, warmUp+1)
+		}
+		if !d.Long || settings.Depth != qualification.Covering {
 			name := fmt.Sprintf("gpt2/%v/batch=%d,prompt=%d,tokens=%d", g.weights, g.batch, g.prompt, g.tokens)
 			cases = append(cases, qualification.Case{Name: name, Run: g.run})
 		}
-		return slices.Values(cases)
-	}}
+	}
+	return cases, nil
 }
 
 // A generation continues a batch of prompts.
 type generation struct {
 	weights               tensor.DType // Of the matrices. Arithmetic is in F32.
 	batch, prompt, tokens int
+	seed                  uint64
 }
 
 const (
@@ -53,12 +70,10 @@ const (
 	warmUp     = 3 // Tokens.
 )
 
-// Logits are about 1, and come from some 20 operations in a row that may each err by 32 ulps.
-var tolerance = tensortest.Tolerance{Abs: 1e-4}
-
 func (g generation) run(t *qualification.Trial) error {
+	g.seed = t.Seed
 	// The text is fixed beforehand, so that a near tie cannot send two runs different ways.
-	r, texts := rand.New(rand.NewPCG(1, 0)), make([][]int, g.batch)
+	r, texts := rand.New(rand.NewPCG(1, g.seed)), make([][]int, g.batch)
 	for b := range texts {
 		for range g.prompt + g.tokens {
 			texts[b] = append(texts[b], r.IntN(vocabulary))
@@ -70,7 +85,7 @@ func (g generation) run(t *qualification.Trial) error {
 	}
 	err = ops.Run(t.Context, func(s *ops.Scope) error {
 		got := s.Own(tensor.FromSlice(logits, g.tokens+1, g.batch, vocabulary))
-		return t.Compare(got, g.atOnce(t.Context, s, texts), tolerance)
+		return t.Compare(got, g.atOnce(t.Context, s, texts), t.Tolerance)
 	}, ops.Reference())
 	if err != nil {
 		return fmt.Errorf("logits [step, row, token]: %w", err)
@@ -88,7 +103,9 @@ func (g generation) stepwise(t *qualification.Trial, texts [][]int) (logits []fl
 	defer m.Release()
 	defer cache.Release()
 	next := make([]float32, g.batch*vocabulary)
+	var steps []time.Duration
 	for start, end := 0, g.prompt; end <= g.prompt+g.tokens; start, end = end, end+1 {
+		began := time.Now()
 		err := t.Run(func(s *ops.Scope) error {
 			hidden := m.Forward(s, cache.Step(s, rows(texts, start, end)...))
 			return tensor.Read(s.Exec(), next, m.Logits(s, s.Select(hidden, 1, -1)))
@@ -96,8 +113,10 @@ func (g generation) stepwise(t *qualification.Trial, texts [][]int) (logits []fl
 		if err != nil {
 			return nil, nil, fmt.Errorf("at position %d: %w", start, err)
 		}
+		steps = append(steps, time.Since(began))
 		logits, readings = append(logits, next...), append(readings, t.Device.Stats())
 	}
+	t.Record(float64(g.batch), "tokens/s", steps[warmUp+1:])
 	return logits, readings, nil
 }
 
@@ -155,7 +174,7 @@ func (g generation) load(ctx context.Context, device tensor.Device) (*gpt2.Model
 func (g generation) weight(name string, shape []int) (*tensor.Tensor, error) {
 	h := fnv.New64a()
 	h.Write([]byte(name))
-	r, centre, spread := rand.New(rand.NewPCG(h.Sum64(), 0)), 0.0, 0.25
+	r, centre, spread := rand.New(rand.NewPCG(h.Sum64(), g.seed)), 0.0, 0.25
 	switch {
 	case len(shape) == 2 && strings.HasPrefix(name, "h."):
 		spread = math.Sqrt(3 / float64(shape[0]))

@@ -1,6 +1,7 @@
 package parity
 
 import (
+	_ "embed"
 	"iter"
 	"slices"
 
@@ -9,7 +10,12 @@ import (
 )
 
 // Workload returns the cases of the whole table, under the name "operations".
-func Workload() qualification.Workload { return workload("operations", table()) }
+func Workload() qualification.Workload {
+	return qualification.MustParse(declaration, workload("operations", table()))
+}
+
+//go:embed workload.toml
+var declaration string
 
 func table() []op {
 	return slices.Concat(

@@ -31,8 +31,11 @@ func seed(name string) uint64 {
 }
 
 // place draws the inputs. One that is left out is nil.
-func (c check) place() []*placement {
-	r := rand.New(rand.NewPCG(seed(c.name()), 0))
+func (c check) place() []*placement { return c.placeFor(0) }
+
+// placeFor is place under a workload's seed.
+func (c check) placeFor(workloadSeed uint64) []*placement {
+	r := rand.New(rand.NewPCG(seed(c.name()), workloadSeed))
 	placed := make([]*placement, len(c.sample.Inputs))
 	for n, i := range c.sample.Inputs {
 		if i.Fill == nil {
@@ -75,7 +78,7 @@ func (c check) stage(s *ops.Scope, device tensor.Device, placed []*placement) *s
 }
 
 func (c check) run(t *qualification.Trial) error {
-	placed := c.place()
+	placed := c.placeFor(t.Seed)
 	// This scope is not the one under test. Its operations run the reference.
 	err := ops.Run(t.Context, func(s *ops.Scope) error {
 		g := c.stage(s, t.Device, placed)

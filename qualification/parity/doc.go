@@ -8,7 +8,8 @@
 // Each row is tried too with released, mixed and unsupported inputs.
 //
 // A case is named operation/dtype/sample/layout. Its values are drawn from a
-// generator seeded by that name, so it runs alone as it does among the others.
+// generator seeded by that name and by workload.toml, so it runs alone as it does
+// among the others. [Check] gives the same cases to an operation from outside ingot.
 //
 // To add an operation, add a row to one of the table_*.go files:
 //

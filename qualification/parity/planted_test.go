@@ -10,6 +10,7 @@ import (
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -62,16 +63,16 @@ func qualify(t *testing.T, device tensor.Device, pattern string, rows ...op) *qu
 	return r
 }
 
-func wantFailure(t *testing.T, r *qualification.Receipt, reason string) qualification.Result {
+func wantFailure(t *testing.T, r *qualification.Receipt, reason string) receipt.Result {
 	t.Helper()
-	failures := r.Workloads[0].Failures
+	failures := r.Workloads[0].Summary().Failures
 	for _, f := range failures {
 		if r.Status == qualification.Fail && regexp.MustCompile(reason).MatchString(f.Reason) {
 			return f
 		}
 	}
 	t.Fatalf("the receipt says %s, want a failure that matches %q; it has %v", r.Status, reason, failures)
-	return qualification.Result{}
+	return receipt.Result{}
 }
 
 func TestAPlantedKernelFaultFailsTheReceipt(t *testing.T) {
@@ -84,7 +85,7 @@ func TestAPlantedKernelFaultFailsTheReceipt(t *testing.T) {
 				p.(*driver.Matmul).Alpha = 1.0001
 				return launch()
 			}},
-		{"drops the offset", "Exp/f32", `got NaN`, func(_ driver.Primitive, _, in []driver.Operand, launch func() error) error {
+		{"drops the offset", "Add/f32/*/offset", `got NaN`, func(_ driver.Primitive, _, in []driver.Operand, launch func() error) error {
 			in[0].Offset &^= 3
 			return launch()
 		}},
@@ -104,10 +105,10 @@ func TestAPlantedKernelFaultFailsTheReceipt(t *testing.T) {
 		t.Run(planted.name, func(t *testing.T) {
 			device := tampered(t, planted.tamper)
 			failure := wantFailure(t, qualify(t, device, planted.pattern), planted.reason)
-			if want := "ingot qualify --device " + device.String() + " --workload operations --case '" + failure.Case + "'"; failure.Rerun != want {
+			if want := "ingot qualify --device " + device.String() + " --workload operations --case " + qualification.Quote(failure.Case); failure.Rerun != want {
 				t.Errorf("the command is %q, want %q", failure.Rerun, want)
 			}
-			if again := qualify(t, device, failure.Case).Workloads[0]; again.Cases != 1 || again.Failures[0].Reason != failure.Reason {
+			if again := qualify(t, device, failure.Case).Workloads[0].Summary(); again.Cases != 1 || again.Failures[0].Reason != failure.Reason {
 				t.Errorf("run alone, %s gives %+v", failure.Case, again)
 			}
 		})
@@ -139,5 +140,22 @@ func TestAPlantedBreachOfTheContractFailsTheReceipt(t *testing.T) {
 			row := op{Name: "Planted", DTypes: ops.DTypes(1 << tensor.F32), Call: call, Samples: singles(wide), Primitive: true}
 			wantFailure(t, qualify(t, tensor.CPU, "", row), reason)
 		})
+	}
+}
+
+func TestTheWorkloadsSeedChoosesTheInputs(t *testing.T) {
+	sum := func(seed uint32) (total float64) {
+		w := workload("planted", []op{{Name: "Planted", DTypes: ops.DTypes(1 << tensor.F32), Samples: singles(wide), Call: func(s scope, x operands) *tensor.Tensor {
+			values, err := tensor.ToSlice[float32](x.in[0])
+			s.Check(err)
+			total += float64(values[0])
+			return s.Neg(x.in[0])
+		}}})
+		w.Rules.Seed = seed
+		testdevice.Pass(t, tensor.CPU, w, qualification.Options{Case: "Planted/f32/3x17"})
+		return total
+	}
+	if first, again, other := sum(1), sum(1), sum(2); first != again || first == other {
+		t.Errorf("the seeds 1, 1 and 2 gave %v, %v and %v", first, again, other)
 	}
 }

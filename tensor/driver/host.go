@@ -65,6 +65,7 @@ func (h *host) Stats() Stats {
 
 func (h *host) NewStream() (Stream, error) { return hostStream{h}, nil }
 func (h *host) SetMemoryLimit(bytes int64) { h.memory.SetLimit(bytes) }
+func (h *host) TakePeak() int64            { return h.memory.TakePeak() }
 func (h *host) Trim()                      { h.memory.Trim() }
 
 // Close only trims: the CPU's tensors stay valid.

@@ -138,17 +138,21 @@ func Options(t testing.TB, brief string) qualification.Options {
 // Pass runs a workload, and fails the test for each case that does not pass.
 func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualification.Options) qualification.Outcome {
 	t.Helper()
+	o.InProcess = true // A child would not have the devices that a test registers.
 	receipt, err := qualification.Run(t.Context(), device, []qualification.Workload{w}, o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	outcome := receipt.Workloads[0]
+	outcome := receipt.Workloads[0].Summary()
 	const shown = 10
 	for _, r := range outcome.Failures[:min(len(outcome.Failures), shown)] {
 		t.Errorf("%s: %s\n%s", r.Case, r.Reason, r.Rerun)
 	}
 	if receipt.Status != qualification.Pass {
 		t.Errorf("%d of %d cases failed", outcome.Failed, outcome.Cases)
+		for _, problem := range receipt.Workloads[0].Problems {
+			t.Error(problem)
+		}
 	}
 	t.Logf("%d cases used at most %.2g of their tolerance", outcome.Cases, outcome.Used)
 	return outcome

@@ -1,4 +1,4 @@
-package qualification
+package source
 
 import (
 	"runtime/debug"
@@ -19,6 +19,7 @@ func TestABinaryIsBoundOnlyIfItsSourceCanBeIdentified(t *testing.T) {
 		{"a clean commit", built("false"), "", true},
 		{"a changed commit", built("true"), "", false},
 		{"a changed commit and a digest", built("true"), "sha256:00", true},
+		{"a published module", &debug.BuildInfo{Main: debug.Module{Path: "example.com/a", Sum: "h1:00"}}, "", true},
 		{"a digest", nil, "sha256:00", true},
 	} {
 		if s := describe(c.build, c.digest); s.Bound != c.bound {

@@ -32,6 +32,34 @@ func TestOnlySourceChangesTheDigest(t *testing.T) {
 	}
 }
 
+func TestAModulesDigestIgnoresReceiptsProgramsAndLineEndings(t *testing.T) {
+	digest := func(name, text string) string {
+		module := fstest.MapFS{"go.mod": {}, "main.go": {Data: []byte("package main\n")}}
+		module[name] = &fstest.MapFile{Data: []byte(text)}
+		digest, err := Digest(module)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return digest
+	}
+	for _, c := range []struct {
+		name, text string
+		counts     bool
+	}{
+		{"main.go", "package main\r\n", false},
+		{"main.go", "package other\n", true},
+		{"config.json", `{"format": "mine"}`, true},
+		{"release/cpu.json", "{\r\n\t\"format\": \"ingot-receipt\",", false},
+		{"app", "\x7fELF\x00", false},
+		{"app.exe", "MZ\x00", false},
+		{"kernel.cubin", "\x7fELF\x00", true},
+	} {
+		if changed := digest(c.name, c.text) != digest("go.mod", ""); changed != c.counts {
+			t.Errorf("writing %q to %s changed the digest: got %t, want %t", c.text, c.name, changed, c.counts)
+		}
+	}
+}
+
 func TestAnotherFolderHasNoDigest(t *testing.T) {
 	if digest, err := Digest(fstest.MapFS{"notes.txt": {}}); err == nil {
 		t.Errorf("got %s, want an error", digest)

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/concurrency"
+	"github.com/ingot/ingot/qualification/contract"
+	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/parity"
+	"github.com/ingot/ingot/qualification/roofline"
+	"github.com/ingot/ingot/qualification/soak"
+	"github.com/ingot/ingot/qualification/transfer"
+)
+
+// builtIn returns the workloads that run by default.
+func builtIn() []qualification.Workload {
+	return []qualification.Workload{
+		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(),
+		soak.Workload(), concurrency.Workload(), roofline.Workload(),
+	}
+}
+
+// suites returns all that a child may be asked for. One that needs an argument belongs here, and not in builtIn.
+func suites() []qualification.Workload { return builtIn() }
+
+// choose returns the workloads that the flags ask for.
+func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
+	known := builtIn()
+	var names []string
+	for _, w := range known {
+		names = append(names, w.Name)
+	}
+	asked := q.workloads
+	if len(asked) == 0 {
+		asked = names
+	}
+	q.selectors = map[string]string{}
+	for _, word := range asked {
+		var w qualification.Workload
+		if i := slices.Index(names, word); i >= 0 {
+			w = known[i]
+		} else if w, err = qualification.ParseFile(word, known...); errors.Is(err, fs.ErrNotExist) {
+			return nil, wrongCallf("--workload: there is no workload or file %q; use one of %s", word, strings.Join(names, ", "))
+		} else if err != nil {
+			return nil, wrongCallf("--workload: %w", err)
+		} else {
+			word = qualification.Quote(word)
+		}
+		chosen, q.selectors[w.Name] = append(chosen, w), "--workload "+word
+	}
+	return chosen, nil
+}

@@ -1,0 +1,78 @@
+package qualification_test
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/concurrency"
+	"github.com/ingot/ingot/qualification/contract"
+	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/roofline"
+	"github.com/ingot/ingot/qualification/soak"
+	"github.com/ingot/ingot/qualification/transfer"
+)
+
+const mine = "version = 1\nname = 'mine'\nsuite = 'soak'\n"
+
+func TestAFaultyDeclarationIsToldWhatBelongs(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                  "begin the file with version = 1",
+		"version = 2\nnovelty = true":       "version 2, and this program reads 1",
+		"version = 1":                       `name is ""`,
+		"version = 1\nname = 'x'":           `no suite "x"; set suite to one of soak, contract`,
+		"<!DOCTYPE html>":                   "an HTML web page",
+		mine + "sed = 3":                    `line 4: "sed = 3": there is no key sed; the keys there are version, name, suite, seed`,
+		mine + "[budget]\ncopys = 1":        "there is no key budget.copys; the keys there are fallbacks, copies",
+		mine + "seed = '3'":                 "a TOML string stands where a whole number belongs",
+		mine + "seed = -1":                  "line 4",
+		mine + "seed = 1\nseed = 2":         "line 5",
+		mine + "required = 'steady'":        "a list such as",
+		mine + "required = ['[']":           "not a pattern",
+		mine + "tolerance.share = 2":        "from 0 to 1",
+		mine + "tolerance.share = 0":        "use more than 0",
+		mine + "tolerance.abs = 0.1":        "would do nothing",
+		mine + "limits.case_seconds = nan":  "limits.case_seconds is NaN",
+		mine + "budget.leaked_bytes = -1":   "budget.leaked_bytes is -1",
+		mine + "parameters.round = 500":     `unknown field "round"`,
+		mine + "parameters.rounds = 'many'": "where a plain whole number belongs",
+		mine + "parameters.rounds = 0":      "at least 100",
+		mine + "[[floor]]\ncase = 'steady'": "floor 1 needs",
+		mine + "floor = [{case = 'steady', rate = 1, unit = 'GB/s', backend = 'nvidia'}]": `"nvidia" is not a backend`,
+		"version = 1\nname = 'contract'\nparameters.rounds = 1":                           "takes none",
+	} {
+		if _, err := qualification.Parse(text, soak.Workload(), contract.Workload()); !errors.Is(err, qualification.ErrWorkload) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestADeclarationInheritsWhatItLeavesOutHoweverItWasSaved(t *testing.T) {
+	text := mine + "seed = 7\n[budget]\nleaked_bytes = 64\n"
+	suite, want := soak.Workload(), soak.Workload().Rules
+	want.Seed, want.Required, want.Budget.LeakedBytes = 7, nil, new(int64(64))
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+	for _, saved := range []string{text, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), utf16} {
+		if w, err := qualification.Parse(saved, suite); err != nil || w.Name != "mine" || !reflect.DeepEqual(w.Rules, want) {
+			t.Errorf("%q: got %+v and %v, want %+v", saved, w.Rules, err, want)
+		}
+	}
+	if *suite.Rules.Budget.LeakedBytes != 0 {
+		t.Error("the suite's own budget changed")
+	}
+}
+
+func TestDevicesPassTheWorkloadsOfTheRuntime(t *testing.T) {
+	small := "version = 1\nname = 'roofline'\nparameters.cpu = {streamed = 512, multiplied = 128}"
+	workloads := []qualification.Workload{transfer.Workload(), soak.Workload(), concurrency.Workload(), qualification.MustParse(small, roofline.Workload())}
+	for _, target := range testdevice.All() {
+		t.Run(target.Name, func(t *testing.T) {
+			device := target.Open(t)
+			for _, w := range workloads {
+				t.Run(w.Name, func(t *testing.T) { testdevice.Pass(t, device, w, testdevice.Options(t, "")) })
+			}
+		})
+	}
+}

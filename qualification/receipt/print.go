@@ -1,0 +1,102 @@
+package receipt
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// Bounds on what is printed for one workload. The receipt has the rest.
+const shownFailures, shownLogLines = 10, 12
+
+// Print writes the receipts' failures, a table of their workloads, the speeds
+// of hardware, and what limits their worth as evidence.
+func Print(w io.Writer, receipts ...*Receipt) error {
+	if len(receipts) == 0 {
+		return nil
+	}
+	var out, speeds strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	rows := "DEVICE\tKIND\tWORKLOAD\tCASES\tFAILED\tTOLERANCE USED\tFALLBACKS\tCOPIES\tTIME\tCOMPILING\tRESULT\n"
+	var notes []string
+	for _, r := range receipts {
+		d := r.Device
+		for _, workload := range r.Workloads {
+			s := workload.Summary()
+			printFailures(&out, d.ID, s, workload.Problems)
+			rows += fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%.0f%%\t%d\t%d\t%v\t%v\t%s\n", d.ID, d.Kind, s.Name, s.Cases, s.Failed, 100*s.Used,
+				s.Fallbacks, s.Copies, s.Time.Round(time.Second/100), s.CompileTime.Round(time.Second/100), workload.Status)
+			for _, result := range workload.Results {
+				if t := result.Timing; t != nil && d.Kind == driver.Hardware {
+					fmt.Fprintf(&speeds, "%s\t%s: %s\t%g %s\n", d.ID, s.Name, result.Case, t.Rate, t.Unit)
+				}
+			}
+		}
+		notes = append(notes, r.caveats()...)
+	}
+	if speeds.Len() > 0 {
+		rows += "\nDEVICE\tCASE\tMEDIAN SPEED\n" + speeds.String()
+	}
+	if !receipts[0].Source.Bound {
+		notes = append(notes, "This binary does not know its source, so its receipts are unbound; link a digest in, as scripts/qualify does.")
+	}
+	fmt.Fprint(table, rows)
+	table.Flush()
+	if len(notes) > 0 {
+		fmt.Fprintf(&out, "\n%s\n", strings.Join(notes, "\n"))
+	}
+	_, err := io.WriteString(w, strings.Map(printable, out.String()))
+	return err
+}
+
+// printable keeps a driver's text from steering the terminal.
+func printable(c rune) rune {
+	if unicode.IsControl(c) && c != '\n' && c != '\t' {
+		return unicode.ReplacementChar
+	}
+	return c
+}
+
+func printFailures(w io.Writer, device string, s Summary, problems []string) {
+	for _, problem := range problems {
+		fmt.Fprintf(w, "FAIL %s %s\n    %s\n\n", device, s.Name, problem)
+	}
+	for _, f := range s.Failures[:min(len(s.Failures), shownFailures)] {
+		fmt.Fprintf(w, "%s %s %s\n    %s\n", strings.ToUpper(string(f.Status)), device, f.Case, f.Reason)
+		if f.Log != "" {
+			lines := strings.Split(f.Log, "\n")
+			fmt.Fprintf(w, "    | %s\n", strings.Join(lines[:min(len(lines), shownLogLines)], "\n    | "))
+		}
+		fmt.Fprintf(w, "    %s\n\n", f.Rerun)
+	}
+	if more := len(s.Failures) - shownFailures; more > 0 {
+		fmt.Fprintf(w, "and %d more in %s, which a receipt lists\n\n", more, s.Name)
+	}
+}
+
+func (r *Receipt) caveats() (notes []string) {
+	d := r.Device
+	if d.Kind == driver.Software || d.Kind == driver.Emulated {
+		notes = append(notes, fmt.Sprintf("%s is %s (%s), so its result is not proof for any GPU.", d.ID, d.Kind, d.Name))
+	}
+	for _, p := range d.FastPaths {
+		if p.Refused != "" {
+			notes = append(notes, fmt.Sprintf("%s refused the %s path %s, and ran slower kernels: %s", d.ID, p.Kind, p.Name, p.Refused))
+		}
+	}
+	var exposed []string
+	for _, w := range r.Workloads {
+		if !w.Isolated {
+			exposed = append(exposed, w.Name)
+		}
+	}
+	if len(exposed) > 0 {
+		notes = append(notes, fmt.Sprintf("%s ran %s in-process, without bounds on time and memory.", d.ID, strings.Join(exposed, ", ")))
+	}
+	return notes
+}

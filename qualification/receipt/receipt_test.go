@@ -1,0 +1,136 @@
+package receipt
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+var update = flag.Bool("update", false, "write schema.json from the Go types")
+
+func TestTheSchemaIsThatOfTheTypes(t *testing.T) {
+	oneOf := func(values ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: values} }
+	schema, err := jsonschema.For[Receipt](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[Status]():      oneOf(Pass, Fail, Skip, Unsupported),
+		reflect.TypeFor[Cause]():       oneOf(Wrong, Error, Unchecked, Fallback, Copy, Leak, Memory, Slow, Hang, Crash),
+		reflect.TypeFor[Binding]():     oneOf(Linked, Files, Commit, Module),
+		reflect.TypeFor[driver.Kind](): oneOf(driver.Hardware, driver.Software, driver.Emulated, Unopened),
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "ingot receipt"
+	schema.Description = "What one binary did on one device. The Go package qualification/receipt documents each field."
+	schema.Properties["format"].Const, schema.Properties["version"].Const = new(any(Format)), new(any(Version))
+	schema.Properties["digest"].Pattern = "^sha256:[0-9a-f]{64}$"
+	text, err := json.MarshalIndent(schema, "", "\t")
+	if text = append(text, '\n'); err == nil && *update {
+		err = os.WriteFile("schema.json", text, 0o666)
+	} else if string(text) != strings.ReplaceAll(Schema, "\r\n", "\n") {
+		t.Error("schema.json is stale; run this test with -update, and raise Version if receipts of this one are in use")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func passing(t *testing.T) *Receipt {
+	r := &Receipt{
+		Device: Device{ID: "cuda:0", Backend: "cuda", Info: driver.Info{Name: "<b>\"{[,\\ \xff", Kind: driver.Hardware}},
+		Workloads: []Workload{{
+			Name: "w", Planned: 2, Micros: []int64{5, 6}, CompileMicros: []int64{0, 0},
+			Rules: Rules{Required: []string{"b"}, Budget: Budget{LeakedBytes: new(int64)}, Floors: []Floor{{"b", "cuda", 10, "GB/s"}}},
+			Results: []Result{
+				{Case: "a/f32", Status: Pass, Measurements: Measurements{Rel: 1e-6, MaxError: 1e-7, Used: 0.5}},
+				{Case: "b/f32", Status: Pass, Timing: &Timing{Rate: 11, Unit: "GB/s"}},
+			},
+		}},
+	}
+	if err := r.Seal(); err != nil || r.Status != Pass {
+		t.Fatal(err, r.Err())
+	}
+	return r
+}
+
+func TestTheVerdictTrustsMeasurementsAndNotStatuses(t *testing.T) {
+	for want, change := range map[string]func(*Workload){
+		"took 1.5 of its tolerance":    func(w *Workload) { w.Results[0].Used = 1.5 },
+		"the workload allows 0.25":     func(w *Workload) { w.Rules.Tolerance.Share = 0.25 },
+		"must be exact":                func(w *Workload) { w.Results[1].MaxError = 1 },
+		"3 host fallbacks":             func(w *Workload) { w.Results[0].Fallbacks, w.Results[0].Excused = 3, 2 },
+		"1 layout copies":              func(w *Workload) { w.Results[0].Copies = 1 },
+		"8 bytes were never released":  func(w *Workload) { w.Results[0].Leaked = 8 },
+		"9 GB/s is below the floor":    func(w *Workload) { w.Results[1].Timing.Rate = 9 },
+		"the case measures GFLOP/s":    func(w *Workload) { w.Results[1].Timing.Unit = "GFLOP/s" },
+		"measures no speed":            func(w *Workload) { w.Results[1].Timing = nil },
+		"results for 1 of 2 cases":     func(w *Workload) { w.Results = w.Results[1:] },
+		`required case "b" is missing`: func(w *Workload) { w.Results[1].Case = "bb" },
+		"a/f32: unsupported":           func(w *Workload) { w.Results[0].Status = Unsupported },
+	} {
+		r := passing(t)
+		change(&r.Workloads[0])
+		if status, _ := r.Verdict(); status != Fail || !strings.Contains(r.Err().Error(), want) {
+			t.Errorf("got %s and %v, want %q", status, r.Err(), want)
+		}
+	}
+}
+
+func TestAFloorBindsOnlyHardwareOfItsBackend(t *testing.T) {
+	for _, device := range []Device{{Backend: "rocm", Info: driver.Info{Kind: driver.Hardware}}, {Backend: "cuda", Info: driver.Info{Kind: driver.Emulated}}} {
+		r := passing(t)
+		if r.Device, r.Workloads[0].Results[1].Timing.Rate = device, 1; r.Err() != nil {
+			t.Error(r.Err())
+		}
+	}
+}
+
+func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
+	write := func(r *Receipt) string {
+		text, err := r.JSON()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	text, signed, forged := write(passing(t)), passing(t), passing(t)
+	signed.Signatures = []Signature{{"ed25519", "a", "b"}}
+	forged.Workloads[0].Results[0].Copies = 1
+	forged.Digest, _ = forged.digest()
+	swap := func(old, replacement string) string { return strings.Replace(text, old, replacement, 1) }
+	if !strings.Contains(text, "\n\t\t\t\t"+`{"case":"a/f32","status":"pass","rel":0.000001,"error":1e-7,"used":0.5},`+"\n") {
+		t.Errorf("a case is not on a line of its own:\n%s", text)
+	}
+	for name, c := range map[string]struct {
+		text string
+		want error
+	}{
+		"as written":       {text, nil},
+		"saved on Windows": {"\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), nil},
+		"signed":           {write(signed), nil},
+		"empty":            {"", ErrTruncated},
+		"cut":              {text[:len(text)/2], ErrTruncated},
+		"a number":         {swap(`"rate":11`, `"rate":12`), ErrEdited},
+		"a new field":      {swap(`"os"`, `"note": "x", "os"`), ErrEdited},
+		"a repeated field": {swap(`"status"`, `"status": "fail", "status"`), ErrEdited},
+		"another case":     {swap(`"status"`, `"Status"`), ErrEdited},
+		"a lost comma":     {swap(`,`, ``), ErrEdited},
+		"more after it":    {text + "{}", ErrEdited},
+		"a new digest":     {write(forged), ErrEdited},
+		"newer":            {swap(`"version": 2`, `"version": 3`), ErrVersion},
+		"other JSON":       {`{"version": 2}`, ErrNotReceipt},
+		"a page":           {"<html>", ErrNotReceipt},
+		"countless":        {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
+	} {
+		if _, err := Read(strings.NewReader(c.text)); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
