@@ -83,3 +83,15 @@ func TestScatterLandsOneWholeValueWhereIndicesRepeat(t *testing.T) {
 		}
 	})
 }
+
+func TestScatterCombinesEveryValueUnderHeavyCollisions(t *testing.T) {
+	const n = 8300 // Longer than one piece of a 64-bit scatter's axis.
+	index := blank(driver.I64, contiguous, n).fill(func(i int) float64 { return float64(i * i % 61) })
+	matchReference(t, func(add func(launch)) {
+		for d, op := range map[driver.DType]driver.ReduceOp{driver.F64: driver.Sum, driver.F32: driver.Sum, driver.I64: driver.Sum, driver.I16: driver.Sum, driver.I32: driver.Min} {
+			// Sums of small whole numbers are exact in any order.
+			x, y := blank(d, shifted, n).fill(func(i int) float64 { return float64(i%7 - 2) }), blank(d, shifted, 61).fill(func(int) float64 { return 1 })
+			add(launch{primitive: &driver.Scatter{Op: op}, out: operands(y), in: operands(x, index)})
+		}
+	})
+}
