@@ -65,7 +65,43 @@ func (s *Scope) ArgMin(x *tensor.Tensor, axes Axes) *tensor.Tensor {
 	return s.reduce("ops.ArgMin", driver.ArgMin, Numbers, x, axes)
 }
 
+// MaxDim returns [Scope.Max] and [Scope.ArgMax] together, as PyTorch's max does when given a dimension.
+func (s *Scope) MaxDim(x *tensor.Tensor, axes Axes) (values, indices *tensor.Tensor) {
+	const op = "ops.MaxDim"
+	return s.reduce(op, driver.Max, Bools|Numbers, x, axes), s.reduce(op, driver.ArgMax, Bools|Numbers, x, axes)
+}
+
+// MinDim is the counterpart of [Scope.MaxDim].
+func (s *Scope) MinDim(x *tensor.Tensor, axes Axes) (values, indices *tensor.Tensor) {
+	const op = "ops.MinDim"
+	return s.reduce(op, driver.Min, Bools|Numbers, x, axes), s.reduce(op, driver.ArgMin, Bools|Numbers, x, axes)
+}
+
 func (s *Scope) reduce(op string, how driver.ReduceOp, set DTypes, x *tensor.Tensor, axes Axes) *tensor.Tensor {
+	r, dtype := s.reduction(op, set, x, axes), x.DType()
+	switch how {
+	case driver.Sum, driver.Prod:
+		dtype = totalDType(dtype)
+	case driver.Max, driver.Min:
+		r.needElements()
+	case driver.ArgMax, driver.ArgMin:
+		r.needElements()
+		dtype = tensor.I64
+	}
+	return r.shaped(r.fold(how, dtype))
+}
+
+// A reduction is a tensor and its checked axes. Its folds keep the folded
+// dimensions, so that their results broadcast against the tensor and each other.
+type reduction struct {
+	s          *Scope
+	op         string
+	x          *tensor.Tensor
+	kept, want []int // The shapes of a fold and of the operation's result.
+	count      int   // The elements that fold into one.
+}
+
+func (s *Scope) reduction(op string, set DTypes, x *tensor.Tensor, axes Axes) reduction {
 	s.need(op, set, x)
 	var named [driver.MaxRank]bool
 	for _, dim := range axes.dims {
@@ -75,34 +111,44 @@ func (s *Scope) reduce(op string, how driver.ReduceOp, set DTypes, x *tensor.Ten
 		}
 		named[d] = true
 	}
-
-	dtype, hasNeutral := x.DType(), true
-	switch how {
-	case driver.Sum, driver.Prod:
-		if !dtype.IsFloat() && dtype != tensor.U64 {
-			dtype = tensor.I64
+	r := reduction{s: s, op: op, x: x, kept: x.Shape(), want: make([]int, 0, x.Rank()), count: 1}
+	for d, size := range r.kept {
+		folds := !axes.some || named[d]
+		if folds {
+			r.kept[d], r.count = 1, r.count*size
 		}
-	case driver.Max, driver.Min:
-		hasNeutral = false
-	case driver.ArgMax, driver.ArgMin:
-		dtype, hasNeutral = tensor.I64, false
-	}
-
-	folded, left := x.Shape(), make([]int, 0, x.Rank())
-	for d, size := range folded {
-		switch {
-		case axes.some && !named[d]:
-			left = append(left, size)
-		case size == 0 && !hasNeutral:
-			s.check(op, driver.Errorf(tensor.ErrShape, "dimension %d of %v has no elements to choose from", d, x.Shape()).
-				Check("fold only dimensions that have elements"))
-		default:
-			folded[d] = 1
+		if !folds || axes.keep {
+			r.want = append(r.want, r.kept[d])
 		}
 	}
-	y := s.dispatch(newCall(op, &driver.Reduce{Op: how}, dtype, folded), x)
-	if axes.keep {
-		return y
-	}
-	return s.View(y, left...)
+	return r
 }
+
+// needElements refuses to fold a dimension of size 0, for a fold that has no neutral value.
+func (r reduction) needElements() {
+	for d, size := range r.x.Operand().Shape {
+		if size == 0 && r.kept[d] == 1 {
+			r.s.check(r.op, driver.Errorf(tensor.ErrShape, "dimension %d of %v has no elements to choose from", d, r.x.Shape()).
+				Check("fold only dimensions that have elements"))
+		}
+	}
+}
+
+func (r reduction) fold(how driver.ReduceOp, result tensor.DType) *tensor.Tensor {
+	return r.s.dispatch(newCall(r.op, &driver.Reduce{Op: how}, result, r.kept), r.x)
+}
+
+// foldOf folds f of the tensor, of others and of scalars, as values of dtype d that are never stored.
+func (r reduction) foldOf(how driver.ReduceOp, f *formula, d tensor.DType, others []*tensor.Tensor, scalars ...driver.Scalar) *tensor.Tensor {
+	in := append(over(r.x), others...)
+	before := &r.s.bind(r.op, f, d, in, scalars).bound
+	return r.s.dispatch(newCall(r.op, &driver.Reduce{Op: how, Before: before}, d, r.kept), in...)
+}
+
+// finish returns f of the results of folds as the operation's result, rounded to dtype d.
+func (r reduction) finish(f *formula, d tensor.DType, folds []*tensor.Tensor, scalars ...driver.Scalar) *tensor.Tensor {
+	return r.shaped(r.s.evaluate(r.op, f, d, folds, scalars...))
+}
+
+// shaped returns the result of a fold as the operation's result.
+func (r reduction) shaped(y *tensor.Tensor) *tensor.Tensor { return r.s.viewAs(y, r.want) }

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower/internal/element"
 	"github.com/ingot/ingot/tensor/driver"
@@ -14,10 +16,13 @@ import (
 // closer together in x, so loads coalesce for inner and outer axes alike. When
 // results are few or the fold is long, the grid's second axis cuts the fold into
 // parts, whose results another pass folds in a fixed order.
+//
+// The first pass may compute what it folds, from x and other inputs.
 type reduceVariant struct {
+	before       *driver.Program
 	op           driver.ReduceOp
 	y, x, state  driver.DType
-	kept, folded sweep // Of y and x, and of x.
+	kept, folded sweep // Of y and the inputs, and of the inputs.
 	team         team
 	first, last  bool
 }
@@ -30,10 +35,16 @@ type reduction struct {
 	y, x         *driver.Operand
 	positions    *driver.Operand // After the first pass of ArgMax, where each of x came from.
 	kept, folded space
+
+	// Until the first pass is done:
+	before *driver.Map
+	others []driver.Operand
 }
 
 type reduceArgs struct {
-	y, x                   tensor
+	y                      tensor
+	inputs                 []tensor
+	params                 []element.Bits
 	yPositions, xPositions tensor
 	kept, folded           sweeper
 	runs, part, partStride ir.Value // Folded runs in all and in a part, and y's stride between parts.
@@ -46,20 +57,41 @@ const leastRunsEach, mostRunsEach = 8, 512
 
 func (l *lowering) reduce(p *driver.Reduce, out, in []driver.Operand) {
 	op, y, x := p.Op, &out[0], &in[0]
-	r := reduction{op: op, state: stateOf(op, y.DType, x.DType), y: y, x: x, kept: l.space(len(x.Shape)), folded: l.space(len(x.Shape))}
+	r := reduction{op: op, y: y, x: x, before: p.Before, others: in[1:], kept: l.space(len(x.Shape)), folded: l.space(len(x.Shape))}
+	r.state = stateOf(op, y.DType, foldedDType(r.program(), x.DType))
 	for d, size := range x.Shape {
-		if y.Shape[d] == size {
-			r.kept = append(r.kept, l.dim(size, y.Strides[d], x.Strides[d]))
+		start := len(l.numbers)
+		l.numbers = append(l.numbers, y.Strides[d])
+		for i := range in {
+			l.numbers = append(l.numbers, step(in[i].Shape[d], in[i].Strides[d]))
+		}
+		if strides := slices.Clip(l.numbers[start:]); y.Shape[d] == size {
+			r.kept = append(r.kept, dim{size, strides})
 		} else {
-			r.folded = append(r.folded, l.dim(size, x.Strides[d]))
+			r.folded = append(r.folded, dim{size, strides[1:]})
 		}
 	}
 	if !isArg(op) {
 		r.folded.sortedBy(0)
 	}
-	r.kept, r.folded = l.coalesce(r.kept.sortedBy(1), 2), l.coalesce(r.folded, 1)
+	r.kept, r.folded = l.coalesce(r.kept.sortedBy(1), 1+len(in)), l.coalesce(r.folded, len(in))
 	r.count = r.folded.len()
 	l.reducePasses(r, true)
+}
+
+func (r *reduction) program() *driver.Program {
+	if r.before == nil {
+		return nil
+	}
+	return r.before.Program
+}
+
+// foldedDType returns the dtype of what is folded: that of before's result, or if it is nil x.
+func foldedDType(before *driver.Program, x driver.DType) driver.DType {
+	if before == nil {
+		return x
+	}
+	return before.Code[before.Outputs[0]].DType
 }
 
 func (l *lowering) reducePasses(r reduction, first bool) {
@@ -88,10 +120,11 @@ func (l *lowering) reducePasses(r reduction, first bool) {
 	next.x, next.positions, next.kept = &partial, &positions, l.space(len(r.kept))[:len(r.kept)]
 	for d := len(r.kept) - 1; d >= 0; d-- {
 		size, strides := r.kept[d].size, r.kept[d].strides
-		now.kept[d], next.kept[d] = l.dim(size, stride, strides[1]), l.dim(size, strides[0], stride)
+		now.kept[d], next.kept[d] = l.dim(size, strides...), l.dim(size, strides[0], stride)
+		now.kept[d].strides[0] = stride
 		stride *= size
 	}
-	next.folded = append(l.space(1), l.dim(parts, partStride))
+	next.folded, next.before, next.others = append(l.space(1), l.dim(parts, partStride)), nil, nil
 
 	v.y, v.last = r.state, false
 	inner := now.kept.inner()
@@ -129,19 +162,40 @@ func (l *lowering) reduceVariant(r reduction, first bool) reduceVariant {
 			t = team{l.workgroup, 1}
 		}
 	}
-	return reduceVariant{
-		op: r.op, y: r.y.DType, x: r.x.DType, state: r.state, team: t, first: first, last: true,
+	v := reduceVariant{
+		before: r.program(), op: r.op, y: r.y.DType, x: r.x.DType, state: r.state, team: t, first: first, last: true,
 		kept:   newSweep(r.kept, []*driver.Operand{r.y, r.x}, keptWidth),
 		folded: newSweep(r.folded, []*driver.Operand{r.x}, foldedWidth),
 	}
+	for i := range r.others {
+		v.kept.classify(r.kept, 2+i, &r.others[i])
+		v.folded.classify(r.folded, 1+i, &r.others[i])
+	}
+	return v
 }
 
 // unroll returns how many runs a lane loads at a time.
-func (v reduceVariant) unroll() int { return min(4, 16/(v.kept.width*v.folded.width)) }
+func (v reduceVariant) unroll() int {
+	if v.before != nil && element.Cost(v.before) > 16 {
+		return 1 // Arithmetic hides the wait, and the program is unrolled for each element.
+	}
+	return min(4, 16/(v.kept.width*v.folded.width))
+}
 
 func (l *lowering) reducePass(v reduceVariant, r reduction, positions *driver.Operand, part, parts, partStride int) {
 	k := begin(l, "reduce", l.workgroup, v)
-	a := reduceArgs{y: k.output("y", r.y), x: k.input("x", r.x)}
+	a := reduceArgs{y: k.output("y", r.y)}
+	if x := k.input("x", r.x); k.isNew() {
+		a.inputs = []tensor{x}
+	}
+	for i := range r.others {
+		if other := k.input("x", &r.others[i]); k.isNew() {
+			a.inputs = append(a.inputs, other)
+		}
+	}
+	if r.before != nil {
+		a.params = k.formula(r.before).params
+	}
 	if isArg(v.op) && !v.last {
 		a.yPositions = k.output("y_positions", positions)
 	}
@@ -173,7 +227,7 @@ func (v reduceVariant) build(k *kernel, a reduceArgs) {
 	k.For(start.Add(v.team.lane(k)), start.Add(a.part).Min(a.runs), v.team.lanes*v.unroll(), func(number ir.Value) {
 		loaded := make([][][]ir.Value, len(states))
 		for u := range v.unroll() {
-			for i, state := range v.load(a, m, kept[1], number.Add(u*v.team.lanes)) {
+			for i, state := range v.load(k, a, m, kept[1:], number.Add(u*v.team.lanes)) {
 				loaded[i] = append(loaded[i], state)
 			}
 		}
@@ -193,19 +247,30 @@ func (v reduceVariant) build(k *kernel, a reduceArgs) {
 }
 
 // load returns the states that a folded run's elements stand for.
-func (v reduceVariant) load(a reduceArgs, m monoid, kept run, number ir.Value) (states [][]ir.Value) {
-	folded, position := a.folded.locate(number)
-	r, other := folded[0], kept
-	if v.kept.width > 1 {
-		r, other = other, r
+func (v reduceVariant) load(k *kernel, a reduceArgs, m monoid, kept []run, number ir.Value) (states [][]ir.Value) {
+	runs, position := a.folded.locate(number)
+	elements := make([][]element.Bits, len(runs))
+	for o, r := range runs {
+		other := kept[o]
+		if v.kept.width > 1 {
+			r, other = other, r
+		}
+		r.at, r.count = r.at.Add(other.at), other.count.Gt(0).Select(r.count, 0)
+		runs[o], elements[o] = r, a.inputs[o].loadBits(r)
 	}
-	r.at, r.count = r.at.Add(other.at), other.count.Gt(0).Select(r.count, 0)
 
+	r := runs[0]
 	var positions []ir.Value
 	if isArg(v.op) && !v.first {
 		positions = a.xPositions.load(r)
 	}
-	for i, x := range a.x.load(r) {
+	for i, bits := range elements[0] {
+		if v.before != nil {
+			inputs := each(elements, func(run []element.Bits) element.Bits { return run[i] })
+			outputs, _ := element.Evaluate(k.Builder, v.before, inputs, a.params, position)
+			bits = outputs[0]
+		}
+		x := bits.Decode(foldedDType(v.before, v.x))
 		state := []ir.Value{x.Convert(element.Type(v.state))}
 		if positions != nil {
 			state = append(state, positions[i])

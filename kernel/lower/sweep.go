@@ -19,10 +19,17 @@ type sweep struct {
 // newSweep returns the sweep of s in runs of the given width.
 func newSweep(s space, operands []*driver.Operand, width int) sweep {
 	w := sweep{rank: len(s), width: width}
-	for i, o := range operands[:min(len(operands), len(w.accesses))] {
-		w.accesses[i] = accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i), width)
+	for i, o := range operands {
+		w.classify(s, i, o)
 	}
 	return w
+}
+
+// classify records the access of o, which is the i-th operand of s.
+func (w *sweep) classify(s space, i int, o *driver.Operand) {
+	if i < len(w.accesses) {
+		w.accesses[i] = accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i), w.width)
+	}
 }
 
 func (w *sweep) access(operand int) access {

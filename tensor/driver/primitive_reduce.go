@@ -3,8 +3,15 @@ package driver
 // Reduce folds the dimensions that have size 1 in the output.
 //
 //	out: y, of x's rank, each size either x's or 1
-//	in:  x, of any dtype but a storage format
-type Reduce struct{ Op ReduceOp }
+//	in:  x, of any dtype but a storage format; then any other inputs of Before,
+//	     of x's rank, each size either x's or 1
+type Reduce struct {
+	Op ReduceOp
+	// Before, unless it is nil, is computed at each index of x, and its one output
+	// is folded as if that were x, without being stored. It reads x and every other
+	// input, but not the index, and cannot fault.
+	Before *Map
+}
 
 // A ReduceOp is a way of folding many elements into one.
 type ReduceOp uint8

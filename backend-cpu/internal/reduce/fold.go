@@ -3,7 +3,6 @@ package reduce
 import (
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
@@ -36,6 +35,7 @@ func (p partial[T]) slice(start, n int) partial[T] {
 type folder[T vec.Number] struct {
 	*job[T]
 	outputs, block strided.Tile
+	evaluator      evaluator
 	stage          strided.Stage[T]
 	stack          partial[T] // One row of outputs for each level of the tree.
 }
@@ -43,6 +43,9 @@ type folder[T vec.Number] struct {
 // run does tasks lo to hi - 1.
 func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 	f := folder[T]{job: j, stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: max(alongBlock, widestTile)}}
+	if j.before.Map != nil && !j.merging {
+		f.evaluator = j.before.evaluator(s, max(j.folded.Rows*j.folded.Cols, j.kept.Cols))
+	}
 	f.stack = j.newPartial(s, j.kept.Cols*(bits.Len(uint(j.blocks))+2))
 	results := strided.Stage[T]{Format: j.writes, Scratch: s, Len: j.kept.Cols}
 	for task := lo; task < hi; task++ {
@@ -86,12 +89,13 @@ func (f *folder[T]) tree(depth, lo, hi int) partial[T] {
 		p.copyFrom(f.saved(lo))
 	default:
 		f.block.Seek(&f.folded, lo)
-		outputs := f.outputs.In(f.x)
-		block := f.block.In(strided.Array{First: outputs.First, Size: f.x.Size, Strides: f.foldedStrides})
-		if f.across {
-			f.foldAcross(p, block, outputs.Col)
+		for i := range f.evaluator.sources {
+			f.evaluator.sources[i] = f.inputs[i].locate(&f.outputs, &f.block)
+		}
+		if x := f.inputs[0].locate(&f.outputs, &f.block); f.across {
+			f.foldAcross(p, x)
 		} else {
-			f.foldAlong(p, block, outputs.Col)
+			f.foldAlong(p, x)
 		}
 	}
 	return p
@@ -105,12 +109,18 @@ func (f *folder[T]) neutral(p partial[T]) {
 	}
 }
 
-// foldAlong folds a block for each output in turn. Each output's block lies step bytes after the one before.
-func (f *folder[T]) foldAlong(p partial[T], block vec.Grid, step int) {
-	first := block.First
+// load returns what is to be folded at a rectangle, which part finds in any input's block.
+func (f *folder[T]) load(x source, rows, cols int, part func(source) vec.Grid) []T {
+	if f.before.Map != nil {
+		return f.stage.Load(f.evaluator.evaluate(rows, cols, part), rows, cols)
+	}
+	return f.stage.Load(part(x), rows, cols)
+}
+
+// foldAlong folds a block for each output in turn.
+func (f *folder[T]) foldAlong(p partial[T], block source) {
 	for i := range p.values {
-		block.First = unsafe.Add(first, i*step)
-		x := f.stage.Load(block, f.block.Rows, f.block.Cols)
+		x := f.load(block, f.block.Rows, f.block.Cols, func(s source) vec.Grid { return s.along(i) })
 		if p.values[i] = f.line(x); p.positions != nil {
 			p.positions[i] = int64(f.block.Position() + find(x, p.values[i]))
 		}
@@ -125,11 +135,11 @@ func find[T vec.Number](x []T, v T) int {
 }
 
 // foldAcross folds a block for all the outputs at once, an element of each at a time.
-func (f *folder[T]) foldAcross(p partial[T], block vec.Grid, step int) {
+func (f *folder[T]) foldAcross(p partial[T], block source) {
 	start := f.block.Position()
 	for i := range f.block.Rows {
 		for k := range f.block.Cols {
-			x := f.stage.Load(vec.Grid{First: block.At(i, k), Col: step}, 1, len(p.values))
+			x := f.load(block, 1, len(p.values), func(s source) vec.Grid { return s.across(i, k) })
 			position := int64(start + i*f.block.Cols + k)
 			switch {
 			case i+k == 0:

@@ -19,15 +19,20 @@ import (
 
 // Launch computes r. The caller keeps the operands' buffers reachable.
 func Launch(ctx context.Context, r *driver.Reduce, out, in []driver.Operand) error {
-	switch y, x := &out[0], &in[0]; x.DType.Compute() {
+	d := in[0].DType
+	if r.Before != nil {
+		program := r.Before.Program
+		d = program.Code[program.Outputs[0]].DType
+	}
+	switch d.Compute() {
 	case driver.F32:
-		return float32s.launch(ctx, r.Op, y, x)
+		return float32s.launch(ctx, r, d, &out[0], in)
 	case driver.F64:
-		return float64s.launch(ctx, r.Op, y, x)
+		return float64s.launch(ctx, r, d, &out[0], in)
 	case driver.U64:
-		return uint64s.launch(ctx, r.Op, y, x)
+		return uint64s.launch(ctx, r, d, &out[0], in)
 	default:
-		return int64s.launch(ctx, r.Op, y, x)
+		return int64s.launch(ctx, r, d, &out[0], in)
 	}
 }
 
@@ -49,6 +54,7 @@ type job[T vec.Number] struct {
 	schedule
 	ctx           context.Context
 	op            driver.ReduceOp
+	before        formula
 	reads, writes strided.Format
 	line          func([]T) T // Folds one output's block.
 	combine       vec.Kernel  // Folds two blocks of outputs.
@@ -60,10 +66,11 @@ type job[T vec.Number] struct {
 	merging  bool
 }
 
-func (r *reducer[T]) launch(ctx context.Context, op driver.ReduceOp, y, x *driver.Operand) error {
-	level := isa.Active()
+// launch folds elements of dtype d.
+func (r *reducer[T]) launch(ctx context.Context, p *driver.Reduce, d driver.DType, y *driver.Operand, in []driver.Operand) error {
+	op, level := p.Op, isa.Active()
 	lines := vec.LinesOf[T](level)
-	j := job[T]{schedule: arrange(y, x, findsPosition(op)), ctx: ctx, op: op, reads: strided.Reading(x.DType, r.dtype)}
+	j := job[T]{schedule: arrange(y, in, findsPosition(op)), ctx: ctx, op: op, before: newFormula(p.Before, level), reads: strided.Reading(d, r.dtype)}
 	var combine driver.Op
 	switch op {
 	case driver.Sum, driver.Mean:

@@ -1,22 +1,51 @@
 package reduce
 
 import (
+	"unsafe"
+
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A schedule says how a reduction is cut up. It never depends on the number of threads.
 type schedule struct {
-	kept, folded  strided.Tiling // A kept tile is a row of outputs; a folded tile is a block.
-	y, x          strided.Array  // With strides for the kept dimensions.
-	foldedStrides []int          // Of x.
-	count         int            // Elements for each output.
-	blocks        int            // Folded tiles.
-	segments      int            // Runs of blocks that are separate tasks.
+	kept, folded strided.Tiling // A kept tile is a row of outputs; a folded tile is a block.
+	y            strided.Array  // With strides for the kept dimensions.
+	inputs       []input        // The first decides the order of visits.
+	count        int            // Elements for each output.
+	blocks       int            // Folded tiles.
+	segments     int            // Runs of blocks that are separate tasks.
 	// across says that a vector's lanes are neighbouring outputs, and not
 	// neighbouring elements of one output's block.
 	across bool
 }
+
+// An input has its array's strides for the kept dimensions, and others for the folded ones.
+type input struct {
+	strided.Array
+	foldedStrides []int
+}
+
+// A source is where a block of an input lies for the first of a tile's outputs.
+type source struct {
+	vec.Grid
+	step int // Bytes to the next output's.
+}
+
+func (x *input) locate(outputs, block *strided.Tile) source {
+	g := outputs.In(x.Array)
+	return source{block.In(strided.Array{First: g.First, Size: x.Size, Strides: x.foldedStrides}), g.Col}
+}
+
+// along returns the block of the i-th output.
+func (s source) along(i int) vec.Grid {
+	s.First = unsafe.Add(s.First, i*s.step)
+	return s.Grid
+}
+
+// across returns element (i, k) of every output's block, as a row.
+func (s source) across(i, k int) vec.Grid { return vec.Grid{First: s.At(i, k), Col: s.step} }
 
 const (
 	// A block is long enough to hide a kernel's final shuffles, and each lane
@@ -30,8 +59,9 @@ const (
 	enoughTasks = 256
 )
 
-// arrange schedules the reduction of x into y. If ordered, blocks follow the row-major order of the indices.
-func arrange(y, x *driver.Operand, ordered bool) schedule {
+// arrange schedules the reduction of in into y. If ordered, blocks follow the row-major order of the indices.
+func arrange(y *driver.Operand, in []driver.Operand, ordered bool) schedule {
+	x := &in[0]
 	var space [3 * driver.MaxRank]int
 	shape := append(space[:0], x.Shape...)
 	for d, size := range y.Shape {
@@ -43,14 +73,18 @@ func arrange(y, x *driver.Operand, ordered bool) schedule {
 	if ordered {
 		order = driver.RowMajorIn(space[driver.MaxRank:], shape)
 	}
-	kept, folded := driver.Coalesce(y.Shape, x.Layout, y.Layout), driver.Coalesce(shape, order, x.Layout)[1]
-	s := schedule{
-		kept:          strided.Tiling{Shape: kept[0].Shape, Rows: 1},
-		y:             strided.Of(y, kept[1].Strides),
-		x:             strided.Of(x, kept[0].Strides),
-		foldedStrides: folded.Strides,
-		count:         folded.Len(),
-		segments:      1,
+	layouts := append(make([]driver.Layout, 0, 8), x.Layout, y.Layout)
+	for _, other := range in[1:] {
+		layouts = append(layouts, other.Layout)
+	}
+	kept := driver.Coalesce(y.Shape, layouts...)
+	layouts[0], layouts[1] = order, x.Layout
+	blocks := driver.Coalesce(shape, layouts...)[1:]
+	folded := blocks[0]
+	s := schedule{kept: strided.Tiling{Shape: kept[0].Shape, Rows: 1}, y: strided.Of(y, kept[1].Strides), count: folded.Len(), segments: 1}
+	kept[1] = kept[0]
+	for i := range in {
+		s.inputs = append(s.inputs, input{strided.Of(&in[i], kept[i+1].Strides), blocks[i].Strides})
 	}
 	outputs := last(s.kept.Shape)
 	s.kept.Cols = min(outputs, widestTile)
@@ -58,7 +92,7 @@ func arrange(y, x *driver.Operand, ordered bool) schedule {
 		return s
 	}
 
-	interleaved := last(s.x.Strides) < last(folded.Strides)
+	interleaved := last(s.inputs[0].Strides) < last(folded.Strides)
 	s.across = outputs >= narrowestTile && (interleaved || s.count < shortestBlock)
 	if s.folded = strided.Runs(folded.Shape, alongBlock); s.across {
 		s.folded = strided.Runs(folded.Shape, acrossBlock)

@@ -10,6 +10,12 @@ import (
 // reduce computes y[index] = op over the elements of x that broadcast from index.
 func reduce(p *driver.Reduce, out, in []*array) {
 	op, y, x := p.Op, out[0], in[0]
+	if p.Before != nil {
+		program, layout := p.Before.Program, driver.RowMajor(x.Shape...)
+		d := program.Code[program.Outputs[0]].DType
+		x = &array{driver.Operand{DType: d, Layout: layout}, make([]byte, d.Bytes(layout.Len())), d.Size()}
+		evaluate(p.Before, []*array{x}, in)
+	}
 	group := driver.Layout{Shape: slices.Clone(x.Shape), Strides: x.Strides}
 	for d, size := range y.Shape {
 		if size != 1 {
