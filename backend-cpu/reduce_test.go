@@ -94,3 +94,25 @@ func TestLongReductionsAreSharedOutWithoutChangingTheResult(t *testing.T) {
 		checkReduction(t, s, op, driver.F32, driver.RowMajor(40001, 3), 1)
 	}
 }
+
+func TestReductionsFoldAFormulaOfSeveralInputs(t *testing.T) {
+	s := newSource()
+	x, shift := driver.Input(0, driver.F16).Cast(driver.F32), driver.Input(1, driver.F32)
+	before := mapOf(t, x.Sub(shift.Neg()).Mul(driver.Param(0, driver.F32)))
+	before.Params = []driver.Scalar{{DType: driver.F32, Bits: encode(driver.F32, 3)}}
+	// Small whole numbers add up exactly in any order.
+	whole := func(d driver.DType, l driver.Layout) driver.Operand {
+		return fill(place(d, l), func() uint64 { return encode(d, float64(s.IntN(9))) })
+	}
+	for _, shape := range [][]int{{5, 7, 9}, {3, 9001}, {300, 260}} {
+		for range 8 {
+			kept, other := slices.Clone(shape), slices.Clone(shape)
+			for d := range shape {
+				kept[d], other[d] = pick(s, 1, shape[d]), pick(s, 1, shape[d])
+			}
+			op := pick(s, driver.Sum, driver.ArgMax)
+			agree(t, tolerance{}, &driver.Reduce{Op: op, Before: before},
+				list{place(reducedDType(op, driver.F32), s.layout(kept))}, list{whole(driver.F16, s.repeating(shape)), whole(driver.F32, s.layout(other))})
+		}
+	}
+}

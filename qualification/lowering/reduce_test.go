@@ -123,3 +123,22 @@ func TestLongSumsKeepGrowing(t *testing.T) {
 		}
 	})
 }
+
+func TestReduceFoldsAFormulaOfSeveralInputs(t *testing.T) {
+	const f = driver.F32
+	program, err := driver.Compile(driver.Input(0, driver.F16).Cast(f).Sub(driver.Input(1, f)).Mul(driver.Param(0, f)))
+	must(t, err)
+	before := &driver.Map{Program: program, Params: []driver.Scalar{{DType: f, Bits: uint64(math.Float32bits(3))}}}
+	matchReference(t, func(add func(launch)) {
+		fold := func(op driver.ReduceOp, result driver.DType, a arrangement, shape, other, kept []int) {
+			// Small whole numbers add up exactly in any order.
+			whole := func(i int) float64 { return float64(i * i % 1009 % 13) }
+			in := operands(blank(driver.F16, a, shape...).fill(whole), blank(f, a, other...).fill(whole))
+			add(launch{primitive: &driver.Reduce{Op: op, Before: before}, out: operands(blank(result, contiguous, kept...)), in: in})
+		}
+		fold(driver.Sum, f, padded, []int{3, 131}, []int{1, 131}, []int{3, 1})
+		fold(driver.Sum, f, contiguous, []int{700, 40}, []int{1, 40}, []int{1, 40})
+		fold(driver.Sum, f, contiguous, []int{2, 40_000}, []int{2, 1}, []int{1, 1})
+		fold(driver.ArgMax, driver.I64, stepped, []int{4, 5, 6}, []int{4, 5, 1}, []int{1, 5, 1})
+	})
+}

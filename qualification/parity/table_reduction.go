@@ -37,9 +37,9 @@ func reductionOps() []op {
 		{Name: "All", Torch: "fold(torch.all, a != 0, dims, keep)", DTypes: all, Call: folding(scope.All), Samples: fewFolds(rarely(0), nil), Needs: floatArithmetic},
 		{Name: "CountNonzero", Torch: "fold(torch.count_nonzero, a, dims, keep)", Oracle: counts, DTypes: all, Call: folding(scope.CountNonzero), Samples: fewFolds(func(int) fill { return below(3) }, nil), Needs: floatArithmetic},
 
-		{Name: "Var", Torch: "fold(torch.var, a, dims, keep, correction=correction)", DTypes: ops.Floats, Tolerance: mean, Call: foldingWith("correction", scope.Var), Samples: spreads},
-		{Name: "Std", Torch: "fold(torch.std, a, dims, keep, correction=correction)", DTypes: ops.Floats, Tolerance: mean, Call: foldingWith("correction", scope.Std), Samples: spreads},
-		{Name: "VarMean", Torch: "fold(torch.var, a, dims, keep, correction=correction)", DTypes: ops.Floats, Tolerance: mean, Call: resultOf(0, varMean), Samples: spreads},
+		{Name: "Var", Torch: "fold(torch.var, a - (centre or 0), dims, keep, correction=correction)", DTypes: ops.Floats, Tolerance: mean, Call: foldingWith("correction", scope.Var), Samples: spreads},
+		{Name: "Std", Torch: "fold(torch.std, a - (centre or 0), dims, keep, correction=correction)", DTypes: ops.Floats, Tolerance: mean, Call: foldingWith("correction", scope.Std), Samples: spreads},
+		{Name: "VarMean", Torch: "fold(torch.var, a - (centre or 0), dims, keep, correction=correction)", DTypes: ops.Floats, Tolerance: mean, Call: resultOf(0, varMean), Samples: spreads},
 		{Name: "VarMean.Mean", Torch: "fold(torch.mean, a, dims, keep)", DTypes: ops.Floats, Tolerance: mean, Call: resultOf(1, varMean), Samples: spreads},
 		{Name: "Norm", Torch: "fold(lambda x, d, p: torch.linalg.vector_norm(x, p, d), a, dims, keep, p=p)", DTypes: ops.Floats, Tolerance: mean, Call: foldingWith("p", norm), Samples: norms},
 		{Name: "LogSumExp", Torch: "fold(torch.logsumexp, a, dims, keep)", DTypes: ops.Floats, Tolerance: accumulated, Call: folding(scope.LogSumExp), Samples: fewFolds(func(int) fill { return uniform(-100, 100) }, nil)},
@@ -143,7 +143,8 @@ func spreads(d tensor.DType) (samples []sample) {
 		samples = append(samples, s.also("correction", []float64{1, 0, 2.5}[i%3]))
 	}
 	far := of(in(uniform(100, 101), 9, 65)).with(args{"dims": []int{1}, "correction": 1.0}).noted("far")
-	return append(samples, far, far.also("correction", 70.0), of(in(cycle(0.1), 9, 65)).with(far.Args).noted("constant"))
+	// PyTorch loses digits to such a mean, so it is asked about the values less 100, which is exact.
+	return append(samples, far.also("centre", 100), far.also("correction", 70.0), of(in(cycle(0.1), 9, 65)).with(far.Args).noted("constant"))
 }
 
 func norms(d tensor.DType) (samples []sample) {

@@ -8,7 +8,7 @@ import (
 func sortOps() []op {
 	const (
 		all  = ops.Bools | ops.Numbers
-		sort = "torch.sort(a, dim=dim, descending=bool(descending), stable=True)"
+		sort = "torch.sort(a, dim=dim, descending=descending is True, stable=True)"
 		top  = "first_sorted(a, k, dim, not smallest)"
 	)
 	sorted := func(s scope, x operands) (_, _ *tensor.Tensor) {
