@@ -1714,6 +1714,44 @@ func ArgMin(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
 	return s.Keep(s.ArgMin(x, axes)), nil
 }
 
+// MaxDim returns [Max] and [ArgMax] together, as PyTorch's max does when given a dimension.
+func MaxDim(x *tensor.Tensor, axes Axes) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.MaxDim(x, axes)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// MinDim is the counterpart of [MaxDim].
+func MinDim(x *tensor.Tensor, axes Axes) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	values, indices = s.MinDim(x, axes)
+	return s.Keep(values), s.Keep(indices), nil
+}
+
+// Any reports, as Bool, whether some element over axes is not zero; over no
+// elements it is false. NaN is not zero.
+func Any(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Any(x, axes)), nil
+}
+
+// All reports, as Bool, whether no element over axes is zero; over no elements it is true.
+func All(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.All(x, axes)), nil
+}
+
+// CountNonzero returns, as I64, how many elements over axes are not zero.
+func CountNonzero(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.CountNonzero(x, axes)), nil
+}
+
 // RoPE applies a rotary position embedding to x [..., d]. It turns pair i of
 // each line by the angle position · frequencies[i]:
 //
@@ -2063,6 +2101,46 @@ func TopK(x *tensor.Tensor, k, dim int, options TopKOptions) (values *tensor.Ten
 	defer s.end(&err)
 	values, indices = s.TopK(x, k, dim, options)
 	return s.Keep(values), s.Keep(indices), nil
+}
+
+// Var returns the variance of floats over axes, Σ(x - mean)² / max(0, n - correction).
+// A correction of 1, PyTorch's default, gives the unbiased estimate, and 0 the
+// population's variance. A large mean costs no accuracy.
+func Var(x *tensor.Tensor, axes Axes, correction float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Var(x, axes, correction)), nil
+}
+
+// Std returns the square root of [Var].
+func Std(x *tensor.Tensor, axes Axes, correction float64) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Std(x, axes, correction)), nil
+}
+
+// VarMean returns [Var] and [Mean].
+func VarMean(x *tensor.Tensor, axes Axes, correction float64) (variance *tensor.Tensor, mean *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	variance, mean = s.VarMean(x, axes, correction)
+	return s.Keep(variance), s.Keep(mean), nil
+}
+
+// Norm returns the p-norm of floats over axes, (Σ|x|ᵖ)^(1/p), as PyTorch's
+// linalg.vector_norm does. A p of 0 counts the elements that are not zero, and ±∞
+// gives the largest or the least |x|. Those two, and a negative p, need elements.
+func Norm(x *tensor.Tensor, p float64, axes Axes) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Norm(x, p, axes)), nil
+}
+
+// LogSumExp returns log Σeˣ of floats over axes, without overflow; over no elements it gives -∞.
+func LogSumExp(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.LogSumExp(x, axes)), nil
 }
 
 // Triu returns x [..., rows, columns] with zeros below the given diagonal. The

@@ -122,17 +122,26 @@ func (f *folder[T]) foldAlong(p partial[T], block source) {
 	for i := range p.values {
 		x := f.load(block, f.block.Rows, f.block.Cols, func(s source) vec.Grid { return s.along(i) })
 		if p.values[i] = f.line(x); p.positions != nil {
-			p.positions[i] = int64(f.block.Position() + find(x, p.values[i]))
+			p.positions[i] = int64(f.block.Position() + f.find(x, p.values[i]))
 		}
 	}
 }
 
-func find[T vec.Number](x []T, v T) int {
-	if v != v {
-		return slices.IndexFunc(x, func(v T) bool { return v != v })
+// find returns the first position in x of its extreme, v. Folding one half says which half has it.
+func (f *folder[T]) find(x []T, v T) (position int) {
+	isIt := func(w T) bool { return w == v || w != w }
+	for len(x) > shortestSearch {
+		if half := len(x) / 2; isIt(f.line(x[:half])) {
+			x = x[:half]
+		} else {
+			x, position = x[half:], position+half
+		}
 	}
-	return slices.Index(x, v)
+	return position + slices.IndexFunc(x, isIt)
 }
+
+// shortestSearch elements are compared faster one by one than folded.
+const shortestSearch = 32
 
 // foldAcross folds a block for all the outputs at once, an element of each at a time.
 func (f *folder[T]) foldAcross(p partial[T], block source) {

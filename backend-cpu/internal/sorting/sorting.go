@@ -14,6 +14,7 @@ import (
 
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -61,8 +62,12 @@ type line struct {
 
 func (l line) at(i int) unsafe.Pointer { return unsafe.Add(l.first, i*l.step) }
 
-// partLen elements of a long line are a task.
-const partLen = strided.ChunkLen
+const (
+	// partLen elements of a long line are a task.
+	partLen = strided.ChunkLen
+	// Lines that are neighbours in memory are staged tileLines at a time, so that no cache line is fetched for one element.
+	tileLines = 16
+)
 
 func launch[E element, K word](ctx context.Context, p *driver.Sort, out []driver.Operand, x *driver.Operand) error {
 	operands, layouts := []*driver.Operand{x}, []driver.Layout{x.Layout}
@@ -77,9 +82,12 @@ func launch[E element, K word](ctx context.Context, p *driver.Sort, out []driver
 	for i, o := range operands {
 		j.arrays[i], j.steps[i] = strided.Of(o, around[i].Strides), o.Strides[p.Axis]*o.DType.Size()
 	}
+	if last := len(j.lines.Shape) - 1; j.arrays[0].Strides[last] < x.Strides[p.Axis] && j.length <= partLen {
+		j.lines.Cols = min(j.lines.Shape[last], tileLines)
+	}
 	lines := j.lines.Len()
 	if j.length < 2*partLen || lines >= pool.Threads() {
-		return cmp.Or(pool.For(ctx, lines, strided.ChunkLen/4/j.length, j.sortLines), ctx.Err())
+		return cmp.Or(pool.For(ctx, lines, strided.ChunkLen/4/(j.length*j.lines.Cols), j.sortTiles), ctx.Err())
 	}
 	for i := range lines {
 		if err := j.sortTogether(j.locate(i)); err != nil {
@@ -104,20 +112,54 @@ func (j *job[E, K]) locate(i int) (lines [3]line) {
 // sifts reports whether few enough entries are wanted to drop the others on sight.
 func (j *job[E, K]) sifts() bool { return j.kept <= j.length/(2*sieveSlack) }
 
-func (j *job[E, K]) sortLines(s *pool.Scratch, lo, hi int) {
+// sorter returns a function that sorts a line on the calling thread.
+func (j *job[E, K]) sorter(s *pool.Scratch) func([3]line) {
 	if j.sifts() {
 		sieve := newSieve[K](s, j.kept)
+		return func(lines [3]line) { j.write(lines, 0, j.sift(&sieve, lines[0], 0, j.length)) }
+	}
+	entries, spare := pool.Take[entry[K]](s, j.length), pool.Take[entry[K]](s, j.length)
+	return func(lines [3]line) {
+		encode[E](j.coding, entries, lines[0], 0)
+		j.write(lines, 0, sorted(entries, spare)[:j.kept])
+	}
+}
+
+// sortTiles sorts the lines of tiles lo to hi - 1.
+func (j *job[E, K]) sortTiles(s *pool.Scratch, lo, hi int) {
+	sort := j.sorter(s)
+	if j.lines.Cols == 1 {
 		for i := lo; i < hi; i++ {
-			lines := j.locate(i)
-			j.write(lines, 0, j.sift(&sieve, lines[0], 0, j.length))
+			sort(j.locate(i))
 		}
 		return
 	}
-	entries, spare := pool.Take[entry[K]](s, j.length), pool.Take[entry[K]](s, j.length)
+	lengths := [3]int{j.length, j.kept, j.kept}
+	var stages [3]vec.Grid // A row for each line, padded so that the rows fall in different sets of a cache.
+	for o, a := range j.arrays {
+		row := lengths[o]*a.Size + 64
+		if a.First != nil {
+			stages[o] = vec.Grid{First: vec.Pointer(pool.Take[byte](s, j.lines.Cols*row)), Row: row, Col: a.Size}
+		}
+	}
+	var tile strided.Tile
+	inPlace := func(o int) vec.Grid {
+		g := tile.In(j.arrays[o])
+		return vec.Grid{First: g.First, Row: g.Col, Col: j.steps[o]}
+	}
 	for i := lo; i < hi; i++ {
-		lines := j.locate(i)
-		encode[E](j.coding, entries, lines[0], 0)
-		j.write(lines, 0, sorted(entries, spare)[:j.kept])
+		tile.Seek(&j.lines, i)
+		vec.Copy(stages[0], inPlace(0), tile.Cols, j.length, j.arrays[0].Size)
+		for row := range tile.Cols {
+			var lines [3]line
+			for o, stage := range stages {
+				lines[o] = line{stage.At(row, 0), stage.Col}
+			}
+			sort(lines)
+		}
+		for o := 1; o < len(stages) && stages[o].First != nil; o++ {
+			vec.Copy(inPlace(o), stages[o], tile.Cols, j.kept, j.arrays[o].Size)
+		}
 	}
 }
 
