@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"runtime"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/qualification/internal/scrub"
+	"github.com/ingot/ingot/qualification/internal/switches"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/qualification/source"
 	"github.com/ingot/ingot/tensor"
@@ -47,7 +47,7 @@ type Options struct {
 	// Source is the root of the program's module or workspace. It binds the receipt
 	// of a binary that has no digest linked in, such as a test: see package source.
 	Source fs.FS
-	// Label and Switches are written in the receipt.
+	// Label and Switches are written in the receipt, the second beside the library's own.
 	Label    string
 	Switches map[string]string
 
@@ -73,12 +73,22 @@ func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Opti
 	if err != nil {
 		return nil, fmt.Errorf("qualification: %w", err)
 	}
+	settings, err := switches.Record()
+	if err != nil {
+		return nil, fmt.Errorf("qualification: %w", err)
+	}
+	for name, value := range o.Switches {
+		settings[name] = cmp.Or(settings[name], value)
+	}
 	r := &runner{Options: o, device: device, receipt: &Receipt{
 		Label: o.Label, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH,
-		Device:   describe(tensor.DeviceInfo{Device: device}),
-		Switches: maps.Clone(o.Switches), Depth: string(o.Depth), Filter: o.Case,
+		Device: describe(tensor.DeviceInfo{Device: device}),
+		Depth:  string(o.Depth), Filter: o.Case,
 	}}
 	r.receipt.Device.Kind = receipt.Unopened
+	if len(settings) > 0 {
+		r.receipt.Switches = settings
+	}
 	if r.receipt.Source, err = source.Describe(o.Source); err != nil {
 		return nil, err
 	}

@@ -47,14 +47,16 @@ func ParseDevice(name string) (Device, error) {
 	switch {
 	case err == nil && backend == "cpu" && index == 0:
 		return CPU, nil
-	case err == nil && slices.Contains(knownBackends(), backend):
+	case err == nil && slices.Contains(Backends(), backend):
 		return Device{backend, int(index)}, nil
 	}
 	return CPU, driver.InOp("tensor.ParseDevice", driver.Errorf(ErrDevice, "%q is not a device", name).
-		Check("use cpu, or one of %s with an index, such as vulkan:0", strings.Join(knownBackends(), ", ")))
+		Check("use cpu, or one of %s with an index, such as vulkan:0", strings.Join(Backends(), ", ")))
 }
 
-func knownBackends() []string {
+// Backends returns, in order, the names of the backends that are registered or
+// that a build tag would link. It loads no driver.
+func Backends() []string {
 	names := slices.AppendSeq(driver.Backends(), maps.Keys(taggedBackends))
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -95,20 +97,32 @@ type DeviceInfo struct {
 
 // Devices loads the driver of each linked backend and lists the devices found,
 // the CPU first. For each backend that has none, or that left one out, missing
-// says why.
+// says why. A driver that crashes takes this process with it; package
+// qualification/selection lists them in a child.
 func Devices() (found []DeviceInfo, missing map[string]error) {
 	found = []DeviceInfo{{CPU, driver.Host().Info()}}
 	missing = map[string]error{}
-	for _, backend := range knownBackends() {
-		infos, err := list(backend)
+	for _, backend := range Backends() {
+		infos, err := DevicesOf(backend)
 		if err != nil {
 			missing[backend] = err
 		}
-		for i, info := range infos {
-			found = append(found, DeviceInfo{Device{backend, i}, info})
-		}
+		found = append(found, infos...)
 	}
 	return found, missing
+}
+
+// DevicesOf loads the driver of one of [Backends] and lists its devices. If it
+// has none, or left one out, the error says why.
+func DevicesOf(backend string) (found []DeviceInfo, err error) {
+	if known := Backends(); !slices.Contains(known, backend) {
+		return nil, driver.Errorf(ErrDevice, "there is no backend %q", backend).Check("choose among %s", strings.Join(known, ", "))
+	}
+	infos, err := list(backend)
+	for i, info := range infos {
+		found = append(found, DeviceInfo{Device{backend, i}, info})
+	}
+	return found, err
 }
 
 // Info opens d if need be and describes it.

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -95,6 +96,14 @@ func list(backend string) ([]driver.Info, error) {
 	if b == nil {
 		return nil, driver.Errorf(ErrCapability, "this binary was built without %s", taggedBackends[backend]).
 			Because(ErrFeatureDisabled).Check("rebuild with -tags %s, which links it through package ops", backend)
+	}
+	switches, err := ActiveSwitches()
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(switches.Disable, backend) {
+		return nil, driver.Errorf(ErrCapability, "the backend is switched off").
+			Because(ErrFeatureDisabled).Check("take %s out of %s or tensor.SetSwitches", backend, disableVariable)
 	}
 	infos, err := b.Devices()
 	if len(infos) == 0 && err == nil {

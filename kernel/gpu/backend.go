@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -46,7 +48,7 @@ func (o Options) resolve(caps driver.Capabilities) Options {
 	budget := int64(max(caps.ComputeUnits, 8)) << 32
 	return Options{
 		Logger:       cmp.Or(o.Logger, d.Logger, slog.New(slog.DiscardHandler)),
-		CacheDir:     cmp.Or(o.CacheDir, d.CacheDir, defaultCacheDir()),
+		CacheDir:     cmp.Or(o.CacheDir, d.CacheDir, DefaultCacheDir()),
 		CacheBytes:   cmp.Or(max(o.CacheBytes, 0), max(d.CacheBytes, 0), 1<<30),
 		StagingBytes: cmp.Or(max(o.StagingBytes, 0), max(d.StagingBytes, 0), 32<<20),
 		WorkBudget:   cmp.Or(max(o.WorkBudget, 0), max(d.WorkBudget, 0), budget),
@@ -63,9 +65,31 @@ type backend struct {
 	options Options
 }
 
-func (b *backend) Devices() ([]driver.Info, error) { return b.driver.Devices() }
+func (b *backend) Devices() ([]driver.Info, error) {
+	switches, err := tensor.ActiveSwitches()
+	if err != nil {
+		return nil, err
+	}
+	listed, err := b.driver.Devices()
+	listed = slices.Clone(listed)
+	for i := range listed {
+		listed[i] = masked(listed[i], switches)
+	}
+	return listed, err
+}
+
+// masked returns a device as the switches leave it. Kernels on disk are filed by
+// their text, so those for other capabilities are never taken by mistake.
+func masked(info driver.Info, s tensor.Switches) driver.Info {
+	info.Capabilities = info.Capabilities.Without(s.Mask...)
+	return info
+}
 
 func (b *backend) Open(index int) (driver.Device, error) {
+	switches, err := tensor.ActiveSwitches()
+	if err != nil {
+		return nil, err
+	}
 	listed, err := b.driver.Devices()
 	if len(listed) == 0 && err != nil {
 		return nil, err
@@ -81,5 +105,5 @@ func (b *backend) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDevice(b, opened), nil
+	return newDevice(b, opened, switches), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower"
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -23,6 +24,8 @@ type Device struct {
 	log     *slog.Logger
 	disk    diskCache
 	closing sync.Once
+
+	switches tensor.Switches // As they were when it was opened.
 
 	planner  *lower.Planner
 	portable *lower.Planner // Its kernels are what the others are checked against.
@@ -54,8 +57,8 @@ type Device struct {
 	matrixKernels map[*ir.Kernel]*candidate
 }
 
-func newDevice(b *backend, opened hal.Device) *Device {
-	d := &Device{backend: b, hal: opened, info: opened.Info(), routines: map[string]*candidate{}, matrixKernels: map[*ir.Kernel]*candidate{}}
+func newDevice(b *backend, opened hal.Device, switches tensor.Switches) *Device {
+	d := &Device{backend: b, hal: opened, info: masked(opened.Info(), switches), switches: switches, routines: map[string]*candidate{}, matrixKernels: map[*ir.Kernel]*candidate{}}
 	d.back.L = &d.mu
 	d.options = b.options.resolve(d.info.Capabilities)
 	d.log = d.options.Logger.With("device", d.info.Name)

@@ -36,7 +36,8 @@ type diskCache struct {
 	headroom int64 // What can be stored before the folder has to be measured again.
 }
 
-func defaultCacheDir() string {
+// DefaultCacheDir returns the folder for which an empty [Options.CacheDir] stands, unless [SetDefaults] gave one.
+func DefaultCacheDir() string {
 	if dir := os.Getenv("INGOT_CACHE_DIR"); dir != "" {
 		return dir
 	}

@@ -54,6 +54,9 @@ func (s *Stream) Launch(ctx context.Context, p driver.Primitive, out, in []drive
 	f := d.takeFrame()
 	defer d.putFrame(f)
 	err := s.launch(ctx, f, p, out, in)
+	if err == nil && d.switches.Sync {
+		err = s.queue.sync(ctx)
+	}
 	runtime.KeepAlive(out)
 	runtime.KeepAlive(in)
 	return err

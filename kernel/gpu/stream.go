@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
@@ -37,6 +38,9 @@ func (d *Device) NewStream() (driver.Stream, error) {
 
 func (q *queue) newStream() *Stream {
 	library, _ := q.hal.(hal.Library)
+	if slices.Contains(q.device.switches.Mask, driver.FeatureBLAS) {
+		library = nil
+	}
 	return &Stream{device: q.device, queue: q, library: library}
 }
 

@@ -1,5 +1,7 @@
 package driver
 
+import "fmt"
+
 // Info describes a device. Its name and driver are for people and receipts;
 // code chooses by Capabilities alone.
 type Info struct {
@@ -8,6 +10,23 @@ type Info struct {
 	Kind         Kind         `json:"kind"`
 	Memory       int64        `json:"memory_bytes,omitempty"` // 0 if unknown.
 	Capabilities Capabilities `json:"capabilities"`
+	// Card could identify the machine, so it is left out of JSON, and so of receipts.
+	Card Card `json:"-"`
+}
+
+// A Card tells one physical device from another, whichever backend lists it.
+// What a driver does not report is zero.
+type Card struct {
+	UUID [16]byte
+	PCI  string // From [PCIAddress].
+	// LUID is the system's own number for the device until it restarts: Windows's
+	// LUID, or the macOS registry ID with its high byte first.
+	LUID [8]byte
+}
+
+// PCIAddress formats a card's place on the bus. It has no function number, which CUDA's and HIP's properties lack.
+func PCIAddress(domain, bus, device int) string {
+	return fmt.Sprintf("%04x:%02x:%02x", domain, bus, device)
 }
 
 // A Kind says how much a result on a device proves.

@@ -29,7 +29,7 @@ var (
 	ErrReleased        = errors.New("tensor was released")
 	ErrOutOfMemory     = errors.New("out of memory")
 	ErrDeviceLost      = errors.New("device lost")
-	ErrFeatureDisabled = errors.New("backend is not linked")
+	ErrFeatureDisabled = errors.New("backend is not linked, or is switched off")
 	ErrMissingKernel   = errors.New("no native kernel")
 	ErrStrict          = errors.New("refused in a strict scope")
 	ErrIndexRange      = errors.New("index out of range")

@@ -11,10 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/ingot/ingot/qualification/internal/scrub"
+	"github.com/ingot/ingot/tensor"
 )
 
 // The ways in which a child dies. [Process.Next] wraps them with details.
@@ -60,6 +62,10 @@ func (j Job[Request, Message]) Start(request Request, memory int64) (*Process[Me
 	if err != nil {
 		return nil, err
 	}
+	switches, err := tensor.ActiveSwitches()
+	if err != nil {
+		return nil, err
+	}
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -71,7 +77,7 @@ func (j Job[Request, Message]) Start(request Request, memory int64) (*Process[Me
 	defer theirs.Close()
 	command := exec.Command(self)
 	command.Args[0] = os.Args[0]
-	command.Env, command.Stdout, command.Stderr = append(os.Environ(), variable+"="+j.kind), theirs, theirs
+	command.Env, command.Stdout, command.Stderr = slices.Concat(os.Environ(), switches.Environ(), []string{variable + "=" + j.kind}), theirs, theirs
 	command.SysProcAttr = ownGroup()
 	input, err := command.StdinPipe()
 	if err == nil {

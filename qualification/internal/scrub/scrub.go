@@ -12,12 +12,28 @@ import (
 )
 
 // Text returns text with only the last element of each absolute path, and
-// without the names of this host and user.
+// without the names of this host and user, UUIDs, or the environment's secrets.
 func Text(text string) string {
 	if text == "" {
 		return ""
 	}
-	return here().text(text)
+	return here().text(uuid.ReplaceAllString(withoutSecrets(text, os.Environ()), "<uuid>"))
+}
+
+var (
+	// uuid also matches the short forms that CUDA_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES take.
+	uuid       = regexp.MustCompile(`\b(?:GPU|MIG)-[[:xdigit:]][-[:xdigit:]]*\b|[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|KEY`)
+)
+
+// withoutSecrets is for a crash handler that prints the environment. A short value is a setting, not a secret.
+func withoutSecrets(text string, environment []string) string {
+	for _, entry := range environment {
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= 8 && secretName.MatchString(name) {
+			text = strings.ReplaceAll(text, value, "<secret>")
+		}
+	}
+	return text
 }
 
 // Paths is [Text] for a command, whose other words must stay as they are.

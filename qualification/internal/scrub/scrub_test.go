@@ -20,3 +20,12 @@ func TestFoldersAndNamesGoAndTheRestStays(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretsAndCardsUUIDsGo(t *testing.T) {
+	t.Setenv("HF_TOKEN", "hf_made_up")
+	t.Setenv("MAX_TOKENS", "20")
+	const text = "hf_made_up 20 GPU-8932f937-d72c-4106-c12f-20bd9faed9f6,GPU-ab12 a GPU-friendly 8932f937-d72c-4106-c12f-20bd9faed9f6"
+	if got, want := Text(text), "<secret> 20 <uuid>,<uuid> a GPU-friendly <uuid>"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
