@@ -34,8 +34,10 @@ func (s *system) query(ordinal int) (*card, error) {
 	}
 	var name [256]byte
 	var memory uintptr
+	var uuid [16]byte
 	err := cmp.Or(
 		s.Check("cuDeviceGetName", s.cu.DeviceGetName.Call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(c.handle))),
+		s.Check("cuDeviceGetUuid", s.cu.DeviceGetUuid.Call(uintptr(unsafe.Pointer(&uuid)), uintptr(c.handle))),
 		s.Check("cuDeviceTotalMem", s.cu.DeviceTotalMem.Call(uintptr(unsafe.Pointer(&memory)), uintptr(c.handle))))
 	ask := func(attribute uintptr) int {
 		var value int32
@@ -56,6 +58,10 @@ func (s *system) query(ordinal int) (*card, error) {
 			MaxAllocation:    int64(memory),
 			ComputeUnits:     ask(cu.DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 		},
+	}
+	c.info.Card = driver.Card{
+		UUID: uuid,
+		PCI:  driver.PCIAddress(ask(cu.DEVICE_ATTRIBUTE_PCI_DOMAIN_ID), ask(cu.DEVICE_ATTRIBUTE_PCI_BUS_ID), ask(cu.DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
 	}
 	unified := ask(cu.DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING) != 0
 	if err != nil {

@@ -1,6 +1,7 @@
 package metal
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -45,6 +46,8 @@ func inspect(m *mtl.API, handle objc.ID) (adapter, error) {
 	a.unified = isTrue(ask.HasUnifiedMemory.Send(handle))
 	a.apple = isTrue(ask.SupportsFamily.Send(handle, mtl.GPUFamilyApple7))
 	a.info.Driver, a.info.Memory, a.info.Kind = systemVersion(m), int64(ask.WorkingSet.Send(handle)), driver.Hardware
+	// Metal has no UUID or bus address. MoltenVK gives this number as the LUID.
+	binary.BigEndian.PutUint64(a.info.Card.LUID[:], uint64(ask.RegistryID.Send(handle)))
 	if m.StandIn {
 		a.info.Kind = driver.Emulated
 	}

@@ -41,6 +41,7 @@ func (s *system) query(ordinal int) (*card, error) {
 		Name:   cmp.Or(dynlib.GoString(&p.Name[0]), c.processor()), // A card newer than libdrm's list has no name.
 		Driver: fmt.Sprintf("HIP %v, %s", s.version, c.target),
 		Kind:   s.kind, Memory: int64(p.TotalGlobalMem),
+		Card: driver.Card{UUID: p.Uuid, PCI: driver.PCIAddress(int(p.PciDomainID), int(p.PciBusID), int(p.PciDeviceID))},
 		Capabilities: driver.Capabilities{
 			HostFallback: true, I64: true, F64: true, Storage8: true, Storage16: true, FloatAtomics: true,
 			SubgroupSize:     int(p.WarpSize),

@@ -17,6 +17,8 @@ type adapter struct {
 
 	properties    vk.PhysicalDeviceProperties
 	driver        vk.PhysicalDeviceDriverProperties
+	ids           vk.PhysicalDeviceIDProperties
+	bus           vk.PhysicalDevicePCIBusInfoPropertiesEXT
 	subgroup      vk.PhysicalDeviceSubgroupProperties
 	subgroupSizes vk.PhysicalDeviceSubgroupSizeControlProperties
 	floats        vk.PhysicalDeviceFloatControlsProperties
@@ -50,6 +52,7 @@ func (in *instance) query(handle vk.PhysicalDevice) *adapter {
 	properties := vk.PhysicalDeviceProperties2{SType: vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2}
 	features := vk.PhysicalDeviceFeatures2{SType: vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2}
 	vk.Chain(&properties.PNext, &a.driver, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES)
+	vk.Chain(&properties.PNext, &a.ids, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES)
 	vk.Chain(&properties.PNext, &a.subgroup, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES)
 	vk.Chain(&properties.PNext, &a.floats, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES)
 	vk.Chain(&properties.PNext, &a.allocations, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
@@ -64,6 +67,9 @@ func (in *instance) query(handle vk.PhysicalDevice) *adapter {
 	}
 	if a.extensions[vk.EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME] {
 		vk.Chain(&features.PNext, &a.atomicFloat, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT)
+	}
+	if a.extensions[vk.EXT_PCI_BUS_INFO_EXTENSION_NAME] {
+		vk.Chain(&properties.PNext, &a.bus, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT)
 	}
 	if a.extensions[vk.NV_SHADER_SM_BUILTINS_EXTENSION_NAME] {
 		vk.Chain(&properties.PNext, &a.coresNV, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV)

@@ -29,7 +29,19 @@ func (a *adapter) info() driver.Info {
 		Kind:         kind,
 		Memory:       int64(total),
 		Capabilities: a.capabilities(),
+		Card:         a.card(),
 	}
+}
+
+func (a *adapter) card() driver.Card {
+	c := driver.Card{UUID: a.ids.DeviceUUID}
+	if a.ids.DeviceLUIDValid != 0 {
+		c.LUID = a.ids.DeviceLUID
+	}
+	if a.extensions[vk.EXT_PCI_BUS_INFO_EXTENSION_NAME] {
+		c.PCI = driver.PCIAddress(int(a.bus.PciDomain), int(a.bus.PciBus), int(a.bus.PciDevice))
+	}
+	return c
 }
 
 func (a *adapter) capabilities() driver.Capabilities {

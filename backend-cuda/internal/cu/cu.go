@@ -18,6 +18,7 @@ type API struct {
 	DeviceGetCount          dynlib.Func
 	DeviceGet               dynlib.Func
 	DeviceGetName           dynlib.Func
+	DeviceGetUuid           dynlib.Func `c:"cuDeviceGetUuid_v2"`
 	DeviceGetAttribute      dynlib.Func
 	DeviceTotalMem          dynlib.Func `c:"cuDeviceTotalMem_v2"`
 	DevicePrimaryCtxRetain  dynlib.Func
@@ -104,7 +105,10 @@ const (
 	DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8
 	DEVICE_ATTRIBUTE_WARP_SIZE                   = 10
 	DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT        = 16
+	DEVICE_ATTRIBUTE_PCI_BUS_ID                  = 33
+	DEVICE_ATTRIBUTE_PCI_DEVICE_ID               = 34
 	DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING          = 41
+	DEVICE_ATTRIBUTE_PCI_DOMAIN_ID               = 50
 	DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR    = 75
 	DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR    = 76
 )

@@ -63,7 +63,8 @@ type (
 type Properties struct { // C: hipDeviceProp_tR0600
 	_                   structs.HostLayout
 	Name                [256]byte
-	_                   [32]byte
+	Uuid                [16]byte
+	_                   [16]byte
 	TotalGlobalMem      uintptr
 	SharedMemPerBlock   uintptr
 	_                   int32
@@ -74,7 +75,11 @@ type Properties struct { // C: hipDeviceProp_tR0600
 	MaxGridSize         [3]int32
 	_                   [40]byte
 	MultiProcessorCount int32
-	_                   [768]byte
+	_                   [192]byte
+	PciBusID            int32
+	PciDeviceID         int32
+	PciDomainID         int32
+	_                   [564]byte
 	GcnArchName         [256]byte
 	_                   [56]byte
 }

@@ -71,6 +71,27 @@ type PhysicalDeviceDriverProperties struct {
 	_          [4]byte
 }
 
+type PhysicalDeviceIDProperties struct {
+	_               structs.HostLayout
+	SType           uint32
+	PNext           unsafe.Pointer
+	DeviceUUID      [16]byte
+	_               [16]byte
+	DeviceLUID      [8]byte
+	_               uint32
+	DeviceLUIDValid Bool32
+}
+
+type PhysicalDevicePCIBusInfoPropertiesEXT struct {
+	_         structs.HostLayout
+	SType     uint32
+	PNext     unsafe.Pointer
+	PciDomain uint32
+	PciBus    uint32
+	PciDevice uint32
+	_         uint32
+}
+
 type PhysicalDeviceSubgroupProperties struct {
 	_                   structs.HostLayout
 	SType               uint32

@@ -74,6 +74,12 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice d) {
 	return snprintf(name, size, "CUDA stand-in %d", d - first_device), CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice d) {
+	Lock lock;
+	STANDIN_REQUIRE(is_device(d), CUDA_ERROR_INVALID_DEVICE);
+	return snprintf(uuid->bytes, sizeof uuid->bytes, "stand-in card %c", '0' + d - first_device), CUDA_SUCCESS;
+}
+
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice d) {
 	Lock lock;
 	STANDIN_REQUIRE(is_device(d), CUDA_ERROR_INVALID_DEVICE);
@@ -93,6 +99,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 	    {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
 	    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10},
 	    {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+	    {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 1},
+	    {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, 0x40 + d - first_device},
+	    {CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 3},
 	    {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
 	    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, setting("multiprocessors", 8)},
 	    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, compute_capability() / 10},

@@ -64,6 +64,8 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* p, int ordinal) {
 	*p = {};
 	snprintf(p->name, sizeof p->name, "ROCm stand-in %d", ordinal);
 	snprintf(p->gcnArchName, sizeof p->gcnArchName, "%s", target_of(processor_of(ordinal)).c_str());
+	snprintf(p->uuid.bytes, sizeof p->uuid.bytes, "stand-in card %c", '0' + ordinal);
+	p->pciDomainID = 1, p->pciBusID = 0x40 + ordinal, p->pciDeviceID = 3;
 	p->totalGlobalMem = device(ordinal).capacity();
 	p->sharedMemPerBlock = 64 << 10;
 	p->warpSize = setting("wavefront", wavefront_of(processor_of(ordinal)));
