@@ -28,6 +28,7 @@ require (
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/onnx v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
@@ -48,3 +49,5 @@ replace (
 	github.com/ingot/ingot/qualification => ../../qualification
 	github.com/ingot/ingot/tensor => ../../tensor
 )
+
+replace github.com/ingot/ingot/onnx => ../../onnx

@@ -20,9 +20,9 @@ import (
 
 // A qualifier is one call of ingot qualify.
 type qualifier struct {
-	device, pattern, out, folder, label string
-	workloads                           []string // Names and files.
-	full, inProcess                     bool
+	device, pattern, out, folder, label, cases string
+	workloads                                  []string // Names and files.
+	full, inProcess                            bool
 
 	// selectors has the flags that select each chosen workload, by its name.
 	selectors map[string]string
@@ -36,6 +36,7 @@ func qualifyCommand() *cobra.Command {
 		Long:  "Check this binary's answers on each device, and write receipts.\n\nThe built-in workloads are contract, operations, transfers, decode, soak, concurrency and roofline.",
 		Example: `  ingot qualify --device vulkan:0 --out receipt.json
   ingot qualify --case 'Matmul/*f16' --full
+  ingot qualify --device cpu --cases onnx-node
   ingot qualify --workload contract --workload floors.toml --label linux-a100`,
 		Args: cobra.NoArgs,
 		RunE: work(func(c *cobra.Command, _ []string) error { return q.run(c) }),
@@ -43,6 +44,7 @@ func qualifyCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&q.device, "device", "", "cpu, vulkan:0 and so on, or auto (default every device found)")
 	flags.StringArrayVar(&q.workloads, "workload", nil, "the `name` of a workload, or a file that declares one; may be repeated (default all that are built in)")
+	flags.StringVar(&q.cases, "cases", "", "run the golden cases of ONNX operators under this `folder`, in place of the built-in workloads")
 	flags.StringVar(&q.pattern, "case", "", "only the cases whose names begin like this `pattern`, such as Softmax or '*/f16'")
 	flags.BoolVar(&q.full, "full", false, "run the whole cross product of dtypes, samples and layouts, not a covering sample")
 	flags.StringVar(&q.out, "out", "", "write the receipt to this `file`; with several devices, each but the first adds its name to it")
@@ -53,6 +55,9 @@ func qualifyCommand() *cobra.Command {
 }
 
 func (q *qualifier) run(c *cobra.Command) error {
+	if c.Flags().Changed("cases") && q.cases == "" {
+		return wrongCallf("--cases is empty; name a folder")
+	}
 	chosen, err := q.choose()
 	if err != nil {
 		return err
@@ -90,7 +95,24 @@ func (q *qualifier) run(c *cobra.Command) error {
 			break
 		}
 	}
-	return errors.Join(append(problems, receipt.Print(c.OutOrStdout(), receipts...))...)
+	problems = append(problems, receipt.Print(c.OutOrStdout(), receipts...))
+	if q.cases != "" && len(receipts) > 0 {
+		problems = append(problems, printCounts(c.OutOrStdout(), receipts))
+	}
+	return errors.Join(problems...)
+}
+
+// printCounts adds up the cases of every device in one line, for scripts to read.
+func printCounts(w io.Writer, receipts []*qualification.Receipt) error {
+	var passed, failed, unsupported int
+	for _, r := range receipts {
+		for _, workload := range r.Workloads {
+			s := workload.Summary()
+			passed, failed, unsupported = passed+s.Cases-s.Failed, failed+s.Failed-s.Unsupported, unsupported+s.Unsupported
+		}
+	}
+	_, err := fmt.Fprintf(w, "\n%d passed, %d failed, %d unsupported\n", passed, failed, unsupported)
+	return err
 }
 
 // rerun returns the command that runs one case.
@@ -153,7 +175,7 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 		if err := os.MkdirAll(q.folder, 0o777); err != nil {
 			return err
 		}
-		if len(q.workloads) > 0 || q.pattern != "" {
+		if len(q.workloads) > 0 || q.pattern != "" || q.cases != "" {
 			device += "-partial" // Running one case again must not replace the whole receipt.
 		}
 		path = filepath.Join(q.folder, device+".json")

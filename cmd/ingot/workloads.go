@@ -10,6 +10,7 @@ import (
 	"github.com/ingot/ingot/qualification/concurrency"
 	"github.com/ingot/ingot/qualification/contract"
 	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/roofline"
 	"github.com/ingot/ingot/qualification/soak"
@@ -25,7 +26,7 @@ func builtIn() []qualification.Workload {
 }
 
 // suites returns all that a child may be asked for. One that needs an argument belongs here, and not in builtIn.
-func suites() []qualification.Workload { return builtIn() }
+func suites() []qualification.Workload { return append(builtIn(), golden.Workload("")) }
 
 // choose returns the workloads that the flags ask for.
 func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
@@ -35,7 +36,7 @@ func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
 		names = append(names, w.Name)
 	}
 	asked := q.workloads
-	if len(asked) == 0 {
+	if len(asked) == 0 && q.cases == "" {
 		asked = names
 	}
 	q.selectors = map[string]string{}
@@ -51,6 +52,13 @@ func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
 			word = qualification.Quote(word)
 		}
 		chosen, q.selectors[w.Name] = append(chosen, w), "--workload "+word
+	}
+	if q.cases != "" {
+		w := golden.Workload(q.cases)
+		if _, err := w.Generate(qualification.Settings{Argument: q.cases}); err != nil {
+			return nil, wrongCallf("--cases: %w", err)
+		}
+		chosen, q.selectors[w.Name] = append(chosen, w), "--cases "+qualification.Quote(q.cases)
 	}
 	return chosen, nil
 }

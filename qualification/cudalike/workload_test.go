@@ -3,11 +3,13 @@ package cudalike
 import (
 	"testing"
 
+	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/irtest"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/contract"
 	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/standin"
@@ -48,6 +50,14 @@ func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
 			}
 			compileWithNVRTC(t, built.Sources)
 		})
+	}
+}
+
+func TestONNXsCasesPassOnCUDA(t *testing.T) {
+	cases, r := golden.Workload(testenv.Data(t, "onnx-node")), nvidia.rig(t)
+	r.libraries.blas = "off"
+	if outcome := testdevice.Pass(t, register(t, r.driver(), gpu.Options{}), cases, testdevice.Options(t, "Gather*")); outcome.Fallbacks != 0 {
+		t.Errorf("%d operations fell back", outcome.Fallbacks)
 	}
 }
 

@@ -1,0 +1,70 @@
+package onnx
+
+import (
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+)
+
+var activations = family{
+	"Relu":        unary(6, (*call).Relu),
+	"Sigmoid":     unary(6, (*call).Sigmoid),
+	"HardSwish":   unary(14, (*call).Hardswish),
+	"Mish":        unary(18, (*call).Mish),
+	"Softplus":    unary(1, softplus),
+	"Softsign":    unary(1, (*call).Softsign),
+	"PRelu":       binary(7, prelu),
+	"Elu":         {since: 6, inputs: "X", attributes: defaults{"alpha": 1.0}, run: func(c *call) *tensor.Tensor { return c.Elu(c.in[0], c.float("alpha")) }},
+	"LeakyRelu":   {since: 6, inputs: "X", attributes: defaults{"alpha": stored(0.01)}, run: func(c *call) *tensor.Tensor { return c.LeakyRelu(c.in[0], c.float("alpha")) }},
+	"Selu":        {since: 6, inputs: "X", attributes: defaults{"alpha": stored(1.6732632), "gamma": stored(1.050701)}, run: selu},
+	"HardSigmoid": {since: 6, inputs: "X", attributes: defaults{"alpha": stored(0.2), "beta": 0.5}, run: hardSigmoid},
+	"Swish":       {since: 24, inputs: "X", attributes: defaults{"alpha": 1.0}, run: swish},
+	"Gelu":        {since: 20, inputs: "X", attributes: defaults{"approximate": oneOf{"none", "tanh"}}, run: gelu},
+	"Softmax":     alongAxis((*call).Softmax),
+	"LogSoftmax":  alongAxis((*call).LogSoftmax),
+}
+
+// stored rounds a default as the specification stores it.
+func stored(value float32) float64 { return float64(value) }
+
+func alongAxis(f func(*call, *tensor.Tensor, int) *tensor.Tensor) operator {
+	return operator{since: 13, inputs: "input", attributes: defaults{"axis": -1}, run: func(c *call) *tensor.Tensor { return f(c, c.in[0], c.int("axis")) }}
+}
+
+// softplus has no threshold in ONNX. Above 40 the result is x even in F64.
+func softplus(c *call, x *tensor.Tensor) *tensor.Tensor {
+	return c.SoftplusWith(x, ops.SoftplusOptions{Threshold: 40})
+}
+
+// prelu broadcasts its slope from the right, where PyTorch's takes a vector to be by channel.
+func prelu(c *call, x, slope *tensor.Tensor) *tensor.Tensor {
+	slope = c.Expand(slope, x.Shape()...)
+	if x.DType().IsFloat() && x.Rank() > 1 {
+		return c.PRelu(x, slope)
+	}
+	return c.Where(c.LtScalar(x, 0), c.Mul(x, slope), x)
+}
+
+func selu(c *call) *tensor.Tensor {
+	x := c.widened(c.in[0])
+	return c.Cast(c.MulScalar(c.Elu(x, c.float("alpha")), c.float("gamma")), c.in[0].DType())
+}
+
+func hardSigmoid(c *call) *tensor.Tensor {
+	x := c.widened(c.typed(0, ops.Floats, "floats"))
+	return c.Cast(c.Clamp(c.AddScalar(c.MulScalar(x, c.float("alpha")), c.float("beta")), 0, 1), c.in[0].DType())
+}
+
+func swish(c *call) *tensor.Tensor {
+	if c.float("alpha") == 1 {
+		return c.Silu(c.in[0])
+	}
+	x := c.widened(c.in[0])
+	return c.Cast(c.Mul(x, c.Sigmoid(c.MulScalar(x, c.float("alpha")))), c.in[0].DType())
+}
+
+func gelu(c *call) *tensor.Tensor {
+	if c.text("approximate") == "tanh" {
+		return c.GeluTanh(c.in[0])
+	}
+	return c.Gelu(c.in[0])
+}

@@ -1,0 +1,129 @@
+package onnx
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// NewestOpset is the last version of ONNX's default operator set that this package knows.
+const NewestOpset = 26
+
+// ErrUnsupported matches the error for an operator, opset, attribute or dtype
+// that is not implemented, as opposed to a node that is malformed.
+var ErrUnsupported = errors.New("not implemented")
+
+// A Node is one use of an operator.
+type Node struct {
+	Op         string
+	Opset      int
+	Attributes Attributes
+	// Outputs is how many of the operator's outputs are wanted, from the first on; 0 means 1.
+	Outputs int
+}
+
+// Operators returns the names of the operators that are implemented, sorted.
+func Operators() []string { return slices.Sorted(maps.Keys(operators)) }
+
+// Check returns what is wrong with n, as far as that shows without its inputs.
+func (n Node) Check() error {
+	_, err := n.resolve()
+	return err
+}
+
+// Run applies n to inputs, among which nil is an optional one left out, and
+// returns n.Outputs tensors that s owns. They may be views of the inputs. An
+// error ends the scope.
+func (n Node) Run(s *ops.Scope, inputs ...*tensor.Tensor) []*tensor.Tensor {
+	c, err := n.resolve()
+	s.Check(err)
+	c.Scope = s
+	c.bind(inputs)
+	outputs := append(list{c.operator.run(c)}, c.more...)[:c.node.Outputs]
+	for i, y := range outputs {
+		if slices.Contains(inputs, y) {
+			outputs[i] = s.Own(y.Share())
+		}
+	}
+	return outputs
+}
+
+// resolve returns a call of n that has yet to get its scope and inputs.
+func (n Node) resolve() (*call, error) {
+	op, known := operators[n.Op]
+	switch {
+	case !known:
+		return nil, named("Node", unsupported("there is no operator %.80q", n.Op).Check("onnx.Operators lists those that there are"))
+	case n.Opset < op.since || n.Opset > NewestOpset:
+		return nil, named(n.Op, unsupported("opset %d is not among %d to %d", n.Opset, op.since, NewestOpset).Check("export the model for one of those"))
+	case n.Outputs < 0 || n.Outputs > max(op.outputs, 1):
+		return nil, named(n.Op, malformed("%d outputs are asked for", n.Outputs).Check("ask for at most %d", max(op.outputs, 1)))
+	}
+	settled, err := n.Attributes.settle(op.attributes)
+	if err != nil {
+		return nil, named(n.Op, err)
+	}
+	n.Outputs = max(n.Outputs, 1)
+	return &call{node: n, operator: op, settled: settled}, nil
+}
+
+func named(op string, err *tensor.Error) error { return driver.InOp("onnx."+op, err) }
+
+func malformed(format string, args ...any) *tensor.Error {
+	return driver.Errorf(tensor.ErrValue, format, args...)
+}
+
+func unsupported(format string, args ...any) *tensor.Error {
+	return driver.Errorf(tensor.ErrCapability, format, args...).Because(ErrUnsupported)
+}
+
+// An operator is a row of the table of its family.
+type operator struct {
+	since int // The first opset in which it has this meaning.
+	// inputs names them as the specification does. "B?" is optional, and "data..." is one or more.
+	inputs     string
+	outputs    int // The most that it has; 0 means 1.
+	attributes defaults
+	// run returns the first output, and gives any others to [call.also].
+	run func(*call) *tensor.Tensor
+}
+
+type (
+	family map[string]operator
+	list   = []*tensor.Tensor
+)
+
+var operators = func() family {
+	all := family{}
+	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers} {
+		maps.Copy(all, f)
+	}
+	return all
+}()
+
+// bind checks inputs against the operator's, and gives c a place for each of those.
+func (c *call) bind(inputs list) {
+	c.names = strings.Fields(c.operator.inputs)
+	if last := c.names[len(c.names)-1]; strings.HasSuffix(last, "...") {
+		c.names = slices.Repeat([]string{last}, max(len(inputs), 1))
+	}
+	if len(inputs) > len(c.names) {
+		c.fail(malformed("there are %d inputs", len(inputs)).Check("give %s", c.operator.inputs))
+	}
+	c.in = make(list, len(c.names))
+	copy(c.in, inputs)
+	for i, name := range c.names {
+		c.names[i] = strings.TrimRight(name, "?.")
+		switch {
+		case c.in[i] != nil:
+			c.Check(driver.InOp("onnx."+c.node.Op, c.in[i].Err()))
+		case !strings.HasSuffix(name, "?"):
+			c.fail(malformed("input %d, %s, is missing", i, c.names[i]).Check("give %s", c.operator.inputs))
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+)
+
+// Statistics are taken in F32 or wider whatever the stash_type, which so decides only the dtype of those that are outputs.
+var norms = family{
+	"LayerNormalization":    {since: 17, inputs: "X Scale B?", outputs: 3, attributes: defaults{"axis": -1, "epsilon": epsilon, "stash_type": stash}, run: layerNorm},
+	"RMSNormalization":      {since: 23, inputs: "X scale", attributes: defaults{"axis": -1, "epsilon": epsilon, "stash_type": stash}, run: rmsNorm},
+	"GroupNormalization":    {since: 18, inputs: "X scale bias", attributes: defaults{"num_groups": required{0}, "epsilon": epsilon, "stash_type": stash}, run: groupNorm},
+	"InstanceNormalization": {since: 6, inputs: "input scale B", attributes: defaults{"epsilon": epsilon}, run: instanceNorm},
+	"BatchNormalization": {
+		since: 9, inputs: "X scale B input_mean input_var", outputs: 5,
+		attributes: defaults{"epsilon": epsilon, "momentum": stored(0.9), "training_mode": false}, run: batchNorm,
+	},
+}
+
+const (
+	epsilon = float64(float32(1e-5))
+	stash   = typeCode(tensor.F32)
+)
+
+func layerNorm(c *call) *tensor.Tensor {
+	x := c.in[0]
+	axis := c.axis(c.int("axis"), x.Rank())
+	y := c.LayerNormFrom(x, axis, c.in[1], c.in[2], c.float("epsilon"))
+	if c.wants(1) {
+		variance, mean := c.VarMean(c.widened(x), ops.Over(span(axis, x.Rank())...).KeepDims(), 0)
+		c.also(c.castAll(c.dtype("stash_type"), mean, c.Rsqrt(c.AddScalar(variance, c.float("epsilon"))))...)
+	}
+	return y
+}
+
+// rmsNorm has the dtype of its scale.
+func rmsNorm(c *call) *tensor.Tensor {
+	x, scale := c.typed(0, ops.Floats, "floats"), c.typed(1, ops.Floats, "floats")
+	d := common(x, scale)
+	return c.Cast(c.RMSNormFrom(c.Cast(x, d), c.int("axis"), c.Cast(scale, d), c.float("epsilon")), scale.DType())
+}
+
+func groupNorm(c *call) *tensor.Tensor {
+	x, scale, bias, groups := c.in[0], c.in[1], c.in[2], c.int("num_groups")
+	c.require(groups > 0, "num_groups is %d", groups)
+	if c.node.Opset < 21 { // The scale and the bias are by group, and not yet by channel.
+		scale, bias = c.RepeatInterleave(scale, x.Dim(1)/groups, 0), c.RepeatInterleave(bias, x.Dim(1)/groups, 0)
+	}
+	return c.GroupNorm(x, groups, scale, bias, c.float("epsilon"))
+}
+
+func instanceNorm(c *call) *tensor.Tensor {
+	return c.InstanceNorm(c.in[0], c.in[1], c.in[2], c.float("epsilon"))
+}
+
+// batchNorm in training keeps the population's variance, and its momentum weighs the old value. PyTorch's does neither.
+func batchNorm(c *call) *tensor.Tensor {
+	training := c.flag("training_mode")
+	if c.wants(1) && c.node.Opset < 14 {
+		c.fail(unsupported("the outputs for training are those of opset 14 and later").Check("export the model for one of those"))
+	}
+	c.require(!c.wants(1) || training && !c.wants(3), "%d outputs are asked for, where training_mode has 3 and otherwise there is 1", c.node.Outputs)
+	d := common(c.typed(0, ops.Floats, "floats"), c.in[1], c.in[2], c.in[3], c.in[4])
+	if training {
+		d = d.Compute()
+	}
+	in := c.castAll(d, c.in...)
+	x, scale, bias, mean, variance := in[0], in[1], in[2], in[3], in[4]
+	if x.Rank() == 1 {
+		x = c.Unsqueeze(x, 1) // One channel.
+	}
+	if training {
+		variance, mean = c.VarMean(x, ops.Over(append(span(2, x.Rank()), 0)...), 0)
+		for i, current := range (list{mean, variance}) {
+			old := in[3+i]
+			c.require(slices.Equal(old.Shape(), current.Shape()), "%s is %v for %d channels", c.names[3+i], old.Shape(), x.Dim(1))
+			c.also(c.Cast(c.LerpScalar(current, old, c.float("momentum")), c.in[3+i].DType()))
+		}
+	}
+	y := c.BatchNorm(x, mean, variance, scale, bias, c.float("epsilon"))
+	return c.Cast(c.Reshape(y, in[0].Shape()...), c.in[0].DType())
+}
