@@ -39,7 +39,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(devicesCommand(), qualifyCommand(), tokenizeCommand(), generateCommand())
+	root.AddCommand(devicesCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

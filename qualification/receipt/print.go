@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
+	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -37,7 +37,7 @@ func Print(w io.Writer, receipts ...*Receipt) error {
 				}
 			}
 		}
-		notes = append(notes, r.caveats()...)
+		notes = append(notes, r.Caveats()...)
 	}
 	if speeds.Len() > 0 {
 		rows += "\nDEVICE\tCASE\tMEDIAN SPEED\n" + speeds.String()
@@ -50,16 +50,8 @@ func Print(w io.Writer, receipts ...*Receipt) error {
 	if len(notes) > 0 {
 		fmt.Fprintf(&out, "\n%s\n", strings.Join(notes, "\n"))
 	}
-	_, err := io.WriteString(w, strings.Map(printable, out.String()))
+	_, err := io.WriteString(w, plaintext.Lines(out.String()))
 	return err
-}
-
-// printable keeps a driver's text from steering the terminal.
-func printable(c rune) rune {
-	if unicode.IsControl(c) && c != '\n' && c != '\t' {
-		return unicode.ReplacementChar
-	}
-	return c
 }
 
 func printFailures(w io.Writer, device string, s Summary, problems []string) {
@@ -79,7 +71,8 @@ func printFailures(w io.Writer, device string, s Summary, problems []string) {
 	}
 }
 
-func (r *Receipt) caveats() (notes []string) {
+// Caveats returns, as sentences, what about the device and the run limits the receipt's worth as evidence.
+func (r *Receipt) Caveats() (notes []string) {
 	d := r.Device
 	if d.Kind == driver.Software || d.Kind == driver.Emulated {
 		notes = append(notes, fmt.Sprintf("%s is %s (%s), so its result is not proof for any GPU.", d.ID, d.Kind, d.Name))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
+	"regexp"
 
 	"github.com/ingot/ingot/internal/textfile"
 )
@@ -38,8 +40,9 @@ func ReadFile(path string) (*Receipt, error) {
 }
 
 // Read returns a receipt that is whole, matches its digest, and states the
-// verdicts that its contents give. It may be a failing one. Only white space,
-// the text's encoding and the signatures may differ from what was written.
+// verdicts that its contents give. It may be a failing one. Only what a
+// formatter changes (white space, the order of keys, the spelling of numbers and
+// text, the encoding) and the signatures may differ from what was written.
 func Read(from io.Reader) (*Receipt, error) {
 	text, err := io.ReadAll(io.LimitReader(from, maxBytes+1))
 	if err != nil {
@@ -48,7 +51,7 @@ func Read(from io.Reader) (*Receipt, error) {
 	if len(text) > maxBytes || bytes.Count(text, []byte("{")) > maxObjects {
 		return nil, fmt.Errorf("%w: it is over the limit of %d MiB or %d cases", ErrNotReceipt, maxBytes>>20, maxObjects)
 	}
-	text = bytes.TrimPrefix(textfile.FromUTF16(text), []byte("\ufeff"))
+	text = toUTF8(text)
 	if err := checkHeader(text); err != nil {
 		return nil, err
 	}
@@ -61,6 +64,22 @@ func Read(from io.Reader) (*Receipt, error) {
 	}
 	return r, nil
 }
+
+func toUTF8(text []byte) []byte {
+	return bytes.TrimPrefix(textfile.FromUTF16(text), []byte("\ufeff"))
+}
+
+// Resembles reports whether a file is meant as a receipt, of any version, whole or not.
+func Resembles(file []byte) bool {
+	text := toUTF8(file)
+	if !bytes.Contains(text, []byte(Format)) {
+		return false
+	}
+	err := checkHeader(text)
+	return err == nil || errors.Is(err, ErrVersion) || opening.Match(text)
+}
+
+var opening = regexp.MustCompile(`^\s*\{\s*"format"\s*:\s*"` + Format + `"`)
 
 func checkHeader(text []byte) error {
 	if what, next := textfile.Placeholder(text); what != "" {
@@ -88,7 +107,7 @@ func (r *Receipt) checkContents(text []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := sameTokens(text, written); err != nil {
+	if err := sameTokens(text, written); err != nil && !reordered(text, written) {
 		return err
 	}
 	if digest, _ := r.digest(); digest != r.Digest {
@@ -118,6 +137,22 @@ func sameTokens(text, want []byte) error {
 		}
 		if err != nil {
 			return nil // Both have ended.
+		}
+	}
+}
+
+// reordered reports whether two texts differ only in the order of their keys.
+// Decoding drops a repeated key, which the count of tokens does not.
+func reordered(text, want []byte) bool {
+	var a, b any
+	return json.Unmarshal(text, &a) == nil && json.Unmarshal(want, &b) == nil &&
+		reflect.DeepEqual(a, b) && countTokens(text) == countTokens(want)
+}
+
+func countTokens(text []byte) (n int) {
+	for d := json.NewDecoder(bytes.NewReader(text)); ; n++ {
+		if _, err := d.Token(); err != nil {
+			return n
 		}
 	}
 }

@@ -4,8 +4,11 @@
 //
 // [Read] refuses a file that was cut short or edited. [Receipt.Verdict]
 // recomputes the verdict from the rules and measurements in the file, trusting
-// no status that says "pass". Anyone can recompute a digest, so only a
-// [Signature] shows who stands behind a receipt.
+// no status that says "pass". [Receipt.Verify] asks all else that makes it
+// evidence. Anyone can recompute a digest, so only a [Signature] shows who
+// stands behind a receipt.
+//
+// The packages below this one compare receipts, gate a release, and write reports.
 package receipt
 
 import (

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -51,16 +50,21 @@ func Digest(checkout fs.FS) (string, error) {
 		if err != nil || isProduct(name, data) {
 			return err
 		}
-		if !bytes.Contains(data, []byte{0}) {
-			data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-		}
-		fmt.Fprintf(sum, "%q %x\n", name, sha256.Sum256(data))
+		fmt.Fprintf(sum, "%q %x\n", name, sha256.Sum256(withLineFeeds(data)))
 		return nil
 	})
 	if err != nil {
 		return "", fmt.Errorf("source: %w", err)
 	}
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
+}
+
+// withLineFeeds returns text with the line endings that git stores, and binary data as it is.
+func withLineFeeds(data []byte) []byte {
+	if bytes.Contains(data, []byte{0}) {
+		return data
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 }
 
 func ignored(name string, isFolder, rootIsModule bool) bool {
@@ -79,7 +83,7 @@ func ignored(name string, isFolder, rootIsModule bool) bool {
 func isProduct(name string, data []byte) bool {
 	switch path.Ext(name) {
 	case ".json":
-		return regexp.MustCompile(`^\s*\{\s*"format":\s*"` + receipt.Format + `"`).Match(data)
+		return receipt.Resembles(data)
 	case "":
 		const elf, machO = "\x7fELF", "\xcf\xfa\xed\xfe"
 		return bytes.HasPrefix(data, []byte(elf)) || bytes.HasPrefix(data, []byte(machO))

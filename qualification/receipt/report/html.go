@@ -1,0 +1,32 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"sync"
+
+	"github.com/ingot/ingot/internal/plaintext"
+)
+
+//go:embed page.html
+var pageText string
+
+// page escapes for HTML by itself. Text from a receipt also goes through line or lines, for its control characters.
+var page = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"line":    func(text any) string { return plaintext.Line(fmt.Sprint(text)) },
+		"lines":   plaintext.Lines,
+		"number":  number,
+		"figure":  figure,
+		"percent": percent,
+		"px":      func(x float64) string { return fmt.Sprintf("%.1f", x) },
+	}).Parse(pageText))
+})
+
+// HTML writes one page, with plots of the errors and of each hardware device's
+// roofline. It has no script, fetches nothing, and follows the reader's light or dark theme.
+func (report *Report) HTML(w io.Writer) error { return page().Execute(w, &report.matrix) }
+
+func percent(share float64) string { return figure(100*share) + "%" }
