@@ -92,7 +92,7 @@ func attend(c *call) *tensor.Tensor {
 	}
 	if c.in[6] != nil {
 		c.require(slices.Equal(c.in[6].Shape(), a.q.Shape()[:1]), "nonpad_kv_seqlen is %v for a batch of %d", c.in[6].Shape(), a.q.Dim(0))
-		a.lengths = c.Clamp(c.CastSaturating(c.in[6], tensor.I32), 0, a.k.Dim(2))
+		a.lengths = c.Clamp(c.Cast(c.typed(6, ops.Integers, "integers"), tensor.I32), 0, a.k.Dim(2))
 	}
 	// The fused operation stores no scores, reads a scale of 0 as the default, and caps before it adds a mask.
 	stepwise := c.wants(3) || a.scale == 0 || a.cap != 0 && c.in[3] != nil && c.in[3].DType() != tensor.Bool
