@@ -16,19 +16,24 @@ var (
 
 // A job is a loop that workers may join.
 type job struct {
-	cursor atomic.Int64 // The first index not yet claimed.
-	_      [120]byte    // Keeps the cursor off the lines that waiting threads poll.
-
 	state    atomic.Int64 // The count of workers inside, and the flags below.
 	limit    atomic.Int64 // Only workers numbered below this may join.
 	bit      uint64
 	ctx      context.Context
 	n, grain int
 	task     task
+	shares   []share     // One for each thread that was asked.
 	stopped  atomic.Bool // A chunk was skipped because ctx was done.
 	panicked atomic.Pointer[any]
 	left     chan struct{} // The last worker out tells a sleeping caller.
 	_        [128]byte
+}
+
+// A share is a run of chunks.
+type share struct {
+	next atomic.Int64 // The first index not yet claimed.
+	end  int
+	_    [112]byte // Keeps each cursor on lines of its own.
 }
 
 const (
@@ -60,7 +65,7 @@ func reserve() (j *job, helpers int) {
 
 func (j *job) run(ctx context.Context, n, grain int, t task, s *Scratch, helpers int) (err error) {
 	j.ctx, j.n, j.grain, j.task = ctx, n, grain, t
-	j.cursor.Store(0)
+	j.divide(1 + helpers)
 	j.state.Store(admitting)
 	offered.Or(j.bit)
 	wake(helpers)
@@ -77,29 +82,56 @@ func (j *job) run(ctx context.Context, n, grain int, t task, s *Scratch, helpers
 			panic(*panicked)
 		}
 	}()
-	j.work(s)
+	j.work(s, 0)
 	return nil
 }
 
-// work runs chunks until none is left.
-func (j *job) work(s *Scratch) {
-	for {
-		lo := int(j.cursor.Add(int64(j.grain))) - j.grain
-		if lo >= j.n {
-			return
+// divide deals the chunks into so many shares.
+func (j *job) divide(count int) {
+	if cap(j.shares) < count {
+		j.shares = make([]share, count)
+	}
+	j.shares = j.shares[:count]
+	chunks, start := (j.n-1)/j.grain+1, 0
+	for i := range j.shares {
+		size := (chunks + count - 1 - i) / count * j.grain
+		j.shares[i].next.Store(int64(start))
+		start += min(size, j.n-start)
+		j.shares[i].end = start
+	}
+}
+
+// work runs chunks until none is left, starting with the share of a seat. The caller's is 0.
+func (j *job) work(s *Scratch, seat int) {
+	for i := range j.shares {
+		share := &j.shares[(seat+i)%len(j.shares)]
+		for int(share.next.Load()) < share.end {
+			lo := int(share.next.Add(int64(j.grain))) - j.grain
+			if lo >= share.end {
+				break
+			}
+			if j.ctx.Err() != nil {
+				j.stopped.Store(true)
+				return
+			}
+			j.task.run(s, lo, min(lo+j.grain, share.end))
 		}
-		if j.ctx.Err() != nil {
-			j.stopped.Store(true)
-			return
+	}
+}
+
+// abandon leaves no chunk to be claimed.
+func (j *job) abandon() {
+	for i := range j.shares {
+		if share := &j.shares[i]; int(share.next.Load()) < share.end {
+			share.next.Store(int64(share.end))
 		}
-		j.task.run(s, lo, min(lo+j.grain, j.n))
 	}
 }
 
 // close admits no more workers and waits for those inside. It soon sleeps,
 // which frees a core for a worker that the system has preempted.
 func (j *job) close() {
-	j.cursor.Store(int64(j.n))
+	j.abandon()
 	offered.And(^j.bit)
 	if j.state.Add(-admitting) == 0 || spin(func() bool { return j.state.Load() == 0 }, func() {}) {
 		return
@@ -123,12 +155,12 @@ func (j *job) join(worker int) bool {
 }
 
 // help works on a job that was joined, and leaves it.
-func (j *job) help() {
+func (j *job) help(worker int) {
 	s := Borrow()
 	defer func() {
 		if p := recover(); p != nil {
 			j.panicked.CompareAndSwap(nil, new(p))
-			j.cursor.Store(int64(j.n))
+			j.abandon()
 		}
 		offered.And(^j.bit)
 		if j.state.Add(-1) == callerAsleep {
@@ -136,5 +168,5 @@ func (j *job) help() {
 		}
 		s.Return()
 	}()
-	j.work(s)
+	j.work(s, 1+worker)
 }

@@ -1,9 +1,10 @@
 // Package pool runs loops on several threads.
 //
-// The caller of a loop works on it too, and everyone claims chunks from one
-// cursor, so a loop never waits for a worker that is slow to arrive. Workers
-// start on first use, spin briefly between loops and then sleep. Loops may nest
-// and may be run from many goroutines at once.
+// The caller of a loop works on it too. Each thread starts on a contiguous share
+// of the chunks, the same one from loop to loop, which suits its prefetcher and its
+// caches. It then takes what is left of the others', so a loop never waits for a
+// worker that is slow to arrive. Workers start on first use, spin briefly between
+// loops and then sleep. Loops may nest and may be run from many goroutines at once.
 package pool
 
 import (

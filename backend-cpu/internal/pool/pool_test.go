@@ -64,6 +64,22 @@ func TestALoopUsesTheSetNumberOfThreadsAndNoMore(t *testing.T) {
 	}
 }
 
+func TestThreadsStartOnContiguousShares(t *testing.T) {
+	useThreads(t, 3)
+	together := meet(3)
+	var arrivals atomic.Int32
+	starts := make([]int, 3)
+	For(t.Context(), 19, 2, func(_ *Scratch, lo, _ int) {
+		if i := arrivals.Add(1); i <= 3 {
+			starts[i-1] = lo
+			together()
+		}
+	})
+	if slices.Sort(starts); !slices.Equal(starts, []int{0, 8, 14}) {
+		t.Errorf("ten chunks of two were started at %v", starts)
+	}
+}
+
 func TestNestedLoopsFromManyCallersKeepTheirScratchApart(t *testing.T) {
 	useThreads(t, 8)
 	for _, callers := range []int{3, 2 * len(jobs)} {

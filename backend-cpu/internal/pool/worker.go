@@ -68,7 +68,7 @@ func (w *worker) serve() {
 			}
 		}
 		if j != nil {
-			j.help()
+			j.help(w.number)
 		}
 	}
 }
