@@ -13,10 +13,10 @@ import (
 )
 
 func main() {
-	family := flag.String("kernels", "", "tile, copy, stream, columns, weigh or peak")
+	family := flag.String("kernels", "", "tile, gather, copy, stream, columns, weigh or peak")
 	flag.Parse()
 	write, ok := map[string]func(unit){
-		"tile": tile, "copy": copies, "stream": streams, "columns": columns, "weigh": weigh, "peak": peak,
+		"tile": tile, "gather": gather, "copy": copies, "stream": streams, "columns": columns, "weigh": weigh, "peak": peak,
 	}[*family]
 	if !ok {
 		log.Fatalf("there are no kernels called %q", *family)

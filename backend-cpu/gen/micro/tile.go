@@ -17,13 +17,23 @@ const (
 // loop for each size of tile, so edges cost no wasted arithmetic.
 //
 // ahead is a micro.Prefetch: a position (row, offset), then step, width and stride.
-func tile(u unit) {
-	u.begin("tile", u.format, `func(rows, cols, depth, run int, a *byte, aRow, aCol int, b *byte, bRow, bPanel int,
+func tile(u unit) { tiler{unit: u}.write("tile") }
+
+// gather is tile for a b whose rows start anywhere: row i is offsets[i] elements
+// into b. It takes the address of the offsets for bRow, and ignores ahead.
+func gather(u unit) { tiler{unit: u, gathers: true}.write("gather") }
+
+func (t tiler) write(name string) {
+	u := t.unit
+	u.begin(name, u.format, `func(rows, cols, depth, run int, a *byte, aRow, aCol int, b *byte, bRow `+choose(t.gathers, "*int", "int")+`, bPanel int,
 		y *byte, yRow int, c *byte, cRow int, alpha, beta T, mask *byte, ahead *[5]int)`)
 	Attributes(0) // The frame is too large to go without a stack check.
-	t := tiler{unit: u, aRow: fetch("aRow"), aCol: fetch("aCol"), bRow: fetch("bRow"), ahead: fetch("ahead")}
+	t.aRow, t.aCol = fetch("aRow"), fetch("aCol")
 	t.aRow3, t.aRow5 = times(t.aRow, 3), times(t.aRow, 5)
-	t.row, t.offset = copyOf(at(t.ahead)), copyOf(at(t.ahead).Offset(8))
+	if !t.gathers {
+		t.ahead = fetch("ahead")
+		t.row, t.offset = copyOf(at(t.ahead)), copyOf(at(t.ahead).Offset(8))
+	}
 
 	Label("panel")
 	y, rows := fetch("y"), fetch("rows")
@@ -34,7 +44,7 @@ func tile(u unit) {
 	ADDQ(slot("yRow"), y)
 	DECQ(rows)
 	JNZ(LabelRef("request_y"))
-	t.a, t.b = fetch("a"), fetch("b")
+	t.a, t.b, t.bRow = fetch("a"), fetch("b"), fetch("bRow")
 	t.sumInRuns()
 	for vectors := u.panel(); vectors > 0; vectors-- {
 		CMPQ(slot("cols"), U8((vectors-1)*u.lanes()))
@@ -57,13 +67,16 @@ func tile(u unit) {
 	Label("no_c")
 	SUBQ(U32(u.panel()*u.lanes()), slot("cols"))
 	JG(LabelRef("panel"))
-	MOVQ(t.row, at(t.ahead))
-	MOVQ(t.offset, at(t.ahead).Offset(8))
+	if !t.gathers {
+		MOVQ(t.row, at(t.ahead))
+		MOVQ(t.offset, at(t.ahead).Offset(8))
+	}
 	end()
 }
 
 type tiler struct {
 	unit
+	gathers                     bool
 	a, aCol, aRow, aRow3, aRow5 reg.Register
 	b, bRow, depth              reg.Register
 	ahead, row, offset          reg.Register
@@ -123,7 +136,9 @@ func (t tiler) sumInRuns() {
 
 func (t tiler) sum(rows, vectors int) {
 	countdown(label("unrolled", rows, vectors), t.depth, unroll, func() {
-		t.requestAhead()
+		if !t.gathers {
+			t.requestAhead()
+		}
 		for range unroll {
 			t.step(rows, vectors)
 		}
@@ -132,8 +147,14 @@ func (t tiler) sum(rows, vectors int) {
 }
 
 func (t tiler) step(rows, vectors int) {
+	// b comes from L2: ask for it eight steps early, or if it is gathered, a panel early.
+	b, later := at(t.b), at(t.b).Idx(t.bRow, 8)
+	if t.gathers {
+		b = b.Idx(copyOf(at(t.bRow)), uint8(t.size))
+		later = b.Offset((t.panel() + 1) * t.bytes)
+	}
 	for v := range vectors {
-		VMOVUPS(at(t.b).Offset(v*t.bytes), t.temporary(v))
+		VMOVUPS(b.Offset(v*t.bytes), t.temporary(v))
 	}
 	a := at(t.a)
 	column := [tileRows]Mem{a, a.Idx(t.aRow, 1), a.Idx(t.aRow, 2), a.Idx(t.aRow3, 1), a.Idx(t.aRow, 4), a.Idx(t.aRow5, 1)}
@@ -143,12 +164,16 @@ func (t tiler) step(rows, vectors int) {
 		for v := range vectors {
 			t.fma(t.temporary(v), factor, t.total(r, v))
 		}
-		if r*cacheLine < vectors*t.bytes { // b comes from L2: ask for it eight steps early.
-			PREFETCHT0(at(t.b).Idx(t.bRow, 8).Offset(r * cacheLine))
+		if r*cacheLine < vectors*t.bytes {
+			PREFETCHT0(later.Offset(r * cacheLine))
 		}
 	}
 	ADDQ(t.aCol, t.a)
-	ADDQ(t.bRow, t.b)
+	if t.gathers {
+		ADDQ(U8(8), t.bRow)
+	} else {
+		ADDQ(t.bRow, t.b)
+	}
 }
 
 // requestAhead asks for one line in each of two rows, and moves on without a branch.

@@ -14,9 +14,9 @@ const (
 	// slabDepth is about how many terms are summed before they are added to the
 	// rest. It is the one block size that affects the result.
 	slabDepth = 256
-	// A group of up to fewFilters is computed without packing.
+	// A group of up to fewFilters would leave most of a tile idle, and is computed a filter at a time.
 	fewFilters = 4
-	// A band has from minBand to maxBand filters, over which packing is paid off.
+	// A band has from minBand to maxBand filters, over which staging is paid off.
 	minBand, maxBand = 24, 512
 	// chunkWork is the multiply-adds that a thread claims at least.
 	chunkWork = 1 << 18
@@ -51,7 +51,7 @@ func newBlocking[T micro.Float](ctx context.Context, k micro.Kernels[T], p *driv
 	b.slab = evenly(x.Shape[2], slabDepth/b.taps)
 	b.direct = y[2] <= fewFilters && filters.Cols > 0 && b.slab == x.Shape[2] && filters.Cols <= 4*slabDepth
 
-	// Packed patches stay in L2, and a stage that is weighed in place in L1.
+	// A stage stays in L2 even if no taps share a line, and in L1 if it is weighed a filter at a time.
 	cols := isa.Caches().L2 * 3 / 8 / k.Size() / max(b.slab*b.taps, slabDepth/2)
 	if b.direct {
 		cols = max(isa.Caches().L1/2/k.Size()/b.slab, 256)
@@ -99,7 +99,7 @@ func (b *blocking[T]) block(unit int) (r block) {
 }
 
 // A workspace is one thread's memory.
-type workspace[T micro.Float] struct{ staged, packed, sums, biases []T }
+type workspace[T micro.Float] struct{ staged, sums, biases []T }
 
 func (b *blocking[T]) work(scratch *pool.Scratch, lo, hi int) {
 	most := b.Pad((b.axes[1].block-1)*b.pitch + b.axes[2].block)
@@ -107,9 +107,6 @@ func (b *blocking[T]) work(scratch *pool.Scratch, lo, hi int) {
 		staged: pool.Take[T](scratch, b.slab*b.channel+b.Lanes()), // The last run is read to the end of a vector.
 		sums:   pool.Take[T](scratch, b.band*most),
 		biases: pool.Take[T](scratch, b.band),
-	}
-	if !b.direct {
-		w.packed = pool.Take[T](scratch, b.PackedLen(b.slab*b.taps, most))
 	}
 	clear(w.biases)
 	for unit := lo; unit < hi; unit++ {
@@ -157,12 +154,7 @@ func (b *blocking[T]) multiply(w *workspace[T], r *block, sums, filters micro.Ma
 		channels := b.stageSlab(w, r, first)
 		depth := channels * b.taps
 		p.A = filters.Block(0, first*b.taps, filters.Rows, depth)
-		p.B = micro.Panels{Data: unsafe.Pointer(&w.packed[0]), Rows: depth, Cols: sums.Cols, RowStride: b.Panel(), PanelStride: depth * b.Panel()}
-		for tap, offset := range b.offsets[:b.taps] {
-			runs := micro.Dense(w.staged[offset:], 1, sums.Cols)
-			runs.Rows, runs.RowStride = channels, b.channel
-			b.Interleave(p.B, tap, b.taps, &runs)
-		}
+		p.B = micro.Panels{Data: unsafe.Pointer(&w.staged[0]), Rows: depth, Cols: sums.Cols, PanelStride: b.Panel(), Offsets: b.offsets}
 		b.Multiply(&p)
 		p.C = sums
 	}

@@ -2,9 +2,9 @@
 //
 // A thread takes a block of y, and copies the part of x that it needs, with its
 // padding, into a stage where every tap of the filter sees one contiguous run.
-// Those runs are the rows of a matrix of patches, which is packed a slab at a
-// time and multiplied by the filters. With too few filters in a group to pay for
-// packing, the runs are weighed where they lie. A 1×1 filter is a plain product.
+// Those runs are the rows of a matrix of patches, which is never built: the
+// filters multiply them where they lie, a slab of channels at a time. A 1×1
+// filter is a plain product.
 //
 // The order of every sum depends on shapes, layouts and the processor, never on
 // the number of threads.

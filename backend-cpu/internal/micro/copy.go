@@ -15,12 +15,15 @@ type Panels struct {
 	Data                   unsafe.Pointer
 	Rows, Cols             int
 	RowStride, PanelStride int // In elements.
+	// Offsets, unless nil, has the start of each row and RowStride is 0. Rows may
+	// then overlap. Such panels can only be multiplied by.
+	Offsets []int
 }
 
 // InPlace returns a [Kernels.Direct] matrix as panels. To be multiplied by,
 // its rows must be padded to whole vectors.
 func (k Kernels[T]) InPlace(m Matrix) Panels {
-	return Panels{m.Data, m.Rows, m.Cols, m.RowStride, k.Panel()}
+	return Panels{m.Data, m.Rows, m.Cols, m.RowStride, k.Panel(), nil}
 }
 
 // PackedLen returns the space that [Kernels.Pack] needs.
@@ -38,12 +41,6 @@ func (k Kernels[T]) Pack(dst *Panels, space []T, src *Matrix) {
 		clear(space[len(space)-dst.PanelStride:])
 	}
 	k.fill(dst, src)
-}
-
-// Interleave widens the rows of src into rows first, first + step and so on of dst.
-func (k Kernels[T]) Interleave(dst Panels, first, step int, src *Matrix) {
-	dst.Data, dst.RowStride = unsafe.Add(dst.Data, first*dst.RowStride*k.Size()), step*dst.RowStride
-	k.fill(&dst, src)
 }
 
 // Widen copies src into space, in row-major order.

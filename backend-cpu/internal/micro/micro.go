@@ -4,6 +4,7 @@
 package micro
 
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels tile -out ../internal/micro/tile_amd64.s -stubs ../internal/micro/tile_amd64.go -pkg micro
+//go:generate env GOWORK=off go run -C ../../gen ./micro -kernels gather -out ../internal/micro/gather_amd64.s -stubs ../internal/micro/gather_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels copy -out ../internal/micro/copy_amd64.s -stubs ../internal/micro/copy_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels stream -out ../internal/micro/stream_amd64.s -stubs ../internal/micro/stream_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels columns -out ../internal/micro/columns_amd64.s -stubs ../internal/micro/columns_amd64.go -pkg micro

@@ -91,7 +91,11 @@ func (k Kernels[T]) multiplyPortable(p *Product[T]) {
 			var sums [2][portableLanes]T
 			for from := 0; from < b.Rows; from += p.run() {
 				panel := unsafe.Add(b.Data, col/portableLanes*b.PanelStride*k.Size()+from*bStep)
-				portableTile(&sums, min(p.run(), b.Rows-from), a.address(top, from), a.address(bottom, from), aStep, panel, bStep)
+				if depth := min(p.run(), b.Rows-from); b.Offsets == nil {
+					portableTile(&sums, depth, a.address(top, from), a.address(bottom, from), aStep, panel, bStep)
+				} else {
+					portableGather(&sums, a.address(top, from), a.address(bottom, from), aStep, panel, b.Offsets[from:][:depth])
+				}
 			}
 			for row := top; row <= bottom; row++ {
 				for j, sum := range sums[row-top][:min(portableLanes, y.Cols-col)] {
@@ -111,6 +115,20 @@ func portableTile[T Float](sums *[2][portableLanes]T, depth int, upper, lower un
 	var s0, s1, s2, s3, t0, t1, t2, t3 T
 	for i, j := 0, 0; depth > 0; i, j, depth = i+aStep, j+bStep, depth-1 {
 		p, q, w := *(*T)(unsafe.Add(upper, i)), *(*T)(unsafe.Add(lower, i)), (*[portableLanes]T)(unsafe.Add(b, j))
+		s0, t0 = s0+p*w[0], t0+q*w[0]
+		s1, t1 = s1+p*w[1], t1+q*w[1]
+		s2, t2 = s2+p*w[2], t2+q*w[2]
+		s3, t3 = s3+p*w[3], t3+q*w[3]
+	}
+	s, t := &sums[0], &sums[1]
+	*s, *t = [portableLanes]T{s[0] + s0, s[1] + s1, s[2] + s2, s[3] + s3}, [portableLanes]T{t[0] + t0, t[1] + t1, t[2] + t2, t[3] + t3}
+}
+
+// portableGather is [portableTile] for rows of b that start at offsets.
+func portableGather[T Float](sums *[2][portableLanes]T, upper, lower unsafe.Pointer, aStep int, b unsafe.Pointer, offsets []int) {
+	var s0, s1, s2, s3, t0, t1, t2, t3 T
+	for i, offset := range offsets {
+		p, q, w := *(*T)(unsafe.Add(upper, i*aStep)), *(*T)(unsafe.Add(lower, i*aStep)), (*[portableLanes]T)(unsafe.Add(b, offset*int(unsafe.Sizeof(s0))))
 		s0, t0 = s0+p*w[0], t0+q*w[0]
 		s1, t1 = s1+p*w[1], t1+q*w[1]
 		s2, t2 = s2+p*w[2], t2+q*w[2]

@@ -62,7 +62,21 @@ func (k Kernels[T]) vectorTile(p *Product[T], row, rows int, ahead *prefetch) {
 		cs = (*byte)(unsafe.Add(c.Data, row*cRow))
 	}
 	mask, walk := k.firstLanes(y.Cols), (*[5]int)(ahead)
-	switch wide := k.Level == isa.AVX512; {
+	wide := k.Level == isa.AVX512
+	if b.Offsets != nil {
+		switch offsets := unsafe.SliceData(b.Offsets[:b.Rows]); {
+		case size == 4 && wide:
+			gatherF32AVX512(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, offsets, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, nil)
+		case size == 4:
+			gatherF32AVX2(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, offsets, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, nil)
+		case wide:
+			gatherF64AVX512(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, offsets, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, nil)
+		default:
+			gatherF64AVX2(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, offsets, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, nil)
+		}
+		return
+	}
+	switch {
 	case size == 4 && wide:
 		tileF32AVX512(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float32(alpha), float32(beta), mask, walk)
 	case size == 4:
