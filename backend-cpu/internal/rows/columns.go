@@ -15,8 +15,10 @@ import (
 const (
 	// A tile has leastColumns at least, to repay a kernel call, and mostColumns at most, to keep its totals in L1.
 	leastColumns, mostColumns = 32, 1024
-	// columnRun is the most rows that are added up in T.
-	columnRun = 32
+	// columnRun rows are added up in T, and then as many of those totals.
+	columnRun = 16
+	// rowsAhead are prefetched, since the processor does not follow from one row to the next.
+	rowsAhead = 2
 	// turnedRows are stored together where y does not lie as x does.
 	turnedRows = 16
 )
@@ -35,23 +37,27 @@ func (j *job[T]) columns(p *driver.LayerNorm) int {
 
 // A columnState has an element of each slice for each column of a tile.
 type columnState[T vec.Float] struct {
-	add, sub, mul              vec.Kernel
-	moments                    []moments
-	centre, first, second, gap []T
+	add             vec.Kernel
+	moments         []moments
+	centre          []T
+	recent, earlier []T // Each holds Σd for every column, and then Σd².
 }
 
 func (w *worker[T]) columnState(cols int) columnState[T] {
 	c, s, most := &w.state, w.reader.Scratch, w.tiling.Cols
 	if c.moments == nil {
-		find := func(op driver.Op) vec.Kernel { return vec.Find(isa.Active(), op, w.compute, w.compute) }
-		take := func() []T { return pool.Take[T](s, most) }
-		*c = columnState[T]{find(driver.OpAdd), find(driver.OpSub), find(driver.OpMul), pool.Take[moments](s, most), take(), take(), take(), take()}
+		add := vec.Find(isa.Active(), driver.OpAdd, w.compute, w.compute)
+		*c = columnState[T]{add, pool.Take[moments](s, most), pool.Take[T](s, most), pool.Take[T](s, 2*most), pool.Take[T](s, 2*most)}
 	}
-	return columnState[T]{c.add, c.sub, c.mul, c.moments[:cols], c.centre[:cols], c.first[:cols], c.second[:cols], c.gap[:cols]}
+	return columnState[T]{c.add, c.moments[:cols], c.centre[:cols], c.recent[:2*cols], c.earlier[:2*cols]}
 }
 
-func combine[T vec.Float](kernel vec.Kernel, dst, x, y []T) {
-	kernel(vec.Pointer(dst), vec.Pointer(x), vec.Pointer(y), nil, len(dst), 0)
+// ahead returns the elements from a row of o to the one that is prefetched, or 0 if o's rows are staged.
+func (j *job[T]) ahead(o *operand) int {
+	if o.Size != j.compute.Size() || o.Strides[len(o.Strides)-1] != 1 {
+		return 0
+	}
+	return rowsAhead * o.along[len(o.along)-1]
 }
 
 // layerNormOfColumns standardises each of the tile's lines.
@@ -60,7 +66,7 @@ func (w *worker[T]) layerNormOfColumns(p *driver.LayerNorm, tile *strided.Tile) 
 	c := w.columnState(cols)
 	w.measureColumns(&c, tile)
 
-	scales, shifts := c.first, c.second
+	scales, shifts := c.recent[:cols], c.recent[cols:]
 	weights, biases := w.weight.rows(tile), w.bias.rows(tile)
 	for i := range cols {
 		fix, factor := w.conclude(p, &c.moments[i], i), w.weights.first(weights.From(i, 0), 1)
@@ -70,11 +76,11 @@ func (w *worker[T]) layerNormOfColumns(p *driver.LayerNorm, tile *strided.Tile) 
 	if w.y.Strides[len(w.y.Strides)-1] != 1 {
 		height = turnedRows
 	}
+	yAhead, xAhead := w.ahead(&w.y), w.ahead(&w.x)
 	w.eachRows(tile, height, func(x []T, to vec.Grid, rows int) {
 		y := w.writer.Place(to, rows, cols)
 		for at := 0; at < len(x); at += cols {
-			combine(c.sub, c.gap, x[at:], c.centre)
-			w.Normalize(y[at:][:cols], c.gap, scales, shifts, 0, 1, 0)
+			w.NormalizeColumns(y[at:][:cols], x[at:][:cols], c.centre, scales, shifts, yAhead, xAhead)
 		}
 		w.writer.Store(to, rows, cols, y)
 	})
@@ -85,33 +91,37 @@ func (w *worker[T]) layerNormOfColumns(p *driver.LayerNorm, tile *strided.Tile) 
 // mean is far from that, the variance is as large as whatever cancels.
 func (w *worker[T]) measureColumns(c *columnState[T], tile *strided.Tile) {
 	clear(c.moments)
-	clear(c.first)
-	clear(c.second)
-	merged, pending := 0, 0
+	clear(c.recent)
+	clear(c.earlier)
+	merged, pending, cols, ahead := 0, 0, tile.Cols, w.ahead(&w.x)
 	w.eachRows(tile, 1, func(x []T, _ vec.Grid, _ int) {
 		if merged == 0 {
 			copy(c.centre, x)
 		}
-		combine(c.sub, c.gap, x, c.centre)
-		combine(c.add, c.first, c.first, c.gap)
-		combine(c.mul, c.gap, c.gap, c.gap)
-		combine(c.add, c.second, c.second, c.gap)
-		if pending++; pending < min(merged, columnRun, w.n-merged) {
+		w.ColumnMoments(c.recent[:cols], c.recent[cols:], x, c.centre, ahead)
+		pending++
+		complete := pending >= min(merged, columnRun*columnRun, w.n-merged)
+		if complete || pending%columnRun == 0 {
+			c.add(vec.Pointer(c.earlier), vec.Pointer(c.earlier), vec.Pointer(c.recent), nil, 2*cols, 0)
+			clear(c.recent)
+		}
+		if !complete {
 			return
 		}
 		run := newRun(merged, pending)
 		for i := range c.moments {
 			m := &c.moments[i]
-			m.add(run, float64(c.centre[i]), float64(c.first[i]), float64(c.second[i]))
-			c.centre[i], c.first[i], c.second[i] = T(m.origin+m.offset), 0, 0
+			m.add(run, float64(c.centre[i]), float64(c.earlier[i]), float64(c.earlier[cols+i]))
+			c.centre[i] = T(m.origin + m.offset)
 		}
+		clear(c.earlier)
 		merged, pending = merged+pending, 0
 	})
 }
 
 // eachRows calls f with up to height rows of x at a time, and with their place in y.
 func (w *worker[T]) eachRows(tile *strided.Tile, height int, f func(x []T, y vec.Grid, rows int)) {
-	all := strided.Tiling{Shape: w.line.Shape, Rows: 1, Cols: height}
+	all := strided.Tiling{Shape: w.line.Shape, Rows: 1, Cols: 4 * turnedRows}
 	var block strided.Tile
 	block.Seek(&all, 0)
 	within := func(o *operand) vec.Grid {
@@ -119,10 +129,16 @@ func (w *worker[T]) eachRows(tile *strided.Tile, height int, f func(x []T, y vec
 		g := block.In(strided.Array{First: lines.First, Size: o.Size, Strides: o.along})
 		return vec.Grid{First: g.First, Row: g.Col, Col: lines.Col}
 	}
-	for i := all.Len(); i > 0 && (i%64 != 0 || w.ctx.Err() == nil); i-- {
-		from := within(&w.x)
-		vec.Prefetch(from.First, 2*from.Row, 2*from.Row+tile.Cols*from.Col) // The processor does not follow from one row to the next.
-		f(w.reader.Load(from, block.Cols, tile.Cols), within(&w.y), block.Cols)
+	staged := w.ahead(&w.x) == 0
+	for i := all.Len(); i > 0 && w.ctx.Err() == nil; i-- {
+		x, y := within(&w.x), within(&w.y)
+		for row := 0; row < block.Cols; row += height {
+			from, rows := x.From(row, 0), min(height, block.Cols-row)
+			if staged {
+				vec.Prefetch(from.First, rowsAhead*from.Row, rowsAhead*from.Row+tile.Cols*from.Col)
+			}
+			f(w.reader.Load(from, rows, tile.Cols), y.From(row, 0), rows)
+		}
 		block.Next()
 	}
 }

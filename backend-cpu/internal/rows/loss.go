@@ -34,7 +34,6 @@ func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
 			lines = w.reader.Load(scores, tile.Cols, w.n)
 		}
 		x := lines[line*w.n:][:w.n]
-		w.prefetchAfter(x)
 		largest := w.largest(x)
 		logarithm := w.logSumExp(x, largest)
 		loss := (1 - p.Smoothing) * share * (float64(largest) - float64(x[t]) + logarithm)

@@ -31,14 +31,14 @@ var (
 // A job is one launch. Each column of a tile is a line of n elements.
 type job[T vec.Float] struct {
 	*vec.Lines[T]
-	ctx                   context.Context
-	primitive             driver.Primitive
-	tiling                strided.Tiling
-	line                  strided.Tiling // The blocks of one line.
-	n                     int
-	reads, writes         strided.Format
-	compute               driver.DType
-	prefetches, asColumns bool
+	ctx           context.Context
+	primitive     driver.Primitive
+	tiling        strided.Tiling
+	line          strided.Tiling // The blocks of one line.
+	n             int
+	reads, writes strided.Format
+	compute       driver.DType
+	asColumns     bool
 
 	x, y, weight, bias operand
 	target             operand
@@ -104,7 +104,6 @@ func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.
 		}
 	}
 	j.tiling.Rows, j.tiling.Cols = 1, min(lines, j.tiling.Shape[len(j.tiling.Shape)-1])
-	j.prefetches = d == d.Compute() && j.n <= blockLen && d.Bytes(x.Len()) >= strided.UncachedSize && x.IsContiguous() && j.x.step() == d.Size()
 	err := loop.Run(ctx, j.tiling.Len(), strided.ChunkLen/(j.tiling.Cols*cmp.Or(cost, 4*j.n, 1)), j)
 	if err = cmp.Or(err, ctx.Err()); err == nil && j.faulted != nil && j.faulted.Load() {
 		return driver.FaultIndex.Err()
@@ -207,19 +206,9 @@ func (w *worker[T]) transform(tile *strided.Tile, f func(line int, y, x []T)) {
 	to := w.y.rows(tile)
 	x, y := w.reader.Load(w.x.rows(tile), tile.Cols, w.n), w.writer.Place(to, tile.Cols, w.n)
 	for line := range tile.Cols {
-		y, x := y[line*w.n:][:w.n], x[line*w.n:][:w.n]
-		w.prefetchAfter(x)
-		w.prefetchAfter(y)
-		f(line, y, x)
+		f(line, y[line*w.n:][:w.n], x[line*w.n:][:w.n])
 	}
 	w.writer.Store(to, tile.Cols, w.n, y)
-}
-
-// prefetchAfter keeps memory busy during the passes that reread a line.
-func (j *job[T]) prefetchAfter(line []T) {
-	if j.prefetches {
-		vec.Prefetch(vec.Pointer(line), j.n*j.x.Size, 2*j.n*j.x.Size)
-	}
 }
 
 // blocks yields the bounds of a line's blocks, until the launch is cancelled.

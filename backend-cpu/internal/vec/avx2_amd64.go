@@ -128,13 +128,15 @@ var avx2 = set{
 	move: moveAVX2,
 	fill: fillAVX2,
 	lines: Lines[float32]{
-		Sum:       sumLineAVX2,
-		Product:   productLineAVX2,
-		Max:       maxLineAVX2,
-		Min:       minLineAVX2,
-		ExpSum:    expSumAVX2,
-		Moments:   momentsAVX2,
-		Normalize: normalizeAVX2,
+		Sum:              sumLineAVX2,
+		Product:          productLineAVX2,
+		Max:              maxLineAVX2,
+		Min:              minLineAVX2,
+		ExpSum:           expSumAVX2,
+		Moments:          momentsAVX2,
+		Normalize:        normalizeAVX2,
+		ColumnMoments:    columnMomentsAVX2,
+		NormalizeColumns: normalizeColumnsAVX2,
 	},
 	transpose: transposeAVX2,
 	lanes:     8,
@@ -509,6 +511,12 @@ func momentsAVX2(x []float32, centre float32) (sum, squares float32)
 
 //go:noescape
 func normalizeAVX2(dst, x, weight, bias []float32, centre, scale, shift float32)
+
+//go:noescape
+func columnMomentsAVX2(sums, squares, x, centres []float32, ahead int)
+
+//go:noescape
+func normalizeColumnsAVX2(dst, x, centres, scales, shifts []float32, dstAhead, ahead int)
 
 //go:noescape
 func transposeAVX2(dst, src pointer, dstStride, srcStride int)

@@ -16257,7 +16257,7 @@ done5:
 	RET
 
 // func sumLineAVX2(x []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·sumLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+0(SB), Y0
@@ -16270,17 +16270,19 @@ TEXT ·sumLineAVX2(SB), NOSPLIT, $0-28
 	JL           after2
 
 loop1:
-	VMOVUPS (AX)(DX*4), Y4
-	VADDPS  Y0, Y4, Y0
-	VMOVUPS 32(AX)(DX*4), Y4
-	VADDPS  Y1, Y4, Y1
-	VMOVUPS 64(AX)(DX*4), Y4
-	VADDPS  Y2, Y4, Y2
-	VMOVUPS 96(AX)(DX*4), Y4
-	VADDPS  Y3, Y4, Y3
-	ADDQ    $0x20, DX
-	SUBQ    $0x20, CX
-	JGE     loop1
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y4
+	VADDPS     Y0, Y4, Y0
+	VMOVUPS    32(AX)(DX*4), Y4
+	VADDPS     Y1, Y4, Y1
+	PREFETCHT0 2112(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Y4
+	VADDPS     Y2, Y4, Y2
+	VMOVUPS    96(AX)(DX*4), Y4
+	VADDPS     Y3, Y4, Y3
+	ADDQ       $0x20, DX
+	SUBQ       $0x20, CX
+	JGE        loop1
 
 after2:
 	ADDQ $0x20, CX
@@ -16288,11 +16290,12 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS (AX)(DX*4), Y4
-	VADDPS  Y0, Y4, Y0
-	ADDQ    $0x08, DX
-	SUBQ    $0x08, CX
-	JGE     loop3
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y4
+	VADDPS     Y0, Y4, Y0
+	ADDQ       $0x08, DX
+	SUBQ       $0x08, CX
+	JGE        loop3
 
 after4:
 	ADDQ         $0x08, CX
@@ -16300,6 +16303,7 @@ after4:
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	PREFETCHT0   2048(AX)(DX*4)
 	VMASKMOVPS   (AX)(DX*4), Y4, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
@@ -16320,7 +16324,7 @@ done5:
 	RET
 
 // func productLineAVX2(x []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·productLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+68(SB), Y0
@@ -16333,17 +16337,19 @@ TEXT ·productLineAVX2(SB), NOSPLIT, $0-28
 	JL           after2
 
 loop1:
-	VMOVUPS (AX)(DX*4), Y4
-	VMULPS  Y0, Y4, Y0
-	VMOVUPS 32(AX)(DX*4), Y4
-	VMULPS  Y1, Y4, Y1
-	VMOVUPS 64(AX)(DX*4), Y4
-	VMULPS  Y2, Y4, Y2
-	VMOVUPS 96(AX)(DX*4), Y4
-	VMULPS  Y3, Y4, Y3
-	ADDQ    $0x20, DX
-	SUBQ    $0x20, CX
-	JGE     loop1
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y4
+	VMULPS     Y0, Y4, Y0
+	VMOVUPS    32(AX)(DX*4), Y4
+	VMULPS     Y1, Y4, Y1
+	PREFETCHT0 2112(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Y4
+	VMULPS     Y2, Y4, Y2
+	VMOVUPS    96(AX)(DX*4), Y4
+	VMULPS     Y3, Y4, Y3
+	ADDQ       $0x20, DX
+	SUBQ       $0x20, CX
+	JGE        loop1
 
 after2:
 	ADDQ $0x20, CX
@@ -16351,11 +16357,12 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS (AX)(DX*4), Y4
-	VMULPS  Y0, Y4, Y0
-	ADDQ    $0x08, DX
-	SUBQ    $0x08, CX
-	JGE     loop3
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y4
+	VMULPS     Y0, Y4, Y0
+	ADDQ       $0x08, DX
+	SUBQ       $0x08, CX
+	JGE        loop3
 
 after4:
 	ADDQ         $0x08, CX
@@ -16363,6 +16370,7 @@ after4:
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	PREFETCHT0   2048(AX)(DX*4)
 	VMASKMOVPS   (AX)(DX*4), Y4, Y5
 	VBROADCASTSS constants<>+68(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
@@ -16383,38 +16391,46 @@ done5:
 	RET
 
 // func maxLineAVX2(x []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·maxLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+104(SB), Y0
 	VBROADCASTSS constants<>+104(SB), Y1
 	VBROADCASTSS constants<>+104(SB), Y2
 	VBROADCASTSS constants<>+104(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBROADCASTSS constants<>+0(SB), Y5
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x20, CX
 	JL           after2
 
 loop1:
-	VMOVUPS   (AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    Y0, Y4, Y0
-	VBLENDVPS Y5, Y4, Y0, Y0
-	VMOVUPS   32(AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    Y1, Y4, Y1
-	VBLENDVPS Y5, Y4, Y1, Y1
-	VMOVUPS   64(AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    Y2, Y4, Y2
-	VBLENDVPS Y5, Y4, Y2, Y2
-	VMOVUPS   96(AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    Y3, Y4, Y3
-	VBLENDVPS Y5, Y4, Y3, Y3
-	ADDQ      $0x20, DX
-	SUBQ      $0x20, CX
-	JGE       loop1
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y6
+	VMAXPS     Y0, Y6, Y0
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y4, Y4
+	VMOVUPS    32(AX)(DX*4), Y6
+	VMAXPS     Y1, Y6, Y1
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y5, Y5
+	PREFETCHT0 2112(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Y6
+	VMAXPS     Y2, Y6, Y2
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y4, Y4
+	VMOVUPS    96(AX)(DX*4), Y6
+	VMAXPS     Y3, Y6, Y3
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y5, Y5
+	ADDQ       $0x20, DX
+	SUBQ       $0x20, CX
+	JGE        loop1
 
 after2:
 	ADDQ $0x20, CX
@@ -16422,28 +16438,35 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS   (AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMAXPS    Y0, Y4, Y0
-	VBLENDVPS Y5, Y4, Y0, Y0
-	ADDQ      $0x08, DX
-	SUBQ      $0x08, CX
-	JGE       loop3
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y6
+	VMAXPS     Y0, Y6, Y0
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y4, Y4
+	ADDQ       $0x08, DX
+	SUBQ       $0x08, CX
+	JGE        loop3
 
 after4:
 	ADDQ         $0x08, CX
 	JZ           done5
-	VMOVD        CX, X4
-	VPBROADCASTD X4, Y4
-	VPCMPGTD     constants<>+0(SB), Y4, Y4
-	VMASKMOVPS   (AX)(DX*4), Y4, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
-	VBLENDVPS    Y4, Y5, Y6, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VMAXPS       Y0, Y4, Y0
-	VBLENDVPS    Y5, Y4, Y0, Y0
+	VMOVD        CX, X6
+	VPBROADCASTD X6, Y6
+	VPCMPGTD     constants<>+0(SB), Y6, Y6
+	PREFETCHT0   2048(AX)(DX*4)
+	VMASKMOVPS   (AX)(DX*4), Y6, Y7
+	VBROADCASTSS constants<>+104(SB), Y8
+	VBLENDVPS    Y6, Y7, Y8, Y6
+	VMAXPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VANDPS       Y6, Y7, Y6
+	VORPS        Y6, Y4, Y4
 
 done5:
+	VORPS      Y5, Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VBLENDVPS  Y5, Y4, Y0, Y0
 	VCMPPS     $0x03, Y0, Y0, Y4
 	VMAXPS     Y1, Y0, Y1
 	VBLENDVPS  Y4, Y0, Y1, Y0
@@ -16470,38 +16493,46 @@ done5:
 	RET
 
 // func minLineAVX2(x []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·minLineAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+100(SB), Y0
 	VBROADCASTSS constants<>+100(SB), Y1
 	VBROADCASTSS constants<>+100(SB), Y2
 	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VBROADCASTSS constants<>+0(SB), Y5
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x20, CX
 	JL           after2
 
 loop1:
-	VMOVUPS   (AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMINPS    Y0, Y4, Y0
-	VBLENDVPS Y5, Y4, Y0, Y0
-	VMOVUPS   32(AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMINPS    Y1, Y4, Y1
-	VBLENDVPS Y5, Y4, Y1, Y1
-	VMOVUPS   64(AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMINPS    Y2, Y4, Y2
-	VBLENDVPS Y5, Y4, Y2, Y2
-	VMOVUPS   96(AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMINPS    Y3, Y4, Y3
-	VBLENDVPS Y5, Y4, Y3, Y3
-	ADDQ      $0x20, DX
-	SUBQ      $0x20, CX
-	JGE       loop1
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y6
+	VMINPS     Y0, Y6, Y0
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y4, Y4
+	VMOVUPS    32(AX)(DX*4), Y6
+	VMINPS     Y1, Y6, Y1
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y5, Y5
+	PREFETCHT0 2112(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Y6
+	VMINPS     Y2, Y6, Y2
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y4, Y4
+	VMOVUPS    96(AX)(DX*4), Y6
+	VMINPS     Y3, Y6, Y3
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y5, Y5
+	ADDQ       $0x20, DX
+	SUBQ       $0x20, CX
+	JGE        loop1
 
 after2:
 	ADDQ $0x20, CX
@@ -16509,28 +16540,35 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS   (AX)(DX*4), Y4
-	VCMPPS    $0x03, Y4, Y4, Y5
-	VMINPS    Y0, Y4, Y0
-	VBLENDVPS Y5, Y4, Y0, Y0
-	ADDQ      $0x08, DX
-	SUBQ      $0x08, CX
-	JGE       loop3
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Y6
+	VMINPS     Y0, Y6, Y0
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VANDPS     Y6, Y7, Y6
+	VORPS      Y6, Y4, Y4
+	ADDQ       $0x08, DX
+	SUBQ       $0x08, CX
+	JGE        loop3
 
 after4:
 	ADDQ         $0x08, CX
 	JZ           done5
-	VMOVD        CX, X4
-	VPBROADCASTD X4, Y4
-	VPCMPGTD     constants<>+0(SB), Y4, Y4
-	VMASKMOVPS   (AX)(DX*4), Y4, Y5
-	VBROADCASTSS constants<>+100(SB), Y6
-	VBLENDVPS    Y4, Y5, Y6, Y4
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VMINPS       Y0, Y4, Y0
-	VBLENDVPS    Y5, Y4, Y0, Y0
+	VMOVD        CX, X6
+	VPBROADCASTD X6, Y6
+	VPCMPGTD     constants<>+0(SB), Y6, Y6
+	PREFETCHT0   2048(AX)(DX*4)
+	VMASKMOVPS   (AX)(DX*4), Y6, Y7
+	VBROADCASTSS constants<>+100(SB), Y8
+	VBLENDVPS    Y6, Y7, Y8, Y6
+	VMINPS       Y0, Y6, Y0
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VANDPS       Y6, Y7, Y6
+	VORPS        Y6, Y4, Y4
 
 done5:
+	VORPS      Y5, Y4, Y4
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VBLENDVPS  Y5, Y4, Y0, Y0
 	VCMPPS     $0x03, Y0, Y0, Y4
 	VMINPS     Y1, Y0, Y1
 	VBLENDVPS  Y4, Y0, Y1, Y0
@@ -16557,7 +16595,7 @@ done5:
 	RET
 
 // func expSumAVX2(dst []float32, x []float32, shift float32) float32
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expSumAVX2(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
@@ -16565,12 +16603,16 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-60
 	VBROADCASTSS constants<>+0(SB), Y1
 	VBROADCASTSS constants<>+0(SB), Y2
 	MOVQ         x_len+32(FP), DX
-	XORL         BX, BX
+	LEAQ         (CX)(DX*4), BX
+	LEAQ         (AX)(DX*4), SI
+	XORL         DI, DI
 	SUBQ         $0x10, DX
 	JL           after2
 
 loop1:
-	VMOVUPS      (CX)(BX*4), Y3
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (CX)(DI*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
@@ -16609,9 +16651,9 @@ loop1:
 	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	VMULPS       Y3, Y5, Y3
-	VMOVUPS      Y3, (AX)(BX*4)
+	VMOVUPS      Y3, (AX)(DI*4)
 	VADDPS       Y3, Y1, Y1
-	VMOVUPS      32(CX)(BX*4), Y3
+	VMOVUPS      32(CX)(DI*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
@@ -16650,9 +16692,9 @@ loop1:
 	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	VMULPS       Y3, Y5, Y3
-	VMOVUPS      Y3, 32(AX)(BX*4)
+	VMOVUPS      Y3, 32(AX)(DI*4)
 	VADDPS       Y3, Y2, Y2
-	ADDQ         $0x10, BX
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, DX
 	JGE          loop1
 
@@ -16662,7 +16704,9 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS      (CX)(BX*4), Y3
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (CX)(DI*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y3, Y4, Y3
@@ -16701,9 +16745,9 @@ loop3:
 	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	VMULPS       Y3, Y5, Y3
-	VMOVUPS      Y3, (AX)(BX*4)
+	VMOVUPS      Y3, (AX)(DI*4)
 	VADDPS       Y3, Y1, Y1
-	ADDQ         $0x08, BX
+	ADDQ         $0x08, DI
 	SUBQ         $0x08, DX
 	JGE          loop3
 
@@ -16713,7 +16757,9 @@ after4:
 	VMOVD        DX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (CX)(BX*4), Y3, Y4
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMASKMOVPS   (CX)(DI*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
 	VBROADCASTSS constants<>+128(SB), Y4
 	VMAXPS       Y0, Y4, Y0
@@ -16752,7 +16798,7 @@ after4:
 	VBROADCASTSS constants<>+68(SB), Y4
 	VPADDD       Y4, Y0, Y0
 	VMULPS       Y0, Y5, Y0
-	VMASKMOVPS   Y0, Y3, (AX)(BX*4)
+	VMASKMOVPS   Y0, Y3, (AX)(DI*4)
 	VBROADCASTSS constants<>+0(SB), Y4
 	VBLENDVPS    Y3, Y0, Y4, Y0
 	VADDPS       Y0, Y1, Y1
@@ -16770,7 +16816,7 @@ done5:
 	RET
 
 // func momentsAVX2(x []float32, centre float32) (sum float32, squares float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·momentsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS centre+24(FP), Y0
@@ -16783,28 +16829,31 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSS constants<>+0(SB), Y7
 	VBROADCASTSS constants<>+0(SB), Y8
 	MOVQ         x_len+8(FP), CX
-	XORL         DX, DX
+	LEAQ         (AX)(CX*4), DX
+	XORL         BX, BX
 	SUBQ         $0x20, CX
 	JL           after2
 
 loop1:
-	VMOVUPS     (AX)(DX*4), Y9
+	PREFETCHT0  (DX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Y9
 	VSUBPS      Y0, Y9, Y9
 	VADDPS      Y9, Y1, Y1
 	VFMADD231PS Y9, Y9, Y5
-	VMOVUPS     32(AX)(DX*4), Y9
+	VMOVUPS     32(AX)(BX*4), Y9
 	VSUBPS      Y0, Y9, Y9
 	VADDPS      Y9, Y2, Y2
 	VFMADD231PS Y9, Y9, Y6
-	VMOVUPS     64(AX)(DX*4), Y9
+	PREFETCHT0  64(DX)(BX*4)
+	VMOVUPS     64(AX)(BX*4), Y9
 	VSUBPS      Y0, Y9, Y9
 	VADDPS      Y9, Y3, Y3
 	VFMADD231PS Y9, Y9, Y7
-	VMOVUPS     96(AX)(DX*4), Y9
+	VMOVUPS     96(AX)(BX*4), Y9
 	VSUBPS      Y0, Y9, Y9
 	VADDPS      Y9, Y4, Y4
 	VFMADD231PS Y9, Y9, Y8
-	ADDQ        $0x20, DX
+	ADDQ        $0x20, BX
 	SUBQ        $0x20, CX
 	JGE         loop1
 
@@ -16814,11 +16863,12 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS     (AX)(DX*4), Y9
+	PREFETCHT0  (DX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Y9
 	VSUBPS      Y0, Y9, Y9
 	VADDPS      Y9, Y1, Y1
 	VFMADD231PS Y9, Y9, Y5
-	ADDQ        $0x08, DX
+	ADDQ        $0x08, BX
 	SUBQ        $0x08, CX
 	JGE         loop3
 
@@ -16828,7 +16878,8 @@ after4:
 	VMOVD        CX, X9
 	VPBROADCASTD X9, Y9
 	VPCMPGTD     constants<>+0(SB), Y9, Y9
-	VMASKMOVPS   (AX)(DX*4), Y9, Y10
+	PREFETCHT0   (DX)(BX*4)
+	VMASKMOVPS   (AX)(BX*4), Y9, Y10
 	VSUBPS       Y0, Y10, Y0
 	VBROADCASTSS constants<>+0(SB), Y10
 	VBLENDVPS    Y9, Y0, Y10, Y0
@@ -16860,7 +16911,7 @@ done5:
 	RET
 
 // func normalizeAVX2(dst []float32, x []float32, weight []float32, bias []float32, centre float32, scale float32, shift float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·normalizeAVX2(SB), NOSPLIT, $0-108
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
@@ -16870,32 +16921,34 @@ TEXT ·normalizeAVX2(SB), NOSPLIT, $0-108
 	VBROADCASTSS centre+96(FP), Y0
 	VBROADCASTSS scale+100(FP), Y1
 	VBROADCASTSS shift+104(FP), Y2
+	LEAQ         (AX)(SI*4), DI
 	CMPQ         weight_len+56(FP), $0x00
 	JEQ          absent1
 	CMPQ         bias_len+80(FP), $0x00
 	JEQ          absent2
-	XORL         DI, DI
+	XORL         R8, R8
 	SUBQ         $0x10, SI
 	JL           after4
 
 loop3:
-	VMOVUPS     (CX)(DI*4), Y3
+	PREFETCHT0  (DI)(R8*4)
+	VMOVUPS     (CX)(R8*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
 	VFMADD231PS Y3, Y1, Y4
-	VMOVUPS     (DX)(DI*4), Y3
-	VMOVUPS     (BX)(DI*4), Y5
+	VMOVUPS     (DX)(R8*4), Y3
+	VMOVUPS     (BX)(R8*4), Y5
 	VFMADD231PS Y4, Y3, Y5
-	VMOVUPS     Y5, (AX)(DI*4)
-	VMOVUPS     32(CX)(DI*4), Y3
+	VMOVUPS     Y5, (AX)(R8*4)
+	VMOVUPS     32(CX)(R8*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
 	VFMADD231PS Y3, Y1, Y4
-	VMOVUPS     32(DX)(DI*4), Y3
-	VMOVUPS     32(BX)(DI*4), Y5
+	VMOVUPS     32(DX)(R8*4), Y3
+	VMOVUPS     32(BX)(R8*4), Y5
 	VFMADD231PS Y4, Y3, Y5
-	VMOVUPS     Y5, 32(AX)(DI*4)
-	ADDQ        $0x10, DI
+	VMOVUPS     Y5, 32(AX)(R8*4)
+	ADDQ        $0x10, R8
 	SUBQ        $0x10, SI
 	JGE         loop3
 
@@ -16905,15 +16958,16 @@ after4:
 	JL   after6
 
 loop5:
-	VMOVUPS     (CX)(DI*4), Y3
+	PREFETCHT0  (DI)(R8*4)
+	VMOVUPS     (CX)(R8*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
 	VFMADD231PS Y3, Y1, Y4
-	VMOVUPS     (DX)(DI*4), Y3
-	VMOVUPS     (BX)(DI*4), Y5
+	VMOVUPS     (DX)(R8*4), Y3
+	VMOVUPS     (BX)(R8*4), Y5
 	VFMADD231PS Y4, Y3, Y5
-	VMOVUPS     Y5, (AX)(DI*4)
-	ADDQ        $0x08, DI
+	VMOVUPS     Y5, (AX)(R8*4)
+	ADDQ        $0x08, R8
 	SUBQ        $0x08, SI
 	JGE         loop5
 
@@ -16923,13 +16977,14 @@ after6:
 	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (CX)(DI*4), Y3, Y4
+	PREFETCHT0   (DI)(R8*4)
+	VMASKMOVPS   (CX)(R8*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
 	VFMADD231PS  Y0, Y1, Y2
-	VMASKMOVPS   (DX)(DI*4), Y3, Y0
-	VMASKMOVPS   (BX)(DI*4), Y3, Y1
+	VMASKMOVPS   (DX)(R8*4), Y3, Y0
+	VMASKMOVPS   (BX)(R8*4), Y3, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VMASKMOVPS   Y1, Y3, (AX)(DI*4)
+	VMASKMOVPS   Y1, Y3, (AX)(R8*4)
 
 done7:
 	VZEROUPPER
@@ -16941,6 +16996,7 @@ absent2:
 	JL   after9
 
 loop8:
+	PREFETCHT0  (DI)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
@@ -16965,6 +17021,7 @@ after9:
 	JL   after11
 
 loop10:
+	PREFETCHT0  (DI)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
@@ -16982,6 +17039,7 @@ after11:
 	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	PREFETCHT0   (DI)(BX*4)
 	VMASKMOVPS   (CX)(BX*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
 	VFMADD231PS  Y0, Y1, Y2
@@ -17001,6 +17059,7 @@ absent1:
 	JL   after15
 
 loop14:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
@@ -17025,6 +17084,7 @@ after15:
 	JL   after17
 
 loop16:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
@@ -17042,6 +17102,7 @@ after17:
 	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	PREFETCHT0   (DI)(DX*4)
 	VMASKMOVPS   (CX)(DX*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
 	VFMADD231PS  Y0, Y1, Y2
@@ -17060,6 +17121,7 @@ absent13:
 	JL   after20
 
 loop19:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
@@ -17080,6 +17142,7 @@ after20:
 	JL   after22
 
 loop21:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Y3
 	VSUBPS      Y0, Y3, Y3
 	VMOVAPS     Y2, Y4
@@ -17095,12 +17158,204 @@ after22:
 	VMOVD        BX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	PREFETCHT0   (DI)(DX*4)
 	VMASKMOVPS   (CX)(DX*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
 	VFMADD231PS  Y0, Y1, Y2
 	VMASKMOVPS   Y2, Y3, (AX)(DX*4)
 
 done23:
+	VZEROUPPER
+	RET
+
+// func columnMomentsAVX2(sums []float32, squares []float32, x []float32, centres []float32, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·columnMomentsAVX2(SB), NOSPLIT, $0-104
+	MOVQ sums_base+0(FP), AX
+	MOVQ squares_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ centres_base+72(FP), BX
+	MOVQ ahead+96(FP), SI
+	LEAQ (DX)(SI*4), SI
+	MOVQ x_len+56(FP), DI
+	XORL R8, R8
+	SUBQ $0x20, DI
+	JL   after2
+
+loop1:
+	PREFETCHT0  (SI)(R8*4)
+	VMOVUPS     (DX)(R8*4), Y0
+	VMOVUPS     (BX)(R8*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (AX)(R8*4), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (AX)(R8*4)
+	VMOVUPS     (CX)(R8*4), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, (CX)(R8*4)
+	VMOVUPS     32(DX)(R8*4), Y0
+	VMOVUPS     32(BX)(R8*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(AX)(R8*4), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(AX)(R8*4)
+	VMOVUPS     32(CX)(R8*4), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, 32(CX)(R8*4)
+	PREFETCHT0  64(SI)(R8*4)
+	VMOVUPS     64(DX)(R8*4), Y0
+	VMOVUPS     64(BX)(R8*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     64(AX)(R8*4), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 64(AX)(R8*4)
+	VMOVUPS     64(CX)(R8*4), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, 64(CX)(R8*4)
+	VMOVUPS     96(DX)(R8*4), Y0
+	VMOVUPS     96(BX)(R8*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     96(AX)(R8*4), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 96(AX)(R8*4)
+	VMOVUPS     96(CX)(R8*4), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, 96(CX)(R8*4)
+	ADDQ        $0x20, R8
+	SUBQ        $0x20, DI
+	JGE         loop1
+
+after2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   after4
+
+loop3:
+	PREFETCHT0  (SI)(R8*4)
+	VMOVUPS     (DX)(R8*4), Y0
+	VMOVUPS     (BX)(R8*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (AX)(R8*4), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (AX)(R8*4)
+	VMOVUPS     (CX)(R8*4), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, (CX)(R8*4)
+	ADDQ        $0x08, R8
+	SUBQ        $0x08, DI
+	JGE         loop3
+
+after4:
+	ADDQ         $0x08, DI
+	JZ           done5
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	PREFETCHT0   (SI)(R8*4)
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VMASKMOVPS   (BX)(R8*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (AX)(R8*4), Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(R8*4)
+	VMASKMOVPS   (CX)(R8*4), Y0, Y2
+	VFMADD231PS  Y1, Y1, Y2
+	VMASKMOVPS   Y2, Y0, (CX)(R8*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func normalizeColumnsAVX2(dst []float32, x []float32, centres []float32, scales []float32, shifts []float32, dstAhead int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·normalizeColumnsAVX2(SB), NOSPLIT, $0-136
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ centres_base+48(FP), DX
+	MOVQ scales_base+72(FP), BX
+	MOVQ shifts_base+96(FP), SI
+	MOVQ dstAhead+120(FP), DI
+	LEAQ (AX)(DI*4), DI
+	MOVQ ahead+128(FP), R8
+	LEAQ (CX)(R8*4), R8
+	MOVQ x_len+32(FP), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after2
+
+loop1:
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (CX)(R10*4), Y0
+	VMOVUPS     (DX)(R10*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(R10*4), Y1
+	VMOVUPS     (SI)(R10*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(R10*4)
+	VMOVUPS     32(CX)(R10*4), Y0
+	VMOVUPS     32(DX)(R10*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(BX)(R10*4), Y1
+	VMOVUPS     32(SI)(R10*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, 32(AX)(R10*4)
+	PREFETCHT0  64(R8)(R10*4)
+	PREFETCHT0  64(DI)(R10*4)
+	VMOVUPS     64(CX)(R10*4), Y0
+	VMOVUPS     64(DX)(R10*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     64(BX)(R10*4), Y1
+	VMOVUPS     64(SI)(R10*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, 64(AX)(R10*4)
+	VMOVUPS     96(CX)(R10*4), Y0
+	VMOVUPS     96(DX)(R10*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     96(BX)(R10*4), Y1
+	VMOVUPS     96(SI)(R10*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, 96(AX)(R10*4)
+	ADDQ        $0x20, R10
+	SUBQ        $0x20, R9
+	JGE         loop1
+
+after2:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   after4
+
+loop3:
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (CX)(R10*4), Y0
+	VMOVUPS     (DX)(R10*4), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(R10*4), Y1
+	VMOVUPS     (SI)(R10*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(R10*4)
+	ADDQ        $0x08, R10
+	SUBQ        $0x08, R9
+	JGE         loop3
+
+after4:
+	ADDQ         $0x08, R9
+	JZ           done5
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	PREFETCHT0   (R8)(R10*4)
+	PREFETCHT0   (DI)(R10*4)
+	VMASKMOVPS   (CX)(R10*4), Y0, Y1
+	VMASKMOVPS   (DX)(R10*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y0, Y2
+	VMASKMOVPS   (SI)(R10*4), Y0, Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMASKMOVPS   Y3, Y0, (AX)(R10*4)
+
+done5:
 	VZEROUPPER
 	RET
 

@@ -128,13 +128,15 @@ var avx512 = set{
 	move: moveAVX512,
 	fill: fillAVX512,
 	lines: Lines[float32]{
-		Sum:       sumLineAVX512,
-		Product:   productLineAVX512,
-		Max:       maxLineAVX512,
-		Min:       minLineAVX512,
-		ExpSum:    expSumAVX512,
-		Moments:   momentsAVX512,
-		Normalize: normalizeAVX512,
+		Sum:              sumLineAVX512,
+		Product:          productLineAVX512,
+		Max:              maxLineAVX512,
+		Min:              minLineAVX512,
+		ExpSum:           expSumAVX512,
+		Moments:          momentsAVX512,
+		Normalize:        normalizeAVX512,
+		ColumnMoments:    columnMomentsAVX512,
+		NormalizeColumns: normalizeColumnsAVX512,
 	},
 	transpose: transposeAVX512,
 	lanes:     16,
@@ -509,6 +511,12 @@ func momentsAVX512(x []float32, centre float32) (sum, squares float32)
 
 //go:noescape
 func normalizeAVX512(dst, x, weight, bias []float32, centre, scale, shift float32)
+
+//go:noescape
+func columnMomentsAVX512(sums, squares, x, centres []float32, ahead int)
+
+//go:noescape
+func normalizeColumnsAVX512(dst, x, centres, scales, shifts []float32, dstAhead, ahead int)
 
 //go:noescape
 func transposeAVX512(dst, src pointer, dstStride, srcStride int)

@@ -15501,7 +15501,7 @@ done5:
 	RET
 
 // func sumLineAVX512(x []float32) float32
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·sumLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+0(SB), Z0
@@ -15514,17 +15514,21 @@ TEXT ·sumLineAVX512(SB), NOSPLIT, $0-28
 	JL           after2
 
 loop1:
-	VMOVUPS (AX)(DX*4), Z4
-	VADDPS  Z0, Z4, Z0
-	VMOVUPS 64(AX)(DX*4), Z4
-	VADDPS  Z1, Z4, Z1
-	VMOVUPS 128(AX)(DX*4), Z4
-	VADDPS  Z2, Z4, Z2
-	VMOVUPS 192(AX)(DX*4), Z4
-	VADDPS  Z3, Z4, Z3
-	ADDQ    $0x40, DX
-	SUBQ    $0x40, CX
-	JGE     loop1
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Z4
+	VADDPS     Z0, Z4, Z0
+	PREFETCHT0 2112(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Z4
+	VADDPS     Z1, Z4, Z1
+	PREFETCHT0 2176(AX)(DX*4)
+	VMOVUPS    128(AX)(DX*4), Z4
+	VADDPS     Z2, Z4, Z2
+	PREFETCHT0 2240(AX)(DX*4)
+	VMOVUPS    192(AX)(DX*4), Z4
+	VADDPS     Z3, Z4, Z3
+	ADDQ       $0x40, DX
+	SUBQ       $0x40, CX
+	JGE        loop1
 
 after2:
 	ADDQ $0x40, CX
@@ -15532,11 +15536,12 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS (AX)(DX*4), Z4
-	VADDPS  Z0, Z4, Z0
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop3
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Z4
+	VADDPS     Z0, Z4, Z0
+	ADDQ       $0x10, DX
+	SUBQ       $0x10, CX
+	JGE        loop3
 
 after4:
 	ADDQ         $0x10, CX
@@ -15544,6 +15549,7 @@ after4:
 	MOVL         $0x0000ffff, BX
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
+	PREFETCHT0   2048(AX)(DX*4)
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
 	VBROADCASTSS constants<>+0(SB), Z5
 	VMOVAPS      Z4, K1, Z5
@@ -15566,7 +15572,7 @@ done5:
 	RET
 
 // func productLineAVX512(x []float32) float32
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·productLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+100(SB), Z0
@@ -15579,17 +15585,21 @@ TEXT ·productLineAVX512(SB), NOSPLIT, $0-28
 	JL           after2
 
 loop1:
-	VMOVUPS (AX)(DX*4), Z4
-	VMULPS  Z0, Z4, Z0
-	VMOVUPS 64(AX)(DX*4), Z4
-	VMULPS  Z1, Z4, Z1
-	VMOVUPS 128(AX)(DX*4), Z4
-	VMULPS  Z2, Z4, Z2
-	VMOVUPS 192(AX)(DX*4), Z4
-	VMULPS  Z3, Z4, Z3
-	ADDQ    $0x40, DX
-	SUBQ    $0x40, CX
-	JGE     loop1
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Z4
+	VMULPS     Z0, Z4, Z0
+	PREFETCHT0 2112(AX)(DX*4)
+	VMOVUPS    64(AX)(DX*4), Z4
+	VMULPS     Z1, Z4, Z1
+	PREFETCHT0 2176(AX)(DX*4)
+	VMOVUPS    128(AX)(DX*4), Z4
+	VMULPS     Z2, Z4, Z2
+	PREFETCHT0 2240(AX)(DX*4)
+	VMOVUPS    192(AX)(DX*4), Z4
+	VMULPS     Z3, Z4, Z3
+	ADDQ       $0x40, DX
+	SUBQ       $0x40, CX
+	JGE        loop1
 
 after2:
 	ADDQ $0x40, CX
@@ -15597,11 +15607,12 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS (AX)(DX*4), Z4
-	VMULPS  Z0, Z4, Z0
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop3
+	PREFETCHT0 2048(AX)(DX*4)
+	VMOVUPS    (AX)(DX*4), Z4
+	VMULPS     Z0, Z4, Z0
+	ADDQ       $0x10, DX
+	SUBQ       $0x10, CX
+	JGE        loop3
 
 after4:
 	ADDQ         $0x10, CX
@@ -15609,6 +15620,7 @@ after4:
 	MOVL         $0x0000ffff, BX
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
+	PREFETCHT0   2048(AX)(DX*4)
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VMOVAPS      Z4, K1, Z5
@@ -15631,38 +15643,52 @@ done5:
 	RET
 
 // func maxLineAVX512(x []float32) float32
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·maxLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+136(SB), Z0
 	VBROADCASTSS constants<>+136(SB), Z1
 	VBROADCASTSS constants<>+136(SB), Z2
 	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+0(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z5
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
 	JL           after2
 
 loop1:
-	VMOVUPS (AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMAXPS  Z0, Z4, Z0
-	VMOVAPS Z4, K1, Z0
-	VMOVUPS 64(AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMAXPS  Z1, Z4, Z1
-	VMOVAPS Z4, K1, Z1
-	VMOVUPS 128(AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMAXPS  Z2, Z4, Z2
-	VMOVAPS Z4, K1, Z2
-	VMOVUPS 192(AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMAXPS  Z3, Z4, Z3
-	VMOVAPS Z4, K1, Z3
-	ADDQ    $0x40, DX
-	SUBQ    $0x40, CX
-	JGE     loop1
+	PREFETCHT0   2048(AX)(DX*4)
+	VMOVUPS      (AX)(DX*4), Z6
+	VMAXPS       Z0, Z6, Z0
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z4, Z4
+	PREFETCHT0   2112(AX)(DX*4)
+	VMOVUPS      64(AX)(DX*4), Z6
+	VMAXPS       Z1, Z6, Z1
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z5, Z5
+	PREFETCHT0   2176(AX)(DX*4)
+	VMOVUPS      128(AX)(DX*4), Z6
+	VMAXPS       Z2, Z6, Z2
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z4, Z4
+	PREFETCHT0   2240(AX)(DX*4)
+	VMOVUPS      192(AX)(DX*4), Z6
+	VMAXPS       Z3, Z6, Z3
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z5, Z5
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, CX
+	JGE          loop1
 
 after2:
 	ADDQ $0x40, CX
@@ -15670,13 +15696,16 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS (AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMAXPS  Z0, Z4, Z0
-	VMOVAPS Z4, K1, Z0
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop3
+	PREFETCHT0   2048(AX)(DX*4)
+	VMOVUPS      (AX)(DX*4), Z6
+	VMAXPS       Z0, Z6, Z0
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z4, Z4
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, CX
+	JGE          loop3
 
 after4:
 	ADDQ         $0x10, CX
@@ -15684,14 +15713,20 @@ after4:
 	MOVL         $0x0000ffff, BX
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
-	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+136(SB), Z5
-	VMOVAPS      Z4, K1, Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	VMAXPS       Z0, Z5, Z0
-	VMOVAPS      Z5, K1, Z0
+	PREFETCHT0   2048(AX)(DX*4)
+	VMOVUPS.Z    (AX)(DX*4), K1, Z6
+	VBROADCASTSS constants<>+136(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VMAXPS       Z0, Z7, Z0
+	VCMPPS       $0x03, Z7, Z7, K1
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 
 done5:
+	VORPS      Z5, Z4, Z4
+	VCMPPS     $0x03, Z4, Z4, K1
+	VMOVAPS    Z4, K1, Z0
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMAXPS     Z1, Z0, Z1
 	VMOVAPS    Z0, K1, Z1
@@ -15722,38 +15757,52 @@ done5:
 	RET
 
 // func minLineAVX512(x []float32) float32
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·minLineAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS constants<>+132(SB), Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VBROADCASTSS constants<>+132(SB), Z2
 	VBROADCASTSS constants<>+132(SB), Z3
+	VBROADCASTSS constants<>+0(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z5
 	MOVQ         x_len+8(FP), CX
 	XORL         DX, DX
 	SUBQ         $0x40, CX
 	JL           after2
 
 loop1:
-	VMOVUPS (AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMINPS  Z0, Z4, Z0
-	VMOVAPS Z4, K1, Z0
-	VMOVUPS 64(AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMINPS  Z1, Z4, Z1
-	VMOVAPS Z4, K1, Z1
-	VMOVUPS 128(AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMINPS  Z2, Z4, Z2
-	VMOVAPS Z4, K1, Z2
-	VMOVUPS 192(AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMINPS  Z3, Z4, Z3
-	VMOVAPS Z4, K1, Z3
-	ADDQ    $0x40, DX
-	SUBQ    $0x40, CX
-	JGE     loop1
+	PREFETCHT0   2048(AX)(DX*4)
+	VMOVUPS      (AX)(DX*4), Z6
+	VMINPS       Z0, Z6, Z0
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z4, Z4
+	PREFETCHT0   2112(AX)(DX*4)
+	VMOVUPS      64(AX)(DX*4), Z6
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z5, Z5
+	PREFETCHT0   2176(AX)(DX*4)
+	VMOVUPS      128(AX)(DX*4), Z6
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z4, Z4
+	PREFETCHT0   2240(AX)(DX*4)
+	VMOVUPS      192(AX)(DX*4), Z6
+	VMINPS       Z3, Z6, Z3
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z5, Z5
+	ADDQ         $0x40, DX
+	SUBQ         $0x40, CX
+	JGE          loop1
 
 after2:
 	ADDQ $0x40, CX
@@ -15761,13 +15810,16 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS (AX)(DX*4), Z4
-	VCMPPS  $0x03, Z4, Z4, K1
-	VMINPS  Z0, Z4, Z0
-	VMOVAPS Z4, K1, Z0
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop3
+	PREFETCHT0   2048(AX)(DX*4)
+	VMOVUPS      (AX)(DX*4), Z6
+	VMINPS       Z0, Z6, Z0
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VORPS        Z7, Z4, Z4
+	ADDQ         $0x10, DX
+	SUBQ         $0x10, CX
+	JGE          loop3
 
 after4:
 	ADDQ         $0x10, CX
@@ -15775,14 +15827,20 @@ after4:
 	MOVL         $0x0000ffff, BX
 	BZHIL        CX, BX, BX
 	KMOVW        BX, K1
-	VMOVUPS.Z    (AX)(DX*4), K1, Z4
-	VBROADCASTSS constants<>+132(SB), Z5
-	VMOVAPS      Z4, K1, Z5
-	VCMPPS       $0x03, Z5, Z5, K1
-	VMINPS       Z0, Z5, Z0
-	VMOVAPS      Z5, K1, Z0
+	PREFETCHT0   2048(AX)(DX*4)
+	VMOVUPS.Z    (AX)(DX*4), K1, Z6
+	VBROADCASTSS constants<>+132(SB), Z7
+	VMOVAPS      Z6, K1, Z7
+	VMINPS       Z0, Z7, Z0
+	VCMPPS       $0x03, Z7, Z7, K1
+	VBROADCASTSS constants<>+0(SB), Z6
+	VMOVAPS      Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 
 done5:
+	VORPS      Z5, Z4, Z4
+	VCMPPS     $0x03, Z4, Z4, K1
+	VMOVAPS    Z4, K1, Z0
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMINPS     Z1, Z0, Z1
 	VMOVAPS    Z0, K1, Z1
@@ -15813,23 +15871,27 @@ done5:
 	RET
 
 // func expSumAVX512(dst []float32, x []float32, shift float32) float32
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·expSumAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	VBROADCASTSS shift+48(FP), Z0
 	VBROADCASTSS constants<>+0(SB), Z1
 	VBROADCASTSS constants<>+0(SB), Z2
+	MOVQ         x_len+32(FP), DX
+	LEAQ         (CX)(DX*4), BX
+	LEAQ         (AX)(DX*4), SI
 	JMP          constants1
 
 start2:
-	MOVQ x_len+32(FP), DX
-	XORL BX, BX
+	XORL DI, DI
 	SUBQ $0x20, DX
 	JL   after4
 
 loop3:
-	VMOVUPS      (CX)(BX*4), Z3
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (CX)(DI*4), Z3
 	VSUBPS       Z0, Z3, Z3
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
@@ -15846,9 +15908,11 @@ loop3:
 	VFMADD213PS  Z15, Z3, Z18
 	VFMADD213PS  Z15, Z3, Z18
 	VSCALEFPS    Z17, Z18, Z3
-	VMOVUPS      Z3, (AX)(BX*4)
+	VMOVUPS      Z3, (AX)(DI*4)
 	VADDPS       Z3, Z1, Z1
-	VMOVUPS      64(CX)(BX*4), Z3
+	PREFETCHT0   64(BX)(DI*4)
+	PREFETCHT0   64(SI)(DI*4)
+	VMOVUPS      64(CX)(DI*4), Z3
 	VSUBPS       Z0, Z3, Z3
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
@@ -15865,9 +15929,9 @@ loop3:
 	VFMADD213PS  Z15, Z3, Z18
 	VFMADD213PS  Z15, Z3, Z18
 	VSCALEFPS    Z17, Z18, Z3
-	VMOVUPS      Z3, 64(AX)(BX*4)
+	VMOVUPS      Z3, 64(AX)(DI*4)
 	VADDPS       Z3, Z2, Z2
-	ADDQ         $0x20, BX
+	ADDQ         $0x20, DI
 	SUBQ         $0x20, DX
 	JGE          loop3
 
@@ -15877,7 +15941,9 @@ after4:
 	JL   after6
 
 loop5:
-	VMOVUPS      (CX)(BX*4), Z3
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS      (CX)(DI*4), Z3
 	VSUBPS       Z0, Z3, Z3
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
@@ -15894,19 +15960,21 @@ loop5:
 	VFMADD213PS  Z15, Z3, Z18
 	VFMADD213PS  Z15, Z3, Z18
 	VSCALEFPS    Z17, Z18, Z3
-	VMOVUPS      Z3, (AX)(BX*4)
+	VMOVUPS      Z3, (AX)(DI*4)
 	VADDPS       Z3, Z1, Z1
-	ADDQ         $0x10, BX
+	ADDQ         $0x10, DI
 	SUBQ         $0x10, DX
 	JGE          loop5
 
 after6:
 	ADDQ         $0x10, DX
 	JZ           done7
-	MOVL         $0x0000ffff, SI
-	BZHIL        DX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (CX)(BX*4), K1, Z3
+	MOVL         $0x0000ffff, R8
+	BZHIL        DX, R8, R8
+	KMOVW        R8, K1
+	PREFETCHT0   (BX)(DI*4)
+	PREFETCHT0   (SI)(DI*4)
+	VMOVUPS.Z    (CX)(DI*4), K1, Z3
 	VSUBPS       Z0, Z3, Z0
 	VMAXPS       Z0, Z4, Z0
 	VMINPS       Z0, Z5, Z0
@@ -15923,7 +15991,7 @@ after6:
 	VFMADD213PS  Z15, Z0, Z4
 	VFMADD213PS  Z15, Z0, Z4
 	VSCALEFPS    Z3, Z4, Z0
-	VMOVUPS      Z0, K1, (AX)(BX*4)
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 	VMOVAPS      Z16, Z3
 	VMOVAPS      Z0, K1, Z3
 	VADDPS       Z3, Z1, Z1
@@ -15959,7 +16027,7 @@ constants1:
 	JMP          start2
 
 // func momentsAVX512(x []float32, centre float32) (sum float32, squares float32)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·momentsAVX512(SB), NOSPLIT, $0-40
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS centre+24(FP), Z0
@@ -15972,28 +16040,33 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS constants<>+0(SB), Z7
 	VBROADCASTSS constants<>+0(SB), Z8
 	MOVQ         x_len+8(FP), CX
-	XORL         DX, DX
+	LEAQ         (AX)(CX*4), DX
+	XORL         BX, BX
 	SUBQ         $0x40, CX
 	JL           after2
 
 loop1:
-	VMOVUPS     (AX)(DX*4), Z9
+	PREFETCHT0  (DX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Z9
 	VSUBPS      Z0, Z9, Z9
 	VADDPS      Z9, Z1, Z1
 	VFMADD231PS Z9, Z9, Z5
-	VMOVUPS     64(AX)(DX*4), Z9
+	PREFETCHT0  64(DX)(BX*4)
+	VMOVUPS     64(AX)(BX*4), Z9
 	VSUBPS      Z0, Z9, Z9
 	VADDPS      Z9, Z2, Z2
 	VFMADD231PS Z9, Z9, Z6
-	VMOVUPS     128(AX)(DX*4), Z9
+	PREFETCHT0  128(DX)(BX*4)
+	VMOVUPS     128(AX)(BX*4), Z9
 	VSUBPS      Z0, Z9, Z9
 	VADDPS      Z9, Z3, Z3
 	VFMADD231PS Z9, Z9, Z7
-	VMOVUPS     192(AX)(DX*4), Z9
+	PREFETCHT0  192(DX)(BX*4)
+	VMOVUPS     192(AX)(BX*4), Z9
 	VSUBPS      Z0, Z9, Z9
 	VADDPS      Z9, Z4, Z4
 	VFMADD231PS Z9, Z9, Z8
-	ADDQ        $0x40, DX
+	ADDQ        $0x40, BX
 	SUBQ        $0x40, CX
 	JGE         loop1
 
@@ -16003,21 +16076,23 @@ after2:
 	JL   after4
 
 loop3:
-	VMOVUPS     (AX)(DX*4), Z9
+	PREFETCHT0  (DX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Z9
 	VSUBPS      Z0, Z9, Z9
 	VADDPS      Z9, Z1, Z1
 	VFMADD231PS Z9, Z9, Z5
-	ADDQ        $0x10, DX
+	ADDQ        $0x10, BX
 	SUBQ        $0x10, CX
 	JGE         loop3
 
 after4:
 	ADDQ         $0x10, CX
 	JZ           done5
-	MOVL         $0x0000ffff, BX
-	BZHIL        CX, BX, BX
-	KMOVW        BX, K1
-	VMOVUPS.Z    (AX)(DX*4), K1, Z9
+	MOVL         $0x0000ffff, SI
+	BZHIL        CX, SI, SI
+	KMOVW        SI, K1
+	PREFETCHT0   (DX)(BX*4)
+	VMOVUPS.Z    (AX)(BX*4), K1, Z9
 	VSUBPS       Z0, Z9, Z0
 	VBROADCASTSS constants<>+0(SB), Z9
 	VMOVAPS      Z0, K1, Z9
@@ -16053,7 +16128,7 @@ done5:
 	RET
 
 // func normalizeAVX512(dst []float32, x []float32, weight []float32, bias []float32, centre float32, scale float32, shift float32)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·normalizeAVX512(SB), NOSPLIT, $0-108
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
@@ -16063,32 +16138,35 @@ TEXT ·normalizeAVX512(SB), NOSPLIT, $0-108
 	VBROADCASTSS centre+96(FP), Z0
 	VBROADCASTSS scale+100(FP), Z1
 	VBROADCASTSS shift+104(FP), Z2
+	LEAQ         (AX)(SI*4), DI
 	CMPQ         weight_len+56(FP), $0x00
 	JEQ          absent1
 	CMPQ         bias_len+80(FP), $0x00
 	JEQ          absent2
-	XORL         DI, DI
+	XORL         R8, R8
 	SUBQ         $0x20, SI
 	JL           after4
 
 loop3:
-	VMOVUPS     (CX)(DI*4), Z3
+	PREFETCHT0  (DI)(R8*4)
+	VMOVUPS     (CX)(R8*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
 	VFMADD231PS Z3, Z1, Z4
-	VMOVUPS     (DX)(DI*4), Z3
-	VMOVUPS     (BX)(DI*4), Z5
+	VMOVUPS     (DX)(R8*4), Z3
+	VMOVUPS     (BX)(R8*4), Z5
 	VFMADD231PS Z4, Z3, Z5
-	VMOVUPS     Z5, (AX)(DI*4)
-	VMOVUPS     64(CX)(DI*4), Z3
+	VMOVUPS     Z5, (AX)(R8*4)
+	PREFETCHT0  64(DI)(R8*4)
+	VMOVUPS     64(CX)(R8*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
 	VFMADD231PS Z3, Z1, Z4
-	VMOVUPS     64(DX)(DI*4), Z3
-	VMOVUPS     64(BX)(DI*4), Z5
+	VMOVUPS     64(DX)(R8*4), Z3
+	VMOVUPS     64(BX)(R8*4), Z5
 	VFMADD231PS Z4, Z3, Z5
-	VMOVUPS     Z5, 64(AX)(DI*4)
-	ADDQ        $0x20, DI
+	VMOVUPS     Z5, 64(AX)(R8*4)
+	ADDQ        $0x20, R8
 	SUBQ        $0x20, SI
 	JGE         loop3
 
@@ -16098,31 +16176,33 @@ after4:
 	JL   after6
 
 loop5:
-	VMOVUPS     (CX)(DI*4), Z3
+	PREFETCHT0  (DI)(R8*4)
+	VMOVUPS     (CX)(R8*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
 	VFMADD231PS Z3, Z1, Z4
-	VMOVUPS     (DX)(DI*4), Z3
-	VMOVUPS     (BX)(DI*4), Z5
+	VMOVUPS     (DX)(R8*4), Z3
+	VMOVUPS     (BX)(R8*4), Z5
 	VFMADD231PS Z4, Z3, Z5
-	VMOVUPS     Z5, (AX)(DI*4)
-	ADDQ        $0x10, DI
+	VMOVUPS     Z5, (AX)(R8*4)
+	ADDQ        $0x10, R8
 	SUBQ        $0x10, SI
 	JGE         loop5
 
 after6:
 	ADDQ        $0x10, SI
 	JZ          done7
-	MOVL        $0x0000ffff, R8
-	BZHIL       SI, R8, R8
-	KMOVW       R8, K1
-	VMOVUPS.Z   (CX)(DI*4), K1, Z3
+	MOVL        $0x0000ffff, R9
+	BZHIL       SI, R9, R9
+	KMOVW       R9, K1
+	PREFETCHT0  (DI)(R8*4)
+	VMOVUPS.Z   (CX)(R8*4), K1, Z3
 	VSUBPS      Z0, Z3, Z0
 	VFMADD231PS Z0, Z1, Z2
-	VMOVUPS.Z   (DX)(DI*4), K1, Z0
-	VMOVUPS.Z   (BX)(DI*4), K1, Z1
+	VMOVUPS.Z   (DX)(R8*4), K1, Z0
+	VMOVUPS.Z   (BX)(R8*4), K1, Z1
 	VFMADD231PS Z2, Z0, Z1
-	VMOVUPS     Z1, K1, (AX)(DI*4)
+	VMOVUPS     Z1, K1, (AX)(R8*4)
 
 done7:
 	VZEROUPPER
@@ -16134,6 +16214,7 @@ absent2:
 	JL   after9
 
 loop8:
+	PREFETCHT0  (DI)(BX*4)
 	VMOVUPS     (CX)(BX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16141,6 +16222,7 @@ loop8:
 	VMOVUPS     (DX)(BX*4), Z3
 	VMULPS      Z3, Z4, Z3
 	VMOVUPS     Z3, (AX)(BX*4)
+	PREFETCHT0  64(DI)(BX*4)
 	VMOVUPS     64(CX)(BX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16158,6 +16240,7 @@ after9:
 	JL   after11
 
 loop10:
+	PREFETCHT0  (DI)(BX*4)
 	VMOVUPS     (CX)(BX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16172,9 +16255,10 @@ loop10:
 after11:
 	ADDQ        $0x10, SI
 	JZ          done12
-	MOVL        $0x0000ffff, DI
-	BZHIL       SI, DI, DI
-	KMOVW       DI, K1
+	MOVL        $0x0000ffff, R8
+	BZHIL       SI, R8, R8
+	KMOVW       R8, K1
+	PREFETCHT0  (DI)(BX*4)
 	VMOVUPS.Z   (CX)(BX*4), K1, Z3
 	VSUBPS      Z0, Z3, Z0
 	VFMADD231PS Z0, Z1, Z2
@@ -16194,6 +16278,7 @@ absent1:
 	JL   after15
 
 loop14:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16201,6 +16286,7 @@ loop14:
 	VMOVUPS     (BX)(DX*4), Z3
 	VADDPS      Z3, Z4, Z3
 	VMOVUPS     Z3, (AX)(DX*4)
+	PREFETCHT0  64(DI)(DX*4)
 	VMOVUPS     64(CX)(DX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16218,6 +16304,7 @@ after15:
 	JL   after17
 
 loop16:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16232,9 +16319,10 @@ loop16:
 after17:
 	ADDQ        $0x10, SI
 	JZ          done18
-	MOVL        $0x0000ffff, DI
-	BZHIL       SI, DI, DI
-	KMOVW       DI, K1
+	MOVL        $0x0000ffff, R8
+	BZHIL       SI, R8, R8
+	KMOVW       R8, K1
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS.Z   (CX)(DX*4), K1, Z3
 	VSUBPS      Z0, Z3, Z0
 	VFMADD231PS Z0, Z1, Z2
@@ -16253,11 +16341,13 @@ absent13:
 	JL   after20
 
 loop19:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
 	VFMADD231PS Z3, Z1, Z4
 	VMOVUPS     Z4, (AX)(DX*4)
+	PREFETCHT0  64(DI)(DX*4)
 	VMOVUPS     64(CX)(DX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16273,6 +16363,7 @@ after20:
 	JL   after22
 
 loop21:
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS     (CX)(DX*4), Z3
 	VSUBPS      Z0, Z3, Z3
 	VMOVAPS     Z2, Z4
@@ -16288,12 +16379,210 @@ after22:
 	MOVL        $0x0000ffff, SI
 	BZHIL       BX, SI, SI
 	KMOVW       SI, K1
+	PREFETCHT0  (DI)(DX*4)
 	VMOVUPS.Z   (CX)(DX*4), K1, Z3
 	VSUBPS      Z0, Z3, Z0
 	VFMADD231PS Z0, Z1, Z2
 	VMOVUPS     Z2, K1, (AX)(DX*4)
 
 done23:
+	VZEROUPPER
+	RET
+
+// func columnMomentsAVX512(sums []float32, squares []float32, x []float32, centres []float32, ahead int)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·columnMomentsAVX512(SB), NOSPLIT, $0-104
+	MOVQ sums_base+0(FP), AX
+	MOVQ squares_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ centres_base+72(FP), BX
+	MOVQ ahead+96(FP), SI
+	LEAQ (DX)(SI*4), SI
+	MOVQ x_len+56(FP), DI
+	XORL R8, R8
+	SUBQ $0x40, DI
+	JL   after2
+
+loop1:
+	PREFETCHT0  (SI)(R8*4)
+	VMOVUPS     (DX)(R8*4), Z0
+	VMOVUPS     (BX)(R8*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (AX)(R8*4), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (AX)(R8*4)
+	VMOVUPS     (CX)(R8*4), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, (CX)(R8*4)
+	PREFETCHT0  64(SI)(R8*4)
+	VMOVUPS     64(DX)(R8*4), Z0
+	VMOVUPS     64(BX)(R8*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     64(AX)(R8*4), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(AX)(R8*4)
+	VMOVUPS     64(CX)(R8*4), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, 64(CX)(R8*4)
+	PREFETCHT0  128(SI)(R8*4)
+	VMOVUPS     128(DX)(R8*4), Z0
+	VMOVUPS     128(BX)(R8*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     128(AX)(R8*4), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 128(AX)(R8*4)
+	VMOVUPS     128(CX)(R8*4), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, 128(CX)(R8*4)
+	PREFETCHT0  192(SI)(R8*4)
+	VMOVUPS     192(DX)(R8*4), Z0
+	VMOVUPS     192(BX)(R8*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     192(AX)(R8*4), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 192(AX)(R8*4)
+	VMOVUPS     192(CX)(R8*4), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, 192(CX)(R8*4)
+	ADDQ        $0x40, R8
+	SUBQ        $0x40, DI
+	JGE         loop1
+
+after2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   after4
+
+loop3:
+	PREFETCHT0  (SI)(R8*4)
+	VMOVUPS     (DX)(R8*4), Z0
+	VMOVUPS     (BX)(R8*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (AX)(R8*4), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (AX)(R8*4)
+	VMOVUPS     (CX)(R8*4), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, (CX)(R8*4)
+	ADDQ        $0x10, R8
+	SUBQ        $0x10, DI
+	JGE         loop3
+
+after4:
+	ADDQ        $0x10, DI
+	JZ          done5
+	MOVL        $0x0000ffff, R9
+	BZHIL       DI, R9, R9
+	KMOVW       R9, K1
+	PREFETCHT0  (SI)(R8*4)
+	VMOVUPS.Z   (DX)(R8*4), K1, Z0
+	VMOVUPS.Z   (BX)(R8*4), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS.Z   (AX)(R8*4), K1, Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, (AX)(R8*4)
+	VMOVUPS.Z   (CX)(R8*4), K1, Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, K1, (CX)(R8*4)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func normalizeColumnsAVX512(dst []float32, x []float32, centres []float32, scales []float32, shifts []float32, dstAhead int, ahead int)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·normalizeColumnsAVX512(SB), NOSPLIT, $0-136
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ centres_base+48(FP), DX
+	MOVQ scales_base+72(FP), BX
+	MOVQ shifts_base+96(FP), SI
+	MOVQ dstAhead+120(FP), DI
+	LEAQ (AX)(DI*4), DI
+	MOVQ ahead+128(FP), R8
+	LEAQ (CX)(R8*4), R8
+	MOVQ x_len+32(FP), R9
+	XORL R10, R10
+	SUBQ $0x40, R9
+	JL   after2
+
+loop1:
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (CX)(R10*4), Z0
+	VMOVUPS     (DX)(R10*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (BX)(R10*4), Z1
+	VMOVUPS     (SI)(R10*4), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, (AX)(R10*4)
+	PREFETCHT0  64(R8)(R10*4)
+	PREFETCHT0  64(DI)(R10*4)
+	VMOVUPS     64(CX)(R10*4), Z0
+	VMOVUPS     64(DX)(R10*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     64(BX)(R10*4), Z1
+	VMOVUPS     64(SI)(R10*4), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, 64(AX)(R10*4)
+	PREFETCHT0  128(R8)(R10*4)
+	PREFETCHT0  128(DI)(R10*4)
+	VMOVUPS     128(CX)(R10*4), Z0
+	VMOVUPS     128(DX)(R10*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     128(BX)(R10*4), Z1
+	VMOVUPS     128(SI)(R10*4), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, 128(AX)(R10*4)
+	PREFETCHT0  192(R8)(R10*4)
+	PREFETCHT0  192(DI)(R10*4)
+	VMOVUPS     192(CX)(R10*4), Z0
+	VMOVUPS     192(DX)(R10*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     192(BX)(R10*4), Z1
+	VMOVUPS     192(SI)(R10*4), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, 192(AX)(R10*4)
+	ADDQ        $0x40, R10
+	SUBQ        $0x40, R9
+	JGE         loop1
+
+after2:
+	ADDQ $0x40, R9
+	SUBQ $0x10, R9
+	JL   after4
+
+loop3:
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS     (CX)(R10*4), Z0
+	VMOVUPS     (DX)(R10*4), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (BX)(R10*4), Z1
+	VMOVUPS     (SI)(R10*4), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, (AX)(R10*4)
+	ADDQ        $0x10, R10
+	SUBQ        $0x10, R9
+	JGE         loop3
+
+after4:
+	ADDQ        $0x10, R9
+	JZ          done5
+	MOVL        $0x0000ffff, R11
+	BZHIL       R9, R11, R11
+	KMOVW       R11, K1
+	PREFETCHT0  (R8)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMOVUPS.Z   (CX)(R10*4), K1, Z0
+	VMOVUPS.Z   (DX)(R10*4), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS.Z   (BX)(R10*4), K1, Z1
+	VMOVUPS.Z   (SI)(R10*4), K1, Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, K1, (AX)(R10*4)
+
+done5:
 	VZEROUPPER
 	RET
 

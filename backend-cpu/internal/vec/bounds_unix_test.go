@@ -69,6 +69,8 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 						fold(x)
 					}
 					l.Moments(x, 0)
+					l.ColumnMoments(line(3), line(2), x, line(1), n)
+					l.NormalizeColumns(line(3), x, line(1), line(2), line(2), n, n)
 					l.ExpSum(line(3), x, 0)
 					for _, weight := range [][]float32{nil, line(1)} {
 						l.Normalize(line(3), x, weight, nil, 0, 0, 0)

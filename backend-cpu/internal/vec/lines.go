@@ -10,6 +10,9 @@ import (
 // Lines are the kernels that work on a line as a whole. Each takes its length
 // from x, which is not empty, and dst may be x. Totals are kept in T, so a
 // caller cuts a long line into blocks and adds their results more precisely.
+//
+// Lines mostly follow one another in memory, so the assembly prefetches what
+// comes after x or dst. Memory then stays busy while a line is read again.
 type Lines[T Number] struct {
 	Sum, Product func(x []T) T
 	Max, Min     func(x []T) T // NaN if any element is.
@@ -22,6 +25,14 @@ type Lines[T Number] struct {
 	Moments func(x []T, centre T) (sum, squares T)
 	// Normalize sets dst = ((x - centre)·scale + shift)·weight + bias. Weight and bias may be nil.
 	Normalize func(dst, x, weight, bias []T, centre, scale, shift T)
+
+	// These take x as a row of a matrix whose columns are the lines. They prefetch
+	// the row that is so many elements ahead, which need not exist.
+
+	// ColumnMoments adds d to sums and d² to squares, where d = x - centres.
+	ColumnMoments func(sums, squares, x, centres []T, ahead int)
+	// NormalizeColumns sets dst = (x - centres)·scales + shifts.
+	NormalizeColumns func(dst, x, centres, scales, shifts []T, dstAhead, ahead int)
 }
 
 // LinesOf returns a level's kernels for float32, float64, int64 or uint64.
@@ -47,6 +58,7 @@ func numberLines[T Number]() Lines[T] {
 func floatLines[T Float]() Lines[T] {
 	l := numberLines[T]()
 	l.ExpSum, l.Moments, l.Normalize = expSum[T], moments[T], normalize[T]
+	l.ColumnMoments, l.NormalizeColumns = columnMoments[T], normalizeColumns[T]
 	return l
 }
 
@@ -106,5 +118,18 @@ func normalize[T Float](dst, x, weight, bias []T, centre, scale, shift T) {
 			v += bias[i]
 		}
 		dst[i] = v
+	}
+}
+
+func columnMoments[T Float](sums, squares, x, centres []T, _ int) {
+	for i, v := range x {
+		d := v - centres[i]
+		sums[i], squares[i] = sums[i]+d, squares[i]+d*d
+	}
+}
+
+func normalizeColumns[T Float](dst, x, centres, scales, shifts []T, _, _ int) {
+	for i, v := range x {
+		dst[i] = (v-centres[i])*scales[i] + shifts[i]
 	}
 }
