@@ -21,6 +21,10 @@ type operation func(operands []*tensor.Tensor) (*tensor.Tensor, error)
 // sources holds the peers' side: a Python expression for each.
 type sources map[string]string
 
+// exactly is the key in [sources] of an expression whose value ingot's must agree
+// with, where the one that is timed is too inexact for that.
+const exactly = "exactly"
+
 func unary(f func(x *tensor.Tensor) (*tensor.Tensor, error)) operation {
 	return func(x []*tensor.Tensor) (*tensor.Tensor, error) { return f(x[0]) }
 }
@@ -115,7 +119,7 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 		})}
 		for _, p := range s.peers {
 			if expression, ok := inPython[p.name]; ok {
-				_, err := p.ask(request{"do": "kernel", "expression": expression, "operands": s.file("operands"), "result": s.file("result")})
+				_, err := p.ask(request{"do": "kernel", "expression": expression, "answer": inPython[exactly], "operands": s.file("operands"), "result": s.file("result")})
 				if err == nil {
 					err = agree(got, s.file("result"))
 				}
@@ -127,7 +131,8 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 		}
 		return contenders, nil
 	}
-	return work{unit: u, amount: amount, peers: slices.Sorted(maps.Keys(inPython)), prepare: prepare}
+	peers := slices.DeleteFunc(slices.Sorted(maps.Keys(inPython)), func(key string) bool { return key == exactly })
+	return work{unit: u, amount: amount, peers: peers, prepare: prepare}
 }
 
 func (op operation) repeat(operands []*tensor.Tensor, n int) (time.Duration, error) {

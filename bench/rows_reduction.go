@@ -17,7 +17,8 @@ var reductionRows = slices.Concat(
 	folded("any", "a.any(%s).float()", asF32(ops.Any)),
 	folded("count-nonzero", "a.count_nonzero(%s).float()", asF32(ops.CountNonzero)),
 	folded("var", "a.var(%s)", func(x *tensor.Tensor, axes ops.Axes) (*tensor.Tensor, error) { return ops.Var(x, axes, 1) }),
-	folded("norm", "torch.linalg.vector_norm(a, 2, %s)", func(x *tensor.Tensor, axes ops.Axes) (*tensor.Tensor, error) { return ops.Norm(x, 2, axes) }),
+	[]row{{"reduce/norm", 0.8, wholeNorm}},
+	folded("norm", "torch.linalg.vector_norm(a, 2, %s)", euclidean)[1:],
 	folded("logsumexp", "a.logsumexp([%s] or [0, 1])", ops.LogSumExp),
 	[]row{
 		{"scan/cumsum-dim0", 0.8, sweep(with(ops.CumSum, 0), "a.cumsum(0)", matrix)},
@@ -30,6 +31,12 @@ var reductionRows = slices.Concat(
 		{"sort/top-50-vocabulary", 0.8, sweep(topAlong(50, 0), "a.topk(50)[0]", []int{150_000})},
 	},
 )
+
+func euclidean(x *tensor.Tensor, axes ops.Axes) (*tensor.Tensor, error) { return ops.Norm(x, 2, axes) }
+
+// wholeNorm is checked against F64: PyTorch's F32 sum of this many squares leaves its norm 8e-5 too small.
+var wholeNorm = kernel(gigabytes, float64(4*elements(matrix)), with(euclidean, ops.AllDims),
+	sources{torch: "torch.linalg.vector_norm(a)", exactly: "torch.linalg.vector_norm(a.double()).float()"}, matrix)
 
 type reducer func(*tensor.Tensor, ops.Axes) (*tensor.Tensor, error)
 
