@@ -77,8 +77,9 @@ func (c check) stage(s *ops.Scope, device tensor.Device, placed []*placement) *s
 	return g
 }
 
-func (c check) run(t *qualification.Trial) error {
-	placed := c.placeFor(t.Seed)
+func (c check) run(t *qualification.Trial) error { return c.runOn(t, c.placeFor(t.Seed)) }
+
+func (c check) runOn(t *qualification.Trial, placed []*placement) error {
 	// This scope is not the one under test. Its operations run the reference.
 	err := ops.Run(t.Context, func(s *ops.Scope) error {
 		g := c.stage(s, t.Device, placed)

@@ -11,7 +11,12 @@
 // generator seeded by that name and by workload.toml, so it runs alone as it does
 // among the others. [Check] gives the same cases to an operation from outside ingot.
 //
+// The tests also draw rows, shapes and chains of views at random, and write the
+// tables in docs/operations.md.
+//
 // To add an operation, add a row to one of the table_*.go files:
 //
 //	{Name: "Exp", Torch: "torch.exp(a)", DTypes: ops.Floats, Tolerance: elementary, Call: unary(scope.Exp), Samples: singles(wide)},
 package parity
+
+//go:generate go test -run ^TestTheManualListsTheTable$ -update-manual

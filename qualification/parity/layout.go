@@ -66,56 +66,67 @@ type placement struct {
 	dtype tensor.DType
 	driver.Layout
 	memory []byte
-
-	stored, order []int // The sizes of the array that the input is cut from, and its dimensions from the outermost in.
-	step          int
-	repeated      int // A dimension, or -1.
+	// cut makes the input by views alone, from a vector that holds all of memory.
+	cut func(s *ops.Scope, memory *tensor.Tensor) *tensor.Tensor
 }
 
 // place draws the input's values. It works out the strides by itself, so that they check the views.
 func (l layout) place(i input, d tensor.DType, r *rand.Rand) *placement {
 	rank := len(i.Shape)
-	p := &placement{
-		dtype: d, Layout: driver.Layout{Shape: i.Shape, Strides: make([]int, rank), Offset: margin + l.shift},
-		stored: slices.Clone(i.Shape), step: l.step + 1, repeated: -1,
-	}
+	p := &placement{dtype: d, Layout: driver.Layout{Shape: i.Shape, Strides: make([]int, rank), Offset: margin + l.shift}}
+	// The sizes of the array that the input is cut from, and its dimensions from the outermost in.
+	stored, order := slices.Clone(i.Shape), make([]int, rank)
+	steps, repeated := slices.Repeat([]int{1}, rank), -1
 	for dim := range rank {
-		p.order = append(p.order, dim)
+		order[dim] = dim
 		if l.pad != nil && dim >= rank-2 {
-			p.stored[dim] = l.pad(p.stored[dim])
+			stored[dim] = l.pad(stored[dim])
 		}
 	}
 	if l.reorder != nil {
-		l.reorder(p.order)
+		l.reorder(order)
 	}
 	if rank > 0 {
-		p.stored[rank-1] *= p.step
+		steps[rank-1] += l.step
+		stored[rank-1] *= steps[rank-1]
 		if l.repeat != nil && !i.Distinct && p.Len() > 0 {
-			p.repeated = l.repeat(rank)
-			p.stored[p.repeated] = 1
+			repeated = l.repeat(rank)
+			stored[repeated] = 1
 		}
 	}
 	length := 1
-	for _, dim := range slices.Backward(p.order) {
-		if p.Strides[dim] = length; dim == p.repeated {
-			p.Strides[dim] = 0
+	for _, dim := range slices.Backward(order) {
+		if dim != repeated {
+			p.Strides[dim] = length * steps[dim]
 		}
-		length *= p.stored[dim]
+		length *= stored[dim]
 	}
-	if rank > 0 {
-		p.Strides[rank-1] *= p.step
+	p.cut = func(s *ops.Scope, memory *tensor.Tensor) *tensor.Tensor {
+		outermostFirst, back := make([]int, rank), make([]int, rank)
+		for i, dim := range order {
+			outermostFirst[i], back[dim] = stored[dim], i
+		}
+		x := s.Permute(s.View(s.Narrow(memory, 0, p.Offset, length), outermostFirst...), back...)
+		for dim, size := range p.Shape {
+			x = s.Slice(x, dim, 0, size*steps[dim], steps[dim])
+		}
+		return s.Expand(x, p.Shape...)
 	}
+	p.draw(p.Offset+length+margin, i.Fill, r)
+	return p
+}
 
-	p.memory = bytes.Repeat(guard(d), p.Offset+length+margin)
-	n, size := 0, d.Size()
+// draw makes a memory of so many elements, with values from f where the input lies and guards elsewhere.
+func (p *placement) draw(elements int, f fill, r *rand.Rand) {
+	p.memory = bytes.Repeat(guard(p.dtype), elements)
+	n, size := 0, p.dtype.Size()
 	for at := range p.Offsets() {
-		bits := i.Fill(r, d, n)
+		bits := f(r, p.dtype, n)
 		for b := range size {
 			p.memory[at*size+b] = byte(bits >> (8 * b))
 		}
 		n++
 	}
-	return p
 }
 
 // packed returns the input as a contiguous tensor on the CPU.
@@ -131,19 +142,7 @@ func (p *placement) packed(s *ops.Scope) *tensor.Tensor {
 // upload copies the memory to a device, and makes the input from it there by views alone.
 func (p *placement) upload(s *ops.Scope, device tensor.Device) (memory, x *tensor.Tensor) {
 	memory = s.Own(tensor.FromBytes(device, p.memory, p.dtype, len(p.memory)/p.dtype.Size()))
-	outermostFirst, back := make([]int, len(p.order)), make([]int, len(p.order))
-	for i, dim := range p.order {
-		outermostFirst[i], back[dim] = p.stored[dim], i
-	}
-	x = s.Permute(s.View(s.Narrow(memory, 0, p.Offset, memory.Len()-p.Offset-margin), outermostFirst...), back...)
-	for dim, size := range p.Shape {
-		step := 1
-		if dim == len(p.Shape)-1 {
-			step = p.step
-		}
-		x = s.Slice(x, dim, 0, size*step, step)
-	}
-	return memory, s.Expand(x, p.Shape...)
+	return memory, p.cut(s, memory)
 }
 
 // intact returns an error if memory differs from what was uploaded. With

@@ -21,11 +21,11 @@ func convolutionOps() []op {
 		adaptiveRows(2, scope.AdaptiveMaxPool2d, scope.AdaptiveMaxPool2dWithIndices, scope.AdaptiveAvgPool2d),
 		adaptiveRows(3, scope.AdaptiveMaxPool3d, scope.AdaptiveMaxPool3dWithIndices, scope.AdaptiveAvgPool3d),
 	)
-	return append(rows,
+	return completed(append(rows,
 		op{Name: "Interpolate.Nearest", Torch: "pick_pixels(a, size, factor, mode)", DTypes: unpacked, Tolerance: exact, Call: interpolate, Samples: pixelPicks, Needs: nothing, Oracle: asGiven},
 		// A position up to 16 is rounded twice, which moves a weight by 16 ulps of 1, between pixels that differ by up to 2.
 		op{Name: "Interpolate", Torch: "blend_pixels(a, size, factor, mode, corners, antialias)", DTypes: ops.Floats, Tolerance: accumulated, Call: interpolate, Samples: pixelBlends, Primitive: true},
-	)
+	))
 }
 
 var (

@@ -15,7 +15,7 @@ func factoryOps() []op {
 		s.CopyInto(y, s.ZerosLike(y))
 		return s.Copy(y)
 	}
-	return []op{
+	return completed([]op{
 		{Name: "Empty", Torch: "torch.zeros(shape).to(dtype)", Oracle: asGiven, DTypes: unpacked, Samples: made(args{}), Needs: nothing,
 			Call: func(s scope, x operands) *tensor.Tensor {
 				return zeroed(s, s.Empty(x.device, x.dtype, x.ints("shape")...))
@@ -50,7 +50,7 @@ func factoryOps() []op {
 			}},
 		{Name: "OneHot", Torch: "F.one_hot(a.long(), classes)", DTypes: 1<<tensor.I32 | 1<<tensor.I64, Samples: oneHots, Needs: nothing,
 			Call: func(s scope, x operands) *tensor.Tensor { return s.OneHot(x.in[0], x.int("classes")) }},
-	}
+	})
 }
 
 // sized is a sample without inputs, whose arguments are a shape and those given.

@@ -9,13 +9,13 @@ import (
 
 func indexOps() []op {
 	writes := always(inPlace)
-	return slices.Concat([]op{
+	return completed(slices.Concat([]op{
 		{Name: "IndexSelect", Torch: "a[(slice(None),) * (dim % a.dim()) + (b.long(),)]", DTypes: unpacked, Call: picking(scope.IndexSelect), Samples: selections, Needs: nothing},
 		{Name: "Embedding", Torch: "F.embedding(b, a)", DTypes: unpacked, Call: binary(scope.Embedding), Samples: embeddings, Needs: nothing},
 		{Name: "Gather", Torch: "torch.gather(a, dim, b.long())", DTypes: unpacked, Call: picking(scope.Gather), Samples: gathers, Needs: nothing, Primitive: true},
 		{Name: "ScatterInPlace", Torch: "a.scatter_(dim, b.long(), c)", DTypes: unpacked, Call: putting(scope.ScatterInPlace), Samples: scatters, Effect: writes, Needs: nothing, Primitive: true},
 		{Name: "IndexCopyInPlace", Torch: "a.index_copy_(dim, b.long(), c)", DTypes: unpacked, Call: putting(scope.IndexCopyInPlace), Samples: indexCopies, Effect: writes, Needs: nothing},
-	}, scatterOps(), coordinateOps(), rearrangeOps())
+	}, scatterOps(), coordinateOps(), rearrangeOps()))
 }
 
 func picking(f func(s scope, x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor) caller {

@@ -25,7 +25,7 @@ func lossOps() []op {
 	fused := loss("CrossEntropy", "F.cross_entropy(a, b.long(), c, ignore_index=-100 if ignore is None else ignore, reduction=reduction, label_smoothing=smoothing or 0)",
 		crossEntropies, crossEntropy)
 	fused.Primitive = true
-	return []op{
+	return completed([]op{
 		fused,
 		loss("CrossEntropy.Probabilities", "F.cross_entropy(a, b, c, reduction=reduction, label_smoothing=smoothing or 0)", softTargets, crossEntropy),
 		loss("NLLLoss", "F.nll_loss(a, b.long(), c, ignore_index=-100 if ignore is None else ignore, reduction=reduction)", classTargets,
@@ -49,7 +49,7 @@ func lossOps() []op {
 			func(s scope, x operands, r ops.LossReduction) *tensor.Tensor {
 				return s.BinaryCrossEntropyWithLogits(x.in[0], x.in[1], ops.BinaryCrossEntropyOptions{Weight: x.in[2], PosWeight: x.in[3], Reduction: r})
 			}),
-	}
+	})
 }
 
 var lossReductions = map[string]ops.LossReduction{"mean": ops.LossMean, "sum": ops.LossSum, "none": ops.LossNone, "unknown": ops.LossNone + 1}

@@ -12,12 +12,12 @@ func matmulOps() []op {
 		s.MatmulInto(x.in[0], x.in[1], x.in[2])
 		return x.in[0]
 	}
-	return append([]op{
+	return completed(append([]op{
 		{Name: "Matmul", Torch: "torch.matmul(a, b.to(a.dtype))", DTypes: ops.Floats, Tolerance: accumulated, Call: binary(scope.Matmul), Samples: products, Primitive: true},
 		{Name: "MatmulInto", Torch: "a.copy_(b @ c.to(b.dtype))", DTypes: ops.Floats, Tolerance: accumulated, Call: matmulInto, Samples: productsInto, Effect: always(inPlace), Primitive: true},
 		{Name: "Addmm", Torch: "a + b @ c.to(b.dtype)", DTypes: ops.Floats, Tolerance: accumulated, Call: ternary(scope.Addmm), Samples: productsAdded},
 		{Name: "Linear", Torch: "F.linear(a, b.to(a.dtype), c)", DTypes: ops.Floats, Tolerance: accumulated, Call: ternary(scope.Linear), Samples: linears},
-	}, contractionOps()...)
+	}, contractionOps()...))
 }
 
 // product is the sample [m, k] × [k, n].

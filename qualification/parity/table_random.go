@@ -11,7 +11,7 @@ func randomOps() []op {
 	// A radius of up to 8.6, times a standard deviation of 2, multiplies the error of an angle of up to 2π.
 	normal := tolerance{ulps: 8, scale: 16, anyZero: true}
 	bounds, moments := args{"low": -3.0, "high": 0.7}, args{"mean": -1.5, "std": 2.0}
-	return []op{
+	return completed([]op{
 		{Name: "Rand", Torch: "drawn_uniform(shape, dtype, 0, 1)", DTypes: ops.Floats, Samples: made(nil),
 			Call: drawing(func(s scope, g *ops.Generator, x operands) *tensor.Tensor {
 				return s.Rand(g, x.device, x.dtype, x.ints("shape")...)
@@ -69,7 +69,7 @@ func randomOps() []op {
 			Call: drawing(func(s scope, g *ops.Generator, x operands) *tensor.Tensor {
 				return s.Multinomial(g, x.in[0], x.int("count"), x.bool("replacement"))
 			})},
-	}
+	})
 }
 
 // drawing gives a call a generator in the state that adapters_random.py assumes.

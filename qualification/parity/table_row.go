@@ -12,12 +12,12 @@ func rowOps() []op {
 	probability := tolerance{ulps: 32}
 	softmax := func(s scope, x operands) *tensor.Tensor { return s.Softmax(x.in[0], x.int("dim")) }
 	logSoftmax := func(s scope, x operands) *tensor.Tensor { return s.LogSoftmax(x.in[0], x.int("dim")) }
-	return slices.Concat([]op{
+	return completed(slices.Concat([]op{
 		{Name: "Softmax", Torch: "torch.softmax(a, dim)", DTypes: ops.Floats, Tolerance: probability, Call: softmax, Samples: softmaxes, Primitive: true},
 		// The relative error of the sum becomes an absolute one in its logarithm.
 		{Name: "LogSoftmax", Torch: "torch.log_softmax(a, dim)", DTypes: ops.Floats, Tolerance: accumulated, Call: logSoftmax, Samples: logSoftmaxes},
 		{Name: "Attention", Torch: "attention(a, b, c, d, e, f, causal, scale, window, cap)", DTypes: ops.Floats, Tolerance: accumulated, Call: attend, Samples: attentions, Effect: always(strided), Primitive: true},
-	}, normOps(), ropeOps())
+	}, normOps(), ropeOps()))
 }
 
 func logSoftmaxes(tensor.DType) []sample {

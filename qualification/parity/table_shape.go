@@ -19,7 +19,7 @@ func shapeOps() []op {
 		return view
 	}
 	// The rows of operations that give several views return the part-th.
-	return []op{
+	return completed([]op{
 		{Name: "Concat", Torch: "torch.cat(given(a, b, c), dim)", DTypes: unpacked, Call: joining(scope.Concat), Samples: concatenations, Needs: nothing},
 		{Name: "Stack", Torch: "torch.stack(given(a, b, c), dim)", DTypes: unpacked, Call: joining(scope.Stack), Samples: stacks, Needs: nothing},
 		viewOp("Split", "a.split(sizes, dim)[part]", args{"dim": 2, "sizes": []int{2, 3}, "part": 0},
@@ -48,7 +48,7 @@ func shapeOps() []op {
 				return []sample{alike([]int{4, 1}, []int{2, 1, 3}), alike(nil, []int{0, 2}), alike([]int{2}, []int{3}).refused(tensor.ErrShape)}
 			},
 		},
-	}
+	})
 }
 
 // given returns the inputs up to the last that was not left out, and always the first.

@@ -71,7 +71,7 @@ func tensormathOps() []op {
 	for i := range rows {
 		rows[i].Effect = always(inPlace)
 	}
-	return append(rows,
+	return completed(append(rows,
 		accumulation("tensormath.Accumulate", "False", tm.Accumulate, accumulations),
 		accumulation("tensormath.AccumulateReversed", "True", tm.AccumulateReversed, func(d tensor.DType) []sample { return accumulations(d)[:3] }),
 		op{Name: "tensormath.Matrix", Torch: "(a[1] if a.dim() == 2 else a).as_strided([rows, columns], [stride, 1])", Oracle: asGiven, DTypes: unpacked, Samples: pitchedMatrices, Effect: always(view), Needs: nothing,
@@ -82,7 +82,7 @@ func tensormathOps() []op {
 				}
 				return s.Own(tm.Matrix(buffer, x.int("rows"), x.int("columns"), x.int("stride")))
 			}},
-	)
+	))
 }
 
 var (

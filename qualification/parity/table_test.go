@@ -31,6 +31,50 @@ func TestEveryOperationHasARow(t *testing.T) {
 	}
 }
 
+// Layouts are held to by the last tests in this file, and guards round outputs by guard_test.go.
+func TestEveryRowHasEmptyZeroDNonFiniteAndInvalidInputs(t *testing.T) {
+	listed := degenerates()
+	for _, o := range table() {
+		delete(listed, o.Name)
+		samples := o.Samples(o.usual())
+		need := func(what string, is func(sample) bool) {
+			if !slices.ContainsFunc(samples, is) {
+				t.Errorf("%s has no sample with %s; add one to its row, or to degenerates", o.Name, what)
+			}
+		}
+		// An operation without inputs has none to be 0-d, NaN or released.
+		if len(samples[0].Inputs) == 0 {
+			need("an empty result", func(s sample) bool { return s.Err == nil && resultLen(t, check{&o, o.usual(), s, contiguous}) == 0 })
+			need("arguments that are refused", func(s sample) bool { return s.Err != nil })
+			continue
+		}
+		need("an empty input that is accepted", func(s sample) bool {
+			return s.Err == nil && slices.ContainsFunc(s.Inputs, func(i input) bool { return elements(i.Shape) == 0 })
+		})
+		need("a 0-d first input", sample.isZeroD)
+		if o.DTypes&ops.Floats != 0 {
+			need("NaN and an infinity", sample.isNonFinite)
+		}
+		if !slices.ContainsFunc(o.cases(qualification.Covering), func(c qualification.Case) bool { return c.Name == o.Name+"/misuse" }) {
+			t.Errorf("%s is not tried with invalid inputs", o.Name)
+		}
+	}
+	for name := range listed {
+		t.Errorf("degenerates lists %s, which is no row", name)
+	}
+}
+
+func resultLen(t *testing.T, c check) (n int) {
+	err := ops.Run(t.Context(), func(s *ops.Scope) error {
+		n = c.reference(s, nil).Len()
+		return nil
+	}, ops.Reference())
+	if err != nil {
+		t.Fatalf("%s: %v", c.name(), err)
+	}
+	return n
+}
+
 func TestEveryStepOfAnExpressionIsReached(t *testing.T) {
 	reached := map[driver.Op]bool{}
 	device := tampered(t, func(p driver.Primitive, _, _ []driver.Operand, launch func() error) error {

@@ -12,7 +12,7 @@ func viewOps() []op {
 		}
 		return view
 	}
-	return []op{
+	return completed([]op{
 		viewOp("Narrow", "a.narrow(dim, start, length)", args{"dim": 0, "start": 3, "length": 2},
 			args{"dim": 2, "start": 1, "length": 4}, args{"dim": 0, "start": -3, "length": 2}, args{"dim": -1, "start": 6, "length": 0},
 		).calling(func(s scope, x operands) *tensor.Tensor {
@@ -43,7 +43,7 @@ func viewOps() []op {
 			return s.Diagonal(x.in[0], x.int("offset"), x.int("dim0"), x.int("dim1"))
 		}),
 		reshape,
-	}
+	})
 }
 
 // viewOp is a row that takes views of a [4, 1, 6] tensor, one of which does not fit it.

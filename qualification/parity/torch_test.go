@@ -40,13 +40,20 @@ func TestTheReferenceMatchesPyTorch(t *testing.T) {
 	python, folder := testenv.Python(t), t.TempDir()
 	inputFile, answerFile := filepath.Join(folder, "inputs.safetensors"), filepath.Join(folder, "answers.safetensors")
 	var checks []check
-	row, _, _ := strings.Cut(cmp.Or(testdevice.Options(t, "").Case, "*"), "/")
+	pattern := strings.Split(cmp.Or(testdevice.Options(t, "").Case, "*"), "/")
+	// PyTorch is asked only about the cases that the pattern may select.
+	chosen := func(name string) bool {
+		parts := strings.Split(name, "/")
+		n := min(len(parts), len(pattern))
+		matched, _ := path.Match(path.Join(pattern[:n]...), path.Join(parts[:n]...))
+		return matched
+	}
 	for _, o := range table() {
-		if chosen, _ := path.Match(row, o.Name); !chosen {
+		if !chosen(o.Name) {
 			continue
 		}
 		for _, c := range o.checks(qualification.Full) {
-			if c.layout.name == contiguous.name && c.sample.Err == nil && (c.sample.Weight != large || c.dtype == o.usual()) {
+			if c.layout.name == contiguous.name && c.sample.Err == nil && (c.sample.Weight != large || c.dtype == o.usual()) && chosen(c.name()) {
 				checks = append(checks, c)
 			}
 		}
