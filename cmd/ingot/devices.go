@@ -2,13 +2,13 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot/ingot/qualification/selection"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -20,17 +20,20 @@ func devicesCommand() *cobra.Command {
 		Short: "List the devices found, and why a backend has none",
 		Args:  cobra.NoArgs,
 		RunE: work(func(c *cobra.Command, _ []string) error {
-			found, missing := tensor.Devices()
+			found, err := selection.List(c.Context(), selection.Options{})
+			if err != nil {
+				return err
+			}
 			notes := c.OutOrStdout()
 			if asJSON {
 				notes = c.ErrOrStderr()
-				if err := printJSON(c.OutOrStdout(), found); err != nil {
+				if err := printJSON(c.OutOrStdout(), found.Devices); err != nil {
 					return err
 				}
 			} else {
 				table := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 2, ' ', 0)
 				fmt.Fprintln(table, "DEVICE\tKIND\tMEMORY\tNAME\tFEATURES")
-				for _, d := range found {
+				for _, d := range found.Devices {
 					fmt.Fprintf(table, "%v\t%s\t%s\t%s\t%s\n", d.Device, d.Kind, gibibytes(d.Memory), d.Name, features(d.Capabilities))
 				}
 				fmt.Fprintln(table)
@@ -38,8 +41,8 @@ func devicesCommand() *cobra.Command {
 					return err
 				}
 			}
-			for _, backend := range slices.Sorted(maps.Keys(missing)) {
-				fmt.Fprintf(notes, "%s: %s\n", backend, explain(missing[backend]))
+			for _, b := range found.Backends {
+				fmt.Fprintf(notes, "%s: %s\n", b.Backend, b.Reason)
 			}
 			return nil
 		}),
@@ -78,8 +81,8 @@ func explain(err error) string {
 	return err.Error()
 }
 
-// chooseDevice reads a --device flag. "auto" is the first hardware GPU that opens, or else the CPU.
-func chooseDevice(name string) (tensor.Device, error) {
+// chooseDevice reads a --device flag. For "auto" it says what it chose, and which drivers failed.
+func chooseDevice(c *cobra.Command, name string) (tensor.Device, error) {
 	if name != "auto" {
 		device, err := tensor.ParseDevice(name)
 		if err != nil {
@@ -87,14 +90,28 @@ func chooseDevice(name string) (tensor.Device, error) {
 		}
 		return device, nil
 	}
-	found, _ := tensor.Devices()
-	for _, d := range found[1:] {
-		if d.Kind != driver.Hardware {
-			continue
-		}
-		if _, err := d.Device.Info(); err == nil {
-			return d.Device, nil
+	device, report, err := selection.Choose(c.Context(), selection.Options{})
+	if err != nil {
+		return device, err
+	}
+	for _, b := range report.Backends {
+		if b.Cause == selection.Crashed || b.Cause == selection.Hung {
+			fmt.Fprintf(c.ErrOrStderr(), "passing over %s: %s\n", b.Backend, b.Reason)
 		}
 	}
-	return tensor.CPU, nil
+	for _, d := range report.Candidates {
+		if slices.Contains([]selection.Cause{selection.Crashed, selection.Hung, selection.Wrong, selection.Unavailable}, d.Cause) {
+			fmt.Fprintf(c.ErrOrStderr(), "passing over %v: %s\n", d.Device, d.Reason)
+		}
+	}
+	fmt.Fprintf(c.ErrOrStderr(), "using %v; 'ingot doctor' says why\n", device)
+	return device, nil
+}
+
+// checkSwitches keeps a misspelt switch from passing unseen in a run that needs only the CPU.
+func checkSwitches(*cobra.Command, []string) error {
+	if _, err := tensor.ActiveSwitches(); err != nil {
+		return wrongCallf("%s", explain(err))
+	}
+	return nil
 }

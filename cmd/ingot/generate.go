@@ -60,7 +60,7 @@ func generateCommand() *cobra.Command {
 			if strict {
 				options.Scope = append(options.Scope, ops.Strict())
 			}
-			device, err := chooseDevice(deviceName)
+			device, err := chooseDevice(c, deviceName)
 			if err != nil {
 				return err
 			}

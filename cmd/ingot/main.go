@@ -34,12 +34,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	gpu.SetDefaults(gpu.Options{Logger: slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))})
 
 	root := &cobra.Command{
-		Use:           "ingot",
-		Short:         "Run and qualify tensor programs on any vendor's GPU",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "ingot",
+		Short:             "Run and qualify tensor programs on any vendor's GPU",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: checkSwitches,
 	}
-	root.AddCommand(devicesCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand())
+	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

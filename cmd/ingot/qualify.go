@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/receipt"
+	"github.com/ingot/ingot/qualification/selection"
 	"github.com/ingot/ingot/tensor"
 )
 
@@ -65,7 +64,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 	if err := q.checkDestination(); err != nil {
 		return err
 	}
-	devices, err := q.devices(c.ErrOrStderr())
+	devices, err := q.devices(c)
 	if err != nil {
 		return err
 	}
@@ -149,16 +148,19 @@ func (q *qualifier) checkDestination() error {
 	return nil
 }
 
-func (q *qualifier) devices(notes io.Writer) (devices []tensor.Device, err error) {
+func (q *qualifier) devices(c *cobra.Command) (devices []tensor.Device, err error) {
 	if q.device != "" {
-		device, err := chooseDevice(q.device)
+		device, err := chooseDevice(c, q.device)
 		return []tensor.Device{device}, err
 	}
-	found, missing := tensor.Devices()
-	for _, backend := range slices.Sorted(maps.Keys(missing)) {
-		fmt.Fprintf(notes, "%s is not checked: %s\n", backend, explain(missing[backend]))
+	found, err := selection.List(c.Context(), selection.Options{})
+	if err != nil {
+		return nil, err
 	}
-	for _, d := range found {
+	for _, b := range found.Backends {
+		fmt.Fprintf(c.ErrOrStderr(), "%s is not checked: %s\n", b.Backend, b.Reason)
+	}
+	for _, d := range found.Devices {
 		devices = append(devices, d.Device)
 	}
 	return devices, nil
