@@ -208,6 +208,18 @@ func TestOnlyOneCardsViewsAreMerged(t *testing.T) {
 	}
 }
 
+func TestLatencyIsNotTakenForSlowness(t *testing.T) {
+	for _, latency := range []time.Duration{0, 10 * time.Microsecond, 16 * time.Millisecond} {
+		before, work := time.Duration(0), time.Microsecond
+		for !longEnough(before, latency+work) {
+			before, work = latency+work, 4*work
+		}
+		if work < 2*latency || work < time.Millisecond || work > time.Second {
+			t.Errorf("with a latency of %v, the timing ended at %v of work", latency, work)
+		}
+	}
+}
+
 func TestSwitchesSetInGoReachChildrenAndAddToTheEnvironments(t *testing.T) {
 	plant(t, map[string]string{"alpha": "emulated", "beta": "crashes-on-load"})
 	t.Setenv("INGOT_MASK", " I64, ")

@@ -104,13 +104,12 @@ func measure(ctx context.Context, d tensor.Device) (speed Speed, err error) {
 }
 
 // bestRate returns the billions of work a second at which op runs on n×n
-// matrices. It doubles n until a run is long enough to hide a launch and a cache,
-// or memory is short, so that a slow device is not kept long.
+// matrices. It doubles n until [longEnough], or until memory is short.
 func bestRate(ctx context.Context, d tensor.Device, op func(s *ops.Scope, a, b *tensor.Tensor) *tensor.Tensor, most int, work func(n float64) float64) (rate float64, err error) {
-	const runs, enough = 3, 3 * time.Millisecond
-	best := time.Duration(0)
-	for n := 32; n <= most && best < enough; n *= 2 {
-		best = math.MaxInt64
+	const runs = 3
+	var before, best time.Duration
+	for n := 32; n <= most && !longEnough(before, best); n *= 2 {
+		before, best = best, math.MaxInt64
 		err := ops.Run(ctx, func(s *ops.Scope) error {
 			a, b := s.Ones(d, tensor.F32, n, n), s.Ones(d, tensor.F32, n, n)
 			for range runs { // The first compiles, and so is not the best.
@@ -129,4 +128,11 @@ func bestRate(ctx context.Context, d tensor.Device, op func(s *ops.Scope, a, b *
 		rate = work(float64(n)) / float64(max(best, 1))
 	}
 	return rate, nil
+}
+
+// longEnough takes the times of the last two sizes. The work has grown at least
+// fourfold, so a time that has not tripled is mostly latency, which on a card that
+// also draws a desktop can be a whole frame. A very slow device is not kept long.
+func longEnough(before, last time.Duration) bool {
+	return before >= time.Millisecond && last >= 3*before || last > 200*time.Millisecond
 }
