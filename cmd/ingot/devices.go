@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/qualification/selection"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -34,7 +35,7 @@ func devicesCommand() *cobra.Command {
 				table := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 2, ' ', 0)
 				fmt.Fprintln(table, "DEVICE\tKIND\tMEMORY\tNAME\tFEATURES")
 				for _, d := range found.Devices {
-					fmt.Fprintf(table, "%v\t%s\t%s\t%s\t%s\n", d.Device, d.Kind, gibibytes(d.Memory), d.Name, features(d.Capabilities))
+					fmt.Fprintf(table, "%v\t%s\t%s\t%s\t%s\n", d.Device, d.Kind, gibibytes(d.Memory), plaintext.Line(d.Name), features(d.Capabilities))
 				}
 				fmt.Fprintln(table)
 				if err := table.Flush(); err != nil {

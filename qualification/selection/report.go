@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/tensor"
 )
 
@@ -85,5 +86,5 @@ func (r *Report) String() string {
 	if !r.Isolated {
 		lines = append(lines, "not isolated: drivers were loaded in this process; call qualification.Main first in main")
 	}
-	return strings.Join(lines, "\n")
+	return plaintext.Lines(strings.Join(lines, "\n"))
 }
