@@ -154,6 +154,38 @@ func TestOutputsMayBeTheInputs(t *testing.T) {
 	}
 }
 
+func TestFusingStepsChangesNoResult(t *testing.T) {
+	s := newSource()
+	x, y, z, half := x32, y32, driver.Input(2, driver.F32), x32.Const(0.5)
+	product, less := x.Mul(y), x.Lt(y)
+	for _, outputs := range [][]expr{
+		{product.Add(z)}, {z.Add(product)}, {z.Div(product)}, {product.Div(z)}, {z.Mul(x.Sub(y))}, {x.Max(y).Min(z)},
+		{product.Mul(z).Add(x.Add(half).Mul(y))},
+		{product.Add(z), product},               // The inner step is needed as well.
+		{less.Where(z, half), less.Where(y, x)}, // One comparison serves twice.
+		{x.Ne(y).Where(z, x), x.Le(z).Not().Not().Where(half, y)},
+		{less.And(y.Lt(z)).Where(x, z)},
+		{x.Cast(driver.I32).Lt(y.Cast(driver.I32)).Where(z, x)},
+		{product.Add(z.Neg()), z.Neg()}, // Fusing delays the reading of y until the output that replaces it is known.
+	} {
+		m := mapOf(t, outputs...)
+		for _, n := range []int{1, 45, 2100} {
+			for scalars := range 8 {
+				var in, out list
+				for i := range 3 {
+					in = append(in, s.wild(blank(driver.F32, []int{n, 1}[scalars>>i&1]), 5))
+				}
+				for range outputs {
+					out = append(out, blank(driver.F32, n))
+				}
+				if agree(t, tolerance{}, m, out, in); scalars == 0 {
+					agree(t, tolerance{}, m, in[:len(out)], in)
+				}
+			}
+		}
+	}
+}
+
 func TestAProgramMayHaveManyInputsAliveAtOnce(t *testing.T) {
 	s := newSource()
 	var in list

@@ -130,26 +130,10 @@ func (m *machine) kernel(f formula) {
 	if m.functions()[f.op] != nil {
 		hints = []stream{{f32, word(build.Param("y"))}, {f32, word(build.Param("z"))}}
 	}
-	last := 1<<len(in) - 2
-	for scalars := range last + 1 {
-		next := m.label("next")
-		if scalars < last {
-			build.CMPQ(address(build.Param("scalars")), operand.U8(scalars))
-			build.JNE(next)
-		}
-		x := make([]vector, len(in))
-		for i, s := range in {
-			if scalars>>i&1 != 0 {
-				x[i] = m.repeat(s)
-			}
-		}
+	m.eachChoice(address(build.Param("scalars")), in, func(operands func(position) []vector) {
 		loop := func() {
 			m.loop(n, f.unroll, func(at position) {
-				for i, s := range in {
-					if scalars>>i&1 == 0 {
-						x[i] = m.load(s, at)
-					}
-				}
+				x := operands(at)
 				for _, s := range hints {
 					build.PREFETCHT0(m.place(s, at).Offset(hintDistance))
 				}
@@ -162,6 +146,32 @@ func (m *machine) kernel(f formula) {
 		} else {
 			loop()
 		}
+	})
+}
+
+// eachChoice emits a loop for each value that a vec.Scalars may have. The loop must not fall through.
+func (m *machine) eachChoice(choice operand.Mem, in []stream, loop func(operands func(position) []vector)) {
+	last := 1<<len(in) - 2
+	for scalars := range last + 1 {
+		next := m.label("next")
+		if scalars < last {
+			build.CMPQ(choice, operand.U8(scalars))
+			build.JNE(next)
+		}
+		x := make([]vector, len(in))
+		for i, s := range in {
+			if scalars>>i&1 != 0 {
+				x[i] = m.repeat(s)
+			}
+		}
+		loop(func(at position) []vector {
+			for i, s := range in {
+				if scalars>>i&1 == 0 {
+					x[i] = m.load(s, at)
+				}
+			}
+			return x
+		})
 		if scalars < last {
 			build.Label(string(next))
 		}

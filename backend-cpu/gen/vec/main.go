@@ -26,7 +26,7 @@ func main() {
 	}
 
 	build.ConstraintExpr("!noasm")
-	table := m.elementwise() + m.moves() + m.lines() + m.transpose() + m.prefetch()
+	table := m.elementwise() + m.fusions() + m.moves() + m.lines() + m.transpose() + m.prefetch()
 	m.emitConstants()
 	build.Generate()
 
@@ -75,7 +75,7 @@ var %s = set{
 // function starts a kernel and returns its full name.
 func (m *machine) function(name, signature string) string {
 	name += m.level
-	build.TEXT(name, build.NOSPLIT, "func"+strings.NewReplacer("pointer", "uintptr", "Scalars", "uint").Replace(signature))
+	build.TEXT(name, build.NOSPLIT, "func"+strings.NewReplacer("pointer", "uintptr", "Scalars", "uint", "*Call", "*byte").Replace(signature))
 	fmt.Fprintf(&m.declarations, "\n//go:noescape\nfunc %s%s\n", name, signature)
 	m.labels, m.bounce = 0, nil
 	return name

@@ -2,7 +2,6 @@ package elementwise
 
 import (
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
@@ -11,13 +10,21 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
+const cacheLine = 64
+
 // A frame is one thread's state while it runs a program.
 type frame struct {
-	strided.Tile
-	grids    []vec.Grid // Where the tile lies in each of the job's arrays.
-	values   []value    // One for each step.
-	slots    []byte
-	slotSize int
+	*plan
+	rows, cols int        // Of the current block.
+	position   int        // Of its first element, if the program reads that.
+	grids      []vec.Grid // Where it lies in the outputs and then the inputs.
+	ends       []uintptr  // Where the block before it ended in each.
+
+	values        []value // One for each step.
+	memory        []byte  // The slots.
+	slotSize      int
+	call          vec.Call
+	dividedByZero bool
 }
 
 type value struct {
@@ -25,131 +32,149 @@ type value struct {
 	scalar vec.Scalars // 1 if one element stands for the block.
 }
 
-var frames = sync.Pool{New: func() any { return new(frame) }}
-
-func (f *frame) slot(s *step) unsafe.Pointer { return unsafe.Pointer(&f.slots[s.slot*f.slotSize]) }
-
-// run computes tiles lo to hi - 1.
-func (j *job) run(scratch *pool.Scratch, lo, hi int) {
-	const cacheLine = 64
-	f := frames.Get().(*frame)
-	f.grids = slices.Grow(f.grids[:0], len(j.arrays))[:len(j.arrays)]
-	f.values = slices.Grow(f.values[:0], len(j.steps))[:len(j.steps)]
-	f.slotSize = strided.Pieces(j.tiling.Rows*j.tiling.Cols*j.widest, cacheLine) * cacheLine
-	f.slots = pool.Take[byte](scratch, j.slots*f.slotSize)
-	for i := range j.steps {
-		if s := &j.steps[i]; s.isScalar() {
-			f.values[i] = value{s.scalar(j.params), 1}
-		}
-	}
-	f.Seek(&j.tiling, lo)
-	for range hi - lo {
-		for i := range j.arrays {
-			f.grids[i] = f.In(j.arrays[i])
-		}
-		j.block(f)
-		f.Next()
-	}
-	clear(f.grids)
-	clear(f.values)
-	frames.Put(f)
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
 }
 
-// block runs the program on the frame's tile.
-func (j *job) block(f *frame) {
-	outputs, inputs := f.grids[:len(j.outputs)], f.grids[len(j.outputs):]
-	if len(j.program.Code) == 1 && len(outputs) == 1 && !j.program.Indexed { // A copy or a fill needs no staging.
+// begin readies f for blocks of at most n elements.
+func (f *frame) begin(p *plan, params []driver.Scalar, scratch *pool.Scratch, n int) {
+	f.plan, f.dividedByZero = p, false
+	f.grids, f.ends, f.values = zeroed(f.grids, len(p.sizes)), zeroed(f.ends, len(p.sizes)), zeroed(f.values, len(p.steps))
+	f.slotSize = strided.Pieces(n*p.widest, cacheLine) * cacheLine
+	f.memory = pool.Take[byte](scratch, p.slots*f.slotSize)
+	for i := range p.steps {
+		if s := &p.steps[i]; s.isScalar() {
+			f.values[i] = value{s.scalar(params), 1}
+		}
+	}
+	f.idle(0)
+}
+
+// end drops f's references to the operands.
+func (f *frame) end() {
+	clear(f.grids)
+	clear(f.values)
+	f.call = vec.Call{}
+}
+
+func (f *frame) slot(s *step) unsafe.Pointer { return unsafe.Pointer(&f.memory[s.slot*f.slotSize]) }
+
+// lookAhead has the steps share out the prefetching of the next block, in those
+// grids from first on that are being passed through in order. Otherwise memory
+// would be idle during all the steps that touch only slots.
+func (f *frame) lookAhead(first int) {
+	if f.only != nil {
+		return
+	}
+	last, k := len(f.grids)-1, 0
+	if f.hinted {
+		first, last = 1, last-1
+	}
+	for i := first; i <= last && k < len(f.call.Next); i++ {
+		start, size := uintptr(f.grids[i].First), f.sizes[i]
+		follows := start == f.ends[i]
+		if f.ends[i] = start + uintptr(f.rows*f.cols*size); follows && size > 0 {
+			f.call.Next[k], f.call.Pace[k] = f.ends[i], f.paces[i]
+			k++
+		}
+	}
+	f.idle(k)
+}
+
+// idle points the lookahead's arrays from k on at memory that is in the cache anyway.
+func (f *frame) idle(k int) {
+	for ; k < len(f.call.Next); k++ {
+		f.call.Next[k], f.call.Pace[k] = uintptr(unsafe.Pointer(f)), 0
+	}
+}
+
+// block runs the program on the current block.
+func (f *frame) block() {
+	outputs, inputs := f.grids[:len(f.outputs)], f.grids[len(f.outputs):]
+	if len(f.program.Code) == 1 && len(outputs) == 1 && !f.program.Indexed { // A copy or a fill needs no staging.
 		source := vec.Grid{First: f.values[0].first}
 		if len(inputs) > 0 {
 			source = inputs[len(inputs)-1]
 		}
-		vec.Copy(outputs[0], source, f.Rows, f.Cols, j.widest)
+		vec.Copy(outputs[0], source, f.rows, f.cols, f.widest)
 		return
 	}
-	for i := range j.steps {
-		switch s := &j.steps[i]; {
+	for i := range f.steps {
+		switch s := &f.steps[i]; {
 		case s.arity > 0:
-			if j.uncached && j.only == nil {
-				j.prefetch(f, s)
-			}
-			f.values[i] = j.compute(f, s)
+			f.values[i] = f.compute(s)
 		case s.Op == driver.OpInput:
 			f.values[i] = f.load(inputs[s.Value], s)
 		case s.Op == driver.OpIndex:
-			s.counters[j.level](f.slot(s), f.Position(), f.Rows*f.Cols)
+			s.counter(f.slot(s), f.position, f.rows*f.cols)
 			f.values[i] = value{f.slot(s), 0}
 		}
 	}
-	for o, at := range j.outputs {
-		f.store(outputs[o], f.values[at], j.steps[at].size)
-	}
-}
-
-// prefetch asks for a step's share of the next block. Otherwise memory would be
-// idle during all the steps that touch only slots.
-func (j *job) prefetch(f *frame, s *step) {
-	for i, g := range f.grids {
-		if j.hinted && (i == 0 || i == len(f.grids)-1) {
-			continue
-		}
-		if size := j.arrays[i].Size; size > 0 && g.IsPacked(f.Rows, f.Cols, size) {
-			n := f.Rows * f.Cols * size
-			vec.Prefetch(g.First, n+n*s.start/j.cost, n+n*(s.start+s.cost())/j.cost)
-		}
+	for o, at := range f.outputs {
+		f.store(outputs[o], f.values[at], f.sizes[o])
 	}
 }
 
 func (f *frame) load(g vec.Grid, s *step) value {
 	switch {
-	case g.IsPacked(f.Rows, f.Cols, s.size):
+	case g.IsPacked(f.rows, f.cols, s.size):
 		return value{g.First, 0}
-	case (f.Rows == 1 || g.Row == 0) && g.Col == 0:
+	case (f.rows == 1 || g.Row == 0) && g.Col == 0:
 		return value{g.First, 1}
 	}
-	vec.Copy(vec.Packed(f.slot(s), f.Cols, s.size), g, f.Rows, f.Cols, s.size)
+	vec.Copy(vec.Packed(f.slot(s), f.cols, s.size), g, f.rows, f.cols, s.size)
 	return value{f.slot(s), 0}
 }
 
 func (f *frame) store(g vec.Grid, v value, size int) {
 	switch {
 	case v.scalar != 0:
-		vec.Copy(g, vec.Grid{First: v.first}, f.Rows, f.Cols, size)
+		vec.Copy(g, vec.Grid{First: v.first}, f.rows, f.cols, size)
 	case v.first != g.First:
-		vec.Copy(g, vec.Packed(v.first, f.Cols, size), f.Rows, f.Cols, size)
+		vec.Copy(g, vec.Packed(v.first, f.cols, size), f.rows, f.cols, size)
 	}
 }
 
-func (j *job) compute(f *frame, s *step) value {
-	var y, z value
-	x := f.values[s.Args[0]]
-	if s.arity > 1 { // A third operand past the arity is step 0, which the kernel ignores and the mask drops.
-		y, z = f.values[s.Args[1]], f.values[s.Args[2]]
+func (f *frame) compute(s *step) value {
+	c, scalars := &f.call, vec.Scalars(0)
+	for k, at := range s.args[:s.arity] {
+		v := &f.values[at]
+		c.Args[k], scalars = v.first, scalars|v.scalar<<k
 	}
-	all := vec.Scalars(1)<<s.arity - 1
-	scalars := (x.scalar | y.scalar<<1 | z.scalar<<2) & all
-	n, result := f.Rows*f.Cols, value{f.slot(s), 0}
-	if scalars == all {
+	n, result := f.rows*f.cols, value{f.slot(s), 0}
+	if scalars == 1<<s.arity-1 {
 		n, scalars, result.scalar = 1, 0, 1
 	} else if s.output >= 0 {
-		if g := f.grids[s.output]; g.IsPacked(f.Rows, f.Cols, s.size) {
+		if g := f.grids[s.output]; g.IsPacked(f.rows, f.cols, s.size) {
 			result.first = g.First
 		}
 	}
-	if s.divides {
-		j.checkDivisor(y, n, s.DType)
+	if s.fused != nil {
+		c.Dst, c.N, c.Scalars = result.first, n, scalars
+		s.fused(c)
+		return result
 	}
+	if c.Pace[0] != 0 {
+		c.Advance(n * s.cost())
+	}
+	var y, z unsafe.Pointer
 	if s.takesHints {
-		y.first, z.first = f.grids[0].First, f.grids[len(f.grids)-1].First
+		y, z = f.grids[0].First, f.grids[len(f.grids)-1].First
+	} else if s.arity > 1 {
+		y, z = c.Args[1], c.Args[2]
 	}
-	s.kernels[j.level](result.first, x.first, y.first, z.first, n, scalars)
+	if s.divides {
+		f.checkDivisor(f.values[s.args[1]], n, s.DType)
+	}
+	s.kernel(result.first, c.Args[0], y, z, n, scalars)
 	return result
 }
 
-func (j *job) checkDivisor(v value, n int, d driver.DType) {
+func (f *frame) checkDivisor(v value, n int, d driver.DType) {
 	if v.scalar != 0 {
 		n = 1
 	}
-	if vec.HasZero(v.first, n, d) {
-		j.dividedByZero.Store(true)
-	}
+	f.dividedByZero = f.dividedByZero || vec.HasZero(v.first, n, d)
 }

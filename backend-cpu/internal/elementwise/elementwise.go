@@ -20,13 +20,13 @@ import (
 
 // Launch computes m. The caller keeps the operands' buffers reachable.
 func Launch(ctx context.Context, m *driver.Map, out, in []driver.Operand) error {
-	p := planFor(m.Program)
-	if p.only != nil && p.callOnce(m.Params, &out[0], in) {
+	p := planFor(m.Program, isa.Active())
+	if p.only != nil && p.only.fused == nil && p.callOnce(m.Params, &out[0], in) {
 		return nil
 	}
 
 	j := jobs.Get().(*job)
-	j.plan, j.level, j.params = p, isa.Active(), m.Params
+	j.plan, j.params = p, m.Params
 	j.arrange(out, in)
 	chunkLen := p.chunkLen
 	if j.uncached {
@@ -52,7 +52,7 @@ func (p *plan) callOnce(params []driver.Scalar, out *driver.Operand, in []driver
 	}
 	var args [3]unsafe.Pointer
 	var scalars vec.Scalars
-	for k, at := range s.Args[:s.arity] {
+	for k, at := range s.args[:s.arity] {
 		length := 1
 		if leaf := &p.steps[at]; leaf.Op == driver.OpInput {
 			args[k], length = strided.Contiguous(&in[leaf.Value], leaf.size)
@@ -68,7 +68,7 @@ func (p *plan) callOnce(params []driver.Scalar, out *driver.Operand, in []driver
 	if s.takesHints {
 		args[1], args[2] = dst, args[0]
 	}
-	s.kernels[isa.Active()](dst, args[0], args[1], args[2], n, scalars)
+	s.kernel(dst, args[0], args[1], args[2], n, scalars)
 	return true
 }
 
@@ -87,7 +87,6 @@ func (s *step) scalar(params []driver.Scalar) unsafe.Pointer {
 // A job is one launch.
 type job struct {
 	*plan
-	level         isa.Level
 	params        []driver.Scalar
 	tiling        strided.Tiling
 	arrays        []strided.Array // The outputs and then the inputs.
@@ -99,3 +98,32 @@ type job struct {
 var jobs = sync.Pool{New: func() any { return new(job) }}
 
 var loop = pool.NewLoop(func(j **job, s *pool.Scratch, lo, hi int) { (*j).run(s, lo, hi) })
+
+var frames = sync.Pool{New: func() any { return new(frame) }}
+
+// run computes tiles lo to hi - 1.
+func (j *job) run(scratch *pool.Scratch, lo, hi int) {
+	f := frames.Get().(*frame)
+	f.begin(j.plan, j.params, scratch, j.tiling.Rows*j.tiling.Cols)
+	var tile strided.Tile
+	tile.Seek(&j.tiling, lo)
+	for range hi - lo {
+		f.rows, f.cols = tile.Rows, tile.Cols
+		for i := range j.arrays {
+			f.grids[i] = tile.In(j.arrays[i])
+		}
+		if j.program.Indexed {
+			f.position = tile.Position()
+		}
+		if j.uncached {
+			f.lookAhead(0)
+		}
+		f.block()
+		tile.Next()
+	}
+	if f.dividedByZero {
+		j.dividedByZero.Store(true)
+	}
+	f.end()
+	frames.Put(f)
+}

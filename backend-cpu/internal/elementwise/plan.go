@@ -15,26 +15,38 @@ import (
 
 // A plan is a program with its kernels found and its memory laid out. It holds for any layouts.
 type plan struct {
-	program *driver.Program
-	steps   []step // The program's code, and then any copies that its outputs need.
+	planKey
+	steps   []step // The program's code, fused, and then any copies that its outputs need.
 	outputs []int  // Distinct positions in steps.
 	only    *step  // The one step with a kernel, if that is the whole program and cannot fault.
 	hinted  bool   // Some kernel prefetches the first output and the last input.
 
-	cost     int // Of all the steps.
+	// For the outputs and then the inputs:
+
+	sizes []int     // Of an element; 0 for an input that is not read.
+	paces []uintptr // Those of a [vec.Lookahead] that covers one block in all the steps.
+
 	slots    int // Blocks of scratch memory.
 	widest   int // The size of the largest element.
 	blockLen int // Elements for which all the slots fit the first-level cache.
 	chunkLen int // Elements worth handing to another thread.
 }
 
+type planKey struct {
+	program *driver.Program
+	level   isa.Level
+}
+
 // A step yields one value: a block of elements, or a scalar that stands for them all.
 type step struct {
-	driver.Instr
+	Op          driver.Op // The outer one, if two are fused.
+	DType       driver.DType
+	Value       uint64
+	args        [4]int
 	arity, size int
-	start       int // The cost of the steps before it.
-	kernels     [isa.Count]vec.Kernel
-	counters    [isa.Count]vec.Counter // Of an index.
+	kernel      vec.Kernel
+	fused       vec.Fused   // If not nil, it runs instead.
+	counter     vec.Counter // Of an index.
 	takesHints  bool
 	divides     bool // It is an integer division.
 	slot        int  // Where the value goes if it has no better place.
@@ -44,27 +56,27 @@ type step struct {
 }
 
 var (
-	plans sync.Map // *driver.Program to *plan.
+	plans sync.Map // planKey to *plan.
 	// recent is a direct-mapped cache of plans, several times faster than the map.
 	recent [256]atomic.Pointer[plan]
 )
 
-func planFor(program *driver.Program) *plan {
+func planFor(program *driver.Program, level isa.Level) *plan {
 	const golden = 0x9e3779b97f4a7c15
-	entry := &recent[uint64(uintptr(unsafe.Pointer(program)))*golden>>56]
-	if p := entry.Load(); p != nil && p.program == program {
+	key, entry := planKey{program, level}, &recent[uint64(uintptr(unsafe.Pointer(program)))*golden>>56]
+	if p := entry.Load(); p != nil && p.planKey == key {
 		return p
 	}
-	p, ok := plans.Load(program)
+	p, ok := plans.Load(key)
 	if !ok {
-		p, _ = plans.LoadOrStore(program, newPlan(program))
+		p, _ = plans.LoadOrStore(key, newPlan(key))
 	}
 	entry.Store(p.(*plan))
 	return p.(*plan)
 }
 
-func newPlan(program *driver.Program) *plan {
-	p := &plan{program: program}
+func newPlan(key planKey) *plan {
+	p, program := &plan{planKey: key}, key.program
 	for _, in := range program.Code {
 		p.add(in)
 	}
@@ -73,35 +85,48 @@ func newPlan(program *driver.Program) *plan {
 			p.add(driver.Instr{Op: driver.OpCast, DType: p.steps[at].DType, Args: [3]int{at}})
 			at = len(p.steps) - 1
 		}
-		p.outputs = append(p.outputs, at)
+		p.outputs, p.sizes = append(p.outputs, at), append(p.sizes, p.steps[at].size)
 	}
+	p.fuse()
 	p.place()
-
-	// Half the cache is left to the operands that stream through it.
-	fit := max(isa.Caches().L1/2/(p.slots*p.widest), strided.LongRow)
-	p.blockLen = min(1<<(bits.Len(uint(fit))-1), vec.MaxCount)
-	p.chunkLen = min(max(2*strided.ChunkLen/p.cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
 
 	last := len(p.steps) - 1
 	if slices.IndexFunc(p.steps, func(s step) bool { return s.arity > 0 }) == last && !p.steps[last].divides && !program.Indexed {
 		p.only = &p.steps[last]
 	}
+	p.sizes = append(p.sizes, make([]int, len(program.Inputs))...)
+	cost := 0
+	for i := range p.steps {
+		s := &p.steps[i]
+		cost += s.cost()
+		if s.Op == driver.OpInput {
+			p.sizes[len(p.outputs)+int(s.Value)] = s.size
+		}
+		if p.only == nil && s.fused == nil && s.DType == driver.F32 {
+			s.fused = vec.FindFused(p.level, 0, s.Op)
+		}
+	}
+	for _, size := range p.sizes {
+		p.paces = append(p.paces, uintptr(min(strided.Pieces(vec.Turn*size, cost), cacheLine)))
+	}
+
+	// Half the cache is left to the operands that stream through it.
+	fit := max(isa.Caches().L1/2/(p.slots*p.widest), strided.LongRow)
+	p.blockLen = min(1<<(bits.Len(uint(fit))-1), vec.MaxCount)
+	p.chunkLen = min(max(2*strided.ChunkLen/cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
 	return p
 }
 
 func (p *plan) add(in driver.Instr) {
-	s := step{Instr: in, arity: in.Op.Arity(), size: in.DType.Size(), start: p.cost, output: -1}
-	s.takesHints = vec.TakesHints(in.Op, in.DType)
-	p.hinted = p.hinted || s.takesHints
-	s.divides = in.CanFault()
-	for _, level := range isa.Supported() {
-		if s.arity > 0 {
-			s.kernels[level] = vec.Find(level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
-		} else if in.Op == driver.OpIndex {
-			s.counters[level] = vec.NewCounter(level, in.DType)
-		}
+	s := step{Op: in.Op, DType: in.DType, Value: in.Value, arity: in.Op.Arity(), size: in.DType.Size(), output: -1}
+	copy(s.args[:], in.Args[:])
+	s.takesHints, s.divides = vec.TakesHints(in.Op, in.DType), in.CanFault()
+	if s.arity > 0 {
+		s.kernel = vec.Find(p.level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
+	} else if in.Op == driver.OpIndex {
+		s.counter = vec.NewCounter(p.level, in.DType)
 	}
-	p.steps, p.cost, p.widest = append(p.steps, s), p.cost+s.cost(), max(p.widest, s.size)
+	p.steps, p.hinted, p.widest = append(p.steps, s), p.hinted || s.takesHints, max(p.widest, s.size)
 }
 
 // place gives each value a slot, which is free again after the value's last
@@ -109,7 +134,7 @@ func (p *plan) add(in driver.Instr) {
 func (p *plan) place() {
 	lastUse, lastRead := make([]int, len(p.steps)), 0
 	for i, s := range p.steps {
-		for _, arg := range s.Args[:s.arity] {
+		for _, arg := range s.args[:s.arity] {
 			lastUse[arg] = i
 			if p.steps[arg].Op == driver.OpInput {
 				lastRead = i

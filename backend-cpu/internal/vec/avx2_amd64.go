@@ -125,6 +125,25 @@ var avx2 = set{
 		{driver.OpMul, driver.F64, driver.F64}:   mulF64AVX2,
 		{driver.OpDiv, driver.F64, driver.F64}:   divF64AVX2,
 	},
+	fused: map[pair]Fused{
+		{outer: driver.OpNeg}:                       fusedNegAVX2,
+		{outer: driver.OpAbs}:                       fusedAbsAVX2,
+		{outer: driver.OpAdd}:                       fusedAddAVX2,
+		{outer: driver.OpSub}:                       fusedSubAVX2,
+		{outer: driver.OpMul}:                       fusedMulAVX2,
+		{outer: driver.OpDiv}:                       fusedDivAVX2,
+		{outer: driver.OpMax}:                       fusedMaxAVX2,
+		{outer: driver.OpMin}:                       fusedMinAVX2,
+		{inner: driver.OpMul, outer: driver.OpAdd}:  fusedMulAddAVX2,
+		{inner: driver.OpMul, outer: driver.OpMul}:  fusedMulMulAVX2,
+		{inner: driver.OpMul, outer: driver.OpDiv}:  fusedMulDivAVX2,
+		{inner: driver.OpAdd, outer: driver.OpMul}:  fusedAddMulAVX2,
+		{inner: driver.OpSub, outer: driver.OpMul}:  fusedSubMulAVX2,
+		{inner: driver.OpMax, outer: driver.OpMin}:  fusedMaxMinAVX2,
+		{inner: driver.OpEq, outer: driver.OpWhere}: fusedEqWhereAVX2,
+		{inner: driver.OpLt, outer: driver.OpWhere}: fusedLtWhereAVX2,
+		{inner: driver.OpLe, outer: driver.OpWhere}: fusedLeWhereAVX2,
+	},
 	move: moveAVX2,
 	fill: fillAVX2,
 	lines: Lines[float32]{
@@ -484,6 +503,57 @@ func mulF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func divF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func fusedNegAVX2(c *Call)
+
+//go:noescape
+func fusedAbsAVX2(c *Call)
+
+//go:noescape
+func fusedAddAVX2(c *Call)
+
+//go:noescape
+func fusedSubAVX2(c *Call)
+
+//go:noescape
+func fusedMulAVX2(c *Call)
+
+//go:noescape
+func fusedDivAVX2(c *Call)
+
+//go:noescape
+func fusedMaxAVX2(c *Call)
+
+//go:noescape
+func fusedMinAVX2(c *Call)
+
+//go:noescape
+func fusedMulAddAVX2(c *Call)
+
+//go:noescape
+func fusedMulMulAVX2(c *Call)
+
+//go:noescape
+func fusedMulDivAVX2(c *Call)
+
+//go:noescape
+func fusedAddMulAVX2(c *Call)
+
+//go:noescape
+func fusedSubMulAVX2(c *Call)
+
+//go:noescape
+func fusedMaxMinAVX2(c *Call)
+
+//go:noescape
+func fusedEqWhereAVX2(c *Call)
+
+//go:noescape
+func fusedLtWhereAVX2(c *Call)
+
+//go:noescape
+func fusedLeWhereAVX2(c *Call)
 
 //go:noescape
 func moveAVX2(dst, src pointer, n int)

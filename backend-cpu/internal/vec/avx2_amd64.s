@@ -16166,6 +16166,8011 @@ done18:
 	VZEROUPPER
 	RET
 
+// func fusedNegAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedNegAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS      (DX)(R10*4), Y0
+	VBROADCASTSS constants<>+40(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(R10*4)
+	VMOVUPS      32(DX)(R10*4), Y0
+	VBROADCASTSS constants<>+40(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 32(CX)(R10*4)
+	VMOVUPS      64(DX)(R10*4), Y0
+	VBROADCASTSS constants<>+40(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 64(CX)(R10*4)
+	PREFETCHT0   (BX)
+	ADDQ         88(AX), BX
+	PREFETCHT0   (SI)
+	ADDQ         96(AX), SI
+	PREFETCHT0   (DI)
+	ADDQ         104(AX), DI
+	PREFETCHT0   (R8)
+	ADDQ         112(AX), R8
+	VMOVUPS      96(DX)(R10*4), Y0
+	VBROADCASTSS constants<>+40(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(CX)(R10*4)
+	ADDQ         $0x20, R10
+	SUBQ         $0x20, R9
+	JGE          loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   after6
+
+loop5:
+	VMOVUPS      (DX)(R10*4), Y0
+	VBROADCASTSS constants<>+40(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(R10*4)
+	ADDQ         $0x08, R10
+	SUBQ         $0x08, R9
+	JGE          loop5
+
+after6:
+	ADDQ         $0x08, R9
+	JZ           done7
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedAbsAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedAbsAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS      (DX)(R10*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(R10*4)
+	VMOVUPS      32(DX)(R10*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 32(CX)(R10*4)
+	VMOVUPS      64(DX)(R10*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 64(CX)(R10*4)
+	PREFETCHT0   (BX)
+	ADDQ         88(AX), BX
+	PREFETCHT0   (SI)
+	ADDQ         96(AX), SI
+	PREFETCHT0   (DI)
+	ADDQ         104(AX), DI
+	PREFETCHT0   (R8)
+	ADDQ         112(AX), R8
+	VMOVUPS      96(DX)(R10*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 96(CX)(R10*4)
+	ADDQ         $0x20, R10
+	SUBQ         $0x20, R9
+	JGE          loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   after6
+
+loop5:
+	VMOVUPS      (DX)(R10*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(R10*4)
+	ADDQ         $0x08, R10
+	SUBQ         $0x08, R9
+	JGE          loop5
+
+after6:
+	ADDQ         $0x08, R9
+	JZ           done7
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedAddAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedAddAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Y0
+	VMOVUPS    (BX)(R11*4), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y0
+	VMOVUPS    32(BX)(R11*4), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y0
+	VMOVUPS    64(BX)(R11*4), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R11*4), Y0
+	VMOVUPS    96(BX)(R11*4), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x08, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Y0
+	VMOVUPS (BX)(R11*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, R10
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R10
+	JZ           done7
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(BX)(R10*4), Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(BX)(R10*4), Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(BX)(R10*4), Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y1, Y2
+	VADDPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R10*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedSubAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedSubAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Y0
+	VMOVUPS    (BX)(R11*4), Y1
+	VSUBPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y0
+	VMOVUPS    32(BX)(R11*4), Y1
+	VSUBPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y0
+	VMOVUPS    64(BX)(R11*4), Y1
+	VSUBPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R11*4), Y0
+	VMOVUPS    96(BX)(R11*4), Y1
+	VSUBPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x08, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Y0
+	VMOVUPS (BX)(R11*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, R10
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R10
+	JZ           done7
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Y1
+	VSUBPS     Y1, Y0, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(BX)(R10*4), Y1
+	VSUBPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(BX)(R10*4), Y1
+	VSUBPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(BX)(R10*4), Y1
+	VSUBPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y1, Y2
+	VSUBPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R10*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VSUBPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMulAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Y0
+	VMOVUPS    (BX)(R11*4), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y0
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y0
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R11*4), Y0
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x08, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Y0
+	VMOVUPS (BX)(R11*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, R10
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R10
+	JZ           done7
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Y1
+	VMULPS     Y1, Y0, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(BX)(R10*4), Y1
+	VMULPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(BX)(R10*4), Y1
+	VMULPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(BX)(R10*4), Y1
+	VMULPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y1, Y2
+	VMULPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R10*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedDivAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedDivAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Y0
+	VMOVUPS    (BX)(R11*4), Y1
+	VDIVPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y0
+	VMOVUPS    32(BX)(R11*4), Y1
+	VDIVPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y0
+	VMOVUPS    64(BX)(R11*4), Y1
+	VDIVPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R11*4), Y0
+	VMOVUPS    96(BX)(R11*4), Y1
+	VDIVPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x08, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Y0
+	VMOVUPS (BX)(R11*4), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, R10
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R10
+	JZ           done7
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Y1
+	VDIVPS     Y1, Y0, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(BX)(R10*4), Y1
+	VDIVPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(BX)(R10*4), Y1
+	VDIVPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(BX)(R10*4), Y1
+	VDIVPS     Y1, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y1, Y2
+	VDIVPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R10*4), Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VDIVPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMaxAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMaxAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Y0
+	VMOVUPS    (BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y0
+	VMOVUPS    32(BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y0
+	VMOVUPS    64(BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 64(CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R11*4), Y0
+	VMOVUPS    96(BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x08, R10
+	JL   after6
+
+loop5:
+	VMOVUPS   (DX)(R11*4), Y0
+	VMOVUPS   (BX)(R11*4), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (CX)(R11*4)
+	ADDQ      $0x08, R11
+	SUBQ      $0x08, R10
+	JGE       loop5
+
+after6:
+	ADDQ         $0x08, R10
+	JZ           done7
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMAXPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS   (BX)(R10*4), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (CX)(R10*4)
+	ADDQ      $0x08, R10
+	SUBQ      $0x08, DX
+	JGE       loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y1, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VMAXPS       Y2, Y0, Y2
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS   (DX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)(R10*4)
+	ADDQ      $0x08, R10
+	SUBQ      $0x08, BX
+	JGE       loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VMAXPS       Y0, Y2, Y0
+	VBLENDVPS    Y3, Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMinAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMinAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Y0
+	VMOVUPS    (BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y0
+	VMOVUPS    32(BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y0
+	VMOVUPS    64(BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 64(CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R11*4), Y0
+	VMOVUPS    96(BX)(R11*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x08, R10
+	JL   after6
+
+loop5:
+	VMOVUPS   (DX)(R11*4), Y0
+	VMOVUPS   (BX)(R11*4), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (CX)(R11*4)
+	ADDQ      $0x08, R11
+	SUBQ      $0x08, R10
+	JGE       loop5
+
+after6:
+	ADDQ         $0x08, R10
+	JZ           done7
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	VMASKMOVPS   (BX)(R11*4), Y0, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMINPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(BX)(R10*4), Y1
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS   (BX)(R10*4), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (CX)(R10*4)
+	ADDQ      $0x08, R10
+	SUBQ      $0x08, DX
+	JGE       loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R10*4), Y1, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VMINPS       Y2, Y0, Y2
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    96(DX)(R10*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS   (DX)(R10*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)(R10*4)
+	ADDQ      $0x08, R10
+	SUBQ      $0x08, BX
+	JGE       loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VMINPS       Y0, Y2, Y0
+	VBLENDVPS    Y3, Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulAddAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMulAddAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Y0
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
+	VMOVUPS    Y0, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y0
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y0
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R12*4), Y0
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x08, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (BX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (CX)(R12*4)
+	ADDQ    $0x08, R12
+	SUBQ    $0x08, R11
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R11
+	JZ           done7
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (BX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y3
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VMULPS  Y1, Y0, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VMULPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VMULPS  Y0, Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VMULPS       Y0, Y2, Y0
+	VADDPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VADDPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Y2
+	VMULPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y2
+	VMOVUPS Y2, (CX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JGE     loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VMULPS       Y1, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (BX)(R11*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, SI
+	JGE     loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (BX)(R11*4), Y1, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Y2
+	VMULPS  Y2, Y0, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DX
+	JGE     loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, BX
+	JGE     loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulMulAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMulMulAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Y0
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y0
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y0
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R12*4), Y0
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x08, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (BX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (CX)(R12*4)
+	ADDQ    $0x08, R12
+	SUBQ    $0x08, R11
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R11
+	JZ           done7
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (BX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y3
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VMULPS  Y1, Y0, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Y2
+	VMULPS  Y1, Y0, Y3
+	VMULPS  Y2, Y3, Y2
+	VMOVUPS Y2, (CX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JGE     loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VMULPS       Y1, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (BX)(R11*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, SI
+	JGE     loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (BX)(R11*4), Y1, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Y2
+	VMULPS  Y2, Y0, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DX
+	JGE     loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Y2
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, BX
+	JGE     loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulDivAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMulDivAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Y0
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VDIVPS     Y2, Y0, Y0
+	VMOVUPS    Y0, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y0
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VDIVPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y0
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VDIVPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R12*4), Y0
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMULPS     Y1, Y0, Y0
+	VDIVPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x08, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (BX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VMULPS  Y1, Y0, Y0
+	VDIVPS  Y2, Y0, Y0
+	VMOVUPS Y0, (CX)(R12*4)
+	ADDQ    $0x08, R12
+	SUBQ    $0x08, R11
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R11
+	JZ           done7
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (BX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y3
+	VMULPS       Y2, Y1, Y1
+	VDIVPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VMULPS     Y1, Y0, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VMULPS  Y1, Y0, Y1
+	VDIVPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VMULPS       Y2, Y0, Y0
+	VDIVPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VMULPS     Y0, Y1, Y1
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VMULPS  Y0, Y1, Y1
+	VDIVPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VMULPS       Y0, Y2, Y0
+	VDIVPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VDIVPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VDIVPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VDIVPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(SI)(BX*4), Y2
+	VMULPS     Y1, Y0, Y3
+	VDIVPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Y2
+	VMULPS  Y1, Y0, Y3
+	VDIVPS  Y2, Y3, Y2
+	VMOVUPS Y2, (CX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JGE     loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VMULPS       Y1, Y0, Y0
+	VDIVPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(BX)(R11*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VDIVPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (BX)(R11*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, SI
+	JGE     loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (BX)(R11*4), Y1, Y3
+	VMULPS       Y3, Y2, Y2
+	VDIVPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(SI*4), Y2
+	VMULPS     Y2, Y0, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Y2
+	VMULPS  Y2, Y0, Y2
+	VDIVPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DX
+	JGE     loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VDIVPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Y2
+	VMULPS  Y0, Y2, Y2
+	VDIVPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, BX
+	JGE     loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VDIVPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedAddMulAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedAddMulAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Y0
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VADDPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y0
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VADDPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y0
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VADDPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R12*4), Y0
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VADDPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x08, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (BX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VADDPS  Y1, Y0, Y0
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (CX)(R12*4)
+	ADDQ    $0x08, R12
+	SUBQ    $0x08, R11
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R11
+	JZ           done7
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (BX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y3
+	VADDPS       Y2, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VADDPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VADDPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VADDPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VADDPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VADDPS  Y1, Y0, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VADDPS       Y2, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VADDPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VADDPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VADDPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VADDPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VADDPS  Y0, Y1, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VADDPS       Y0, Y2, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VADDPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VADDPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VADDPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(SI)(BX*4), Y2
+	VADDPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Y2
+	VADDPS  Y1, Y0, Y3
+	VMULPS  Y2, Y3, Y2
+	VMOVUPS Y2, (CX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JGE     loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VADDPS       Y1, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (BX)(R11*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(BX)(R11*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(BX)(R11*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(BX)(R11*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (BX)(R11*4), Y2
+	VADDPS  Y2, Y1, Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, SI
+	JGE     loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (BX)(R11*4), Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VADDPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VADDPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VADDPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(SI*4), Y2
+	VADDPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Y2
+	VADDPS  Y2, Y0, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DX
+	JGE     loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VADDPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VADDPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VADDPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(SI*4), Y2
+	VADDPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, BX
+	JGE     loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedSubMulAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedSubMulAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Y0
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VSUBPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y0
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VSUBPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y0
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VSUBPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R12*4), Y0
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VSUBPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x08, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (BX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VSUBPS  Y1, Y0, Y0
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (CX)(R12*4)
+	ADDQ    $0x08, R12
+	SUBQ    $0x08, R11
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R11
+	JZ           done7
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (BX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y3
+	VSUBPS       Y2, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VSUBPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VSUBPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VSUBPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VSUBPS     Y1, Y0, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VSUBPS  Y1, Y0, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, DX
+	JGE     loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VSUBPS       Y2, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VSUBPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VSUBPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VSUBPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VSUBPS     Y0, Y1, Y1
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (SI)(R11*4), Y2
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, BX
+	JGE     loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VSUBPS       Y0, Y2, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VSUBPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VSUBPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VSUBPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(SI)(BX*4), Y2
+	VSUBPS     Y1, Y0, Y3
+	VMULPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Y2
+	VSUBPS  Y1, Y0, Y3
+	VMULPS  Y2, Y3, Y2
+	VMOVUPS Y2, (CX)(BX*4)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JGE     loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VSUBPS       Y1, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (BX)(R11*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(BX)(R11*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(BX)(R11*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(BX)(R11*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Y1
+	VMOVUPS (BX)(R11*4), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(R11*4)
+	ADDQ    $0x08, R11
+	SUBQ    $0x08, SI
+	JGE     loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (BX)(R11*4), Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VSUBPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VSUBPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VSUBPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(SI*4), Y2
+	VSUBPS     Y2, Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Y2
+	VSUBPS  Y2, Y0, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DX
+	JGE     loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VSUBPS       Y3, Y0, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VSUBPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VSUBPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VSUBPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(SI*4), Y2
+	VSUBPS     Y0, Y2, Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Y2
+	VSUBPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, BX
+	JGE     loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VSUBPS       Y0, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMaxMinAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedMaxMinAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Y0
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     Y2, Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y0
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     Y2, Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y0
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     Y2, Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, 64(CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R12*4), Y0
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     Y2, Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x08, R11
+	JL   after6
+
+loop5:
+	VMOVUPS   (DX)(R12*4), Y0
+	VMOVUPS   (BX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VCMPPS    $0x03, Y0, Y0, Y3
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    Y2, Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, R11
+	JGE       loop5
+
+after6:
+	ADDQ         $0x08, R11
+	JZ           done7
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (BX)(R12*4), Y0, Y2
+	VMASKMOVPS   (SI)(R12*4), Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VMAXPS       Y2, Y1, Y2
+	VBLENDVPS    Y4, Y1, Y2, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMINPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(BX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(BX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y1
+	VBLENDVPS  Y3, Y0, Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS   (BX)(R11*4), Y1
+	VMOVUPS   (SI)(R11*4), Y2
+	VCMPPS    $0x03, Y0, Y0, Y3
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y3, Y0, Y1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMINPS    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (CX)(R11*4)
+	ADDQ      $0x08, R11
+	SUBQ      $0x08, DX
+	JGE       loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VMAXPS       Y2, Y0, Y2
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (SI)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y0, Y1, Y4
+	VBLENDVPS  Y3, Y1, Y4, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(SI)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y0, Y1, Y4
+	VBLENDVPS  Y3, Y1, Y4, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(SI)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y0, Y1, Y4
+	VBLENDVPS  Y3, Y1, Y4, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(SI)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y0, Y1, Y4
+	VBLENDVPS  Y3, Y1, Y4, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS   (DX)(R11*4), Y1
+	VMOVUPS   (SI)(R11*4), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMAXPS    Y0, Y1, Y4
+	VBLENDVPS Y3, Y1, Y4, Y1
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMINPS    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (CX)(R11*4)
+	ADDQ      $0x08, R11
+	SUBQ      $0x08, BX
+	JGE       loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (SI)(R11*4), Y1, Y3
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VMAXPS       Y0, Y2, Y0
+	VBLENDVPS    Y4, Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y4
+	VBLENDVPS  Y3, Y0, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y4
+	VBLENDVPS  Y3, Y0, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y4
+	VBLENDVPS  Y3, Y0, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(SI)(BX*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y1, Y0, Y4
+	VBLENDVPS  Y3, Y0, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS   (SI)(BX*4), Y2
+	VCMPPS    $0x03, Y0, Y0, Y3
+	VMAXPS    Y1, Y0, Y4
+	VBLENDVPS Y3, Y0, Y4, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMINPS    Y2, Y3, Y2
+	VBLENDVPS Y4, Y3, Y2, Y2
+	VMOVUPS   Y2, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VMAXPS       Y1, Y0, Y1
+	VBLENDVPS    Y4, Y0, Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VMINPS       Y3, Y0, Y3
+	VBLENDVPS    Y1, Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Y1
+	VMOVUPS    (BX)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, (CX)(R11*4)
+	VMOVUPS    32(DX)(R11*4), Y1
+	VMOVUPS    32(BX)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R11*4)
+	VMOVUPS    64(DX)(R11*4), Y1
+	VMOVUPS    64(BX)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(R11*4), Y1
+	VMOVUPS    96(BX)(R11*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS   (DX)(R11*4), Y1
+	VMOVUPS   (BX)(R11*4), Y2
+	VCMPPS    $0x03, Y1, Y1, Y3
+	VMAXPS    Y2, Y1, Y2
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)(R11*4)
+	ADDQ      $0x08, R11
+	SUBQ      $0x08, SI
+	JGE       loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R11*4), Y1, Y2
+	VMASKMOVPS   (BX)(R11*4), Y1, Y3
+	VCMPPS       $0x03, Y2, Y2, Y4
+	VMAXPS       Y3, Y2, Y3
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VMINPS       Y0, Y2, Y0
+	VBLENDVPS    Y3, Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(BX)(SI*4), Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS   (BX)(SI*4), Y2
+	VCMPPS    $0x03, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VBLENDVPS Y3, Y0, Y2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VMAXPS       Y3, Y0, Y3
+	VBLENDVPS    Y4, Y0, Y3, Y0
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VMINPS       Y1, Y0, Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    96(DX)(SI*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS   (DX)(SI*4), Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VMAXPS       Y0, Y3, Y0
+	VBLENDVPS    Y4, Y3, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VMINPS       Y1, Y0, Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedEqWhereAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedEqWhereAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
+	MOVQ 64(AX), R9
+	MOVQ 72(AX), R10
+	MOVQ 80(AX), R11
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R12
+	XORL R13, R13
+	SUBQ $0x20, R12
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R13*4), Y0
+	VMOVUPS    (BX)(R13*4), Y1
+	VMOVUPS    (SI)(R13*4), Y2
+	VMOVUPS    (DI)(R13*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, (CX)(R13*4)
+	VMOVUPS    32(DX)(R13*4), Y0
+	VMOVUPS    32(BX)(R13*4), Y1
+	VMOVUPS    32(SI)(R13*4), Y2
+	VMOVUPS    32(DI)(R13*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 32(CX)(R13*4)
+	VMOVUPS    64(DX)(R13*4), Y0
+	VMOVUPS    64(BX)(R13*4), Y1
+	VMOVUPS    64(SI)(R13*4), Y2
+	VMOVUPS    64(DI)(R13*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 64(CX)(R13*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R13*4), Y0
+	VMOVUPS    96(BX)(R13*4), Y1
+	VMOVUPS    96(SI)(R13*4), Y2
+	VMOVUPS    96(DI)(R13*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 96(CX)(R13*4)
+	ADDQ       $0x20, R13
+	SUBQ       $0x20, R12
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R12
+	SUBQ $0x08, R12
+	JL   after6
+
+loop5:
+	VMOVUPS   (DX)(R13*4), Y0
+	VMOVUPS   (BX)(R13*4), Y1
+	VMOVUPS   (SI)(R13*4), Y2
+	VMOVUPS   (DI)(R13*4), Y3
+	VCMPPS    $0x00, Y1, Y0, Y0
+	VBLENDVPS Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (CX)(R13*4)
+	ADDQ      $0x08, R13
+	SUBQ      $0x08, R12
+	JGE       loop5
+
+after6:
+	ADDQ         $0x08, R12
+	JZ           done7
+	VMOVD        R12, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R13*4), Y0, Y1
+	VMASKMOVPS   (BX)(R13*4), Y0, Y2
+	VMASKMOVPS   (SI)(R13*4), Y0, Y3
+	VMASKMOVPS   (DI)(R13*4), Y0, Y4
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R13*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R12, R12
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS   (BX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x00, Y1, Y0, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, DX
+	JGE       loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R12, R12
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x00, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x00, Y0, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, BX
+	JGE       loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x00, Y0, Y2, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VMOVUPS    (DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VMOVUPS    32(DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VMOVUPS    64(DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(SI)(BX*4), Y2
+	VMOVUPS    96(DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS   (SI)(BX*4), Y2
+	VMOVUPS   (DI)(BX*4), Y3
+	VCMPPS    $0x00, Y1, Y0, Y4
+	VBLENDVPS Y4, Y2, Y3, Y2
+	VMOVUPS   Y2, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VMASKMOVPS   (DI)(BX*4), Y2, Y4
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R12, R12
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (BX)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(BX)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(BX)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(BX)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (BX)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x00, Y2, Y1, Y1
+	VBLENDVPS Y1, Y0, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, SI
+	JGE       loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (BX)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x00, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VMOVUPS    (DI)(SI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMOVUPS    32(DI)(SI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VMOVUPS    64(DI)(SI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(SI*4), Y2
+	VMOVUPS    96(DI)(SI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS   (BX)(SI*4), Y2
+	VMOVUPS   (DI)(SI*4), Y3
+	VCMPPS    $0x00, Y2, Y0, Y2
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VMASKMOVPS   (DI)(SI*4), Y2, Y4
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	CMPQ         48(AX), $0x06
+	JNE          next38
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    (DI)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMOVUPS    32(DI)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VMOVUPS    64(DI)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(SI*4), Y2
+	VMOVUPS    96(DI)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS   (DX)(SI*4), Y2
+	VMOVUPS   (DI)(SI*4), Y3
+	VCMPPS    $0x00, Y0, Y2, Y2
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VMASKMOVPS   (DI)(SI*4), Y2, Y4
+	VCMPPS       $0x00, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+	JMP finish1
+
+next38:
+	CMPQ         48(AX), $0x07
+	JNE          next44
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (SI), Y2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after46
+
+loop45:
+	VMOVUPS    (DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, (CX)(BX*4)
+	VMOVUPS    32(DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 32(CX)(BX*4)
+	VMOVUPS    64(DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop45
+
+after46:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after48
+
+loop47:
+	VMOVUPS   (DI)(BX*4), Y3
+	VCMPPS    $0x00, Y1, Y0, Y4
+	VBLENDVPS Y4, Y2, Y3, Y3
+	VMOVUPS   Y3, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop47
+
+after48:
+	ADDQ         $0x08, DX
+	JZ           done49
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DI)(BX*4), Y3, Y4
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
+
+done49:
+	JMP finish1
+
+next44:
+	CMPQ         48(AX), $0x08
+	JNE          next50
+	VBROADCASTSS (DI), Y0
+	MOVQ         40(AX), DI
+	XORL         R12, R12
+	SUBQ         $0x20, DI
+	JL           after52
+
+loop51:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (BX)(R12*4), Y2
+	VMOVUPS    (SI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(BX)(R12*4), Y2
+	VMOVUPS    32(SI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(BX)(R12*4), Y2
+	VMOVUPS    64(SI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(BX)(R12*4), Y2
+	VMOVUPS    96(SI)(R12*4), Y3
+	VCMPPS     $0x00, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DI
+	JGE        loop51
+
+after52:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   after54
+
+loop53:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (BX)(R12*4), Y2
+	VMOVUPS   (SI)(R12*4), Y3
+	VCMPPS    $0x00, Y2, Y1, Y1
+	VBLENDVPS Y1, Y3, Y0, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, DI
+	JGE       loop53
+
+after54:
+	ADDQ         $0x08, DI
+	JZ           done55
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (BX)(R12*4), Y1, Y3
+	VMASKMOVPS   (SI)(R12*4), Y1, Y4
+	VCMPPS       $0x00, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y4, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done55:
+	JMP finish1
+
+next50:
+	CMPQ         48(AX), $0x09
+	JNE          next56
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), DX
+	XORL         DI, DI
+	SUBQ         $0x20, DX
+	JL           after58
+
+loop57:
+	VMOVUPS    (BX)(DI*4), Y2
+	VMOVUPS    (SI)(DI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(BX)(DI*4), Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(BX)(DI*4), Y2
+	VMOVUPS    64(SI)(DI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(DI*4), Y2
+	VMOVUPS    96(SI)(DI*4), Y3
+	VCMPPS     $0x00, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, DX
+	JGE        loop57
+
+after58:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after60
+
+loop59:
+	VMOVUPS   (BX)(DI*4), Y2
+	VMOVUPS   (SI)(DI*4), Y3
+	VCMPPS    $0x00, Y2, Y0, Y2
+	VBLENDVPS Y2, Y3, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, DX
+	JGE       loop59
+
+after60:
+	ADDQ         $0x08, DX
+	JZ           done61
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(DI*4), Y2, Y3
+	VMASKMOVPS   (SI)(DI*4), Y2, Y4
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done61:
+	JMP finish1
+
+next56:
+	CMPQ         48(AX), $0x0a
+	JNE          next62
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), BX
+	XORL         DI, DI
+	SUBQ         $0x20, BX
+	JL           after64
+
+loop63:
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    (SI)(DI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Y2
+	VMOVUPS    64(SI)(DI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(DI*4), Y2
+	VMOVUPS    96(SI)(DI*4), Y3
+	VCMPPS     $0x00, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, BX
+	JGE        loop63
+
+after64:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after66
+
+loop65:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   (SI)(DI*4), Y3
+	VCMPPS    $0x00, Y0, Y2, Y2
+	VBLENDVPS Y2, Y3, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, BX
+	JGE       loop65
+
+after66:
+	ADDQ         $0x08, BX
+	JZ           done67
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(DI*4), Y2, Y3
+	VMASKMOVPS   (SI)(DI*4), Y2, Y4
+	VCMPPS       $0x00, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done67:
+	JMP finish1
+
+next62:
+	CMPQ         48(AX), $0x0b
+	JNE          next68
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after70
+
+loop69:
+	VMOVUPS    (SI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(SI)(BX*4), Y3
+	VCMPPS     $0x00, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop69
+
+after70:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after72
+
+loop71:
+	VMOVUPS   (SI)(BX*4), Y3
+	VCMPPS    $0x00, Y1, Y0, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop71
+
+after72:
+	ADDQ         $0x08, DX
+	JZ           done73
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (SI)(BX*4), Y3, Y4
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y4, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
+
+done73:
+	JMP finish1
+
+next68:
+	CMPQ         48(AX), $0x0c
+	JNE          next74
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), SI
+	XORL         DI, DI
+	SUBQ         $0x20, SI
+	JL           after76
+
+loop75:
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    (BX)(DI*4), Y3
+	VCMPPS     $0x00, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y2
+	VMOVUPS    32(BX)(DI*4), Y3
+	VCMPPS     $0x00, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Y2
+	VMOVUPS    64(BX)(DI*4), Y3
+	VCMPPS     $0x00, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(DI*4), Y2
+	VMOVUPS    96(BX)(DI*4), Y3
+	VCMPPS     $0x00, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, SI
+	JGE        loop75
+
+after76:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after78
+
+loop77:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   (BX)(DI*4), Y3
+	VCMPPS    $0x00, Y3, Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, SI
+	JGE       loop77
+
+after78:
+	ADDQ         $0x08, SI
+	JZ           done79
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(DI*4), Y2, Y3
+	VMASKMOVPS   (BX)(DI*4), Y2, Y4
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done79:
+	JMP finish1
+
+next74:
+	CMPQ         48(AX), $0x0d
+	JNE          next80
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after82
+
+loop81:
+	VMOVUPS    (BX)(SI*4), Y3
+	VCMPPS     $0x00, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y3
+	VCMPPS     $0x00, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y3
+	VCMPPS     $0x00, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(SI*4), Y3
+	VCMPPS     $0x00, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop81
+
+after82:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after84
+
+loop83:
+	VMOVUPS   (BX)(SI*4), Y3
+	VCMPPS    $0x00, Y3, Y0, Y3
+	VBLENDVPS Y3, Y1, Y2, Y3
+	VMOVUPS   Y3, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop83
+
+after84:
+	ADDQ         $0x08, DX
+	JZ           done85
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (BX)(SI*4), Y3, Y4
+	VCMPPS       $0x00, Y4, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
+
+done85:
+	JMP finish1
+
+next80:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after88
+
+loop87:
+	VMOVUPS    (DX)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(SI*4), Y3
+	VCMPPS     $0x00, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop87
+
+after88:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after90
+
+loop89:
+	VMOVUPS   (DX)(SI*4), Y3
+	VCMPPS    $0x00, Y0, Y3, Y3
+	VBLENDVPS Y3, Y1, Y2, Y3
+	VMOVUPS   Y3, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop89
+
+after90:
+	ADDQ         $0x08, BX
+	JZ           done91
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DX)(SI*4), Y3, Y4
+	VCMPPS       $0x00, Y0, Y4, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
+
+done91:
+finish1:
+	MOVQ R8, 56(AX)
+	MOVQ R9, 64(AX)
+	MOVQ R10, 72(AX)
+	MOVQ R11, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedLtWhereAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedLtWhereAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
+	MOVQ 64(AX), R9
+	MOVQ 72(AX), R10
+	MOVQ 80(AX), R11
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R12
+	XORL R13, R13
+	SUBQ $0x20, R12
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R13*4), Y0
+	VMOVUPS    (BX)(R13*4), Y1
+	VMOVUPS    (SI)(R13*4), Y2
+	VMOVUPS    (DI)(R13*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, (CX)(R13*4)
+	VMOVUPS    32(DX)(R13*4), Y0
+	VMOVUPS    32(BX)(R13*4), Y1
+	VMOVUPS    32(SI)(R13*4), Y2
+	VMOVUPS    32(DI)(R13*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 32(CX)(R13*4)
+	VMOVUPS    64(DX)(R13*4), Y0
+	VMOVUPS    64(BX)(R13*4), Y1
+	VMOVUPS    64(SI)(R13*4), Y2
+	VMOVUPS    64(DI)(R13*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 64(CX)(R13*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R13*4), Y0
+	VMOVUPS    96(BX)(R13*4), Y1
+	VMOVUPS    96(SI)(R13*4), Y2
+	VMOVUPS    96(DI)(R13*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 96(CX)(R13*4)
+	ADDQ       $0x20, R13
+	SUBQ       $0x20, R12
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R12
+	SUBQ $0x08, R12
+	JL   after6
+
+loop5:
+	VMOVUPS   (DX)(R13*4), Y0
+	VMOVUPS   (BX)(R13*4), Y1
+	VMOVUPS   (SI)(R13*4), Y2
+	VMOVUPS   (DI)(R13*4), Y3
+	VCMPPS    $0x01, Y1, Y0, Y0
+	VBLENDVPS Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (CX)(R13*4)
+	ADDQ      $0x08, R13
+	SUBQ      $0x08, R12
+	JGE       loop5
+
+after6:
+	ADDQ         $0x08, R12
+	JZ           done7
+	VMOVD        R12, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R13*4), Y0, Y1
+	VMASKMOVPS   (BX)(R13*4), Y0, Y2
+	VMASKMOVPS   (SI)(R13*4), Y0, Y3
+	VMASKMOVPS   (DI)(R13*4), Y0, Y4
+	VCMPPS       $0x01, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R13*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R12, R12
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS   (BX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x01, Y1, Y0, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, DX
+	JGE       loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R12, R12
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x01, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x01, Y0, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, BX
+	JGE       loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x01, Y0, Y2, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VMOVUPS    (DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VMOVUPS    32(DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VMOVUPS    64(DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(SI)(BX*4), Y2
+	VMOVUPS    96(DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS   (SI)(BX*4), Y2
+	VMOVUPS   (DI)(BX*4), Y3
+	VCMPPS    $0x01, Y1, Y0, Y4
+	VBLENDVPS Y4, Y2, Y3, Y2
+	VMOVUPS   Y2, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VMASKMOVPS   (DI)(BX*4), Y2, Y4
+	VCMPPS       $0x01, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R12, R12
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (BX)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(BX)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(BX)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(BX)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (BX)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x01, Y2, Y1, Y1
+	VBLENDVPS Y1, Y0, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, SI
+	JGE       loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (BX)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VMOVUPS    (DI)(SI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMOVUPS    32(DI)(SI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VMOVUPS    64(DI)(SI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(SI*4), Y2
+	VMOVUPS    96(DI)(SI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS   (BX)(SI*4), Y2
+	VMOVUPS   (DI)(SI*4), Y3
+	VCMPPS    $0x01, Y2, Y0, Y2
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VMASKMOVPS   (DI)(SI*4), Y2, Y4
+	VCMPPS       $0x01, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	CMPQ         48(AX), $0x06
+	JNE          next38
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    (DI)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMOVUPS    32(DI)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VMOVUPS    64(DI)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(SI*4), Y2
+	VMOVUPS    96(DI)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS   (DX)(SI*4), Y2
+	VMOVUPS   (DI)(SI*4), Y3
+	VCMPPS    $0x01, Y0, Y2, Y2
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VMASKMOVPS   (DI)(SI*4), Y2, Y4
+	VCMPPS       $0x01, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+	JMP finish1
+
+next38:
+	CMPQ         48(AX), $0x07
+	JNE          next44
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (SI), Y2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after46
+
+loop45:
+	VMOVUPS    (DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, (CX)(BX*4)
+	VMOVUPS    32(DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 32(CX)(BX*4)
+	VMOVUPS    64(DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop45
+
+after46:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after48
+
+loop47:
+	VMOVUPS   (DI)(BX*4), Y3
+	VCMPPS    $0x01, Y1, Y0, Y4
+	VBLENDVPS Y4, Y2, Y3, Y3
+	VMOVUPS   Y3, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop47
+
+after48:
+	ADDQ         $0x08, DX
+	JZ           done49
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DI)(BX*4), Y3, Y4
+	VCMPPS       $0x01, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
+
+done49:
+	JMP finish1
+
+next44:
+	CMPQ         48(AX), $0x08
+	JNE          next50
+	VBROADCASTSS (DI), Y0
+	MOVQ         40(AX), DI
+	XORL         R12, R12
+	SUBQ         $0x20, DI
+	JL           after52
+
+loop51:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (BX)(R12*4), Y2
+	VMOVUPS    (SI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(BX)(R12*4), Y2
+	VMOVUPS    32(SI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(BX)(R12*4), Y2
+	VMOVUPS    64(SI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(BX)(R12*4), Y2
+	VMOVUPS    96(SI)(R12*4), Y3
+	VCMPPS     $0x01, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DI
+	JGE        loop51
+
+after52:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   after54
+
+loop53:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (BX)(R12*4), Y2
+	VMOVUPS   (SI)(R12*4), Y3
+	VCMPPS    $0x01, Y2, Y1, Y1
+	VBLENDVPS Y1, Y3, Y0, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, DI
+	JGE       loop53
+
+after54:
+	ADDQ         $0x08, DI
+	JZ           done55
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (BX)(R12*4), Y1, Y3
+	VMASKMOVPS   (SI)(R12*4), Y1, Y4
+	VCMPPS       $0x01, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y4, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done55:
+	JMP finish1
+
+next50:
+	CMPQ         48(AX), $0x09
+	JNE          next56
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), DX
+	XORL         DI, DI
+	SUBQ         $0x20, DX
+	JL           after58
+
+loop57:
+	VMOVUPS    (BX)(DI*4), Y2
+	VMOVUPS    (SI)(DI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(BX)(DI*4), Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(BX)(DI*4), Y2
+	VMOVUPS    64(SI)(DI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(DI*4), Y2
+	VMOVUPS    96(SI)(DI*4), Y3
+	VCMPPS     $0x01, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, DX
+	JGE        loop57
+
+after58:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after60
+
+loop59:
+	VMOVUPS   (BX)(DI*4), Y2
+	VMOVUPS   (SI)(DI*4), Y3
+	VCMPPS    $0x01, Y2, Y0, Y2
+	VBLENDVPS Y2, Y3, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, DX
+	JGE       loop59
+
+after60:
+	ADDQ         $0x08, DX
+	JZ           done61
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(DI*4), Y2, Y3
+	VMASKMOVPS   (SI)(DI*4), Y2, Y4
+	VCMPPS       $0x01, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done61:
+	JMP finish1
+
+next56:
+	CMPQ         48(AX), $0x0a
+	JNE          next62
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), BX
+	XORL         DI, DI
+	SUBQ         $0x20, BX
+	JL           after64
+
+loop63:
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    (SI)(DI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Y2
+	VMOVUPS    64(SI)(DI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(DI*4), Y2
+	VMOVUPS    96(SI)(DI*4), Y3
+	VCMPPS     $0x01, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, BX
+	JGE        loop63
+
+after64:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after66
+
+loop65:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   (SI)(DI*4), Y3
+	VCMPPS    $0x01, Y0, Y2, Y2
+	VBLENDVPS Y2, Y3, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, BX
+	JGE       loop65
+
+after66:
+	ADDQ         $0x08, BX
+	JZ           done67
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(DI*4), Y2, Y3
+	VMASKMOVPS   (SI)(DI*4), Y2, Y4
+	VCMPPS       $0x01, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done67:
+	JMP finish1
+
+next62:
+	CMPQ         48(AX), $0x0b
+	JNE          next68
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after70
+
+loop69:
+	VMOVUPS    (SI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(SI)(BX*4), Y3
+	VCMPPS     $0x01, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop69
+
+after70:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after72
+
+loop71:
+	VMOVUPS   (SI)(BX*4), Y3
+	VCMPPS    $0x01, Y1, Y0, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop71
+
+after72:
+	ADDQ         $0x08, DX
+	JZ           done73
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (SI)(BX*4), Y3, Y4
+	VCMPPS       $0x01, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y4, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
+
+done73:
+	JMP finish1
+
+next68:
+	CMPQ         48(AX), $0x0c
+	JNE          next74
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), SI
+	XORL         DI, DI
+	SUBQ         $0x20, SI
+	JL           after76
+
+loop75:
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    (BX)(DI*4), Y3
+	VCMPPS     $0x01, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y2
+	VMOVUPS    32(BX)(DI*4), Y3
+	VCMPPS     $0x01, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Y2
+	VMOVUPS    64(BX)(DI*4), Y3
+	VCMPPS     $0x01, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(DI*4), Y2
+	VMOVUPS    96(BX)(DI*4), Y3
+	VCMPPS     $0x01, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, SI
+	JGE        loop75
+
+after76:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after78
+
+loop77:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   (BX)(DI*4), Y3
+	VCMPPS    $0x01, Y3, Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, SI
+	JGE       loop77
+
+after78:
+	ADDQ         $0x08, SI
+	JZ           done79
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(DI*4), Y2, Y3
+	VMASKMOVPS   (BX)(DI*4), Y2, Y4
+	VCMPPS       $0x01, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done79:
+	JMP finish1
+
+next74:
+	CMPQ         48(AX), $0x0d
+	JNE          next80
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after82
+
+loop81:
+	VMOVUPS    (BX)(SI*4), Y3
+	VCMPPS     $0x01, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y3
+	VCMPPS     $0x01, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y3
+	VCMPPS     $0x01, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(SI*4), Y3
+	VCMPPS     $0x01, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop81
+
+after82:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after84
+
+loop83:
+	VMOVUPS   (BX)(SI*4), Y3
+	VCMPPS    $0x01, Y3, Y0, Y3
+	VBLENDVPS Y3, Y1, Y2, Y3
+	VMOVUPS   Y3, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop83
+
+after84:
+	ADDQ         $0x08, DX
+	JZ           done85
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (BX)(SI*4), Y3, Y4
+	VCMPPS       $0x01, Y4, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
+
+done85:
+	JMP finish1
+
+next80:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after88
+
+loop87:
+	VMOVUPS    (DX)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(SI*4), Y3
+	VCMPPS     $0x01, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop87
+
+after88:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after90
+
+loop89:
+	VMOVUPS   (DX)(SI*4), Y3
+	VCMPPS    $0x01, Y0, Y3, Y3
+	VBLENDVPS Y3, Y1, Y2, Y3
+	VMOVUPS   Y3, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop89
+
+after90:
+	ADDQ         $0x08, BX
+	JZ           done91
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DX)(SI*4), Y3, Y4
+	VCMPPS       $0x01, Y0, Y4, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
+
+done91:
+finish1:
+	MOVQ R8, 56(AX)
+	MOVQ R9, 64(AX)
+	MOVQ R10, 72(AX)
+	MOVQ R11, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedLeWhereAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedLeWhereAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
+	MOVQ 64(AX), R9
+	MOVQ 72(AX), R10
+	MOVQ 80(AX), R11
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R12
+	XORL R13, R13
+	SUBQ $0x20, R12
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R13*4), Y0
+	VMOVUPS    (BX)(R13*4), Y1
+	VMOVUPS    (SI)(R13*4), Y2
+	VMOVUPS    (DI)(R13*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, (CX)(R13*4)
+	VMOVUPS    32(DX)(R13*4), Y0
+	VMOVUPS    32(BX)(R13*4), Y1
+	VMOVUPS    32(SI)(R13*4), Y2
+	VMOVUPS    32(DI)(R13*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 32(CX)(R13*4)
+	VMOVUPS    64(DX)(R13*4), Y0
+	VMOVUPS    64(BX)(R13*4), Y1
+	VMOVUPS    64(SI)(R13*4), Y2
+	VMOVUPS    64(DI)(R13*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 64(CX)(R13*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R13*4), Y0
+	VMOVUPS    96(BX)(R13*4), Y1
+	VMOVUPS    96(SI)(R13*4), Y2
+	VMOVUPS    96(DI)(R13*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y0
+	VBLENDVPS  Y0, Y2, Y3, Y0
+	VMOVUPS    Y0, 96(CX)(R13*4)
+	ADDQ       $0x20, R13
+	SUBQ       $0x20, R12
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R12
+	SUBQ $0x08, R12
+	JL   after6
+
+loop5:
+	VMOVUPS   (DX)(R13*4), Y0
+	VMOVUPS   (BX)(R13*4), Y1
+	VMOVUPS   (SI)(R13*4), Y2
+	VMOVUPS   (DI)(R13*4), Y3
+	VCMPPS    $0x02, Y1, Y0, Y0
+	VBLENDVPS Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (CX)(R13*4)
+	ADDQ      $0x08, R13
+	SUBQ      $0x08, R12
+	JGE       loop5
+
+after6:
+	ADDQ         $0x08, R12
+	JZ           done7
+	VMOVD        R12, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R13*4), Y0, Y1
+	VMASKMOVPS   (BX)(R13*4), Y0, Y2
+	VMASKMOVPS   (SI)(R13*4), Y0, Y3
+	VMASKMOVPS   (DI)(R13*4), Y0, Y4
+	VCMPPS       $0x02, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R13*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Y0
+	MOVQ         40(AX), DX
+	XORL         R12, R12
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(BX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(BX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after12
+
+loop11:
+	VMOVUPS   (BX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x02, Y1, Y0, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, DX
+	JGE       loop11
+
+after12:
+	ADDQ         $0x08, DX
+	JZ           done13
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x02, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Y0
+	MOVQ         40(AX), BX
+	XORL         R12, R12
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (SI)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x02, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(SI)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(SI)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(SI)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y0, Y1, Y1
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after18
+
+loop17:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (SI)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x02, Y0, Y1, Y1
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, BX
+	JGE       loop17
+
+after18:
+	ADDQ         $0x08, BX
+	JZ           done19
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (SI)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x02, Y0, Y2, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Y2
+	VMOVUPS    (DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y2
+	VMOVUPS    32(DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y2
+	VMOVUPS    64(DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(SI)(BX*4), Y2
+	VMOVUPS    96(DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after24
+
+loop23:
+	VMOVUPS   (SI)(BX*4), Y2
+	VMOVUPS   (DI)(BX*4), Y3
+	VCMPPS    $0x02, Y1, Y0, Y4
+	VBLENDVPS Y4, Y2, Y3, Y2
+	VMOVUPS   Y2, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop23
+
+after24:
+	ADDQ         $0x08, DX
+	JZ           done25
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(BX*4), Y2, Y3
+	VMASKMOVPS   (DI)(BX*4), Y2, Y4
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y3, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Y0
+	MOVQ         40(AX), SI
+	XORL         R12, R12
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (BX)(R12*4), Y2
+	VMOVUPS    (DI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(BX)(R12*4), Y2
+	VMOVUPS    32(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(BX)(R12*4), Y2
+	VMOVUPS    64(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(BX)(R12*4), Y2
+	VMOVUPS    96(DI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y0, Y3, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after30
+
+loop29:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (BX)(R12*4), Y2
+	VMOVUPS   (DI)(R12*4), Y3
+	VCMPPS    $0x02, Y2, Y1, Y1
+	VBLENDVPS Y1, Y0, Y3, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, SI
+	JGE       loop29
+
+after30:
+	ADDQ         $0x08, SI
+	JZ           done31
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (BX)(R12*4), Y1, Y3
+	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VCMPPS       $0x02, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y4, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Y2
+	VMOVUPS    (DI)(SI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMOVUPS    32(DI)(SI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y2
+	VMOVUPS    64(DI)(SI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(SI*4), Y2
+	VMOVUPS    96(DI)(SI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after36
+
+loop35:
+	VMOVUPS   (BX)(SI*4), Y2
+	VMOVUPS   (DI)(SI*4), Y3
+	VCMPPS    $0x02, Y2, Y0, Y2
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop35
+
+after36:
+	ADDQ         $0x08, DX
+	JZ           done37
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(SI*4), Y2, Y3
+	VMASKMOVPS   (DI)(SI*4), Y2, Y4
+	VCMPPS       $0x02, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	CMPQ         48(AX), $0x06
+	JNE          next38
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    (DI)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMOVUPS    32(DI)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y2
+	VMOVUPS    64(DI)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(SI*4), Y2
+	VMOVUPS    96(DI)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y1, Y3, Y2
+	VMOVUPS    Y2, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after42
+
+loop41:
+	VMOVUPS   (DX)(SI*4), Y2
+	VMOVUPS   (DI)(SI*4), Y3
+	VCMPPS    $0x02, Y0, Y2, Y2
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop41
+
+after42:
+	ADDQ         $0x08, BX
+	JZ           done43
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(SI*4), Y2, Y3
+	VMASKMOVPS   (DI)(SI*4), Y2, Y4
+	VCMPPS       $0x02, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
+
+done43:
+	JMP finish1
+
+next38:
+	CMPQ         48(AX), $0x07
+	JNE          next44
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (SI), Y2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after46
+
+loop45:
+	VMOVUPS    (DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, (CX)(BX*4)
+	VMOVUPS    32(DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 32(CX)(BX*4)
+	VMOVUPS    64(DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMOVUPS    Y3, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop45
+
+after46:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after48
+
+loop47:
+	VMOVUPS   (DI)(BX*4), Y3
+	VCMPPS    $0x02, Y1, Y0, Y4
+	VBLENDVPS Y4, Y2, Y3, Y3
+	VMOVUPS   Y3, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop47
+
+after48:
+	ADDQ         $0x08, DX
+	JZ           done49
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DI)(BX*4), Y3, Y4
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
+
+done49:
+	JMP finish1
+
+next44:
+	CMPQ         48(AX), $0x08
+	JNE          next50
+	VBROADCASTSS (DI), Y0
+	MOVQ         40(AX), DI
+	XORL         R12, R12
+	SUBQ         $0x20, DI
+	JL           after52
+
+loop51:
+	VMOVUPS    (DX)(R12*4), Y1
+	VMOVUPS    (BX)(R12*4), Y2
+	VMOVUPS    (SI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, (CX)(R12*4)
+	VMOVUPS    32(DX)(R12*4), Y1
+	VMOVUPS    32(BX)(R12*4), Y2
+	VMOVUPS    32(SI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 32(CX)(R12*4)
+	VMOVUPS    64(DX)(R12*4), Y1
+	VMOVUPS    64(BX)(R12*4), Y2
+	VMOVUPS    64(SI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 64(CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(R12*4), Y1
+	VMOVUPS    96(BX)(R12*4), Y2
+	VMOVUPS    96(SI)(R12*4), Y3
+	VCMPPS     $0x02, Y2, Y1, Y1
+	VBLENDVPS  Y1, Y3, Y0, Y1
+	VMOVUPS    Y1, 96(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DI
+	JGE        loop51
+
+after52:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   after54
+
+loop53:
+	VMOVUPS   (DX)(R12*4), Y1
+	VMOVUPS   (BX)(R12*4), Y2
+	VMOVUPS   (SI)(R12*4), Y3
+	VCMPPS    $0x02, Y2, Y1, Y1
+	VBLENDVPS Y1, Y3, Y0, Y1
+	VMOVUPS   Y1, (CX)(R12*4)
+	ADDQ      $0x08, R12
+	SUBQ      $0x08, DI
+	JGE       loop53
+
+after54:
+	ADDQ         $0x08, DI
+	JZ           done55
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMASKMOVPS   (BX)(R12*4), Y1, Y3
+	VMASKMOVPS   (SI)(R12*4), Y1, Y4
+	VCMPPS       $0x02, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y4, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
+
+done55:
+	JMP finish1
+
+next50:
+	CMPQ         48(AX), $0x09
+	JNE          next56
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), DX
+	XORL         DI, DI
+	SUBQ         $0x20, DX
+	JL           after58
+
+loop57:
+	VMOVUPS    (BX)(DI*4), Y2
+	VMOVUPS    (SI)(DI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(BX)(DI*4), Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(BX)(DI*4), Y2
+	VMOVUPS    64(SI)(DI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(DI*4), Y2
+	VMOVUPS    96(SI)(DI*4), Y3
+	VCMPPS     $0x02, Y2, Y0, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, DX
+	JGE        loop57
+
+after58:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after60
+
+loop59:
+	VMOVUPS   (BX)(DI*4), Y2
+	VMOVUPS   (SI)(DI*4), Y3
+	VCMPPS    $0x02, Y2, Y0, Y2
+	VBLENDVPS Y2, Y3, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, DX
+	JGE       loop59
+
+after60:
+	ADDQ         $0x08, DX
+	JZ           done61
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(DI*4), Y2, Y3
+	VMASKMOVPS   (SI)(DI*4), Y2, Y4
+	VCMPPS       $0x02, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done61:
+	JMP finish1
+
+next56:
+	CMPQ         48(AX), $0x0a
+	JNE          next62
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), BX
+	XORL         DI, DI
+	SUBQ         $0x20, BX
+	JL           after64
+
+loop63:
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    (SI)(DI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y2
+	VMOVUPS    32(SI)(DI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Y2
+	VMOVUPS    64(SI)(DI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(DI*4), Y2
+	VMOVUPS    96(SI)(DI*4), Y3
+	VCMPPS     $0x02, Y0, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, BX
+	JGE        loop63
+
+after64:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after66
+
+loop65:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   (SI)(DI*4), Y3
+	VCMPPS    $0x02, Y0, Y2, Y2
+	VBLENDVPS Y2, Y3, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, BX
+	JGE       loop65
+
+after66:
+	ADDQ         $0x08, BX
+	JZ           done67
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(DI*4), Y2, Y3
+	VMASKMOVPS   (SI)(DI*4), Y2, Y4
+	VCMPPS       $0x02, Y0, Y3, Y0
+	VBLENDVPS    Y0, Y4, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done67:
+	JMP finish1
+
+next62:
+	CMPQ         48(AX), $0x0b
+	JNE          next68
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (BX), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after70
+
+loop69:
+	VMOVUPS    (SI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, (CX)(BX*4)
+	VMOVUPS    32(SI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(BX*4)
+	VMOVUPS    64(SI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(SI)(BX*4), Y3
+	VCMPPS     $0x02, Y1, Y0, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop69
+
+after70:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after72
+
+loop71:
+	VMOVUPS   (SI)(BX*4), Y3
+	VCMPPS    $0x02, Y1, Y0, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (CX)(BX*4)
+	ADDQ      $0x08, BX
+	SUBQ      $0x08, DX
+	JGE       loop71
+
+after72:
+	ADDQ         $0x08, DX
+	JZ           done73
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (SI)(BX*4), Y3, Y4
+	VCMPPS       $0x02, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y4, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
+
+done73:
+	JMP finish1
+
+next68:
+	CMPQ         48(AX), $0x0c
+	JNE          next74
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS (DI), Y1
+	MOVQ         40(AX), SI
+	XORL         DI, DI
+	SUBQ         $0x20, SI
+	JL           after76
+
+loop75:
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    (BX)(DI*4), Y3
+	VCMPPS     $0x02, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, (CX)(DI*4)
+	VMOVUPS    32(DX)(DI*4), Y2
+	VMOVUPS    32(BX)(DI*4), Y3
+	VCMPPS     $0x02, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 32(CX)(DI*4)
+	VMOVUPS    64(DX)(DI*4), Y2
+	VMOVUPS    64(BX)(DI*4), Y3
+	VCMPPS     $0x02, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 64(CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(DI*4), Y2
+	VMOVUPS    96(BX)(DI*4), Y3
+	VCMPPS     $0x02, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y2
+	VMOVUPS    Y2, 96(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, SI
+	JGE        loop75
+
+after76:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   after78
+
+loop77:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   (BX)(DI*4), Y3
+	VCMPPS    $0x02, Y3, Y2, Y2
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS   Y2, (CX)(DI*4)
+	ADDQ      $0x08, DI
+	SUBQ      $0x08, SI
+	JGE       loop77
+
+after78:
+	ADDQ         $0x08, SI
+	JZ           done79
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(DI*4), Y2, Y3
+	VMASKMOVPS   (BX)(DI*4), Y2, Y4
+	VCMPPS       $0x02, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
+
+done79:
+	JMP finish1
+
+next74:
+	CMPQ         48(AX), $0x0d
+	JNE          next80
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after82
+
+loop81:
+	VMOVUPS    (BX)(SI*4), Y3
+	VCMPPS     $0x02, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, (CX)(SI*4)
+	VMOVUPS    32(BX)(SI*4), Y3
+	VCMPPS     $0x02, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(SI*4)
+	VMOVUPS    64(BX)(SI*4), Y3
+	VCMPPS     $0x02, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(BX)(SI*4), Y3
+	VCMPPS     $0x02, Y3, Y0, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop81
+
+after82:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after84
+
+loop83:
+	VMOVUPS   (BX)(SI*4), Y3
+	VCMPPS    $0x02, Y3, Y0, Y3
+	VBLENDVPS Y3, Y1, Y2, Y3
+	VMOVUPS   Y3, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, DX
+	JGE       loop83
+
+after84:
+	ADDQ         $0x08, DX
+	JZ           done85
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (BX)(SI*4), Y3, Y4
+	VCMPPS       $0x02, Y4, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
+
+done85:
+	JMP finish1
+
+next80:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after88
+
+loop87:
+	VMOVUPS    (DX)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, (CX)(SI*4)
+	VMOVUPS    32(DX)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 32(CX)(SI*4)
+	VMOVUPS    64(DX)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 64(CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    96(DX)(SI*4), Y3
+	VCMPPS     $0x02, Y0, Y3, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y3
+	VMOVUPS    Y3, 96(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop87
+
+after88:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   after90
+
+loop89:
+	VMOVUPS   (DX)(SI*4), Y3
+	VCMPPS    $0x02, Y0, Y3, Y3
+	VBLENDVPS Y3, Y1, Y2, Y3
+	VMOVUPS   Y3, (CX)(SI*4)
+	ADDQ      $0x08, SI
+	SUBQ      $0x08, BX
+	JGE       loop89
+
+after90:
+	ADDQ         $0x08, BX
+	JZ           done91
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constants<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DX)(SI*4), Y3, Y4
+	VCMPPS       $0x02, Y0, Y4, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
+
+done91:
+finish1:
+	MOVQ R8, 56(AX)
+	MOVQ R9, 64(AX)
+	MOVQ R10, 72(AX)
+	MOVQ R11, 80(AX)
+	VZEROUPPER
+	RET
+
 // func moveAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2
 TEXT ·moveAVX2(SB), NOSPLIT, $0-24

@@ -125,6 +125,25 @@ var avx512 = set{
 		{driver.OpMul, driver.F64, driver.F64}:   mulF64AVX512,
 		{driver.OpDiv, driver.F64, driver.F64}:   divF64AVX512,
 	},
+	fused: map[pair]Fused{
+		{outer: driver.OpNeg}:                       fusedNegAVX512,
+		{outer: driver.OpAbs}:                       fusedAbsAVX512,
+		{outer: driver.OpAdd}:                       fusedAddAVX512,
+		{outer: driver.OpSub}:                       fusedSubAVX512,
+		{outer: driver.OpMul}:                       fusedMulAVX512,
+		{outer: driver.OpDiv}:                       fusedDivAVX512,
+		{outer: driver.OpMax}:                       fusedMaxAVX512,
+		{outer: driver.OpMin}:                       fusedMinAVX512,
+		{inner: driver.OpMul, outer: driver.OpAdd}:  fusedMulAddAVX512,
+		{inner: driver.OpMul, outer: driver.OpMul}:  fusedMulMulAVX512,
+		{inner: driver.OpMul, outer: driver.OpDiv}:  fusedMulDivAVX512,
+		{inner: driver.OpAdd, outer: driver.OpMul}:  fusedAddMulAVX512,
+		{inner: driver.OpSub, outer: driver.OpMul}:  fusedSubMulAVX512,
+		{inner: driver.OpMax, outer: driver.OpMin}:  fusedMaxMinAVX512,
+		{inner: driver.OpEq, outer: driver.OpWhere}: fusedEqWhereAVX512,
+		{inner: driver.OpLt, outer: driver.OpWhere}: fusedLtWhereAVX512,
+		{inner: driver.OpLe, outer: driver.OpWhere}: fusedLeWhereAVX512,
+	},
 	move: moveAVX512,
 	fill: fillAVX512,
 	lines: Lines[float32]{
@@ -484,6 +503,57 @@ func mulF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
 func divF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
+
+//go:noescape
+func fusedNegAVX512(c *Call)
+
+//go:noescape
+func fusedAbsAVX512(c *Call)
+
+//go:noescape
+func fusedAddAVX512(c *Call)
+
+//go:noescape
+func fusedSubAVX512(c *Call)
+
+//go:noescape
+func fusedMulAVX512(c *Call)
+
+//go:noescape
+func fusedDivAVX512(c *Call)
+
+//go:noescape
+func fusedMaxAVX512(c *Call)
+
+//go:noescape
+func fusedMinAVX512(c *Call)
+
+//go:noescape
+func fusedMulAddAVX512(c *Call)
+
+//go:noescape
+func fusedMulMulAVX512(c *Call)
+
+//go:noescape
+func fusedMulDivAVX512(c *Call)
+
+//go:noescape
+func fusedAddMulAVX512(c *Call)
+
+//go:noescape
+func fusedSubMulAVX512(c *Call)
+
+//go:noescape
+func fusedMaxMinAVX512(c *Call)
+
+//go:noescape
+func fusedEqWhereAVX512(c *Call)
+
+//go:noescape
+func fusedLtWhereAVX512(c *Call)
+
+//go:noescape
+func fusedLeWhereAVX512(c *Call)
 
 //go:noescape
 func moveAVX512(dst, src pointer, n int)

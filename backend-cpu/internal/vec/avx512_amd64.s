@@ -15410,6 +15410,7093 @@ done18:
 	VZEROUPPER
 	RET
 
+// func fusedNegAVX512(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·fusedNegAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS      (DX)(R10*4), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)(R10*4)
+	PREFETCHT0   (BX)
+	ADDQ         88(AX), BX
+	PREFETCHT0   (SI)
+	ADDQ         96(AX), SI
+	PREFETCHT0   (DI)
+	ADDQ         104(AX), DI
+	PREFETCHT0   (R8)
+	ADDQ         112(AX), R8
+	VMOVUPS      64(DX)(R10*4), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)(R10*4)
+	ADDQ         $0x20, R10
+	SUBQ         $0x20, R9
+	JGE          loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x10, R9
+	JL   after6
+
+loop5:
+	VMOVUPS      (DX)(R10*4), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)(R10*4)
+	ADDQ         $0x10, R10
+	SUBQ         $0x10, R9
+	JGE          loop5
+
+after6:
+	ADDQ         $0x10, R9
+	JZ           done7
+	MOVL         $0x0000ffff, R11
+	BZHIL        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedAbsAVX512(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·fusedAbsAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS      (DX)(R10*4), Z0
+	VBROADCASTSS constants<>+20(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)(R10*4)
+	PREFETCHT0   (BX)
+	ADDQ         88(AX), BX
+	PREFETCHT0   (SI)
+	ADDQ         96(AX), SI
+	PREFETCHT0   (DI)
+	ADDQ         104(AX), DI
+	PREFETCHT0   (R8)
+	ADDQ         112(AX), R8
+	VMOVUPS      64(DX)(R10*4), Z0
+	VBROADCASTSS constants<>+20(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)(R10*4)
+	ADDQ         $0x20, R10
+	SUBQ         $0x20, R9
+	JGE          loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x10, R9
+	JL   after6
+
+loop5:
+	VMOVUPS      (DX)(R10*4), Z0
+	VBROADCASTSS constants<>+20(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)(R10*4)
+	ADDQ         $0x10, R10
+	SUBQ         $0x10, R9
+	JGE          loop5
+
+after6:
+	ADDQ         $0x10, R9
+	JZ           done7
+	MOVL         $0x0000ffff, R11
+	BZHIL        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VBROADCASTSS constants<>+20(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedAddAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedAddAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Z0
+	VMOVUPS    (BX)(R11*4), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R11*4), Z0
+	VMOVUPS    64(BX)(R11*4), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x10, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Z0
+	VMOVUPS (BX)(R11*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, R10
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R10
+	JZ        done7
+	MOVL      $0x0000ffff, R12
+	BZHIL     R10, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z0
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Z1
+	VADDPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(BX)(R10*4), Z1
+	VADDPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*4), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R10*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedSubAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedSubAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Z0
+	VMOVUPS    (BX)(R11*4), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R11*4), Z0
+	VMOVUPS    64(BX)(R11*4), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x10, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Z0
+	VMOVUPS (BX)(R11*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, R10
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R10
+	JZ        done7
+	MOVL      $0x0000ffff, R12
+	BZHIL     R10, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z0
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(BX)(R10*4), Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*4), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R10*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VSUBPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMulAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Z0
+	VMOVUPS    (BX)(R11*4), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R11*4), Z0
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x10, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Z0
+	VMOVUPS (BX)(R11*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, R10
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R10
+	JZ        done7
+	MOVL      $0x0000ffff, R12
+	BZHIL     R10, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z0
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Z1
+	VMULPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(BX)(R10*4), Z1
+	VMULPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R10*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedDivAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedDivAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Z0
+	VMOVUPS    (BX)(R11*4), Z1
+	VDIVPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R11*4), Z0
+	VMOVUPS    64(BX)(R11*4), Z1
+	VDIVPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x10, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Z0
+	VMOVUPS (BX)(R11*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, R10
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R10
+	JZ        done7
+	MOVL      $0x0000ffff, R12
+	BZHIL     R10, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z0
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Z1
+	VDIVPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(BX)(R10*4), Z1
+	VDIVPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*4), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Z1
+	VDIVPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R10*4), Z1
+	VDIVPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VDIVPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMaxAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMaxAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Z0
+	VMOVUPS    (BX)(R11*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R11*4), Z0
+	VMOVUPS    64(BX)(R11*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x10, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Z0
+	VMOVUPS (BX)(R11*4), Z1
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMAXPS  Z1, Z0, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, R10
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R10
+	JZ        done7
+	MOVL      $0x0000ffff, R12
+	BZHIL     R10, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z0
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(BX)(R10*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Z1
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMAXPS  Z1, Z0, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*4), K1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R10*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Z1
+	VCMPPS  $0x03, Z1, Z1, K1
+	VMAXPS  Z0, Z1, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMAXPS    Z0, Z1, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMinAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMinAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 56(AX), SI
+	MOVQ 64(AX), DI
+	MOVQ 72(AX), R8
+	MOVQ 80(AX), R9
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R10
+	XORL R11, R11
+	SUBQ $0x20, R10
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R11*4), Z0
+	VMOVUPS    (BX)(R11*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R11*4), Z0
+	VMOVUPS    64(BX)(R11*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, R10
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R10
+	SUBQ $0x10, R10
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R11*4), Z0
+	VMOVUPS (BX)(R11*4), Z1
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMINPS  Z1, Z0, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, R10
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R10
+	JZ        done7
+	MOVL      $0x0000ffff, R12
+	BZHIL     R10, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z0
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMINPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R11*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R10, R10
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R10*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(BX)(R10*4), Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R10*4), Z1
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMINPS  Z1, Z0, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(R10*4), K1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMINPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R10*4)
+
+done13:
+	JMP finish1
+
+next8:
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R10, R10
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R10*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(R10*4)
+	PREFETCHT0 (SI)
+	ADDQ       88(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       96(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       104(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       112(AX), R9
+	VMOVUPS    64(DX)(R10*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R10*4), Z1
+	VCMPPS  $0x03, Z1, Z1, K1
+	VMINPS  Z0, Z1, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMINPS    Z0, Z1, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done19:
+finish1:
+	MOVQ SI, 56(AX)
+	MOVQ DI, 64(AX)
+	MOVQ R8, 72(AX)
+	MOVQ R9, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulAddAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMulAddAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Z0
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R12*4), Z0
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x10, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, R11
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R11
+	JZ        done7
+	MOVL      $0x0000ffff, R13
+	BZHIL     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VMULPS     Z1, Z0, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VMULPS     Z1, Z0, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VMULPS  Z1, Z0, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VMULPS  Z0, Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VMULPS    Z0, Z1, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VMULPS     Z1, Z0, Z3
+	VADDPS     Z2, Z3, Z2
+	VMOVUPS    Z2, (CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(SI)(BX*4), Z2
+	VMULPS     Z1, Z0, Z3
+	VADDPS     Z2, Z3, Z2
+	VMOVUPS    Z2, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VMULPS  Z1, Z0, Z3
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS Z2, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (BX)(R11*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(BX)(R11*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (BX)(R11*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (BX)(R11*4), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VMULPS     Z2, Z0, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(SI*4), Z2
+	VMULPS     Z2, Z0, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VMULPS  Z2, Z0, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VMULPS    Z2, Z0, Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulMulAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMulMulAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Z0
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VMULPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R12*4), Z0
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VMULPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x10, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMULPS  Z1, Z0, Z0
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, R11
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R11
+	JZ        done7
+	MOVL      $0x0000ffff, R13
+	BZHIL     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VMULPS     Z1, Z0, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VMULPS     Z1, Z0, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VMULPS  Z1, Z0, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VMULPS    Z0, Z1, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VMULPS     Z1, Z0, Z3
+	VMULPS     Z2, Z3, Z2
+	VMOVUPS    Z2, (CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(SI)(BX*4), Z2
+	VMULPS     Z1, Z0, Z3
+	VMULPS     Z2, Z3, Z2
+	VMOVUPS    Z2, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VMULPS  Z1, Z0, Z3
+	VMULPS  Z2, Z3, Z2
+	VMOVUPS Z2, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (BX)(R11*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(BX)(R11*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (BX)(R11*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (BX)(R11*4), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VMULPS     Z2, Z0, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(SI*4), Z2
+	VMULPS     Z2, Z0, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMulDivAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMulDivAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Z0
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VDIVPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R12*4), Z0
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VDIVPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x10, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMULPS  Z1, Z0, Z0
+	VDIVPS  Z2, Z0, Z0
+	VMOVUPS Z0, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, R11
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R11
+	JZ        done7
+	MOVL      $0x0000ffff, R13
+	BZHIL     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VDIVPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VMULPS     Z1, Z0, Z1
+	VDIVPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VMULPS     Z1, Z0, Z1
+	VDIVPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VMULPS  Z1, Z0, Z1
+	VDIVPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VDIVPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VDIVPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VDIVPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VMULPS  Z0, Z1, Z1
+	VDIVPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VMULPS    Z0, Z1, Z0
+	VDIVPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VMULPS     Z1, Z0, Z3
+	VDIVPS     Z2, Z3, Z2
+	VMOVUPS    Z2, (CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(SI)(BX*4), Z2
+	VMULPS     Z1, Z0, Z3
+	VDIVPS     Z2, Z3, Z2
+	VMOVUPS    Z2, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VMULPS  Z1, Z0, Z3
+	VDIVPS  Z2, Z3, Z2
+	VMOVUPS Z2, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VDIVPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (BX)(R11*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VDIVPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(BX)(R11*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VDIVPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (BX)(R11*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (BX)(R11*4), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VDIVPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VMULPS     Z2, Z0, Z2
+	VDIVPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(SI*4), Z2
+	VMULPS     Z2, Z0, Z2
+	VDIVPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VMULPS  Z2, Z0, Z2
+	VDIVPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VMULPS    Z2, Z0, Z0
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VDIVPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VDIVPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VMULPS  Z0, Z2, Z2
+	VDIVPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedAddMulAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedAddMulAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Z0
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VADDPS     Z1, Z0, Z0
+	VMULPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R12*4), Z0
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VADDPS     Z1, Z0, Z0
+	VMULPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x10, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VADDPS  Z1, Z0, Z0
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, R11
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R11
+	JZ        done7
+	MOVL      $0x0000ffff, R13
+	BZHIL     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VADDPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VADDPS     Z1, Z0, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VADDPS     Z1, Z0, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VADDPS  Z1, Z0, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VADDPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VADDPS     Z0, Z1, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VADDPS     Z0, Z1, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VADDPS  Z0, Z1, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VADDPS    Z0, Z1, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VADDPS     Z1, Z0, Z3
+	VMULPS     Z2, Z3, Z2
+	VMOVUPS    Z2, (CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(SI)(BX*4), Z2
+	VADDPS     Z1, Z0, Z3
+	VMULPS     Z2, Z3, Z2
+	VMOVUPS    Z2, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VADDPS  Z1, Z0, Z3
+	VMULPS  Z2, Z3, Z2
+	VMOVUPS Z2, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VADDPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (BX)(R11*4), Z2
+	VADDPS     Z2, Z1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(BX)(R11*4), Z2
+	VADDPS     Z2, Z1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (BX)(R11*4), Z2
+	VADDPS  Z2, Z1, Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (BX)(R11*4), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VADDPS     Z2, Z0, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(SI*4), Z2
+	VADDPS     Z2, Z0, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VADDPS  Z2, Z0, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VADDPS     Z0, Z2, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(SI*4), Z2
+	VADDPS     Z0, Z2, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VADDPS    Z0, Z2, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedSubMulAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedSubMulAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Z0
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VSUBPS     Z1, Z0, Z0
+	VMULPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R12*4), Z0
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VSUBPS     Z1, Z0, Z0
+	VMULPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x10, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VSUBPS  Z1, Z0, Z0
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, R11
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R11
+	JZ        done7
+	MOVL      $0x0000ffff, R13
+	BZHIL     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VSUBPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VSUBPS     Z1, Z0, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VSUBPS     Z1, Z0, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VSUBPS  Z1, Z0, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VSUBPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VSUBPS     Z0, Z1, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VSUBPS     Z0, Z1, Z1
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VSUBPS    Z0, Z1, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VSUBPS     Z1, Z0, Z3
+	VMULPS     Z2, Z3, Z2
+	VMOVUPS    Z2, (CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(SI)(BX*4), Z2
+	VSUBPS     Z1, Z0, Z3
+	VMULPS     Z2, Z3, Z2
+	VMOVUPS    Z2, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VSUBPS  Z1, Z0, Z3
+	VMULPS  Z2, Z3, Z2
+	VMOVUPS Z2, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VSUBPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (BX)(R11*4), Z2
+	VSUBPS     Z2, Z1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(BX)(R11*4), Z2
+	VSUBPS     Z2, Z1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (BX)(R11*4), Z2
+	VSUBPS  Z2, Z1, Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (BX)(R11*4), K1, Z2
+	VSUBPS    Z2, Z1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VSUBPS     Z2, Z0, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(SI*4), Z2
+	VSUBPS     Z2, Z0, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VSUBPS  Z2, Z0, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VSUBPS    Z2, Z0, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VSUBPS     Z0, Z2, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(SI*4), Z2
+	VSUBPS     Z0, Z2, Z2
+	VMULPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VSUBPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VSUBPS    Z0, Z2, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedMaxMinAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedMaxMinAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 56(AX), DI
+	MOVQ 64(AX), R8
+	MOVQ 72(AX), R9
+	MOVQ 80(AX), R10
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R11
+	XORL R12, R12
+	SUBQ $0x20, R11
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R12*4), Z0
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z2, Z1, Z0
+	VMOVAPS    Z1, K1, Z0
+	VMOVUPS    Z0, (CX)(R12*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R12*4), Z0
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z2, Z1, Z0
+	VMOVAPS    Z1, K1, Z0
+	VMOVUPS    Z0, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, R11
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R11
+	SUBQ $0x10, R11
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMAXPS  Z1, Z0, Z1
+	VMOVAPS Z0, K1, Z1
+	VCMPPS  $0x03, Z1, Z1, K1
+	VMINPS  Z2, Z1, Z0
+	VMOVAPS Z1, K1, Z0
+	VMOVUPS Z0, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, R11
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R11
+	JZ        done7
+	MOVL      $0x0000ffff, R13
+	BZHIL     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMINPS    Z2, Z1, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R11, R11
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z2, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VMOVAPS    Z0, K1, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z2, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMAXPS  Z1, Z0, Z1
+	VMOVAPS Z0, K1, Z1
+	VCMPPS  $0x03, Z1, Z1, K1
+	VMINPS  Z2, Z1, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMINPS    Z2, Z1, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R11, R11
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (SI)(R11*4), Z2
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z3
+	VMOVAPS    Z1, K1, Z3
+	VCMPPS     $0x03, Z3, Z3, K1
+	VMINPS     Z2, Z3, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(SI)(R11*4), Z2
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z3
+	VMOVAPS    Z1, K1, Z3
+	VCMPPS     $0x03, Z3, Z3, K1
+	VMINPS     Z2, Z3, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (SI)(R11*4), Z2
+	VCMPPS  $0x03, Z1, Z1, K1
+	VMAXPS  Z0, Z1, Z3
+	VMOVAPS Z1, K1, Z3
+	VCMPPS  $0x03, Z3, Z3, K1
+	VMINPS  Z2, Z3, Z1
+	VMOVAPS Z3, K1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (SI)(R11*4), K1, Z2
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMAXPS    Z0, Z1, Z0
+	VMOVAPS   Z1, K2, Z0
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMINPS    Z2, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R11*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z3
+	VMOVAPS    Z0, K1, Z3
+	VCMPPS     $0x03, Z3, Z3, K1
+	VMINPS     Z2, Z3, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(BX*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(SI)(BX*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z3
+	VMOVAPS    Z0, K1, Z3
+	VCMPPS     $0x03, Z3, Z3, K1
+	VMINPS     Z2, Z3, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMAXPS  Z1, Z0, Z3
+	VMOVAPS Z0, K1, Z3
+	VCMPPS  $0x03, Z3, Z3, K1
+	VMINPS  Z2, Z3, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMINPS    Z2, Z1, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R11, R11
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R11*4), Z1
+	VMOVUPS    (BX)(R11*4), Z2
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z2, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMINPS     Z0, Z2, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R11*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(R11*4), Z1
+	VMOVUPS    64(BX)(R11*4), Z2
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z2, Z1, Z2
+	VMOVAPS    Z1, K1, Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMINPS     Z0, Z2, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R11*4)
+	ADDQ       $0x20, R11
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R11*4), Z1
+	VMOVUPS (BX)(R11*4), Z2
+	VCMPPS  $0x03, Z1, Z1, K1
+	VMAXPS  Z2, Z1, Z2
+	VMOVAPS Z1, K1, Z2
+	VCMPPS  $0x03, Z2, Z2, K1
+	VMINPS  Z0, Z2, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R11*4)
+	ADDQ    $0x10, R11
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(R11*4), K1, Z1
+	VMOVUPS.Z (BX)(R11*4), K1, Z2
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMAXPS    Z2, Z1, Z2
+	VMOVAPS   Z1, K2, Z2
+	VCMPPS    $0x03, Z2, Z2, K2
+	VMINPS    Z0, Z2, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R11*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
+	VMOVAPS    Z0, K1, Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMINPS     Z1, Z2, Z3
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(BX)(SI*4), Z2
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
+	VMOVAPS    Z0, K1, Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMINPS     Z1, Z2, Z3
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VCMPPS  $0x03, Z0, Z0, K1
+	VMAXPS  Z2, Z0, Z2
+	VMOVAPS Z0, K1, Z2
+	VCMPPS  $0x03, Z2, Z2, K1
+	VMINPS  Z1, Z2, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R11
+	BZHIL     DX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z2, Z0, Z2
+	VMOVAPS   Z0, K2, Z2
+	VCMPPS    $0x03, Z2, Z2, K2
+	VMINPS    Z1, Z2, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMAXPS     Z0, Z2, Z3
+	VMOVAPS    Z2, K1, Z3
+	VCMPPS     $0x03, Z3, Z3, K1
+	VMINPS     Z1, Z3, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (DI)
+	ADDQ       88(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       96(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       104(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       112(AX), R10
+	VMOVUPS    64(DX)(SI*4), Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMAXPS     Z0, Z2, Z3
+	VMOVAPS    Z2, K1, Z3
+	VCMPPS     $0x03, Z3, Z3, K1
+	VMINPS     Z1, Z3, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VCMPPS  $0x03, Z2, Z2, K1
+	VMAXPS  Z0, Z2, Z3
+	VMOVAPS Z2, K1, Z3
+	VCMPPS  $0x03, Z3, Z3, K1
+	VMINPS  Z1, Z3, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R11
+	BZHIL     BX, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VCMPPS    $0x03, Z2, Z2, K2
+	VMAXPS    Z0, Z2, Z0
+	VMOVAPS   Z2, K2, Z0
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMINPS    Z1, Z0, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(SI*4)
+
+done43:
+finish1:
+	MOVQ DI, 56(AX)
+	MOVQ R8, 64(AX)
+	MOVQ R9, 72(AX)
+	MOVQ R10, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedEqWhereAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedEqWhereAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
+	MOVQ 64(AX), R9
+	MOVQ 72(AX), R10
+	MOVQ 80(AX), R11
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R12
+	XORL R13, R13
+	SUBQ $0x20, R12
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R13*4), Z0
+	VMOVUPS    (BX)(R13*4), Z1
+	VMOVUPS    (SI)(R13*4), Z2
+	VMOVUPS    (DI)(R13*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z3, Z0
+	VMOVAPS    Z2, K1, Z0
+	VMOVUPS    Z0, (CX)(R13*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R13*4), Z0
+	VMOVUPS    64(BX)(R13*4), Z1
+	VMOVUPS    64(SI)(R13*4), Z2
+	VMOVUPS    64(DI)(R13*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z3, Z0
+	VMOVAPS    Z2, K1, Z0
+	VMOVUPS    Z0, 64(CX)(R13*4)
+	ADDQ       $0x20, R13
+	SUBQ       $0x20, R12
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R12
+	SUBQ $0x10, R12
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R13*4), Z0
+	VMOVUPS (BX)(R13*4), Z1
+	VMOVUPS (SI)(R13*4), Z2
+	VMOVUPS (DI)(R13*4), Z3
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPS Z2, K1, Z0
+	VMOVUPS Z0, (CX)(R13*4)
+	ADDQ    $0x10, R13
+	SUBQ    $0x10, R12
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R12
+	JZ        done7
+	MOVL      $0x0000ffff, R14
+	BZHIL     R12, R14, R14
+	KMOVW     R14, K1
+	VMOVUPS.Z (DX)(R13*4), K1, Z0
+	VMOVUPS.Z (BX)(R13*4), K1, Z1
+	VMOVUPS.Z (SI)(R13*4), K1, Z2
+	VMOVUPS.Z (DI)(R13*4), K1, Z3
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R13*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R12, R12
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R13
+	BZHIL     DX, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R12, R12
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x00, Z0, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x00, Z0, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x00, Z0, Z1, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R13
+	BZHIL     BX, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x00, Z0, Z1, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VMOVUPS    (DI)(BX*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(SI)(BX*4), Z2
+	VMOVUPS    64(DI)(BX*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VMOVUPS (DI)(BX*4), Z3
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VMOVUPS.Z (DI)(BX*4), K1, Z3
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R12, R12
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (BX)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x00, Z2, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(BX)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x00, Z2, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (BX)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x00, Z2, Z1, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R13
+	BZHIL     SI, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (BX)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x00, Z2, Z1, K2
+	VMOVAPS   Z3, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R12*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VMOVUPS    (DI)(SI*4), Z3
+	VCMPPS     $0x00, Z2, Z0, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(SI*4), Z2
+	VMOVUPS    64(DI)(SI*4), Z3
+	VCMPPS     $0x00, Z2, Z0, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VMOVUPS (DI)(SI*4), Z3
+	VCMPPS  $0x00, Z2, Z0, K1
+	VMOVAPS Z3, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VMOVUPS.Z (DI)(SI*4), K1, Z3
+	VCMPPS    $0x00, Z2, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	CMPQ         48(AX), $0x06
+	JNE          next38
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VMOVUPS    (DI)(SI*4), Z3
+	VCMPPS     $0x00, Z0, Z2, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMOVUPS    64(DI)(SI*4), Z3
+	VCMPPS     $0x00, Z0, Z2, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VMOVUPS (DI)(SI*4), Z3
+	VCMPPS  $0x00, Z0, Z2, K1
+	VMOVAPS Z3, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VMOVUPS.Z (DI)(SI*4), K1, Z3
+	VCMPPS    $0x00, Z0, Z2, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+	JMP finish1
+
+next38:
+	CMPQ         48(AX), $0x07
+	JNE          next44
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (SI), Z2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after46
+
+loop45:
+	VMOVUPS    (DI)(BX*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DI)(BX*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop45
+
+after46:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after48
+
+loop47:
+	VMOVUPS (DI)(BX*4), Z3
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop47
+
+after48:
+	ADDQ      $0x10, DX
+	JZ        done49
+	MOVL      $0x0000ffff, SI
+	BZHIL     DX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DI)(BX*4), K1, Z3
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done49:
+	JMP finish1
+
+next44:
+	CMPQ         48(AX), $0x08
+	JNE          next50
+	VBROADCASTSS (DI), Z0
+	MOVQ         40(AX), DI
+	XORL         R12, R12
+	SUBQ         $0x20, DI
+	JL           after52
+
+loop51:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (BX)(R12*4), Z2
+	VMOVUPS    (SI)(R12*4), Z3
+	VCMPPS     $0x00, Z2, Z1, K1
+	VMOVAPS    Z0, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(BX)(R12*4), Z2
+	VMOVUPS    64(SI)(R12*4), Z3
+	VCMPPS     $0x00, Z2, Z1, K1
+	VMOVAPS    Z0, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DI
+	JGE        loop51
+
+after52:
+	ADDQ $0x20, DI
+	SUBQ $0x10, DI
+	JL   after54
+
+loop53:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (BX)(R12*4), Z2
+	VMOVUPS (SI)(R12*4), Z3
+	VCMPPS  $0x00, Z2, Z1, K1
+	VMOVAPS Z0, Z1
+	VMOVAPS Z3, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, DI
+	JGE     loop53
+
+after54:
+	ADDQ      $0x10, DI
+	JZ        done55
+	MOVL      $0x0000ffff, R13
+	BZHIL     DI, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (BX)(R12*4), K1, Z2
+	VMOVUPS.Z (SI)(R12*4), K1, Z3
+	VCMPPS    $0x00, Z2, Z1, K2
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done55:
+	JMP finish1
+
+next50:
+	CMPQ         48(AX), $0x09
+	JNE          next56
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), DX
+	XORL         DI, DI
+	SUBQ         $0x20, DX
+	JL           after58
+
+loop57:
+	VMOVUPS    (BX)(DI*4), Z2
+	VMOVUPS    (SI)(DI*4), Z3
+	VCMPPS     $0x00, Z2, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(DI*4), Z2
+	VMOVUPS    64(SI)(DI*4), Z3
+	VCMPPS     $0x00, Z2, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, DX
+	JGE        loop57
+
+after58:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after60
+
+loop59:
+	VMOVUPS (BX)(DI*4), Z2
+	VMOVUPS (SI)(DI*4), Z3
+	VCMPPS  $0x00, Z2, Z0, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, DX
+	JGE     loop59
+
+after60:
+	ADDQ      $0x10, DX
+	JZ        done61
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(DI*4), K1, Z2
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VCMPPS    $0x00, Z2, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(DI*4)
+
+done61:
+	JMP finish1
+
+next56:
+	CMPQ         48(AX), $0x0a
+	JNE          next62
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), BX
+	XORL         DI, DI
+	SUBQ         $0x20, BX
+	JL           after64
+
+loop63:
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    (SI)(DI*4), Z3
+	VCMPPS     $0x00, Z0, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(DI*4), Z2
+	VMOVUPS    64(SI)(DI*4), Z3
+	VCMPPS     $0x00, Z0, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, BX
+	JGE        loop63
+
+after64:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after66
+
+loop65:
+	VMOVUPS (DX)(DI*4), Z2
+	VMOVUPS (SI)(DI*4), Z3
+	VCMPPS  $0x00, Z0, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, BX
+	JGE     loop65
+
+after66:
+	ADDQ      $0x10, BX
+	JZ        done67
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(DI*4), K1, Z2
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VCMPPS    $0x00, Z0, Z2, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(DI*4)
+
+done67:
+	JMP finish1
+
+next62:
+	CMPQ         48(AX), $0x0b
+	JNE          next68
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after70
+
+loop69:
+	VMOVUPS    (SI)(BX*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z2, Z4
+	VMOVAPS    Z3, K1, Z4
+	VMOVUPS    Z4, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(SI)(BX*4), Z3
+	VCMPPS     $0x00, Z1, Z0, K1
+	VMOVAPS    Z2, Z4
+	VMOVAPS    Z3, K1, Z4
+	VMOVUPS    Z4, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop69
+
+after70:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after72
+
+loop71:
+	VMOVUPS (SI)(BX*4), Z3
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop71
+
+after72:
+	ADDQ      $0x10, DX
+	JZ        done73
+	MOVL      $0x0000ffff, DI
+	BZHIL     DX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z3
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done73:
+	JMP finish1
+
+next68:
+	CMPQ         48(AX), $0x0c
+	JNE          next74
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), SI
+	XORL         DI, DI
+	SUBQ         $0x20, SI
+	JL           after76
+
+loop75:
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    (BX)(DI*4), Z3
+	VCMPPS     $0x00, Z3, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(DI*4), Z2
+	VMOVUPS    64(BX)(DI*4), Z3
+	VCMPPS     $0x00, Z3, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, SI
+	JGE        loop75
+
+after76:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after78
+
+loop77:
+	VMOVUPS (DX)(DI*4), Z2
+	VMOVUPS (BX)(DI*4), Z3
+	VCMPPS  $0x00, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, SI
+	JGE     loop77
+
+after78:
+	ADDQ      $0x10, SI
+	JZ        done79
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(DI*4), K1, Z2
+	VMOVUPS.Z (BX)(DI*4), K1, Z3
+	VCMPPS    $0x00, Z3, Z2, K2
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(DI*4)
+
+done79:
+	JMP finish1
+
+next74:
+	CMPQ         48(AX), $0x0d
+	JNE          next80
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after82
+
+loop81:
+	VMOVUPS    (BX)(SI*4), Z3
+	VCMPPS     $0x00, Z3, Z0, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(SI*4), Z3
+	VCMPPS     $0x00, Z3, Z0, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop81
+
+after82:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after84
+
+loop83:
+	VMOVUPS (BX)(SI*4), Z3
+	VCMPPS  $0x00, Z3, Z0, K1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z1, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop83
+
+after84:
+	ADDQ      $0x10, DX
+	JZ        done85
+	MOVL      $0x0000ffff, DI
+	BZHIL     DX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z3
+	VCMPPS    $0x00, Z3, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done85:
+	JMP finish1
+
+next80:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after88
+
+loop87:
+	VMOVUPS    (DX)(SI*4), Z3
+	VCMPPS     $0x00, Z0, Z3, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(SI*4), Z3
+	VCMPPS     $0x00, Z0, Z3, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop87
+
+after88:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after90
+
+loop89:
+	VMOVUPS (DX)(SI*4), Z3
+	VCMPPS  $0x00, Z0, Z3, K1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z1, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop89
+
+after90:
+	ADDQ      $0x10, BX
+	JZ        done91
+	MOVL      $0x0000ffff, DI
+	BZHIL     BX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z3
+	VCMPPS    $0x00, Z0, Z3, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done91:
+finish1:
+	MOVQ R8, 56(AX)
+	MOVQ R9, 64(AX)
+	MOVQ R10, 72(AX)
+	MOVQ R11, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedLtWhereAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedLtWhereAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
+	MOVQ 64(AX), R9
+	MOVQ 72(AX), R10
+	MOVQ 80(AX), R11
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R12
+	XORL R13, R13
+	SUBQ $0x20, R12
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R13*4), Z0
+	VMOVUPS    (BX)(R13*4), Z1
+	VMOVUPS    (SI)(R13*4), Z2
+	VMOVUPS    (DI)(R13*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z3, Z0
+	VMOVAPS    Z2, K1, Z0
+	VMOVUPS    Z0, (CX)(R13*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R13*4), Z0
+	VMOVUPS    64(BX)(R13*4), Z1
+	VMOVUPS    64(SI)(R13*4), Z2
+	VMOVUPS    64(DI)(R13*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z3, Z0
+	VMOVAPS    Z2, K1, Z0
+	VMOVUPS    Z0, 64(CX)(R13*4)
+	ADDQ       $0x20, R13
+	SUBQ       $0x20, R12
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R12
+	SUBQ $0x10, R12
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R13*4), Z0
+	VMOVUPS (BX)(R13*4), Z1
+	VMOVUPS (SI)(R13*4), Z2
+	VMOVUPS (DI)(R13*4), Z3
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPS Z2, K1, Z0
+	VMOVUPS Z0, (CX)(R13*4)
+	ADDQ    $0x10, R13
+	SUBQ    $0x10, R12
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R12
+	JZ        done7
+	MOVL      $0x0000ffff, R14
+	BZHIL     R12, R14, R14
+	KMOVW     R14, K1
+	VMOVUPS.Z (DX)(R13*4), K1, Z0
+	VMOVUPS.Z (BX)(R13*4), K1, Z1
+	VMOVUPS.Z (SI)(R13*4), K1, Z2
+	VMOVUPS.Z (DI)(R13*4), K1, Z3
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R13*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R12, R12
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R13
+	BZHIL     DX, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R12, R12
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x01, Z0, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x01, Z0, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x01, Z0, Z1, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R13
+	BZHIL     BX, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x01, Z0, Z1, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VMOVUPS    (DI)(BX*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(SI)(BX*4), Z2
+	VMOVUPS    64(DI)(BX*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VMOVUPS (DI)(BX*4), Z3
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VMOVUPS.Z (DI)(BX*4), K1, Z3
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R12, R12
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (BX)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x01, Z2, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(BX)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x01, Z2, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (BX)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x01, Z2, Z1, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R13
+	BZHIL     SI, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (BX)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x01, Z2, Z1, K2
+	VMOVAPS   Z3, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R12*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VMOVUPS    (DI)(SI*4), Z3
+	VCMPPS     $0x01, Z2, Z0, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(SI*4), Z2
+	VMOVUPS    64(DI)(SI*4), Z3
+	VCMPPS     $0x01, Z2, Z0, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VMOVUPS (DI)(SI*4), Z3
+	VCMPPS  $0x01, Z2, Z0, K1
+	VMOVAPS Z3, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VMOVUPS.Z (DI)(SI*4), K1, Z3
+	VCMPPS    $0x01, Z2, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	CMPQ         48(AX), $0x06
+	JNE          next38
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VMOVUPS    (DI)(SI*4), Z3
+	VCMPPS     $0x01, Z0, Z2, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMOVUPS    64(DI)(SI*4), Z3
+	VCMPPS     $0x01, Z0, Z2, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VMOVUPS (DI)(SI*4), Z3
+	VCMPPS  $0x01, Z0, Z2, K1
+	VMOVAPS Z3, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VMOVUPS.Z (DI)(SI*4), K1, Z3
+	VCMPPS    $0x01, Z0, Z2, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+	JMP finish1
+
+next38:
+	CMPQ         48(AX), $0x07
+	JNE          next44
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (SI), Z2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after46
+
+loop45:
+	VMOVUPS    (DI)(BX*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DI)(BX*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop45
+
+after46:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after48
+
+loop47:
+	VMOVUPS (DI)(BX*4), Z3
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop47
+
+after48:
+	ADDQ      $0x10, DX
+	JZ        done49
+	MOVL      $0x0000ffff, SI
+	BZHIL     DX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DI)(BX*4), K1, Z3
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done49:
+	JMP finish1
+
+next44:
+	CMPQ         48(AX), $0x08
+	JNE          next50
+	VBROADCASTSS (DI), Z0
+	MOVQ         40(AX), DI
+	XORL         R12, R12
+	SUBQ         $0x20, DI
+	JL           after52
+
+loop51:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (BX)(R12*4), Z2
+	VMOVUPS    (SI)(R12*4), Z3
+	VCMPPS     $0x01, Z2, Z1, K1
+	VMOVAPS    Z0, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(BX)(R12*4), Z2
+	VMOVUPS    64(SI)(R12*4), Z3
+	VCMPPS     $0x01, Z2, Z1, K1
+	VMOVAPS    Z0, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DI
+	JGE        loop51
+
+after52:
+	ADDQ $0x20, DI
+	SUBQ $0x10, DI
+	JL   after54
+
+loop53:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (BX)(R12*4), Z2
+	VMOVUPS (SI)(R12*4), Z3
+	VCMPPS  $0x01, Z2, Z1, K1
+	VMOVAPS Z0, Z1
+	VMOVAPS Z3, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, DI
+	JGE     loop53
+
+after54:
+	ADDQ      $0x10, DI
+	JZ        done55
+	MOVL      $0x0000ffff, R13
+	BZHIL     DI, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (BX)(R12*4), K1, Z2
+	VMOVUPS.Z (SI)(R12*4), K1, Z3
+	VCMPPS    $0x01, Z2, Z1, K2
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done55:
+	JMP finish1
+
+next50:
+	CMPQ         48(AX), $0x09
+	JNE          next56
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), DX
+	XORL         DI, DI
+	SUBQ         $0x20, DX
+	JL           after58
+
+loop57:
+	VMOVUPS    (BX)(DI*4), Z2
+	VMOVUPS    (SI)(DI*4), Z3
+	VCMPPS     $0x01, Z2, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(DI*4), Z2
+	VMOVUPS    64(SI)(DI*4), Z3
+	VCMPPS     $0x01, Z2, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, DX
+	JGE        loop57
+
+after58:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after60
+
+loop59:
+	VMOVUPS (BX)(DI*4), Z2
+	VMOVUPS (SI)(DI*4), Z3
+	VCMPPS  $0x01, Z2, Z0, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, DX
+	JGE     loop59
+
+after60:
+	ADDQ      $0x10, DX
+	JZ        done61
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(DI*4), K1, Z2
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VCMPPS    $0x01, Z2, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(DI*4)
+
+done61:
+	JMP finish1
+
+next56:
+	CMPQ         48(AX), $0x0a
+	JNE          next62
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), BX
+	XORL         DI, DI
+	SUBQ         $0x20, BX
+	JL           after64
+
+loop63:
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    (SI)(DI*4), Z3
+	VCMPPS     $0x01, Z0, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(DI*4), Z2
+	VMOVUPS    64(SI)(DI*4), Z3
+	VCMPPS     $0x01, Z0, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, BX
+	JGE        loop63
+
+after64:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after66
+
+loop65:
+	VMOVUPS (DX)(DI*4), Z2
+	VMOVUPS (SI)(DI*4), Z3
+	VCMPPS  $0x01, Z0, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, BX
+	JGE     loop65
+
+after66:
+	ADDQ      $0x10, BX
+	JZ        done67
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(DI*4), K1, Z2
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VCMPPS    $0x01, Z0, Z2, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(DI*4)
+
+done67:
+	JMP finish1
+
+next62:
+	CMPQ         48(AX), $0x0b
+	JNE          next68
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after70
+
+loop69:
+	VMOVUPS    (SI)(BX*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z2, Z4
+	VMOVAPS    Z3, K1, Z4
+	VMOVUPS    Z4, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(SI)(BX*4), Z3
+	VCMPPS     $0x01, Z1, Z0, K1
+	VMOVAPS    Z2, Z4
+	VMOVAPS    Z3, K1, Z4
+	VMOVUPS    Z4, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop69
+
+after70:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after72
+
+loop71:
+	VMOVUPS (SI)(BX*4), Z3
+	VCMPPS  $0x01, Z1, Z0, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop71
+
+after72:
+	ADDQ      $0x10, DX
+	JZ        done73
+	MOVL      $0x0000ffff, DI
+	BZHIL     DX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z3
+	VCMPPS    $0x01, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done73:
+	JMP finish1
+
+next68:
+	CMPQ         48(AX), $0x0c
+	JNE          next74
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), SI
+	XORL         DI, DI
+	SUBQ         $0x20, SI
+	JL           after76
+
+loop75:
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    (BX)(DI*4), Z3
+	VCMPPS     $0x01, Z3, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(DI*4), Z2
+	VMOVUPS    64(BX)(DI*4), Z3
+	VCMPPS     $0x01, Z3, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, SI
+	JGE        loop75
+
+after76:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after78
+
+loop77:
+	VMOVUPS (DX)(DI*4), Z2
+	VMOVUPS (BX)(DI*4), Z3
+	VCMPPS  $0x01, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, SI
+	JGE     loop77
+
+after78:
+	ADDQ      $0x10, SI
+	JZ        done79
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(DI*4), K1, Z2
+	VMOVUPS.Z (BX)(DI*4), K1, Z3
+	VCMPPS    $0x01, Z3, Z2, K2
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(DI*4)
+
+done79:
+	JMP finish1
+
+next74:
+	CMPQ         48(AX), $0x0d
+	JNE          next80
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after82
+
+loop81:
+	VMOVUPS    (BX)(SI*4), Z3
+	VCMPPS     $0x01, Z3, Z0, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(SI*4), Z3
+	VCMPPS     $0x01, Z3, Z0, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop81
+
+after82:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after84
+
+loop83:
+	VMOVUPS (BX)(SI*4), Z3
+	VCMPPS  $0x01, Z3, Z0, K1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z1, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop83
+
+after84:
+	ADDQ      $0x10, DX
+	JZ        done85
+	MOVL      $0x0000ffff, DI
+	BZHIL     DX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z3
+	VCMPPS    $0x01, Z3, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done85:
+	JMP finish1
+
+next80:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after88
+
+loop87:
+	VMOVUPS    (DX)(SI*4), Z3
+	VCMPPS     $0x01, Z0, Z3, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(SI*4), Z3
+	VCMPPS     $0x01, Z0, Z3, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop87
+
+after88:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after90
+
+loop89:
+	VMOVUPS (DX)(SI*4), Z3
+	VCMPPS  $0x01, Z0, Z3, K1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z1, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop89
+
+after90:
+	ADDQ      $0x10, BX
+	JZ        done91
+	MOVL      $0x0000ffff, DI
+	BZHIL     BX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z3
+	VCMPPS    $0x01, Z0, Z3, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done91:
+finish1:
+	MOVQ R8, 56(AX)
+	MOVQ R9, 64(AX)
+	MOVQ R10, 72(AX)
+	MOVQ R11, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedLeWhereAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedLeWhereAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
+	MOVQ 64(AX), R9
+	MOVQ 72(AX), R10
+	MOVQ 80(AX), R11
+	CMPQ 48(AX), $0x00
+	JNE  next2
+	MOVQ 40(AX), R12
+	XORL R13, R13
+	SUBQ $0x20, R12
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R13*4), Z0
+	VMOVUPS    (BX)(R13*4), Z1
+	VMOVUPS    (SI)(R13*4), Z2
+	VMOVUPS    (DI)(R13*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z3, Z0
+	VMOVAPS    Z2, K1, Z0
+	VMOVUPS    Z0, (CX)(R13*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R13*4), Z0
+	VMOVUPS    64(BX)(R13*4), Z1
+	VMOVUPS    64(SI)(R13*4), Z2
+	VMOVUPS    64(DI)(R13*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z3, Z0
+	VMOVAPS    Z2, K1, Z0
+	VMOVUPS    Z0, 64(CX)(R13*4)
+	ADDQ       $0x20, R13
+	SUBQ       $0x20, R12
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R12
+	SUBQ $0x10, R12
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R13*4), Z0
+	VMOVUPS (BX)(R13*4), Z1
+	VMOVUPS (SI)(R13*4), Z2
+	VMOVUPS (DI)(R13*4), Z3
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPS Z2, K1, Z0
+	VMOVUPS Z0, (CX)(R13*4)
+	ADDQ    $0x10, R13
+	SUBQ    $0x10, R12
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R12
+	JZ        done7
+	MOVL      $0x0000ffff, R14
+	BZHIL     R12, R14, R14
+	KMOVW     R14, K1
+	VMOVUPS.Z (DX)(R13*4), K1, Z0
+	VMOVUPS.Z (BX)(R13*4), K1, Z1
+	VMOVUPS.Z (SI)(R13*4), K1, Z2
+	VMOVUPS.Z (DI)(R13*4), K1, Z3
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R13*4)
+
+done7:
+	JMP finish1
+
+next2:
+	CMPQ         48(AX), $0x01
+	JNE          next8
+	VBROADCASTSS (DX), Z0
+	MOVQ         40(AX), DX
+	XORL         R12, R12
+	SUBQ         $0x20, DX
+	JL           after10
+
+loop9:
+	VMOVUPS    (BX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DX
+	JGE        loop9
+
+after10:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after12
+
+loop11:
+	VMOVUPS (BX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, DX
+	JGE     loop11
+
+after12:
+	ADDQ      $0x10, DX
+	JZ        done13
+	MOVL      $0x0000ffff, R13
+	BZHIL     DX, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (BX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done13:
+	JMP finish1
+
+next8:
+	CMPQ         48(AX), $0x02
+	JNE          next14
+	VBROADCASTSS (BX), Z0
+	MOVQ         40(AX), BX
+	XORL         R12, R12
+	SUBQ         $0x20, BX
+	JL           after16
+
+loop15:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (SI)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x02, Z0, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(SI)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x02, Z0, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z2, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, BX
+	JGE        loop15
+
+after16:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after18
+
+loop17:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x02, Z0, Z1, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z2, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, BX
+	JGE     loop17
+
+after18:
+	ADDQ      $0x10, BX
+	JZ        done19
+	MOVL      $0x0000ffff, R13
+	BZHIL     BX, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (SI)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x02, Z0, Z1, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done19:
+	JMP finish1
+
+next14:
+	CMPQ         48(AX), $0x03
+	JNE          next20
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after22
+
+loop21:
+	VMOVUPS    (SI)(BX*4), Z2
+	VMOVUPS    (DI)(BX*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(SI)(BX*4), Z2
+	VMOVUPS    64(DI)(BX*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop21
+
+after22:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after24
+
+loop23:
+	VMOVUPS (SI)(BX*4), Z2
+	VMOVUPS (DI)(BX*4), Z3
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop23
+
+after24:
+	ADDQ      $0x10, DX
+	JZ        done25
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z2
+	VMOVUPS.Z (DI)(BX*4), K1, Z3
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done25:
+	JMP finish1
+
+next20:
+	CMPQ         48(AX), $0x04
+	JNE          next26
+	VBROADCASTSS (SI), Z0
+	MOVQ         40(AX), SI
+	XORL         R12, R12
+	SUBQ         $0x20, SI
+	JL           after28
+
+loop27:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (BX)(R12*4), Z2
+	VMOVUPS    (DI)(R12*4), Z3
+	VCMPPS     $0x02, Z2, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(BX)(R12*4), Z2
+	VMOVUPS    64(DI)(R12*4), Z3
+	VCMPPS     $0x02, Z2, Z1, K1
+	VMOVAPS    Z3, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, SI
+	JGE        loop27
+
+after28:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after30
+
+loop29:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (BX)(R12*4), Z2
+	VMOVUPS (DI)(R12*4), Z3
+	VCMPPS  $0x02, Z2, Z1, K1
+	VMOVAPS Z3, Z1
+	VMOVAPS Z0, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, SI
+	JGE     loop29
+
+after30:
+	ADDQ      $0x10, SI
+	JZ        done31
+	MOVL      $0x0000ffff, R13
+	BZHIL     SI, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (BX)(R12*4), K1, Z2
+	VMOVUPS.Z (DI)(R12*4), K1, Z3
+	VCMPPS    $0x02, Z2, Z1, K2
+	VMOVAPS   Z3, Z1
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(R12*4)
+
+done31:
+	JMP finish1
+
+next26:
+	CMPQ         48(AX), $0x05
+	JNE          next32
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after34
+
+loop33:
+	VMOVUPS    (BX)(SI*4), Z2
+	VMOVUPS    (DI)(SI*4), Z3
+	VCMPPS     $0x02, Z2, Z0, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(SI*4), Z2
+	VMOVUPS    64(DI)(SI*4), Z3
+	VCMPPS     $0x02, Z2, Z0, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop33
+
+after34:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after36
+
+loop35:
+	VMOVUPS (BX)(SI*4), Z2
+	VMOVUPS (DI)(SI*4), Z3
+	VCMPPS  $0x02, Z2, Z0, K1
+	VMOVAPS Z3, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop35
+
+after36:
+	ADDQ      $0x10, DX
+	JZ        done37
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z2
+	VMOVUPS.Z (DI)(SI*4), K1, Z3
+	VCMPPS    $0x02, Z2, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done37:
+	JMP finish1
+
+next32:
+	CMPQ         48(AX), $0x06
+	JNE          next38
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after40
+
+loop39:
+	VMOVUPS    (DX)(SI*4), Z2
+	VMOVUPS    (DI)(SI*4), Z3
+	VCMPPS     $0x02, Z0, Z2, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMOVUPS    64(DI)(SI*4), Z3
+	VCMPPS     $0x02, Z0, Z2, K1
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z1, K1, Z2
+	VMOVUPS    Z2, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop39
+
+after40:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after42
+
+loop41:
+	VMOVUPS (DX)(SI*4), Z2
+	VMOVUPS (DI)(SI*4), Z3
+	VCMPPS  $0x02, Z0, Z2, K1
+	VMOVAPS Z3, Z2
+	VMOVAPS Z1, K1, Z2
+	VMOVUPS Z2, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop41
+
+after42:
+	ADDQ      $0x10, BX
+	JZ        done43
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z2
+	VMOVUPS.Z (DI)(SI*4), K1, Z3
+	VCMPPS    $0x02, Z0, Z2, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done43:
+	JMP finish1
+
+next38:
+	CMPQ         48(AX), $0x07
+	JNE          next44
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (SI), Z2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after46
+
+loop45:
+	VMOVUPS    (DI)(BX*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DI)(BX*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z2, K1, Z3
+	VMOVUPS    Z3, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop45
+
+after46:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after48
+
+loop47:
+	VMOVUPS (DI)(BX*4), Z3
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop47
+
+after48:
+	ADDQ      $0x10, DX
+	JZ        done49
+	MOVL      $0x0000ffff, SI
+	BZHIL     DX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (DI)(BX*4), K1, Z3
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done49:
+	JMP finish1
+
+next44:
+	CMPQ         48(AX), $0x08
+	JNE          next50
+	VBROADCASTSS (DI), Z0
+	MOVQ         40(AX), DI
+	XORL         R12, R12
+	SUBQ         $0x20, DI
+	JL           after52
+
+loop51:
+	VMOVUPS    (DX)(R12*4), Z1
+	VMOVUPS    (BX)(R12*4), Z2
+	VMOVUPS    (SI)(R12*4), Z3
+	VCMPPS     $0x02, Z2, Z1, K1
+	VMOVAPS    Z0, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, (CX)(R12*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(R12*4), Z1
+	VMOVUPS    64(BX)(R12*4), Z2
+	VMOVUPS    64(SI)(R12*4), Z3
+	VCMPPS     $0x02, Z2, Z1, K1
+	VMOVAPS    Z0, Z1
+	VMOVAPS    Z3, K1, Z1
+	VMOVUPS    Z1, 64(CX)(R12*4)
+	ADDQ       $0x20, R12
+	SUBQ       $0x20, DI
+	JGE        loop51
+
+after52:
+	ADDQ $0x20, DI
+	SUBQ $0x10, DI
+	JL   after54
+
+loop53:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS (BX)(R12*4), Z2
+	VMOVUPS (SI)(R12*4), Z3
+	VCMPPS  $0x02, Z2, Z1, K1
+	VMOVAPS Z0, Z1
+	VMOVAPS Z3, K1, Z1
+	VMOVUPS Z1, (CX)(R12*4)
+	ADDQ    $0x10, R12
+	SUBQ    $0x10, DI
+	JGE     loop53
+
+after54:
+	ADDQ      $0x10, DI
+	JZ        done55
+	MOVL      $0x0000ffff, R13
+	BZHIL     DI, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMOVUPS.Z (BX)(R12*4), K1, Z2
+	VMOVUPS.Z (SI)(R12*4), K1, Z3
+	VCMPPS    $0x02, Z2, Z1, K2
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(R12*4)
+
+done55:
+	JMP finish1
+
+next50:
+	CMPQ         48(AX), $0x09
+	JNE          next56
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), DX
+	XORL         DI, DI
+	SUBQ         $0x20, DX
+	JL           after58
+
+loop57:
+	VMOVUPS    (BX)(DI*4), Z2
+	VMOVUPS    (SI)(DI*4), Z3
+	VCMPPS     $0x02, Z2, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(DI*4), Z2
+	VMOVUPS    64(SI)(DI*4), Z3
+	VCMPPS     $0x02, Z2, Z0, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, DX
+	JGE        loop57
+
+after58:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after60
+
+loop59:
+	VMOVUPS (BX)(DI*4), Z2
+	VMOVUPS (SI)(DI*4), Z3
+	VCMPPS  $0x02, Z2, Z0, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, DX
+	JGE     loop59
+
+after60:
+	ADDQ      $0x10, DX
+	JZ        done61
+	MOVL      $0x0000ffff, R12
+	BZHIL     DX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (BX)(DI*4), K1, Z2
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VCMPPS    $0x02, Z2, Z0, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(DI*4)
+
+done61:
+	JMP finish1
+
+next56:
+	CMPQ         48(AX), $0x0a
+	JNE          next62
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), BX
+	XORL         DI, DI
+	SUBQ         $0x20, BX
+	JL           after64
+
+loop63:
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    (SI)(DI*4), Z3
+	VCMPPS     $0x02, Z0, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(DI*4), Z2
+	VMOVUPS    64(SI)(DI*4), Z3
+	VCMPPS     $0x02, Z0, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z3, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, BX
+	JGE        loop63
+
+after64:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after66
+
+loop65:
+	VMOVUPS (DX)(DI*4), Z2
+	VMOVUPS (SI)(DI*4), Z3
+	VCMPPS  $0x02, Z0, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z3, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, BX
+	JGE     loop65
+
+after66:
+	ADDQ      $0x10, BX
+	JZ        done67
+	MOVL      $0x0000ffff, R12
+	BZHIL     BX, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(DI*4), K1, Z2
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VCMPPS    $0x02, Z0, Z2, K2
+	VMOVAPS   Z1, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(DI*4)
+
+done67:
+	JMP finish1
+
+next62:
+	CMPQ         48(AX), $0x0b
+	JNE          next68
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (BX), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after70
+
+loop69:
+	VMOVUPS    (SI)(BX*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z2, Z4
+	VMOVAPS    Z3, K1, Z4
+	VMOVUPS    Z4, (CX)(BX*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(SI)(BX*4), Z3
+	VCMPPS     $0x02, Z1, Z0, K1
+	VMOVAPS    Z2, Z4
+	VMOVAPS    Z3, K1, Z4
+	VMOVUPS    Z4, 64(CX)(BX*4)
+	ADDQ       $0x20, BX
+	SUBQ       $0x20, DX
+	JGE        loop69
+
+after70:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after72
+
+loop71:
+	VMOVUPS (SI)(BX*4), Z3
+	VCMPPS  $0x02, Z1, Z0, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (CX)(BX*4)
+	ADDQ    $0x10, BX
+	SUBQ    $0x10, DX
+	JGE     loop71
+
+after72:
+	ADDQ      $0x10, DX
+	JZ        done73
+	MOVL      $0x0000ffff, DI
+	BZHIL     DX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (SI)(BX*4), K1, Z3
+	VCMPPS    $0x02, Z1, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z3, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*4)
+
+done73:
+	JMP finish1
+
+next68:
+	CMPQ         48(AX), $0x0c
+	JNE          next74
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS (DI), Z1
+	MOVQ         40(AX), SI
+	XORL         DI, DI
+	SUBQ         $0x20, SI
+	JL           after76
+
+loop75:
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    (BX)(DI*4), Z3
+	VCMPPS     $0x02, Z3, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMOVUPS    Z2, (CX)(DI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(DI*4), Z2
+	VMOVUPS    64(BX)(DI*4), Z3
+	VCMPPS     $0x02, Z3, Z2, K1
+	VMOVAPS    Z1, Z2
+	VMOVAPS    Z0, K1, Z2
+	VMOVUPS    Z2, 64(CX)(DI*4)
+	ADDQ       $0x20, DI
+	SUBQ       $0x20, SI
+	JGE        loop75
+
+after76:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   after78
+
+loop77:
+	VMOVUPS (DX)(DI*4), Z2
+	VMOVUPS (BX)(DI*4), Z3
+	VCMPPS  $0x02, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVUPS Z2, (CX)(DI*4)
+	ADDQ    $0x10, DI
+	SUBQ    $0x10, SI
+	JGE     loop77
+
+after78:
+	ADDQ      $0x10, SI
+	JZ        done79
+	MOVL      $0x0000ffff, R12
+	BZHIL     SI, R12, R12
+	KMOVW     R12, K1
+	VMOVUPS.Z (DX)(DI*4), K1, Z2
+	VMOVUPS.Z (BX)(DI*4), K1, Z3
+	VCMPPS    $0x02, Z3, Z2, K2
+	VMOVAPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (CX)(DI*4)
+
+done79:
+	JMP finish1
+
+next74:
+	CMPQ         48(AX), $0x0d
+	JNE          next80
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), DX
+	XORL         SI, SI
+	SUBQ         $0x20, DX
+	JL           after82
+
+loop81:
+	VMOVUPS    (BX)(SI*4), Z3
+	VCMPPS     $0x02, Z3, Z0, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(BX)(SI*4), Z3
+	VCMPPS     $0x02, Z3, Z0, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, DX
+	JGE        loop81
+
+after82:
+	ADDQ $0x20, DX
+	SUBQ $0x10, DX
+	JL   after84
+
+loop83:
+	VMOVUPS (BX)(SI*4), Z3
+	VCMPPS  $0x02, Z3, Z0, K1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z1, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, DX
+	JGE     loop83
+
+after84:
+	ADDQ      $0x10, DX
+	JZ        done85
+	MOVL      $0x0000ffff, DI
+	BZHIL     DX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (BX)(SI*4), K1, Z3
+	VCMPPS    $0x02, Z3, Z0, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done85:
+	JMP finish1
+
+next80:
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS (DI), Z2
+	MOVQ         40(AX), BX
+	XORL         SI, SI
+	SUBQ         $0x20, BX
+	JL           after88
+
+loop87:
+	VMOVUPS    (DX)(SI*4), Z3
+	VCMPPS     $0x02, Z0, Z3, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, (CX)(SI*4)
+	PREFETCHT0 (R8)
+	ADDQ       88(AX), R8
+	PREFETCHT0 (R9)
+	ADDQ       96(AX), R9
+	PREFETCHT0 (R10)
+	ADDQ       104(AX), R10
+	PREFETCHT0 (R11)
+	ADDQ       112(AX), R11
+	VMOVUPS    64(DX)(SI*4), Z3
+	VCMPPS     $0x02, Z0, Z3, K1
+	VMOVAPS    Z2, Z3
+	VMOVAPS    Z1, K1, Z3
+	VMOVUPS    Z3, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
+	SUBQ       $0x20, BX
+	JGE        loop87
+
+after88:
+	ADDQ $0x20, BX
+	SUBQ $0x10, BX
+	JL   after90
+
+loop89:
+	VMOVUPS (DX)(SI*4), Z3
+	VCMPPS  $0x02, Z0, Z3, K1
+	VMOVAPS Z2, Z3
+	VMOVAPS Z1, K1, Z3
+	VMOVUPS Z3, (CX)(SI*4)
+	ADDQ    $0x10, SI
+	SUBQ    $0x10, BX
+	JGE     loop89
+
+after90:
+	ADDQ      $0x10, BX
+	JZ        done91
+	MOVL      $0x0000ffff, DI
+	BZHIL     BX, DI, DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*4), K1, Z3
+	VCMPPS    $0x02, Z0, Z3, K2
+	VMOVAPS   Z2, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*4)
+
+done91:
+finish1:
+	MOVQ R8, 56(AX)
+	MOVQ R9, 64(AX)
+	MOVQ R10, 72(AX)
+	MOVQ R11, 80(AX)
+	VZEROUPPER
+	RET
+
 // func moveAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·moveAVX512(SB), NOSPLIT, $0-24

@@ -30,7 +30,7 @@ func fenced(t *testing.T) []byte {
 
 func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	memory := [4][]byte{fenced(t), fenced(t), fenced(t), fenced(t)}
+	memory := [5][]byte{fenced(t), fenced(t), fenced(t), fenced(t), fenced(t)}
 	for _, level := range isa.Supported() {
 		for _, atEnd := range []bool{false, true} {
 			against := func(k, bytes int) pointer {
@@ -60,6 +60,15 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 							args[k] = against(k, size*[]int{n, 1}[scalars>>k&1])
 						}
 						check(sig, n, func() { kernel(against(3, n*sig.to.Size()), args[0], args[1], args[2], n, scalars) })
+					}
+				}
+				for p, kernel := range sets[level].fused {
+					for scalars := range Scalars(1)<<p.arity() - 1 {
+						c := Call{Dst: against(4, 4*n), N: n, Scalars: scalars}
+						for k := range p.arity() {
+							c.Args[k] = against(k, 4*[]int{n, 1}[scalars>>k&1])
+						}
+						check(p, n, func() { kernel(&c) })
 					}
 				}
 				line := func(k int) []float32 { return Slice[float32](against(k, 4*n), n) }

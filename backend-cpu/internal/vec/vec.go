@@ -58,6 +58,7 @@ type set struct {
 	kernels map[signature]Kernel
 	// packed kernels have one dtype throughout, and their n counts 32-bit words.
 	packed map[signature]Kernel
+	fused  map[pair]Fused
 	// move and fill write n 32-bit words; the pattern is two of them.
 	move  func(dst, src pointer, n int)
 	fill  func(dst pointer, pattern uint64, n int)

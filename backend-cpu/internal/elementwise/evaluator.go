@@ -1,0 +1,41 @@
+package elementwise
+
+import (
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// An Evaluator computes a map on one thread, a rectangle at a time, for a
+// primitive that consumes the result while it is still in the cache.
+type Evaluator struct {
+	frame  frame
+	result []byte
+}
+
+// NewEvaluator returns one for rectangles of at most n elements. The program has one output and reads no index.
+func NewEvaluator(m *driver.Map, level isa.Level, scratch *pool.Scratch, n int) *Evaluator {
+	p := planFor(m.Program, level)
+	e := &Evaluator{result: pool.Take[byte](scratch, n*p.sizes[0])}
+	e.frame.begin(p, m.Params, scratch, min(n, p.blockLen))
+	return e
+}
+
+// Evaluate returns where the result for a rectangle of the inputs lies, until the next call.
+func (e *Evaluator) Evaluate(inputs []vec.Grid, rows, cols int) vec.Grid {
+	f := &e.frame
+	result := vec.Packed(vec.Pointer(e.result), cols, f.sizes[0])
+	width := min(cols, f.blockLen)
+	for i, height := 0, f.blockLen/width; i < rows; i += height {
+		for j := 0; j < cols; j += width {
+			f.rows, f.cols, f.grids[0] = min(height, rows-i), min(width, cols-j), result.From(i, j)
+			for k, g := range inputs {
+				f.grids[1+k] = g.From(i, j)
+			}
+			f.lookAhead(1)
+			f.block()
+		}
+	}
+	return result
+}
