@@ -25,7 +25,18 @@ func contractionOps() []op {
 
 	integers := row("Matmul.Integers", "a @ b", binary(scope.Matmul), product(5, 7, 9), product(2, 0, 3), product(0, 2, 3), shapes(dims{2, 1, 4, 9}, dims{3, 9, 5}), shapes(dims{2, 3, 9}, dims{9}))
 	integers.DTypes = ops.Integers
-	outer := row("Outer", "torch.outer(a, b)", binary(scope.Outer), shapes(dims{5}, dims{17}), shapes(dims{2, 2}, dims{2}).refused(tensor.ErrShape))
+	// Vectors that are rows of matrices have the strides and offsets of every layout.
+	ofRows := func(m, n int) sample { return shapes(dims{3, m}, dims{2, n}).with(args{"row": 1}) }
+	const torchVectors = "(a[row] if row else a, b[row] if row else b)"
+	vectors := func(f func(s scope, a, b *tensor.Tensor) *tensor.Tensor) caller {
+		return func(s scope, x operands) *tensor.Tensor {
+			if i := x.int("row"); i > 0 {
+				return f(s, s.Select(x.in[0], 0, i), s.Select(x.in[1], 0, i))
+			}
+			return f(s, x.in[0], x.in[1])
+		}
+	}
+	outer := row("Outer", "torch.outer"+torchVectors, vectors(scope.Outer), shapes(dims{5}, dims{17}), ofRows(5, 17), shapes(dims{2, 2}, dims{2}).refused(tensor.ErrShape))
 	outer.Needs = nil
 	return []op{
 		integers, outer,
@@ -34,7 +45,7 @@ func contractionOps() []op {
 		}, scaled(shapes(dims{5, 7}, dims{7, 9}, dims{9}), 2, 3), scaled(of(in(unit, 5, 7), in(unit, 7, 9), in(edges(1), 9)).noted("edges"), 3, 0), scaled(shapes(dims{2, 0}, dims{0, 3}, dims{3}), 2, 3)),
 		row("Bmm", "torch.bmm(a, b)", binary(scope.Bmm), shapes(dims{2, 5, 7}, dims{2, 7, 9}), shapes(dims{1, 5, 7}, dims{2, 7, 9}).refused(tensor.ErrShape)),
 		row("Baddbmm", "torch.baddbmm(a, b, c)", ternary(scope.Baddbmm), shapes(dims{5, 9}, dims{2, 5, 7}, dims{2, 7, 9}), addend.refused(tensor.ErrShape)),
-		row("Dot", "torch.dot(a, b)", binary(scope.Dot), shapes(dims{17}, dims{17}), shapes(dims{0}, dims{0}), shapes(dims{2}, dims{3}).refused(tensor.ErrShape)),
+		row("Dot", "torch.dot"+torchVectors, vectors(scope.Dot), shapes(dims{17}, dims{17}), ofRows(17, 17), shapes(dims{0}, dims{0}), shapes(dims{2}, dims{3}).refused(tensor.ErrShape)),
 		row("Einsum", torchEinsum, callEinsum,
 			einsum("bij,bkj->kbi", dims{2, 5, 7}, dims{2, 9, 7}), einsum("...ij,...jA", dims{2, 1, 3, 4}, dims{3, 4, 5}), einsum("abj,jcd->dbca", dims{2, 3, 4}, dims{4, 2, 5}),
 			einsum("ij,jk,k", dims{3, 4}, dims{4, 5}, dims{5}), einsum("iji,jk->", dims{3, 4, 3}, dims{4, 2}), einsum("ij,ij->i", dims{3, 1}, dims{3, 4}),
