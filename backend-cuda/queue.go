@@ -18,6 +18,7 @@ type queue struct {
 var _ interface {
 	hal.PeerCopier
 	hal.Exposer
+	hal.Timer
 	hal.Library
 } = (*queue)(nil)
 

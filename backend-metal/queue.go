@@ -31,7 +31,8 @@ type queue struct {
 
 	inFlight            [hal.MaxInFlight]objc.ID // By batch number.
 	submitted, finished uint64
-	failure             error // The first that Finished has yet to return.
+	failure             error                   // The first that Finished has yet to return.
+	timings             [hal.MaxInFlight]timing // By batch number.
 
 	// These are reused, so that recording makes no garbage.
 	sizes    [2]objc.Size
@@ -120,6 +121,7 @@ func (q *queue) retire() {
 		default:
 			return
 		}
+		q.noteTimes(batch, commands)
 		m.Release(commands)
 	}
 }

@@ -21,6 +21,7 @@ type queue struct {
 var _ interface {
 	hal.PeerCopier
 	hal.Exposer
+	hal.Timer
 	hal.Accumulator
 } = (*queue)(nil)
 

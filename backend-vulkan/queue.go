@@ -22,6 +22,9 @@ type queue struct {
 	inFlight            [hal.MaxInFlight]vk.CommandBuffer // By batch number; null for an empty batch.
 	submitted, finished uint64
 	trips               int // How many of the device's it has reported or had no part in.
+
+	timestamps vk.QueryPool // Null until a batch is timed.
+	firstTick  uint64
 }
 
 // A frame holds what the frequent commands take by address. It is pinned, so
@@ -137,5 +140,6 @@ func (q *queue) Close() {
 	d := q.device
 	d.settle() // Even a lost device's command buffers count as pending until then.
 	d.vk.DestroyCommandPool.Call(uintptr(d.handle), uintptr(q.pool), 0)
+	d.vk.DestroyQueryPool.Call(uintptr(d.handle), uintptr(q.timestamps), 0)
 	d.vk.DestroySemaphore.Call(uintptr(d.handle), uintptr(q.timeline), 0)
 }

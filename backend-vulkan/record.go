@@ -12,6 +12,7 @@ type recorder struct {
 	commands vk.CommandBuffer
 	bound    *pipeline
 	unfenced scope // What the commands since the last barrier do.
+	timed    bool
 }
 
 // A scope is one side of a barrier.
@@ -105,6 +106,9 @@ func (q *queue) end() (vk.CommandBuffer, error) {
 	commands := q.commands
 	if commands == 0 {
 		return 0, nil
+	}
+	if q.timed {
+		q.stamp(1)
 	}
 	q.barrier(kernelWrites.and(copyWrites), anyCommand.and(theHost))
 	q.recorder = recorder{}

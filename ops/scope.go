@@ -31,8 +31,11 @@ func Strict() Option { return func(s *Scope) { s.exec.Strict = true } }
 // slow, and are what every kernel is judged by.
 func Reference() Option { return func(s *Scope) { s.exec.Reference = true } }
 
-// Count adds the scope's fallbacks and layout copies to c.
+// Count adds the scope's operations, transfers, fallbacks, layout copies and so on to c.
 func Count(c *profile.Counters) Option { return func(s *Scope) { s.exec.Counters = c } }
+
+// Trace records in t when the scope's work ran, on the host and on the device.
+func Trace(t *profile.Trace) Option { return func(s *Scope) { s.exec.Trace = t } }
 
 // OnStream sends the work for a stream's device to that stream.
 func OnStream(stream *tensor.Stream) Option { return func(s *Scope) { s.exec.Stream = stream } }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -32,12 +33,14 @@ func (x *Exec) copyOf(t *Tensor) (*Tensor, error) {
 		return nil, err
 	}
 	if x.Strict {
-		return nil, driver.Errorf(ErrLayout, "%v with strides %v needs a copy, in a strict scope at %s", t.layout.Shape, t.layout.Strides, callSite()).
+		return nil, driver.Errorf(ErrLayout, "%v with strides %v needs a copy, in a strict scope at %s", t.layout.Shape, t.layout.Strides, profile.CallSite()).
 			Because(ErrStrict).Check("operations take strided views as they are; if a copy is wanted, ask for it with Copy")
 	}
+	x = x.within(profile.LayoutCopy, "layout copy", t.storage.device)
+	defer x.span.End()
 	c, err := x.Copy(t)
 	if err == nil {
-		x.Counters.AddContiguousCopy()
+		x.Counters.AddContiguousCopy(t.storage.device.backend())
 	}
 	return c, err
 }

@@ -205,6 +205,14 @@ func (c *call) run(existing bool) error {
 	if !work {
 		return nil
 	}
+	if c.x.observed() {
+		return c.observe(existing)
+	}
+	return c.compute(existing)
+}
+
+// compute takes the native path, or else the reference.
+func (c *call) compute(existing bool) error {
 	if c.x.Reference && c.on == host {
 		return c.op.CPU(c.out, c.in)
 	}

@@ -2,11 +2,7 @@ package tensor
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ingot/ingot/profile"
@@ -26,8 +22,13 @@ type Exec struct {
 	// Reference makes the CPU run each operation's plain reference in place of
 	// its tuned kernel. Other devices are not affected.
 	Reference bool
-	// Counters counts fallbacks and copies, besides the totals for the process.
+	// Counters counts the work. Fallbacks and copies also reach the totals for the process.
 	Counters *profile.Counters
+	// Trace times the work, on the host and on the device.
+	Trace *profile.Trace
+
+	span   *profile.Span // The innermost that is open, and its device.
+	traced profile.Device
 }
 
 var eager = new(Exec)
@@ -49,6 +50,13 @@ func orBackground(ctx context.Context) context.Context {
 }
 
 func (x *Exec) stream(o *openDevice) driver.Stream {
+	if x.observed() {
+		return observedStream{x.bareStream(o), x, o}
+	}
+	return x.bareStream(o)
+}
+
+func (x *Exec) bareStream(o *openDevice) driver.Stream {
 	if x.Stream != nil && x.Stream.device == o {
 		return x.Stream.driver
 	}
@@ -73,7 +81,14 @@ func (x *Exec) Launch(p driver.Primitive, out, in []*Tensor) error {
 		err = describe(operands[len(out):], in, out[0])
 	}
 	if err == nil {
-		err = x.stream(out[0].storage.device).Launch(x.context(), p, operands[:len(out):len(out)], operands[len(out):])
+		o := out[0].storage.device
+		stream, ctx := x.bareStream(o), x.context()
+		if x.Trace != nil {
+			stream = x.stream(o)
+		} else if o != host {
+			ctx = x.contextOn(o)
+		}
+		err = stream.Launch(ctx, p, operands[:len(out):len(out)], operands[len(out):])
 	}
 	*list = emptied(operands)
 	operandLists.Put(list)
@@ -106,17 +121,4 @@ func checkBeside(t, first *Tensor) error {
 			Check("nothing moves implicitly; move one with To")
 	}
 	return nil
-}
-
-// callSite returns the file and line of the innermost caller outside packages tensor and ops.
-func callSite() string {
-	const root = "github.com/ingot/ingot/"
-	var pcs [32]uintptr
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
-	for {
-		frame, more := frames.Next()
-		if !more || !strings.HasPrefix(frame.Function, root+"tensor.") && !strings.HasPrefix(frame.Function, root+"ops.") {
-			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
-		}
-	}
 }

@@ -17,12 +17,15 @@ func (c *call) fallBack(declined error, existing bool) error {
 		return driver.Errorf(ErrCapability, "%v has no kernel for this operation%s, and never falls back to the host", o.name, reason(declined)).
 			Because(ErrMissingKernel).Check("give the operation a native path, or move its inputs to the CPU with To")
 	case c.x.Strict:
-		return driver.Errorf(ErrCapability, "%v has no kernel for this operation%s and would fall back to the host, in a strict scope at %s", o.name, reason(declined), callSite()).
+		return driver.Errorf(ErrCapability, "%v has no kernel for this operation%s and would fall back to the host, in a strict scope at %s", o.name, reason(declined), profile.CallSite()).
 			Because(ErrStrict).Check("give the operation a native path, or use a dtype that the device supports")
 	}
 
-	// stage returns the host's copies of tensors, and how many there are.
-	stage := func(tensors []*Tensor, contents bool) (staged []*Tensor, count int, err error) {
+	c.x = c.x.within(profile.HostFallback, "fallback of "+c.op.Name(), o)
+	defer c.x.span.End()
+
+	// stage returns the host's copies of tensors.
+	stage := func(tensors []*Tensor, contents bool) (staged []*Tensor, err error) {
 		staged = make([]*Tensor, len(tensors))
 		for i, t := range tensors {
 			switch {
@@ -34,21 +37,21 @@ func (c *call) fallBack(declined error, existing bool) error {
 				staged[i], err = host.alloc(t.dtype, t.layout.Shape)
 			}
 			if err != nil {
-				return nil, 0, err
+				return nil, err
 			}
-			c.owned, count = append(c.owned, staged[i]), count+1
+			c.owned = append(c.owned, staged[i])
 		}
-		return staged, count, nil
+		return staged, nil
 	}
-	in, arity, err := stage(c.in, true)
+	in, err := stage(c.in, true)
 	if err != nil {
 		return err
 	}
-	out, _, err := stage(c.out, existing)
+	out, err := stage(c.out, existing)
 	if err != nil {
 		return err
 	}
-	c.x.Counters.AddHostFallback(profile.Fallback{Route: profile.Route{Backend: o.name.backend, Arity: arity}, Op: c.op.Name()})
+	c.x.Counters.AddHostFallback(profile.Fallback{Route: profile.Route{Backend: o.name.backend, Arity: c.arity()}, Op: c.op.Name()})
 	if err := c.op.CPU(out, in); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package tensor
 import (
 	"errors"
 
+	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -62,6 +63,7 @@ func (x *Exec) move(t *Tensor, to *openDevice) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	x.Counters.Add(profile.Reading{Allocations: 1, AllocatedBytes: uint64(t.dtype.Bytes(t.layout.Span()))})
 	moved.setLayout(driver.Layout{Shape: t.layout.Shape, Strides: t.layout.Strides})
 	if err := x.copySpan(moved, t); err != nil {
 		moved.Release()

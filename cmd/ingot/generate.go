@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -38,6 +39,7 @@ type report struct {
 func generateCommand() *cobra.Command {
 	var (
 		model              modelFlags
+		profiling          profileFlags
 		prompt, deviceName string
 		options            models.GenerateOptions
 		asJSON, strict     bool
@@ -60,6 +62,9 @@ func generateCommand() *cobra.Command {
 			if strict {
 				options.Scope = append(options.Scope, ops.Strict())
 			}
+			if err := profiling.check(); err != nil {
+				return err
+			}
 			device, err := chooseDevice(c, deviceName)
 			if err != nil {
 				return err
@@ -74,22 +79,24 @@ func generateCommand() *cobra.Command {
 			if asJSON {
 				text = io.Discard
 			}
-			r, err := generate(c.Context(), m, device, prompt, options, text)
+			options.Scope = append(options.Scope, profiling.options()...)
+			r, err := generate(c.Context(), m, device, prompt, options, &profiling.counters, text)
 			if len(r.TokenIDs) > 0 {
 				fmt.Fprintln(text)
 			}
 			switch {
 			case err != nil:
-				return err
 			case asJSON:
-				return printJSON(c.OutOrStdout(), r)
+				err = printJSON(c.OutOrStdout(), r)
+			default:
+				fmt.Fprintf(c.ErrOrStderr(), "[%d tokens on %v, ended by %s; prefill %.1f and decode %.1f tokens/s; %d host fallbacks, %d contiguous copies]\n",
+					len(r.TokenIDs), device, r.FinishReason, r.PrefillRate, r.DecodeRate, r.HostFallbacks, r.ContiguousCopies)
 			}
-			fmt.Fprintf(c.ErrOrStderr(), "[%d tokens on %v, ended by %s; prefill %.1f and decode %.1f tokens/s; %d host fallbacks, %d contiguous copies]\n",
-				len(r.TokenIDs), device, r.FinishReason, r.PrefillRate, r.DecodeRate, r.HostFallbacks, r.ContiguousCopies)
-			return nil
+			return errors.Join(err, profiling.finish(c.Context(), device, c.ErrOrStderr()))
 		}),
 	}
 	model.register(command)
+	profiling.register(command)
 	flags := command.Flags()
 	flags.StringVar(&prompt, "prompt", "", "the text to continue")
 	flags.StringVar(&deviceName, "device", "cpu", "cpu, a device that 'ingot devices' lists, or auto")
@@ -121,8 +128,8 @@ func checkSampling(o models.GenerateOptions) error {
 	return nil
 }
 
-// generate writes the continuation to w as it comes, and measures it.
-func generate(ctx context.Context, m *models.Model, device tensor.Device, prompt string, options models.GenerateOptions, w io.Writer) (report, error) {
+// generate writes the continuation to w as it comes, and measures it by the counters that options.Scope feeds.
+func generate(ctx context.Context, m *models.Model, device tensor.Device, prompt string, options models.GenerateOptions, counters *profile.Counters, w io.Writer) (report, error) {
 	ids, err := m.Tokenizer().Encode(prompt)
 	if err != nil {
 		return report{}, err
@@ -131,8 +138,6 @@ func generate(ctx context.Context, m *models.Model, device tensor.Device, prompt
 	if options.Temperature > 0 {
 		r.Seed = &options.Seed
 	}
-	var counters profile.Counters
-	options.Scope = append(options.Scope, ops.Count(&counters))
 	type reading struct {
 		at                                 time.Time
 		fallbacks, copies, compiles, waits uint64

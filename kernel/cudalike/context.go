@@ -12,6 +12,7 @@ type functions struct {
 
 	StreamCreate, StreamDestroy, StreamQuery, StreamWaitEvent dynlib.Func
 	EventCreate, EventDestroy, EventRecord, EventQuery        dynlib.Func
+	EventElapsedTime                                          dynlib.Func
 
 	ModuleLoadData, ModuleUnload, ModuleGetFunction, FuncGetAttribute, LaunchKernel dynlib.Func
 }

@@ -3,6 +3,7 @@ package cudalike
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/ingot/ingot/kernel/hal"
@@ -12,7 +13,7 @@ import (
 // MaxArgumentBytes bounds the parameters of a launch.
 const MaxArgumentBytes = 4096
 
-// A Queue is a stream, as a [hal.Queue] and [hal.Exposer]. Its commands start as
+// A Queue is a stream, as a [hal.Queue], [hal.Timer] and [hal.Exposer]. Its commands start as
 // they are recorded and run one after another, so it needs no barriers, and a
 // batch is just an event at its end.
 type Queue struct {
@@ -22,6 +23,7 @@ type Queue struct {
 
 	events              [hal.MaxInFlight]uintptr // Batch n's is at n % MaxInFlight; each is made on first use.
 	submitted, finished uint64
+	timer               timer
 
 	parameters *parameters
 	pinner     runtime.Pinner
@@ -134,7 +136,10 @@ func (q *Queue) Submit() error {
 				return err
 			}
 		}
-		return c.check(c.api.EventRecord, c.api.EventRecord.CallPinned(*event, q.stream))
+		if err := q.endTiming(); err != nil {
+			return err
+		}
+		return q.record(*event)
 	})
 }
 
@@ -161,7 +166,7 @@ func (q *Queue) Finished() (uint64, error) {
 func (q *Queue) Close() {
 	c := q.context
 	c.Release(func() {
-		for _, event := range q.events {
+		for _, event := range slices.Concat(q.events[:], q.timer.unread, q.timer.spare, []uintptr{q.timer.latest}) {
 			if event != 0 {
 				c.api.EventDestroy.Call(event)
 			}

@@ -21,6 +21,8 @@ type queue struct {
 	reported uint64 // What Finished last returned.
 	known    uint64 // The last batch that the host can tell is over, also from other queues' reports.
 	failure  error  // The first since the last report.
+
+	timings []timing // Those not yet read, oldest first.
 }
 
 type batch struct {
@@ -155,10 +157,12 @@ func (q *queue) runThrough(number uint64) {
 		}
 		e.mu.Unlock()
 		var failure error
+		start := time.Since(booted)
 		for _, run := range b.commands {
 			failure = cmp.Or(failure, run())
 		}
 		e.mu.Lock()
+		q.noteTimes(start)
 		q.failure = cmp.Or(q.failure, failure)
 		q.pending[0], q.pending = nil, q.pending[1:]
 		q.ran, q.ranAfter = q.ran+1, b.follows

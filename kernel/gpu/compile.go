@@ -65,6 +65,9 @@ func (d *Device) program(ctx context.Context, hash string, source hal.Source, si
 		p = &program{signature: signature, built: make(chan struct{})}
 		p.indirect = signature.ArgBytes() > d.info.Capabilities.MaxArgumentBytes
 		d.kernels.byHash[hash] = p
+		if o, ok := ctx.(driver.Observer); ok {
+			defer o.Compiling(source.Entry)()
+		}
 		// A compiler cannot be interrupted, so it runs apart from those who wait for it.
 		d.away++
 		go d.build(p, hash, source)

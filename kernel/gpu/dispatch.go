@@ -118,6 +118,9 @@ func (q *queue) launch(ctx context.Context, j *job, base, size [3]int, work int6
 		l.Barrier = l.Barrier || barrier
 		l.Uses = append(l.Uses, hal.Use{Memory: q.flag.word, Access: hal.Atomic})
 	}
+	if err := q.time(ctx, j.program.signature.Name); err != nil {
+		return err
+	}
 	if err := q.hal.Launch(l); err != nil {
 		return d.failure("launching kernel "+j.program.signature.Name, err)
 	}

@@ -79,6 +79,9 @@ func (s *Stream) callLibrary(ctx context.Context, f *frame, p driver.Primitive, 
 	if call.Barrier, err = q.order(touches); err != nil {
 		return err
 	}
+	if err := q.time(ctx, "the vendor's library"); err != nil {
+		return err
+	}
 	if err := s.library.Call(call); err != nil {
 		return s.device.failure("calling a library for "+p.Kind(), err)
 	}

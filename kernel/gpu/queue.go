@@ -3,10 +3,12 @@ package gpu
 import (
 	"context"
 	"errors"
+	"math"
 	"runtime"
 	"time"
 
 	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 const (
@@ -29,8 +31,8 @@ const (
 // A queue is a driver's queue and its timeline of batches. It lasts as long as
 // its device, serving one stream after another, so marks never dangle.
 //
-// A command is recorded in four steps: reserve, order, the driver's call, and
-// note. Only the first may let go of the device's lock. Then comes pace.
+// A command is recorded in four steps: reserve, order, time with the driver's
+// call, and note. Only the first may let go of the device's lock. Then comes pace.
 type queue struct {
 	device *Device
 	hal    hal.Queue
@@ -48,6 +50,9 @@ type queue struct {
 	lingering bool // The timer is set.
 	seen      int  // The value of commands when it was.
 
+	timing    hal.Timer // The driver's queue, if it can time batches.
+	stopwatch stopwatch
+
 	flag faultFlag
 	copy hal.Copy // Reused, because it escapes to the driver.
 }
@@ -62,6 +67,7 @@ func (d *Device) newQueue(open func() (hal.Queue, error)) (*queue, error) {
 		q.flag.free()
 		return nil, d.failure("making a stream", err)
 	}
+	q.timing, _ = q.hal.(hal.Timer)
 	q.index = len(d.queues)
 	d.queues = append(d.queues, q)
 	return q, nil
@@ -88,6 +94,9 @@ func (q *queue) inFlight() uint64 { return q.open - 1 - q.finished }
 // reserve makes room in the open batch for a command. A batch that has commands
 // can always be submitted without a wait.
 func (q *queue) reserve(ctx context.Context, work int64) error {
+	if q.timekeeper(ctx) != nil {
+		work = math.MaxInt64 // A timed command has a batch to itself.
+	}
 	for q.device.lost == nil {
 		var err error
 		switch {
@@ -189,7 +198,7 @@ func (q *queue) poll() error {
 	for ; q.finished < finished; q.finished++ {
 		q.flag.collect(q.finished + 1)
 	}
-	return nil
+	return q.reportTimes()
 }
 
 // pollAll leaves a loss for the next call to report.
@@ -211,6 +220,9 @@ func (q *queue) wait(ctx context.Context, batch uint64) error {
 		}
 	}
 	d.stats.HostWaits++
+	if o, ok := ctx.(driver.Observer); ok {
+		defer o.Waiting()()
+	}
 	for start := time.Now(); ; {
 		err := q.poll()
 		if err != nil || batch <= q.finished {

@@ -158,6 +158,9 @@ func (q *queue) recordCopy(ctx context.Context, c hal.Copy, t touch, record func
 	if c.Barrier, err = q.order(touches); err != nil {
 		return m, err
 	}
+	if err := q.time(ctx, "copy"); err != nil {
+		return m, err
+	}
 	q.copy = c
 	if err := record(&q.copy); err != nil {
 		return m, q.device.failure("copying", err)

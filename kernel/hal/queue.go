@@ -10,7 +10,7 @@ import "time"
 // other's writes unless a barrier stands between them. A queue that always runs
 // one command after another, as a CUDA stream does, can ignore barriers.
 //
-// A Queue may also be a [Waiter], [PeerCopier], [Exposer] or [Library].
+// A Queue may also be a [Waiter], [Timer], [PeerCopier], [Exposer] or [Library].
 type Queue interface {
 	Launch(*Launch) error
 	Copy(*Copy) error
@@ -43,6 +43,19 @@ type Waiter interface {
 	// which is no error. It may run beside other calls, itself included. Any
 	// error is treated as the loss of the device.
 	Wait(batch uint64, timeout time.Duration) error
+}
+
+// A Timer is a queue that can tell when the device ran a batch.
+type Timer interface {
+	// TimeBatch times the open batch, from no later than its next command to its
+	// end. It is called at most once for a batch, and only while fewer than
+	// [MaxInFlight] are unfinished. A device that has no clock gives an error that
+	// matches [errors.ErrUnsupported].
+	TimeBatch() error
+	// BatchTimes returns a timed batch's times by a clock whose zero is arbitrary.
+	// It is called once for each, in order, straight after the call to Finished
+	// that first covers it.
+	BatchTimes(batch uint64) (start, end time.Duration, err error)
 }
 
 // A Launch runs a kernel.

@@ -45,6 +45,8 @@ type API struct {
 	EventDestroy    dynlib.Func `c:"cuEventDestroy_v2"`
 	EventRecord     dynlib.Func
 	EventQuery      dynlib.Func
+	// Its second version takes the same arguments, and is not in drivers before 12.8.
+	EventElapsedTime dynlib.Func
 
 	ModuleLoadData    dynlib.Func
 	ModuleUnload      dynlib.Func

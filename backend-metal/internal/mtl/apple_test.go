@@ -95,6 +95,7 @@ func goType(rust string) string {
 	}
 	return map[string]string{
 		"": "Void", "bool": "Bool", "Sel": "Selector", "NSInteger": "int64", "NSUInteger": "uint64", "u64": "uint64", "MTLGPUAddress": "uint64",
+		"CFTimeInterval": "float64",
 	}[rust]
 }
 

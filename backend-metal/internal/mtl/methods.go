@@ -101,6 +101,8 @@ type Methods struct {
 		Commit         objc.Method0[void]                `objc:"commit"`
 		Status         objc.Method0[CommandBufferStatus] `objc:"status"`
 		Error          objc.Method0[id]                  `objc:"error"`
+		StartTime      objc.ReturnsDouble                `objc:"GPUStartTime"`
+		EndTime        objc.ReturnsDouble                `objc:"GPUEndTime"`
 	} `objc:"MTLCommandBuffer"`
 
 	Encoder struct {

@@ -77,6 +77,20 @@ func (m *ReturnsSize) bind(r *Runtime, s Selector) {
 // Send calls the method.
 func (m ReturnsSize) Send(to ID) Size { return m.call(to, m.selector) }
 
+// ReturnsDouble is a method without arguments whose result comes in a floating-point register.
+type ReturnsDouble struct {
+	call     func(ID, Selector) float64
+	selector Selector
+}
+
+func (m *ReturnsDouble) bind(r *Runtime, s Selector) {
+	purego.RegisterFunc(&m.call, uintptr(r.c.Send))
+	m.selector = s
+}
+
+// Send calls the method.
+func (m ReturnsDouble) Send(to ID) float64 { return m.call(to, m.selector) }
+
 // TakesSizes is a method without a result whose arguments are two Sizes, by value.
 type TakesSizes struct{ method }
 

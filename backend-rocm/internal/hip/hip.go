@@ -36,15 +36,16 @@ type API struct {
 	MemGetAddressRange   dynlib.Func
 	PointerGetAttributes dynlib.Func
 
-	StreamCreate    dynlib.Func `c:"hipStreamCreateWithFlags"`
-	StreamDestroy   dynlib.Func
-	StreamGetDevice dynlib.Func
-	StreamQuery     dynlib.Func
-	StreamWaitEvent dynlib.Func
-	EventCreate     dynlib.Func `c:"hipEventCreateWithFlags"`
-	EventDestroy    dynlib.Func
-	EventRecord     dynlib.Func
-	EventQuery      dynlib.Func
+	StreamCreate     dynlib.Func `c:"hipStreamCreateWithFlags"`
+	StreamDestroy    dynlib.Func
+	StreamGetDevice  dynlib.Func
+	StreamQuery      dynlib.Func
+	StreamWaitEvent  dynlib.Func
+	EventCreate      dynlib.Func `c:"hipEventCreateWithFlags"`
+	EventDestroy     dynlib.Func
+	EventRecord      dynlib.Func
+	EventQuery       dynlib.Func
+	EventElapsedTime dynlib.Func
 
 	ModuleLoadData    dynlib.Func
 	ModuleUnload      dynlib.Func

@@ -65,6 +65,12 @@ type DeviceCommands struct {
 	CmdPipelineBarrier     dynlib.Func
 	QueueSubmit            dynlib.Func
 
+	CreateQueryPool     dynlib.Func
+	DestroyQueryPool    dynlib.Func
+	CmdResetQueryPool   dynlib.Func
+	CmdWriteTimestamp   dynlib.Func
+	GetQueryPoolResults dynlib.Func
+
 	CreateSemaphore          dynlib.Func
 	DestroySemaphore         dynlib.Func
 	GetSemaphoreCounterValue dynlib.Func

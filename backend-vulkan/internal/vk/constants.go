@@ -50,6 +50,7 @@ const (
 	STRUCTURE_TYPE_SUBMIT_INFO                                              = 4
 	STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO                                     = 5
 	STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO                                    = 9
+	STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO                                   = 11
 	STRUCTURE_TYPE_BUFFER_CREATE_INFO                                       = 12
 	STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO                                = 16
 	STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO                               = 17
@@ -145,6 +146,7 @@ const (
 
 	PIPELINE_STAGE_COMPUTE_SHADER_BIT = 0x800
 	PIPELINE_STAGE_TRANSFER_BIT       = 0x1000
+	PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT = 0x2000
 	PIPELINE_STAGE_HOST_BIT           = 0x4000
 
 	ACCESS_SHADER_READ_BIT    = 0x20
@@ -153,4 +155,10 @@ const (
 	ACCESS_TRANSFER_WRITE_BIT = 0x1000
 	ACCESS_HOST_READ_BIT      = 0x2000
 	ACCESS_HOST_WRITE_BIT     = 0x4000
+)
+
+// Timestamps.
+const (
+	QUERY_TYPE_TIMESTAMP = 2
+	QUERY_RESULT_64_BIT  = 0x1
 )

@@ -17,6 +17,7 @@ type (
 	CommandPool            uintptr
 	CommandBuffer          uintptr
 	Semaphore              uintptr
+	QueryPool              uintptr
 	DeviceMemory           uintptr
 	Buffer                 uintptr
 	ShaderModule           uintptr
@@ -241,6 +242,16 @@ type BufferCopy struct {
 	SrcOffset uint64
 	DstOffset uint64
 	Size      uint64
+}
+
+type QueryPoolCreateInfo struct {
+	_          structs.HostLayout
+	SType      uint32
+	PNext      unsafe.Pointer
+	_          uint32
+	QueryType  uint32
+	QueryCount uint32
+	_          uint32
 }
 
 type SemaphoreCreateInfo struct {

@@ -21,10 +21,11 @@ type ExtensionProperties struct {
 }
 
 type QueueFamilyProperties struct {
-	_          structs.HostLayout
-	QueueFlags uint32
-	QueueCount uint32
-	_          [4]uint32
+	_                  structs.HostLayout
+	QueueFlags         uint32
+	QueueCount         uint32
+	TimestampValidBits uint32
+	_                  [3]uint32
 }
 
 type PhysicalDeviceProperties2 struct {
@@ -58,7 +59,9 @@ type PhysicalDeviceLimits struct {
 	MaxComputeWorkGroupCount       [3]uint32
 	MaxComputeWorkGroupInvocations uint32
 	MaxComputeWorkGroupSize        [3]uint32
-	_                              [32]uint64
+	_                              [22]uint64
+	TimestampPeriod                float32
+	_                              [19]uint32
 }
 
 type PhysicalDeviceDriverProperties struct {

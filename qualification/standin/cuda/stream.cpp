@@ -5,6 +5,8 @@
 struct CUevent_st {
 	CUcontext context;
 	Mark mark;
+	bool timed;
+	std::shared_ptr<double> time;
 };
 
 namespace {
@@ -62,7 +64,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0, CUDA_ERROR_INVALID_VALUE);
-	return *event = Handles<CUevent_st>::add({current(), {}}), CUDA_SUCCESS;
+	return *event = Handles<CUevent_st>::add({current(), {}, !(flags & CU_EVENT_DISABLE_TIMING), {}}), CUDA_SUCCESS;
 }
 
 CUresult cuEventDestroy(CUevent event) {
@@ -74,6 +76,7 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(is_own(event) && resolve(stream), CUDA_ERROR_INVALID_HANDLE);
+	if (event->timed) event->time = resolve(stream)->stamp();
 	return event->mark = resolve(stream)->mark(), CUDA_SUCCESS;
 }
 
@@ -87,4 +90,11 @@ CUresult cuEventSynchronize(CUevent event) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(is_own(event), CUDA_ERROR_INVALID_HANDLE);
 	return event->mark.reach(), sticky();
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+	NEEDS_CONTEXT;
+	STANDIN_REQUIRE(is_own(start) && is_own(end) && start->time && end->time, CUDA_ERROR_INVALID_HANDLE);
+	STANDIN_REQUIRE(*start->time != 0 && *end->time != 0, CUDA_ERROR_NOT_READY);
+	return *milliseconds = float((*end->time - *start->time) * 1e3), CUDA_SUCCESS;
 }

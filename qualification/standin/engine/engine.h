@@ -157,6 +157,9 @@ struct Mark {
 	bool poll() const;
 };
 
+// device_seconds reads the clock of every device, which is far from the host's.
+double device_seconds();
+
 // A Stream does nothing until something waits for it.
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
@@ -169,6 +172,8 @@ public:
 	// copy reads and writes when its turn comes. Either side may be any allocation, or neither.
 	void copy(void* dst, const void* src, size_t size);
 	void wait(Mark);
+	// stamp returns where device_seconds is put when its turn comes.
+	std::shared_ptr<double> stamp();
 	Mark mark() { return {shared_from_this(), done_ + pending_.size()}; }
 
 private:

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <cstring>
 
 #include "engine.h"
@@ -42,6 +43,14 @@ void Stream::copy(void* dst, const void* src, size_t size) {
 			memcpy(dst, src, size);
 		});
 	});
+}
+
+double device_seconds() { return 1e6 + std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+std::shared_ptr<double> Stream::stamp() {
+	auto time = std::make_shared<double>();
+	pending_.push_back([time] { *time = device_seconds(); });
+	return time;
 }
 
 void Stream::wait(Mark mark) {

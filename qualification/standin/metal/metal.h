@@ -122,11 +122,14 @@ struct Commands : Child {
 	void commit();
 	NSUInteger status();
 	Error* error() { return problem; }
+	double start_time() { return started; }
+	double end_time() { return ended; }
 
 	Ref<Queue> queue;
 	Encoder* encoder = nullptr;
 	std::deque<Step> steps;
 	Status state = not_enqueued;
+	double started = 0, ended = 0;
 	Ref<Error> problem;
 	NSInteger doom = 0;  // The error that was injected.
 	unsigned polls = 0;

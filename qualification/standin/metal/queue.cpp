@@ -75,6 +75,7 @@ bool Commands::run() {
 	};
 	standin::Failure& failure = owner->engine.failure;
 	if (standin::injected("lost device")) failure = standin::Failure::lost;
+	if (started == 0) started = standin::device_seconds();
 	if (doom) fail(doom, "The stand-in was told to fail");
 	for (; !steps.empty() && !problem && failure == standin::Failure::none; steps.pop_front()) {
 		if (!steps.front()()) return false;
@@ -86,6 +87,7 @@ bool Commands::run() {
 		failure = standin::Failure::none;
 	}
 	steps.clear();
+	ended = standin::device_seconds();
 	state = problem ? failed : completed;
 	polls = 0;
 	return true;
@@ -129,6 +131,8 @@ static Methods queue_methods = {
     method<&Commands::commit>("commit"),
     method<&Commands::status>("status"),
     method<&Commands::error>("error"),
+    method<&Commands::start_time>("GPUStartTime"),
+    method<&Commands::end_time>("GPUEndTime"),
 };
 
 }  // namespace mtl

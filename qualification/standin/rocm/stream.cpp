@@ -5,6 +5,8 @@
 struct ihipEvent_t {
 	Device* owner;
 	Mark mark;
+	bool timed;
+	std::shared_ptr<double> time;
 };
 
 namespace {
@@ -64,7 +66,7 @@ hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
 	NEEDS_DEVICE;
 	// With the other flags, the host need not see what the stream wrote before the event.
 	STANDIN_REQUIRE((flags & ~(hipEventBlockingSync | hipEventDisableTiming)) == 0, hipErrorInvalidValue);
-	return *event = Handles<ihipEvent_t>::add({&current(), {}}), hipSuccess;
+	return *event = Handles<ihipEvent_t>::add({&current(), {}, !(flags & hipEventDisableTiming), {}}), hipSuccess;
 }
 
 hipError_t hipEventDestroy(hipEvent_t event) {
@@ -76,6 +78,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 	NEEDS_DEVICE;
 	STANDIN_REQUIRE(is_own(event) && resolve(stream), hipErrorInvalidHandle);
+	if (event->timed) event->time = resolve(stream)->stamp();
 	return event->mark = resolve(stream)->mark(), hipSuccess;
 }
 
@@ -83,4 +86,11 @@ hipError_t hipEventQuery(hipEvent_t event) {
 	NEEDS_DEVICE;
 	STANDIN_REQUIRE(is_own(event), hipErrorInvalidHandle);
 	return query(event->mark);
+}
+
+hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t end) {
+	NEEDS_DEVICE;
+	STANDIN_REQUIRE(is_own(start) && is_own(end) && start->time && end->time, hipErrorInvalidHandle);
+	STANDIN_REQUIRE(*start->time != 0 && *end->time != 0, hipErrorNotReady);
+	return *milliseconds = float((*end->time - *start->time) * 1e3), hipSuccess;
 }

@@ -16,7 +16,7 @@ func TestConcurrentWorkReachesTheProcessTotalsButNotOtherCounters(t *testing.T) 
 	for i, c := range []*profile.Counters{&mine, &mine, new(profile.Counters), nil} {
 		wg.Go(func() {
 			for range 100 {
-				c.AddContiguousCopy()
+				c.AddContiguousCopy("test")
 				c.AddHostFallback(profile.Fallback{Route: route, Op: fmt.Sprint("op", i)})
 			}
 		})

@@ -1,0 +1,184 @@
+package profile
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Route is a backend and the number of inputs of an operation sent to it.
+type Route struct {
+	Backend string
+	Arity   int
+}
+
+// An Operation is a named operation on a route.
+type Operation struct {
+	Route
+	Op string
+}
+
+// A Fallback is an operation that a backend ran by way of the host.
+type Fallback = Operation
+
+// Counters holds the counts for one piece of work. The zero value is ready to
+// use, from any number of goroutines. A nil *Counters stands for the process,
+// which counts only copies and fallbacks.
+type Counters struct {
+	tallies [64]atomic.Pointer[tally] // Chains, by a hash of the name. They only grow.
+
+	mu        sync.Mutex
+	rare      Reading // All but what the tallies hold.
+	incidents map[incident]uint64
+}
+
+// A tally counts the calls of an operation that allocate one number of tensors,
+// which spares each call a third atomic step.
+type tally struct {
+	Operation
+	allocations  int
+	calls, bytes atomic.Uint64
+	next         *tally
+}
+
+// A Reading is the totals of a [Counters] at one time.
+type Reading struct {
+	Operations       uint64 `json:"operations"`
+	HostFallbacks    uint64 `json:"host_fallbacks"`
+	ContiguousCopies uint64 `json:"contiguous_copies"`
+	// Allocations counts new tensors, whether or not a cache supplied their memory.
+	Allocations    uint64 `json:"allocations"`
+	AllocatedBytes uint64 `json:"allocated_bytes"`
+	// These are the bytes moved to a device, from one, and directly between two.
+	UploadedBytes   uint64 `json:"uploaded_bytes"`
+	DownloadedBytes uint64 `json:"downloaded_bytes"`
+	PeerBytes       uint64 `json:"peer_bytes"`
+	Compiles        uint64 `json:"compiles"` // Kernels built or read from disk.
+	Syncs           uint64 `json:"syncs"`    // Times the host had to wait for a device.
+}
+
+// Since returns what was counted between an earlier reading and r.
+func (r Reading) Since(earlier Reading) Reading {
+	before := earlier.fields()
+	for i, n := range r.fields() {
+		*n -= *before[i]
+	}
+	return r
+}
+
+func (r *Reading) fields() [10]*uint64 {
+	return [...]*uint64{
+		&r.Operations, &r.HostFallbacks, &r.ContiguousCopies, &r.Allocations, &r.AllocatedBytes,
+		&r.UploadedBytes, &r.DownloadedBytes, &r.PeerBytes, &r.Compiles, &r.Syncs,
+	}
+}
+
+var process Counters
+
+// ContiguousCopyCount returns how many copies the process has made to get a layout.
+func ContiguousCopyCount() uint64 { return process.ContiguousCopyCount() }
+
+// HostFallbackCounts returns the process's host fallbacks by backend and arity.
+func HostFallbackCounts() map[Route]uint64 {
+	counts := map[Route]uint64{}
+	for f, n := range HostFallbacks() {
+		counts[f.Route] += n
+	}
+	return counts
+}
+
+// HostFallbacks returns the process's host fallbacks by backend, arity and operation.
+func HostFallbacks() map[Fallback]uint64 { return process.HostFallbacks() }
+
+// Read returns the totals so far.
+func (c *Counters) Read() Reading {
+	c = c.orProcess()
+	c.mu.Lock()
+	r := c.rare
+	c.mu.Unlock()
+	for t := range c.eachTally {
+		calls := t.calls.Load()
+		r.Operations += calls
+		r.Allocations += calls * uint64(t.allocations)
+		r.AllocatedBytes += t.bytes.Load()
+	}
+	return r
+}
+
+// Operations returns the calls by backend, arity and operation.
+func (c *Counters) Operations() map[Operation]uint64 {
+	counts := map[Operation]uint64{}
+	for t := range c.orProcess().eachTally {
+		counts[t.Operation] += t.calls.Load()
+	}
+	return counts
+}
+
+// ContiguousCopyCount returns how many copies were made to get a layout.
+func (c *Counters) ContiguousCopyCount() uint64 { return c.Read().ContiguousCopies }
+
+// HostFallbackCount returns the total of [Counters.HostFallbacks].
+func (c *Counters) HostFallbackCount() uint64 { return c.Read().HostFallbacks }
+
+// HostFallbacks returns the host fallbacks by backend, arity and operation.
+func (c *Counters) HostFallbacks() map[Fallback]uint64 {
+	counts := map[Fallback]uint64{}
+	for i, n := range c.copyIncidents() {
+		if i.category == HostFallback {
+			counts[i.operation] += n
+		}
+	}
+	return counts
+}
+
+// AddOperation counts one call, which allocated so many tensors of so many bytes in all.
+func (c *Counters) AddOperation(backend string, arity int, op string, allocations, bytes int) {
+	if c == nil {
+		return
+	}
+	hash := len(op)
+	if hash > 0 {
+		hash = hash*7 + int(op[len(op)-1]) + 3*int(op[len(op)/2])
+	}
+	chain := &c.tallies[uint(hash)%uint(len(c.tallies))]
+	for {
+		first := chain.Load()
+		for t := first; t != nil; t = t.next {
+			if t.Arity == arity && t.allocations == allocations && t.Op == op && t.Backend == backend {
+				t.calls.Add(1)
+				t.bytes.Add(uint64(bytes))
+				return
+			}
+		}
+		chain.CompareAndSwap(first, &tally{Operation: Operation{Route{backend, arity}, op}, allocations: allocations, next: first})
+	}
+}
+
+// Add adds r to the totals. It is for the counts that have no method of their own.
+func (c *Counters) Add(r Reading) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	more := r.fields()
+	for i, n := range c.rare.fields() {
+		*n += *more[i]
+	}
+}
+
+func (c *Counters) eachTally(yield func(*tally) bool) {
+	for i := range c.tallies {
+		for t := c.tallies[i].Load(); t != nil; t = t.next {
+			if !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Counters) orProcess() *Counters {
+	if c == nil {
+		return &process
+	}
+	return c
+}

@@ -1,0 +1,2 @@
+// Package profiling holds the tests of counters and traces on every backend.
+package profiling
