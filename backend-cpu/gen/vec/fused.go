@@ -29,6 +29,9 @@ func (m *machine) fusions() string {
 	}
 	add("", "Neg", 1, func(x []vector) vector { return m.xor(x[0], signBit) })
 	add("", "Abs", 1, func(x []vector) vector { return m.abs(x[0]) })
+	add("", "Sqrt", 1, func(x []vector) vector { return m.sqrt(x[0]) })
+	add("", "Floor", 1, func(x []vector) vector { return m.round(x[0], down) })
+	add("", "Trunc", 1, func(x []vector) vector { return m.round(x[0], towardZero) })
 	binary := map[string]func(x, y value) vector{"Add": m.add, "Sub": m.sub, "Mul": m.mul, "Div": m.div, "Max": m.max, "Min": m.min}
 	for _, op := range []string{"Add", "Sub", "Mul", "Div", "Max", "Min"} {
 		add("", op, 2, func(x []vector) vector { return binary[op](x[0], x[1]) })

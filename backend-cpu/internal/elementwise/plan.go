@@ -98,13 +98,13 @@ func newPlan(key planKey) *plan {
 	cost := 0
 	for i := range p.steps {
 		s := &p.steps[i]
-		cost += s.cost()
 		if s.Op == driver.OpInput {
 			p.sizes[len(p.outputs)+int(s.Value)] = s.size
 		}
 		if p.only == nil && s.fused == nil && s.DType == driver.F32 {
 			s.fused = vec.FindFused(p.level, 0, s.Op)
 		}
+		cost, p.hinted = cost+s.cost(), p.hinted || s.takesHints && s.fused == nil
 	}
 	for _, size := range p.sizes {
 		p.paces = append(p.paces, uintptr(min(strided.Pieces(vec.Turn*size, cost), cacheLine)))
@@ -126,7 +126,7 @@ func (p *plan) add(in driver.Instr) {
 	} else if in.Op == driver.OpIndex {
 		s.counter = vec.NewCounter(p.level, in.DType)
 	}
-	p.steps, p.hinted, p.widest = append(p.steps, s), p.hinted || s.takesHints, max(p.widest, s.size)
+	p.steps, p.widest = append(p.steps, s), max(p.widest, s.size)
 }
 
 // place gives each value a slot, which is free again after the value's last
@@ -166,6 +166,9 @@ func (s *step) isScalar() bool { return s.Op == driver.OpConst || s.Op == driver
 
 // cost is roughly the step's time, with that of an addition as 1.
 func (s *step) cost() int {
+	if s.fused != nil { // It advances the lookahead by one pace a turn.
+		return 1
+	}
 	switch s.Op {
 	case driver.OpInput, driver.OpParam, driver.OpConst:
 		return 0

@@ -128,6 +128,9 @@ var avx2 = set{
 	fused: map[pair]Fused{
 		{outer: driver.OpNeg}:                       fusedNegAVX2,
 		{outer: driver.OpAbs}:                       fusedAbsAVX2,
+		{outer: driver.OpSqrt}:                      fusedSqrtAVX2,
+		{outer: driver.OpFloor}:                     fusedFloorAVX2,
+		{outer: driver.OpTrunc}:                     fusedTruncAVX2,
 		{outer: driver.OpAdd}:                       fusedAddAVX2,
 		{outer: driver.OpSub}:                       fusedSubAVX2,
 		{outer: driver.OpMul}:                       fusedMulAVX2,
@@ -509,6 +512,15 @@ func fusedNegAVX2(c *Call)
 
 //go:noescape
 func fusedAbsAVX2(c *Call)
+
+//go:noescape
+func fusedSqrtAVX2(c *Call)
+
+//go:noescape
+func fusedFloorAVX2(c *Call)
+
+//go:noescape
+func fusedTruncAVX2(c *Call)
 
 //go:noescape
 func fusedAddAVX2(c *Call)

@@ -16320,6 +16320,219 @@ done7:
 	VZEROUPPER
 	RET
 
+// func fusedSqrtAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedSqrtAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R10*4), Y0
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y0
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y0
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R10*4)
+	PREFETCHT0 (BX)
+	ADDQ       88(AX), BX
+	PREFETCHT0 (SI)
+	ADDQ       96(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       104(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       112(AX), R8
+	VMOVUPS    96(DX)(R10*4), Y0
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, R9
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R10*4), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (CX)(R10*4)
+	ADDQ    $0x08, R10
+	SUBQ    $0x08, R9
+	JGE     loop5
+
+after6:
+	ADDQ         $0x08, R9
+	JZ           done7
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VSQRTPS      Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedFloorAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedFloorAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R10*4), Y0
+	VROUNDPS   $0x09, Y0, Y0
+	VMOVUPS    Y0, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y0
+	VROUNDPS   $0x09, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y0
+	VROUNDPS   $0x09, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R10*4)
+	PREFETCHT0 (BX)
+	ADDQ       88(AX), BX
+	PREFETCHT0 (SI)
+	ADDQ       96(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       104(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       112(AX), R8
+	VMOVUPS    96(DX)(R10*4), Y0
+	VROUNDPS   $0x09, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, R9
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   after6
+
+loop5:
+	VMOVUPS  (DX)(R10*4), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, (CX)(R10*4)
+	ADDQ     $0x08, R10
+	SUBQ     $0x08, R9
+	JGE      loop5
+
+after6:
+	ADDQ         $0x08, R9
+	JZ           done7
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VROUNDPS     $0x09, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedTruncAVX2(c *byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·fusedTruncAVX2(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R10*4), Y0
+	VROUNDPS   $0x0b, Y0, Y0
+	VMOVUPS    Y0, (CX)(R10*4)
+	VMOVUPS    32(DX)(R10*4), Y0
+	VROUNDPS   $0x0b, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(R10*4)
+	VMOVUPS    64(DX)(R10*4), Y0
+	VROUNDPS   $0x0b, Y0, Y0
+	VMOVUPS    Y0, 64(CX)(R10*4)
+	PREFETCHT0 (BX)
+	ADDQ       88(AX), BX
+	PREFETCHT0 (SI)
+	ADDQ       96(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       104(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       112(AX), R8
+	VMOVUPS    96(DX)(R10*4), Y0
+	VROUNDPS   $0x0b, Y0, Y0
+	VMOVUPS    Y0, 96(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, R9
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   after6
+
+loop5:
+	VMOVUPS  (DX)(R10*4), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, (CX)(R10*4)
+	ADDQ     $0x08, R10
+	SUBQ     $0x08, R9
+	JGE      loop5
+
+after6:
+	ADDQ         $0x08, R9
+	JZ           done7
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VROUNDPS     $0x0b, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
 // func fusedAddAVX2(c *byte)
 // Requires: AVX, AVX2, MMX+
 TEXT ·fusedAddAVX2(SB), NOSPLIT, $0-8

@@ -128,6 +128,9 @@ var avx512 = set{
 	fused: map[pair]Fused{
 		{outer: driver.OpNeg}:                       fusedNegAVX512,
 		{outer: driver.OpAbs}:                       fusedAbsAVX512,
+		{outer: driver.OpSqrt}:                      fusedSqrtAVX512,
+		{outer: driver.OpFloor}:                     fusedFloorAVX512,
+		{outer: driver.OpTrunc}:                     fusedTruncAVX512,
 		{outer: driver.OpAdd}:                       fusedAddAVX512,
 		{outer: driver.OpSub}:                       fusedSubAVX512,
 		{outer: driver.OpMul}:                       fusedMulAVX512,
@@ -509,6 +512,15 @@ func fusedNegAVX512(c *Call)
 
 //go:noescape
 func fusedAbsAVX512(c *Call)
+
+//go:noescape
+func fusedSqrtAVX512(c *Call)
+
+//go:noescape
+func fusedFloorAVX512(c *Call)
+
+//go:noescape
+func fusedTruncAVX512(c *Call)
 
 //go:noescape
 func fusedAddAVX512(c *Call)

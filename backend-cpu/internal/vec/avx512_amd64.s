@@ -15548,6 +15548,201 @@ done7:
 	VZEROUPPER
 	RET
 
+// func fusedSqrtAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedSqrtAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS    (DX)(R10*4), Z0
+	VSQRTPS    Z0, Z0
+	VMOVUPS    Z0, (CX)(R10*4)
+	PREFETCHT0 (BX)
+	ADDQ       88(AX), BX
+	PREFETCHT0 (SI)
+	ADDQ       96(AX), SI
+	PREFETCHT0 (DI)
+	ADDQ       104(AX), DI
+	PREFETCHT0 (R8)
+	ADDQ       112(AX), R8
+	VMOVUPS    64(DX)(R10*4), Z0
+	VSQRTPS    Z0, Z0
+	VMOVUPS    Z0, 64(CX)(R10*4)
+	ADDQ       $0x20, R10
+	SUBQ       $0x20, R9
+	JGE        loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x10, R9
+	JL   after6
+
+loop5:
+	VMOVUPS (DX)(R10*4), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (CX)(R10*4)
+	ADDQ    $0x10, R10
+	SUBQ    $0x10, R9
+	JGE     loop5
+
+after6:
+	ADDQ      $0x10, R9
+	JZ        done7
+	MOVL      $0x0000ffff, R11
+	BZHIL     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VSQRTPS   Z0, Z0
+	VMOVUPS   Z0, K1, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedFloorAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedFloorAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS     (DX)(R10*4), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, (CX)(R10*4)
+	PREFETCHT0  (BX)
+	ADDQ        88(AX), BX
+	PREFETCHT0  (SI)
+	ADDQ        96(AX), SI
+	PREFETCHT0  (DI)
+	ADDQ        104(AX), DI
+	PREFETCHT0  (R8)
+	ADDQ        112(AX), R8
+	VMOVUPS     64(DX)(R10*4), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, 64(CX)(R10*4)
+	ADDQ        $0x20, R10
+	SUBQ        $0x20, R9
+	JGE         loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x10, R9
+	JL   after6
+
+loop5:
+	VMOVUPS     (DX)(R10*4), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, (CX)(R10*4)
+	ADDQ        $0x10, R10
+	SUBQ        $0x10, R9
+	JGE         loop5
+
+after6:
+	ADDQ        $0x10, R9
+	JZ          done7
+	MOVL        $0x0000ffff, R11
+	BZHIL       R9, R11, R11
+	KMOVW       R11, K1
+	VMOVUPS.Z   (DX)(R10*4), K1, Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
+// func fusedTruncAVX512(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·fusedTruncAVX512(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), DX
+	MOVQ 56(AX), BX
+	MOVQ 64(AX), SI
+	MOVQ 72(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 40(AX), R9
+	XORL R10, R10
+	SUBQ $0x20, R9
+	JL   after4
+
+loop3:
+	VMOVUPS     (DX)(R10*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, (CX)(R10*4)
+	PREFETCHT0  (BX)
+	ADDQ        88(AX), BX
+	PREFETCHT0  (SI)
+	ADDQ        96(AX), SI
+	PREFETCHT0  (DI)
+	ADDQ        104(AX), DI
+	PREFETCHT0  (R8)
+	ADDQ        112(AX), R8
+	VMOVUPS     64(DX)(R10*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 64(CX)(R10*4)
+	ADDQ        $0x20, R10
+	SUBQ        $0x20, R9
+	JGE         loop3
+
+after4:
+	ADDQ $0x20, R9
+	SUBQ $0x10, R9
+	JL   after6
+
+loop5:
+	VMOVUPS     (DX)(R10*4), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, (CX)(R10*4)
+	ADDQ        $0x10, R10
+	SUBQ        $0x10, R9
+	JGE         loop5
+
+after6:
+	ADDQ        $0x10, R9
+	JZ          done7
+	MOVL        $0x0000ffff, R11
+	BZHIL       R9, R11, R11
+	KMOVW       R11, K1
+	VMOVUPS.Z   (DX)(R10*4), K1, Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)(R10*4)
+
+done7:
+	MOVQ BX, 56(AX)
+	MOVQ SI, 64(AX)
+	MOVQ DI, 72(AX)
+	MOVQ R8, 80(AX)
+	VZEROUPPER
+	RET
+
 // func fusedAddAVX512(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·fusedAddAVX512(SB), NOSPLIT, $0-8
