@@ -110,8 +110,8 @@ func newPlan(key planKey) *plan {
 		p.paces = append(p.paces, uintptr(min(strided.Pieces(vec.Turn*size, cost), cacheLine)))
 	}
 
-	// Half the cache is left to the operands that stream through it.
-	fit := max(isa.Caches().L1/2/(p.slots*p.widest), strided.LongRow)
+	// The slots of contiguous inputs go unused, which leaves room for what streams through.
+	fit := max(isa.Caches().L1/(p.slots*p.widest), strided.LongRow)
 	p.blockLen = min(1<<(bits.Len(uint(fit))-1), vec.MaxCount)
 	p.chunkLen = min(max(2*strided.ChunkLen/cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
 	return p
