@@ -49,7 +49,7 @@ func (f *fuse) Err() error {
 
 func TestLongWorkStopsWhenCancelled(t *testing.T) {
 	const long, endless = 1 << 20, 1 << 30
-	ones, zeros := repeated(driver.F32, 1, long), repeated(driver.I32, 0, long)
+	ones, zeros, unit := repeated(driver.F32, 1, long), repeated(driver.I32, 0, long), driver.Window{Stride: 1, Dilation: 1}
 	for _, c := range []struct {
 		p  driver.Primitive
 		y  driver.Operand
@@ -61,6 +61,11 @@ func TestLongWorkStopsWhenCancelled(t *testing.T) {
 		{&driver.LayerNorm{}, blank(driver.F32, long), list{ones}},
 		{&driver.Gather{}, blank(driver.F32, long), list{ones, zeros}},
 		{&driver.Scatter{}, f32(0), list{repeated(driver.F32, 1, endless), repeated(driver.I32, 0, endless)}},
+		{&driver.Pool{Adaptive: true}, blank(driver.F32, 1, 1, 1, 1, 1), list{repeated(driver.F32, 1, 1, 1, long, endless, 8)}},
+		{
+			&driver.Conv{Windows: [3]driver.Window{unit, unit, unit}}, blank(driver.F32, 1, 1, 1, 1, 1, 1),
+			list{repeated(driver.F32, 1, 1, 1, 1, 1, long, endless), repeated(driver.F32, 1, 1, 1, 1, 1, long, endless)},
+		},
 	} {
 		if err := new(kernels).Launch(&fuse{Context: t.Context()}, c.p, list{c.y}, c.in); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s returns %v", c.p.Kind(), err)

@@ -35,7 +35,7 @@ func Launch(ctx context.Context, p *driver.Conv, out, in []driver.Operand) error
 		bias = &in[2]
 	}
 	if product(weight.Shape[3:]) > mostTaps || weight.Len() > mostWeights {
-		return reference.Run(p, out, in)
+		return reference.RunUntil(ctx, p, out, in)
 	}
 	run := convolve[float32]
 	if x.DType == driver.F64 {

@@ -49,6 +49,7 @@ type span struct {
 
 type problem[T vec.Float] struct {
 	*driver.Pool
+	ctx              context.Context
 	y, x, indices    strided.Array
 	yShape, xShape   []int
 	reading, writing strided.Format
@@ -63,7 +64,7 @@ func run[T vec.Float](ctx context.Context, pl *driver.Pool, compute driver.DType
 		op = driver.OpAdd
 	}
 	p := &problem[T]{
-		Pool: pl, y: strided.Of(y, y.Strides), x: strided.Of(x, x.Strides), yShape: y.Shape, xShape: x.Shape,
+		Pool: pl, ctx: ctx, y: strided.Of(y, y.Strides), x: strided.Of(x, x.Strides), yShape: y.Shape, xShape: x.Shape,
 		reading: strided.Reading(x.DType, compute), writing: strided.Writing(y.DType, compute),
 		fold: vec.Find(isa.Active(), op, compute, compute), steps: [3]int{1, 1, 1}, columns: make([]span, y.Shape[4]),
 	}
@@ -77,7 +78,8 @@ func run[T vec.Float](ctx context.Context, pl *driver.Pool, compute driver.DType
 		p.columns[i] = p.span(2, i)
 	}
 	work := (p.span(0, 0).count*p.span(1, 0).count+2)*x.Shape[4] + 64
-	return pool.For(ctx, y.Len()/y.Shape[4], chunkWork/work, p.rows)
+	// A window that sees ctx end stops short without telling its loop.
+	return cmp.Or(pool.For(ctx, y.Len()/y.Shape[4], chunkWork/work, p.rows), ctx.Err())
 }
 
 // span returns the i-th window along spatial dimension d.
@@ -112,6 +114,7 @@ func (p *problem[T]) rows(scratch *pool.Scratch, lo, hi int) {
 		identity = 0
 	}
 	n, c, d, h := lo/shape[3]/shape[2]/shape[1], lo/shape[3]/shape[2]%shape[1], lo/shape[3]%shape[2], lo%shape[3]
+	unwatched := 0 // Elements read since the last look at ctx.
 	for range hi - lo {
 		deep, down, target := p.span(0, d), p.span(1, h), row(&p.y, n, c, d, h)
 		y := out.Place(target, 1, shape[4])
@@ -120,6 +123,11 @@ func (p *problem[T]) rows(scratch *pool.Scratch, lo, hi int) {
 		}
 		for i := range deep.count {
 			for j := range down.count {
+				if unwatched += width; unwatched > 2*chunkWork {
+					if unwatched = 0; p.ctx.Err() != nil {
+						return
+					}
+				}
 				depth, height := deep.first+i*p.steps[0], down.first+j*p.steps[1]
 				switch line := in.Load(row(&p.x, n, c, depth, height), 1, width); {
 				case p.indices.First != nil:

@@ -1,8 +1,12 @@
 package reference
 
-import "github.com/ingot/ingot/tensor/driver"
+import (
+	"context"
 
-func conv(p *driver.Conv, out, in []*array) driver.Fault {
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func conv(ctx context.Context, p *driver.Conv, out, in []*array) error {
 	y, x, weight := out[0], in[0], in[1]
 	for i := range indices(y.Shape) {
 		n, group, output := i[0], i[1], i[2]
@@ -11,6 +15,9 @@ func conv(p *driver.Conv, out, in []*array) driver.Fault {
 			total.add(in[2].float(in[2].at(group, output)))
 		}
 		for t := range indices(weight.Shape[3:]) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			var j [3]int
 			inside := true
 			for d, w := range p.Windows {
@@ -28,5 +35,5 @@ func conv(p *driver.Conv, out, in []*array) driver.Fault {
 		}
 		y.setFloat(y.at(i...), total.value())
 	}
-	return 0
+	return nil
 }

@@ -6,6 +6,7 @@
 package reference
 
 import (
+	"context"
 	"errors"
 	"runtime"
 
@@ -14,6 +15,12 @@ import (
 
 // Run computes p, under the contract of [driver.Primitive].
 func Run(p driver.Primitive, outputs, inputs []driver.Operand) error {
+	return RunUntil(context.Background(), p, outputs, inputs)
+}
+
+// RunUntil is [Run] in place of a tuned kernel. Only a convolution is run so,
+// and only that stops when ctx ends.
+func RunUntil(ctx context.Context, p driver.Primitive, outputs, inputs []driver.Operand) error {
 	// A buffer's bytes are valid only while the buffer is reachable.
 	defer runtime.KeepAlive(outputs)
 	defer runtime.KeepAlive(inputs)
@@ -57,7 +64,7 @@ func Run(p driver.Primitive, outputs, inputs []driver.Operand) error {
 	case *driver.Random:
 		fault = random(p, out, in)
 	case *driver.Conv:
-		fault = conv(p, out, in)
+		return conv(ctx, p, out, in)
 	case *driver.Pool:
 		fault = pooling(p, out, in)
 	case *driver.Resample:
