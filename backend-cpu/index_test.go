@@ -31,6 +31,30 @@ func TestGatherAndScatterMatchTheReferenceAndSkipBadIndices(t *testing.T) {
 	}
 }
 
+// Float sums depend on their order, so this shows that values arrive in order at any thread count.
+func TestScattersThatCombineMatchTheReference(t *testing.T) {
+	s := newSource()
+	for _, shape := range [][]int{{3, 5, 7}, {300, 520}} {
+		for axis := range shape {
+			for i, op := range []driver.ReduceOp{driver.Sum, driver.Sum, driver.Prod, driver.Max, driver.Min} {
+				d, tableShape, l := pick(s, driver.I8, driver.U32, driver.I64, driver.F64), slices.Clone(shape), driver.RowMajor(shape...)
+				var tol tolerance
+				if op == driver.Sum { // The reference's totals are wider. Ours round once for each of about 100 terms.
+					d, tol = driver.F32, tolerance{absolute: 1024}
+				}
+				tableShape[axis] = 5
+				for other := range shape {
+					if wholeRows := i%2 == 1; wholeRows && other != axis {
+						l.Strides[other] = 0
+					}
+				}
+				index := fill(place(pick(s, driver.I32, driver.I64), l), func() uint64 { return s.Uint64N(5) })
+				agree(t, tol, &driver.Scatter{Axis: axis, Op: op}, list{s.tame(blank(d, tableShape...))}, list{s.tame(blank(d, shape...)), index})
+			}
+		}
+	}
+}
+
 func TestIndexingWithEmptyInputs(t *testing.T) {
 	agree(t, tolerance{}, &driver.Gather{}, list{blank(driver.F32, 2)}, list{blank(driver.F32, 0), holding(driver.I64, []float64{0, 0})})
 	agree(t, tolerance{}, &driver.Scatter{}, list{blank(driver.F32, 2)}, list{blank(driver.F32, 0), blank(driver.I64, 0)})

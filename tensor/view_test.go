@@ -60,6 +60,22 @@ func TestImpossibleViewsAreErrors(t *testing.T) {
 	wantError(t, failure(must(x.Transpose(0, 1)).View(6)), tensor.ErrLayout, "Reshape")
 }
 
+func TestAsStridedStaysWithinTheViewThatItIsGiven(t *testing.T) {
+	middle := must(counting(tensor.CPU, 10).Narrow(0, 2, 5))
+	first := must(tensor.ToSlice[float32](middle))[0]
+	windows := must(tensor.ToSlice[float32](must(middle.AsStrided([]int{2, 3}, []int{2, 1}))))
+	if want := []float32{first, first + 1, first + 2, first + 2, first + 3, first + 4}; !slices.Equal(windows, want) {
+		t.Errorf("the windows are %v, want %v", windows, want)
+	}
+	for _, c := range [][2][]int{
+		{{6}, {1}}, {{2, 3}, {3, 1}}, {{2}, {-1}}, {{1}, {math.MaxInt}}, {{3}, {1 << 62}}, {{1 << 33, 1 << 20}, {1 << 31, 1 << 44}},
+		{{2}, nil}, {nil, {1}}, {{-1}, {1}},
+	} {
+		wantError(t, failure(middle.AsStrided(c[0], c[1])), tensor.ErrShape, "tensor.AsStrided")
+	}
+	wantError(t, failure(must(middle.Narrow(0, 5, 0)).AsStrided(nil, nil)), tensor.ErrShape)
+}
+
 // A dense is a tensor with no strides at all: each view copies.
 type dense struct {
 	shape  []int
