@@ -15,7 +15,8 @@ import (
 // A Bool index stands for the coordinates of its true elements, in as many
 // dimensions as it has, and costs one read by the host.
 func (s *Scope) Index(x *tensor.Tensor, indices ...*tensor.Tensor) *tensor.Tensor {
-	return s.lookUp(x, s.byIndices("ops.Index", x, indices))
+	const op = "ops.Index"
+	return s.compose(op, func() *tensor.Tensor { return s.lookUp(x, s.byIndices(op, x, indices)) })
 }
 
 // IndexPut is the inverse of [Scope.Index]: it returns a copy of x with values,
@@ -23,12 +24,17 @@ func (s *Scope) Index(x *tensor.Tensor, indices ...*tensor.Tensor) *tensor.Tenso
 // to those elements, as by [CombineSum]. If the dimensions of values that match
 // the indices cannot be viewed as one, that takes a counted copy.
 func (s *Scope) IndexPut(x *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, accumulate bool) *tensor.Tensor {
-	return s.scattered(x, s.indexPut("ops.IndexPut", x, indices, values, accumulate))
+	const op = "ops.IndexPut"
+	return s.compose(op, func() *tensor.Tensor { return s.scattered(x, s.indexPut(op, x, indices, values, accumulate)) })
 }
 
 // IndexPutInPlace is [Scope.IndexPut] into dst.
 func (s *Scope) IndexPutInPlace(dst *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, accumulate bool) {
-	s.scatterInto(dst, s.indexPut("ops.IndexPutInPlace", dst, indices, values, accumulate))
+	const op = "ops.IndexPutInPlace"
+	s.compose(op, func() *tensor.Tensor {
+		s.scatterInto(dst, s.indexPut(op, dst, indices, values, accumulate))
+		return nil
+	})
 }
 
 func (s *Scope) indexPut(op string, dst *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, accumulate bool) scattering {
@@ -54,7 +60,9 @@ func (s *Scope) GatherND(x, index *tensor.Tensor, batchDims int) *tensor.Tensor 
 func (s *Scope) ScatterND(x, index, updates *tensor.Tensor, batchDims int, how Combine) *tensor.Tensor {
 	const op = "ops.ScatterND"
 	s.needCombinable(op, how, x, updates)
-	return s.scattered(x, s.sendTo(s.byTuples(op, x, index, batchDims), updates, how))
+	return s.compose(op, func() *tensor.Tensor {
+		return s.scattered(x, s.sendTo(s.byTuples(op, x, index, batchDims), updates, how))
+	})
 }
 
 // WrapIndices counts each negative index from the end of a dimension of the

@@ -31,7 +31,7 @@ func (s *Scope) Einsum(equation string, operands ...*tensor.Tensor) *tensor.Tens
 	e, err := parseEquation(equation, ranks)
 	s.check(op, err)
 
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		c := &contraction{Scope: s, op: op}
 		for l := range c.sizes {
 			c.sizes[l] = 1

@@ -56,8 +56,10 @@ func (s *Scope) Eye(device tensor.Device, dtype tensor.DType, rows, columns int)
 	if s.needResult(op, unpacked, dtype, shape) == 0 {
 		return s.allocate(op, device, dtype, shape)
 	}
-	all := s.countUp(op, device, max(rows, columns))
-	return s.indicate(op, dtype, s.Narrow(all, 0, 0, rows), s.Narrow(all, 0, 0, columns))
+	return s.compose(op, func() *tensor.Tensor {
+		all := s.countUp(op, device, max(rows, columns))
+		return s.indicate(op, dtype, s.Narrow(all, 0, 0, rows), s.Narrow(all, 0, 0, columns))
+	})
 }
 
 // OneHot returns [index..., classes] in I64, with a one at the position that
@@ -70,9 +72,11 @@ func (s *Scope) OneHot(index *tensor.Tensor, classes int) *tensor.Tensor {
 	if s.needResult(op, indices, tensor.I64, shape); index.Len() == 0 {
 		return s.allocate(op, index.Device(), tensor.I64, shape)
 	}
-	all := s.countUp(op, index.Device(), classes)
-	// Looking each class up in the list of them all checks its range.
-	return s.indicate(op, tensor.I64, s.indexSelect(op, all, 0, index), all)
+	return s.compose(op, func() *tensor.Tensor {
+		all := s.countUp(op, index.Device(), classes)
+		// Looking each class up in the list of them all checks its range.
+		return s.indicate(op, tensor.I64, s.indexSelect(op, all, 0, index), all)
+	})
 }
 
 // indicate returns y[..., j] = 1 where picks[...] = all[j], and 0 elsewhere.

@@ -896,7 +896,7 @@ func Embedding(table, ids *tensor.Tensor) (_ *tensor.Tensor, err error) {
 
 // Gather picks one element of x along dim for each element of index, which has
 // x's rank and is no larger in the other dimensions. For dim 1:
-// y[i, j] = x[i, index[i, j]].
+// y[i, j] = x[i, index[i, j]]. As in PyTorch, a 0-d operand counts as 1-d.
 func Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
@@ -2008,19 +2008,26 @@ func Linspace(device tensor.Device, dtype tensor.DType, start, end float64, step
 	return s.Keep(s.Linspace(device, dtype, start, end, steps)), nil
 }
 
-// Split cuts x along dim into views of the given sizes, which add up to that dimension's.
-func Split(x *tensor.Tensor, dim int, sizes ...int) (_ []*tensor.Tensor, err error) {
+// Split cuts x along dim into views of size positions, the last perhaps shorter.
+func Split(x *tensor.Tensor, size, dim int) (_ []*tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
-	return s.keepAll(s.Split(x, dim, sizes...)), nil
+	return s.keepAll(s.Split(x, size, dim)), nil
+}
+
+// SplitWithSizes cuts x along dim into views of the given sizes, which add up to that dimension's.
+func SplitWithSizes(x *tensor.Tensor, sizes []int, dim int) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.SplitWithSizes(x, sizes, dim)), nil
 }
 
 // Chunk cuts x along dim into views of ⌈size / chunks⌉ positions, the last
 // perhaps shorter. As in PyTorch, that can give fewer than chunks.
-func Chunk(x *tensor.Tensor, dim, chunks int) (_ []*tensor.Tensor, err error) {
+func Chunk(x *tensor.Tensor, chunks, dim int) (_ []*tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
-	return s.keepAll(s.Chunk(x, dim, chunks)), nil
+	return s.keepAll(s.Chunk(x, chunks, dim)), nil
 }
 
 // Unbind returns a view of each position of dim, without that dimension.

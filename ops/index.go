@@ -49,11 +49,13 @@ func (s *Scope) indexSelect(op string, x *tensor.Tensor, dim int, index *tensor.
 
 // Gather picks one element of x along dim for each element of index, which has
 // x's rank and is no larger in the other dimensions. For dim 1:
-// y[i, j] = x[i, index[i, j]].
+// y[i, j] = x[i, index[i, j]]. As in PyTorch, a 0-d operand counts as 1-d.
 func (s *Scope) Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
 	const op = "ops.Gather"
-	d := s.checkIndex(op, x, dim, index)
-	return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), index.Shape()), s.cropTo(op, x, d, index), index)
+	s.need(op, unpacked, x, index)
+	x, picks := s.withALine(x), s.withALine(index)
+	d := s.checkIndex(op, x, dim, picks)
+	return s.viewAs(s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), picks.Shape()), s.cropTo(op, x, d, picks), picks), index.Operand().Shape)
 }
 
 // TakeAlongDim is a [Scope.Gather] in which x and index broadcast in the other
@@ -70,8 +72,10 @@ func (s *Scope) TakeAlongDim(x *tensor.Tensor, dim int, index *tensor.Tensor) *t
 	}
 	lines = slices.Clone(shape)
 	lines[d] = x.Dim(d)
-	index = s.broadcastTo(op, "the index", s.wrapIndices(op, index, x.Dim(d)), shape)
-	return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), shape), s.broadcastTo(op, "x", x, lines), index)
+	return s.compose(op, func() *tensor.Tensor {
+		index := s.broadcastTo(op, "the index", s.wrapIndices(op, index, x.Dim(d)), shape)
+		return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), shape), s.broadcastTo(op, "x", x, lines), index)
+	})
 }
 
 func (s *Scope) checkIndex(op string, x *tensor.Tensor, dim int, index *tensor.Tensor) int {

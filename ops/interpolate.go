@@ -53,10 +53,10 @@ func (s *Scope) Interpolate(x *tensor.Tensor, options InterpolateOptions) *tenso
 	}
 	m := s.images(op, x.Rank()-2, x)
 	resizings := m.resizings(options)
-	if len(resizings) == 0 {
-		return s.Copy(x)
-	}
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
+		if len(resizings) == 0 {
+			return s.Copy(x)
+		}
 		y := x
 		if !picks {
 			y = s.Cast(x, x.DType().Compute()) // Halves are rounded once, at the end.

@@ -41,7 +41,7 @@ var absoluteError = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[1]).
 // d - beta/2 elsewhere, reduced. PyTorch's default beta is 1; 0 gives [Scope.L1Loss].
 func (s *Scope) SmoothL1Loss(x, target *tensor.Tensor, beta float64, reduction LossReduction) *tensor.Tensor {
 	const op = "ops.SmoothL1Loss"
-	if !(beta >= 0) {
+	if s.needAlike(op, Floats, x, target); !(beta >= 0) {
 		s.check(op, driver.Errorf(tensor.ErrValue, "beta is %v", beta).Check("use 0 or more, such as 1"))
 	}
 	return s.pointwiseLoss(op, roundedError, reduction, over(x, target), beta, 0.5/math.Abs(beta), beta/2, 1)
@@ -51,7 +51,7 @@ func (s *Scope) SmoothL1Loss(x, target *tensor.Tensor, beta float64, reduction L
 // delta·(d - delta/2) elsewhere, reduced. PyTorch's default delta is 1.
 func (s *Scope) HuberLoss(x, target *tensor.Tensor, delta float64, reduction LossReduction) *tensor.Tensor {
 	const op = "ops.HuberLoss"
-	if !(delta > 0) {
+	if s.needAlike(op, Floats, x, target); !(delta > 0) {
 		s.check(op, driver.Errorf(tensor.ErrValue, "delta is %v", delta).Check("use a positive number, such as 1"))
 	}
 	return s.pointwiseLoss(op, roundedError, reduction, over(x, target), delta, 0.5, delta/2, delta)
@@ -114,7 +114,7 @@ func (s *Scope) pointwiseLoss(op string, f *formula, reduction LossReduction, in
 	if reduction == LossNone {
 		return s.evaluate(op, f, d, in, scalars...)
 	}
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		return s.reduceLoss(s.evaluate(op, f, d.Compute(), in, scalars...), reduction, d)
 	})
 }

@@ -37,7 +37,7 @@ func (s *Scope) CrossEntropy(x, target *tensor.Tensor, options CrossEntropyOptio
 		s.check(op, driver.Errorf(tensor.ErrValue, "LabelSmoothing is %v", smoothing).Check("use a number from 0 to 1"))
 	}
 	if target.DType() == x.DType() {
-		return s.Block(func() *tensor.Tensor { return s.softTargetLoss(op, x, target, options) })
+		return s.compose(op, func() *tensor.Tensor { return s.softTargetLoss(op, x, target, options) })
 	}
 	return s.classLoss(op, x, target, options, false)
 }
@@ -68,11 +68,13 @@ func (s *Scope) classLoss(op string, x, target *tensor.Tensor, options CrossEntr
 	}
 	d, target := x.DType(), s.Unsqueeze(target, axis)
 	c := newCall(op, p, d.Compute(), target.Shape())
-	losses, shares := s.dispatch2(rowsCall{c, c.result}, x, target, weight)
-	if options.Reduction == LossMean {
-		return s.Cast(s.Div(s.Sum(losses, AllDims), s.Sum(shares, AllDims)), d)
-	}
-	return s.reduceLoss(s.View(losses, shape...), options.Reduction, d)
+	return s.compose(op, func() *tensor.Tensor {
+		losses, shares := s.dispatch2(rowsCall{c, c.result}, x, target, weight)
+		if options.Reduction == LossMean {
+			return s.Cast(s.Div(s.Sum(losses, AllDims), s.Sum(shares, AllDims)), d)
+		}
+		return s.reduceLoss(s.View(losses, shape...), options.Reduction, d)
+	})
 }
 
 func (s *Scope) softTargetLoss(op string, x, target *tensor.Tensor, options CrossEntropyOptions) *tensor.Tensor {

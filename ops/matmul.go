@@ -71,8 +71,9 @@ func (s *Scope) Dot(a, b *tensor.Tensor) *tensor.Tensor {
 
 // Outer returns y[i, j] = a[i] · b[j].
 func (s *Scope) Outer(a, b *tensor.Tensor) *tensor.Tensor {
-	s.needVectors("ops.Outer", a, b)
-	return s.Mul(s.Unsqueeze(a, 1), b)
+	const op = "ops.Outer"
+	s.needVectors(op, a, b)
+	return s.compose(op, func() *tensor.Tensor { return s.Mul(s.Unsqueeze(a, 1), b) })
 }
 
 func (s *Scope) needVectors(op string, a, b *tensor.Tensor) {
@@ -117,7 +118,7 @@ func (s *Scope) integerProduct(p product, alpha, beta driver.Scalar) *tensor.Ten
 	if n == 0 || k == 0 && p.c == nil {
 		return s.full(op, p.a.Device(), d, 0, p.result.Shape)
 	}
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		a, b, step := s.ownAs(op)(p.a.Unsqueeze(-1)), s.ownAs(op)(p.b.Unsqueeze(-3)), max(mostTerms/n, 1)
 		var total *tensor.Tensor
 		for first := 0; total == nil || first < k; first += step {

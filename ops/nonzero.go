@@ -10,7 +10,7 @@ import (
 func (s *Scope) Nonzero(x *tensor.Tensor) *tensor.Tensor {
 	const op = "ops.Nonzero"
 	s.need(op, Bools|Numbers, x)
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		positions := s.nonzeroPositions(op, x)
 		if x.Rank() == 0 {
 			return s.allocate(op, x.Device(), tensor.I64, []int{positions.Len(), 0})
@@ -26,7 +26,7 @@ func (s *Scope) MaskedSelect(x, mask *tensor.Tensor) *tensor.Tensor {
 	s.need(op, unpacked, x, mask)
 	s.needDType(op, "the mask", Bools, mask)
 	shape := s.commonShape(op, x, mask)
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		x, positions := s.broadcastTo(op, "x", x, shape), s.nonzeroPositions(op, s.broadcastTo(op, "the mask", mask, shape))
 		if x.IsContiguous() {
 			return s.indexSelect(op, s.View(x, x.Len()), 0, positions)
@@ -41,7 +41,7 @@ func (s *Scope) nonzeroPositions(op string, x *tensor.Tensor) *tensor.Tensor {
 	if n == 0 {
 		return s.allocate(op, x.Device(), d, []int{0})
 	}
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		chosen := s.View(s.evaluate(op, itself, tensor.Bool, over(x)), n)
 		ranks := s.dispatch(newCall(op, &driver.Scan{Op: driver.Sum}, d, []int{n}), chosen)
 		var total [1]int64

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"math"
 	"slices"
 
 	"github.com/ingot/ingot/tensor"
@@ -51,30 +50,21 @@ func (s *Scope) Normalize(x *tensor.Tensor, p float64, dim int, epsilon float64)
 	const op = "ops.Normalize"
 	s.checkNorm(op, x, epsilon)
 	d, dtype := s.dim(op, x, dim), x.DType()
-	var length *tensor.Tensor
-	switch along, wide := Over(d).KeepDims(), dtype.Compute(); {
+	switch {
 	case !(p > 0):
 		s.check(op, driver.Errorf(tensor.ErrValue, "the order is %v", p).Check("use a positive one, such as 2"))
 	case x.Rank() == 0:
 		return s.View(s.Normalize(s.View(x, 1), p, 0, epsilon))
 	case p == 2 || x.Len() == 0:
 		return s.dispatch(newCall(op, &driver.LayerNorm{Epsilon: epsilon, Axes: 1 << d, Form: driver.UnitLength}, dtype, x.Shape()), x)
-	case p == 1:
-		length = s.Sum(s.evaluate(op, absoluteValue, wide, over(x)), along)
-	case math.IsInf(p, 1):
-		length = s.Max(s.evaluate(op, absoluteValue, wide, over(x)), along)
-	default:
-		powers := s.Sum(s.evaluate(op, absolutePower, wide, over(x), s.scalar(op, dtype, p)), along)
-		length = s.evaluate(op, absolutePower, wide, over(powers), s.scalar(op, dtype, 1/p))
 	}
-	return s.evaluate(op, overAtLeast, dtype, over(x, length), s.scalar(op, dtype, epsilon))
+	return s.compose(op, func() *tensor.Tensor {
+		length := s.reduction(op, Floats, x, Over(d).KeepDims()).norm(p, dtype.Compute())
+		return s.evaluate(op, overAtLeast, dtype, over(x, length), s.scalar(op, dtype, epsilon))
+	})
 }
 
-var (
-	absoluteValue = &formula{value: func(v []Expr) Expr { return v[0].Abs() }}
-	absolutePower = &formula{value: func(v []Expr) Expr { return v[0].Abs().Pow(v[1]) }}
-	overAtLeast   = &formula{value: func(v []Expr) Expr { return v[0].Div(v[1].Max(v[2])) }}
-)
+var overAtLeast = &formula{value: func(v []Expr) Expr { return v[0].Div(v[1].Max(v[2])) }}
 
 // checkNorm checks what all norms take. A parameter may be nil.
 func (s *Scope) checkNorm(op string, x *tensor.Tensor, epsilon float64, parameters ...*tensor.Tensor) {

@@ -43,8 +43,10 @@ func (s *Scope) BatchNorm(x, mean, variance, weight, bias *tensor.Tensor, epsilo
 	s.needAlike(op, Floats, x, mean, variance)
 	s.checkChannels(op, x, epsilon, mean, variance, weight, bias)
 	d, channels := x.DType(), x.Dim(1)
-	gain := s.evaluate(op, channelGain, d.Compute(), provided(variance, weight), s.scalar(op, d, epsilon))
-	return s.evaluate(op, channelAffine, d, provided(x, s.perChannel(mean, x, channels), s.perChannel(gain, x, channels), s.perChannel(bias, x, channels)))
+	return s.compose(op, func() *tensor.Tensor {
+		gain := s.evaluate(op, channelGain, d.Compute(), provided(variance, weight), s.scalar(op, d, epsilon))
+		return s.evaluate(op, channelAffine, d, provided(x, s.perChannel(mean, x, channels), s.perChannel(gain, x, channels), s.perChannel(bias, x, channels)))
+	})
 }
 
 var (
@@ -95,17 +97,19 @@ func (s *Scope) BatchNormTraining(x, runningMean, runningVariance, weight, bias 
 
 	n := float64(x.Len() / channels)
 	s.checkRunning(op, x, runningMean, runningVariance)
-	var out [3]*tensor.Tensor
-	statistic := tensor.Spec{DType: d.Compute(), Shape: slices.Concat([]int{1, channels}, ones(x.Rank()-2))}
-	s.dispatchAll(rowsCall{c, statistic}, out[:], x, weight, bias)
-	update := func(running, statistic *tensor.Tensor, share float64) {
-		if running != nil {
-			s.evaluateInto(op, movingAverage, running, over(running, s.View(statistic, channels)), s.scalar(op, d, 1-momentum), s.scalar(op, d, share))
+	return s.compose(op, func() *tensor.Tensor {
+		var out [3]*tensor.Tensor
+		statistic := tensor.Spec{DType: d.Compute(), Shape: slices.Concat([]int{1, channels}, ones(x.Rank()-2))}
+		s.dispatchAll(rowsCall{c, statistic}, out[:], x, weight, bias)
+		update := func(running, statistic *tensor.Tensor, share float64) {
+			if running != nil {
+				s.evaluateInto(op, movingAverage, running, over(running, s.View(statistic, channels)), s.scalar(op, d, 1-momentum), s.scalar(op, d, share))
+			}
 		}
-	}
-	update(runningMean, out[1], momentum)
-	update(runningVariance, out[2], momentum*n/(n-1))
-	return out[0]
+		update(runningMean, out[1], momentum)
+		update(runningVariance, out[2], momentum*n/(n-1))
+		return out[0]
+	})
 }
 
 var movingAverage = &formula{value: func(v []Expr) Expr { return v[0].Mul(v[2]).Add(v[1].Mul(v[3])) }}

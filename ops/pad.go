@@ -64,17 +64,19 @@ func (s *Scope) Pad(x *tensor.Tensor, amounts []int, options PadOptions) *tensor
 		s.check(op, driver.Errorf(tensor.ErrShape, "%v has no elements to pad with", x.Shape()).Check("use PadConstant"))
 	}
 
-	padded := s.dispatch(s.inPieces(op, x.DType(), shape, p.fill), x)
-	y := padded
-	for d, crop := range cropLater {
-		if crop != [2]int{} {
-			y = s.Narrow(y, d, crop[0], shape[d]-crop[0]-crop[1])
+	return s.compose(op, func() *tensor.Tensor {
+		padded := s.dispatch(s.inPieces(op, x.DType(), shape, p.fill), x)
+		y := padded
+		for d, crop := range cropLater {
+			if crop != [2]int{} {
+				y = s.Narrow(y, d, crop[0], shape[d]-crop[0]-crop[1])
+			}
 		}
-	}
-	if y != padded {
-		return s.Copy(y)
-	}
-	return y
+		if y != padded {
+			return s.Copy(y)
+		}
+		return y
+	})
 }
 
 // A padding adds elements and crops none.

@@ -72,18 +72,22 @@ func (s *Scope) RandInt(g *Generator, device tensor.Device, dtype tensor.DType, 
 func (s *Scope) Bernoulli(g *Generator, p *tensor.Tensor) *tensor.Tensor {
 	const op = "ops.Bernoulli"
 	s.need(op, Floats, p)
-	return s.evaluate(op, itself, p.DType(), over(s.trials(op, g, p)))
+	return s.compose(op, func() *tensor.Tensor {
+		return s.evaluate(op, itself, p.DType(), over(s.trials(op, g, p)))
+	})
 }
 
 // BernoulliScalar returns 1, or true, with probability p and otherwise 0.
 func (s *Scope) BernoulliScalar(g *Generator, device tensor.Device, dtype tensor.DType, p float64, shape ...int) *tensor.Tensor {
 	const op = "ops.BernoulliScalar"
 	s.needResult(op, Bools|Numbers, dtype, nil)
-	y := s.random(op, g, s.bernoulliOf(op, p), device, tensor.Bool, shape)
-	if dtype == tensor.Bool {
-		return y
-	}
-	return s.evaluate(op, itself, dtype, over(y))
+	return s.compose(op, func() *tensor.Tensor {
+		y := s.random(op, g, s.bernoulliOf(op, p), device, tensor.Bool, shape)
+		if dtype == tensor.Bool {
+			return y
+		}
+		return s.evaluate(op, itself, dtype, over(y))
+	})
 }
 
 // Dropout zeroes each element of x with probability p, and divides the others by
@@ -92,11 +96,13 @@ func (s *Scope) BernoulliScalar(g *Generator, device tensor.Device, dtype tensor
 func (s *Scope) Dropout(g *Generator, x *tensor.Tensor, p float64) *tensor.Tensor {
 	const op = "ops.Dropout"
 	s.need(op, Floats, x)
-	dropped, gain := s.random(op, g, s.bernoulliOf(op, p), x.Device(), tensor.Bool, x.Shape()), 0.0
-	if p < 1 {
-		gain = 1 / (1 - p)
-	}
-	return s.evaluate(op, thinned, x.DType(), over(x, dropped), s.scalar(op, x.DType(), gain))
+	return s.compose(op, func() *tensor.Tensor {
+		dropped, gain := s.random(op, g, s.bernoulliOf(op, p), x.Device(), tensor.Bool, x.Shape()), 0.0
+		if p < 1 {
+			gain = 1 / (1 - p)
+		}
+		return s.evaluate(op, thinned, x.DType(), over(x, dropped), s.scalar(op, x.DType(), gain))
+	})
 }
 
 var thinned = &formula{value: func(v []Expr) Expr {

@@ -20,7 +20,7 @@ func (s *Scope) Flip(x *tensor.Tensor, dims ...int) *tensor.Tensor {
 		}
 		flipped[d] = true
 	}
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		y := x
 		for d, size := range x.Shape() {
 			if flipped[d] && size > 1 && x.Len() > 0 {
@@ -43,22 +43,24 @@ var countingDown = &formula{value: func(v []Expr) Expr { return v[0].Sub(driver.
 func (s *Scope) Roll(x *tensor.Tensor, shifts, dims []int) *tensor.Tensor {
 	const op = "ops.Roll"
 	s.need(op, unpacked, x)
-	shape := x.Shape()
-	switch {
-	case len(dims) == 0 && len(shifts) == 1:
-		x, dims = s.ownAs(op)(s.exec.Reshape(x, x.Len())), []int{0}
-	case len(dims) != len(shifts) || len(dims) == 0:
-		s.check(op, driver.Errorf(tensor.ErrValue, "%d shifts for %d dimensions", len(shifts), len(dims)).Check("give one for each, or one shift and no dimensions"))
-	}
-	by := make([]int, x.Rank())
-	for i, dim := range dims {
-		d := s.existingDim(op, x.Rank(), dim)
-		size := max(x.Dim(d), 1)
-		by[d] = (by[d] + shifts[i]%size + size) % size
-	}
-	return s.viewAs(s.dispatch(s.inPieces(op, x.DType(), x.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
-		w.roll(y, in[0], by, 0)
-	}), x), shape)
+	return s.compose(op, func() *tensor.Tensor {
+		shape := x.Shape()
+		switch {
+		case len(dims) == 0 && len(shifts) == 1:
+			x, dims = s.ownAs(op)(s.exec.Reshape(x, x.Len())), []int{0}
+		case len(dims) != len(shifts) || len(dims) == 0:
+			s.check(op, driver.Errorf(tensor.ErrValue, "%d shifts for %d dimensions", len(shifts), len(dims)).Check("give one for each, or one shift and no dimensions"))
+		}
+		by := make([]int, x.Rank())
+		for i, dim := range dims {
+			d := s.existingDim(op, x.Rank(), dim)
+			size := max(x.Dim(d), 1)
+			by[d] = (by[d] + shifts[i]%size + size) % size
+		}
+		return s.viewAs(s.dispatch(s.inPieces(op, x.DType(), x.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+			w.roll(y, in[0], by, 0)
+		}), x), shape)
+	})
 }
 
 // roll does the dimensions from d on.

@@ -9,13 +9,13 @@ import (
 // elements it is false. NaN is not zero.
 func (s *Scope) Any(x *tensor.Tensor, axes Axes) *tensor.Tensor {
 	r := s.reduction("ops.Any", Bools|Numbers, x, axes)
-	return r.finish(itself, tensor.Bool, over(r.foldOf(driver.Sum, oneIfNonzero, tensor.F32, nil)))
+	return r.tally(oneIfNonzero, itself, tensor.Bool)
 }
 
 // All reports, as Bool, whether no element over axes is zero; over no elements it is true.
 func (s *Scope) All(x *tensor.Tensor, axes Axes) *tensor.Tensor {
 	r := s.reduction("ops.All", Bools|Numbers, x, axes)
-	return r.finish(oneIfZero, tensor.Bool, over(r.foldOf(driver.Sum, oneIfZero, tensor.F32, nil)))
+	return r.tally(oneIfZero, oneIfZero, tensor.Bool)
 }
 
 // CountNonzero returns, as I64, how many elements over axes are not zero.
@@ -24,7 +24,14 @@ func (s *Scope) CountNonzero(x *tensor.Tensor, axes Axes) *tensor.Tensor {
 	if r.count > 1<<24 { // F32 counts exactly only so far.
 		return r.shaped(r.foldOf(driver.Sum, oneIfNonzero, tensor.I64, nil))
 	}
-	return r.finish(throughI32, tensor.I64, over(r.foldOf(driver.Sum, oneIfNonzero, tensor.F32, nil)))
+	return r.tally(oneIfNonzero, throughI32, tensor.I64)
+}
+
+// tally adds up truths as F32, and returns f of their count in dtype d.
+func (r reduction) tally(truth, f *formula, d tensor.DType) *tensor.Tensor {
+	return r.s.compose(r.op, func() *tensor.Tensor {
+		return r.finish(f, d, over(r.foldOf(driver.Sum, truth, tensor.F32, nil)))
+	})
 }
 
 // Truths are added up as F32, which every device has and the CPU has vectors

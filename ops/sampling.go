@@ -15,7 +15,7 @@ func (s *Scope) RandPerm(g *Generator, device tensor.Device, dtype tensor.DType,
 	if s.needResult(op, Integers, dtype, []int{n}) > 0 {
 		s.needHolds(op, dtype, new(big.Int), big.NewInt(int64(n-1)))
 	}
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		// A stable sort leaves ties in order, and keys of 32 bits would tie from n ≈ 80,000 on.
 		keys := s.random(op, g, &driver.Random{Distribution: driver.Integer, Count: math.MaxUint64}, device, tensor.U64, []int{n})
 		return s.Cast(s.ArgSort(keys, 0, SortOptions{}), dtype)
@@ -48,7 +48,7 @@ func (s *Scope) Multinomial(g *Generator, weights *tensor.Tensor, count int, rep
 	shape[len(shape)-1] = count
 	s.needResult(op, indices, tensor.I64, shape)
 
-	return s.Block(func() *tensor.Tensor {
+	return s.compose(op, func() *tensor.Tensor {
 		row := Over(-1).KeepDims()
 		least, most := s.Min(weights, row), s.Max(weights, row)
 		// Near 1, no sum or quotient of them overflows.

@@ -82,16 +82,21 @@ func (s *Scope) IndexReduce(x *tensor.Tensor, dim int, index, src *tensor.Tensor
 // IndexFill returns a copy of x with a Go scalar at the positions of dim that the
 // 1-d index lists. A negative one counts from the end.
 func (s *Scope) IndexFill(x *tensor.Tensor, dim int, index *tensor.Tensor, value any) *tensor.Tensor {
-	return s.scattered(x, s.scalarBySlice("ops.IndexFill", x, dim, index, value))
+	const op = "ops.IndexFill"
+	return s.compose(op, func() *tensor.Tensor { return s.scattered(x, s.scalarBySlice(op, x, dim, index, value)) })
 }
 
 // IndexFillInPlace is [Scope.IndexFill] into dst.
 func (s *Scope) IndexFillInPlace(dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) {
-	s.scatterInto(dst, s.scalarBySlice("ops.IndexFillInPlace", dst, dim, index, value))
+	const op = "ops.IndexFillInPlace"
+	s.compose(op, func() *tensor.Tensor {
+		s.scatterInto(dst, s.scalarBySlice(op, dst, dim, index, value))
+		return nil
+	})
 }
 
 func (s *Scope) scalarByElement(op string, dst *tensor.Tensor, dim int, index *tensor.Tensor, value any) scattering {
-	s.checkIndex(op, dst, dim, index)
+	s.need(op, unpacked, dst, index)
 	src := s.broadcastTo(op, "the value", s.full(op, dst.Device(), dst.DType(), value, nil), index.Shape())
 	return s.byElement(op, dst, dim, index, src, CombineReplace)
 }
@@ -105,12 +110,14 @@ func (s *Scope) scalarBySlice(op string, dst *tensor.Tensor, dim int, index *ten
 
 // byElement is the scattering that has an index for each value.
 func (s *Scope) byElement(op string, dst *tensor.Tensor, dim int, index, src *tensor.Tensor, how Combine) scattering {
-	d := s.checkIndex(op, dst, dim, index)
+	s.need(op, unpacked, dst, index)
 	s.needCombinable(op, how, dst, src)
+	dst, index, src = s.withALine(dst), s.withALine(index), s.withALine(src)
+	d := s.checkIndex(op, dst, dim, index)
 	s.cropTo(op, dst, d, index)
 	return scattering{op, how, d, s.cropTo(op, src, -1, index), []*tensor.Tensor{index},
 		func(w piecework, y *tensor.Tensor, indices []*tensor.Tensor) (_, _ *tensor.Tensor) {
-			return w.cropTo(op, y, d, indices[0]), indices[0]
+			return w.cropTo(op, w.withALine(y), d, indices[0]), indices[0]
 		}}
 }
 

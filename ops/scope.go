@@ -18,6 +18,8 @@ type Scope struct {
 	exec  tensor.Exec
 	owned []*tensor.Tensor // Released when the scope ends; nil where one was kept.
 	kept  []*tensor.Tensor // Released only if it fails.
+	last  int              // Where in owned a tensor was last disowned.
+	outer string           // The operation that [Scope.compose] is running, if any.
 }
 
 // An Option changes how a [Scope] runs its operations.
@@ -97,6 +99,15 @@ func (s *Scope) Block(f func() *tensor.Tensor) *tensor.Tensor {
 	return result
 }
 
+// compose is Block for an operation that is made of others. Their failures are reported as its own.
+func (s *Scope) compose(op string, f func() *tensor.Tensor) *tensor.Tensor {
+	if s.outer == "" {
+		s.outer = op
+		defer func() { s.outer = "" }()
+	}
+	return s.Block(f)
+}
+
 // Own takes over the results of any function that returns a tensor and an error:
 //
 //	ids := s.Own(tensor.FromSliceOn(device, tokens, len(tokens)))
@@ -109,8 +120,15 @@ func (s *Scope) Own(t *tensor.Tensor, err error) *tensor.Tensor {
 // Check ends the scope with err, unless err is nil.
 func (s *Scope) Check(err error) {
 	if err != nil {
-		panic(failure{s, err})
+		s.fail(err)
 	}
+}
+
+func (s *Scope) fail(err error) {
+	if _, renamable := err.(*tensor.Error); renamable && s.outer != "" {
+		err = driver.InOp(s.outer, err)
+	}
+	panic(failure{s, err})
 }
 
 // Exec returns the scope's settings, for package tensor's functions that take them:
@@ -149,13 +167,19 @@ func (s *Scope) settle(recovered any, returned bool, err *error) {
 
 // disown reports whether the scope has owned t since mark, and stops doing so.
 func (s *Scope) disown(t *tensor.Tensor, mark int) bool {
-	for i := len(s.owned) - 1; i >= mark && t != nil; i-- {
-		if s.owned[i] == t {
-			s.owned[i] = nil
-			return true
+	take := func(i int) bool {
+		if i < mark || i >= len(s.owned) || s.owned[i] != t {
+			return false
 		}
+		s.owned[i], s.last = nil, i
+		return true
 	}
-	return false
+	// Looking beside the last one first, a long list is kept in linear time, from either end.
+	found := t != nil && (take(s.last+1) || take(s.last-1))
+	for i := len(s.owned) - 1; i >= mark && t != nil && !found; i-- {
+		found = take(i)
+	}
+	return found
 }
 
 func (s *Scope) releaseFrom(mark int) {

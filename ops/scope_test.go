@@ -139,7 +139,7 @@ func TestEveryOperationRefusesANilOrReleasedOperand(t *testing.T) {
 				for i := 1; i < method.Type.NumIn(); i++ {
 					if parameter := method.Type.In(i); parameter == reflect.TypeOf(bad) {
 						args = append(args, reflect.ValueOf(bad))
-					} else if parameter.Kind() != reflect.Slice {
+					} else if !method.Type.IsVariadic() || i < method.Type.NumIn()-1 {
 						args = append(args, reflect.Zero(parameter))
 					}
 				}

@@ -7,9 +7,20 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// Split cuts x along dim into views of the given sizes, which add up to that dimension's.
-func (s *Scope) Split(x *tensor.Tensor, dim int, sizes ...int) []*tensor.Tensor {
+// Split cuts x along dim into views of size positions, the last perhaps shorter.
+func (s *Scope) Split(x *tensor.Tensor, size, dim int) []*tensor.Tensor {
 	const op = "ops.Split"
+	s.check(op, x.Err())
+	d := s.existingDim(op, x.Rank(), dim)
+	if size < min(x.Dim(d), 1) {
+		s.check(op, driver.Errorf(tensor.ErrValue, "pieces of %d do not make up dimension %d of %v", size, dim, x.Shape()).Check("ask for 1 or more"))
+	}
+	return s.pieces(op, x, d, size, (max(x.Dim(d), 1)-1)/max(size, 1)+1)
+}
+
+// SplitWithSizes cuts x along dim into views of the given sizes, which add up to that dimension's.
+func (s *Scope) SplitWithSizes(x *tensor.Tensor, sizes []int, dim int) []*tensor.Tensor {
+	const op = "ops.SplitWithSizes"
 	s.check(op, x.Err())
 	d := s.existingDim(op, x.Rank(), dim)
 	views, start := make([]*tensor.Tensor, 0, len(sizes)), 0
@@ -28,7 +39,7 @@ func (s *Scope) Split(x *tensor.Tensor, dim int, sizes ...int) []*tensor.Tensor 
 
 // Chunk cuts x along dim into views of ⌈size / chunks⌉ positions, the last
 // perhaps shorter. As in PyTorch, that can give fewer than chunks.
-func (s *Scope) Chunk(x *tensor.Tensor, dim, chunks int) []*tensor.Tensor {
+func (s *Scope) Chunk(x *tensor.Tensor, chunks, dim int) []*tensor.Tensor {
 	const op = "ops.Chunk"
 	s.check(op, x.Err())
 	d := s.existingDim(op, x.Rank(), dim)
@@ -40,7 +51,12 @@ func (s *Scope) Chunk(x *tensor.Tensor, dim, chunks int) []*tensor.Tensor {
 		each = (size-1)/chunks + 1
 		chunks = (size-1)/each + 1
 	}
-	return s.views(op, chunks, func(i int) (*tensor.Tensor, error) { return x.Narrow(d, i*each, min(each, size-i*each)) })
+	return s.pieces(op, x, d, each, chunks)
+}
+
+// pieces returns the first count views of each positions, or what is left, along dimension d.
+func (s *Scope) pieces(op string, x *tensor.Tensor, d, each, count int) []*tensor.Tensor {
+	return s.views(op, count, func(i int) (*tensor.Tensor, error) { return x.Narrow(d, i*each, min(each, x.Dim(d)-i*each)) })
 }
 
 // Unbind returns a view of each position of dim, without that dimension.

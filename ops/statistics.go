@@ -34,12 +34,14 @@ func (r reduction) dispersion(f *formula, correction float64) *tensor.Tensor {
 	if r.count == 0 {
 		return r.shaped(r.fold(driver.Mean, d)) // NaN.
 	}
-	for dim, size := range r.kept {
-		first = s.Narrow(first, dim, 0, size)
-	}
-	mean := r.foldOf(driver.Mean, fromFirst, d.Compute(), over(first))
-	squares := r.foldOf(driver.Sum, squaredDeviation, d.Compute(), over(first, mean))
-	return r.finish(f, d, over(squares), s.scalar(r.op, d, max(0, float64(r.count)-correction)))
+	return s.compose(r.op, func() *tensor.Tensor {
+		for dim, size := range r.kept {
+			first = s.Narrow(first, dim, 0, size)
+		}
+		mean := r.foldOf(driver.Mean, fromFirst, d.Compute(), over(first))
+		squares := r.foldOf(driver.Sum, squaredDeviation, d.Compute(), over(first, mean))
+		return r.finish(f, d, over(squares), s.scalar(r.op, d, max(0, float64(r.count)-correction)))
+	})
 }
 
 var (
@@ -54,7 +56,13 @@ var (
 // gives the largest or the least |x|. Those two, and a negative p, need elements.
 func (s *Scope) Norm(x *tensor.Tensor, p float64, axes Axes) *tensor.Tensor {
 	const op = "ops.Norm"
-	r, d := s.reduction(op, Floats, x, axes), x.DType()
+	r := s.reduction(op, Floats, x, axes)
+	return s.compose(op, func() *tensor.Tensor { return r.norm(p, x.DType()) })
+}
+
+// norm returns the p-norm, rounded to the given dtype.
+func (r reduction) norm(p float64, result tensor.DType) *tensor.Tensor {
+	s, op, d := r.s, r.op, r.x.DType()
 	if p < 0 || math.IsInf(p, 1) {
 		r.needElements()
 	}
@@ -72,9 +80,9 @@ func (s *Scope) Norm(x *tensor.Tensor, p float64, axes Axes) *tensor.Tensor {
 		term, root = normSquare, normRoot
 	case p != 1:
 		total := r.foldOf(how, normPower, d.Compute(), nil, s.scalar(op, d, p))
-		return r.finish(normPower, d, over(total), s.scalar(op, d, 1/p))
+		return r.finish(normPower, result, over(total), s.scalar(op, d, 1/p))
 	}
-	return r.finish(root, d, over(r.foldOf(how, term, d.Compute(), nil)))
+	return r.finish(root, result, over(r.foldOf(how, term, d.Compute(), nil)))
 }
 
 var (
@@ -91,8 +99,10 @@ func (s *Scope) LogSumExp(x *tensor.Tensor, axes Axes) *tensor.Tensor {
 	if r.count == 0 {
 		how = driver.Sum // Any shift will do.
 	}
-	shift := s.evaluate(op, finiteOrZero, d.Compute(), over(r.fold(how, d)))
-	return r.finish(logPlusShift, d, over(r.foldOf(driver.Sum, shiftedExp, d.Compute(), over(shift)), shift))
+	return s.compose(op, func() *tensor.Tensor {
+		shift := s.evaluate(op, finiteOrZero, d.Compute(), over(r.fold(how, d)))
+		return r.finish(logPlusShift, d, over(r.foldOf(driver.Sum, shiftedExp, d.Compute(), over(shift)), shift))
+	})
 }
 
 var (

@@ -34,9 +34,11 @@ func (s *Scope) triangle(op string, f *formula, x *tensor.Tensor, diagonal int) 
 		return s.Copy(x)
 	}
 	rows, columns := x.Dim(-2), x.Dim(-1)
-	all := s.countUp(op, x.Device(), max(rows, columns))
-	in := over(x, s.Unsqueeze(s.Narrow(all, 0, 0, rows), 1), s.Narrow(all, 0, 0, columns))
-	return s.evaluate(op, f, x.DType(), in, s.scalar(op, all.DType(), min(max(diagonal, -rows), columns)))
+	return s.compose(op, func() *tensor.Tensor {
+		all := s.countUp(op, x.Device(), max(rows, columns))
+		in := over(x, s.Unsqueeze(s.Narrow(all, 0, 0, rows), 1), s.Narrow(all, 0, 0, columns))
+		return s.evaluate(op, f, x.DType(), in, s.scalar(op, all.DType(), min(max(diagonal, -rows), columns)))
+	})
 }
 
 // Diag returns a copy of a matrix's diagonal, or the square matrix of zeros that
@@ -45,7 +47,7 @@ func (s *Scope) Diag(x *tensor.Tensor, offset int) *tensor.Tensor {
 	const op = "ops.Diag"
 	s.need(op, unpacked, x)
 	if x.Rank() == 2 {
-		return s.Copy(s.Diagonal(x, offset, 0, 1))
+		return s.compose(op, func() *tensor.Tensor { return s.Copy(s.Diagonal(x, offset, 0, 1)) })
 	}
 	if x.Rank() != 1 {
 		s.check(op, driver.Errorf(tensor.ErrShape, "%v is neither a vector nor a matrix", x.Shape()).Check("for a batch of matrices, use Diagonal"))

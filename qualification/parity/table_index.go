@@ -76,6 +76,7 @@ func gathers(tensor.DType) []sample {
 	return withFaults(
 		pick([]int{5, 17}, 1, tensor.I64, 5, 9), pick([]int{9, 33}, 0, tensor.I32, 15, 33), pick([]int{4, 6, 16}, 1, tensor.I32, 3, 8, 15),
 		pick([]int{3, 5}, -1, tensor.I64, 3, 65), pick([]int{300}, 0, tensor.I32, 257), pick([]int{4, 3}, 1, tensor.I32, 4, 0),
+		pick([]int{5}, 0, tensor.I64), of(in(wide), in(below(1)).as(tensor.I64)).with(args{"dim": 0}), of(in(wide), in(below(1), 3).as(tensor.I32)).with(args{"dim": -1}),
 		pick([]int{131, 300}, 1, tensor.I32, 131, 521).weighing(large),
 		pick([]int{2, 3}, 1, tensor.I32, 4, 3).refused(tensor.ErrShape),
 	)
@@ -104,6 +105,7 @@ func scatters(tensor.DType) []sample {
 	return withFaults(
 		scatter([]int{5, 17}, 1, tensor.I64, 5, 9), scatter([]int{9, 33}, 0, tensor.I32, 4, 33), scatter([]int{3, 65}, 1, tensor.I32, 3, 65),
 		put([]int{4, 8, 16}, 1, tensor.I32, []int{3, 5, 15}, []int{4, 6, 16}), scatter([]int{300}, 0, tensor.I64, 257), scatter([]int{4, 3}, 1, tensor.I32, 4, 0),
+		of(in(wide), in(below(1)).as(tensor.I64), in(wide)).with(args{"dim": 0}), of(input{Shape: []int{5}, Fill: wide, Distinct: true}, in(below(5)).as(tensor.I32), in(wide)).with(args{"dim": -1}),
 		scatter([]int{131, 521}, 1, tensor.I32, 131, 500).weighing(large),
 		put([]int{4, 8}, 1, tensor.I32, []int{4, 5}, []int{4, 3}).refused(tensor.ErrShape),
 	)

@@ -22,14 +22,19 @@ func shapeOps() []op {
 	return completed([]op{
 		{Name: "Concat", Torch: "torch.cat(given(a, b, c), dim)", DTypes: unpacked, Call: joining(scope.Concat), Samples: concatenations, Needs: nothing},
 		{Name: "Stack", Torch: "torch.stack(given(a, b, c), dim)", DTypes: unpacked, Call: joining(scope.Stack), Samples: stacks, Needs: nothing},
-		viewOp("Split", "a.split(sizes, dim)[part]", args{"dim": 2, "sizes": []int{2, 3}, "part": 0},
+		viewOp("Split", "a.split(size, dim)[-1]", args{"dim": 3, "size": 2}, args{"dim": 2, "size": 4}, args{"dim": 0, "size": 3}, args{"dim": -1, "size": 99}).
+			calling(func(s scope, x operands) *tensor.Tensor {
+				pieces := s.Split(x.in[0], x.int("size"), x.int("dim"))
+				return pieces[len(pieces)-1]
+			}),
+		viewOp("SplitWithSizes", "a.split_with_sizes(sizes, dim)[part]", args{"dim": 2, "sizes": []int{2, 3}, "part": 0},
 			args{"dim": 2, "sizes": []int{1, 0, 5}, "part": 2}, args{"dim": -3, "sizes": []int{3, 1}, "part": 0}, args{"dim": 0, "sizes": []int{4, 0}, "part": 1},
 		).calling(func(s scope, x operands) *tensor.Tensor {
-			return s.Split(x.in[0], x.int("dim"), x.ints("sizes")...)[x.int("part")]
+			return s.SplitWithSizes(x.in[0], x.ints("sizes"), x.int("dim"))[x.int("part")]
 		}),
 		viewOp("Chunk", "a.chunk(chunks, dim)[-1]", args{"dim": 3, "chunks": 2}, args{"dim": 2, "chunks": 4}, args{"dim": 0, "chunks": 3}, args{"dim": -1, "chunks": 99}, args{"dim": 1, "chunks": 1}).
 			calling(func(s scope, x operands) *tensor.Tensor {
-				chunks := s.Chunk(x.in[0], x.int("dim"), x.int("chunks"))
+				chunks := s.Chunk(x.in[0], x.int("chunks"), x.int("dim"))
 				return chunks[len(chunks)-1]
 			}),
 		viewOp("Unbind", "a.unbind(dim)[part]", args{"dim": 3, "part": 0}, args{"dim": 0, "part": 3}, args{"dim": -1, "part": 2}).
