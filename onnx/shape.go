@@ -113,7 +113,7 @@ func split(c *call) *tensor.Tensor {
 		}
 	}
 	c.require(len(sizes) == n, "split has %d sizes for %d outputs", len(sizes), n)
-	pieces := c.Split(x, axis, sizes...)
+	pieces := c.SplitWithSizes(x, sizes, axis)
 	c.also(pieces[1:]...)
 	return pieces[0]
 }
