@@ -28,7 +28,12 @@ func TestDevicesMatchTheReference(t *testing.T) {
 			if testenv.Full() && (device == tensor.CPU || target.Name == "subgroup32") {
 				options.Depth = qualification.Full
 			}
-			outcome := testdevice.Pass(t, device, Workload(), options)
+			w := Workload()
+			if options.Case == brief && device != tensor.CPU {
+				// The other rows run the same loops and the same runtime on other formulas.
+				w = workload("primitives", slices.DeleteFunc(table(), func(o op) bool { return !o.Primitive }))
+			}
+			outcome := testdevice.Pass(t, device, w, options)
 			if strings.Count(options.Case, "/") < 2 { // Otherwise only some of a row's samples ran.
 				checkFallbacks(t, device, outcome, options.Depth)
 			}
