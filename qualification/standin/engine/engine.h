@@ -116,6 +116,7 @@ class Module : public std::enable_shared_from_this<Module> {
 public:
 	// compile returns null if the source has errors, which are then in log.
 	static std::shared_ptr<Module> compile(const Dialect&, const std::string& source, std::string& log);
+	~Module();
 
 	std::map<std::string, Kernel> kernels;
 	bool waits = false;
@@ -125,6 +126,7 @@ public:
 
 private:
 	std::string unit_;  // The text that g++ compiles.
+	std::vector<void*> libraries_;
 	bool optimised_ = false;
 	double seconds_ = 0;
 };

@@ -84,7 +84,8 @@ struct Turn {
 // load returns the library for a translation unit, which it builds unless some process has.
 void* load(const std::string& unit, const Flags& level, std::string& log) {
 	[[maybe_unused]] static void* libm = dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
-	Flags command = {"g++", "-I" STANDIN_KERNELS};
+	// With these linker options a library takes two mappings, and not four.
+	Flags command = {"g++", "-I" STANDIN_KERNELS, "-Wl,-z,noseparate-code,-z,norelro"};
 	std::string key = unit;
 	for (const Flags* flags : {&usual, &level}) {
 		for (auto& flag : *flags) command.push_back(flag), key += flag;
@@ -147,6 +148,7 @@ std::shared_ptr<Module> Module::compile(const Dialect& dialect, const std::strin
 	for (auto& [name, bound] : bounds) m->unit_ += "\nSTANDIN_ENTRY(" + name + ")";
 	void* library = load(m->unit_, checked, log);
 	if (!library) return nullptr;
+	m->libraries_.push_back(library);
 
 	for (auto& word : dialect.waiting_words) m->waits |= source.find(word) != std::string::npos;
 	for (auto& [name, bound] : bounds) {
@@ -157,11 +159,17 @@ std::shared_ptr<Module> Module::compile(const Dialect& dialect, const std::strin
 	return m;
 }
 
+// A process may have only some 65,000 mappings, and a full test run loads more kernels than fit in those.
+Module::~Module() {
+	for (void* library : libraries_) dlclose(library);
+}
+
 const Entry& Module::entry(const Kernel& kernel, double seconds) {
 	if ((seconds_ += seconds) > seconds_before_optimising && !optimised_) {
 		optimised_ = true;
 		std::string log;
 		if (void* library = load(unit_, optimised, log)) {
+			libraries_.push_back(library);
 			for (auto& [name, k] : kernels) k.code = lookup(library, name);
 		} else {
 			violation("kernel " + kernel.name + " does not compile with optimisation: " + log);
