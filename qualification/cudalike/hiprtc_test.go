@@ -106,7 +106,7 @@ func (c *compiler) check(t *testing.T, kernels []*ir.Kernel, indirect func(i int
 func tableKernels(t *testing.T, caps driver.Capabilities) (kernels []*ir.Kernel) {
 	built := &testdevice.Recorder{Driver: emulator.New(caps)}
 	d := register(t, built, gpu.Options{})
-	for _, c := range workloads {
+	for _, c := range workloads("rocm") {
 		testdevice.Pass(t, d, c.workload, testdevice.Options(t, c.brief))
 	}
 	for _, s := range built.Sources {

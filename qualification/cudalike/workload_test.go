@@ -26,19 +26,19 @@ func TestEveryOperationOfTheIRKeepsItsMeaning(t *testing.T) {
 	}
 }
 
-// workloads has each with the cases that run under -short. ROCm's stand-in runs
-// them in their own packages, as one of package testdevice's targets.
-var workloads = []struct {
+// A briefed is a workload with the cases that run under -short.
+type briefed struct {
 	workload qualification.Workload
 	brief    string
-}{
-	{contract.Workload(), ""},
-	{parity.Workload(), "*ul/f32"},
-	{decode.Workload(), ""},
+}
+
+// workloads returns a vendor's. ROCm's stand-in runs them in their own packages, as one of package testdevice's targets.
+func workloads(target string) []briefed {
+	return []briefed{{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"}, {decode.Workload(), ""}}
 }
 
 func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
-	for _, c := range workloads {
+	for _, c := range workloads("cuda") {
 		t.Run(c.workload.Name, func(t *testing.T) {
 			// Without the library, every product needs a portable kernel.
 			r := nvidia.rig(t)

@@ -28,7 +28,7 @@ func TestDevicesMatchTheReference(t *testing.T) {
 			if testenv.Full() && (device == tensor.CPU || target.Name == "subgroup32") {
 				options.Depth = qualification.Full
 			}
-			w := Workload()
+			w := testdevice.Share(Workload(), target.Name)
 			if options.Case == brief && device != tensor.CPU {
 				// The other rows run the same loops and the same runtime on other formulas.
 				w = workload("primitives", slices.DeleteFunc(table(), func(o op) bool { return !o.Primitive }))
