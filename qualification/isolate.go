@@ -1,7 +1,6 @@
 package qualification
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -132,8 +131,6 @@ func (t *toll) count(cause receipt.Cause) {
 
 // isolated runs p in a child, and after each death in a new one.
 func (r *runner) isolated(ctx context.Context, p *plan) error {
-	limits := &p.record.Rules.Limits
-	limits.CaseSeconds, limits.MemoryMiB = cmp.Or(limits.CaseSeconds, defaultCaseSeconds), cmp.Or(limits.MemoryMiB, defaultMemoryMiB)
 	family := func(i int) string {
 		first, _, _ := strings.Cut(p.cases[i].Name, "/")
 		return first
@@ -143,7 +140,7 @@ func (r *runner) isolated(ctx context.Context, p *plan) error {
 	}
 	deaths := map[string]int{}
 	for r.givenUp == "" {
-		died, err := r.supervise(ctx, p, *limits)
+		died, err := r.supervise(ctx, p)
 		if !died {
 			return err
 		}
@@ -163,7 +160,8 @@ func (r *runner) isolated(ctx context.Context, p *plan) error {
 }
 
 // supervise starts a child at p's next case, and follows it to the end or to the case that it dies in.
-func (r *runner) supervise(ctx context.Context, p *plan, limits receipt.Limits) (died bool, err error) {
+func (r *runner) supervise(ctx context.Context, p *plan) (died bool, err error) {
+	limits := p.Rules.Limits
 	process, err := casesJob.Start(assignment{r.device, p.suite(), p.Argument, r.Case, p.Rules, r.Depth, fingerprint(p.cases), p.done()}, limits.MemoryMiB<<20)
 	if err != nil {
 		return false, fmt.Errorf("qualification: %w", err)

@@ -293,3 +293,10 @@ func TestNoProcessOutlivesTheRun(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIsolatedRunHasTheHashThatAGateExpects(t *testing.T) {
+	want, err := qualification.MustParse("version = 1\nname = 'planted'", planted("good")).Expect(qualification.Covering)
+	if got := isolate(t, "cpu", "good", "").Workloads[0]; err != nil || got.Hash != want.Hash {
+		t.Errorf("got %+v, want %+v, with %v", got, want, err)
+	}
+}

@@ -135,6 +135,9 @@ func (o Options) plan(workloads []Workload) (plans []*plan, err error) {
 		if err = cmp.Or(err, checkRules(w.Rules)); err != nil {
 			return nil, fmt.Errorf("%w %q: %w", ErrWorkload, w.Name, err)
 		}
+		// They are filled in for any run, so that a workload has one hash wherever it runs.
+		limits := &w.Rules.Limits
+		limits.CaseSeconds, limits.MemoryMiB = cmp.Or(limits.CaseSeconds, defaultCaseSeconds), cmp.Or(limits.MemoryMiB, defaultMemoryMiB)
 		if len(cases) > 0 || o.Case == "" {
 			plans = append(plans, &plan{w, cases, receipt.Workload{
 				Name: w.Name, Rules: w.Rules, Planned: len(cases), Isolated: !o.InProcess && isolable[w.suite()],

@@ -37,6 +37,10 @@ func TestOnlyACaseThatRanAndCheckedPasses(t *testing.T) {
 		"unsupported: Einsum":      func(*trial) error { return fmt.Errorf("%w: Einsum", qualification.ErrUnsupported) },
 		"the case checked nothing": func(*trial) error { return nil },
 		"panic: a kernel crashed":  func(*trial) error { panic("a kernel crashed") },
+		"a dropped error": func(t *trial) error {
+			t.Require(false, "a dropped error")
+			return passes(t)
+		},
 		"0 layout copies, want 1": func(t *trial) error {
 			t.ExpectCopies(1)
 			return passes(t)

@@ -1,6 +1,7 @@
 package qualification
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,8 @@ import (
 )
 
 // A Trial is one case being run on one device. It collects the case's
-// measurements. Only [Trial.Run] may be called from several goroutines.
+// measurements. A check that fails fails the case, even if its error is dropped.
+// Only [Trial.Run] may be called from several goroutines.
 type Trial struct {
 	Context context.Context
 	tensor.DeviceInfo
@@ -34,6 +36,7 @@ type Trial struct {
 	counters profile.Counters
 	result   receipt.Result
 	checks   int
+	failed   error // The first check that failed, in case its error is dropped.
 }
 
 // A case that does not run returns one of these, wrapped with a reason. Either fails the receipt.
@@ -66,27 +69,31 @@ func (t *Trial) AllowFallbacks(n uint64, lacks string) {
 
 // Compare is [tensortest.AllClose], and records the size of the error.
 func (t *Trial) Compare(got, want *tensor.Tensor, tolerance tensortest.Tolerance) error {
-	t.checks++
 	d, err := tensortest.Compare(got, want, tolerance)
 	if err != nil {
-		return err
+		return t.checked(err)
 	}
 	m := &t.result.Measurements
 	m.Abs, m.Rel = max(m.Abs, tolerance.Abs), max(m.Rel, tolerance.Rel)
 	m.MaxError, m.Used = max(m.MaxError, d.MaxAbs), max(m.Used, d.MaxUsed)
 	if d.Wrong > 0 {
-		return fmt.Errorf("%w, in %v %v with strides %v", d, got.DType(), got.Shape(), got.Strides())
+		err = fmt.Errorf("%w, in %v %v with strides %v", d, got.DType(), got.Shape(), got.Strides())
 	}
-	return nil
+	return t.checked(err)
+}
+
+func (t *Trial) checked(err error) error {
+	t.checks++
+	t.failed = cmp.Or(t.failed, err)
+	return err
 }
 
 // Require returns nil if ok, and otherwise an error formatted as by [fmt.Errorf].
 func (t *Trial) Require(ok bool, format string, args ...any) error {
-	t.checks++
 	if ok {
-		return nil
+		return t.checked(nil)
 	}
-	return fmt.Errorf(format, args...)
+	return t.checked(fmt.Errorf(format, args...))
 }
 
 // Refused returns nil if err matches want and says what to check next.
@@ -113,9 +120,7 @@ func try(ctx context.Context, device tensor.DeviceInfo, rules *receipt.Rules, c 
 	err := t.contain(c.Run)
 	// A fault that the case left unread is its own, and must not reach the next.
 	late := device.Device.Sync(ctx)
-	if err == nil {
-		err = late
-	}
+	err = cmp.Or(err, t.failed, late)
 	after := readMeters(device.Device)
 
 	r := &t.result

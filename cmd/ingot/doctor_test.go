@@ -39,15 +39,16 @@ func TestEachCommandSurvivesADriverThatCrashes(t *testing.T) {
 	t.Setenv("INGOT_DISABLE", "vulkan,cuda,rocm,metal")
 	t.Setenv("HF_TOKEN", "hf_made_up")
 	folder := t.TempDir()
+	t.Setenv("HOME", folder)
 	path := filepath.Join(folder, "out.json")
 
 	status, stdout, stderr := ingot(t, "devices", "--json")
 	if status != 0 || !json.Valid([]byte(stdout)) || !strings.Contains(stdout, `"device":"cpu"`) || !strings.Contains(stderr, "dying: loading the driver: the process crashed") {
 		t.Errorf("devices: status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
-	for _, device := range []string{"auto", ""} {
+	for device, want := range map[string]int{"auto": 0, "": 1} { // Only auto may pass a driver over.
 		status, _, stderr = ingot(t, "qualify", "--device", device, "--workload", "contract", "--case", "views/*", "--out", path)
-		if status != 0 || !strings.Contains(stderr, "the process crashed") {
+		if status != want || !strings.Contains(stderr, "the process crashed") {
 			t.Fatalf("--device %q: status %d, stderr %q", device, status, stderr)
 		}
 		if r := readReceipt(t, path); r.Device.ID != "cpu" || r.Switches["INGOT_DISABLE"] != "cuda,metal,rocm,vulkan" {

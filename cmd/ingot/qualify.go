@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/qualification/selection"
@@ -64,7 +65,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 	if err := q.checkDestination(); err != nil {
 		return err
 	}
-	devices, err := q.devices(c)
+	devices, problems, err := q.devices(c)
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,6 @@ func (q *qualifier) run(c *cobra.Command) error {
 	}
 
 	var receipts []*qualification.Receipt
-	var problems []error
 	for i, device := range devices {
 		options.Progress = showProgress(c.ErrOrStderr(), device)
 		options.Rerun = func(workload, name string) string { return q.rerun(device, workload, name) }
@@ -148,22 +148,26 @@ func (q *qualifier) checkDestination() error {
 	return nil
 }
 
-func (q *qualifier) devices(c *cobra.Command) (devices []tensor.Device, err error) {
+// devices also returns an error for each driver that died before it could list its own.
+func (q *qualifier) devices(c *cobra.Command) (devices []tensor.Device, deaths []error, err error) {
 	if q.device != "" {
 		device, err := chooseDevice(c, q.device)
-		return []tensor.Device{device}, err
+		return []tensor.Device{device}, nil, err
 	}
 	found, err := selection.List(c.Context(), selection.Options{})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, b := range found.Backends {
-		fmt.Fprintf(c.ErrOrStderr(), "%s is not checked: %s\n", b.Backend, b.Reason)
+		fmt.Fprintf(c.ErrOrStderr(), "%s is not checked: %s\n", b.Backend, plaintext.Line(b.Reason))
+		if b.Cause == selection.Crashed || b.Cause == selection.Hung {
+			deaths = append(deaths, fmt.Errorf("%s did not qualify, since its driver %s as it was loaded", b.Backend, b.Cause))
+		}
 	}
 	for _, d := range found.Devices {
 		devices = append(devices, d.Device)
 	}
-	return devices, nil
+	return devices, deaths, nil
 }
 
 func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) error {
@@ -177,8 +181,8 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 		if err := os.MkdirAll(q.folder, 0o777); err != nil {
 			return err
 		}
-		if len(q.workloads) > 0 || q.pattern != "" || q.cases != "" {
-			device += "-partial" // Running one case again must not replace the whole receipt.
+		if len(q.workloads) > 0 || q.pattern != "" || q.cases != "" || len(r.Masks()) > 0 {
+			device += "-partial" // Looking into a failure must not replace the whole receipt.
 		}
 		path = filepath.Join(q.folder, device+".json")
 	}

@@ -88,13 +88,17 @@ func TestAPartialRunLeavesTheWholeReceiptAlone(t *testing.T) {
 }
 
 func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
-	folder := t.TempDir()
+	folder, impostor := t.TempDir(), filepath.Join(t.TempDir(), "w.toml")
+	if err := os.WriteFile(impostor, []byte("version = 1\nname = 'operations'\ncases = ['Add/f32']"), 0o666); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct {
 		flags  []string
 		status int
 		want   string
 	}{
 		{[]string{"--workload", "speed"}, 2, "contract, operations, transfers"},
+		{[]string{"--workload", impostor}, 2, "takes the name of a built-in"},
 		{[]string{"--case", "Frobnicate"}, 2, "no case is selected"},
 		{[]string{"--case", "["}, 2, "syntax error"},
 		{[]string{"--workload", "decode", "--case", "Add"}, 2, "no case is selected"},

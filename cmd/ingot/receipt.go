@@ -33,7 +33,7 @@ func receiptCommand() *cobra.Command {
 
 func verifyCommand() *cobra.Command {
 	var rung, checkout string
-	var builds, keys []string
+	var builds, keys, switches []string
 	command := &cobra.Command{
 		Use:   "verify FILE",
 		Short: "Check that a receipt is intact, passes, and describes this checkout",
@@ -41,7 +41,7 @@ func verifyCommand() *cobra.Command {
   ingot receipt verify --require hardware --key lab.pub --build 3f2a9c1d07be cuda.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: work(func(c *cobra.Command, args []string) (err error) {
-			want, subject := receipt.Requirements{Rung: driver.Kind(rung)}, "this checkout"
+			want, subject := receipt.Requirements{Rung: driver.Kind(rung), Switches: switches}, "this checkout"
 			if c.Flags().Changed("require") && receipt.Rung(want.Rung) == 0 {
 				return wrongCallf("--require: %q is not a rung; use hardware, software or emulated", rung)
 			}
@@ -72,6 +72,7 @@ func verifyCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&rung, "require", "", "the lowest `rung` that will do: hardware, software or emulated")
 	flags.StringArrayVar(&keys, "key", nil, "require a signature by the public key in this `file`; if repeated, by any one")
+	flags.StringArrayVar(&switches, "allow", nil, "accept a run under this masking `switch`, such as INGOT_MASK; may be repeated")
 	flags.StringVar(&checkout, "checkout", ".", "a `folder` in the checkout to compare with")
 	flags.StringArrayVar(&builds, "build", nil, "compare with this commit, source digest, executable `hash` or module checksum, and no checkout")
 	command.MarkFlagsMutuallyExclusive("checkout", "build")
@@ -96,8 +97,8 @@ func printVerified(w io.Writer, r *receipt.Receipt, subject string, want receipt
 		"workloads  " + strings.Join(workloads, ", "),
 		"signature  " + signature,
 	}
-	if len(r.Switches) > 0 {
-		lines = append(lines, "switches   "+strings.TrimPrefix(fmt.Sprint(r.Switches), "map"))
+	if absent := builtInsAbsentFrom(r); len(absent) > 0 {
+		lines = append(lines, "not run    "+strings.Join(absent, ", "))
 	}
 	var out strings.Builder
 	for _, line := range slices.Concat(lines, r.Caveats()) {
@@ -105,6 +106,15 @@ func printVerified(w io.Writer, r *receipt.Receipt, subject string, want receipt
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func builtInsAbsentFrom(r *receipt.Receipt) (names []string) {
+	for _, w := range builtIn() {
+		if !slices.ContainsFunc(r.Workloads, func(ran receipt.Workload) bool { return ran.Name == w.Name }) {
+			names = append(names, w.Name)
+		}
+	}
+	return names
 }
 
 func diffCommand() *cobra.Command {

@@ -26,10 +26,11 @@ func gateCommand() *cobra.Command {
 	var asJSON bool
 	options := gate.Options{Expect: expectBuiltIn}
 	command := &cobra.Command{
-		Use:     "gate --policy FILE DIR",
-		Short:   "Fail unless each target of a policy has a passing receipt for a build",
-		Example: `  ingot receipt gate --policy release.toml --build "$(git rev-parse HEAD)" receipts`,
-		Args:    cobra.ExactArgs(1),
+		Use:   "gate --policy FILE DIR",
+		Short: "Fail unless each target of a policy has a passing receipt for a build",
+		Example: `  ingot receipt gate --policy release.toml receipts
+  ingot receipt gate --policy release.toml --build 3f2a9c1d07be receipts`,
+		Args: cobra.ExactArgs(1),
 		RunE: work(func(c *cobra.Command, args []string) error {
 			policy, err := readFlagFile("--policy", policyPath, gate.ReadPolicy)
 			if err != nil {

@@ -27,7 +27,7 @@ func TestARealReceiptGoesFromSigningToRelease(t *testing.T) {
 		o.InProcess = true
 		r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{w}, o)
 		if err == nil {
-			r.Switches = nil // Whatever the tests run under.
+			r.Switches = o.Switches // Whatever else the tests run under.
 			err = r.Seal()
 		}
 		if err != nil || r.WriteFile("receipts/"+name) != nil {
@@ -50,6 +50,7 @@ func TestARealReceiptGoesFromSigningToRelease(t *testing.T) {
 	qualify("weak.json", weak, bound)
 	qualify("unbound.json", weak, qualification.Options{})
 	qualify("filtered.json", whole, qualification.Options{Source: bound.Source, Case: first})
+	qualify("masked.json", weak, qualification.Options{Source: bound.Source, Switches: map[string]string{"INGOT_CPU_VECTOR": "portable"}})
 	write("receipts/cpu.toml", "version = 1\n[[target]]\nbackend = 'cpu'\nworkloads = ['contract']")
 	write("receipts/gpu.toml", "version = 1\n[[target]]\nbackend = 'cuda'\nworkloads = ['contract']")
 	gate := "gate receipts --build " + qualify("cpu.json", whole, bound) + " --policy receipts/"
@@ -58,9 +59,11 @@ func TestARealReceiptGoesFromSigningToRelease(t *testing.T) {
 	write("receipts/edited.json", strings.Replace(string(text), `"covering"`, `"full"`, 1))
 
 	expect("verify --require hardware receipts/cpu.json", 0, "describes this checkout")
-	for _, name := range []string{"unbound", "filtered", "edited"} {
+	for _, name := range []string{"unbound", "filtered", "masked", "edited"} {
 		expect("verify receipts/"+name+".json", 1, ".json: "+name+":")
 	}
+	expect("verify --allow INGOT_CPU_VECTOR receipts/masked.json", 0, "ran with INGOT_CPU_VECTOR=portable")
+	expect("verify receipts/cpu.json", 0, "not run    operations, transfers")
 	expect("verify receipts/cut.json", 1, "truncated:")
 	expect("verify --key receipts/lab.pub receipts/cpu.json", 1, "unsigned:")
 	expect("sign --key receipts/lab.key receipts/edited.json", 1, "edited:")

@@ -48,6 +48,8 @@ func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
 			return nil, wrongCallf("--workload: there is no workload or file %q; use one of %s", word, strings.Join(names, ", "))
 		} else if err != nil {
 			return nil, wrongCallf("--workload: %w", err)
+		} else if slices.Contains(names, w.Name) { // In a receipt or a report it would pass for the real one.
+			return nil, wrongCallf("--workload: %s takes the name of a built-in workload; give it its own, and suite = %q", word, w.Rules.Suite)
 		} else {
 			word = qualification.Quote(word)
 		}

@@ -3,6 +3,8 @@ package receipt
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -82,7 +84,18 @@ func (r *Receipt) Caveats() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%s refused the %s path %s, and ran slower kernels: %s", d.ID, p.Kind, p.Name, p.Refused))
 		}
 	}
-	var exposed []string
+	for _, name := range slices.Sorted(maps.Keys(r.Switches)) {
+		notes = append(notes, fmt.Sprintf("%s ran with %s=%s.", d.ID, name, r.Switches[name]))
+	}
+	var outside, exposed []string
+	for _, module := range slices.Sorted(maps.Keys(r.Source.Modules)) {
+		if r.Source.Bound && r.Source.Modules[module] == Outside {
+			outside = append(outside, module)
+		}
+	}
+	if len(outside) > 0 {
+		notes = append(notes, fmt.Sprintf("A change to a replaced module may not make the receipt stale, since its folder is outside the program's: %s.", strings.Join(outside, ", ")))
+	}
 	for _, w := range r.Workloads {
 		if !w.Isolated {
 			exposed = append(exposed, w.Name)

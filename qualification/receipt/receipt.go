@@ -76,6 +76,10 @@ type Source struct {
 	Executable string            `json:"executable,omitempty"` // A hash of the file, if it can be read.
 }
 
+// Outside is the version of a module that was replaced by a folder beyond the
+// main module's. A binding covers it only if that folder is in the same workspace.
+const Outside = "(outside)"
+
 // A Binding says how a binary knew its source.
 type Binding string
 

@@ -16,6 +16,7 @@ import (
 var (
 	ErrFailed   = errors.New("failed")
 	ErrFiltered = errors.New("filtered")
+	ErrMasked   = errors.New("masked")
 	ErrUnbound  = errors.New("unbound")
 	ErrStale    = errors.New("stale")
 	ErrRung     = errors.New("too low a rung")
@@ -31,6 +32,18 @@ type Requirements struct {
 	Rung driver.Kind
 	// Signers are keys of which one must have signed. Without any, none need have.
 	Signers []ed25519.PublicKey
+	// Switches names those of [Receipt.Masks] that may have been in force.
+	Switches []string
+}
+
+// Masks returns the names of the switches in force that kept code or a fault out
+// of the run: a fallback passes where a feature is masked, and a wait after each
+// launch hides a race. A pass then says nothing of the device without them.
+func (r *Receipt) Masks() []string {
+	return slices.DeleteFunc([]string{"INGOT_MASK", "INGOT_SYNC", "CUDA_LAUNCH_BLOCKING", "INGOT_CPU_VECTOR"}, func(name string) bool {
+		value, forCPU := r.Switches[name], name == "INGOT_CPU_VECTOR"
+		return value == "" || value == "0" || forCPU != (r.Device.Backend == "cpu") || name == "CUDA_LAUNCH_BLOCKING" && r.Device.Backend != "cuda"
+	})
 }
 
 // Rung returns 1 for emulated, 2 for software, 3 for hardware and 0 for anything else.
@@ -60,6 +73,11 @@ func (r *Receipt) Verify(want Requirements) error {
 	}
 	if r.Filter != "" {
 		refuse("%w: only the cases that match %q ran; qualify again without --case", ErrFiltered, r.Filter)
+	}
+	for _, name := range r.Masks() {
+		if !slices.Contains(want.Switches, name) {
+			refuse("%w: it ran with %s=%s; qualify again without it, or allow that switch", ErrMasked, name, r.Switches[name])
+		}
 	}
 	if !r.Source.Bound {
 		refuse("%w: the binary did not know its source; build it with scripts/qualify, or from a commit without changes", ErrUnbound)

@@ -51,6 +51,8 @@ func TestVerifySaysWhyAReceiptIsNoEvidence(t *testing.T) {
 		"a stranger's":     {signed(stranger), receipt.ErrUnsigned},
 		"a wrong value":    {signed(private, func(r *receipt.Receipt) { r.Workloads[0].Results[0].Used = 3 }), receipt.ErrFailed},
 		"filtered":         {signed(private, func(r *receipt.Receipt) { r.Filter = "Exp" }), receipt.ErrFiltered},
+		"masked":           {signed(private, func(r *receipt.Receipt) { r.Switches = map[string]string{"INGOT_MASK": "matrix"} }), receipt.ErrMasked},
+		"the CPU's mask":   {signed(private, func(r *receipt.Receipt) { r.Switches = map[string]string{"INGOT_CPU_VECTOR": "portable"} }), nil},
 		"unbound":          {signed(private, func(r *receipt.Receipt) { r.Source = receipt.Source{} }), receipt.ErrUnbound},
 		"another commit":   {signed(private, func(r *receipt.Receipt) { r.Source.Commit = strings.Repeat("f", 40) }), receipt.ErrStale},
 		"a tree with more": {signed(private, func(r *receipt.Receipt) { r.Source.Dirty = true }), receipt.ErrStale},

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -14,13 +15,8 @@ import (
 	"github.com/ingot/ingot/qualification/receipt"
 )
 
-// linked is the digest that the linker sets: see [LinkerFlag].
+// linked is the digest that the linker sets, by the flag that the command stamp prints.
 var linked string
-
-// LinkerFlag returns the value of go build's -ldflags that binds a binary to a digest.
-func LinkerFlag(digest string) string {
-	return "-X github.com/ingot/ingot/qualification/source.linked=" + digest
-}
 
 // Describe returns what the running binary knows of itself. If no digest was
 // linked in and files is not nil, the caller vouches that they are its source.
@@ -60,6 +56,8 @@ func describe(build *debug.BuildInfo, digest string) receipt.Source {
 	versions := map[string]string{}
 	for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
 		switch {
+		case module.Replace != nil && isOutside(module.Replace.Path):
+			versions[module.Path] = receipt.Outside
 		case module.Replace != nil:
 			versions[module.Path] = module.Replace.Version
 		case module.Path != "":
@@ -80,6 +78,9 @@ func describe(build *debug.BuildInfo, digest string) receipt.Source {
 	s.Bound = s.Binding != ""
 	return s
 }
+
+// isOutside reports whether the target of a replace directive is a folder that may lie beyond the checkout.
+func isOutside(target string) bool { return !filepath.IsLocal(target) }
 
 func hashExecutable() string {
 	path, err := os.Executable()

@@ -3,6 +3,8 @@ package source
 import (
 	"runtime/debug"
 	"testing"
+
+	"github.com/ingot/ingot/qualification/receipt"
 )
 
 func TestABinaryIsBoundOnlyIfItsSourceCanBeIdentified(t *testing.T) {
@@ -30,7 +32,10 @@ func TestABinaryIsBoundOnlyIfItsSourceCanBeIdentified(t *testing.T) {
 
 func TestAReplacedModuleHasTheVersionThatWasBuilt(t *testing.T) {
 	build := &debug.BuildInfo{Deps: []*debug.Module{{Path: "example.com/a", Version: "v1.0.0", Replace: &debug.Module{Path: "/home/someone/a", Version: "(devel)"}}}}
-	if got := describe(build, "").Modules; len(got) != 1 || got["example.com/a"] != "(devel)" {
-		t.Errorf("got %v", got)
+	for target, want := range map[string]string{"/home/someone/a": receipt.Outside, "../a": receipt.Outside, "./a": "(devel)"} {
+		build.Deps[0].Replace.Path = target
+		if got := describe(build, "").Modules; len(got) != 1 || got["example.com/a"] != want {
+			t.Errorf("replaced by %s: got %v, want %s", target, got, want)
+		}
 	}
 }

@@ -1,13 +1,12 @@
 package source
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -85,19 +84,17 @@ func checkCommit(ctx context.Context, root, commit string) error {
 	if err != nil {
 		return fmt.Errorf("%w: it is for the commit %.12s, which this checkout lacks; fetch it, or qualify again", receipt.ErrStale, commit)
 	}
-	rootIsModule := holds(root, "go.mod")
+	t, err := readTree(os.DirFS(root))
+	if err != nil {
+		return err
+	}
 	for name := range strings.SplitSeq(string(changed)+string(added), "\x00") {
-		skipped := name == "" || ignored(name, false, rootIsModule)
-		for dir := path.Dir(name); dir != "." && !skipped; dir = path.Dir(dir) {
-			skipped = ignored(dir, true, rootIsModule)
-		}
-		if skipped {
+		if name == "" || !t.counts(name, nil) {
 			continue
 		}
 		then, absent := git("cat-file", "blob", commit+":./"+name)
-		now, gone := os.ReadFile(filepath.Join(root, name))
-		was, is := absent == nil && !isProduct(name, then), !errors.Is(gone, os.ErrNotExist) && !isProduct(name, now)
-		if was != is || is && !bytes.Equal(withLineFeeds(then), withLineFeeds(now)) {
+		now, is := t.sums[name]
+		if was := absent == nil && t.counts(name, then); was != is || is && now != sha256.Sum256(withLineFeeds(then)) {
 			return fmt.Errorf("%w: %s has changed since its commit %.12s; qualify again", receipt.ErrStale, name, commit)
 		}
 	}

@@ -114,7 +114,8 @@ func (c *checker) objections(t *target, r *receipt.Receipt) (reasons []string) {
 			object("its %s is %q, and not %q", field[0], field[1], field[2])
 		}
 	}
-	if err := r.Verify(receipt.Requirements{Source: c.build, Rung: driver.Kind(t.Rung), Signers: t.keys}); err != nil {
+	// Masks are judged below, with the other switches.
+	if err := r.Verify(receipt.Requirements{Source: c.build, Rung: driver.Kind(t.Rung), Signers: t.keys, Switches: r.Masks()}); err != nil {
 		reasons = append(reasons, strings.Split(err.Error(), "\n")...)
 	}
 	if slices.Index(depths, r.Depth) < slices.Index(depths, t.Depth) {

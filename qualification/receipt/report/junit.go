@@ -47,7 +47,7 @@ type (
 )
 
 // JUnit writes a suite for each workload of each receipt. Viewers show a skip as
-// harmless, so a skipped case is a failure here, as are a filtered run and a damaged receipt.
+// harmless, so a skipped case is a failure here, as are a filtered or masked run and a damaged receipt.
 func (report *Report) JUnit(w io.Writer) error {
 	all := suites{counts: counts{Name: "ingot qualification"}}
 	for _, r := range report.matrix.Rows {
@@ -71,6 +71,9 @@ func (report *Report) JUnit(w io.Writer) error {
 		whole := r.suite("receipt")
 		if r.Filter != "" {
 			whole.add("every case ran", 0, receipt.Result{Status: receipt.Skip, Reason: fmt.Sprintf("only the cases that match %q ran", r.Filter)})
+		}
+		if masks := r.Masks(); len(masks) > 0 {
+			whole.add("nothing was masked", 0, receipt.Result{Status: receipt.Skip, Reason: "it ran with " + strings.Join(masks, ", ")})
 		}
 		for _, f := range r.Failures {
 			if f.Workload == "" {

@@ -1,14 +1,13 @@
 // Package report lays receipts out as a matrix of devices and workloads: in
 // Markdown, in JUnit XML, or as one HTML page that needs no network.
 //
-// Statuses are recomputed from the measurements. A filtered run is never shown
+// Statuses are recomputed from the measurements. A filtered or masked run is never shown
 // as a pass, nor the speed of any device but hardware.
 package report
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,7 +64,7 @@ type state string
 
 const (
 	passed  state = "pass"
-	partial state = "partial" // The cases that a filter chose have passed.
+	partial state = "partial" // It passed, under a filter or a mask.
 	failed  state = "fail"
 )
 
@@ -135,9 +134,6 @@ func newRow(f receipt.File, columns []string) *row {
 	if !r.Source.Bound {
 		r.Notes = append(r.Notes, "The receipt is unbound: its binary did not know its source.")
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Switches)) {
-		r.Notes = append(r.Notes, fmt.Sprintf("It ran with %s=%s.", name, r.Switches[name]))
-	}
 	r.Notes = append(r.Notes, r.Caveats()...)
 	return r
 }
@@ -151,7 +147,7 @@ func (r *row) stateWith(failures int) state {
 	switch {
 	case failures > 0:
 		return failed
-	case r.Filter != "":
+	case r.Filter != "" || len(r.Masks()) > 0:
 		return partial
 	}
 	return passed

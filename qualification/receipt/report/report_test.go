@@ -72,6 +72,7 @@ func TestOnlyAWholeRunWithinItsRulesIsAPass(t *testing.T) {
 	}{
 		"right":        {func(*receipt.Receipt) {}, true},
 		"filtered":     {func(r *receipt.Receipt) { r.Filter = "Exp" }, false},
+		"masked":       {func(r *receipt.Receipt) { r.Switches = map[string]string{"INGOT_SYNC": "1"} }, false},
 		"a skip":       {func(r *receipt.Receipt) { r.Workloads[0].Results[0].Status = receipt.Skip }, false},
 		"a false pass": {func(r *receipt.Receipt) { r.Workloads[0].Results[0].Used = 2 }, false},
 		"a lost case":  {func(r *receipt.Receipt) { r.Workloads[0].Rules.Required = []string{"Sum"} }, false},
