@@ -9,7 +9,10 @@ require (
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
-require golang.org/x/sys v0.50.0 // indirect
+require (
+	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+)
 
 replace (
 	github.com/ingot/ingot/internal => ../internal

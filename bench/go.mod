@@ -8,6 +8,7 @@ require (
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
@@ -19,7 +20,6 @@ require (
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
-	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )
