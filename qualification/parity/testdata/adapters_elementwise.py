@@ -44,7 +44,8 @@ def divided(a: Tensor, divisor: Tensor | float, dtype: torch.dtype, mode: str) -
         return torch.where(minus_one, -a, torch.div(a, torch.where(minus_one, 1, b), rounding_mode=mode))
     precision = torch.promote_types(dtype, torch.float32)
     # Strided operands take the scalar loop, whose fmod, unlike the vector one, is defined for any ratio.
-    a, b = (torch.stack([x, x], -1).to(precision)[..., 0] for x in torch.broadcast_tensors(a, b))
+    both = a + b
+    a, b = (torch.stack([x.expand_as(both)] * 2, -1).to(precision)[..., 0] for x in (a, b))
     return torch.div(a, b, rounding_mode=mode)
 
 

@@ -70,7 +70,7 @@ def tm_reduce(dst: Tensor, rows: Tensor | None, name: str, x: Tensor) -> Tensor:
 
 def tm_accumulate(dst: Tensor, places: Tensor, beta: Any, name: str, y: Tensor, reverse: bool) -> Tensor:
     values, flat = y.expand(places.shape), dst.reshape(-1).clone()
-    for place in places.unique():
+    for place in torch.unique(places):
         met = values[places == place]
         folds = {"add": "sum", "sub": "sum", "mul": "product", "div": "product", "max": "largest", "min": "smallest"}
         old, new = flat[place] * (1 if beta is None else beta), tm_function(folds.get(name, "sum"))(met)
