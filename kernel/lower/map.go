@@ -29,7 +29,7 @@ func (l *lowering) mapProgram(p *driver.Map, out, in []driver.Operand) {
 			l.operands = append(l.operands, &in[i])
 		}
 	}
-	s := l.broadcastInOrder(out[0].Shape, l.operands)
+	s := l.broadcast(out[0].Shape, l.operands)
 	if !p.Program.Indexed { // Otherwise the order of visits gives the positions.
 		s = s.sortedBy(0)
 	}
@@ -58,13 +58,8 @@ func (l *lowering) mapProgram(p *driver.Map, out, in []driver.Operand) {
 	k.launch(v.sweep.grid(s, l.workgroup), operations, bytes)
 }
 
-// broadcast returns the space in which operands broadcast to shape, in the first one's order.
+// broadcast returns the space in which operands broadcast to shape, with its dimensions in their order.
 func (l *lowering) broadcast(shape []int, operands []*driver.Operand) space {
-	return l.coalesce(l.broadcastInOrder(shape, operands).sortedBy(0), len(operands))
-}
-
-// broadcastInOrder is broadcast with shape's dimensions left as they are.
-func (l *lowering) broadcastInOrder(shape []int, operands []*driver.Operand) space {
 	s := l.space(len(shape))
 	for d, size := range shape {
 		if size == 1 {
