@@ -26,8 +26,18 @@ var activations = family{
 // stored rounds a default as the specification stores it.
 func stored(value float32) float64 { return float64(value) }
 
+// alongAxis is a softmax. Before opset 13 it spans the axis and all those after it, and the default is 1.
 func alongAxis(f func(*call, *tensor.Tensor, int) *tensor.Tensor) operator {
-	return operator{since: 13, inputs: "input", attributes: defaults{"axis": -1}, run: func(c *call) *tensor.Tensor { return f(c, c.in[0], c.int("axis")) }}
+	return operator{since: 1, inputs: "input", attributes: defaults{"axis": -1}, run: func(c *call) *tensor.Tensor {
+		x, axis := c.in[0], c.int("axis")
+		if c.node.Opset >= 13 {
+			return f(c, x, axis)
+		}
+		if !c.has("axis") {
+			axis = 1
+		}
+		return c.View(f(c, c.matrix(x, axis), 1), x.Shape()...)
+	}}
 }
 
 // softplus has no threshold in ONNX. Above 40 the result is x even in F64.

@@ -95,13 +95,25 @@ func (c *call) readInts(i int) []int {
 	return ints
 }
 
+// hasInstead reports whether the node gives the attribute that earlier opsets have in place of input i.
+func (c *call) hasInstead(attribute string, i int) bool {
+	c.require(!c.has(attribute) || c.in[i] == nil, "%s is both an input and an attribute", c.names[i])
+	return c.has(attribute)
+}
+
 // readIntsOr is readInts for an input that earlier opsets have as the attribute of its name.
 func (c *call) readIntsOr(i int) []int {
-	if !c.has(c.names[i]) {
-		return c.readInts(i)
+	if c.hasInstead(c.names[i], i) {
+		return c.ints(c.names[i])
 	}
-	c.require(c.in[i] == nil, "%s is both an input and an attribute", c.names[i])
-	return c.ints(c.names[i])
+	return c.readInts(i)
+}
+
+// needIntsOr is readIntsOr for a list that must be given in one way or the other.
+func (c *call) needIntsOr(i int) []int {
+	ints := c.readIntsOr(i)
+	c.require(ints != nil, "%s is missing", c.names[i])
+	return ints
 }
 
 // single returns input i, which has one element, as a 0-d tensor; or nil if it is left out.

@@ -6,7 +6,7 @@
 //	gemm := onnx.Node{Op: "Gemm", Opset: 13, Attributes: onnx.Attributes{"transB": 1}}
 //	y := gemm.Run(s, x, weight, bias)[0]
 //
-// The operators follow the specification of ONNX 1.21, from opset 13 to
+// The operators follow the specification of ONNX 1.21, from opset 7 to
 // [NewestOpset], and earlier opsets where those mean the same. They take any
 // dtype that their operations do, which may be more than ONNX allows, and an
 // attribute or input that another opset of the operator has.

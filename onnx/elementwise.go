@@ -17,7 +17,7 @@ var arithmetic = family{
 	"Min":  variadic((*call).Minimum),
 	"Sum":  variadic((*call).Add),
 	"Mean": {since: 6, inputs: "data...", run: func(c *call) *tensor.Tensor { return c.DivScalar(c.foldInputs((*call).Add), len(c.in)) }},
-	"Clip": {since: 11, inputs: "input min? max?", run: func(c *call) *tensor.Tensor { return c.ClampTensor(c.in[0], c.single(1), c.single(2)) }},
+	"Clip": {since: 6, inputs: "input min? max?", attributes: defaults{"min": -math.MaxFloat32, "max": math.MaxFloat32}, run: clip},
 
 	"Abs":        unary(6, (*call).Abs),
 	"Neg":        unary(6, (*call).Neg),
@@ -104,6 +104,15 @@ func mod(c *call) *tensor.Tensor {
 		return c.Fmod(c.in[0], c.in[1])
 	}
 	return c.Remainder(c.in[0], c.in[1])
+}
+
+// clip has its bounds as attributes before opset 11, and then even the defaults are finite.
+func clip(c *call) *tensor.Tensor {
+	if c.node.Opset >= 11 && !c.has("min") && !c.has("max") {
+		return c.ClampTensor(c.in[0], c.single(1), c.single(2))
+	}
+	c.require(c.in[1] == nil && c.in[2] == nil, "the bounds are inputs from opset 11 on, and attributes before")
+	return c.Clamp(c.in[0], c.float("min"), c.float("max"))
 }
 
 // pow has the dtype of its base, whatever that of its exponent.

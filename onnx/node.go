@@ -84,7 +84,7 @@ func unsupported(format string, args ...any) *tensor.Error {
 
 // An operator is a row of the table of its family.
 type operator struct {
-	since int // The first opset in which it has this meaning.
+	since int // The first opset for which it is implemented.
 	// inputs names them as the specification does. "B?" is optional, and "data..." is one or more.
 	inputs     string
 	outputs    int // The most that it has; 0 means 1.

@@ -21,7 +21,7 @@ func TestAnErrorNamesItsCauseAndSaysWhetherTheNodeIsUnsupported(t *testing.T) {
 		unsupported bool
 	}{
 		{Node{"LSTM", 22, nil, 0}, x, `no operator "LSTM"`, true},
-		{Node{"Softmax", 11, nil, 0}, x, "opset 11 is not among 13 to 26", true},
+		{Node{"Add", 6, nil, 0}, x, "opset 6 is not among 7 to 26", true},
 		{Node{"Relu", NewestOpset + 1, nil, 0}, x, "opset 27", true},
 		{Node{"Elu", 22, Attributes{"beta": 1}, 0}, x, `no attribute "beta"`, true},
 		{Node{"Cast", 25, Attributes{"to": 8}, 0}, x, "to is 8", true},
@@ -33,6 +33,10 @@ func TestAnErrorNamesItsCauseAndSaysWhetherTheNodeIsUnsupported(t *testing.T) {
 		{Node{"Relu", 14, nil, 2}, x, "2 outputs", false},
 		{Node{"Relu", 14, nil, 0}, x + ";" + x, "2 inputs", false},
 		{Node{"Add", 14, nil, 0}, x, "input 1, B, is missing", false},
+		{Node{"Slice", 13, nil, 0}, x + "; i64[1] 0", "ends is missing", false},
+		{Node{"TopK", 24, nil, 0}, x, "K is missing", false},
+		{Node{"TopK", 24, Attributes{"k": 1}, 0}, x + "; i64[1] 1", "K is both an input and an attribute", false},
+		{Node{"Clip", 6, nil, 0}, x + "; f32[] 0", "attributes before", false},
 		{Node{"Reshape", 25, nil, 0}, x + ";" + x, "shape is f32", false},
 		{Node{"Unsqueeze", 25, nil, 0}, x + "; i64[2] 0 -3", "twice", false},
 		{Node{"Slice", 13, nil, 0}, x + "; i64[1] 0; i64[1] 1; -; i64[1] 0", "include 0", false},

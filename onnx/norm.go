@@ -14,8 +14,8 @@ var norms = family{
 	"GroupNormalization":    {since: 18, inputs: "X scale bias", attributes: defaults{"num_groups": required{0}, "epsilon": epsilon, "stash_type": stash}, run: groupNorm},
 	"InstanceNormalization": {since: 6, inputs: "input scale B", attributes: defaults{"epsilon": epsilon}, run: instanceNorm},
 	"BatchNormalization": {
-		since: 9, inputs: "X scale B input_mean input_var", outputs: 5,
-		attributes: defaults{"epsilon": epsilon, "momentum": stored(0.9), "training_mode": false}, run: batchNorm,
+		since: 7, inputs: "X scale B input_mean input_var", outputs: 5,
+		attributes: defaults{"epsilon": epsilon, "momentum": stored(0.9), "training_mode": false, "spatial": true}, run: batchNorm,
 	},
 }
 
@@ -67,9 +67,14 @@ func batchNorm(c *call) *tensor.Tensor {
 		d = d.Compute()
 	}
 	in := c.castAll(d, c.in...)
+	if !c.flag("spatial") { // Opset 7 may have parameters for each position of each channel.
+		for i := 1; i < len(in); i++ {
+			in[i] = c.Flatten(in[i], 0, -1)
+		}
+	}
 	x, scale, bias, mean, variance := in[0], in[1], in[2], in[3], in[4]
-	if x.Rank() == 1 {
-		x = c.Unsqueeze(x, 1) // One channel.
+	if x.Rank() == 1 || !c.flag("spatial") { // A vector has one channel.
+		x = c.matrix(x, 1)
 	}
 	if training {
 		variance, mean = c.VarMean(x, ops.Over(append(span(2, x.Rank()), 0)...), 0)

@@ -115,6 +115,7 @@ var known = []struct {
 
 	{"Conv", 0, Attributes{"auto_pad": "SAME_LOWER"}, "f32[1 1 3] 1 2 3; f32[1 1 2] 10 1", "f32[1 1 3] 1 12 23"},
 	{"Conv", 0, Attributes{"auto_pad": "VALID", "dilations": []int{2}, "group": 2}, "f32[1 2 3] 1 2 3 4 5 6; f32[2 1 2] 1 1 1 -1; f32[2] 0 10", "f32[1 2 1] 4 8"},
+	{"MaxPool", 0, Attributes{"kernel_shape": []int{1}, "strides": []int{3}, "auto_pad": "SAME_UPPER"}, "f32[1 1 3] 1 2 3", "f32[1 1 1] 1"},
 	{"ConvTranspose", 0, Attributes{"strides": []int{2}, "pads": []int{1, 0}}, "f32[1 1 2] 1 2; f32[1 1 2] 10 1", "f32[1 1 3] 1 20 2"},
 	{"AveragePool", 0, Attributes{"kernel_shape": []int{2}, "strides": []int{2}, "auto_pad": "VALID", "ceil_mode": 1}, "f32[1 1 3] 1 2 3", "f32[1 1 1] 1.5"},
 	{"MaxPool", 0, Attributes{"kernel_shape": []int{2, 3}}, "u8[2 1 2 3] 0 0 9 0 0 0 0 0 0 8 0 0", "u8[2 1 1 1] 9 8; i64[2 1 1 1] 2 9"},
@@ -127,6 +128,17 @@ var known = []struct {
 	{
 		"BatchNormalization", 0, Attributes{"training_mode": 1, "momentum": 0.75, "epsilon": 0},
 		"f16[2] 1 5; f32[1] 2; f32[1] 1; f64[1] 7; f64[1] 8", "f16[2] -1 3; f64[1] 6; f64[1] 7",
+	},
+
+	{"Softmax", 11, nil, "f32[1 2 2] 0 0 0 0", "f32[1 2 2] 0.25 0.25 0.25 0.25"},
+	{"LogSoftmax", 11, Attributes{"axis": -2}, "f32[2 1 1] 3 4", "f32[2 1 1] 0 0"},
+	{"Clip", 9, Attributes{"min": 1}, "f32[3] 0 2 Inf", "f32[3] 1 2 3.4028234e38"},
+	{"Pad", 9, Attributes{"pads": []int{1, 0}, "value": 7}, "f32[1] 1", "f32[2] 7 1"},
+	{"Slice", 9, Attributes{"starts": []int{-2}, "ends": []int{99}, "axes": []int{1}}, "i8[1 3] 0 1 2", "i8[1 2] 1 2"},
+	{"TopK", 9, Attributes{"k": 2}, "f32[3] 1 3 2", "f32[2] 3 2; i64[2] 1 2"},
+	{
+		"BatchNormalization", 7, Attributes{"spatial": 0, "epsilon": 0},
+		"f32[1 1 2] 5 5; f32[1 2] 1 2; f32[1 2] 0 10; f32[1 2] 1 3; f32[1 2] 4 1", "f32[1 1 2] 2 14",
 	},
 
 	{"Attention", 24, nil, oneQuery + "bool[2] 1 1", "f32[1 1 1 1] 2"},

@@ -24,7 +24,7 @@ var reductions = family{
 	"CumSum":  scan(11, (*call).CumSumWith),
 	"CumProd": scan(26, (*call).CumProdWith),
 	// Any order will do if sorted is 0, so the result is sorted all the same.
-	"TopK": {since: 10, inputs: "X K", outputs: 2, attributes: defaults{"axis": -1, "largest": true, "sorted": true}, run: topK},
+	"TopK": {since: 1, inputs: "X K?", outputs: 2, attributes: defaults{"k": 0, "axis": -1, "largest": true, "sorted": true}, run: topK},
 }
 
 type fold = func(c *call, x *tensor.Tensor, axes ops.Axes) *tensor.Tensor
@@ -119,7 +119,12 @@ func scan(since int, f func(*call, *tensor.Tensor, int, ops.ScanOptions) *tensor
 }
 
 func topK(c *call) *tensor.Tensor {
-	values, indices := c.TopK(c.in[0], c.readInt(1), c.int("axis"), ops.TopKOptions{Smallest: !c.flag("largest")})
+	k := c.int("k")
+	if !c.hasInstead("k", 1) {
+		c.require(c.in[1] != nil, "K is missing")
+		k = c.readInt(1)
+	}
+	values, indices := c.TopK(c.in[0], k, c.int("axis"), ops.TopKOptions{Smallest: !c.flag("largest")})
 	c.also(indices)
 	return values
 }

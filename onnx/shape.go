@@ -9,7 +9,7 @@ import (
 
 var shapes = family{
 	"Reshape":   {since: 5, inputs: "data shape", attributes: defaults{"allowzero": false}, run: reshape},
-	"Flatten":   {since: 1, inputs: "input", attributes: defaults{"axis": 1}, run: flatten},
+	"Flatten":   {since: 1, inputs: "input", attributes: defaults{"axis": 1}, run: func(c *call) *tensor.Tensor { return c.matrix(c.in[0], c.int("axis")) }},
 	"Squeeze":   {since: 1, inputs: "data axes?", attributes: defaults{"axes": []int(nil)}, run: squeeze},
 	"Unsqueeze": {since: 1, inputs: "data axes?", attributes: defaults{"axes": []int(nil)}, run: unsqueeze},
 	"Transpose": {since: 1, inputs: "data", attributes: defaults{"perm": []int(nil)}, run: transpose},
@@ -17,8 +17,11 @@ var shapes = family{
 	"Tile":      {since: 6, inputs: "input repeats", run: tile},
 	"Concat":    {since: 4, inputs: "inputs...", attributes: defaults{"axis": required{0}}, run: func(c *call) *tensor.Tensor { return c.Concat(c.in, c.int("axis")) }},
 	"Split":     {since: 2, inputs: "input split?", outputs: maxList, attributes: defaults{"axis": 0, "num_outputs": 0, "split": []int(nil)}, run: split},
-	"Slice":     {since: 10, inputs: "data starts ends axes? steps?", run: slice},
-	"Pad":       {since: 11, inputs: "data pads constant_value? axes?", attributes: defaults{"mode": oneOf{"constant", "reflect", "edge", "wrap"}}, run: pad},
+	"Slice":     {since: 1, inputs: "data starts? ends? axes? steps?", attributes: defaults{"starts": []int(nil), "ends": []int(nil), "axes": []int(nil)}, run: slice},
+	"Pad": {
+		since: 2, inputs: "data pads? constant_value? axes?", run: pad,
+		attributes: defaults{"mode": oneOf{"constant", "reflect", "edge", "wrap"}, "pads": []int(nil), "value": 0.0},
+	},
 }
 
 func reshape(c *call) *tensor.Tensor {
@@ -32,8 +35,8 @@ func reshape(c *call) *tensor.Tensor {
 	return c.Reshape(x, shape...)
 }
 
-func flatten(c *call) *tensor.Tensor {
-	x, axis := c.in[0], c.int("axis")
+// matrix merges the dimensions before axis into rows, and the rest into columns.
+func (c *call) matrix(x *tensor.Tensor, axis int) *tensor.Tensor {
 	if axis != x.Rank() {
 		axis = c.axis(axis, x.Rank())
 	}
@@ -59,8 +62,7 @@ func squeeze(c *call) *tensor.Tensor {
 }
 
 func unsqueeze(c *call) *tensor.Tensor {
-	x, axes := c.in[0], c.readIntsOr(1)
-	c.require(axes != nil, "axes is missing")
+	x, axes := c.in[0], c.needIntsOr(1)
 	c.require(len(axes) <= anyRank, "there are %d axes", len(axes))
 	for _, dim := range slices.Sorted(slices.Values(c.axes(axes, x.Rank()+len(axes)))) {
 		x = c.Unsqueeze(x, dim)
@@ -119,7 +121,7 @@ func split(c *call) *tensor.Tensor {
 }
 
 func slice(c *call) *tensor.Tensor {
-	x, starts, ends, axes, steps := c.in[0], c.readInts(1), c.readInts(2), c.readInts(3), c.readInts(4)
+	x, starts, ends, axes, steps := c.in[0], c.needIntsOr(1), c.needIntsOr(2), c.readIntsOr(3), c.readInts(4)
 	n := len(starts)
 	if axes == nil {
 		axes = append([]int{}, span(0, n)...)
@@ -164,7 +166,7 @@ var padModes = map[string]ops.PadMode{"constant": ops.PadConstant, "reflect": op
 
 // pad has all the amounts before and then all those after, where PyTorch has pairs from the last dimension on.
 func pad(c *call) *tensor.Tensor {
-	x, pads := c.in[0], c.readInts(1)
+	x, pads := c.in[0], c.needIntsOr(1)
 	dims := c.axes(c.readInts(3), x.Rank())
 	c.require(len(pads) == 2*len(dims), "the pads %v are not two for each of %d axes", pads, len(dims))
 	amounts := make([]int, 2*x.Rank())
@@ -173,7 +175,11 @@ func pad(c *call) *tensor.Tensor {
 		amounts[at], amounts[at+1] = pads[i], pads[len(dims)+i]
 	}
 	options := ops.PadOptions{Mode: padModes[c.text("mode")]}
-	if options.Mode == ops.PadConstant && c.in[2].Len() > 0 {
+	switch {
+	case options.Mode != ops.PadConstant:
+	case c.hasInstead("value", 2):
+		options.Value = c.float("value")
+	case c.in[2].Len() > 0:
 		options.Value = c.readExactly(2)
 	}
 	return c.Pad(x, amounts, options)

@@ -10,7 +10,7 @@ import (
 
 var windows = family{
 	"Conv":          {since: 1, inputs: "X W B?", attributes: sliding(defaults{"group": 1}), run: conv},
-	"ConvTranspose": {since: 11, inputs: "X W B?", attributes: sliding(defaults{"group": 1, "output_padding": []int(nil), "output_shape": []int(nil)}), run: convTranspose},
+	"ConvTranspose": {since: 1, inputs: "X W B?", attributes: sliding(defaults{"group": 1, "output_padding": []int(nil), "output_shape": []int(nil)}), run: convTranspose},
 	"MaxPool":       {since: 1, inputs: "X", outputs: 2, attributes: pooling(defaults{"storage_order": false}), run: maxPool},
 	"AveragePool":   {since: 7, inputs: "X", attributes: pooling(defaults{"count_include_pad": false}), run: averagePool},
 
