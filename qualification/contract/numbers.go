@@ -6,6 +6,7 @@ import (
 
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/tensortest"
 )
 
 var (
@@ -86,6 +87,13 @@ func precision() []known {
 			n := s.atScale(17_000_000) // A running sum of ones stalls at 2²⁴.
 			s.all(s.Sum(s.Expand(s.f32("1"), n, 2), ops.Over(0)), strconv.Itoa(n), exactly)
 			s.all(s.Sum(s.filled(tensor.F32, "1", n, 2), ops.Over(0)), strconv.Itoa(n), exactly)
+		}},
+		{"precision/a-sum-that-starts-at-the-stall-keeps-growing", func(s desk) {
+			// This shows the stall at any scale: a running sum loses every one, and a sum in blocks only those of the first.
+			n := s.atScale(17_000_000)
+			x := s.filled(tensor.F32, "1", 1+n, 2)
+			s.FillInPlace(s.Select(x, 0, 0), 1<<24)
+			s.all(s.SubScalar(s.Sum(x, ops.Over(0)), 1<<24), strconv.Itoa(n), tensortest.Tolerance{Rel: 1.0 / 16})
 		}},
 		{"precision/integers-keep-their-low-digits", func(s desk) {
 			if !s.trial.Capabilities.I64 {

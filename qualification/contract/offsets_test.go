@@ -1,11 +1,12 @@
 package contract
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ingot/ingot/internal/indexlimit"
-	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
@@ -44,8 +45,22 @@ func TestOffsetsDoNotWrapOnTheCPU(t *testing.T) {
 func TestKernelsTurnTo64BitOffsetsPastTheLimit(t *testing.T) {
 	const limit = 1 << 12
 	defer indexlimit.Lower(limit)()
-	device := testdevice.Emulated("limited", emulator.Subgroup32()).Open(t)
-	for _, n := range []int{limit, limit + 8, 2*limit + 8} {
-		testdevice.Pass(t, device, farEnd(n), qualification.Options{})
+	for _, target := range testdevice.All()[len(testdevice.CPUs()):] {
+		t.Run(target.Name, func(t *testing.T) {
+			device := target.Open(t)
+			info, err := device.Info()
+			if err != nil {
+				t.Fatal(err)
+			}
+			testdevice.Pass(t, device, farEnd(limit), qualification.Options{})
+			if info.Capabilities.I64 {
+				testdevice.Pass(t, device, farEnd(2*limit+8), qualification.Options{})
+				return
+			}
+			err = ops.Run(t.Context(), func(s *ops.Scope) error { s.Ones(device, tensor.U8, limit+1); return nil }, ops.Strict())
+			if want := fmt.Sprintf("to index more than %d elements", limit); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("without I64, got %v, want %q", err, want)
+			}
+		})
 	}
 }
