@@ -38,7 +38,7 @@ func (t *Tensor) Permute(dims ...int) (*Tensor, error) {
 	return t.derive("tensor.Permute", func(l driver.Layout) (driver.Layout, error) { return l.Permute(dims...) })
 }
 
-// Squeeze returns a view without dim, which must have size 1.
+// Squeeze returns a view without dim, which must have size 1. A 0-d tensor stays as it is.
 func (t *Tensor) Squeeze(dim int) (*Tensor, error) {
 	return t.derive("tensor.Squeeze", func(l driver.Layout) (driver.Layout, error) { return l.Squeeze(dim) })
 }

@@ -90,6 +90,9 @@ func (l Layout) Without(d int) Layout {
 
 // Squeeze removes dim, which must have size 1.
 func (l Layout) Squeeze(dim int) (Layout, error) {
+	if l.isOwnLine(dim) {
+		return l, nil
+	}
 	d, err := WrapDim(dim, len(l.Shape))
 	if err != nil {
 		return Layout{}, err
@@ -100,6 +103,9 @@ func (l Layout) Squeeze(dim int) (Layout, error) {
 	}
 	return l.Without(d), nil
 }
+
+// isOwnLine reports whether l is 0-d and dim is 0 or -1, which PyTorch lets stand for its one element.
+func (l Layout) isOwnLine(dim int) bool { return len(l.Shape) == 0 && (dim == 0 || dim == -1) }
 
 // Unsqueeze inserts a dimension of size 1, which is then dimension dim.
 func (l Layout) Unsqueeze(dim int) (Layout, error) {
@@ -119,6 +125,9 @@ func (l Layout) Unsqueeze(dim int) (Layout, error) {
 
 // Transpose swaps two dimensions.
 func (l Layout) Transpose(dim0, dim1 int) (Layout, error) {
+	if l.isOwnLine(dim0) && l.isOwnLine(dim1) {
+		return l, nil
+	}
 	a, err := WrapDim(dim0, len(l.Shape))
 	if err != nil {
 		return Layout{}, err
