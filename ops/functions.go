@@ -919,28 +919,29 @@ func Interpolate(x *tensor.Tensor, options InterpolateOptions) (_ *tensor.Tensor
 	return s.Keep(s.Interpolate(x, options)), nil
 }
 
-// LogicalAnd returns whether a and b, which are Bools, are both true, broadcast.
+// LogicalAnd returns whether a and b are both true, broadcast, as Bools. Here and in
+// the other logical operations, any number but zero is true.
 func LogicalAnd(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.LogicalAnd(a, b)), nil
 }
 
-// LogicalOr returns whether either of a and b, which are Bools, is true, broadcast.
+// LogicalOr returns whether either of a and b is true, broadcast, as Bools.
 func LogicalOr(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.LogicalOr(a, b)), nil
 }
 
-// LogicalXor returns whether just one of a and b, which are Bools, is true, broadcast.
+// LogicalXor returns whether just one of a and b is true, broadcast, as Bools.
 func LogicalXor(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.LogicalXor(a, b)), nil
 }
 
-// LogicalNot returns whether x, which is Bools, is false.
+// LogicalNot returns whether x is false, as Bools.
 func LogicalNot(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)

@@ -2,25 +2,30 @@ package ops
 
 import "github.com/ingot/ingot/tensor"
 
-// LogicalAnd returns whether a and b, which are Bools, are both true, broadcast.
+// LogicalAnd returns whether a and b are both true, broadcast, as Bools. Here and in
+// the other logical operations, any number but zero is true.
 func (s *Scope) LogicalAnd(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(logicalAnd, a, b) }
 
-var logicalAnd = &Binary{Name: "ops.LogicalAnd", DTypes: Bools, Value: Expr.And}
+var logicalAnd = &Binary{Name: "ops.LogicalAnd", DTypes: Bools | Numbers, Value: ofTruths(Expr.And)}
 
-// LogicalOr returns whether either of a and b, which are Bools, is true, broadcast.
+// LogicalOr returns whether either of a and b is true, broadcast, as Bools.
 func (s *Scope) LogicalOr(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(logicalOr, a, b) }
 
-var logicalOr = &Binary{Name: "ops.LogicalOr", DTypes: Bools, Value: Expr.Or}
+var logicalOr = &Binary{Name: "ops.LogicalOr", DTypes: Bools | Numbers, Value: ofTruths(Expr.Or)}
 
-// LogicalXor returns whether just one of a and b, which are Bools, is true, broadcast.
+// LogicalXor returns whether just one of a and b is true, broadcast, as Bools.
 func (s *Scope) LogicalXor(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(logicalXor, a, b) }
 
-var logicalXor = &Binary{Name: "ops.LogicalXor", DTypes: Bools, Value: Expr.Xor}
+var logicalXor = &Binary{Name: "ops.LogicalXor", DTypes: Bools | Numbers, Value: ofTruths(Expr.Xor)}
 
-// LogicalNot returns whether x, which is Bools, is false.
+// LogicalNot returns whether x is false, as Bools.
 func (s *Scope) LogicalNot(x *tensor.Tensor) *tensor.Tensor { return s.Unary(logicalNot, x) }
 
-var logicalNot = &Unary{Name: "ops.LogicalNot", DTypes: Bools, Value: Expr.Not}
+var logicalNot = &Unary{Name: "ops.LogicalNot", DTypes: Bools | Numbers, Value: func(x Expr) Expr { return x.Cast(tensor.Bool).Not() }}
+
+func ofTruths(f func(a, b Expr) Expr) func(a, b Expr) Expr {
+	return func(a, b Expr) Expr { return f(a.Cast(tensor.Bool), b.Cast(tensor.Bool)) }
+}
 
 // BitwiseAnd returns a & b for integers or Bools, broadcast.
 func (s *Scope) BitwiseAnd(a, b *tensor.Tensor) *tensor.Tensor { return s.Binary(bitwiseAnd, a, b) }

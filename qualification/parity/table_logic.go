@@ -38,10 +38,10 @@ func logicOps() []op {
 	// A count is too large at least once in each width, and the edges have negative ones.
 	shifts := pairs(wide, below(70))
 	return []op{
-		{Name: "LogicalAnd", Torch: "torch.logical_and(a, b)", DTypes: ops.Bools, Call: binary(scope.LogicalAnd), Samples: pairs(wide, wide)},
-		{Name: "LogicalOr", Torch: "torch.logical_or(a, b)", DTypes: ops.Bools, Call: binary(scope.LogicalOr), Samples: pairs(wide, wide)},
-		{Name: "LogicalXor", Torch: "torch.logical_xor(a, b)", DTypes: ops.Bools, Call: binary(scope.LogicalXor), Samples: pairs(wide, wide)},
-		{Name: "LogicalNot", Torch: "torch.logical_not(a)", DTypes: ops.Bools, Call: unary(scope.LogicalNot), Samples: singles(wide)},
+		{Name: "LogicalAnd", Torch: "torch.logical_and(a, b)", DTypes: ops.Bools | ops.Numbers, Call: binary(scope.LogicalAnd), Samples: pairs(below(3), below(3)), Needs: floatArithmetic},
+		{Name: "LogicalOr", Torch: "torch.logical_or(a, b)", DTypes: ops.Bools | ops.Numbers, Call: binary(scope.LogicalOr), Samples: pairs(below(3), below(3)), Needs: floatArithmetic},
+		{Name: "LogicalXor", Torch: "torch.logical_xor(a, b)", DTypes: ops.Bools | ops.Numbers, Call: binary(scope.LogicalXor), Samples: pairs(below(3), below(3)), Needs: floatArithmetic},
+		{Name: "LogicalNot", Torch: "torch.logical_not(a)", DTypes: ops.Bools | ops.Numbers, Call: unary(scope.LogicalNot), Samples: singles(below(3)), Needs: floatArithmetic},
 		{Name: "BitwiseAnd", Torch: "torch.bitwise_and(a, b)", DTypes: bitwise, Call: binary(scope.BitwiseAnd), Samples: pairs(wide, wide), Needs: nothing},
 		{Name: "BitwiseAndScalar", Torch: "torch.bitwise_and(a, value)", DTypes: bitwise, Call: withScalar(scope.BitwiseAndScalar), Samples: masks, Needs: nothing},
 		{Name: "BitwiseOr", Torch: "torch.bitwise_or(a, b)", DTypes: bitwise, Call: binary(scope.BitwiseOr), Samples: pairs(wide, wide), Needs: nothing},
