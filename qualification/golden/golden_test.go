@@ -104,6 +104,8 @@ func TestEachFileGetsItsVerdictAndAReason(t *testing.T) {
 		"a gap":               {tensors{"in0": vector(t, 9.0), "in2": one, "out0": one}, metadata{"op": "Clip"}, pass, ""},
 		"scores at 3":         {tensors{"in0": head(2), "in1": head(50), "in2": head(7), "out0": head(7), "out3": head(100)}, metadata{"op": "Attention", "opset": "23"}, pass, ""},
 		"scores at 1":         {tensors{"in0": head(2), "in1": head(50), "in2": head(7), "out0": head(7), "out1": head(100)}, metadata{"op": "Attention", "opset": "23"}, pass, ""},
+		"the largest integer": {tensors{"in0": one, "out0": one}, metadata{"op": "Slice", "attrs": `{"starts": [0], "ends": [9223372036854775807]}`}, pass, ""},
+		"a null in a list":    {tensors{"in0": one, "out0": one}, metadata{"op": "Transpose", "attrs": `{"perm": [null]}`}, fail, "list of integers"},
 		"no output":           {tensors{"in0": one}, nil, fail, "out0"},
 		"no input":            {tensors{"out0": one}, nil, fail, "input 0"},
 		"a stray tensor":      {tensors{"in0": one, "out0": one, "out01": one}, nil, fail, `"out01"`},

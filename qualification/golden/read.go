@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/ingot/ingot/onnx"
@@ -96,14 +97,25 @@ func (c *goldenCase) describe(metadata map[string]string) (err error) {
 	}
 	c.node.Attributes = onnx.Attributes{}
 	for name, text := range attributes {
-		// An integer is kept apart from the floats, which could not hold every one.
-		var value any
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			value = n
-		} else if err := json.Unmarshal(text, &value); err != nil {
+		if c.node.Attributes[name], err = attribute(text); err != nil {
 			return fmt.Errorf("the attribute %.80q: %w", name, err)
 		}
-		c.node.Attributes[name] = value
 	}
 	return nil
+}
+
+// attribute decodes a value. Integers, alone or in a list, are kept apart from the floats, which could not hold every one.
+func attribute(text json.RawMessage) (value any, err error) {
+	if err := json.Unmarshal(text, &value); err != nil {
+		return nil, err
+	}
+	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return n, nil
+	}
+	// A null would be read as 0.
+	var ints []int64
+	if list, is := value.([]any); is && !slices.Contains(list, nil) && json.Unmarshal(text, &ints) == nil {
+		return ints, nil
+	}
+	return value, nil
 }
