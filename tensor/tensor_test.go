@@ -147,9 +147,10 @@ func TestNoMethodPanicsOnANilOrReleasedTensorAndEachThatCanFailDoes(t *testing.T
 		for method, f := range reflect.ValueOf(x).Methods() {
 			var args []reflect.Value
 			for parameter := range f.Type().Ins() {
-				if parameter.Kind() != reflect.Slice {
-					args = append(args, reflect.Zero(parameter))
-				}
+				args = append(args, reflect.Zero(parameter))
+			}
+			if f.Type().IsVariadic() {
+				args = args[:len(args)-1]
 			}
 			results := f.Call(args)
 			if n := len(results); n == 2 {
