@@ -3,6 +3,7 @@ package cudalike
 import (
 	"testing"
 
+	"github.com/ingot/ingot/internal/indexlimit"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/irtest"
@@ -51,6 +52,15 @@ func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
 			compileWithNVRTC(t, built.Sources)
 		})
 	}
+}
+
+func TestKernelsWith64BitOffsetsPassOnCUDAAndCompile(t *testing.T) {
+	defer indexlimit.Lower(1)()
+	r := nvidia.rig(t)
+	r.libraries.blas = "off"
+	built := &testdevice.Recorder{Driver: r.driver()}
+	testdevice.Pass(t, register(t, built, gpu.Options{}), contract.Workload(), qualification.Options{Case: "views"})
+	compileWithNVRTC(t, built.Sources)
 }
 
 func TestONNXsCasesPassOnCUDA(t *testing.T) {
