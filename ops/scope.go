@@ -110,7 +110,7 @@ func (s *Scope) compose(op string, f func() *tensor.Tensor) *tensor.Tensor {
 
 // Own takes over the results of any function that returns a tensor and an error:
 //
-//	ids := s.Own(tensor.FromSliceOn(device, tokens, len(tokens)))
+//	ids := s.Own(tensor.Upload(s.Exec(), device, tokens, len(tokens)))
 func (s *Scope) Own(t *tensor.Tensor, err error) *tensor.Tensor {
 	s.owned = append(s.owned, t)
 	s.Check(err)

@@ -7,23 +7,30 @@ import (
 	"slices"
 
 	"github.com/ingot/ingot/internal/narrow"
+	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
 // FromSlice copies values, in row-major order, into a new tensor on the CPU.
 // With no shape the tensor is 0-d and holds one value.
 func FromSlice[T Element](values []T, shape ...int) (*Tensor, error) {
-	t, err := fromValues(CPU, values, shape)
+	t, err := fromValues(eager, CPU, values, shape)
 	return t, driver.InOp("tensor.FromSlice", err)
 }
 
 // FromSliceOn is [FromSlice] on any device.
 func FromSliceOn[T Element](d Device, values []T, shape ...int) (*Tensor, error) {
-	t, err := fromValues(d, values, shape)
+	t, err := fromValues(eager, d, values, shape)
 	return t, driver.InOp("tensor.FromSliceOn", err)
 }
 
-func fromValues[T Element](d Device, values []T, shape []int) (*Tensor, error) {
+// Upload is [FromSliceOn] under x's context and on its stream, where it is counted and traced.
+func Upload[T Element](x *Exec, d Device, values []T, shape ...int) (*Tensor, error) {
+	t, err := fromValues(x.orEager(), d, values, shape)
+	return t, driver.InOp("tensor.Upload", err)
+}
+
+func fromValues[T Element](x *Exec, d Device, values []T, shape []int) (*Tensor, error) {
 	n, err := driver.CheckShape(shape)
 	if err != nil {
 		return nil, err
@@ -32,14 +39,14 @@ func fromValues[T Element](d Device, values []T, shape []int) (*Tensor, error) {
 		return nil, driver.Errorf(ErrShape, "%v has %d elements but the slice has %d", slices.Clone(shape), n, len(values)).
 			Check("give sizes that multiply to %d", len(values))
 	}
-	return upload(d, bytesOf(values), DTypeOf[T](), shape)
+	return x.upload(d, bytesOf(values), DTypeOf[T](), shape)
 }
 
 // FromBytes copies little-endian, row-major data into a new tensor. It checks
 // the length, that each Bool is 0 or 1, and that quantized scales are finite.
 func FromBytes(d Device, data []byte, dtype DType, shape ...int) (t *Tensor, err error) {
 	if err = checkBytes(data, dtype, shape); err == nil {
-		t, err = upload(d, data, dtype, shape)
+		t, err = eager.upload(d, data, dtype, shape)
 	}
 	return t, driver.InOp("tensor.FromBytes", err)
 }
@@ -85,16 +92,19 @@ func (t *Tensor) zero() error {
 	return err
 }
 
-func upload(d Device, data []byte, dtype DType, shape []int) (*Tensor, error) {
+func (x *Exec) upload(d Device, data []byte, dtype DType, shape []int) (*Tensor, error) {
 	o, err := d.open()
 	if err != nil {
 		return nil, err
 	}
 	t, err := o.alloc(dtype, shape)
-	if err != nil || len(data) == 0 {
-		return t, err
+	if err != nil {
+		return nil, err
 	}
-	if err := o.stream.Upload(eager.context(), t.storage.buffer, 0, data); err != nil {
+	if x.Counters.Add(profile.Reading{Allocations: 1, AllocatedBytes: uint64(len(data))}); len(data) == 0 {
+		return t, nil
+	}
+	if err := x.stream(o).Upload(x.context(), t.storage.buffer, 0, data); err != nil {
 		t.Release()
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (c *Cache) Step(s *ops.Scope, rows ...Row) *Step {
 		}
 		slots[b], lengths[b] = int32(row.Slot), int32(row.Start+n)
 	}
-	all := s.Own(tensor.FromSliceOn(c.keys[0].Device(), packed, len(packed)))
+	all := s.Own(tensor.Upload(s.Exec(), c.keys[0].Device(), packed, len(packed)))
 	return &Step{
 		Tokens:    s.View(s.Narrow(all, 0, 0, total), batch, n),
 		Positions: s.View(s.Narrow(all, 0, total, total), batch, n),
