@@ -28,7 +28,7 @@ type Counters struct {
 
 	mu        sync.Mutex
 	rare      Reading // All but what the tallies hold.
-	incidents map[incident]uint64
+	incidents map[incident]total
 }
 
 // A tally counts the calls of an operation that allocate one number of tensors,
@@ -124,7 +124,7 @@ func (c *Counters) HostFallbacks() map[Fallback]uint64 {
 	counts := map[Fallback]uint64{}
 	for i, n := range c.copyIncidents() {
 		if i.category == HostFallback {
-			counts[i.operation] += n
+			counts[i.operation] += n.count
 		}
 	}
 	return counts
@@ -154,9 +154,25 @@ func (c *Counters) AddOperation(backend string, arity int, op string, allocation
 }
 
 // Add adds r to the totals. It is for the counts that have no method of their own.
+// Its transfers, compiles and syncs are put down to the caller's [Site].
 func (c *Counters) Add(r Reading) {
 	if c == nil {
 		return
+	}
+	for _, e := range [...]struct {
+		category Category
+		op       string
+		total
+	}{
+		{Transfer, "upload", total{min(r.UploadedBytes, 1), r.UploadedBytes}},
+		{Transfer, "download", total{min(r.DownloadedBytes, 1), r.DownloadedBytes}},
+		{Transfer, "peer copy", total{min(r.PeerBytes, 1), r.PeerBytes}},
+		{Compile, "", total{count: r.Compiles}},
+		{Wait, "", total{count: r.Syncs}},
+	} {
+		if e.count > 0 {
+			c.note(incident{e.category, Operation{Op: e.op}, callers()}, e.total)
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -2,6 +2,7 @@ package profile_test
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -33,8 +34,25 @@ func TestConcurrentWorkReachesTheProcessTotalsButNotOtherCounters(t *testing.T) 
 	}
 }
 
-func ExampleCounters() {
-	var counters profile.Counters // Pass &counters to ops.Count, and read it afterwards.
-	fmt.Println(counters.ContiguousCopyCount(), counters.HostFallbackCount())
-	// Output: 0 0
+func TestTransfersAndStallsAreCountedByLine(t *testing.T) {
+	var c profile.Counters
+	_, _, line, _ := runtime.Caller(0)
+	for range 3 {
+		c.Add(profile.Reading{UploadedBytes: 8})
+	}
+	c.Add(profile.Reading{Syncs: 2, Allocations: 1})
+	want := fmt.Sprintf("[counters_test.go:%d: 3 × transfer, upload of 24 bytes in all counters_test.go:%d: 2 × wait]", line+2, line+4)
+	if got := fmt.Sprint(c.Sites()); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func ExampleReading_Since() {
+	var counters profile.Counters // A program passes &counters to ops.Count, which makes these calls.
+	counters.AddOperation("cpu", 2, "ops.Add", 1, 16)
+	warm := counters.Read()
+	counters.AddOperation("cpu", 2, "ops.Mul", 1, 64)
+	step := counters.Read().Since(warm)
+	fmt.Println(step.Operations, step.AllocatedBytes)
+	// Output: 1 64
 }

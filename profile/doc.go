@@ -3,10 +3,10 @@
 // [Counters] are cheap enough to leave on. They count operations, allocations,
 // transfers, compiles and syncs, and the two costs that a tensor library can hide:
 // copies made to get a layout, and operations that a device handed back to the
-// host. Those two are kept with their call stacks.
+// host. All but operations and allocations are kept with their call sites.
 //
-// A [Trace] times every operation on the host and on the device, and writes a
-// file for Perfetto or a table of rates against a [Roofline].
+// A [Trace] times every operation on the host and on the device, by name and by
+// line, and writes a file for Perfetto or a table of rates against a [Roofline].
 //
 // Both see only the scopes that they are given to, by ops.Count and ops.Trace,
 // so other goroutines do not disturb them. The package-level functions read the

@@ -67,8 +67,11 @@ func (c *Counters) WritePprof(w io.Writer) error {
 	for _, name := range []string{"copies", "fallbacks", "both"} {
 		b.pair(&b.profile, sampleTypes, name, "count")
 	}
-	for i, n := range c.copyIncidents() {
-		var sample message
+	for i, total := range c.copyIncidents() {
+		if i.category != LayoutCopy && i.category != HostFallback {
+			continue
+		}
+		n, sample := total.count, message{}
 		for _, pc := range i.stack.fromUser() {
 			sample = sample.number(locationIDs, b.location(pc))
 		}

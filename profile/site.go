@@ -35,7 +35,7 @@ func frameAt(pc uintptr) *runtime.Frame {
 func inLibrary(function string) bool {
 	rest, ours := strings.CutPrefix(function, "github.com/ingot/ingot/")
 	name, _, _ := strings.Cut(rest, ".")
-	return ours && slices.Contains([]string{"profile", "tensor", "tensor/tensortest", "ops", "ops/tensormath"}, name)
+	return ours && slices.Contains([]string{"profile", "tensor", "tensor/tensortest", "ops", "ops/tensormath", "kernel/gpu", "kernel/lower"}, name)
 }
 
 // fromUser returns s from its innermost frame outside the library, or all of it if it has none.
@@ -58,12 +58,14 @@ func CallSite() string {
 	return siteAt(s.fromUser()[0])
 }
 
-// An incident is a layout copy or a fallback, and how the program came to it.
+// An incident is an event that is costly enough to be worth a walk of the stack, and how the program came to it.
 type incident struct {
 	category  Category
 	operation Operation
 	stack     stack
 }
+
+type total struct{ count, bytes uint64 }
 
 // AddContiguousCopy counts one copy on a backend, in c and in the process's total.
 func (c *Counters) AddContiguousCopy(backend string) {
@@ -77,48 +79,63 @@ func (c *Counters) AddHostFallback(f Fallback) {
 
 func (c *Counters) addIncident(i incident, totals Reading) {
 	for _, c := range [...]*Counters{c, &process} {
-		if c == nil {
-			continue
+		if c != nil {
+			c.Add(totals)
+			c.note(i, total{count: 1})
 		}
-		c.Add(totals)
-		c.mu.Lock()
-		if c.incidents == nil {
-			c.incidents = map[incident]uint64{}
-		}
-		c.incidents[i]++
-		c.mu.Unlock()
 	}
 }
 
-func (c *Counters) copyIncidents() map[incident]uint64 {
+func (c *Counters) note(i incident, more total) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.incidents == nil {
+		c.incidents = map[incident]total{}
+	}
+	c.incidents[i] = c.incidents[i].plus(more)
+}
+
+func (t total) plus(more total) total { return total{t.count + more.count, t.bytes + more.bytes} }
+
+func (c *Counters) copyIncidents() map[incident]total {
 	c = c.orProcess()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return maps.Clone(c.incidents)
 }
 
-// A Site is a line of the program that caused layout copies or host fallbacks.
+// A Site is a line of the program, and how often it caused one kind of costly event.
 type Site struct {
-	Category Category // LayoutCopy or HostFallback.
+	Category Category // Any but Compute: for that, see [Trace.RowsByLine].
+	// Operation is the one that was copied for or fell back. A transfer has only its direction, as Op.
 	Operation
 	File  string
 	Line  int
 	Count uint64
+	Bytes uint64 // Of transfers.
 }
 
 func (s Site) String() string {
-	return fmt.Sprintf("%s:%d: %d × %s, %s on %s", path.Base(s.File), s.Line, s.Count, s.Category, printable(s.Op), s.Backend)
+	text := fmt.Sprintf("%s:%d: %d × %s", path.Base(s.File), s.Line, s.Count, s.Category)
+	switch s.Category {
+	case Transfer:
+		return fmt.Sprintf("%s, %s of %d bytes in all", text, s.Op, s.Bytes)
+	case Compile, Wait:
+		return text
+	}
+	return fmt.Sprintf("%s, %s on %s", text, printable(s.Op), s.Backend)
 }
 
-// Sites returns where the copies and fallbacks came from, the most frequent first.
+// Sites returns where the copies, fallbacks, transfers, compiles and waits came from, the most frequent first.
 func (c *Counters) Sites() (sites []Site) {
-	counts := map[Site]uint64{}
+	totals := map[Site]total{}
 	for i, n := range c.copyIncidents() {
 		frame := frameAt(i.stack.fromUser()[0])
-		counts[Site{Category: i.category, Operation: i.operation, File: frame.File, Line: frame.Line}] += n
+		site := Site{Category: i.category, Operation: i.operation, File: frame.File, Line: frame.Line}
+		totals[site] = totals[site].plus(n)
 	}
-	for site, n := range counts {
-		site.Count = n
+	for site, n := range totals {
+		site.Count, site.Bytes = n.count, n.bytes
 		sites = append(sites, site)
 	}
 	slices.SortFunc(sites, func(a, b Site) int {

@@ -17,6 +17,8 @@ type Row struct {
 	Category Category
 	Name     string
 	Device   Device
+	File     string // With Line, only from [Trace.RowsByLine].
+	Line     int
 	Calls    int
 	Commands int           // Those that the device timed.
 	OnHost   time.Duration // Without the spans inside, such as compiles and waits.
@@ -37,16 +39,34 @@ func (r Row) Time() time.Duration {
 func (r Row) rated() bool { return r.Time() > 0 && (r.Commands > 0 || r.Device.Name == "cpu") }
 
 // Rows returns the totals, the most time first.
-func (t *Trace) Rows() (rows []Row) {
+func (t *Trace) Rows() []Row { return t.totals(false) }
+
+// RowsByLine is [Trace.Rows] with a row for each line of the program that asked for the work.
+func (t *Trace) RowsByLine() []Row { return t.totals(true) }
+
+func (t *Trace) totals(byLine bool) (rows []Row) {
 	if t == nil {
 		return nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, r := range t.rows {
-		rows = append(rows, *r)
+	places := map[Row]int{}
+	for key, r := range t.rows {
+		blank := Row{Category: r.Category, Name: r.Name, Device: r.Device}
+		if byLine {
+			frame := frameAt(key.site)
+			blank.File, blank.Line = frame.File, frame.Line
+		}
+		if _, placed := places[blank]; !placed {
+			places[blank], rows = len(rows), append(rows, blank)
+		}
+		sum := &rows[places[blank]]
+		sum.Calls, sum.Commands, sum.OnHost, sum.OnDevice = sum.Calls+r.Calls, sum.Commands+r.Commands, sum.OnHost+r.OnHost, sum.OnDevice+r.OnDevice
+		sum.Bytes, sum.FLOPs = sum.Bytes+r.Bytes, sum.FLOPs+r.FLOPs
 	}
-	slices.SortFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(b.Time(), a.Time()), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(rows, func(a, b Row) int {
+		return cmp.Or(cmp.Compare(b.Time(), a.Time()), cmp.Compare(a.Name, b.Name), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
 	return rows
 }
 

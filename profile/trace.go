@@ -57,6 +57,7 @@ type rowKey struct {
 	category Category
 	name     string
 	device   Device
+	site     uintptr
 }
 
 type event struct {
@@ -95,7 +96,7 @@ func (t *Trace) Begin(parent *Span, category Category, name string, device Devic
 	if t.rows == nil {
 		t.origin, t.rows = time.Now(), map[rowKey]*Row{}
 	}
-	key := rowKey{category, name, device}
+	key := rowKey{category, name, device, s.site}
 	if s.row = t.rows[key]; s.row == nil {
 		s.row = &Row{Category: category, Name: name, Device: device}
 		t.rows[key] = s.row

@@ -1,12 +1,15 @@
 package profile_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +56,23 @@ func TestAFullTraceKeepsItsNewestEventsAsTextAndAllItsTotals(t *testing.T) {
 	}
 }
 
+func TestOneOperationIsTotalledAcrossLinesAndByLine(t *testing.T) {
+	var trace profile.Trace
+	cpu := profile.Device{Name: "cpu"}
+	_, _, line, _ := runtime.Caller(0)
+	for range 2 {
+		trace.Begin(nil, profile.Compute, "ops.Add", cpu).End()
+	}
+	trace.Begin(nil, profile.Compute, "ops.Add", cpu).End()
+	calls := map[int]int{}
+	for _, row := range slices.Concat(trace.Rows(), trace.RowsByLine()) {
+		calls[row.Line] += row.Calls
+	}
+	if want := map[int]int{0: 3, line + 2: 2, line + 4: 1}; !maps.Equal(calls, want) {
+		t.Errorf("the calls by line are %v, want %v", calls, want)
+	}
+}
+
 func TestTheTableRatesADevicesTimeAgainstTheLimitThatBinds(t *testing.T) {
 	var trace profile.Trace
 	span, now := trace.Begin(nil, profile.Compute, "ops.Matmul", profile.Device{Name: "vulkan:0", Kind: "software"}), time.Now()
@@ -71,6 +91,7 @@ func TestPprofReadsCopiesAndFallbacksWithTheirStacks(t *testing.T) {
 	for range 3 {
 		c.AddContiguousCopy("cpu")
 	}
+	c.Add(profile.Reading{Syncs: 7})
 	c.AddHostFallback(profile.Fallback{Route: profile.Route{Backend: "metal", Arity: 1}, Op: "my.Op"})
 	path := filepath.Join(t.TempDir(), "costs.pprof")
 	if err := c.SavePprof(path); err != nil {
@@ -81,5 +102,8 @@ func TestPprofReadsCopiesAndFallbacksWithTheirStacks(t *testing.T) {
 		if err != nil || !regexp.MustCompile(want).Match(out) {
 			t.Fatalf("want %s; error %v, output\n%s", want, err, out)
 		}
+	}
+	if regexp.MustCompile(` 7:`).Match(out[:bytes.Index(out, []byte("Locations"))]) {
+		t.Errorf("the waits are among the samples:\n%s", out)
 	}
 }

@@ -3,6 +3,7 @@ package profiling
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/tensortest"
 )
 
 func TestEveryDeviceCountsAndTimesItsCommands(t *testing.T) {
@@ -27,13 +29,18 @@ func TestCUDACountsAndTimesItsCommands(t *testing.T) {
 	countAndTime(t, testdevice.Register(t, "standin", gpu.NewBackend(cuda.NewDriver(cuda.Options{Library: path, NVRTC: path, CUBLASLt: path}), gpu.Options{CacheDir: "off"})))
 }
 
+type complaints int
+
+func (*complaints) Helper()                 {}
+func (c *complaints) Errorf(string, ...any) { *c++ }
+
 func countAndTime(t *testing.T, d tensor.Device) {
 	const n, adds = 64, 2*hal.MaxInFlight + 3 // Every ring of timers wraps twice.
 	var counters profile.Counters
 	var trace profile.Trace
 	sum := make([]float32, n)
 	err := ops.Run(t.Context(), func(s *ops.Scope) error {
-		x := s.To(s.Ones(tensor.CPU, tensor.F32, n), d)
+		x := s.Own(tensor.Upload(s.Exec(), d, slices.Repeat([]float32{1}, n), n))
 		y := x
 		for range adds {
 			y = s.Add(y, x)
@@ -61,6 +68,19 @@ func countAndTime(t *testing.T, d tensor.Device) {
 	r, stats := counters.Read(), d.Stats()
 	if r.UploadedBytes != 4*n || r.DownloadedBytes != 4*n || r.Compiles != stats.Compiles || r.Syncs != stats.HostWaits {
 		t.Errorf("counted %+v, and the device %+v", r, stats)
+	}
+	byLine := map[profile.Category]uint64{}
+	for _, site := range counters.Sites() {
+		if byLine[site.Category] += site.Count; !strings.HasSuffix(site.File, "profiling_test.go") {
+			t.Errorf("the library is blamed for %v", site)
+		}
+	}
+	if byLine[profile.Transfer] != 2 || byLine[profile.Compile] != r.Compiles || byLine[profile.Wait] != r.Syncs {
+		t.Errorf("the sites are %v, and the totals %+v", counters.Sites(), r)
+	}
+	var stalls complaints
+	if tensortest.NoStalls(&stalls, &counters); stalls == 0 {
+		t.Error("NoStalls overlooked a compile")
 	}
 	if add.Commands != adds || add.OnDevice <= 0 {
 		t.Fatalf("the device timed %d additions of %d, at %v", add.Commands, adds, add.OnDevice)

@@ -29,11 +29,10 @@ func noSites(t Reporter, c *profile.Counters, category profile.Category) {
 	}
 }
 
-// NoStalls fails the test if c has counted a compile or a wait for a device. It
-// suits counters that were given only to steps after a warm-up.
+// NoStalls fails the test for each line that c has seen cause a compile or a wait
+// for a device. It suits counters that were given only to steps after a warm-up.
 func NoStalls(t Reporter, c *profile.Counters) {
 	t.Helper()
-	if r := c.Read(); r.Compiles != 0 || r.Syncs != 0 {
-		t.Errorf("%d compiles and %d syncs; want none: a trace shows their lines", r.Compiles, r.Syncs)
-	}
+	noSites(t, c, profile.Compile)
+	noSites(t, c, profile.Wait)
 }
