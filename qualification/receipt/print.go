@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ingot/ingot/internal/plaintext"
+	"github.com/ingot/ingot/qualification/receipt/internal/figure"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -35,7 +36,7 @@ func Print(w io.Writer, receipts ...*Receipt) error {
 				s.Fallbacks, s.Copies, s.Time.Round(time.Second/100), s.CompileTime.Round(time.Second/100), workload.Status)
 			for _, result := range workload.Results {
 				if t := result.Timing; t != nil && d.Kind == driver.Hardware {
-					fmt.Fprintf(&speeds, "%s\t%s: %s\t%g %s\n", d.ID, s.Name, result.Case, t.Rate, t.Unit)
+					fmt.Fprintf(&speeds, "%s\t%s: %s\t%s %s\n", d.ID, s.Name, result.Case, figure.Of(t.Rate), t.Unit)
 				}
 			}
 		}
@@ -87,6 +88,9 @@ func (r *Receipt) Caveats() (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.Switches)) {
 		notes = append(notes, fmt.Sprintf("%s ran with %s=%s.", d.ID, name, r.Switches[name]))
 	}
+	if load := r.usualLoad(); load >= busy {
+		notes = append(notes, fmt.Sprintf("%s was timed while other work took %.0f%% of the host's processors.", d.ID, 100*load))
+	}
 	var outside, exposed []string
 	for _, module := range slices.Sorted(maps.Keys(r.Source.Modules)) {
 		if r.Source.Bound && r.Source.Modules[module] == Outside {
@@ -105,4 +109,23 @@ func (r *Receipt) Caveats() (notes []string) {
 		notes = append(notes, fmt.Sprintf("%s ran %s in-process, without bounds on time and memory.", d.ID, strings.Join(exposed, ", ")))
 	}
 	return notes
+}
+
+// busy is a [Timing.Load] above what an idle machine's own services give.
+const busy = 0.15
+
+// usualLoad returns the median load of the cases that measure speed.
+func (r *Receipt) usualLoad() float64 {
+	var loads []float64
+	for _, w := range r.Workloads {
+		for _, result := range w.Results {
+			if result.Timing != nil {
+				loads = append(loads, result.Timing.Load)
+			}
+		}
+	}
+	if slices.Sort(loads); loads == nil {
+		return 0
+	}
+	return loads[len(loads)/2]
 }

@@ -2,12 +2,12 @@ package receipt
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"regexp"
 
 	"github.com/ingot/ingot/internal/textfile"
@@ -22,7 +22,7 @@ var (
 )
 
 // The full cross product of the operations is a few hundred thousand cases.
-// An empty object takes far more room in memory than in a file, so they have a bound of their own.
+// An empty object or list takes far more room in memory than in a file, so they have a bound of their own.
 const maxBytes, maxObjects = 128 << 20, 1 << 20
 
 // ReadFile is [Read] for a file, whose name its errors give.
@@ -43,24 +43,33 @@ func ReadFile(path string) (*Receipt, error) {
 // verdicts that its contents give. It may be a failing one. Only what a
 // formatter changes (white space, the order of keys, the spelling of numbers and
 // text, the encoding) and the signatures may differ from what was written.
+//
+// It reads the receipts of all earlier releases. A later release's that has a
+// field unknown here is [ErrVersion], since that field may bear on the verdict.
 func Read(from io.Reader) (*Receipt, error) {
 	text, err := io.ReadAll(io.LimitReader(from, maxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxBytes || bytes.Count(text, []byte("{")) > maxObjects {
+	if len(text) > maxBytes || max(bytes.Count(text, []byte("{")), bytes.Count(text, []byte("["))) > maxObjects {
 		return nil, fmt.Errorf("%w: it is over the limit of %d MiB or %d cases", ErrNotReceipt, maxBytes>>20, maxObjects)
 	}
 	text = toUTF8(text)
 	if err := checkHeader(text); err != nil {
 		return nil, err
 	}
-	r := new(Receipt)
-	if err = textfile.Unmarshal(text, r); err == nil {
-		err = r.checkContents(text)
-	}
-	if err != nil {
+	edited := func(err error) (*Receipt, error) {
 		return nil, fmt.Errorf("%w: %w; get the file as it was written, or qualify again", ErrEdited, err)
+	}
+	r := new(Receipt)
+	if err := cmp.Or(checkDigest(text), textfile.Unmarshal(text, r)); err != nil {
+		return edited(err)
+	}
+	if digest, _ := r.digest(); digest != r.Digest { // Decoding dropped a field, or supplied one.
+		return nil, fmt.Errorf("%w: it matches its digest, but its fields are not those that this program writes; use a later ingot", ErrVersion)
+	}
+	if err := r.checkConclusions(); err != nil {
+		return edited(err)
 	}
 	return r, nil
 }
@@ -102,51 +111,35 @@ func checkHeader(text []byte) error {
 	return nil
 }
 
-func (r *Receipt) checkContents(text []byte) error {
-	written, err := compact(r)
-	if err != nil {
+// checkDigest holds a text to its own digest, whatever its fields are.
+func checkDigest(text []byte) error {
+	var tree map[string]any
+	switch err := textfile.Unmarshal(text, &tree); {
+	case err != nil:
 		return err
-	}
-	if err := sameTokens(text, written); err != nil && !reordered(text, written) {
-		return err
-	}
-	if digest, _ := r.digest(); digest != r.Digest {
+	case tree["digest"] != digestOf(tree):
 		return errors.New("the contents do not match the digest")
-	}
-	resealed := *r
-	resealed.Workloads = append(r.Workloads[:0:0], r.Workloads...)
-	if err := resealed.Seal(); err != nil || resealed.Digest != r.Digest {
-		return errors.New("a status or a workload's hash does not follow from the results")
-	}
-	for _, w := range r.Workloads {
-		if len(w.Micros) != len(w.Results) || len(w.CompileMicros) != len(w.Results) {
-			return fmt.Errorf("the workload %q has not one time for each case", w.Name)
-		}
+	case countTokens(text) != countTokens(canonical(nil, tree)): // Decoding keeps the last, and a reader sees the first.
+		return errors.New("a key is repeated")
 	}
 	return nil
 }
 
-// sameTokens finds what decoding forgives and the digest would therefore miss:
-// fields that are unknown, repeated, absent or in another case.
-func sameTokens(text, want []byte) error {
-	a, b := json.NewDecoder(bytes.NewReader(text)), json.NewDecoder(bytes.NewReader(want))
-	for {
-		got, err := a.Token()
-		if wanted, _ := b.Token(); got != wanted {
-			return fmt.Errorf("line %d has %.40q where %.40q belongs", 1+bytes.Count(text[:a.InputOffset()], []byte("\n")), fmt.Sprint(got), fmt.Sprint(wanted))
+// checkConclusions recomputes what [Receipt.Seal] derives, but for the problems' wording, which a release may change.
+func (r *Receipt) checkConclusions() error {
+	for i := range r.Workloads {
+		w := &r.Workloads[i]
+		if hash, _ := w.hash(); hash != w.Hash || w.Status != r.statusOf(w) || len(w.Problems) != len(r.problems(w)) {
+			return fmt.Errorf("the status or hash of the workload %q does not follow from its results", w.Name)
 		}
-		if err != nil {
-			return nil // Both have ended.
+		if n := len(w.Results); len(w.Micros) != n || len(w.CompileMicros) != n || w.Nanos != nil && len(w.Nanos) != n {
+			return fmt.Errorf("the workload %q has not one time for each case", w.Name)
 		}
 	}
-}
-
-// reordered reports whether two texts differ only in the order of their keys.
-// Decoding drops a repeated key, which the count of tokens does not.
-func reordered(text, want []byte) bool {
-	var a, b any
-	return json.Unmarshal(text, &a) == nil && json.Unmarshal(want, &b) == nil &&
-		reflect.DeepEqual(a, b) && countTokens(text) == countTokens(want)
+	if status, _ := r.Verdict(); status != r.Status {
+		return errors.New("its status does not follow from the results")
+	}
+	return nil
 }
 
 func countTokens(text []byte) (n int) {

@@ -21,8 +21,9 @@ import (
 const (
 	// Format is the first field of every receipt.
 	Format = "ingot-receipt"
-	// Version rises with any change to the fields, since the reader is strict.
-	Version = 2
+	// Version rises only if a field changes its meaning. A release may add fields,
+	// which are left out when they are zero, so that earlier receipts keep their digests.
+	Version = 1
 )
 
 // Schema is the JSON Schema of a receipt.
@@ -56,7 +57,7 @@ type Receipt struct {
 // A Signature vouches for a receipt's digest. Adding one leaves the digest as it is.
 type Signature struct {
 	Algorithm string `json:"algorithm"` // "ed25519".
-	Key       string `json:"key"`       // The public key, in base64.
+	Key       string `json:"key"`       // The public key, as [KeyText] and a policy write it.
 	Value     string `json:"value"`     // In base64.
 }
 
@@ -129,6 +130,11 @@ type Workload struct {
 	// results, whose lines then stay the same from run to run.
 	Micros        []int64 `json:"micros"`
 	CompileMicros []int64 `json:"compile_micros"`
+	// Nanos is each result's timing distribution, on hardware: the nanoseconds that
+	// its operations took in each of several runs, in rising order. They are by the
+	// device's clock, without the reference, the checks or compiling. A case has
+	// none if it failed, ran no operation, or has a [Timing] of its own.
+	Nanos [][]int64 `json:"nanos,omitempty"`
 }
 
 // A Result is what one case measured. Zeros are left out of the file.
@@ -175,6 +181,8 @@ type Timing struct {
 	Max     float64 `json:"max"`
 	Rate    float64 `json:"rate"` // At the median.
 	Unit    string  `json:"unit"` // Of the rate, such as GB/s.
+	// Load is the share of the host's processors, from 0 to 1, that other work took from a probe straight afterwards.
+	Load float64 `json:"load,omitempty"`
 }
 
 // A Status is a verdict.

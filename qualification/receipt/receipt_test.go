@@ -35,7 +35,7 @@ func TestTheSchemaIsThatOfTheTypes(t *testing.T) {
 	if text = append(text, '\n'); err == nil && *update {
 		err = os.WriteFile("schema.json", text, 0o666)
 	} else if string(text) != strings.ReplaceAll(Schema, "\r\n", "\n") {
-		t.Error("schema.json is stale; run this test with -update, and raise Version if receipts of this one are in use")
+		t.Error("schema.json is stale; run this test with -update")
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -104,6 +104,11 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 	signed.Signatures = []Signature{{"ed25519", "a", "b"}}
 	forged.Workloads[0].Results[0].Copies = 1
 	forged.Digest, _ = forged.digest()
+	var tree map[string]any
+	json.Unmarshal([]byte(text), &tree)
+	tree["novelty"] = true
+	tree["digest"] = digestOf(tree)
+	later := canonical(nil, tree)
 	swap := func(old, replacement string) string { return strings.Replace(text, old, replacement, 1) }
 	if !strings.Contains(text, "\n\t\t\t\t"+`{"case":"a/f32","status":"pass","rel":0.000001,"error":1e-7,"used":0.5},`+"\n") {
 		t.Errorf("a case is not on a line of its own:\n%s", text)
@@ -124,13 +129,30 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 		"a lost comma":     {swap(`,`, ``), ErrEdited},
 		"more after it":    {text + "{}", ErrEdited},
 		"a new digest":     {write(forged), ErrEdited},
-		"newer":            {swap(`"version": 2`, `"version": 3`), ErrVersion},
-		"other JSON":       {`{"version": 2}`, ErrNotReceipt},
+		"newer":            {swap(`"version": 1`, `"version": 2`), ErrVersion},
+		"a later field":    {string(later), ErrVersion},
+		"other JSON":       {`{"version": 1}`, ErrNotReceipt},
 		"a page":           {"<html>", ErrNotReceipt},
 		"countless":        {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
 	} {
 		if _, err := Read(strings.NewReader(c.text)); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+// The cases are those of RFC 8785, sections 3.2.2 and 3.2.3.
+func TestTheDigestIsOfCanonicalJSON(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"numbers": [333333333.33333329, 1E30, 4.50, 2e-3, 0.000000000000000000000000001], "literals": [null, true, false]}`: `{"literals":[null,true,false],"numbers":[333333333.3333333,1e+30,4.5,0.002,1e-27]}`,
+
+		`"\u20ac$\u000F\u000aA'\u0042\u0022\u005c\\\"\/"`:                             `"€$\u000f\nA'B\"\\\\\"/"`,
+		`{"\u20ac":5,"\r":1,"\ufb33":7,"1":2,"\ud83d\ude00":6,"\u0080":3,"\u00f6":4}`: "{\"\\r\":1,\"1\":2,\"\u0080\":3,\"\u00f6\":4,\"\u20ac\":5,\"\U0001f600\":6,\"\ufb33\":7}",
+		`[-0, 1e-7, "<\u2028>"]`: "[0,1e-7,\"<\u2028>\"]",
+	} {
+		var tree any
+		if err := json.Unmarshal([]byte(text), &tree); err != nil || string(canonical(nil, tree)) != want {
+			t.Errorf("got %s with %v, want %s", canonical(nil, tree), err, want)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const algorithm = "ed25519"
@@ -23,8 +24,7 @@ func (r *Receipt) Sign(key ed25519.PrivateKey) error {
 	if err != nil || hasKey(signers, public) {
 		return err
 	}
-	encode := base64.StdEncoding.EncodeToString
-	r.Signatures = append(r.Signatures, Signature{algorithm, encode(public), encode(ed25519.Sign(key, r.signed()))})
+	r.Signatures = append(r.Signatures, Signature{algorithm, KeyText(public), base64.StdEncoding.EncodeToString(ed25519.Sign(key, r.signed()))})
 	return nil
 }
 
@@ -35,9 +35,9 @@ func (r *Receipt) Signers() (keys []ed25519.PublicKey, err error) {
 		return nil, fmt.Errorf("%w: the contents do not match the digest", ErrEdited)
 	}
 	for i, s := range r.Signatures {
-		key, badKey := base64.StdEncoding.DecodeString(s.Key)
+		key, badKey := ReadPublicKey(strings.NewReader(s.Key))
 		value, badValue := base64.StdEncoding.DecodeString(s.Value)
-		if s.Algorithm != algorithm || badKey != nil || badValue != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, r.signed(), value) {
+		if s.Algorithm != algorithm || badKey != nil || badValue != nil || !ed25519.Verify(key, r.signed(), value) {
 			return nil, fmt.Errorf("%w: signature %d is not of these contents; get the file as it was signed", ErrEdited, i+1)
 		}
 		keys = append(keys, key)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ingot/ingot/qualification/receipt/internal/figure"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -135,11 +136,11 @@ func (rules *Rules) breach(device Device, r *Result) (Cause, string) {
 		switch {
 		case device.Kind != driver.Hardware || floor.Backend != "" && floor.Backend != device.Backend || !Match(floor.Case, r.Case):
 		case r.Timing == nil:
-			return Slow, fmt.Sprintf("the floor is %g %s, but the case measures no speed", floor.Rate, floor.Unit)
+			return Slow, fmt.Sprintf("the floor is %s %s, but the case measures no speed", figure.Of(floor.Rate), floor.Unit)
 		case r.Timing.Unit != floor.Unit:
 			return Slow, fmt.Sprintf("the floor is in %s, but the case measures %s", floor.Unit, r.Timing.Unit)
 		case r.Timing.Rate < floor.Rate:
-			return Slow, fmt.Sprintf("%g %s is below the floor of %g", r.Timing.Rate, floor.Unit, floor.Rate)
+			return Slow, fmt.Sprintf("%s %s is below the floor of %s", figure.Of(r.Timing.Rate), floor.Unit, figure.Of(floor.Rate))
 		}
 	}
 	return "", ""

@@ -37,13 +37,17 @@ type Requirements struct {
 }
 
 // Masks returns the names of the switches in force that kept code or a fault out
-// of the run: a fallback passes where a feature is masked, and a wait after each
-// launch hides a race. A pass then says nothing of the device without them.
+// of the run: a fallback passes where a feature is masked, and a wait or a timestamp
+// after each launch hides a race. A pass then says nothing of the device without them.
 func (r *Receipt) Masks() []string {
-	return slices.DeleteFunc([]string{"INGOT_MASK", "INGOT_SYNC", "CUDA_LAUNCH_BLOCKING", "INGOT_CPU_VECTOR"}, func(name string) bool {
-		value, forCPU := r.Switches[name], name == "INGOT_CPU_VECTOR"
-		return value == "" || value == "0" || forCPU != (r.Device.Backend == "cpu") || name == "CUDA_LAUNCH_BLOCKING" && r.Device.Backend != "cuda"
-	})
+	masks := []string{"INGOT_MASK", "INGOT_SYNC", "trace"}
+	switch r.Device.Backend {
+	case "cpu":
+		masks = []string{"INGOT_CPU_VECTOR", "trace"}
+	case "cuda":
+		masks = append(masks, "CUDA_LAUNCH_BLOCKING")
+	}
+	return slices.DeleteFunc(masks, func(name string) bool { return r.Switches[name] == "" || r.Switches[name] == "0" })
 }
 
 // Rung returns 1 for emulated, 2 for software, 3 for hardware and 0 for anything else.

@@ -2,7 +2,6 @@ package receipt
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 
@@ -12,15 +11,13 @@ import (
 // Seal completes a receipt from its results: it sets the format, the statuses
 // and problems of the workloads and the whole, the hashes and the digest.
 //
-// The digest is the SHA-256 of the compact JSON with an empty digest and no
-// signatures, so line endings and indentation do not matter.
+// The digest is the SHA-256 of the JSON without its digest and signatures, in the
+// canonical form of RFC 8785. A workload's hash is that of [name, rules, cases' names].
 func (r *Receipt) Seal() (err error) {
 	r.Format, r.Version = Format, Version
 	for i := range r.Workloads {
 		w := &r.Workloads[i]
-		if w.Status, w.Problems = Pass, r.problems(w); len(r.findings(w)) > 0 {
-			w.Status = Fail
-		}
+		w.Status, w.Problems = r.statusOf(w), r.problems(w)
 		if w.Hash, err = w.hash(); err != nil {
 			return err
 		}
@@ -30,10 +27,16 @@ func (r *Receipt) Seal() (err error) {
 	return err
 }
 
+func (r *Receipt) statusOf(w *Workload) Status {
+	if len(r.findings(w)) > 0 {
+		return Fail
+	}
+	return Pass
+}
+
 func (r *Receipt) digest() (string, error) {
-	content := *r
-	content.Digest, content.Signatures = "", nil
-	return hashOf(&content)
+	tree, err := treeOf(r)
+	return digestOf(tree), err
 }
 
 func (w *Workload) hash() (string, error) {
@@ -41,14 +44,8 @@ func (w *Workload) hash() (string, error) {
 	for i, r := range w.Results {
 		names[i] = r.Case
 	}
-	return hashOf([]any{w.Name, w.Rules, names})
-}
-
-func hashOf(value any) (string, error) {
-	text, err := compact(value)
-	// Invalid UTF-8 is written as this escape, and read back as the character itself.
-	text = bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd"))
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(text)), err
+	tree, err := treeOf([]any{w.Name, w.Rules, names})
+	return hashOf(tree), err
 }
 
 func compact(value any) ([]byte, error) {

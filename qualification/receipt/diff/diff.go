@@ -7,8 +7,10 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/ingot/ingot/qualification/receipt"
+	"github.com/ingot/ingot/qualification/receipt/internal/figure"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -48,6 +50,7 @@ const (
 	toleranceFactor         = 1.01         // Receipts round it.
 	peakFactor, peakBytes   = 1.1, 1 << 20 // Peak memory grows by a tenth, and by 1 MiB.
 	speedFactor, fewest     = 1.05, 3      // See slower.
+	leastLoad               = 0.1          // See loadExplains.
 )
 
 // Compare returns the changes from before to after. Speeds are compared only on
@@ -105,7 +108,7 @@ func (c *Comparison) compareRuns(before, after *receipt.Receipt) (timed bool) {
 		}
 	}
 	if !maps.Equal(before.Switches, after.Switches) {
-		c.notef("The switches were %v, and are %v.", before.Switches, after.Switches)
+		c.notef("The switches were %s, and are %s.", switches(before), switches(after))
 	}
 	for _, p := range b.FastPaths {
 		if p.Refused != "" && !slices.Contains(a.FastPaths, p) {
@@ -121,6 +124,14 @@ func (c *Comparison) compareRuns(before, after *receipt.Receipt) (timed bool) {
 		return true
 	}
 	return false
+}
+
+func switches(r *receipt.Receipt) string {
+	var settings []string
+	for _, name := range slices.Sorted(maps.Keys(r.Switches)) {
+		settings = append(settings, name+"="+r.Switches[name])
+	}
+	return cmp.Or(strings.Join(settings, " "), "none")
 }
 
 func find(r *receipt.Receipt, name string) *receipt.Workload {
@@ -176,8 +187,11 @@ func (c *Comparison) compareCases(workload string, before, after []receipt.Resul
 			record(true, false, Speed, "it no longer measures %s", a.Unit)
 		case min(a.Samples, b.Samples) < fewest || min(a.Rate, b.Rate, a.Min, b.Min) <= 0:
 			c.notef("%s: %s has too few samples to tell a change of speed from noise.", workload, now.Case)
+		case slower(a, b) && loadExplains(a, b), slower(b, a) && loadExplains(b, a):
+			c.notef("%s %s: %s is not counted, since other work took %.0f%% and then %.0f%% of the processors; time it on a quiet machine.",
+				workload, now.Case, speeds(a, b), 100*a.Load, 100*b.Load)
 		default:
-			record(slower(a, b), slower(b, a), Speed, "%g → %g %s (%+.0f%%)", a.Rate, b.Rate, a.Unit, 100*(b.Rate/a.Rate-1))
+			record(slower(a, b), slower(b, a), Speed, "%s", speeds(a, b))
 		}
 	}
 	for _, old := range before {
@@ -199,4 +213,16 @@ func larger(a, b int64) bool { return float64(b) > peakFactor*float64(a) && b-a 
 func slower(a, b *receipt.Timing) bool {
 	rateAt := func(t *receipt.Timing, seconds float64) float64 { return t.Rate * t.Median / seconds }
 	return a.Rate > speedFactor*b.Rate && rateAt(b, b.Min) < rateAt(a, a.P90)
+}
+
+// loadExplains reports whether b's machine was enough busier than a's to account for
+// its lower rate. Work that is split among threads waits for the last of them,
+// so it may lose the share of the processors that was taken twice over.
+func loadExplains(a, b *receipt.Timing) bool {
+	left := (1 - b.Load) / (1 - a.Load)
+	return b.Load-a.Load >= leastLoad && speedFactor*b.Rate >= a.Rate*left*left
+}
+
+func speeds(a, b *receipt.Timing) string {
+	return fmt.Sprintf("%s → %s %s (%+.0f%%)", figure.Of(a.Rate), figure.Of(b.Rate), a.Unit, 100*(b.Rate/a.Rate-1))
 }

@@ -23,6 +23,25 @@ func taking(fastest, median float64) change {
 	}
 }
 
+func loaded(load float64, times change) change {
+	return func(r *receipt.Receipt) {
+		times(r)
+		r.Workloads[1].Results[0].Timing.Load = load
+	}
+}
+
+func TestAChangeThatLoadExplainsIsNotedAndNotCounted(t *testing.T) {
+	quiet, busy := sample.Receipt(t), sample.Receipt(t, loaded(0.5, taking(2, 2.2)))
+	for _, c := range []*Comparison{Compare(quiet, busy), Compare(busy, quiet)} {
+		if len(c.Regressions)+len(c.Improvements) > 0 || len(c.Notes) != 1 || !strings.Contains(c.Notes[0], "50%") {
+			t.Errorf("got %+v", c)
+		}
+	}
+	if c := Compare(busy, sample.Receipt(t, loaded(0.5, taking(4, 4.4)))); len(c.Regressions) != 1 {
+		t.Errorf("half the speed under the same load: got %+v", c)
+	}
+}
+
 func TestEachRegressionIsFoundAndNoiseIsNot(t *testing.T) {
 	for name, c := range map[string]struct {
 		change change
@@ -30,7 +49,9 @@ func TestEachRegressionIsFoundAndNoiseIsNot(t *testing.T) {
 	}{
 		"the same":            {func(*receipt.Receipt) {}, ""},
 		"a little more error": {exp(func(r *receipt.Result) { r.MaxError, r.Used = 2.5e-7, 0.25 }), ""},
-		"a busy machine":      {taking(1, 2), ""},
+		"a disturbed run":     {taking(1, 2), ""},
+		"a busy machine":      {loaded(0.5, taking(2, 2.2)), ""},
+		"more than its load":  {loaded(0.2, taking(2, 2.2)), Speed},
 		"slower code":         {taking(1.2, 1.25), Speed},
 		"no timing":           {func(r *receipt.Receipt) { r.Workloads[1].Results[0].Timing = nil }, Speed},
 		"twice the error":     {exp(func(r *receipt.Result) { r.MaxError, r.Used = 4e-7, 0.4 }), Error},
@@ -49,7 +70,7 @@ func TestEachRegressionIsFoundAndNoiseIsNot(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", name, got, c.want)
 		}
 	}
-	if c := Compare(sample.Receipt(t), sample.Receipt(t, taking(0.45, 0.5))); len(c.Regressions) > 0 || len(c.Improvements) != 1 || c.Improvements[0].Detail != "777 → 1554 GB/s (+100%)" {
+	if c := Compare(sample.Receipt(t), sample.Receipt(t, taking(0.45, 0.5))); len(c.Regressions) > 0 || len(c.Improvements) != 1 || c.Improvements[0].Detail != "777 → 1,554 GB/s (+100%)" {
 		t.Errorf("twice the speed: got %+v", c)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/qualification/receipt"
+	"github.com/ingot/ingot/qualification/receipt/internal/figure"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -212,7 +213,7 @@ func (f floor) breaches(w *receipt.Workload) (reasons []string) {
 		if matched = true; r.Timing == nil || r.Timing.Unit != f.Unit {
 			return append(reasons, fmt.Sprintf("%s %s has a floor, but does not measure %s", w.Name, r.Case, f.Unit))
 		} else if r.Timing.Rate < f.Rate {
-			reasons = append(reasons, fmt.Sprintf("%s %s: %g %s is below the floor of %g", w.Name, r.Case, r.Timing.Rate, f.Unit, f.Rate))
+			reasons = append(reasons, fmt.Sprintf("%s %s: %s %s is below the floor of %s", w.Name, r.Case, figure.Of(r.Timing.Rate), f.Unit, figure.Of(f.Rate)))
 		}
 	}
 	if !matched {

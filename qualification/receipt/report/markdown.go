@@ -58,7 +58,7 @@ func (report *Report) Markdown(w io.Writer) error {
 			failures = append(failures, []string{r.Title, "", "", "", fmt.Sprintf("and %d more, in %s", r.Hidden(), r.File)})
 		}
 		for _, s := range r.Speeds {
-			speeds = append(speeds, []string{r.Title, s.Workload, s.Case, figure(s.Rate) + " " + s.Unit, s.Range()})
+			speeds = append(speeds, []string{r.Title, s.Workload, s.Case, brief(s.Rate) + " " + s.Unit, s.Range()})
 		}
 		if len(m.Builds) > 1 {
 			notes = append(notes, []string{r.File, "It is for " + r.Source.String() + "."})

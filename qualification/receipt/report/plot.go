@@ -134,20 +134,20 @@ func (r *row) Roofline() *plot {
 	x := axis{-1.5, 3.5, left, right}
 	start := math.Pow(10, x.low)
 	y := axis{math.Floor(math.Log10(min(least, bandwidth*start))), math.Log10(most) + 0.5, p.Bottom, top}
-	p.XTicks, p.YTicks = x.ticks(figure), y.ticks(figure)
+	p.XTicks, p.YTicks = x.ticks(brief), y.ticks(brief)
 	ridge := peak / bandwidth
 	p.Lines = []polyline{{fmt.Sprintf("%g,%.1f %.1f,%.1f %g,%.1[4]f", left, y.at(bandwidth*start), x.at(ridge), y.at(peak), right), "roof"}}
 	p.Labels = []mark{
-		{x.at(ridge) + 4, y.at(peak) - 9, figure(peak) + " GFLOP/s", "roof"},
-		{x.at(ridge/2) - 12, y.at(peak/2) - 2, figure(bandwidth) + " GB/s", "end roof"},
+		{x.at(ridge) + 4, y.at(peak) - 9, brief(peak) + " GFLOP/s", "roof"},
+		{x.at(ridge/2) - 12, y.at(peak/2) - 2, brief(bandwidth) + " GB/s", "end roof"},
 	}
 	for _, k := range kernels {
-		dot := mark{x.at(k.intensity), y.at(k.gflops), fmt.Sprintf("%s: %s GFLOP/s at %s FLOP per byte", k.name, figure(k.gflops), figure(k.intensity)), "dot big"}
+		dot := mark{x.at(k.intensity), y.at(k.gflops), fmt.Sprintf("%s: %s GFLOP/s at %s FLOP per byte", k.name, brief(k.gflops), brief(k.intensity)), "dot big"}
 		label := mark{dot.X + 9, dot.Y + 11, strings.TrimSuffix(k.name, "/f32"), ""}
-		if !k.streams { // The two products lie close together, so one label goes each way.
-			label = mark{dot.X + 4, dot.Y + 19, k.name, "end"}
+		if !k.streams { // The two products lie close together under the roof, so one label goes each way.
+			label = mark{dot.X - 2, dot.Y + 18, k.name, "end"}
 			if k.name == "matmul/f16" {
-				label = mark{dot.X, dot.Y - 10, k.name, "middle"}
+				label = mark{dot.X - 2, dot.Y + 18, k.name, ""}
 			}
 		}
 		p.Dots, p.Labels = append(p.Dots, dot), append(p.Labels, label)

@@ -9,10 +9,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ingot/ingot/qualification/receipt"
+	"github.com/ingot/ingot/qualification/receipt/internal/figure"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -160,7 +160,7 @@ func (r *row) Hidden() int      { return len(r.Failures) - len(r.Shown()) }
 // Tally says how many cases the cell has, or how many of them failed.
 func (c *cell) Tally() string {
 	if c.Sum.Failed > 0 {
-		return number(c.Sum.Failed) + " of " + number(c.Sum.Cases)
+		return number(c.Sum.Failed) + " of " + count(c.Sum.Cases, "case")
 	} else if c.State == failed {
 		return "incomplete"
 	}
@@ -227,25 +227,15 @@ func count(n int, noun string) string {
 }
 
 // number writes n ≥ 0 with its thousands apart.
-func number(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
-}
+func number(n int) string { return figure.Of(float64(n)) }
 
-// figure writes a measurement to three digits, or whole if it is larger.
-func figure(x float64) string {
-	if x >= 999.5 && x < 1e9 {
-		return number(int(x + 0.5))
-	}
-	return strconv.FormatFloat(x, 'g', 3, 64)
-}
+// brief writes a measurement to three digits.
+func brief(x float64) string { return figure.Of(figure.Round(x)) }
 
 // Range returns the rates of the slowest sample and the fastest.
 func (s speed) Range() string {
 	if s.Min <= 0 || s.Max <= 0 {
 		return ""
 	}
-	return figure(s.Rate*s.Median/s.Max) + " – " + figure(s.Rate*s.Median/s.Min)
+	return brief(s.Rate*s.Median/s.Max) + " – " + brief(s.Rate*s.Median/s.Min)
 }
