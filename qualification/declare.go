@@ -129,6 +129,19 @@ func (w Workload) declare(text []byte) (Workload, error) {
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&d); err != nil {
 		return Workload{}, explain(text, err)
 	}
+	var tree map[string]any
+	toml.Unmarshal(text, &tree) // It has just been decoded.
+	delete(tree, "parameters")
+	if key := capitalised(tree); key != "" {
+		return Workload{}, fmt.Errorf("there is no key %s; write it as %s", key, strings.ToLower(key))
+	}
+	for key := range d.Parameters {
+		for known := range base.Parameters { // Both would be kept, and the suite's might win.
+			if key != known && strings.EqualFold(key, known) {
+				return Workload{}, fmt.Errorf("there is no key parameters.%s; write it as %s", key, known)
+			}
+		}
+	}
 	d.Budget.LeakedBytes, d.Budget.PeakBytes = cmp.Or(d.Budget.LeakedBytes, base.Budget.LeakedBytes), cmp.Or(d.Budget.PeakBytes, base.Budget.PeakBytes)
 	if w.declared && base.Tolerance.Abs+base.Tolerance.Rel == 0 && d.Tolerance.Abs+d.Tolerance.Rel != 0 {
 		return Workload{}, fmt.Errorf("tolerance: each case of %s has its own, so abs and rel would do nothing; tighten them with share", w.Name)
@@ -158,6 +171,25 @@ func (w Workload) declare(text []byte) (Workload, error) {
 		}
 	}
 	return w, nil
+}
+
+// capitalised returns a key with a capital in it, if there is one. The decoder
+// takes that for the real key, so one of the two could silently replace the other.
+func capitalised(value any) (found string) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			found = cmp.Or(found, capitalised(element))
+		}
+	case map[string]any:
+		for key, member := range value {
+			if key != strings.ToLower(key) {
+				return key
+			}
+			found = cmp.Or(found, capitalised(member))
+		}
+	}
+	return found
 }
 
 func checkRules(r receipt.Rules) error {

@@ -26,6 +26,8 @@ func TestAFaultyDeclarationIsToldWhatBelongs(t *testing.T) {
 		"<!DOCTYPE html>":                   "an HTML web page",
 		mine + "sed = 3":                    `line 4: "sed = 3": there is no key sed; the keys there are version, name, suite, seed`,
 		mine + "[budget]\ncopys = 1":        "there is no key budget.copys; the keys there are fallbacks, copies",
+		mine + "[budget]\nCopies = 1":       "no key Copies; write it as copies",
+		mine + "parameters.Rounds = 500":    "no key parameters.Rounds; write it as rounds",
 		mine + "seed = '3'":                 "a TOML string stands where a whole number belongs",
 		mine + "seed = -1":                  "line 4",
 		mine + "seed = 1\nseed = 2":         "line 5",

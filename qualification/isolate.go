@@ -47,6 +47,7 @@ type assignment struct {
 	Depth                   Depth
 	Names                   string // Their fingerprint.
 	From                    int
+	Untimed                 bool
 }
 
 // A report has the device when it has been opened, and then each attempt. The
@@ -79,8 +80,9 @@ func serveCases(ctx context.Context, a assignment, send func(report)) error {
 	}
 	seen := inspect(info)
 	send(report{Device: &seen})
+	e := examiner{device: info, rules: &w.Rules, alone: true, untimed: a.Untimed}
 	for _, c := range cases[a.From:] {
-		r := report{Attempt: try(ctx, info, &w.Rules, c)}
+		r := report{Attempt: e.try(ctx, c)}
 		if now := inspect(info); !slices.Equal(now.FastPaths, seen.FastPaths) {
 			seen, r.Device = now, &now
 		}
@@ -162,7 +164,7 @@ func (r *runner) isolated(ctx context.Context, p *plan) error {
 // supervise starts a child at p's next case, and follows it to the end or to the case that it dies in.
 func (r *runner) supervise(ctx context.Context, p *plan) (died bool, err error) {
 	limits := p.Rules.Limits
-	process, err := casesJob.Start(assignment{r.device, p.suite(), p.Argument, r.Case, p.Rules, r.Depth, fingerprint(p.cases), p.done()}, limits.MemoryMiB<<20)
+	process, err := casesJob.Start(assignment{r.device, p.suite(), p.Argument, r.Case, p.Rules, r.Depth, fingerprint(p.cases), p.done(), r.Untimed}, limits.MemoryMiB<<20)
 	if err != nil {
 		return false, fmt.Errorf("qualification: %w", err)
 	}

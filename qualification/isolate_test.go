@@ -117,6 +117,9 @@ func double(t *trial, s *ops.Scope, fault, detail string) error {
 	case "fallback":
 		sabotage = func() error { return errors.ErrUnsupported }
 		s.Neg(x)
+	case "hidden": // A fallback outside the case's scopes.
+		sabotage = func() error { return errors.ErrUnsupported }
+		s.Own(ops.Neg(x))
 	case "copy":
 		x = s.Contiguous(x)
 	case "leak":
@@ -166,8 +169,9 @@ func TestAPlantedFaultFailsTheReceiptAndTheRestStillRun(t *testing.T) {
 		reason, log  string
 	}{
 		{"wrong", "", receipt.Fail, receipt.Wrong, `the first is \[0 1\]: got 9, want 6, in f32 \[2 2\] with strides \[2 1\]`, ""},
-		{"fallback", "", receipt.Fail, receipt.Fallback, `1 host fallbacks, .* excuse 0: ops.Neg`, ""},
-		{"copy", "", receipt.Fail, receipt.Copy, `1 layout copies, want 0`, ""},
+		{"fallback", "", receipt.Fail, receipt.Fallback, `1 host fallbacks, .* excuse 0: ops.Neg; see isolate_test.go:\d+`, ""},
+		{"hidden", "", receipt.Fail, receipt.Fallback, `1 host fallbacks, .* excuse 0: ops.Neg$`, ""},
+		{"copy", "", receipt.Fail, receipt.Copy, `1 layout copies, want 0; see isolate_test.go:\d+`, ""},
 		{"leak", "budget.leaked_bytes = 0", receipt.Fail, receipt.Leak, `\d+ bytes were never released`, ""},
 		{"hang", "limits.case_seconds = 2", receipt.Fail, receipt.Hang, `hung: it was ended after 2s`, "^waiting for a fence$"},
 		{"crash", "", receipt.Fail, receipt.Crash, `crashed: exit status 2`, `(?s)^last words in …/driver.so\n.*panic: the driver gave way`},

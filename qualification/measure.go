@@ -1,10 +1,12 @@
 package qualification
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/qualification/internal/load"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -61,5 +63,8 @@ func (t *Trial) Record(amount float64, unit string, samples []time.Duration) {
 	t.result.Timing = &receipt.Timing{
 		Samples: len(sorted), Min: brief(at(0)), Median: brief(at(50)), P90: brief(at(90)), Max: brief(at(100)),
 		Rate: brief(amount / at(50)), Unit: unit,
+	}
+	if t.Kind == driver.Hardware {
+		t.result.Timing.Load = math.Round(100*load.Measure()) / 100
 	}
 }

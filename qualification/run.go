@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/qualification/internal/scrub"
 	"github.com/ingot/ingot/qualification/internal/switches"
 	"github.com/ingot/ingot/qualification/receipt"
@@ -20,12 +21,8 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
-type (
-	// A Receipt says what one binary did on one device.
-	Receipt = receipt.Receipt
-	// An Outcome adds up what became of one workload.
-	Outcome = receipt.Summary
-)
+// A Receipt says what one binary did on one device.
+type Receipt = receipt.Receipt
 
 // The statuses of a case. Any but Pass fails the receipt.
 const (
@@ -43,6 +40,12 @@ type Options struct {
 	Case string
 	// InProcess runs the cases in this process even after [Main], as for a debugger.
 	InProcess bool
+	// Untimed runs each case once. Otherwise one that passes on hardware is run up to
+	// five times more, for a quarter of a second, to give it a timing distribution.
+	Untimed bool
+	// Trace records the work under test. It implies InProcess and Untimed, and the
+	// receipt has the switch "trace", which is one of its masks.
+	Trace *profile.Trace
 
 	// Source is the root of the program's module or workspace. It binds the receipt
 	// of a binary that has no digest linked in, such as a test: see package source.
@@ -68,7 +71,9 @@ var ErrNoCases = errors.New("no case is selected")
 // A workload runs in a child process if its suite was given to [Main]. This
 // process then never opens the device.
 func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Options) (*Receipt, error) {
-	o.Depth = cmp.Or(o.Depth, Covering)
+	if o.Depth = cmp.Or(o.Depth, Covering); o.Trace != nil {
+		o.InProcess, o.Untimed = true, true
+	}
 	plans, err := o.plan(workloads)
 	if err != nil {
 		return nil, fmt.Errorf("qualification: %w", err)
@@ -79,6 +84,9 @@ func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Opti
 	}
 	for name, value := range o.Switches {
 		settings[name] = cmp.Or(settings[name], value)
+	}
+	if o.Trace != nil {
+		settings["trace"] = "1"
 	}
 	r := &runner{Options: o, device: device, receipt: &Receipt{
 		Label: o.Label, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH,
@@ -102,6 +110,9 @@ func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Opti
 			return nil, fmt.Errorf("qualification: stopped in %s: %w", p.Name, ctx.Err())
 		} else if err != nil {
 			return nil, err
+		}
+		if !slices.ContainsFunc(p.record.Nanos, func(samples []int64) bool { return len(samples) > 0 }) {
+			p.record.Nanos = nil
 		}
 		r.receipt.Workloads = append(r.receipt.Workloads, p.record)
 	}
@@ -166,11 +177,12 @@ func (r *runner) inProcess(ctx context.Context, p *plan) error {
 	if err != nil {
 		return err
 	}
+	e := examiner{device: info, rules: &p.Rules, untimed: r.Untimed, trace: r.Trace}
 	for _, c := range p.cases {
 		if ctx.Err() != nil {
 			break
 		}
-		r.note(p, try(ctx, info, &p.Rules, c))
+		r.note(p, e.try(ctx, c))
 	}
 	r.identify(inspect(info))
 	return nil
@@ -184,6 +196,7 @@ func (r *runner) note(p *plan, a attempt) {
 	w := &p.record
 	w.Results = append(w.Results, a.Result)
 	w.Micros, w.CompileMicros = append(w.Micros, a.Time.Microseconds()), append(w.CompileMicros, a.Compile.Microseconds())
+	w.Nanos = append(w.Nanos, append([]int64{}, a.Nanos...)) // Never null in the file.
 	if r.Progress != nil {
 		r.Progress(p.Name, p.done(), len(p.cases))
 	}

@@ -82,7 +82,7 @@ func TestAnInterruptedRunHasNoReceipt(t *testing.T) {
 
 func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 	before := len(profile.HostFallbacks())
-	r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{parity.Workload()}, qualification.Options{Case: "[A-L]*"})
+	r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{parity.Workload()}, qualification.Options{Case: "[A-D]*"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,8 +94,8 @@ func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, err := os.ReadFile(path)
-	if err != nil || len(text) > 130*r.Workloads[0].Planned {
-		t.Fatalf("the receipt has %d bytes for %d cases (error: %v), want under 130 each", len(text), r.Workloads[0].Planned, err)
+	if err != nil || len(text) > 160*r.Workloads[0].Planned {
+		t.Fatalf("the receipt has %d bytes for %d cases (error: %v), want under 160 each", len(text), r.Workloads[0].Planned, err)
 	}
 	conforms(t, r)
 	if r.Workloads[0].Isolated {

@@ -6,18 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"math/rand/v2"
-	"runtime/debug"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
-	"github.com/ingot/ingot/qualification/internal/scrub"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/tensortest"
@@ -34,6 +26,7 @@ type Trial struct {
 	Tolerance tensortest.Tolerance
 
 	counters profile.Counters
+	trace    *profile.Trace
 	result   receipt.Result
 	checks   int
 	failed   error // The first check that failed, in case its error is dropped.
@@ -45,9 +38,10 @@ var (
 	ErrUnsupported = errors.New("unsupported") // It asks for something that is not implemented.
 )
 
-// Run is [ops.Run] for the work under test: its fallbacks and copies are the case's.
+// Run is [ops.Run] for the work under test: its fallbacks, copies and time are the
+// case's. In a child process, so is a fallback in any other scope.
 func (t *Trial) Run(f func(*ops.Scope) error, options ...ops.Option) error {
-	return ops.Run(t.Context, f, append([]ops.Option{ops.Count(&t.counters)}, options...)...)
+	return ops.Run(t.Context, f, append([]ops.Option{ops.Count(&t.counters), ops.Trace(t.trace)}, options...)...)
 }
 
 // Rand returns a new generator that depends only on the seed and the case's name.
@@ -101,119 +95,4 @@ func (t *Trial) Refused(err, want error) error {
 	e, typed := errors.AsType[*tensor.Error](err)
 	return t.Require(errors.Is(err, want) && typed && e.Op != "" && e.Next != "",
 		"got the error %v, want one that matches %q and names the operation and the next check", err, want)
-}
-
-// An attempt is what became of one case.
-type attempt struct {
-	Result        receipt.Result
-	Time, Compile time.Duration
-	Lost          bool // The device can do no more in this process.
-}
-
-// try runs c and judges it.
-func try(ctx context.Context, device tensor.DeviceInfo, rules *receipt.Rules, c Case) attempt {
-	t := &Trial{
-		Context: ctx, DeviceInfo: device, result: receipt.Result{Case: c.Name},
-		Seed: uint64(rules.Seed), Tolerance: tensortest.Tolerance{Abs: rules.Tolerance.Abs, Rel: rules.Tolerance.Rel},
-	}
-	before := readMeters(device.Device)
-	err := t.contain(c.Run)
-	// A fault that the case left unread is its own, and must not reach the next.
-	late := device.Device.Sync(ctx)
-	err = cmp.Or(err, t.failed, late)
-	after := readMeters(device.Device)
-
-	r := &t.result
-	r.Peak, r.Leaked = max(after.peak-before.inUse, 0), max(after.inUse-before.inUse, 0)
-	r.Fallbacks, r.Copies = t.counters.HostFallbackCount(), t.counters.ContiguousCopyCount()
-	if r.Excused = min(r.Excused, r.Fallbacks); r.Excused == 0 {
-		r.Lacks = ""
-	}
-	r.Abs, r.Rel, r.MaxError, r.Used = brief(r.Abs), brief(r.Rel), brief(r.MaxError), brief(r.Used)
-	t.conclude(err)
-	if *r = rules.Judge(describe(device), *r); r.Cause == receipt.Fallback {
-		r.Reason += ": " + t.fallenBack()
-	}
-	compile := after.compile - before.compile
-	// Goroutines may compile side by side, for longer in all than the case took.
-	return attempt{*r, max(after.at.Sub(before.at)-compile, 0), compile, errors.Is(err, tensor.ErrDeviceLost) || errors.Is(late, tensor.ErrDeviceLost)}
-}
-
-// conclude sets the status that the case's own error gives, before any budget.
-func (t *Trial) conclude(err error) {
-	r := &t.result
-	_, wrong := errors.AsType[*tensortest.Difference](err)
-	_, panicked := errors.AsType[panicError](err)
-	switch r.Status = Fail; {
-	case errors.Is(err, ErrSkip):
-		r.Status = Skip
-	case errors.Is(err, ErrUnsupported):
-		r.Status = Unsupported
-	case wrong:
-		r.Cause = receipt.Wrong
-	case panicked:
-		r.Cause = receipt.Crash
-	case err != nil:
-		r.Cause = receipt.Error
-	case t.checks == 0:
-		r.Cause, err = receipt.Unchecked, errors.New("the case checked nothing")
-	default:
-		r.Status = Pass
-		return
-	}
-	const longest = 4 << 10 // A compiler's error may quote a whole kernel.
-	r.Reason = scrub.Text(err.Error())
-	r.Reason = strings.ToValidUTF8(r.Reason[:min(len(r.Reason), longest)], "")
-}
-
-func (t *Trial) fallenBack() string {
-	names := map[string]bool{}
-	for f := range t.counters.HostFallbacks() {
-		names[f.Op] = true
-	}
-	return strings.Join(slices.Sorted(maps.Keys(names)), ", ")
-}
-
-type panicError struct{ value any }
-
-func (e panicError) Error() string { return fmt.Sprint("panic: ", e.value) }
-
-// contain turns a panic in run into an error, so that the other cases still run.
-func (t *Trial) contain(run func(*Trial) error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = panicError{recovered}
-		}
-	}()
-	return run(t)
-}
-
-// meters is a reading of a device between cases.
-type meters struct {
-	at          time.Time
-	inUse, peak int64 // The peak is since the last reading.
-	compile     time.Duration
-}
-
-func readMeters(device tensor.Device) meters {
-	m := meters{at: time.Now(), inUse: device.Stats().InUse}
-	d, _ := device.Driver()
-	if d, ok := d.(interface{ TakePeak() int64 }); ok {
-		m.peak = d.TakePeak()
-	}
-	if d, ok := d.(*gpu.Device); ok {
-		m.compile = d.CompileTime()
-	}
-	return m
-}
-
-// brief rounds x to three digits, and to a number that JSON can hold.
-func brief(x float64) float64 {
-	const most = 1e308
-	if !(x < most) {
-		return most
-	}
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(max(x, 0), 'g', 3, 64), 64)
-	return x
 }

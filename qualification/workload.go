@@ -63,7 +63,7 @@ func List(name string, cases ...Case) Workload {
 type Case struct {
 	// Name is a path that is unique in the workload, such as Add/f32/3x17,3x17/transposed.
 	Name string
-	// Run returns nil if the device behaved as it should.
+	// Run returns nil if the device behaved as it should. It may be called several times: see [Options.Untimed].
 	Run func(*Trial) error
 }
 

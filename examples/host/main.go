@@ -80,7 +80,9 @@ func options(device tensor.Device) qualification.Options {
 
 // serve refuses to start on a device that gets the model wrong.
 func serve(ctx context.Context, device tensor.Device) error {
-	r, err := qualification.Run(ctx, device, []qualification.Workload{model()}, options(device))
+	once := options(device)
+	once.Untimed = true
+	r, err := qualification.Run(ctx, device, []qualification.Workload{model()}, once)
 	if err != nil {
 		return err
 	}

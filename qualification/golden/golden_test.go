@@ -75,7 +75,7 @@ func write(t *testing.T, folder, name string, contents tensors, changes metadata
 }
 
 func results(t *testing.T, device tensor.Device, folder string) []receipt.Result {
-	r, err := qualification.Run(t.Context(), device, []qualification.Workload{Workload(folder)}, qualification.Options{InProcess: true})
+	r, err := qualification.Run(t.Context(), device, []qualification.Workload{Workload(folder)}, qualification.Options{InProcess: true, Untimed: true})
 	must(t, err)
 	return r.Workloads[0].Results
 }

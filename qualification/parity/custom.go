@@ -62,7 +62,7 @@ func Check(ctx context.Context, operation Operation, require ...string) error {
 			failures = append(failures, fmt.Errorf("parity: the required backend %q has no device: %w", backend, cmp.Or[error](missing[backend], unknown)))
 		}
 	}
-	options := qualification.Options{InProcess: true, Rerun: func(_, name string) string {
+	options := qualification.Options{InProcess: true, Untimed: true, Rerun: func(_, name string) string {
 		return fmt.Sprintf("to run it alone, give qualification.Run the operation's Workload and Options{Case: %q}", name)
 	}}
 	for _, d := range found {

@@ -14,6 +14,7 @@ import (
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 )
 
@@ -42,7 +43,7 @@ func TestDevicesMatchTheReference(t *testing.T) {
 }
 
 // checkFallbacks asserts that a row which claims a need has it. That nothing else falls back is part of each case.
-func checkFallbacks(t *testing.T, device tensor.Device, outcome qualification.Outcome, depth qualification.Depth) {
+func checkFallbacks(t *testing.T, device tensor.Device, outcome receipt.Summary, depth qualification.Depth) {
 	info, err := device.Info()
 	if err != nil {
 		t.Fatal(err)

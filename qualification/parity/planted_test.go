@@ -56,7 +56,7 @@ func qualify(t *testing.T, device tensor.Device, pattern string, rows ...op) *qu
 	if rows == nil {
 		rows = table()
 	}
-	r, err := qualification.Run(t.Context(), device, []qualification.Workload{workload("operations", rows)}, qualification.Options{Case: pattern})
+	r, err := qualification.Run(t.Context(), device, []qualification.Workload{workload("operations", rows)}, qualification.Options{Case: pattern, Untimed: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -83,11 +83,10 @@ func describe(build *debug.BuildInfo, digest string) receipt.Source {
 func isOutside(target string) bool { return !filepath.IsLocal(target) }
 
 func hashExecutable() string {
-	path, err := os.Executable()
-	if err != nil {
-		return ""
+	f, err := os.Open("/proc/self/exe") // It is what runs, even after an upgrade has replaced the file.
+	if path, unknown := os.Executable(); err != nil && unknown == nil {
+		f, err = os.Open(path)
 	}
-	f, err := os.Open(path)
 	if err != nil {
 		return ""
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -136,21 +137,22 @@ func Options(t testing.TB, brief string) qualification.Options {
 }
 
 // Pass runs a workload, and fails the test for each case that does not pass.
-func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualification.Options) qualification.Outcome {
+func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualification.Options) receipt.Summary {
 	t.Helper()
 	o.InProcess = true // A child would not have the devices that a test registers.
-	receipt, err := qualification.Run(t.Context(), device, []qualification.Workload{w}, o)
+	o.Untimed = true
+	r, err := qualification.Run(t.Context(), device, []qualification.Workload{w}, o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	outcome := receipt.Workloads[0].Summary()
+	outcome := r.Workloads[0].Summary()
 	const shown = 10
-	for _, r := range outcome.Failures[:min(len(outcome.Failures), shown)] {
-		t.Errorf("%s: %s\n%s", r.Case, r.Reason, r.Rerun)
+	for _, f := range outcome.Failures[:min(len(outcome.Failures), shown)] {
+		t.Errorf("%s: %s\n%s", f.Case, f.Reason, f.Rerun)
 	}
-	if receipt.Status != qualification.Pass {
+	if r.Status != qualification.Pass {
 		t.Errorf("%d of %d cases failed", outcome.Failed, outcome.Cases)
-		for _, problem := range receipt.Workloads[0].Problems {
+		for _, problem := range r.Workloads[0].Problems {
 			t.Error(problem)
 		}
 	}
