@@ -1,7 +1,9 @@
 package main
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,5 +87,12 @@ func TestGenerateReportsGPT2sGreedyText(t *testing.T) {
 	}
 	if r.HostFallbacks+r.ContiguousCopies != 0 || r.PrefillRate <= 0 || r.DecodeRate <= 0 {
 		t.Errorf("reported %s", stdout)
+	}
+}
+
+func TestVersionGivesTheHashOfTheRunningProgram(t *testing.T) {
+	program, err := os.ReadFile(os.Args[0])
+	if status, stdout, _ := ingot(t, "version"); err != nil || status != 0 || !strings.Contains(stdout, fmt.Sprintf("sha256:%x\n", sha256.Sum256(program))) {
+		t.Errorf("status %d, stdout %q, error %v", status, stdout, err)
 	}
 }

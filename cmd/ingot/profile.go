@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/ops/roof"
 	"github.com/ingot/ingot/profile"
@@ -27,10 +30,15 @@ type profileFlags struct {
 }
 
 func (f *profileFlags) register(command *cobra.Command) {
+	f.registerTracing(command)
+	command.Flags().StringVar(&f.pprofPath, "pprof", "", "write the call stacks of layout copies and host fallbacks to `FILE`, for go tool pprof")
+}
+
+// registerTracing is register for a command that keeps counters of its own.
+func (f *profileFlags) registerTracing(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.tracePath, "trace", "", "write the host's and the device's timeline to `FILE`, for ui.perfetto.dev")
 	flags.BoolVar(&f.table, "profile", false, "print time by operation, with GB/s and GFLOP/s against the measured roofline")
-	flags.StringVar(&f.pprofPath, "pprof", "", "write the call stacks of layout copies and host fallbacks to `FILE`, for go tool pprof")
 }
 
 // check refuses a path that cannot be a file before the work is done, not after.
@@ -90,8 +98,17 @@ func (f *profileFlags) print(ctx context.Context, device tensor.Device, w io.Wri
 	if err := f.trace.WriteTable(w, roofs); err != nil {
 		return err
 	}
+	const shownLines = 10
+	rows := slices.DeleteFunc(f.trace.RowsByLine(), func(r profile.Row) bool { return r.Category == profile.Compile || r.Category == profile.Wait })
+	fmt.Fprintln(w, "\nthe lines that took longest")
+	for _, r := range rows[:min(len(rows), shownLines)] {
+		fmt.Fprintf(w, "%12.3f ms  %s:%d: %d × %s\n", r.Time().Seconds()*1e3, path.Base(r.File), r.Line, r.Calls, plaintext.Line(r.Name))
+	}
 	r := f.counters.Read()
-	fmt.Fprintf(w, "%d operations, %d allocations of %d bytes; %d bytes uploaded, %d downloaded; %d compiles, %d syncs\n",
+	if r.Operations == 0 {
+		return nil
+	}
+	fmt.Fprintf(w, "\n%d operations, %d allocations of %d bytes; %d bytes uploaded, %d downloaded; %d compiles, %d syncs\n",
 		r.Operations, r.Allocations, r.AllocatedBytes, r.UploadedBytes, r.DownloadedBytes, r.Compiles, r.Syncs)
 	for _, site := range f.counters.Sites() {
 		fmt.Fprintln(w, site)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ type qualifier struct {
 	device, pattern, out, folder, label, cases string
 	workloads                                  []string // Names and files.
 	full, inProcess                            bool
+	profiling                                  profileFlags
 
 	// selectors has the flags that select each chosen workload, by its name.
 	selectors map[string]string
@@ -36,6 +38,7 @@ func qualifyCommand() *cobra.Command {
 		Long:  "Check this binary's answers on each device, and write receipts.\n\nThe built-in workloads are contract, operations, transfers, decode, soak, concurrency and roofline.",
 		Example: `  ingot qualify --device vulkan:0 --out receipt.json
   ingot qualify --case 'Matmul/*f16' --full
+  ingot qualify --device cuda:0 --workload decode --profile --trace decode.json
   ingot qualify --device cpu --cases onnx-node
   ingot qualify --workload contract --workload floors.toml --label linux-a100`,
 		Args: cobra.NoArgs,
@@ -50,7 +53,8 @@ func qualifyCommand() *cobra.Command {
 	flags.StringVar(&q.out, "out", "", "write the receipt to this `file`; with several devices, each but the first adds its name to it")
 	flags.StringVar(&q.folder, "receipts", "", "without --out, write each device's receipt into this `folder`")
 	flags.StringVar(&q.label, "label", "", "the `name` of the target that this machine stands for, to write in the receipt")
-	flags.BoolVar(&q.inProcess, "in-process", false, "run the cases in this process, as for a debugger, with no bound on time or memory")
+	flags.BoolVar(&q.inProcess, "in-process", false, "run each case once and in this process, as for a debugger, with no bound on time or memory")
+	q.profiling.registerTracing(command)
 	return command
 }
 
@@ -62,14 +66,20 @@ func (q *qualifier) run(c *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := q.checkDestination(); err != nil {
+	if q.profiling.tracing() && q.device == "" {
+		return wrongCallf("--trace and --profile are for one device; name it with --device")
+	}
+	if err := cmp.Or(q.profiling.check(), q.checkDestination()); err != nil {
 		return err
 	}
 	devices, problems, err := q.devices(c)
 	if err != nil {
 		return err
 	}
-	options := qualification.Options{Case: q.pattern, Label: q.label, InProcess: q.inProcess}
+	options := qualification.Options{Case: q.pattern, Label: q.label, InProcess: q.inProcess, Untimed: q.inProcess}
+	if q.profiling.tracing() {
+		options.Trace = &q.profiling.trace
+	}
 	if q.full {
 		options.Depth = qualification.Full
 	}
@@ -97,6 +107,9 @@ func (q *qualifier) run(c *cobra.Command) error {
 	problems = append(problems, receipt.Print(c.OutOrStdout(), receipts...))
 	if q.cases != "" && len(receipts) > 0 {
 		problems = append(problems, printCounts(c.OutOrStdout(), receipts))
+	}
+	if len(receipts) > 0 {
+		problems = append(problems, q.profiling.finish(c.Context(), devices[0], c.ErrOrStderr()))
 	}
 	return errors.Join(problems...)
 }
@@ -134,10 +147,16 @@ func (q *qualifier) restoreCommands(r *qualification.Receipt, device tensor.Devi
 	}
 }
 
-// checkDestination finds a wrong --out before the work rather than after it.
+// checkDestination finds a wrong --out or --receipts before the work, which may take an hour, rather than after it.
 func (q *qualifier) checkDestination() error {
-	if q.out == "" {
+	switch {
+	case q.out == "" && q.folder == "":
 		return nil
+	case q.out == "":
+		if err := os.MkdirAll(q.folder, 0o777); err != nil {
+			return wrongCallf("--receipts: %w", err)
+		}
+		return checkWritable("--receipts", q.folder)
 	}
 	if info, err := os.Stat(q.out); err == nil && !info.Mode().IsRegular() {
 		return wrongCallf("--out: %s is not a plain file; name one, or use --receipts for a folder", q.out)
@@ -145,7 +164,15 @@ func (q *qualifier) checkDestination() error {
 	if info, err := os.Stat(filepath.Dir(q.out)); err != nil || !info.IsDir() {
 		return wrongCallf("--out: there is no folder %s; create it first", filepath.Dir(q.out))
 	}
-	return nil
+	return checkWritable("--out", filepath.Dir(q.out))
+}
+
+func checkWritable(flag, folder string) error {
+	probe, err := os.CreateTemp(folder, ".ingot")
+	if err != nil {
+		return wrongCallf("%s: no file can be made in %s: %w", flag, folder, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // devices also returns an error for each driver that died before it could list its own.
@@ -176,11 +203,9 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 	case path != "" && !first:
 		path = strings.TrimSuffix(path, extension) + "-" + device + extension
 	case path == "" && q.folder == "":
+		fmt.Fprintln(notes, "the receipt is not saved; --out or --receipts would keep it")
 		return nil
 	case path == "":
-		if err := os.MkdirAll(q.folder, 0o777); err != nil {
-			return err
-		}
 		if len(q.workloads) > 0 || q.pattern != "" || q.cases != "" || len(r.Masks()) > 0 {
 			device += "-partial" // Looking into a failure must not replace the whole receipt.
 		}

@@ -105,6 +105,8 @@ func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
 		{[]string{"--device", "gpu"}, 2, "not a device"},
 		{[]string{"--out", folder}, 2, "--receipts"},
 		{[]string{"--out", filepath.Join(folder, "absent", "r.json")}, 2, "no folder"},
+		{[]string{"--receipts", filepath.Join(impostor, "folder")}, 2, "--receipts"},
+		{[]string{"--profile"}, 2, "--device"},
 		{[]string{"--device", "metal:99", "--out", filepath.Join(folder, "r.json")}, 1, "metal:99"},
 	} {
 		status, stdout, stderr := ingot(t, append([]string{"qualify"}, c.flags...)...)
