@@ -216,11 +216,11 @@ func slower(a, b *receipt.Timing) bool {
 }
 
 // loadExplains reports whether b's machine was enough busier than a's to account for
-// its lower rate. Work that is split among threads waits for the last of them,
-// so it may lose the share of the processors that was taken twice over.
+// its lower rate. Work that is split among threads waits for the last of them, so it
+// loses more than the load: one rival on two cores takes a quarter, and halves the speed.
 func loadExplains(a, b *receipt.Timing) bool {
 	left := (1 - b.Load) / (1 - a.Load)
-	return b.Load-a.Load >= leastLoad && speedFactor*b.Rate >= a.Rate*left*left
+	return b.Load-a.Load >= leastLoad && speedFactor*b.Rate >= a.Rate*left*left*left
 }
 
 func speeds(a, b *receipt.Timing) string {
