@@ -2,7 +2,6 @@ package receipt
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,7 +61,12 @@ func Read(from io.Reader) (*Receipt, error) {
 		return nil, fmt.Errorf("%w: %w; get the file as it was written, or qualify again", ErrEdited, err)
 	}
 	r := new(Receipt)
-	if err := cmp.Or(checkDigest(text), textfile.Unmarshal(text, r)); err != nil {
+	plain, err := unedited(text)
+	// The text keeps integers above 2⁵³ exact, and its canonical form respells those such as 1.0.
+	if err == nil && json.Unmarshal(text, r) != nil {
+		err = textfile.Unmarshal(plain, r)
+	}
+	if err != nil {
 		return edited(err)
 	}
 	if digest, _ := r.digest(); digest != r.Digest { // Decoding dropped a field, or supplied one.
@@ -96,7 +100,7 @@ func checkHeader(text []byte) error {
 	}
 	var header struct {
 		Format  string
-		Version int
+		Version float64
 	}
 	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(&header); {
 	case err == io.EOF || err == io.ErrUnexpectedEOF:
@@ -106,23 +110,25 @@ func checkHeader(text []byte) error {
 	case err != nil || header.Format != Format:
 		return fmt.Errorf(`%w: it is not JSON with "format": %q; write one with ingot qualify --out`, ErrNotReceipt, Format)
 	case header.Version != Version:
-		return fmt.Errorf("%w: the file is version %d, and this program reads %d; use the ingot that wrote it", ErrVersion, header.Version, Version)
+		return fmt.Errorf("%w: the file is version %g, and this program reads %d; use the ingot that wrote it", ErrVersion, header.Version, Version)
 	}
 	return nil
 }
 
-// checkDigest holds a text to its own digest, whatever its fields are.
-func checkDigest(text []byte) error {
+// unedited returns the canonical form of a text that matches its own digest, whatever its fields are.
+func unedited(text []byte) ([]byte, error) {
 	var tree map[string]any
-	switch err := textfile.Unmarshal(text, &tree); {
-	case err != nil:
-		return err
-	case tree["digest"] != digestOf(tree):
-		return errors.New("the contents do not match the digest")
-	case countTokens(text) != countTokens(canonical(nil, tree)): // Decoding keeps the last, and a reader sees the first.
-		return errors.New("a key is repeated")
+	if err := textfile.Unmarshal(text, &tree); err != nil {
+		return nil, err
 	}
-	return nil
+	plain := canonical(nil, tree)
+	switch {
+	case tree["digest"] != digestOf(tree):
+		return nil, errors.New("the contents do not match the digest")
+	case countTokens(text) != countTokens(plain): // Decoding keeps the last, and a person sees the first.
+		return nil, errors.New("a key is repeated")
+	}
+	return plain, nil
 }
 
 // checkConclusions recomputes what [Receipt.Seal] derives, but for the problems' wording, which a release may change.

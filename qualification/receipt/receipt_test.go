@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
+	"math"
 	"os"
 	"reflect"
 	"strings"
@@ -104,6 +105,9 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 	signed.Signatures = []Signature{{"ed25519", "a", "b"}}
 	forged.Workloads[0].Results[0].Copies = 1
 	forged.Digest, _ = forged.digest()
+	vast := passing(t)
+	vast.Device.Capabilities.MaxAllocation = math.MaxInt64 // No float holds it.
+	vast.Seal()
 	var tree map[string]any
 	json.Unmarshal([]byte(text), &tree)
 	tree["novelty"] = true
@@ -117,23 +121,25 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 		text string
 		want error
 	}{
-		"as written":       {text, nil},
-		"saved on Windows": {"\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), nil},
-		"signed":           {write(signed), nil},
-		"empty":            {"", ErrTruncated},
-		"cut":              {text[:len(text)/2], ErrTruncated},
-		"a number":         {swap(`"rate":11`, `"rate":12`), ErrEdited},
-		"a new field":      {swap(`"os"`, `"note": "x", "os"`), ErrEdited},
-		"a repeated field": {swap(`"status"`, `"status": "fail", "status"`), ErrEdited},
-		"another case":     {swap(`"status"`, `"Status"`), ErrEdited},
-		"a lost comma":     {swap(`,`, ``), ErrEdited},
-		"more after it":    {text + "{}", ErrEdited},
-		"a new digest":     {write(forged), ErrEdited},
-		"newer":            {swap(`"version": 1`, `"version": 2`), ErrVersion},
-		"a later field":    {string(later), ErrVersion},
-		"other JSON":       {`{"version": 1}`, ErrNotReceipt},
-		"a page":           {"<html>", ErrNotReceipt},
-		"countless":        {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
+		"as written":         {text, nil},
+		"saved on Windows":   {"\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), nil},
+		"whole as floats":    {strings.NewReplacer(`"version": 1`, `"version": 1.0`, `"planned": 2`, `"planned": 2e0`).Replace(text), nil},
+		"no bound on memory": {write(vast), nil},
+		"signed":             {write(signed), nil},
+		"empty":              {"", ErrTruncated},
+		"cut":                {text[:len(text)/2], ErrTruncated},
+		"a number":           {swap(`"rate":11`, `"rate":12`), ErrEdited},
+		"a new field":        {swap(`"os"`, `"note": "x", "os"`), ErrEdited},
+		"a repeated field":   {swap(`"status"`, `"status": "fail", "status"`), ErrEdited},
+		"another case":       {swap(`"status"`, `"Status"`), ErrEdited},
+		"a lost comma":       {swap(`,`, ``), ErrEdited},
+		"more after it":      {text + "{}", ErrEdited},
+		"a new digest":       {write(forged), ErrEdited},
+		"newer":              {swap(`"version": 1`, `"version": 2`), ErrVersion},
+		"a later field":      {string(later), ErrVersion},
+		"other JSON":         {`{"version": 1}`, ErrNotReceipt},
+		"a page":             {"<html>", ErrNotReceipt},
+		"countless":          {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
 	} {
 		if _, err := Read(strings.NewReader(c.text)); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
