@@ -43,10 +43,12 @@ type examiner struct {
 // trace for its timing distribution, and must pass each time. The first run has
 // none, since a trace keeps kernels from overlapping, and so would hide a race.
 func (e examiner) try(ctx context.Context, c Case) attempt {
-	const most, patience = 5, 250 * time.Millisecond
+	const most = 5
+	// Timing must not turn a slow case into a hung one, though a trace slows it further.
+	spare := time.Duration(e.rules.Limits.CaseSeconds / 10 * float64(time.Second))
+	patience := min(250*time.Millisecond, spare)
 	first := e.once(ctx, c, e.trace)
-	if e.untimed || e.device.Kind != driver.Hardware || first.Result.Status != Pass || first.Result.Timing != nil ||
-		(first.Time+first.Compile).Seconds() > e.rules.Limits.CaseSeconds/4 {
+	if e.untimed || e.device.Kind != driver.Hardware || first.Result.Status != Pass || first.Result.Timing != nil || first.Time+first.Compile > spare {
 		return first
 	}
 	for start := time.Now(); len(first.Nanos) < most && time.Since(start) < patience; {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/profile"
@@ -63,6 +64,19 @@ func TestACaseThatFailsOnlyWhenRunAgainFails(t *testing.T) {
 	}})
 	if err != nil || r.Status != receipt.Fail || !strings.Contains(r.Err().Error(), "it passed, and then in run 2: a race") {
 		t.Errorf("got %+v and %v", r, err)
+	}
+}
+
+func TestACaseNearItsTimeLimitIsNotRunAgain(t *testing.T) {
+	runs := 0
+	w := qualification.List("test", qualification.Case{Name: "slow", Run: func(t *trial) error {
+		runs++
+		time.Sleep(40 * time.Millisecond)
+		return passes(t)
+	}})
+	w.Rules.Limits.CaseSeconds = 0.1
+	if _, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{w}, qualification.Options{}); err != nil || runs != 1 {
+		t.Errorf("it ran %d times, with the error %v", runs, err)
 	}
 }
 

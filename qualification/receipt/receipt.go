@@ -133,7 +133,7 @@ type Workload struct {
 	// Nanos is each result's timing distribution, on hardware: the nanoseconds that
 	// its operations took in each of several runs, in rising order. They are by the
 	// device's clock, without the reference, the checks or compiling. A case has
-	// none if it failed, ran no operation, or has a [Timing] of its own.
+	// none if it failed, ran no operation, took a tenth of its time limit, or has a [Timing] of its own.
 	Nanos [][]int64 `json:"nanos,omitempty"`
 }
 
