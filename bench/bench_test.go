@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
@@ -19,12 +20,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// scripted has the given costs in turn, and adds its name to order.
+// scripted has the given costs in turn, and adds its name to order, and a dot when it settles.
 func scripted(name string, order *string, costs ...float64) contender {
 	return contender{name, func() (cost float64, _ error) {
 		*order += name
 		cost, costs = costs[0], costs[1:]
 		return cost, nil
+	}, func() error {
+		*order += "."
+		return nil
 	}}
 }
 
@@ -37,7 +41,7 @@ func TestTurnsRotateAndTheWarmUpIsNotCounted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if order != "abbaabba" {
+	if order != "a.bb.aa.bb.a." {
 		t.Errorf("the turns went %s", order)
 	}
 	// The quartiles of 4, 6 and 12 are 5 and 9.
@@ -48,16 +52,16 @@ func TestTurnsRotateAndTheWarmUpIsNotCounted(t *testing.T) {
 
 func TestATurnReportsTheCostOfOneRepetition(t *testing.T) {
 	var counts []int
-	c := repeating("", func(n int) (float64, error) {
+	turn := repeating(usualTurn, func(n int) (float64, error) {
 		counts = append(counts, n)
 		return float64(n) / 4096, nil
 	})
-	cost, err := c.turn()
+	cost, err := turn()
 	if n := counts[len(counts)-1]; err != nil || cost != 1.0/4096 || n != 615 { // ⌈0.15 s × 4096⌉
 		t.Errorf("got %v, %v after %v repetitions", cost, err, counts)
 	}
 	broken := errors.New("broken")
-	if _, err := repeating("", func(int) (float64, error) { return 0, broken }).turn(); err != broken {
+	if _, err := repeating(usualTurn, func(int) (float64, error) { return 0, broken })(); err != broken {
 		t.Errorf("got %v", err)
 	}
 }
@@ -100,6 +104,7 @@ func TestWrongCallsSayWhatIsWrong(t *testing.T) {
 		{"nothing", 2, `matches "nothing"`},
 		{"(", 2, "missing closing"},
 		{"--rounds 0", 2, "at least 1"},
+		{"--turn 0s", 2, "a positive time"},
 		{"matmul --device vulkan:0", 2, "no row for --device vulkan:0"},
 		{"add-4", 1, "pass --alone"},
 		{"--alone decode --model " + t.TempDir(), 1, "could not measure gpt2/decode"},
@@ -144,7 +149,7 @@ func open(t *testing.T, o options) *session {
 
 func TestPeersAreTimedOnlyOnTheSameWork(t *testing.T) {
 	t.Setenv("OPENBLAS_CORETYPE", "Nehalem")
-	s := open(t, options{python: testenv.Python(t), threads: 1, rounds: 1, rows: hostRows, model: "distilbert/distilgpt2"})
+	s := open(t, options{python: testenv.Python(t), threads: 1, rounds: 1, turn: time.Millisecond, rows: hostRows, model: "distilbert/distilgpt2"})
 	for _, p := range s.peers {
 		if strings.Contains(p.version, "Nehalem") {
 			t.Errorf("%s was held to old kernels: %s", p.name, p.version)

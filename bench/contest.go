@@ -43,41 +43,49 @@ func (w work) figure(cost float64) float64 {
 
 type contender struct {
 	name string
-	// turn returns the cost of one repetition, and leaves no thread spinning.
+	// turn returns the cost of one repetition.
 	turn func() (float64, error)
+	// settle, unless it is nil, returns once the turn has left no thread spinning.
+	settle func() error
 }
 
 const (
-	// turnTime is long against the waking of threads, and short against the
+	// usualTurn is long against the waking of threads, and short against the
 	// drift of a shared machine's speed.
-	turnTime = 150 * time.Millisecond
+	usualTurn = 150 * time.Millisecond
 	// settleTime lets ingot's workers, which spin for microseconds, and Go's collector stop.
-	settleTime = 20 * time.Millisecond
+	settleTime = 5 * time.Millisecond
 )
 
-// repeating makes a contender of run, which returns the seconds that n
-// repetitions took. Its first turn finds an n that fills a turn.
-func repeating(name string, run func(n int) (float64, error)) contender {
+// repeating makes a turn of run, which returns the seconds that n repetitions
+// took. The first turn finds an n that takes about the given time.
+func repeating(length time.Duration, run func(n int) (float64, error)) func() (float64, error) {
 	n, calibrated := 1, false
-	return contender{name, func() (float64, error) {
+	return func() (float64, error) {
 		for {
 			seconds, err := run(n)
-			if err != nil || calibrated || seconds >= turnTime.Seconds()*0.8 {
-				calibrated = true
-				return seconds / float64(n), err
+			cost := seconds / float64(n)
+			if err != nil || calibrated {
+				return cost, err
 			}
-			n = int(math.Ceil(float64(n) * min(turnTime.Seconds()/seconds, 100)))
+			n = int(math.Ceil(float64(n) * min(length.Seconds()/seconds, 100)))
+			if calibrated = seconds >= length.Seconds()/2; calibrated {
+				return cost, nil
+			}
 		}
-	}}
+	}
 }
 
-// ingot is [repeating] for work done in this process.
-func ingot(run func(n int) (time.Duration, error)) contender {
-	return repeating("ingot", func(n int) (float64, error) {
-		defer time.Sleep(settleTime)
+// ingot is the contender that repeats work in this process.
+func (s *session) ingot(run func(n int) (time.Duration, error)) contender {
+	turn := repeating(s.turn, func(n int) (float64, error) {
 		elapsed, err := run(n)
 		return elapsed.Seconds(), err
 	})
+	return contender{"ingot", turn, func() error {
+		time.Sleep(settleTime)
+		return nil
+	}}
 }
 
 // hold gives each contender one turn in each round, after a round of warming
@@ -95,6 +103,11 @@ func hold(ctx context.Context, w work, contenders []contender, rounds int) ([]se
 			}
 			i := (place + round - first) % len(contenders)
 			cost, err := contenders[i].turn()
+			// Of two contenders, the last of a round is the first of the next.
+			again := place == 1 && len(contenders) == 2 && round < rounds-1
+			if settle := contenders[i].settle; err == nil && settle != nil && !again {
+				err = settle()
+			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", contenders[i].name, err)
 			}

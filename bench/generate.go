@@ -30,7 +30,7 @@ func generation(counted, length, steps int) work {
 		if err != nil {
 			return nil, err
 		}
-		contenders := []contender{ingot(func(n int) (total time.Duration, err error) {
+		contenders := []contender{s.ingot(func(n int) (total time.Duration, err error) {
 			for range n {
 				_, elapsed, err := greedy(ctx, model, prompt, steps)
 				if err != nil {
@@ -51,7 +51,7 @@ func generation(counted, length, steps int) work {
 			if !slices.Equal(got, want.Tokens) {
 				return nil, fmt.Errorf("ingot's tokens %v differ from %s's %v, so the two are not doing the same work", got, p.name, want.Tokens)
 			}
-			contenders = append(contenders, p.contender())
+			contenders = append(contenders, p.contender(s.turn))
 		}
 		return contenders, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -107,11 +106,11 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 			return nil, err
 		}
 		defer got.Release()
-		if err := safetensors.Save(s.file("operands"), named, nil); err != nil {
+		if err := s.share(named); err != nil {
 			return nil, err
 		}
 
-		contenders := []contender{ingot(func(n int) (time.Duration, error) {
+		contenders := []contender{s.ingot(func(n int) (time.Duration, error) {
 			if _, err := op.repeat(operands, 1); err != nil { // wakes the threads and fills the caches
 				return 0, err
 			}
@@ -126,7 +125,7 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 				if err != nil {
 					return nil, fmt.Errorf("%s: %s: %w", p.name, expression, err)
 				}
-				contenders = append(contenders, p.contender())
+				contenders = append(contenders, p.contender(s.turn))
 			}
 		}
 		return contenders, nil
@@ -160,17 +159,25 @@ func agree(got *tensor.Tensor, path string) error {
 		return err
 	}
 	defer want.Release()
-	largest := 0.0 // Other dtypes must match exactly.
-	if want.DType() == tensor.F32 {
-		values, err := tensor.ToSlice[float32](want)
+	var tolerance tensortest.Tolerance // Other dtypes must match exactly.
+	if want.DType() == tensor.F32 && got.DType() == tensor.F32 && slices.Equal(got.Shape(), want.Shape()) {
+		theirs, err := tensor.ToSlice[float32](want)
 		if err != nil {
 			return err
 		}
-		for _, v := range values {
-			largest = max(largest, math.Abs(float64(v)))
+		ours, err := tensor.ToSlice[float32](got)
+		if err != nil {
+			return err
+		}
+		var largest, furthest float32
+		for i, v := range theirs {
+			largest, furthest = max(largest, v, -v), max(furthest, ours[i]-v, v-ours[i])
+		}
+		if tolerance.Abs = 2e-5 * float64(largest); float64(furthest) < tolerance.Abs {
+			return nil // AllClose would take as long as a turn to say so.
 		}
 	}
-	if err := tensortest.AllClose(got, want, tensortest.Tolerance{Abs: 2e-5 * largest}); err != nil {
+	if err := tensortest.AllClose(got, want, tolerance); err != nil {
 		return fmt.Errorf("ingot's result differs, so the two are not doing the same work: %w", err)
 	}
 	return nil

@@ -29,7 +29,7 @@ func launch() work {
 			return nil, err
 		}
 		s.afterRow(x.Release)
-		return []contender{{"ingot", func() (float64, error) {
+		return []contender{{name: "ingot", turn: func() (float64, error) {
 			var costs []float64
 			for range 50 {
 				elapsed, waited, err := timeBurst(ctx, x)

@@ -19,6 +19,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	cpu "github.com/ingot/ingot/backend-cpu"
 	"github.com/ingot/ingot/tensor"
@@ -31,6 +32,7 @@ A missed target is shown; only an error, such as results that differ, fails the 
 
   --threads N   threads for every contender (default: all)
   --rounds N    timed rounds, after one of warming up (default 9)
+  --turn T      how long a contender is timed in each round (default 150ms)
   --model M     for the gpt2 rows: a hub name or a folder (default openai-community/gpt2)
   --device D    measure the rows for a device, such as vulkan:0, instead of the CPU's
   --alone       leave out the peers, and so Python
@@ -42,6 +44,7 @@ Rows:
 
 type options struct {
 	threads, rounds   int
+	turn              time.Duration
 	model, python     string
 	device            tensor.Device
 	alone, json, list bool
@@ -100,6 +103,7 @@ func parse(args []string) (o options, err error) {
 	flags.SetOutput(io.Discard)
 	flags.IntVar(&o.threads, "threads", cpu.Threads(), "")
 	flags.IntVar(&o.rounds, "rounds", 9, "")
+	flags.DurationVar(&o.turn, "turn", usualTurn, "")
 	flags.StringVar(&o.model, "model", "openai-community/gpt2", "")
 	flags.TextVar(&o.device, "device", tensor.CPU, "")
 	flags.BoolVar(&o.alone, "alone", false, "")
@@ -117,6 +121,9 @@ func parse(args []string) (o options, err error) {
 	}
 	if o.threads < 1 || o.rounds < 1 {
 		return o, errors.New("--threads and --rounds must be at least 1")
+	}
+	if o.turn <= 0 {
+		return o, errors.New("--turn must be a positive time, such as 40ms")
 	}
 	pattern, err := regexp.Compile(strings.Join(patterns, "|"))
 	if err != nil {

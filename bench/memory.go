@@ -27,8 +27,8 @@ func peakMemory(tokens int) work {
 	return work{unit: mebibytes, once: true, prepare: func(ctx context.Context, s *session) ([]contender, error) {
 		weights, err := weightBytes(ctx, s.model)
 		return []contender{
-			{"ingot", func() (float64, error) { return childJob{s.model, s.threads, tokens}.spawn(ctx) }},
-			{"weights", func() (float64, error) { return float64(weights), nil }},
+			{name: "ingot", turn: func() (float64, error) { return childJob{s.model, s.threads, tokens}.spawn(ctx) }},
+			{name: "weights", turn: func() (float64, error) { return float64(weights), nil }},
 		}, err
 	}}
 }

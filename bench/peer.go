@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The peers.
@@ -104,11 +105,15 @@ func (p *peer) ask(r request) (answer reply, err error) {
 }
 
 // contender times the work that p was last given.
-func (p *peer) contender() contender {
-	return repeating(p.name, func(n int) (float64, error) {
+func (p *peer) contender(length time.Duration) contender {
+	turn := repeating(length, func(n int) (float64, error) {
 		answer, err := p.ask(request{"do": "time", "repetitions": n})
 		return answer.Seconds, err
 	})
+	return contender{p.name, turn, func() error {
+		_, err := p.ask(request{"do": "settle"})
+		return err
+	}}
 }
 
 func (p *peer) stop() {

@@ -44,6 +44,16 @@ class Peer:
     def time(self, repetitions: int) -> Reply:
         return {"seconds": self.run(repetitions)}
 
+    def settle(self) -> Reply:
+        """Replies once no thread of this process is spinning, which would slow the next contender."""
+        window = 0.012  # Longer than a scheduler tick, at which other threads' time is counted.
+        for _ in range(400):
+            before = time.process_time()
+            time.sleep(window)
+            if time.process_time() - before < window / 10:
+                return {}
+        raise RuntimeError("its threads never stop spinning; unset OMP_WAIT_POLICY, GOMP_SPINCOUNT and KMP_BLOCKTIME")
+
 
 class NumPy(Peer):
     def __init__(self) -> None:
@@ -115,17 +125,6 @@ class PyTorch(Peer):
         return {"tokens": greedy(compared - 1)[0]}
 
 
-def settle() -> None:
-    """Returns once no thread of this process is spinning, which would slow the next contender."""
-    window = 0.02  # Longer than a scheduler tick, at which other threads' time is counted.
-    for _ in range(250):
-        before = time.process_time()
-        time.sleep(window)
-        if time.process_time() - before < window / 10:
-            return
-    raise RuntimeError("its threads never stop spinning; unset OMP_WAIT_POLICY, GOMP_SPINCOUNT and KMP_BLOCKTIME")
-
-
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever a library prints must not pass for a reply.
@@ -134,7 +133,6 @@ def main() -> None:
         request = json.loads(line)
         try:
             reply = getattr(peer, request.pop("do"))(**request)
-            settle()
         except Exception:
             reply = {"error": traceback.format_exc()}
         print(json.dumps(reply), file=replies, flush=True)

@@ -17,6 +17,7 @@ type report struct {
 	CPUs      int                `json:"cpus"`
 	Threads   int                `json:"threads"`
 	Rounds    int                `json:"rounds"`
+	Turn      float64            `json:"turn_seconds"`
 	Go        string             `json:"go"`
 	Model     string             `json:"model"`
 	Device    *tensor.DeviceInfo `json:"device,omitempty"`
@@ -35,7 +36,7 @@ func newReport(s *session) (*report, error) {
 		return nil, err
 	}
 	r := &report{
-		Processor: host.Name, Vector: host.Capabilities.Vector, CPUs: runtime.NumCPU(), Threads: s.threads, Rounds: s.rounds,
+		Processor: host.Name, Vector: host.Capabilities.Vector, CPUs: runtime.NumCPU(), Threads: s.threads, Rounds: s.rounds, Turn: s.turn.Seconds(),
 		Go: fmt.Sprintf("%s %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH), Model: s.model,
 	}
 	for _, p := range s.peers {
@@ -63,7 +64,7 @@ func (r *report) printHeader(w io.Writer) {
 	} else if line("device", "%v, %s, %s", d.Device, d.Name, d.Kind); d.Kind != driver.Hardware {
 		line("", "This is not a GPU. Only the host's time is measured, and a GPU's driver will differ.")
 	}
-	line("figures", "medians of %d interleaved rounds, ± half the interquartile range; ratio = ingot / best rival", r.Rounds)
+	line("figures", "medians of %d interleaved turns of %g s, ± half the interquartile range; ratio = ingot / best rival", r.Rounds, r.Turn)
 	fmt.Fprintln(w)
 	printColumns(w, "row", "unit", "ingot", "ratio", "target", "rivals")
 }

@@ -21,8 +21,8 @@ var noTrace *profile.Trace
 // absentTrace is a span's whole life without a trace. That bounds what an untraced
 // operation pays, since a dispatch tests for the trace and makes none of these calls.
 func absentTrace() work {
-	return work{unit: nanoseconds, prepare: func(context.Context, *session) ([]contender, error) {
-		return []contender{ingot(func(n int) (time.Duration, error) {
+	return work{unit: nanoseconds, prepare: func(_ context.Context, s *session) ([]contender, error) {
+		return []contender{s.ingot(func(n int) (time.Duration, error) {
 			start := time.Now()
 			for range n {
 				noTrace.Begin(nil, profile.Compute, "", profile.Device{}).End()
@@ -51,7 +51,7 @@ func surcharge(newExec func() *tensor.Exec) work {
 			return nil, err
 		}
 		s.afterRow(x.Release)
-		return []contender{{"ingot", func() (float64, error) {
+		return []contender{{name: "ingot", turn: func() (float64, error) {
 			execs, differences := [2]*tensor.Exec{new(tensor.Exec), newExec()}, make([]float64, pairs)
 			for i := range differences {
 				var took [2]time.Duration

@@ -39,11 +39,11 @@ func drawing(inPyTorch string, f func(*ops.Generator, *tensor.Tensor) (*tensor.T
 		s.afterRow(x.Release)
 		g, operands := ops.NewGenerator(1), []*tensor.Tensor{x}
 		op := unary(func(x *tensor.Tensor) (*tensor.Tensor, error) { return f(g, x) })
-		if err := safetensors.Save(s.file("operands"), map[string]*tensor.Tensor{"a": x}, nil); err != nil {
+		if err := s.share(map[string]*tensor.Tensor{"a": x}); err != nil {
 			return nil, err
 		}
 
-		contenders := []contender{ingot(func(n int) (time.Duration, error) {
+		contenders := []contender{s.ingot(func(n int) (time.Duration, error) {
 			if _, err := op.repeat(operands, 1); err != nil { // wakes the threads and fills the caches
 				return 0, err
 			}
@@ -60,7 +60,7 @@ func drawing(inPyTorch string, f func(*ops.Generator, *tensor.Tensor) (*tensor.T
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s: %w", p.name, inPyTorch, err)
 			}
-			contenders = append(contenders, p.contender())
+			contenders = append(contenders, p.contender(s.turn))
 		}
 		return contenders, nil
 	}

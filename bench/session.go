@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/safetensors"
 )
 
 // A session is what the rows of one run share.
@@ -45,6 +47,17 @@ func (s *session) close() {
 }
 
 func (s *session) file(name string) string { return filepath.Join(s.scratch, name) }
+
+// share writes the file of operands. Unlike [safetensors.Save], it does not wait for the disk.
+func (s *session) share(operands map[string]*tensor.Tensor) error {
+	os.Remove(s.file("operands")) // Some file systems flush a file that was truncated.
+	os.Remove(s.file("result"))
+	file, err := os.Create(s.file("operands"))
+	if err != nil {
+		return err
+	}
+	return errors.Join(safetensors.Write(file, operands, nil), file.Close())
+}
 
 func (s *session) afterRow(release func()) { s.releases = append(s.releases, release) }
 
