@@ -31,13 +31,28 @@ type Counters struct {
 	incidents map[incident]total
 }
 
-// A tally counts the calls of an operation that allocate one number of tensors,
-// which spares each call a third atomic step.
+// A tally counts the calls of an operation that allocate one number of tensors.
+// That, and one word for both calls and bytes, leave a small call one atomic step.
 type tally struct {
 	Operation
 	allocations  int
-	calls, bytes atomic.Uint64
+	recent       atomic.Uint64 // Calls above bit callShift, and their bytes below it.
+	calls, bytes uint64        // All that came before those. The Counters' lock guards them.
 	next         *tally
+}
+
+// Calls of under smallBytes each go into a tally's recent word, until there are mostRecent.
+// Its fields have room for many times more, which other goroutines may add meanwhile.
+const (
+	callShift              = 42
+	smallBytes, mostRecent = 1 << 20, 1 << 16
+)
+
+// settle empties the recent word. The caller holds the lock.
+func (t *tally) settle() {
+	recent := t.recent.Swap(0)
+	t.calls += recent >> callShift
+	t.bytes += recent & (1<<callShift - 1)
 }
 
 // A Reading is the totals of a [Counters] at one time.
@@ -93,22 +108,24 @@ func HostFallbacks() map[Fallback]uint64 { return process.HostFallbacks() }
 func (c *Counters) Read() Reading {
 	c = c.orProcess()
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	r := c.rare
-	c.mu.Unlock()
 	for t := range c.eachTally {
-		calls := t.calls.Load()
-		r.Operations += calls
-		r.Allocations += calls * uint64(t.allocations)
-		r.AllocatedBytes += t.bytes.Load()
+		r.Operations += t.calls
+		r.Allocations += t.calls * uint64(t.allocations)
+		r.AllocatedBytes += t.bytes
 	}
 	return r
 }
 
 // Operations returns the calls by backend, arity and operation.
 func (c *Counters) Operations() map[Operation]uint64 {
+	c = c.orProcess()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	counts := map[Operation]uint64{}
-	for t := range c.orProcess().eachTally {
-		counts[t.Operation] += t.calls.Load()
+	for t := range c.eachTally {
+		counts[t.Operation] += t.calls
 	}
 	return counts
 }
@@ -144,13 +161,23 @@ func (c *Counters) AddOperation(backend string, arity int, op string, allocation
 		first := chain.Load()
 		for t := first; t != nil; t = t.next {
 			if t.Arity == arity && t.allocations == allocations && t.Op == op && t.Backend == backend {
-				t.calls.Add(1)
-				t.bytes.Add(uint64(bytes))
+				if uint(bytes) >= smallBytes {
+					c.addSlowly(t, 1, bytes)
+				} else if t.recent.Add(1<<callShift|uint64(bytes)) >= mostRecent<<callShift {
+					c.addSlowly(t, 0, 0)
+				}
 				return
 			}
 		}
 		chain.CompareAndSwap(first, &tally{Operation: Operation{Route{backend, arity}, op}, allocations: allocations, next: first})
 	}
+}
+
+func (c *Counters) addSlowly(t *tally, calls, bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t.settle()
+	t.calls, t.bytes = t.calls+uint64(calls), t.bytes+uint64(bytes)
 }
 
 // Add adds r to the totals. It is for the counts that have no method of their own.
@@ -182,10 +209,11 @@ func (c *Counters) Add(r Reading) {
 	}
 }
 
+// eachTally yields the tallies, settled. The caller holds the lock.
 func (c *Counters) eachTally(yield func(*tally) bool) {
 	for i := range c.tallies {
 		for t := c.tallies[i].Load(); t != nil; t = t.next {
-			if !yield(t) {
+			if t.settle(); !yield(t) {
 				return
 			}
 		}

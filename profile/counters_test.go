@@ -56,3 +56,23 @@ func ExampleReading_Since() {
 	fmt.Println(step.Operations, step.AllocatedBytes)
 	// Output: 1 64
 }
+
+func TestNoCallOrByteIsLostAtAnySizeOrCount(t *testing.T) {
+	const calls = 70_000
+	var c profile.Counters
+	var wg sync.WaitGroup
+	var bytes uint64
+	for _, size := range []int{0, 16, 1<<20 - 1, 1 << 20, 1 << 30} {
+		bytes += calls * uint64(size)
+		wg.Go(func() {
+			for range calls {
+				c.AddOperation("test", 1, "op", 2, size)
+			}
+			c.Read()
+		})
+	}
+	wg.Wait()
+	if got, want := c.Read(), (profile.Reading{Operations: 5 * calls, Allocations: 10 * calls, AllocatedBytes: bytes}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

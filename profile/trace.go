@@ -84,6 +84,11 @@ func (t *Trace) Begin(parent *Span, category Category, name string, device Devic
 	if t == nil {
 		return nil
 	}
+	return t.begin(parent, category, name, device)
+}
+
+// begin is apart so that Begin, and with it the test for nil, is inlined.
+func (t *Trace) begin(parent *Span, category Category, name string, device Device) *Span {
 	s := &Span{trace: t}
 	if parent != nil && parent.trace == t {
 		s.parent, s.lane, s.site = parent, parent.lane, parent.site
@@ -144,9 +149,12 @@ func (s *Span) AddDeviceTime(queue int, command string, start, end time.Time) {
 
 // End closes the span. It is called once.
 func (s *Span) End() {
-	if s == nil {
-		return
+	if s != nil {
+		s.end()
 	}
+}
+
+func (s *Span) end() {
 	t := s.trace
 	s.length = time.Since(t.origin) - s.start
 	t.mu.Lock()
