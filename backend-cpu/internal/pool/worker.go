@@ -13,6 +13,10 @@ import (
 // cost of being woken, and spans the gaps between the kernels of one model step.
 const spinTime = 100 * time.Microsecond
 
+// patience is how long a worker polls before it offers its core to other threads.
+// One that takes it, however low its priority, keeps it for milliseconds.
+const patience = spinTime / 2
+
 var (
 	workers atomic.Pointer[[]*worker]
 	hiring  sync.Mutex
@@ -84,10 +88,13 @@ func (w *worker) join() *job {
 	return nil
 }
 
-// spin polls done for up to spinTime, and reports whether it came true. It calls
-// between every few microseconds.
+// spin polls done for up to spinTime, and reports whether it came true. Once out of
+// patience, it calls between every few microseconds.
 func spin(done func() bool, between func()) bool {
-	for start := time.Now(); time.Since(start) < spinTime; between() {
+	for start, spent := time.Now(), time.Duration(0); spent < spinTime; spent = time.Since(start) {
+		if spent > patience {
+			between()
+		}
 		for range 128 {
 			if done() {
 				return true
