@@ -78,7 +78,7 @@ func TestEveryFormOfNormMatchesTheReferenceOverAnyDimensions(t *testing.T) {
 func TestANormOfColumnsKeepsItsDigitsUnderALargeMeanAndAnOutlier(t *testing.T) {
 	s := newSource()
 	for _, d := range floats {
-		for _, shape := range [][]int{{2, 33, 1}, {300, 150, 1}, {3, 40, 37}} {
+		for _, shape := range [][]int{{2, 33, 1}, {300, 150, 1}, {3, 40, 37}, {70, 33, 45}} {
 			// The channels are innermost in x, and not in y.
 			x := fill(blank(d, shape[0], shape[2], shape[1]), func() uint64 { return encode(d, 1e4+30*s.NormFloat64()) })
 			x.Layout, _ = x.Transpose(1, 2)

@@ -10,10 +10,6 @@ import (
 
 // layerNorm computes y = (x - mean) / √(variance + epsilon) · weight + bias, or another of p's forms.
 func (w *worker[T]) layerNorm(p *driver.LayerNorm, tile *strided.Tile) {
-	if w.asColumns {
-		w.layerNormOfColumns(p, tile)
-		return
-	}
 	if len(w.line.Shape) > 1 {
 		for line := range tile.Cols {
 			w.layerNormInPieces(p, tile, line)
@@ -83,18 +79,24 @@ func newRun(before, length int) run {
 	return run{float64(before), 1 / float64(length), float64(length) / float64(before+length)}
 }
 
-// add merges in a run, as Chan, Golub and LeVeque give, from its Σd and Σd² where d = x - centre.
+// add merges in a run from its Σd and Σd², where d = x - centre.
 func (m *moments) add(r run, centre, first, second float64) {
-	if r.before == 0 {
-		m.origin = centre
-	}
 	drift := first * r.each
-	gap, squares := centre-m.origin+drift-m.offset, second-drift*first
+	squares := second - drift*first
 	if squares < 0 {
 		squares = 0
 	}
+	m.merge(r, moments{centre, drift, squares})
+}
+
+// merge takes in a run's own moments, as Chan, Golub and LeVeque give.
+func (m *moments) merge(r run, own moments) {
+	if r.before == 0 {
+		m.origin = own.origin
+	}
+	gap := own.origin - m.origin + own.offset - m.offset
 	m.offset += gap * r.part
-	m.squares += squares + gap*r.before*gap*r.part
+	m.squares += own.squares + gap*r.before*gap*r.part
 }
 
 // measure adds a block to m, which has seen so many elements. A first estimate

@@ -38,7 +38,7 @@ type job[T vec.Float] struct {
 	n             int
 	reads, writes strided.Format
 	compute       driver.DType
-	asColumns     bool
+	parting
 
 	x, y, weight, bias operand
 	target             operand
@@ -87,8 +87,9 @@ func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.
 	case *driver.LayerNorm:
 		j.arrange(p.AxesOf(len(x.Shape)), binding{&j.x, x}, binding{&j.y, &out[0]}, bind(&j.weight, in, 1), bind(&j.bias, in, 2),
 			bind(&j.results[0], out, 1), bind(&j.results[1], out, 2))
-		lines = j.columns(p)
-		j.asColumns = lines > 0
+		if j.suitsColumns(p) {
+			return j.launchColumns(loop)
+		}
 	case *driver.CrossEntropy:
 		j.arrange(1<<p.Axis, binding{&j.x, x}, binding{&j.target, &in[1]}, bind(&j.weight, in, 2),
 			bind(&j.results[0], out, 0), bind(&j.results[1], out, 1), bind(&j.results[2], out, 2))
@@ -154,10 +155,10 @@ func (j *job[T]) arrange(axes driver.AxisSet, bindings ...binding) {
 	}
 }
 
-// run computes tiles lo to hi - 1.
+// run does tasks lo to hi - 1, which are tiles unless there is a parting.
 func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 	staged := j.tiling.Cols * j.n
-	if j.asColumns {
+	if j.segments > 0 {
 		staged = j.tiling.Cols * turnedRows
 	} else if len(j.line.Shape) > 1 {
 		staged = blockLen
@@ -171,22 +172,30 @@ func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 		weights: of(&j.weight, min(j.n, blockLen)), biases: of(&j.bias, min(j.n, blockLen)), share: of(&j.weight, 1), score: of(&j.x, 1),
 	}
 	var tile strided.Tile
-	tile.Seek(&j.tiling, lo)
-	for range hi - lo {
+	segments := max(j.segments, 1)
+	for task := lo; task < hi; task++ {
+		if task == lo {
+			tile.Seek(&j.tiling, task/segments)
+		} else if task%segments == 0 {
+			tile.Next()
+		}
 		for i := range j.results {
-			if result := &j.results[i]; result.First != nil {
-				w.places[i] = tile.In(result.Array)
+			if w.places[i].First = nil; j.results[i].First != nil && task%segments == 0 {
+				w.places[i] = tile.In(j.results[i].Array)
 			}
 		}
 		switch p := j.primitive.(type) {
 		case *driver.Softmax:
 			w.softmax(p, &tile)
 		case *driver.LayerNorm:
-			w.layerNorm(p, &tile)
+			if j.segments > 0 {
+				w.layerNormOfColumns(p, &tile, task)
+			} else {
+				w.layerNorm(p, &tile)
+			}
 		case *driver.CrossEntropy:
 			w.crossEntropy(p, &tile)
 		}
-		tile.Next()
 	}
 }
 
@@ -197,7 +206,7 @@ type worker[T vec.Float] struct {
 	weights, biases coefficients[T]
 	share, score    coefficients[T] // Those of a line's target.
 	state           columnState[T]
-	places          [3]vec.Grid // Of the tile's results.
+	places          [3]vec.Grid // Of those of the tile's results that this task stores.
 	spare           []T         // A block of working memory, taken on first use.
 }
 
@@ -223,7 +232,7 @@ func (j *job[T]) blocks(yield func(lo, hi int) bool) {
 // report stores a line's results.
 func (w *worker[T]) report(line int, values ...float64) {
 	for i, value := range values {
-		if w.results[i].First != nil {
+		if w.places[i].First != nil {
 			*(*T)(w.places[i].At(0, line)) = T(value)
 		}
 	}
