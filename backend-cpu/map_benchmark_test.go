@@ -56,6 +56,9 @@ func BenchmarkFormula(b *testing.B) {
 		{"finite", x.IsNaN().Where(c(0), x.Eq(c(math.Inf(1))).Where(c(9), x.Eq(c(math.Inf(-1))).Where(c(-9), x)))},
 		{"addcmul", x.Add(c(0.5).Mul(y).Mul(z))},
 		{"lerp", near.Where(z, z.Sub(c(1))).Mul(y.Sub(x)).Add(near.Where(x, y))},
+		{"silu", x.Div(x.Neg().Exp().Add(c(1)))},
+		{"erf-gelu", x.Mul(c(0.5)).Mul(x.Mul(c(1 / math.Sqrt2)).Erf().Add(c(1)))},
+		{"exp", x.Exp()},
 		{"sinh", x.Sinh()},
 		{"gelu", gelu(x)},
 		{"rem", x.Rem(y)},
@@ -66,5 +69,7 @@ func BenchmarkFormula(b *testing.B) {
 	}
 	lines := view(all[0], 0, []int{rows, 1}, []int{1, 1})
 	run("sum-squares", &driver.Reduce{Op: driver.Sum, Before: mapOf(b, x.Mul(x))}, lines, 1)
+	run("sum", &driver.Reduce{Op: driver.Sum}, view(all[0], 0, []int{1, 1}, []int{1, 1}), 1)
+	run("max", &driver.Reduce{Op: driver.Max}, view(all[0], 0, []int{1, 1}, []int{1, 1}), 1)
 	run("sum-huber", &driver.Reduce{Op: driver.Sum, Before: mapOf(b, huber)}, view(all[0], 0, []int{1, 1}, []int{1, 1}), 2)
 }

@@ -116,3 +116,21 @@ func TestReductionsFoldAFormulaOfSeveralInputs(t *testing.T) {
 		}
 	}
 }
+
+func TestSumsOfProductsMatchTheReferenceOnAnyLayouts(t *testing.T) {
+	s := newSource()
+	for _, d := range []driver.DType{driver.F32, driver.F64, driver.I64} {
+		x, y := driver.Input(0, d), driver.Input(1, d)
+		whole := func(l driver.Layout) driver.Operand {
+			return fill(place(d, l), func() uint64 { return encode(d, float64(s.IntN(9))) })
+		}
+		for _, product := range []expr{x.Mul(x), y.Mul(x)} {
+			p := &driver.Reduce{Op: driver.Sum, Before: mapOf(t, product)}
+			for _, kept := range [][]int{{1, 1}, {3, 1}, {1, 4201}} {
+				for _, l := range []driver.Layout{driver.RowMajor(3, 4201), driver.RowMajor(3, 1), s.layout([]int{3, 4201})} {
+					agree(t, tolerance{}, p, list{blank(d, kept...)}, list{whole(driver.RowMajor(3, 4201)), whole(l)}[:len(p.Before.Program.Inputs)])
+				}
+			}
+		}
+	}
+}

@@ -10,10 +10,10 @@ import (
 
 // lines emits the kernels of vec.Lines, and returns the field of the set that lists them.
 func (m *machine) lines() string {
-	return fmt.Sprintf("lines: Lines[float32]{\nSum: %s,\nProduct: %s,\nMax: %s,\nMin: %s,\nExpSum: %s,\nMoments: %s,\nNormalize: %s,\nColumnMoments: %s,\nNormalizeColumns: %s,\n},\n",
+	return fmt.Sprintf("lines: Lines[float32]{\nSum: %s,\nProduct: %s,\nMax: %s,\nMin: %s,\nDot: %s,\nExpSum: %s,\nMoments: %s,\nNormalize: %s,\nColumnMoments: %s,\nNormalizeColumns: %s,\n},\n",
 		m.fold("sumLine", 0, m.add), m.fold("productLine", 1, m.mul),
 		m.extreme("maxLine", -infinity, m.above, m.max), m.extreme("minLine", infinity, m.below, m.min),
-		m.expSum(), m.moments(), m.normalize(), m.columnMoments(), m.normalizeColumns())
+		m.dot(), m.expSum(), m.moments(), m.normalize(), m.columnMoments(), m.normalizeColumns())
 }
 
 func slice(name string) stream { return stream{f32, word(build.Param(name).Base())} }
@@ -91,6 +91,18 @@ func (m *machine) extreme(name string, neutral value, quick, exact func(x, y val
 	all := m.or(nans[0], nans[1])
 	totals[0] = m.choose(m.compare(all, unordered, all), all, totals[0])
 	m.result(0, totals, exact)
+	m.leave()
+	return name
+}
+
+func (m *machine) dot() string {
+	name := m.function("dot", "(x, y []float32) float32")
+	x, y, totals := slice("x"), slice("y"), m.totals(short, 0)
+	m.loop(length("x"), short, func(at position) {
+		m.request(x, at, foldLead)
+		build.VFMADD231PS(m.padded(at, m.load(x, at), 0), m.padded(at, m.load(y, at), 0), totals[at.slot])
+	})
+	m.result(0, totals, m.add)
 	m.leave()
 	return name
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -22,13 +23,17 @@ type machine struct {
 	labels   int
 	bounce   *operand.Mem
 	hoisting bool
+	sharing  bool // The code has no branches, so a constant that was loaded once stays valid.
 	hoisted  []hoisted
 }
 
 type (
-	vector      = reg.VecVirtual
+	vector = interface {
+		reg.Register
+		reg.Vec
+	}
 	instruction = func(...operand.Op)
-	// A value is a vector, or a constant in every lane: a Go number as an F32, or bits.
+	// A value is a vector, the address of one, or a constant in every lane: a Go number as an F32, or bits.
 	value any
 	bits  uint32
 	// A condition holds one truth for each lane: an opmask, or else a vector of all ones or zeros.
@@ -109,9 +114,11 @@ func (m *machine) constant(words ...uint32) vector {
 		}
 	}
 	v := m.fresh()
-	if m.hoisting && len(m.hoisted) < spareRegisters {
+	hoist := m.hoisting && len(m.hoisted) < spareRegisters
+	if hoist || m.sharing && (len(m.hoisted) == 0 || m.masked() && len(m.hoisted) < spareRegisters-held/2) {
 		m.hoisted = append(m.hoisted, hoisted{words, v})
-	} else {
+	}
+	if !hoist {
 		m.fill(v, words)
 	}
 	return v
@@ -134,8 +141,18 @@ func (m *machine) in(x value) vector {
 		return m.in(bits(math.Float32bits(float32(x))))
 	case bits:
 		return m.constant(uint32(x))
+	case operand.Mem:
+		return m.emit(build.VMOVUPS, x)
 	}
 	return x.(vector)
+}
+
+// source is in for an instruction's first operand, which may stay in memory.
+func (m *machine) source(x value) operand.Op {
+	if address, ok := x.(operand.Mem); ok {
+		return address
+	}
+	return m.in(x)
 }
 
 // own returns x in a register that may be overwritten.
@@ -149,7 +166,7 @@ func (m *machine) emit(instruction func(...operand.Op), operands ...operand.Op) 
 }
 
 func (m *machine) binary(instruction func(...operand.Op), x, y value) vector {
-	return m.emit(instruction, m.in(y), m.in(x))
+	return m.emit(instruction, m.source(y), m.in(x))
 }
 
 func (m *machine) add(x, y value) vector     { return m.binary(build.VADDPS, x, y) }
@@ -244,7 +261,7 @@ func (m *machine) freshCondition() condition {
 
 func (m *machine) compare(x value, predicate operand.U8, y value) condition {
 	c := m.freshCondition()
-	build.VCMPPS(predicate, m.in(y), m.in(x), c)
+	build.VCMPPS(predicate, m.source(y), m.in(x), c)
 	return c
 }
 
@@ -269,6 +286,26 @@ func (m *machine) keep(c condition, x value) vector {
 	return m.and(c, x)
 }
 
+// spread is all ones where c holds, and 0 elsewhere.
+func (m *machine) spread(c condition) vector {
+	if !m.masked() {
+		return c.(vector)
+	}
+	v := m.fresh()
+	build.VPMOVM2D(c, v)
+	return v
+}
+
+// gather undoes spread.
+func (m *machine) gather(x value) condition {
+	if !m.masked() {
+		return m.in(x)
+	}
+	c := m.freshCondition()
+	build.VPMOVD2M(m.in(x), c)
+	return c
+}
+
 // ifAny emits code that runs only if c holds in some lane. That should be rare,
 // so its constants are not hoisted. It gives its results through [machine.assign].
 func (m *machine) ifAny(c condition, rare func()) {
@@ -290,12 +327,13 @@ func (m *machine) assign(v, x vector) { build.VMOVAPS(x, v) }
 // choose is x where c holds, and y elsewhere.
 func (m *machine) choose(c condition, x, y value) vector {
 	if m.masked() {
-		v := m.own(y)
-		build.VMOVAPS(m.in(x), c, v)
+		// Avo takes a masked instruction to read its destination, which a blend does not.
+		in, v := []operand.Op{m.source(x), m.in(y), c}, m.fresh()
+		build.Instruction(&ir.Instruction{Opcode: "VBLENDMPS", Operands: append(in, v), Inputs: in, Outputs: []operand.Op{v}})
 		return v
 	}
 	v := m.fresh()
-	build.VBLENDVPS(c, m.in(x), m.in(y), v)
+	build.VBLENDVPS(c, m.source(x), m.in(y), v)
 	return v
 }
 

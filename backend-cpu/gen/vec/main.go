@@ -26,7 +26,7 @@ func main() {
 	}
 
 	build.ConstraintExpr("!noasm")
-	table := m.elementwise() + m.fusions() + m.moves() + m.lines() + m.transpose() + m.prefetch()
+	table := m.elementwise() + m.routines() + m.moves() + m.lines() + m.transpose() + m.prefetch()
 	m.emitConstants()
 	build.Generate()
 
@@ -42,7 +42,7 @@ func main() {
 	header, _, _ := bytes.Cut(assembly, []byte("\n"))
 	source, err := format.Source(fmt.Appendf(nil, goFile, header, strings.ToLower(m.level), table, &m.declarations))
 	err = errors.Join(err,
-		os.WriteFile(path, withoutIdleMoves(assembly), 0o666),
+		os.WriteFile(path, withLocalHandlers(withoutIdleMoves(assembly)), 0o666),
 		os.WriteFile(strings.TrimSuffix(path, ".s")+".go", source, 0o666))
 	if err != nil {
 		log.Fatal(err)
@@ -60,6 +60,11 @@ func withoutIdleMoves(assembly []byte) []byte {
 	})
 }
 
+// withLocalHandlers hides the handlers from Go, which must never call one.
+func withLocalHandlers(assembly []byte) []byte {
+	return regexp.MustCompile(`// func handle.*\n(?:// .*\n)*TEXT ·(\w+)`).ReplaceAll(assembly, []byte("TEXT $1<>"))
+}
+
 const goFile = `%s
 
 //go:build !noasm
@@ -75,7 +80,7 @@ var %s = set{
 // function starts a kernel and returns its full name.
 func (m *machine) function(name, signature string) string {
 	name += m.level
-	build.TEXT(name, build.NOSPLIT, "func"+strings.NewReplacer("pointer", "uintptr", "Scalars", "uint", "*Call", "*byte").Replace(signature))
+	build.TEXT(name, build.NOSPLIT, "func"+strings.NewReplacer("pointer", "uintptr", "Scalars", "uint", "*Handler", "*byte", "*Instruction", "*byte", "*Place", "*byte").Replace(signature))
 	fmt.Fprintf(&m.declarations, "\n//go:noescape\nfunc %s%s\n", name, signature)
 	m.labels, m.bounce = 0, nil
 	return name

@@ -26,9 +26,11 @@ func (m *machine) abs(x value) vector { return m.and(x, ^signBit) }
 func (m *machine) withSign(x, y value) vector { return m.or(x, m.and(y, signBit)) }
 
 func (m *machine) max(x, y value) vector {
+	x = m.in(x)
 	return m.choose(m.compare(x, unordered, x), x, m.above(x, y))
 }
 func (m *machine) min(x, y value) vector {
+	x = m.in(x)
 	return m.choose(m.compare(x, unordered, x), x, m.below(x, y))
 }
 

@@ -62,8 +62,12 @@ func (j *job) tile(shape []int) strided.Tiling {
 			return strided.Tiling{Shape: shape, RowDim: d, Rows: min(shape[d], squareSide*squareSide/cols), Cols: cols}
 		}
 	}
-	if j.only != nil && gapless && shape[last] >= strided.LongRow { // Nothing passes through a slot.
-		return strided.Runs(shape, j.chunkLen)
+	if j.sweeps = gapless && j.canSweep(shape[last]); j.sweeps {
+		t := strided.Runs(shape, j.chunkLen)
+		if last > 0 {
+			t.RowDim, t.Rows = last-1, min(shape[last-1], j.chunkLen/t.Cols)
+		}
+		return t
 	}
 	t := strided.Runs(shape, j.blockLen)
 	// The order of visits is free, so a longer dimension may fill out a small tile.

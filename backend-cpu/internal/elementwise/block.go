@@ -23,9 +23,13 @@ type frame struct {
 	values        []value // One for each step.
 	memory        []byte  // The slots.
 	slotSize      int
-	call          vec.Call
+	upcoming      []span // Of the next block, and not yet prefetched.
 	dividedByZero bool
+
+	threading
 }
+
+type span struct{ from, to, pace int } // Addresses, and the bytes for each unit of cost.
 
 type value struct {
 	first  unsafe.Pointer
@@ -41,7 +45,12 @@ func zeroed[T any](s []T, n int) []T {
 // begin readies f for blocks of at most n elements.
 func (f *frame) begin(p *plan, params []driver.Scalar, scratch *pool.Scratch, n int) {
 	f.plan, f.dividedByZero = p, false
-	f.grids, f.ends, f.values = zeroed(f.grids, len(p.sizes)), zeroed(f.ends, len(p.sizes)), zeroed(f.values, len(p.steps))
+	f.grids, f.ends = zeroed(f.grids, len(p.sizes)), zeroed(f.ends, len(p.sizes))
+	if p.routine != nil {
+		f.beginRoutine(params, scratch, n)
+		return
+	}
+	f.values = zeroed(f.values, len(p.steps))
 	f.slotSize = strided.Pieces(n*p.widest, cacheLine) * cacheLine
 	f.memory = pool.Take[byte](scratch, p.slots*f.slotSize)
 	for i := range p.steps {
@@ -49,49 +58,95 @@ func (f *frame) begin(p *plan, params []driver.Scalar, scratch *pool.Scratch, n 
 			f.values[i] = value{s.scalar(params), 1}
 		}
 	}
-	f.idle(0)
 }
 
 // end drops f's references to the operands.
 func (f *frame) end() {
 	clear(f.grids)
 	clear(f.values)
-	f.call = vec.Call{}
+	clear(f.streams)
+	f.scratch = nil
 }
 
 func (f *frame) slot(s *step) unsafe.Pointer { return unsafe.Pointer(&f.memory[s.slot*f.slotSize]) }
 
-// lookAhead has the steps share out the prefetching of the next block, in those
-// grids from first on that are being passed through in order. Otherwise memory
-// would be idle during all the steps that touch only slots.
+// follows reports whether the current block of a grid starts where the one before it ended.
+func (f *frame) follows(i int) bool {
+	start, end := uintptr(f.grids[i].First), f.ends[i]
+	f.ends[i] = start + uintptr(f.rows*f.cols*f.sizes[i])
+	return start == end
+}
+
+// lookAhead has the steps share out the prefetching of the next block. Otherwise
+// memory would be idle during all the steps that touch only slots.
 func (f *frame) lookAhead(first int) {
-	if f.only != nil {
-		return
-	}
-	last, k := len(f.grids)-1, 0
+	last := len(f.grids) - 1
 	if f.hinted {
-		first, last = 1, last-1
+		first, last = max(first, 1), last-1
 	}
-	for i := first; i <= last && k < len(f.call.Next); i++ {
-		start, size := uintptr(f.grids[i].First), f.sizes[i]
-		follows := start == f.ends[i]
-		if f.ends[i] = start + uintptr(f.rows*f.cols*size); follows && size > 0 {
-			f.call.Next[k], f.call.Pace[k] = f.ends[i], f.paces[i]
-			k++
+	f.upcoming = f.upcoming[:0]
+	for i := first; i <= last && f.only == nil; i++ {
+		if size := f.rows * f.cols * f.sizes[i]; size > 0 && f.follows(i) {
+			f.upcoming = append(f.upcoming, span{int(f.ends[i]), int(f.ends[i]) + size, strided.Pieces(size, f.cost)})
 		}
 	}
-	f.idle(k)
 }
 
-// idle points the lookahead's arrays from k on at memory that is in the cache anyway.
-func (f *frame) idle(k int) {
-	for ; k < len(f.call.Next); k++ {
-		f.call.Next[k], f.call.Pace[k] = uintptr(unsafe.Pointer(f)), 0
+// sweep is block for one whose operands' rows are each contiguous or one element,
+// under a routine or a single step. It stages nothing, so the block may be large.
+func (f *frame) sweep(ahead int) {
+	if len(f.program.Code) == 1 && f.only != nil {
+		f.block(ahead)
+		return
+	}
+	if f.only != nil && f.sweepKernel() {
+		return
+	}
+	rows := f.rows
+	for f.rows = 1; ; {
+		f.block(ahead)
+		if rows--; rows == 0 {
+			return
+		}
+		for i := range f.grids {
+			f.grids[i].First = f.grids[i].At(1, 0)
+		}
 	}
 }
 
-// block runs the program on the current block.
-func (f *frame) block() {
+// sweepKernel calls the only step's kernel on each row, unless all its operands are scalars there.
+func (f *frame) sweepKernel() bool {
+	s, dst := f.only, f.grids[0]
+	var args [3]vec.Grid
+	var scalars vec.Scalars
+	for k, at := range s.args[:s.arity] {
+		if args[k].First = f.values[at].first; f.steps[at].Op == driver.OpInput {
+			args[k] = f.grids[1+f.steps[at].Value]
+		}
+		if args[k].Col == 0 {
+			scalars |= 1 << k
+		}
+	}
+	if scalars == 1<<s.arity-1 {
+		return false
+	}
+	if s.takesHints {
+		args[1], args[2] = dst, args[0]
+	}
+	for i := range f.rows {
+		s.kernel(dst.At(i, 0), args[0].At(i, 0), args[1].At(i, 0), args[2].At(i, 0), f.cols, scalars)
+	}
+	return true
+}
+
+// block runs the program on the current block. Those of the grids from ahead on
+// that are being passed through in order are prefetched.
+func (f *frame) block(ahead int) {
+	if f.routine != nil {
+		f.thread(ahead)
+		return
+	}
+	f.lookAhead(ahead)
 	outputs, inputs := f.grids[:len(f.outputs)], f.grids[len(f.outputs):]
 	if len(f.program.Code) == 1 && len(outputs) == 1 && !f.program.Indexed { // A copy or a fill needs no staging.
 		source := vec.Grid{First: f.values[0].first}
@@ -138,10 +193,11 @@ func (f *frame) store(g vec.Grid, v value, size int) {
 }
 
 func (f *frame) compute(s *step) value {
-	c, scalars := &f.call, vec.Scalars(0)
+	var args [3]unsafe.Pointer
+	var scalars vec.Scalars
 	for k, at := range s.args[:s.arity] {
 		v := &f.values[at]
-		c.Args[k], scalars = v.first, scalars|v.scalar<<k
+		args[k], scalars = v.first, scalars|v.scalar<<k
 	}
 	n, result := f.rows*f.cols, value{f.slot(s), 0}
 	if scalars == 1<<s.arity-1 {
@@ -151,24 +207,19 @@ func (f *frame) compute(s *step) value {
 			result.first = g.First
 		}
 	}
-	if s.fused != nil {
-		c.Dst, c.N, c.Scalars = result.first, n, scalars
-		s.fused(c)
-		return result
+	for i := range f.upcoming {
+		u := &f.upcoming[i]
+		end := min(u.from+u.pace*s.cost(), u.to)
+		vec.Prefetch(nil, u.from, end)
+		u.from = end
 	}
-	if c.Pace[0] != 0 {
-		c.Advance(n * s.cost())
-	}
-	var y, z unsafe.Pointer
 	if s.takesHints {
-		y, z = f.grids[0].First, f.grids[len(f.grids)-1].First
-	} else if s.arity > 1 {
-		y, z = c.Args[1], c.Args[2]
+		args[1], args[2] = f.grids[0].First, f.grids[len(f.grids)-1].First
 	}
 	if s.divides {
 		f.checkDivisor(f.values[s.args[1]], n, s.DType)
 	}
-	s.kernel(result.first, c.Args[0], y, z, n, scalars)
+	s.kernel(result.first, args[0], args[1], args[2], n, scalars)
 	return result
 }
 

@@ -1,6 +1,7 @@
-// Package elementwise runs [driver.Map]. It interprets the program over blocks
-// that fit the first-level cache, each step one call of a vector kernel, so that
-// memory is crossed once however long the program is.
+// Package elementwise runs [driver.Map]. Memory is crossed once however long the
+// program is. One of F32 and Bool is compiled to a routine, threaded code that
+// keeps its values in registers. Any other is interpreted over blocks that fit
+// the first-level cache, each step one call of a vector kernel.
 package elementwise
 
 import (
@@ -21,7 +22,7 @@ import (
 // Launch computes m. The caller keeps the operands' buffers reachable.
 func Launch(ctx context.Context, m *driver.Map, out, in []driver.Operand) error {
 	p := planFor(m.Program, isa.Active())
-	if p.only != nil && p.only.fused == nil && p.callOnce(m.Params, &out[0], in) {
+	if p.only != nil && p.callOnce(m.Params, &out[0], in) {
 		return nil
 	}
 
@@ -91,6 +92,7 @@ type job struct {
 	tiling        strided.Tiling
 	arrays        []strided.Array // The outputs and then the inputs.
 	flat          [1]int          // The tiling's shape, if every operand is contiguous.
+	sweeps        bool            // No tile is staged.
 	uncached      bool            // The operands come from main memory.
 	dividedByZero atomic.Bool
 }
@@ -104,7 +106,11 @@ var frames = sync.Pool{New: func() any { return new(frame) }}
 // run computes tiles lo to hi - 1.
 func (j *job) run(scratch *pool.Scratch, lo, hi int) {
 	f := frames.Get().(*frame)
-	f.begin(j.plan, j.params, scratch, j.tiling.Rows*j.tiling.Cols)
+	f.begin(j.plan, j.params, scratch, min(j.tiling.Rows*j.tiling.Cols, squareSide*squareSide))
+	ahead := len(j.arrays)
+	if j.uncached {
+		ahead = 0
+	}
 	var tile strided.Tile
 	tile.Seek(&j.tiling, lo)
 	for range hi - lo {
@@ -115,10 +121,11 @@ func (j *job) run(scratch *pool.Scratch, lo, hi int) {
 		if j.program.Indexed {
 			f.position = tile.Position()
 		}
-		if j.uncached {
-			f.lookAhead(0)
+		if j.sweeps {
+			f.sweep(ahead)
+		} else {
+			f.block(ahead)
 		}
-		f.block()
 		tile.Next()
 	}
 	if f.dividedByZero {

@@ -26,6 +26,15 @@ func NewEvaluator(m *driver.Map, level isa.Level, scratch *pool.Scratch, n int) 
 func (e *Evaluator) Evaluate(inputs []vec.Grid, rows, cols int) vec.Grid {
 	f := &e.frame
 	result := vec.Packed(vec.Pointer(e.result), cols, f.sizes[0])
+	sweeps := f.canSweep(cols)
+	for k, g := range inputs {
+		sweeps, f.grids[1+k] = sweeps && (g.Col == 0 || g.Col == f.sizes[1+k]), g
+	}
+	if sweeps {
+		f.rows, f.cols, f.grids[0] = rows, cols, result
+		f.sweep(1)
+		return result
+	}
 	width := min(cols, f.blockLen)
 	for i, height := 0, f.blockLen/width; i < rows; i += height {
 		for j := 0; j < cols; j += width {
@@ -33,8 +42,7 @@ func (e *Evaluator) Evaluate(inputs []vec.Grid, rows, cols int) vec.Grid {
 			for k, g := range inputs {
 				f.grids[1+k] = g.From(i, j)
 			}
-			f.lookAhead(1)
-			f.block()
+			f.block(1)
 		}
 	}
 	return result

@@ -16,15 +16,14 @@ import (
 // A plan is a program with its kernels found and its memory laid out. It holds for any layouts.
 type plan struct {
 	planKey
-	steps   []step // The program's code, fused, and then any copies that its outputs need.
-	outputs []int  // Distinct positions in steps.
-	only    *step  // The one step with a kernel, if that is the whole program and cannot fault.
-	hinted  bool   // Some kernel prefetches the first output and the last input.
+	steps   []step   // The program's code, and then any copies that its outputs need.
+	outputs []int    // Distinct positions in steps.
+	only    *step    // The one step with a kernel, if that is the whole program and cannot fault.
+	routine *routine // If not nil, it runs in place of the steps.
+	hinted  bool     // Some kernel prefetches the first output and the last input.
 
-	// For the outputs and then the inputs:
-
-	sizes []int     // Of an element; 0 for an input that is not read.
-	paces []uintptr // Those of a [vec.Lookahead] that covers one block in all the steps.
+	sizes []int // Of an element of the outputs and then the inputs; 0 for one that is not read.
+	cost  int   // Of all the steps.
 
 	slots    int // Blocks of scratch memory.
 	widest   int // The size of the largest element.
@@ -39,13 +38,12 @@ type planKey struct {
 
 // A step yields one value: a block of elements, or a scalar that stands for them all.
 type step struct {
-	Op          driver.Op // The outer one, if two are fused.
+	Op          driver.Op
 	DType       driver.DType
 	Value       uint64
-	args        [4]int
+	args        [3]int
 	arity, size int
 	kernel      vec.Kernel
-	fused       vec.Fused   // If not nil, it runs instead.
 	counter     vec.Counter // Of an index.
 	takesHints  bool
 	divides     bool // It is an integer division.
@@ -87,7 +85,6 @@ func newPlan(key planKey) *plan {
 		}
 		p.outputs, p.sizes = append(p.outputs, at), append(p.sizes, p.steps[at].size)
 	}
-	p.fuse()
 	p.place()
 
 	last := len(p.steps) - 1
@@ -95,31 +92,29 @@ func newPlan(key planKey) *plan {
 		p.only = &p.steps[last]
 	}
 	p.sizes = append(p.sizes, make([]int, len(program.Inputs))...)
-	cost := 0
 	for i := range p.steps {
 		s := &p.steps[i]
 		if s.Op == driver.OpInput {
 			p.sizes[len(p.outputs)+int(s.Value)] = s.size
 		}
-		if p.only == nil && s.fused == nil && s.DType == driver.F32 {
-			s.fused = vec.FindFused(p.level, 0, s.Op)
-		}
-		cost, p.hinted = cost+s.cost(), p.hinted || s.takesHints && s.fused == nil
+		p.cost, p.hinted = p.cost+s.cost(), p.hinted || s.takesHints
 	}
-	for _, size := range p.sizes {
-		p.paces = append(p.paces, uintptr(min(strided.Pieces(vec.Turn*size, cost), cacheLine)))
+	if p.only == nil {
+		p.routine = compile(program, p.level)
 	}
 
 	// The slots of contiguous inputs go unused, which leaves room for what streams through.
 	fit := max(isa.Caches().L1/(p.slots*p.widest), strided.LongRow)
 	p.blockLen = min(1<<(bits.Len(uint(fit))-1), vec.MaxCount)
-	p.chunkLen = min(max(2*strided.ChunkLen/cost, p.blockLen), strided.ChunkLen, vec.MaxLen)
+	if p.routine != nil {
+		p.blockLen = squareSide * squareSide
+	}
+	p.chunkLen = min(max(2*strided.ChunkLen/p.cost/p.blockLen, 1)*p.blockLen, strided.ChunkLen, vec.MaxLen)
 	return p
 }
 
 func (p *plan) add(in driver.Instr) {
-	s := step{Op: in.Op, DType: in.DType, Value: in.Value, arity: in.Op.Arity(), size: in.DType.Size(), output: -1}
-	copy(s.args[:], in.Args[:])
+	s := step{Op: in.Op, DType: in.DType, Value: in.Value, arity: in.Op.Arity(), args: in.Args, size: in.DType.Size(), output: -1}
 	s.takesHints, s.divides = vec.TakesHints(in.Op, in.DType), in.CanFault()
 	if s.arity > 0 {
 		s.kernel = vec.Find(p.level, in.Op, p.steps[in.Args[s.arity-1]].DType, in.DType)
@@ -162,13 +157,15 @@ func (p *plan) place() {
 	p.slots = len(busyUntil)
 }
 
+// canSweep reports whether rows of this length are better computed where they lie than staged together.
+func (p *plan) canSweep(cols int) bool {
+	return p.only != nil && cols >= strided.LongRow/4 || p.routine != nil && cols >= strided.LongRow
+}
+
 func (s *step) isScalar() bool { return s.Op == driver.OpConst || s.Op == driver.OpParam }
 
 // cost is roughly the step's time, with that of an addition as 1.
 func (s *step) cost() int {
-	if s.fused != nil { // It advances the lookahead by one pace a turn.
-		return 1
-	}
 	switch s.Op {
 	case driver.OpInput, driver.OpParam, driver.OpConst:
 		return 0

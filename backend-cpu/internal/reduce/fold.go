@@ -119,6 +119,15 @@ func (f *folder[T]) load(x source, rows, cols int, part func(source) vec.Grid) [
 
 // foldAlong folds a block for each output in turn.
 func (f *folder[T]) foldAlong(p partial[T], block source) {
+	if rows, cols := f.block.Rows, f.block.Cols; f.dot != nil {
+		x, y, size := f.evaluator.sources[f.factors[0]], f.evaluator.sources[f.factors[1]], f.inputs[f.factors[0]].Size
+		if x.IsPacked(rows, cols, size) && y.IsPacked(rows, cols, size) {
+			for i := range p.values {
+				p.values[i] = f.dot(vec.Slice[T](x.along(i).First, rows*cols), vec.Slice[T](y.along(i).First, rows*cols))
+			}
+			return
+		}
+	}
 	for i := range p.values {
 		x := f.load(block, f.block.Rows, f.block.Cols, func(s source) vec.Grid { return s.along(i) })
 		if p.values[i] = f.line(x); p.positions != nil {

@@ -16,6 +16,20 @@ type formula struct {
 
 func newFormula(m *driver.Map, level isa.Level) formula { return formula{m, level} }
 
+// factors returns the two inputs, perhaps the same, whose product in dtype d is the whole formula.
+func (f formula) factors(d driver.DType) (inputs [2]int, ok bool) {
+	if f.Map == nil {
+		return inputs, false
+	}
+	product := f.Program.Code[f.Program.Outputs[0]]
+	ok = product.Op == driver.OpMul && product.DType == d
+	for k := range inputs {
+		factor := f.Program.Code[product.Args[k]]
+		inputs[k], ok = int(factor.Value), ok && factor.Op == driver.OpInput
+	}
+	return inputs, ok
+}
+
 // An evaluator is one thread's state for computing a formula.
 type evaluator struct {
 	*elementwise.Evaluator

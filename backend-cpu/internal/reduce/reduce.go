@@ -59,6 +59,8 @@ type job[T vec.Number] struct {
 	line          func([]T) T // Folds one output's block.
 	combine       vec.Kernel  // Folds two blocks of outputs.
 	divide        vec.Kernel
+	dot           func(x, y []T) T // Set for a sum of the products of two inputs, which are the factors.
+	factors       [2]int
 
 	// With several segments, each task leaves its result here, and a second
 	// pass, with one task for each kept tile, merges them.
@@ -75,6 +77,9 @@ func (r *reducer[T]) launch(ctx context.Context, p *driver.Reduce, d driver.DTyp
 	switch op {
 	case driver.Sum, driver.Mean:
 		j.line, combine = lines.Sum, driver.OpAdd
+		if factors, ok := j.before.factors(r.dtype); ok {
+			j.dot, j.factors = lines.Dot, factors
+		}
 	case driver.Prod:
 		j.line, combine = lines.Product, driver.OpMul
 	case driver.Max, driver.ArgMax:

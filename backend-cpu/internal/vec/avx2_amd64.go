@@ -125,35 +125,114 @@ var avx2 = set{
 		{driver.OpMul, driver.F64, driver.F64}:   mulF64AVX2,
 		{driver.OpDiv, driver.F64, driver.F64}:   divF64AVX2,
 	},
-	fused: map[pair]Fused{
-		{outer: driver.OpNeg}:                       fusedNegAVX2,
-		{outer: driver.OpAbs}:                       fusedAbsAVX2,
-		{outer: driver.OpSqrt}:                      fusedSqrtAVX2,
-		{outer: driver.OpFloor}:                     fusedFloorAVX2,
-		{outer: driver.OpTrunc}:                     fusedTruncAVX2,
-		{outer: driver.OpAdd}:                       fusedAddAVX2,
-		{outer: driver.OpSub}:                       fusedSubAVX2,
-		{outer: driver.OpMul}:                       fusedMulAVX2,
-		{outer: driver.OpDiv}:                       fusedDivAVX2,
-		{outer: driver.OpMax}:                       fusedMaxAVX2,
-		{outer: driver.OpMin}:                       fusedMinAVX2,
-		{inner: driver.OpMul, outer: driver.OpAdd}:  fusedMulAddAVX2,
-		{inner: driver.OpMul, outer: driver.OpMul}:  fusedMulMulAVX2,
-		{inner: driver.OpMul, outer: driver.OpDiv}:  fusedMulDivAVX2,
-		{inner: driver.OpAdd, outer: driver.OpMul}:  fusedAddMulAVX2,
-		{inner: driver.OpSub, outer: driver.OpMul}:  fusedSubMulAVX2,
-		{inner: driver.OpMax, outer: driver.OpMin}:  fusedMaxMinAVX2,
-		{inner: driver.OpEq, outer: driver.OpWhere}: fusedEqWhereAVX2,
-		{inner: driver.OpLt, outer: driver.OpWhere}: fusedLtWhereAVX2,
-		{inner: driver.OpLe, outer: driver.OpWhere}: fusedLeWhereAVX2,
+	forms: []Form{
+		{},
+		{Op: driver.OpInput, From: driver.F32},
+		{To: driver.F32},
+		{Op: driver.OpInput, From: driver.F16},
+		{To: driver.F16},
+		{Op: driver.OpInput, From: driver.BF16},
+		{To: driver.BF16},
+		{Op: driver.OpInput, From: driver.Bool},
+		{To: driver.Bool},
+		{Op: driver.OpNeg, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpAbs, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpSqrt, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpRound, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpFloor, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpCeil, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpTrunc, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpCast, From: driver.Bool, To: driver.F32, Held: 0},
+		{Op: driver.OpCast, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpNot, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpAnd, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpAnd, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpOr, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpOr, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpXor, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpXor, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpEq, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpEq, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpCopySign, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpCopySign, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpDiv, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpDiv, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpMax, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpMax, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpMin, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpMin, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpSub, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpSub, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 2},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 2},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpAdd, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpAdd, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpAdd, Held: 2},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 2},
+		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 2},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 3},
+		{Op: driver.OpLt, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpLt, From: driver.F32, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 2},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 3},
+		{Op: driver.OpLe, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpLe, From: driver.F32, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 2},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 3},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Held: 2},
+		{Op: driver.OpWhere, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpWhere, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.Bool, To: driver.Bool, Held: 2},
+		{Op: driver.OpCos, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpErf, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpErfc, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpExp, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpExp2, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpExpm1, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog10, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog1p, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog2, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpSin, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpTan, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpTanh, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpPow, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpPow, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpRem, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpRem, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpAtan2, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpAtan2, From: driver.F32, To: driver.F32, Held: 1},
 	},
-	move: moveAVX2,
-	fill: fillAVX2,
+	locateHandlers: locateHandlersAVX2,
+	run:            runAVX2,
+	move:           moveAVX2,
+	fill:           fillAVX2,
 	lines: Lines[float32]{
 		Sum:              sumLineAVX2,
 		Product:          productLineAVX2,
 		Max:              maxLineAVX2,
 		Min:              minLineAVX2,
+		Dot:              dotAVX2,
 		ExpSum:           expSumAVX2,
 		Moments:          momentsAVX2,
 		Normalize:        normalizeAVX2,
@@ -508,64 +587,10 @@ func mulF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 func divF64AVX2(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func fusedNegAVX2(c *Call)
+func locateHandlersAVX2(table *Handler)
 
 //go:noescape
-func fusedAbsAVX2(c *Call)
-
-//go:noescape
-func fusedSqrtAVX2(c *Call)
-
-//go:noescape
-func fusedFloorAVX2(c *Call)
-
-//go:noescape
-func fusedTruncAVX2(c *Call)
-
-//go:noescape
-func fusedAddAVX2(c *Call)
-
-//go:noescape
-func fusedSubAVX2(c *Call)
-
-//go:noescape
-func fusedMulAVX2(c *Call)
-
-//go:noescape
-func fusedDivAVX2(c *Call)
-
-//go:noescape
-func fusedMaxAVX2(c *Call)
-
-//go:noescape
-func fusedMinAVX2(c *Call)
-
-//go:noescape
-func fusedMulAddAVX2(c *Call)
-
-//go:noescape
-func fusedMulMulAVX2(c *Call)
-
-//go:noescape
-func fusedMulDivAVX2(c *Call)
-
-//go:noescape
-func fusedAddMulAVX2(c *Call)
-
-//go:noescape
-func fusedSubMulAVX2(c *Call)
-
-//go:noescape
-func fusedMaxMinAVX2(c *Call)
-
-//go:noescape
-func fusedEqWhereAVX2(c *Call)
-
-//go:noescape
-func fusedLtWhereAVX2(c *Call)
-
-//go:noescape
-func fusedLeWhereAVX2(c *Call)
+func runAVX2(code *Instruction, places *Place, streams, turns int, stash pointer)
 
 //go:noescape
 func moveAVX2(dst, src pointer, n int)
@@ -584,6 +609,9 @@ func maxLineAVX2(x []float32) float32
 
 //go:noescape
 func minLineAVX2(x []float32) float32
+
+//go:noescape
+func dotAVX2(x, y []float32) float32
 
 //go:noescape
 func expSumAVX2(dst, x []float32, shift float32) float32

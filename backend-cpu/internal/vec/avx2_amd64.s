@@ -16166,8223 +16166,5607 @@ done18:
 	VZEROUPPER
 	RET
 
-// func fusedNegAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedNegAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
+TEXT handleEndAVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ DI, AX
 
-loop3:
-	VMOVUPS      (DX)(R10*4), Y0
-	VBROADCASTSS constants<>+40(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (CX)(R10*4)
-	VMOVUPS      32(DX)(R10*4), Y0
-	VBROADCASTSS constants<>+40(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 32(CX)(R10*4)
-	VMOVUPS      64(DX)(R10*4), Y0
-	VBROADCASTSS constants<>+40(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 64(CX)(R10*4)
-	PREFETCHT0   (BX)
-	ADDQ         88(AX), BX
-	PREFETCHT0   (SI)
-	ADDQ         96(AX), SI
-	PREFETCHT0   (DI)
-	ADDQ         104(AX), DI
-	PREFETCHT0   (R8)
-	ADDQ         112(AX), R8
-	VMOVUPS      96(DX)(R10*4), Y0
-	VBROADCASTSS constants<>+40(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 96(CX)(R10*4)
-	ADDQ         $0x20, R10
-	SUBQ         $0x20, R9
-	JGE          loop3
+stream1:
+	MOVQ       (AX), CX
+	ADDQ       8(AX), CX
+	MOVQ       CX, (AX)
+	MOVQ       16(AX), DX
+	TESTQ      DX, DX
+	JZ         moved2
+	PREFETCHT0 (CX)(DX*1)
+	PREFETCHT0 64(CX)(DX*1)
+	PREFETCHT0 128(CX)(DX*1)
+	PREFETCHT0 192(CX)(DX*1)
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x08, R9
-	JL   after6
+moved2:
+	ADDQ $0x18, AX
+	CMPQ AX, R11
+	JCS  stream1
+	DECQ R10
+	JZ   done3
+	MOVQ R9, SI
+	MOVQ (SI), AX
+	JMP  AX
 
-loop5:
-	VMOVUPS      (DX)(R10*4), Y0
-	VBROADCASTSS constants<>+40(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (CX)(R10*4)
-	ADDQ         $0x08, R10
-	SUBQ         $0x08, R9
-	JGE          loop5
-
-after6:
-	ADDQ         $0x08, R9
-	JZ           done7
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R10*4), Y0, Y1
-	VBROADCASTSS constants<>+40(SB), Y2
-	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
-
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
+done3:
 	VZEROUPPER
 	RET
 
-// func fusedAbsAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedAbsAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
+TEXT handleLoadF32AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-loop3:
-	VMOVUPS      (DX)(R10*4), Y0
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (CX)(R10*4)
-	VMOVUPS      32(DX)(R10*4), Y0
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 32(CX)(R10*4)
-	VMOVUPS      64(DX)(R10*4), Y0
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 64(CX)(R10*4)
-	PREFETCHT0   (BX)
-	ADDQ         88(AX), BX
-	PREFETCHT0   (SI)
-	ADDQ         96(AX), SI
-	PREFETCHT0   (DI)
-	ADDQ         104(AX), DI
-	PREFETCHT0   (R8)
-	ADDQ         112(AX), R8
-	VMOVUPS      96(DX)(R10*4), Y0
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 96(CX)(R10*4)
-	ADDQ         $0x20, R10
-	SUBQ         $0x20, R9
-	JGE          loop3
+TEXT handleStoreF32AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x08, R9
-	JL   after6
+TEXT handleLoadF16AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCVTPH2PS (AX), Y0
+	VCVTPH2PS 16(AX), Y1
+	VCVTPH2PS 32(AX), Y2
+	VCVTPH2PS 48(AX), Y3
+	VCVTPH2PS 64(AX), Y4
+	VCVTPH2PS 80(AX), Y5
+	VCVTPH2PS 96(AX), Y6
+	VCVTPH2PS 112(AX), Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
 
-loop5:
-	VMOVUPS      (DX)(R10*4), Y0
-	VBROADCASTSS constants<>+44(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (CX)(R10*4)
-	ADDQ         $0x08, R10
-	SUBQ         $0x08, R9
-	JGE          loop5
+TEXT handleStoreF16AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCVTPS2PH $0x00, Y0, X8
+	VMOVUPS   X8, (AX)
+	VCVTPS2PH $0x00, Y1, X8
+	VMOVUPS   X8, 16(AX)
+	VCVTPS2PH $0x00, Y2, X8
+	VMOVUPS   X8, 32(AX)
+	VCVTPS2PH $0x00, Y3, X8
+	VMOVUPS   X8, 48(AX)
+	VCVTPS2PH $0x00, Y4, X8
+	VMOVUPS   X8, 64(AX)
+	VCVTPS2PH $0x00, Y5, X8
+	VMOVUPS   X8, 80(AX)
+	VCVTPS2PH $0x00, Y6, X8
+	VMOVUPS   X8, 96(AX)
+	VCVTPS2PH $0x00, Y7, X8
+	VMOVUPS   X8, 112(AX)
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
 
-after6:
-	ADDQ         $0x08, R9
-	JZ           done7
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R10*4), Y0, Y1
-	VBROADCASTSS constants<>+44(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+TEXT handleLoadBF16AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VPMOVZXWD (AX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(AX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPMOVZXWD 32(AX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD 48(AX), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPMOVZXWD 64(AX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD 80(AX), Y5
+	VPSLLD    $0x10, Y5, Y5
+	VPMOVZXWD 96(AX), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VPMOVZXWD 112(AX), Y7
+	VPSLLD    $0x10, Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
 
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
+TEXT handleStoreBF16AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS constants<>+32(SB), Y8
+	VPADDD       Y8, Y0, Y9
+	VPSRLD       $0x10, Y0, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y0, Y0, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, (AX)
+	VPADDD       Y8, Y1, Y9
+	VPSRLD       $0x10, Y1, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y1, Y1, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 16(AX)
+	VPADDD       Y8, Y2, Y9
+	VPSRLD       $0x10, Y2, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y2, Y2, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 32(AX)
+	VPADDD       Y8, Y3, Y9
+	VPSRLD       $0x10, Y3, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y3, Y3, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 48(AX)
+	VPADDD       Y8, Y4, Y9
+	VPSRLD       $0x10, Y4, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y4, Y4, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 64(AX)
+	VPADDD       Y8, Y5, Y9
+	VPSRLD       $0x10, Y5, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y5, Y5, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 80(AX)
+	VPADDD       Y8, Y6, Y9
+	VPSRLD       $0x10, Y6, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VCMPPS       $0x03, Y6, Y6, Y10
+	VBROADCASTSS constants<>+36(SB), Y11
+	VORPS        Y11, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VPSRLD       $0x10, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X10
+	VPACKUSDW    X10, X9, X10
+	VMOVUPS      X10, 96(AX)
+	VPADDD       Y8, Y7, Y8
+	VPSRLD       $0x10, Y7, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VANDPS       Y10, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VBROADCASTSS constants<>+36(SB), Y10
+	VORPS        Y10, Y7, Y10
+	VBLENDVPS    Y9, Y10, Y8, Y8
+	VPSRLD       $0x10, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VMOVUPS      X9, 112(AX)
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-// func fusedSqrtAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedSqrtAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
+TEXT handleLoadBoolAVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVZXBD    (AX), Y0
+	VBROADCASTSS constants<>+0(SB), Y7
+	VPSUBD       Y0, Y7, Y0
+	VPMOVZXBD    8(AX), Y1
+	VPSUBD       Y1, Y7, Y1
+	VPMOVZXBD    16(AX), Y2
+	VPSUBD       Y2, Y7, Y2
+	VPMOVZXBD    24(AX), Y3
+	VPSUBD       Y3, Y7, Y3
+	VPMOVZXBD    32(AX), Y4
+	VPSUBD       Y4, Y7, Y4
+	VPMOVZXBD    40(AX), Y5
+	VPSUBD       Y5, Y7, Y5
+	VPMOVZXBD    48(AX), Y6
+	VPSUBD       Y6, Y7, Y6
+	VPMOVZXBD    56(AX), Y8
+	VPSUBD       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-loop3:
-	VMOVUPS    (DX)(R10*4), Y0
-	VSQRTPS    Y0, Y0
-	VMOVUPS    Y0, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y0
-	VSQRTPS    Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y0
-	VSQRTPS    Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R10*4)
-	PREFETCHT0 (BX)
-	ADDQ       88(AX), BX
-	PREFETCHT0 (SI)
-	ADDQ       96(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       104(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       112(AX), R8
-	VMOVUPS    96(DX)(R10*4), Y0
-	VSQRTPS    Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, R9
-	JGE        loop3
+TEXT handleStoreBoolAVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPSRLD       $0x1f, Y0, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, (AX)
+	VPSRLD       $0x1f, Y1, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 8(AX)
+	VPSRLD       $0x1f, Y2, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 16(AX)
+	VPSRLD       $0x1f, Y3, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 24(AX)
+	VPSRLD       $0x1f, Y4, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 32(AX)
+	VPSRLD       $0x1f, Y5, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 40(AX)
+	VPSRLD       $0x1f, Y6, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 48(AX)
+	VPSRLD       $0x1f, Y7, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, 56(AX)
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x08, R9
-	JL   after6
+TEXT handleNegF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+40(SB), Y8
+	VXORPS       Y8, Y0, Y0
+	VXORPS       Y8, Y1, Y1
+	VXORPS       Y8, Y2, Y2
+	VXORPS       Y8, Y3, Y3
+	VXORPS       Y8, Y4, Y4
+	VXORPS       Y8, Y5, Y5
+	VXORPS       Y8, Y6, Y6
+	VXORPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-loop5:
-	VMOVUPS (DX)(R10*4), Y0
+TEXT handleAbsF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+44(SB), Y8
+	VANDPS       Y8, Y0, Y0
+	VANDPS       Y8, Y1, Y1
+	VANDPS       Y8, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VANDPS       Y8, Y4, Y4
+	VANDPS       Y8, Y5, Y5
+	VANDPS       Y8, Y6, Y6
+	VANDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSqrtF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, R9
-	JGE     loop5
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VSQRTPS Y4, Y4
+	VSQRTPS Y5, Y5
+	VSQRTPS Y6, Y6
+	VSQRTPS Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-after6:
-	ADDQ         $0x08, R9
-	JZ           done7
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R10*4), Y0, Y1
-	VSQRTPS      Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+TEXT handleRoundF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VROUNDPS $0x08, Y0, Y0
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	VROUNDPS $0x08, Y6, Y6
+	VROUNDPS $0x08, Y7, Y7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
 
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedFloorAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedFloorAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R10*4), Y0
-	VROUNDPS   $0x09, Y0, Y0
-	VMOVUPS    Y0, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y0
-	VROUNDPS   $0x09, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y0
-	VROUNDPS   $0x09, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R10*4)
-	PREFETCHT0 (BX)
-	ADDQ       88(AX), BX
-	PREFETCHT0 (SI)
-	ADDQ       96(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       104(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       112(AX), R8
-	VMOVUPS    96(DX)(R10*4), Y0
-	VROUNDPS   $0x09, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, R9
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x08, R9
-	JL   after6
-
-loop5:
-	VMOVUPS  (DX)(R10*4), Y0
+TEXT handleFloorF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VROUNDPS $0x09, Y0, Y0
-	VMOVUPS  Y0, (CX)(R10*4)
-	ADDQ     $0x08, R10
-	SUBQ     $0x08, R9
-	JGE      loop5
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
 
-after6:
-	ADDQ         $0x08, R9
-	JZ           done7
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R10*4), Y0, Y1
-	VROUNDPS     $0x09, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
+TEXT handleCeilF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VROUNDPS $0x0a, Y0, Y0
+	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
 
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedTruncAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedTruncAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R10*4), Y0
-	VROUNDPS   $0x0b, Y0, Y0
-	VMOVUPS    Y0, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y0
-	VROUNDPS   $0x0b, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y0
-	VROUNDPS   $0x0b, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R10*4)
-	PREFETCHT0 (BX)
-	ADDQ       88(AX), BX
-	PREFETCHT0 (SI)
-	ADDQ       96(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       104(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       112(AX), R8
-	VMOVUPS    96(DX)(R10*4), Y0
-	VROUNDPS   $0x0b, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, R9
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x08, R9
-	JL   after6
-
-loop5:
-	VMOVUPS  (DX)(R10*4), Y0
+TEXT handleTruncF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VROUNDPS $0x0b, Y0, Y0
-	VMOVUPS  Y0, (CX)(R10*4)
-	ADDQ     $0x08, R10
-	SUBQ     $0x08, R9
-	JGE      loop5
-
-after6:
-	ADDQ         $0x08, R9
-	JZ           done7
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R10*4), Y0, Y1
-	VROUNDPS     $0x0b, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R10*4)
-
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedAddAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedAddAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Y0
-	VMOVUPS    (BX)(R11*4), Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y0
-	VMOVUPS    32(BX)(R11*4), Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y0
-	VMOVUPS    64(BX)(R11*4), Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R11*4), Y0
-	VMOVUPS    96(BX)(R11*4), Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x08, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Y0
-	VMOVUPS (BX)(R11*4), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, R10
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R10
-	JZ           done7
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (BX)(R11*4), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Y1
-	VADDPS     Y1, Y0, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(BX)(R10*4), Y1
-	VADDPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(BX)(R10*4), Y1
-	VADDPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(BX)(R10*4), Y1
-	VADDPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Y1
-	VADDPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R10*4), Y1, Y2
-	VADDPS       Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R10*4), Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Y1
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R10*4), Y1, Y2
-	VADDPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedSubAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedSubAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Y0
-	VMOVUPS    (BX)(R11*4), Y1
-	VSUBPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y0
-	VMOVUPS    32(BX)(R11*4), Y1
-	VSUBPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y0
-	VMOVUPS    64(BX)(R11*4), Y1
-	VSUBPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R11*4), Y0
-	VMOVUPS    96(BX)(R11*4), Y1
-	VSUBPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x08, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Y0
-	VMOVUPS (BX)(R11*4), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, R10
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R10
-	JZ           done7
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (BX)(R11*4), Y0, Y2
-	VSUBPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Y1
-	VSUBPS     Y1, Y0, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(BX)(R10*4), Y1
-	VSUBPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(BX)(R10*4), Y1
-	VSUBPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(BX)(R10*4), Y1
-	VSUBPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Y1
-	VSUBPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R10*4), Y1, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Y1
-	VSUBPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y1
-	VSUBPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y1
-	VSUBPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R10*4), Y1
-	VSUBPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Y1
-	VSUBPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R10*4), Y1, Y2
-	VSUBPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMulAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Y0
-	VMOVUPS    (BX)(R11*4), Y1
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y0
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y0
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R11*4), Y0
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x08, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Y0
-	VMOVUPS (BX)(R11*4), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, R10
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R10
-	JZ           done7
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (BX)(R11*4), Y0, Y2
-	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Y1
-	VMULPS     Y1, Y0, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(BX)(R10*4), Y1
-	VMULPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(BX)(R10*4), Y1
-	VMULPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(BX)(R10*4), Y1
-	VMULPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Y1
-	VMULPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R10*4), Y1, Y2
-	VMULPS       Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R10*4), Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R10*4), Y1, Y2
-	VMULPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedDivAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedDivAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Y0
-	VMOVUPS    (BX)(R11*4), Y1
-	VDIVPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y0
-	VMOVUPS    32(BX)(R11*4), Y1
-	VDIVPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y0
-	VMOVUPS    64(BX)(R11*4), Y1
-	VDIVPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R11*4), Y0
-	VMOVUPS    96(BX)(R11*4), Y1
-	VDIVPS     Y1, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x08, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Y0
-	VMOVUPS (BX)(R11*4), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, R10
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R10
-	JZ           done7
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (BX)(R11*4), Y0, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Y1
-	VDIVPS     Y1, Y0, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(BX)(R10*4), Y1
-	VDIVPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(BX)(R10*4), Y1
-	VDIVPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(BX)(R10*4), Y1
-	VDIVPS     Y1, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Y1
-	VDIVPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R10*4), Y1, Y2
-	VDIVPS       Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R10*4), Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Y1
-	VDIVPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R10*4)
-	ADDQ    $0x08, R10
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R10*4), Y1, Y2
-	VDIVPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMaxAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMaxAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Y0
-	VMOVUPS    (BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y0
-	VMOVUPS    32(BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y0
-	VMOVUPS    64(BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, 64(CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R11*4), Y0
-	VMOVUPS    96(BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x08, R10
-	JL   after6
-
-loop5:
-	VMOVUPS   (DX)(R11*4), Y0
-	VMOVUPS   (BX)(R11*4), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (CX)(R11*4)
-	ADDQ      $0x08, R11
-	SUBQ      $0x08, R10
-	JGE       loop5
-
-after6:
-	ADDQ         $0x08, R10
-	JZ           done7
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (BX)(R11*4), Y0, Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VMAXPS       Y2, Y1, Y2
-	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS   (BX)(R10*4), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y1
-	VMOVUPS   Y1, (CX)(R10*4)
-	ADDQ      $0x08, R10
-	SUBQ      $0x08, DX
-	JGE       loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R10*4), Y1, Y2
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VMAXPS       Y2, Y0, Y2
-	VBLENDVPS    Y3, Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMAXPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMAXPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMAXPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMAXPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS   (DX)(R10*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VMAXPS    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (CX)(R10*4)
-	ADDQ      $0x08, R10
-	SUBQ      $0x08, BX
-	JGE       loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R10*4), Y1, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMAXPS       Y0, Y2, Y0
-	VBLENDVPS    Y3, Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMinAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMinAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Y0
-	VMOVUPS    (BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y0
-	VMOVUPS    32(BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y0
-	VMOVUPS    64(BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, 64(CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R11*4), Y0
-	VMOVUPS    96(BX)(R11*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x08, R10
-	JL   after6
-
-loop5:
-	VMOVUPS   (DX)(R11*4), Y0
-	VMOVUPS   (BX)(R11*4), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (CX)(R11*4)
-	ADDQ      $0x08, R11
-	SUBQ      $0x08, R10
-	JGE       loop5
-
-after6:
-	ADDQ         $0x08, R10
-	JZ           done7
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (BX)(R11*4), Y0, Y2
-	VCMPPS       $0x03, Y1, Y1, Y3
-	VMINPS       Y2, Y1, Y2
-	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(BX)(R10*4), Y1
-	VCMPPS     $0x03, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VBLENDVPS  Y2, Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS   (BX)(R10*4), Y1
-	VCMPPS    $0x03, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VBLENDVPS Y2, Y0, Y1, Y1
-	VMOVUPS   Y1, (CX)(R10*4)
-	ADDQ      $0x08, R10
-	SUBQ      $0x08, DX
-	JGE       loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R10*4), Y1, Y2
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VMINPS       Y2, Y0, Y2
-	VBLENDVPS    Y3, Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, (CX)(R10*4)
-	VMOVUPS    32(DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R10*4)
-	VMOVUPS    64(DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    96(DX)(R10*4), Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS   (DX)(R10*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VMINPS    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (CX)(R10*4)
-	ADDQ      $0x08, R10
-	SUBQ      $0x08, BX
-	JGE       loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R10*4), Y1, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMINPS       Y0, Y2, Y0
-	VBLENDVPS    Y3, Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulAddAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMulAddAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Y0
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VADDPS     Y2, Y0, Y0
-	VMOVUPS    Y0, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y0
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VADDPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y0
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VADDPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R12*4), Y0
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VADDPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x08, R11
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R12*4), Y0
-	VMOVUPS (BX)(R12*4), Y1
-	VMOVUPS (SI)(R12*4), Y2
-	VMULPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, (CX)(R12*4)
-	ADDQ    $0x08, R12
-	SUBQ    $0x08, R11
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R11
-	JZ           done7
-	VMOVD        R11, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R12*4), Y0, Y1
-	VMASKMOVPS   (BX)(R12*4), Y0, Y2
-	VMASKMOVPS   (SI)(R12*4), Y0, Y3
-	VMULPS       Y2, Y1, Y1
-	VADDPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VMULPS  Y1, Y0, Y1
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VMULPS  Y0, Y1, Y1
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VMULPS       Y0, Y2, Y0
-	VADDPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VADDPS     Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VADDPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VADDPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VADDPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Y2
-	VMULPS  Y1, Y0, Y3
-	VADDPS  Y2, Y3, Y2
-	VMOVUPS Y2, (CX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, DX
-	JGE     loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VMULPS       Y1, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VADDPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (BX)(R11*4), Y2
-	VMULPS  Y2, Y1, Y1
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, SI
-	JGE     loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (BX)(R11*4), Y1, Y3
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Y2
-	VMULPS  Y2, Y0, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, DX
-	JGE     loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VMULPS       Y3, Y0, Y0
-	VADDPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VADDPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, BX
-	JGE     loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VMULPS       Y0, Y3, Y0
-	VADDPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulMulAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMulMulAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Y0
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y0
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y0
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R12*4), Y0
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x08, R11
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R12*4), Y0
-	VMOVUPS (BX)(R12*4), Y1
-	VMOVUPS (SI)(R12*4), Y2
-	VMULPS  Y1, Y0, Y0
-	VMULPS  Y2, Y0, Y0
-	VMOVUPS Y0, (CX)(R12*4)
-	ADDQ    $0x08, R12
-	SUBQ    $0x08, R11
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R11
-	JZ           done7
-	VMOVD        R11, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R12*4), Y0, Y1
-	VMASKMOVPS   (BX)(R12*4), Y0, Y2
-	VMASKMOVPS   (SI)(R12*4), Y0, Y3
-	VMULPS       Y2, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VMULPS  Y1, Y0, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VMULPS  Y0, Y1, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VMULPS       Y0, Y2, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Y2
-	VMULPS  Y1, Y0, Y3
-	VMULPS  Y2, Y3, Y2
-	VMOVUPS Y2, (CX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, DX
-	JGE     loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VMULPS       Y1, Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (BX)(R11*4), Y2
-	VMULPS  Y2, Y1, Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, SI
-	JGE     loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (BX)(R11*4), Y1, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Y2
-	VMULPS  Y2, Y0, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, DX
-	JGE     loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VMULPS       Y3, Y0, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Y2
-	VMULPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, BX
-	JGE     loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VMULPS       Y0, Y3, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulDivAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMulDivAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Y0
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VDIVPS     Y2, Y0, Y0
-	VMOVUPS    Y0, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y0
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VDIVPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y0
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VDIVPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R12*4), Y0
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMULPS     Y1, Y0, Y0
-	VDIVPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x08, R11
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R12*4), Y0
-	VMOVUPS (BX)(R12*4), Y1
-	VMOVUPS (SI)(R12*4), Y2
-	VMULPS  Y1, Y0, Y0
-	VDIVPS  Y2, Y0, Y0
-	VMOVUPS Y0, (CX)(R12*4)
-	ADDQ    $0x08, R12
-	SUBQ    $0x08, R11
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R11
-	JZ           done7
-	VMOVD        R11, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R12*4), Y0, Y1
-	VMASKMOVPS   (BX)(R12*4), Y0, Y2
-	VMASKMOVPS   (SI)(R12*4), Y0, Y3
-	VMULPS       Y2, Y1, Y1
-	VDIVPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VMULPS     Y1, Y0, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VMULPS  Y1, Y0, Y1
-	VDIVPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VDIVPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VMULPS     Y0, Y1, Y1
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VMULPS  Y0, Y1, Y1
-	VDIVPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VMULPS       Y0, Y2, Y0
-	VDIVPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VDIVPS     Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VDIVPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VDIVPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(SI)(BX*4), Y2
-	VMULPS     Y1, Y0, Y3
-	VDIVPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Y2
-	VMULPS  Y1, Y0, Y3
-	VDIVPS  Y2, Y3, Y2
-	VMOVUPS Y2, (CX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, DX
-	JGE     loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VMULPS       Y1, Y0, Y0
-	VDIVPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(BX)(R11*4), Y2
-	VMULPS     Y2, Y1, Y1
-	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (BX)(R11*4), Y2
-	VMULPS  Y2, Y1, Y1
-	VDIVPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, SI
-	JGE     loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (BX)(R11*4), Y1, Y3
-	VMULPS       Y3, Y2, Y2
-	VDIVPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(SI*4), Y2
-	VMULPS     Y2, Y0, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Y2
-	VMULPS  Y2, Y0, Y2
-	VDIVPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, DX
-	JGE     loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VMULPS       Y3, Y0, Y0
-	VDIVPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(SI*4), Y2
-	VMULPS     Y0, Y2, Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Y2
-	VMULPS  Y0, Y2, Y2
-	VDIVPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, BX
-	JGE     loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VMULPS       Y0, Y3, Y0
-	VDIVPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedAddMulAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedAddMulAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Y0
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VADDPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y0
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VADDPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y0
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VADDPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R12*4), Y0
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VADDPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x08, R11
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R12*4), Y0
-	VMOVUPS (BX)(R12*4), Y1
-	VMOVUPS (SI)(R12*4), Y2
-	VADDPS  Y1, Y0, Y0
-	VMULPS  Y2, Y0, Y0
-	VMOVUPS Y0, (CX)(R12*4)
-	ADDQ    $0x08, R12
-	SUBQ    $0x08, R11
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R11
-	JZ           done7
-	VMOVD        R11, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R12*4), Y0, Y1
-	VMASKMOVPS   (BX)(R12*4), Y0, Y2
-	VMASKMOVPS   (SI)(R12*4), Y0, Y3
-	VADDPS       Y2, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VADDPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VADDPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VADDPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VADDPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VADDPS  Y1, Y0, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VADDPS       Y2, Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VADDPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VADDPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VADDPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VADDPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VADDPS  Y0, Y1, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VADDPS       Y0, Y2, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VADDPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VADDPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VADDPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(SI)(BX*4), Y2
-	VADDPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Y2
-	VADDPS  Y1, Y0, Y3
-	VMULPS  Y2, Y3, Y2
-	VMOVUPS Y2, (CX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, DX
-	JGE     loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VADDPS       Y1, Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (BX)(R11*4), Y2
-	VADDPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(BX)(R11*4), Y2
-	VADDPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(BX)(R11*4), Y2
-	VADDPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(BX)(R11*4), Y2
-	VADDPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (BX)(R11*4), Y2
-	VADDPS  Y2, Y1, Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, SI
-	JGE     loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (BX)(R11*4), Y1, Y3
-	VADDPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VADDPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VADDPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VADDPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(SI*4), Y2
-	VADDPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Y2
-	VADDPS  Y2, Y0, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, DX
-	JGE     loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VADDPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VADDPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VADDPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(SI*4), Y2
-	VADDPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, BX
-	JGE     loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VADDPS       Y0, Y3, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedSubMulAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedSubMulAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Y0
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VSUBPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y0
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VSUBPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y0
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VSUBPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 64(CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R12*4), Y0
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VSUBPS     Y1, Y0, Y0
-	VMULPS     Y2, Y0, Y0
-	VMOVUPS    Y0, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x08, R11
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R12*4), Y0
-	VMOVUPS (BX)(R12*4), Y1
-	VMOVUPS (SI)(R12*4), Y2
-	VSUBPS  Y1, Y0, Y0
-	VMULPS  Y2, Y0, Y0
-	VMOVUPS Y0, (CX)(R12*4)
-	ADDQ    $0x08, R12
-	SUBQ    $0x08, R11
-	JGE     loop5
-
-after6:
-	ADDQ         $0x08, R11
-	JZ           done7
-	VMOVD        R11, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R12*4), Y0, Y1
-	VMASKMOVPS   (BX)(R12*4), Y0, Y2
-	VMASKMOVPS   (SI)(R12*4), Y0, Y3
-	VSUBPS       Y2, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VSUBPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VSUBPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VSUBPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VSUBPS     Y1, Y0, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VSUBPS  Y1, Y0, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, DX
-	JGE     loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VSUBPS       Y2, Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VSUBPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VSUBPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VSUBPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VSUBPS     Y0, Y1, Y1
-	VMULPS     Y2, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (SI)(R11*4), Y2
-	VSUBPS  Y0, Y1, Y1
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, BX
-	JGE     loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VSUBPS       Y0, Y2, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VSUBPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VSUBPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VSUBPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(SI)(BX*4), Y2
-	VSUBPS     Y1, Y0, Y3
-	VMULPS     Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Y2
-	VSUBPS  Y1, Y0, Y3
-	VMULPS  Y2, Y3, Y2
-	VMOVUPS Y2, (CX)(BX*4)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, DX
-	JGE     loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VSUBPS       Y1, Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (BX)(R11*4), Y2
-	VSUBPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(BX)(R11*4), Y2
-	VSUBPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(BX)(R11*4), Y2
-	VSUBPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(BX)(R11*4), Y2
-	VSUBPS     Y2, Y1, Y1
-	VMULPS     Y0, Y1, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Y1
-	VMOVUPS (BX)(R11*4), Y2
-	VSUBPS  Y2, Y1, Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(R11*4)
-	ADDQ    $0x08, R11
-	SUBQ    $0x08, SI
-	JGE     loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (BX)(R11*4), Y1, Y3
-	VSUBPS       Y3, Y2, Y2
-	VMULPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VSUBPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VSUBPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VSUBPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(SI*4), Y2
-	VSUBPS     Y2, Y0, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Y2
-	VSUBPS  Y2, Y0, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, DX
-	JGE     loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VSUBPS       Y3, Y0, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VSUBPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VSUBPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VSUBPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(SI*4), Y2
-	VSUBPS     Y0, Y2, Y2
-	VMULPS     Y1, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Y2
-	VSUBPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(SI*4)
-	ADDQ    $0x08, SI
-	SUBQ    $0x08, BX
-	JGE     loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VSUBPS       Y0, Y3, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMaxMinAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedMaxMinAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Y0
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y0
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VMINPS     Y2, Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VMOVUPS    Y0, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y0
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y0
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VMINPS     Y2, Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VMOVUPS    Y0, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y0
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y0
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VMINPS     Y2, Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VMOVUPS    Y0, 64(CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R12*4), Y0
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y0
-	VCMPPS     $0x03, Y0, Y0, Y1
-	VMINPS     Y2, Y0, Y2
-	VBLENDVPS  Y1, Y0, Y2, Y0
-	VMOVUPS    Y0, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x08, R11
-	JL   after6
-
-loop5:
-	VMOVUPS   (DX)(R12*4), Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VCMPPS    $0x03, Y0, Y0, Y3
-	VMAXPS    Y1, Y0, Y1
-	VBLENDVPS Y3, Y0, Y1, Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    Y2, Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVUPS   Y0, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, R11
-	JGE       loop5
-
-after6:
-	ADDQ         $0x08, R11
-	JZ           done7
-	VMOVD        R11, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R12*4), Y0, Y1
-	VMASKMOVPS   (BX)(R12*4), Y0, Y2
-	VMASKMOVPS   (SI)(R12*4), Y0, Y3
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VMAXPS       Y2, Y1, Y2
-	VBLENDVPS    Y4, Y1, Y2, Y1
-	VCMPPS       $0x03, Y1, Y1, Y2
-	VMINPS       Y3, Y1, Y3
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(BX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(BX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y1
-	VBLENDVPS  Y3, Y0, Y1, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS   (BX)(R11*4), Y1
-	VMOVUPS   (SI)(R11*4), Y2
-	VCMPPS    $0x03, Y0, Y0, Y3
-	VMAXPS    Y1, Y0, Y1
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMINPS    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (CX)(R11*4)
-	ADDQ      $0x08, R11
-	SUBQ      $0x08, DX
-	JGE       loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VMAXPS       Y2, Y0, Y2
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VMINPS       Y3, Y0, Y3
+	VROUNDPS $0x0b, Y1, Y1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleCastBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+68(SB), Y8
+	VANDPS       Y8, Y0, Y0
+	VANDPS       Y8, Y1, Y1
+	VANDPS       Y8, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VANDPS       Y8, Y4, Y4
+	VANDPS       Y8, Y5, Y5
+	VANDPS       Y8, Y6, Y6
+	VANDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCastF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+0(SB), Y8
+	VCMPPS       $0x04, Y8, Y0, Y0
+	VCMPPS       $0x04, Y8, Y1, Y1
+	VCMPPS       $0x04, Y8, Y2, Y2
+	VCMPPS       $0x04, Y8, Y3, Y3
+	VCMPPS       $0x04, Y8, Y4, Y4
+	VCMPPS       $0x04, Y8, Y5, Y5
+	VCMPPS       $0x04, Y8, Y6, Y6
+	VCMPPS       $0x04, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleNotBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+816(SB), Y8
+	VXORPS       Y8, Y0, Y0
+	VXORPS       Y8, Y1, Y1
+	VXORPS       Y8, Y2, Y2
+	VXORPS       Y8, Y3, Y3
+	VXORPS       Y8, Y4, Y4
+	VXORPS       Y8, Y5, Y5
+	VXORPS       Y8, Y6, Y6
+	VXORPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAndBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VANDPS  (AX), Y0, Y0
+	VANDPS  32(AX), Y1, Y1
+	VANDPS  64(AX), Y2, Y2
+	VANDPS  96(AX), Y3, Y3
+	VANDPS  128(AX), Y4, Y4
+	VANDPS  160(AX), Y5, Y5
+	VANDPS  192(AX), Y6, Y6
+	VANDPS  224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAndBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VANDPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VANDPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VANDPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VANDPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VANDPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VANDPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VANDPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VANDPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleOrBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VORPS   (AX), Y0, Y0
+	VORPS   32(AX), Y1, Y1
+	VORPS   64(AX), Y2, Y2
+	VORPS   96(AX), Y3, Y3
+	VORPS   128(AX), Y4, Y4
+	VORPS   160(AX), Y5, Y5
+	VORPS   192(AX), Y6, Y6
+	VORPS   224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleOrBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VORPS   Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VORPS   Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VORPS   Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VORPS   Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VORPS   Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VORPS   Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VORPS   Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VORPS   Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleXorBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VXORPS  (AX), Y0, Y0
+	VXORPS  32(AX), Y1, Y1
+	VXORPS  64(AX), Y2, Y2
+	VXORPS  96(AX), Y3, Y3
+	VXORPS  128(AX), Y4, Y4
+	VXORPS  160(AX), Y5, Y5
+	VXORPS  192(AX), Y6, Y6
+	VXORPS  224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleXorBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VXORPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VXORPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VXORPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VXORPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VXORPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VXORPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VXORPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VXORPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleEqBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VXORPS       (AX), Y0, Y0
+	VBROADCASTSS constants<>+816(SB), Y8
+	VXORPS       Y8, Y0, Y0
+	VXORPS       32(AX), Y1, Y1
+	VXORPS       Y8, Y1, Y1
+	VXORPS       64(AX), Y2, Y2
+	VXORPS       Y8, Y2, Y2
+	VXORPS       96(AX), Y3, Y3
+	VXORPS       Y8, Y3, Y3
+	VXORPS       128(AX), Y4, Y4
+	VXORPS       Y8, Y4, Y4
+	VXORPS       160(AX), Y5, Y5
+	VXORPS       Y8, Y5, Y5
+	VXORPS       192(AX), Y6, Y6
+	VXORPS       Y8, Y6, Y6
+	VXORPS       224(AX), Y7, Y7
+	VXORPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMOVUPS      (AX), Y8
+	VXORPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+816(SB), Y8
+	VXORPS       Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VXORPS       Y1, Y9, Y1
+	VXORPS       Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VXORPS       Y2, Y9, Y2
+	VXORPS       Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VXORPS       Y3, Y9, Y3
+	VXORPS       Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VXORPS       Y4, Y9, Y4
+	VXORPS       Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VXORPS       Y5, Y9, Y5
+	VXORPS       Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VXORPS       Y6, Y9, Y6
+	VXORPS       Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VXORPS       Y7, Y9, Y7
+	VXORPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS constants<>+44(SB), Y8
+	VANDPS       Y8, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      (AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y0, Y0
+	VANDPS       Y8, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      32(AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y1, Y1
+	VANDPS       Y8, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      64(AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      96(AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y3, Y3
+	VANDPS       Y8, Y4, Y4
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      128(AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y4, Y4
+	VANDPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      160(AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y5, Y5
+	VANDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+40(SB), Y9
+	VMOVUPS      192(AX), Y10
+	VANDPS       Y9, Y10, Y9
+	VORPS        Y9, Y6, Y6
+	VANDPS       Y8, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y8
+	VMOVUPS      224(AX), Y9
+	VANDPS       Y8, Y9, Y8
+	VORPS        Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS constants<>+44(SB), Y8
+	VMOVUPS      (AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y0, Y0
+	VORPS        Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y1, Y1
+	VORPS        Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y2, Y2
+	VORPS        Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y3, Y3
+	VORPS        Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y4, Y4
+	VORPS        Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VORPS        Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VANDPS       Y8, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y6, Y6
+	VORPS        Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VANDPS       Y8, Y9, Y8
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VADDPS  (AX), Y0, Y0
+	VADDPS  32(AX), Y1, Y1
+	VADDPS  64(AX), Y2, Y2
+	VADDPS  96(AX), Y3, Y3
+	VADDPS  128(AX), Y4, Y4
+	VADDPS  160(AX), Y5, Y5
+	VADDPS  192(AX), Y6, Y6
+	VADDPS  224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VADDPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VADDPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VADDPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VADDPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VADDPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VADDPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VADDPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VADDPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VDIVPS  (AX), Y0, Y0
+	VDIVPS  32(AX), Y1, Y1
+	VDIVPS  64(AX), Y2, Y2
+	VDIVPS  96(AX), Y3, Y3
+	VDIVPS  128(AX), Y4, Y4
+	VDIVPS  160(AX), Y5, Y5
+	VDIVPS  192(AX), Y6, Y6
+	VDIVPS  224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VDIVPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VDIVPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VDIVPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VDIVPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VDIVPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VDIVPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VDIVPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VDIVPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMaxF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VMAXPS    (AX), Y0, Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VCMPPS    $0x03, Y1, Y1, Y8
+	VMAXPS    32(AX), Y1, Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VCMPPS    $0x03, Y2, Y2, Y8
+	VMAXPS    64(AX), Y2, Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VCMPPS    $0x03, Y3, Y3, Y8
+	VMAXPS    96(AX), Y3, Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VMAXPS    128(AX), Y4, Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VMAXPS    160(AX), Y5, Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VCMPPS    $0x03, Y6, Y6, Y8
+	VMAXPS    192(AX), Y6, Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VCMPPS    $0x03, Y7, Y7, Y8
+	VMAXPS    224(AX), Y7, Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMaxF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y0, Y8, Y0
+	VBLENDVPS Y9, Y8, Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y1, Y8, Y1
+	VBLENDVPS Y9, Y8, Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y2, Y8, Y2
+	VBLENDVPS Y9, Y8, Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y3, Y8, Y3
+	VBLENDVPS Y9, Y8, Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y4, Y8, Y4
+	VBLENDVPS Y9, Y8, Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y5, Y8, Y5
+	VBLENDVPS Y9, Y8, Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y6, Y8, Y6
+	VBLENDVPS Y9, Y8, Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMAXPS    Y7, Y8, Y7
+	VBLENDVPS Y9, Y8, Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMinF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VMINPS    (AX), Y0, Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VCMPPS    $0x03, Y1, Y1, Y8
+	VMINPS    32(AX), Y1, Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VCMPPS    $0x03, Y2, Y2, Y8
+	VMINPS    64(AX), Y2, Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VCMPPS    $0x03, Y3, Y3, Y8
+	VMINPS    96(AX), Y3, Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VMINPS    128(AX), Y4, Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VMINPS    160(AX), Y5, Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VCMPPS    $0x03, Y6, Y6, Y8
+	VMINPS    192(AX), Y6, Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VCMPPS    $0x03, Y7, Y7, Y8
+	VMINPS    224(AX), Y7, Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMinF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y0, Y8, Y0
+	VBLENDVPS Y9, Y8, Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y1, Y8, Y1
+	VBLENDVPS Y9, Y8, Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y2, Y8, Y2
+	VBLENDVPS Y9, Y8, Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y3, Y8, Y3
+	VBLENDVPS Y9, Y8, Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y4, Y8, Y4
+	VBLENDVPS Y9, Y8, Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y5, Y8, Y5
+	VBLENDVPS Y9, Y8, Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y6, Y8, Y6
+	VBLENDVPS Y9, Y8, Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x03, Y8, Y8, Y9
+	VMINPS    Y7, Y8, Y7
+	VBLENDVPS Y9, Y8, Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMULPS  (AX), Y0, Y0
+	VMULPS  32(AX), Y1, Y1
+	VMULPS  64(AX), Y2, Y2
+	VMULPS  96(AX), Y3, Y3
+	VMULPS  128(AX), Y4, Y4
+	VMULPS  160(AX), Y5, Y5
+	VMULPS  192(AX), Y6, Y6
+	VMULPS  224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VMULPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VMULPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VMULPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VMULPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VMULPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VMULPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VMULPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VMULPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VSUBPS  (AX), Y0, Y0
+	VSUBPS  32(AX), Y1, Y1
+	VSUBPS  64(AX), Y2, Y2
+	VSUBPS  96(AX), Y3, Y3
+	VSUBPS  128(AX), Y4, Y4
+	VSUBPS  160(AX), Y5, Y5
+	VSUBPS  192(AX), Y6, Y6
+	VSUBPS  224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VSUBPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VSUBPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VSUBPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VSUBPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VSUBPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VSUBPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VSUBPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VSUBPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulAddF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMULPS  (AX), Y0, Y0
+	VADDPS  (CX), Y0, Y0
+	VMULPS  32(AX), Y1, Y1
+	VADDPS  32(CX), Y1, Y1
+	VMULPS  64(AX), Y2, Y2
+	VADDPS  64(CX), Y2, Y2
+	VMULPS  96(AX), Y3, Y3
+	VADDPS  96(CX), Y3, Y3
+	VMULPS  128(AX), Y4, Y4
+	VADDPS  128(CX), Y4, Y4
+	VMULPS  160(AX), Y5, Y5
+	VADDPS  160(CX), Y5, Y5
+	VMULPS  192(AX), Y6, Y6
+	VADDPS  192(CX), Y6, Y6
+	VMULPS  224(AX), Y7, Y7
+	VADDPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulAddF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VMULPS  Y0, Y8, Y0
+	VADDPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y8
+	VMULPS  Y1, Y8, Y1
+	VADDPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y8
+	VMULPS  Y2, Y8, Y2
+	VADDPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y8
+	VMULPS  Y3, Y8, Y3
+	VADDPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y8
+	VMULPS  Y4, Y8, Y4
+	VADDPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y8
+	VMULPS  Y5, Y8, Y5
+	VADDPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y8
+	VMULPS  Y6, Y8, Y6
+	VADDPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y8
+	VMULPS  Y7, Y8, Y7
+	VADDPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulAddF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VMULPS  (CX), Y8, Y8
+	VADDPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VMULPS  32(CX), Y8, Y8
+	VADDPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VMULPS  64(CX), Y8, Y8
+	VADDPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VMULPS  96(CX), Y8, Y8
+	VADDPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VMULPS  128(CX), Y8, Y8
+	VADDPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VMULPS  160(CX), Y8, Y8
+	VADDPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VMULPS  192(CX), Y8, Y8
+	VADDPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VMULPS  224(CX), Y8, Y8
+	VADDPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMULPS  (AX), Y0, Y0
+	VMULPS  (CX), Y0, Y0
+	VMULPS  32(AX), Y1, Y1
+	VMULPS  32(CX), Y1, Y1
+	VMULPS  64(AX), Y2, Y2
+	VMULPS  64(CX), Y2, Y2
+	VMULPS  96(AX), Y3, Y3
+	VMULPS  96(CX), Y3, Y3
+	VMULPS  128(AX), Y4, Y4
+	VMULPS  128(CX), Y4, Y4
+	VMULPS  160(AX), Y5, Y5
+	VMULPS  160(CX), Y5, Y5
+	VMULPS  192(AX), Y6, Y6
+	VMULPS  192(CX), Y6, Y6
+	VMULPS  224(AX), Y7, Y7
+	VMULPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VMULPS  Y0, Y8, Y0
+	VMULPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y8
+	VMULPS  Y1, Y8, Y1
+	VMULPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y8
+	VMULPS  Y2, Y8, Y2
+	VMULPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y8
+	VMULPS  Y3, Y8, Y3
+	VMULPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y8
+	VMULPS  Y4, Y8, Y4
+	VMULPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y8
+	VMULPS  Y5, Y8, Y5
+	VMULPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y8
+	VMULPS  Y6, Y8, Y6
+	VMULPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y8
+	VMULPS  Y7, Y8, Y7
+	VMULPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VMULPS  (CX), Y8, Y8
+	VMULPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VMULPS  32(CX), Y8, Y8
+	VMULPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VMULPS  64(CX), Y8, Y8
+	VMULPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VMULPS  96(CX), Y8, Y8
+	VMULPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VMULPS  128(CX), Y8, Y8
+	VMULPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VMULPS  160(CX), Y8, Y8
+	VMULPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VMULPS  192(CX), Y8, Y8
+	VMULPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VMULPS  224(CX), Y8, Y8
+	VMULPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VADDPS  (AX), Y0, Y0
+	VMULPS  (CX), Y0, Y0
+	VADDPS  32(AX), Y1, Y1
+	VMULPS  32(CX), Y1, Y1
+	VADDPS  64(AX), Y2, Y2
+	VMULPS  64(CX), Y2, Y2
+	VADDPS  96(AX), Y3, Y3
+	VMULPS  96(CX), Y3, Y3
+	VADDPS  128(AX), Y4, Y4
+	VMULPS  128(CX), Y4, Y4
+	VADDPS  160(AX), Y5, Y5
+	VMULPS  160(CX), Y5, Y5
+	VADDPS  192(AX), Y6, Y6
+	VMULPS  192(CX), Y6, Y6
+	VADDPS  224(AX), Y7, Y7
+	VMULPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VADDPS  Y0, Y8, Y0
+	VMULPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y8
+	VADDPS  Y1, Y8, Y1
+	VMULPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y8
+	VADDPS  Y2, Y8, Y2
+	VMULPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y8
+	VADDPS  Y3, Y8, Y3
+	VMULPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y8
+	VADDPS  Y4, Y8, Y4
+	VMULPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y8
+	VADDPS  Y5, Y8, Y5
+	VMULPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y8
+	VADDPS  Y6, Y8, Y6
+	VMULPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y8
+	VADDPS  Y7, Y8, Y7
+	VMULPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VADDPS  (CX), Y8, Y8
+	VMULPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VADDPS  32(CX), Y8, Y8
+	VMULPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VADDPS  64(CX), Y8, Y8
+	VMULPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VADDPS  96(CX), Y8, Y8
+	VMULPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VADDPS  128(CX), Y8, Y8
+	VMULPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VADDPS  160(CX), Y8, Y8
+	VMULPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VADDPS  192(CX), Y8, Y8
+	VMULPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VADDPS  224(CX), Y8, Y8
+	VMULPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VSUBPS  (AX), Y0, Y0
+	VMULPS  (CX), Y0, Y0
+	VSUBPS  32(AX), Y1, Y1
+	VMULPS  32(CX), Y1, Y1
+	VSUBPS  64(AX), Y2, Y2
+	VMULPS  64(CX), Y2, Y2
+	VSUBPS  96(AX), Y3, Y3
+	VMULPS  96(CX), Y3, Y3
+	VSUBPS  128(AX), Y4, Y4
+	VMULPS  128(CX), Y4, Y4
+	VSUBPS  160(AX), Y5, Y5
+	VMULPS  160(CX), Y5, Y5
+	VSUBPS  192(AX), Y6, Y6
+	VMULPS  192(CX), Y6, Y6
+	VSUBPS  224(AX), Y7, Y7
+	VMULPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VSUBPS  Y0, Y8, Y0
+	VMULPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y8
+	VSUBPS  Y1, Y8, Y1
+	VMULPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y8
+	VSUBPS  Y2, Y8, Y2
+	VMULPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y8
+	VSUBPS  Y3, Y8, Y3
+	VMULPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y8
+	VSUBPS  Y4, Y8, Y4
+	VMULPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y8
+	VSUBPS  Y5, Y8, Y5
+	VMULPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y8
+	VSUBPS  Y6, Y8, Y6
+	VMULPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y8
+	VSUBPS  Y7, Y8, Y7
+	VMULPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VSUBPS  (CX), Y8, Y8
+	VMULPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VSUBPS  32(CX), Y8, Y8
+	VMULPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VSUBPS  64(CX), Y8, Y8
+	VMULPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VSUBPS  96(CX), Y8, Y8
+	VMULPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VSUBPS  128(CX), Y8, Y8
+	VMULPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VSUBPS  160(CX), Y8, Y8
+	VMULPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VSUBPS  192(CX), Y8, Y8
+	VMULPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VSUBPS  224(CX), Y8, Y8
+	VMULPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleEqF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VCMPPS  $0x00, (AX), Y0, Y0
+	VCMPPS  $0x00, 32(AX), Y1, Y1
+	VCMPPS  $0x00, 64(AX), Y2, Y2
+	VCMPPS  $0x00, 96(AX), Y3, Y3
+	VCMPPS  $0x00, 128(AX), Y4, Y4
+	VCMPPS  $0x00, 160(AX), Y5, Y5
+	VCMPPS  $0x00, 192(AX), Y6, Y6
+	VCMPPS  $0x00, 224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleEqF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VCMPPS  $0x00, Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VCMPPS  $0x00, Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VCMPPS  $0x00, Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VCMPPS  $0x00, Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VCMPPS  $0x00, Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VCMPPS  $0x00, Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VCMPPS  $0x00, Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VCMPPS  $0x00, Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleEqWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VCMPPS    $0x00, (AX), Y0, Y0
+	VMOVUPS   (DX), Y8
+	VBLENDVPS Y0, (CX), Y8, Y0
+	VCMPPS    $0x00, 32(AX), Y1, Y1
+	VMOVUPS   32(DX), Y8
+	VBLENDVPS Y1, 32(CX), Y8, Y1
+	VCMPPS    $0x00, 64(AX), Y2, Y2
+	VMOVUPS   64(DX), Y8
+	VBLENDVPS Y2, 64(CX), Y8, Y2
+	VCMPPS    $0x00, 96(AX), Y3, Y3
+	VMOVUPS   96(DX), Y8
+	VBLENDVPS Y3, 96(CX), Y8, Y3
+	VCMPPS    $0x00, 128(AX), Y4, Y4
+	VMOVUPS   128(DX), Y8
+	VBLENDVPS Y4, 128(CX), Y8, Y4
+	VCMPPS    $0x00, 160(AX), Y5, Y5
+	VMOVUPS   160(DX), Y8
+	VBLENDVPS Y5, 160(CX), Y8, Y5
+	VCMPPS    $0x00, 192(AX), Y6, Y6
+	VMOVUPS   192(DX), Y8
+	VBLENDVPS Y6, 192(CX), Y8, Y6
+	VCMPPS    $0x00, 224(AX), Y7, Y7
+	VMOVUPS   224(DX), Y8
+	VBLENDVPS Y7, 224(CX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleEqWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x00, Y0, Y8, Y0
+	VMOVUPS   (DX), Y8
+	VBLENDVPS Y0, (CX), Y8, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x00, Y1, Y8, Y1
+	VMOVUPS   32(DX), Y8
+	VBLENDVPS Y1, 32(CX), Y8, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x00, Y2, Y8, Y2
+	VMOVUPS   64(DX), Y8
+	VBLENDVPS Y2, 64(CX), Y8, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x00, Y3, Y8, Y3
+	VMOVUPS   96(DX), Y8
+	VBLENDVPS Y3, 96(CX), Y8, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x00, Y4, Y8, Y4
+	VMOVUPS   128(DX), Y8
+	VBLENDVPS Y4, 128(CX), Y8, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x00, Y5, Y8, Y5
+	VMOVUPS   160(DX), Y8
+	VBLENDVPS Y5, 160(CX), Y8, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x00, Y6, Y8, Y6
+	VMOVUPS   192(DX), Y8
+	VBLENDVPS Y6, 192(CX), Y8, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x00, Y7, Y8, Y7
+	VMOVUPS   224(DX), Y8
+	VBLENDVPS Y7, 224(CX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleEqWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x00, (CX), Y8, Y8
+	VMOVUPS   (DX), Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x00, 32(CX), Y8, Y8
+	VMOVUPS   32(DX), Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x00, 64(CX), Y8, Y8
+	VMOVUPS   64(DX), Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x00, 96(CX), Y8, Y8
+	VMOVUPS   96(DX), Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x00, 128(CX), Y8, Y8
+	VMOVUPS   128(DX), Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x00, 160(CX), Y8, Y8
+	VMOVUPS   160(DX), Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x00, 192(CX), Y8, Y8
+	VMOVUPS   192(DX), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x00, 224(CX), Y8, Y8
+	VMOVUPS   224(DX), Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleEqWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      16(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x00, (CX), Y8, Y8
+	VBLENDVPS Y8, (DX), Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x00, 32(CX), Y8, Y8
+	VBLENDVPS Y8, 32(DX), Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x00, 64(CX), Y8, Y8
+	VBLENDVPS Y8, 64(DX), Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x00, 96(CX), Y8, Y8
+	VBLENDVPS Y8, 96(DX), Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x00, 128(CX), Y8, Y8
+	VBLENDVPS Y8, 128(DX), Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x00, 160(CX), Y8, Y8
+	VBLENDVPS Y8, 160(DX), Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x00, 192(CX), Y8, Y8
+	VBLENDVPS Y8, 192(DX), Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x00, 224(CX), Y8, Y8
+	VBLENDVPS Y8, 224(DX), Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VCMPPS  $0x01, (AX), Y0, Y0
+	VCMPPS  $0x01, 32(AX), Y1, Y1
+	VCMPPS  $0x01, 64(AX), Y2, Y2
+	VCMPPS  $0x01, 96(AX), Y3, Y3
+	VCMPPS  $0x01, 128(AX), Y4, Y4
+	VCMPPS  $0x01, 160(AX), Y5, Y5
+	VCMPPS  $0x01, 192(AX), Y6, Y6
+	VCMPPS  $0x01, 224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleLtF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VCMPPS  $0x01, Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VCMPPS  $0x01, Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VCMPPS  $0x01, Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VCMPPS  $0x01, Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VCMPPS  $0x01, Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VCMPPS  $0x01, Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VCMPPS  $0x01, Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VCMPPS  $0x01, Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleLtWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VCMPPS    $0x01, (AX), Y0, Y0
+	VMOVUPS   (DX), Y8
+	VBLENDVPS Y0, (CX), Y8, Y0
+	VCMPPS    $0x01, 32(AX), Y1, Y1
+	VMOVUPS   32(DX), Y8
+	VBLENDVPS Y1, 32(CX), Y8, Y1
+	VCMPPS    $0x01, 64(AX), Y2, Y2
+	VMOVUPS   64(DX), Y8
+	VBLENDVPS Y2, 64(CX), Y8, Y2
+	VCMPPS    $0x01, 96(AX), Y3, Y3
+	VMOVUPS   96(DX), Y8
+	VBLENDVPS Y3, 96(CX), Y8, Y3
+	VCMPPS    $0x01, 128(AX), Y4, Y4
+	VMOVUPS   128(DX), Y8
+	VBLENDVPS Y4, 128(CX), Y8, Y4
+	VCMPPS    $0x01, 160(AX), Y5, Y5
+	VMOVUPS   160(DX), Y8
+	VBLENDVPS Y5, 160(CX), Y8, Y5
+	VCMPPS    $0x01, 192(AX), Y6, Y6
+	VMOVUPS   192(DX), Y8
+	VBLENDVPS Y6, 192(CX), Y8, Y6
+	VCMPPS    $0x01, 224(AX), Y7, Y7
+	VMOVUPS   224(DX), Y8
+	VBLENDVPS Y7, 224(CX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x01, Y0, Y8, Y0
+	VMOVUPS   (DX), Y8
+	VBLENDVPS Y0, (CX), Y8, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x01, Y1, Y8, Y1
+	VMOVUPS   32(DX), Y8
+	VBLENDVPS Y1, 32(CX), Y8, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x01, Y2, Y8, Y2
+	VMOVUPS   64(DX), Y8
+	VBLENDVPS Y2, 64(CX), Y8, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x01, Y3, Y8, Y3
+	VMOVUPS   96(DX), Y8
+	VBLENDVPS Y3, 96(CX), Y8, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x01, Y4, Y8, Y4
+	VMOVUPS   128(DX), Y8
+	VBLENDVPS Y4, 128(CX), Y8, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x01, Y5, Y8, Y5
+	VMOVUPS   160(DX), Y8
+	VBLENDVPS Y5, 160(CX), Y8, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x01, Y6, Y8, Y6
+	VMOVUPS   192(DX), Y8
+	VBLENDVPS Y6, 192(CX), Y8, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x01, Y7, Y8, Y7
+	VMOVUPS   224(DX), Y8
+	VBLENDVPS Y7, 224(CX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x01, (CX), Y8, Y8
+	VMOVUPS   (DX), Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x01, 32(CX), Y8, Y8
+	VMOVUPS   32(DX), Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x01, 64(CX), Y8, Y8
+	VMOVUPS   64(DX), Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x01, 96(CX), Y8, Y8
+	VMOVUPS   96(DX), Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x01, 128(CX), Y8, Y8
+	VMOVUPS   128(DX), Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x01, 160(CX), Y8, Y8
+	VMOVUPS   160(DX), Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x01, 192(CX), Y8, Y8
+	VMOVUPS   192(DX), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x01, 224(CX), Y8, Y8
+	VMOVUPS   224(DX), Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      16(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x01, (CX), Y8, Y8
+	VBLENDVPS Y8, (DX), Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x01, 32(CX), Y8, Y8
+	VBLENDVPS Y8, 32(DX), Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x01, 64(CX), Y8, Y8
+	VBLENDVPS Y8, 64(DX), Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x01, 96(CX), Y8, Y8
+	VBLENDVPS Y8, 96(DX), Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x01, 128(CX), Y8, Y8
+	VBLENDVPS Y8, 128(DX), Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x01, 160(CX), Y8, Y8
+	VBLENDVPS Y8, 160(DX), Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x01, 192(CX), Y8, Y8
+	VBLENDVPS Y8, 192(DX), Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x01, 224(CX), Y8, Y8
+	VBLENDVPS Y8, 224(DX), Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VCMPPS  $0x02, (AX), Y0, Y0
+	VCMPPS  $0x02, 32(AX), Y1, Y1
+	VCMPPS  $0x02, 64(AX), Y2, Y2
+	VCMPPS  $0x02, 96(AX), Y3, Y3
+	VCMPPS  $0x02, 128(AX), Y4, Y4
+	VCMPPS  $0x02, 160(AX), Y5, Y5
+	VCMPPS  $0x02, 192(AX), Y6, Y6
+	VCMPPS  $0x02, 224(AX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleLeF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Y8
+	VCMPPS  $0x02, Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VCMPPS  $0x02, Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VCMPPS  $0x02, Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VCMPPS  $0x02, Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VCMPPS  $0x02, Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VCMPPS  $0x02, Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VCMPPS  $0x02, Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VCMPPS  $0x02, Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleLeWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VCMPPS    $0x02, (AX), Y0, Y0
+	VMOVUPS   (DX), Y8
+	VBLENDVPS Y0, (CX), Y8, Y0
+	VCMPPS    $0x02, 32(AX), Y1, Y1
+	VMOVUPS   32(DX), Y8
+	VBLENDVPS Y1, 32(CX), Y8, Y1
+	VCMPPS    $0x02, 64(AX), Y2, Y2
+	VMOVUPS   64(DX), Y8
+	VBLENDVPS Y2, 64(CX), Y8, Y2
+	VCMPPS    $0x02, 96(AX), Y3, Y3
+	VMOVUPS   96(DX), Y8
+	VBLENDVPS Y3, 96(CX), Y8, Y3
+	VCMPPS    $0x02, 128(AX), Y4, Y4
+	VMOVUPS   128(DX), Y8
+	VBLENDVPS Y4, 128(CX), Y8, Y4
+	VCMPPS    $0x02, 160(AX), Y5, Y5
+	VMOVUPS   160(DX), Y8
+	VBLENDVPS Y5, 160(CX), Y8, Y5
+	VCMPPS    $0x02, 192(AX), Y6, Y6
+	VMOVUPS   192(DX), Y8
+	VBLENDVPS Y6, 192(CX), Y8, Y6
+	VCMPPS    $0x02, 224(AX), Y7, Y7
+	VMOVUPS   224(DX), Y8
+	VBLENDVPS Y7, 224(CX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x02, Y0, Y8, Y0
+	VMOVUPS   (DX), Y8
+	VBLENDVPS Y0, (CX), Y8, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x02, Y1, Y8, Y1
+	VMOVUPS   32(DX), Y8
+	VBLENDVPS Y1, 32(CX), Y8, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x02, Y2, Y8, Y2
+	VMOVUPS   64(DX), Y8
+	VBLENDVPS Y2, 64(CX), Y8, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x02, Y3, Y8, Y3
+	VMOVUPS   96(DX), Y8
+	VBLENDVPS Y3, 96(CX), Y8, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x02, Y4, Y8, Y4
+	VMOVUPS   128(DX), Y8
+	VBLENDVPS Y4, 128(CX), Y8, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x02, Y5, Y8, Y5
+	VMOVUPS   160(DX), Y8
+	VBLENDVPS Y5, 160(CX), Y8, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x02, Y6, Y8, Y6
+	VMOVUPS   192(DX), Y8
+	VBLENDVPS Y6, 192(CX), Y8, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x02, Y7, Y8, Y7
+	VMOVUPS   224(DX), Y8
+	VBLENDVPS Y7, 224(CX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x02, (CX), Y8, Y8
+	VMOVUPS   (DX), Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x02, 32(CX), Y8, Y8
+	VMOVUPS   32(DX), Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x02, 64(CX), Y8, Y8
+	VMOVUPS   64(DX), Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x02, 96(CX), Y8, Y8
+	VMOVUPS   96(DX), Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x02, 128(CX), Y8, Y8
+	VMOVUPS   128(DX), Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x02, 160(CX), Y8, Y8
+	VMOVUPS   160(DX), Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x02, 192(CX), Y8, Y8
+	VMOVUPS   192(DX), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x02, 224(CX), Y8, Y8
+	VMOVUPS   224(DX), Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      16(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Y8
+	VCMPPS    $0x02, (CX), Y8, Y8
+	VBLENDVPS Y8, (DX), Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VCMPPS    $0x02, 32(CX), Y8, Y8
+	VBLENDVPS Y8, 32(DX), Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VCMPPS    $0x02, 64(CX), Y8, Y8
+	VBLENDVPS Y8, 64(DX), Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VCMPPS    $0x02, 96(CX), Y8, Y8
+	VBLENDVPS Y8, 96(DX), Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VCMPPS    $0x02, 128(CX), Y8, Y8
+	VBLENDVPS Y8, 128(DX), Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VCMPPS    $0x02, 160(CX), Y8, Y8
+	VBLENDVPS Y8, 160(DX), Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VCMPPS    $0x02, 192(CX), Y8, Y8
+	VBLENDVPS Y8, 192(DX), Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VCMPPS    $0x02, 224(CX), Y8, Y8
+	VBLENDVPS Y8, 224(DX), Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (CX), Y8
+	VBLENDVPS Y0, (AX), Y8, Y0
+	VMOVUPS   32(CX), Y8
+	VBLENDVPS Y1, 32(AX), Y8, Y1
+	VMOVUPS   64(CX), Y8
+	VBLENDVPS Y2, 64(AX), Y8, Y2
+	VMOVUPS   96(CX), Y8
+	VBLENDVPS Y3, 96(AX), Y8, Y3
+	VMOVUPS   128(CX), Y8
+	VBLENDVPS Y4, 128(AX), Y8, Y4
+	VMOVUPS   160(CX), Y8
+	VBLENDVPS Y5, 160(AX), Y8, Y5
+	VMOVUPS   192(CX), Y8
+	VBLENDVPS Y6, 192(AX), Y8, Y6
+	VMOVUPS   224(CX), Y8
+	VBLENDVPS Y7, 224(AX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Y8
+	VMOVUPS   (CX), Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVUPS   32(AX), Y8
+	VMOVUPS   32(CX), Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVUPS   64(AX), Y8
+	VMOVUPS   64(CX), Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVUPS   96(AX), Y8
+	VMOVUPS   96(CX), Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVUPS   128(AX), Y8
+	VMOVUPS   128(CX), Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVUPS   160(AX), Y8
+	VMOVUPS   160(CX), Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVUPS   192(AX), Y8
+	VMOVUPS   192(CX), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS   224(AX), Y8
+	VMOVUPS   224(CX), Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Y8
+	VBLENDVPS Y8, (CX), Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VBLENDVPS Y8, 32(CX), Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VBLENDVPS Y8, 64(CX), Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VBLENDVPS Y8, 96(CX), Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VBLENDVPS Y8, 128(CX), Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VBLENDVPS Y8, 160(CX), Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VBLENDVPS Y8, 192(CX), Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VBLENDVPS Y8, 224(CX), Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (CX), Y8
+	VBLENDVPS Y0, (AX), Y8, Y0
+	VMOVUPS   32(CX), Y8
+	VBLENDVPS Y1, 32(AX), Y8, Y1
+	VMOVUPS   64(CX), Y8
+	VBLENDVPS Y2, 64(AX), Y8, Y2
+	VMOVUPS   96(CX), Y8
+	VBLENDVPS Y3, 96(AX), Y8, Y3
+	VMOVUPS   128(CX), Y8
+	VBLENDVPS Y4, 128(AX), Y8, Y4
+	VMOVUPS   160(CX), Y8
+	VBLENDVPS Y5, 160(AX), Y8, Y5
+	VMOVUPS   192(CX), Y8
+	VBLENDVPS Y6, 192(AX), Y8, Y6
+	VMOVUPS   224(CX), Y8
+	VBLENDVPS Y7, 224(AX), Y8, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Y8
+	VMOVUPS   (CX), Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVUPS   32(AX), Y8
+	VMOVUPS   32(CX), Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVUPS   64(AX), Y8
+	VMOVUPS   64(CX), Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVUPS   96(AX), Y8
+	VMOVUPS   96(CX), Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVUPS   128(AX), Y8
+	VMOVUPS   128(CX), Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVUPS   160(AX), Y8
+	VMOVUPS   160(CX), Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVUPS   192(AX), Y8
+	VMOVUPS   192(CX), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS   224(AX), Y8
+	VMOVUPS   224(CX), Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereBoolHolding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Y8
+	VBLENDVPS Y8, (CX), Y0, Y0
+	VMOVUPS   32(AX), Y8
+	VBLENDVPS Y8, 32(CX), Y1, Y1
+	VMOVUPS   64(AX), Y8
+	VBLENDVPS Y8, 64(CX), Y2, Y2
+	VMOVUPS   96(AX), Y8
+	VBLENDVPS Y8, 96(CX), Y3, Y3
+	VMOVUPS   128(AX), Y8
+	VBLENDVPS Y8, 128(CX), Y4, Y4
+	VMOVUPS   160(AX), Y8
+	VBLENDVPS Y8, 160(CX), Y5, Y5
+	VMOVUPS   192(AX), Y8
+	VBLENDVPS Y8, 192(CX), Y6, Y6
+	VMOVUPS   224(AX), Y8
+	VBLENDVPS Y8, 224(CX), Y7, Y7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleCosF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VBROADCASTSS constants<>+232(SB), Y2
+	VFMADD231PS  Y0, Y2, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y2
+	VMOVAPS      Y0, Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VFNMADD231PS Y2, Y4, Y3
+	VBROADCASTSS constants<>+236(SB), Y4
+	VFNMADD231PS Y2, Y4, Y3
+	VBROADCASTSS constants<>+240(SB), Y4
+	VFNMADD231PS Y2, Y4, Y3
+	VBROADCASTSS constants<>+244(SB), Y2
+	VCMPPS       $0x01, Y0, Y2, Y2
+	VTESTPS      Y2, Y2
+	JZ           usual2
+	VPSRLD       $0x17, Y0, Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VBROADCASTSS constants<>+48(SB), Y6
+	VORPS        Y6, Y5, Y5
+	VPSRLD       $0x05, Y4, Y6
+	VBROADCASTSS constants<>+8(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VBROADCASTSS constants<>+252(SB), Y7
+	VANDPS       Y7, Y4, Y7
+	VMOVUPS      constants<>+256(SB), Y8
+	VPERMPS      Y8, Y6, Y8
+	VPSLLVD      Y7, Y8, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y6, Y6
+	VBROADCASTSS constants<>+288(SB), Y9
+	VPSUBD       Y7, Y9, Y7
+	VPSRLVD      Y7, Y6, Y6
+	VORPS        Y6, Y8, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y8, Y7, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y6
+	VPSRLQ       $0x20, Y6, Y6
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y4, Y7
+	VBROADCASTSS constants<>+4(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y4, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPMULLD      Y7, Y5, Y8
+	VPADDD       Y6, Y8, Y8
+	VBROADCASTSS constants<>+40(SB), Y9
+	VXORPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+40(SB), Y9
+	VXORPS       Y9, Y8, Y9
+	VPCMPGTD     Y9, Y6, Y6
+	VBROADCASTSS constants<>+4(SB), Y9
+	VANDPS       Y9, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y9
+	VPSRLQ       $0x20, Y7, Y10
+	VPMULUDQ     Y10, Y9, Y9
+	VPSRLQ       $0x20, Y9, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPMULUDQ     Y7, Y5, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y9, Y7, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x05, Y4, Y7
+	VBROADCASTSS constants<>+0(SB), Y9
+	VPADDD       Y9, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y4, Y4
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y4, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y4, Y10, Y4
+	VPSRLVD      Y4, Y7, Y4
+	VORPS        Y4, Y9, Y4
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y6, Y4
+	VBROADCASTSS constants<>+292(SB), Y5
+	VPADDD       Y5, Y4, Y5
+	VPSRLD       $0x1e, Y5, Y5
+	VPSLLD       $0x1e, Y5, Y6
+	VPSUBD       Y6, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y6
+	VXORPS       Y6, Y4, Y4
+	VXORPS       Y6, Y8, Y7
+	VBROADCASTSS constants<>+296(SB), Y8
+	VANDPS       Y8, Y4, Y8
+	VCVTDQ2PS    Y8, Y8
+	VPSRLD       $0x01, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VBROADCASTSS constants<>+300(SB), Y9
+	VANDPS       Y9, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+304(SB), Y9
+	VFMADD231PS  Y7, Y9, Y4
+	VBROADCASTSS constants<>+308(SB), Y7
+	VMULPS       Y7, Y4, Y4
+	VBROADCASTSS constants<>+312(SB), Y7
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS constants<>+308(SB), Y7
+	VFMADD231PS  Y8, Y7, Y4
+	VBROADCASTSS constants<>+40(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VORPS        Y6, Y4, Y4
+	VSUBPS       Y0, Y0, Y0
+	VADDPS       Y0, Y4, Y0
 	VBLENDVPS    Y2, Y0, Y3, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (SI)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y0, Y1, Y4
-	VBLENDVPS  Y3, Y1, Y4, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(SI)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y0, Y1, Y4
-	VBLENDVPS  Y3, Y1, Y4, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(SI)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y0, Y1, Y4
-	VBLENDVPS  Y3, Y1, Y4, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(SI)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y0, Y1, Y4
-	VBLENDVPS  Y3, Y1, Y4, Y1
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS   (DX)(R11*4), Y1
-	VMOVUPS   (SI)(R11*4), Y2
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    Y0, Y1, Y4
-	VBLENDVPS Y3, Y1, Y4, Y1
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMINPS    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (CX)(R11*4)
-	ADDQ      $0x08, R11
-	SUBQ      $0x08, BX
-	JGE       loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (SI)(R11*4), Y1, Y3
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VMAXPS       Y0, Y2, Y0
-	VBLENDVPS    Y4, Y2, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y2
-	VMINPS       Y3, Y0, Y3
-	VBLENDVPS    Y2, Y0, Y3, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y4
-	VBLENDVPS  Y3, Y0, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y4
-	VBLENDVPS  Y3, Y0, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y4
-	VBLENDVPS  Y3, Y0, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(SI)(BX*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y1, Y0, Y4
-	VBLENDVPS  Y3, Y0, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS   (SI)(BX*4), Y2
-	VCMPPS    $0x03, Y0, Y0, Y3
-	VMAXPS    Y1, Y0, Y4
-	VBLENDVPS Y3, Y0, Y4, Y3
-	VCMPPS    $0x03, Y3, Y3, Y4
-	VMINPS    Y2, Y3, Y2
-	VBLENDVPS Y4, Y3, Y2, Y2
-	VMOVUPS   Y2, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VMAXPS       Y1, Y0, Y1
-	VBLENDVPS    Y4, Y0, Y1, Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VMINPS       Y3, Y0, Y3
-	VBLENDVPS    Y1, Y0, Y3, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Y1
-	VMOVUPS    (BX)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, (CX)(R11*4)
-	VMOVUPS    32(DX)(R11*4), Y1
-	VMOVUPS    32(BX)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R11*4)
-	VMOVUPS    64(DX)(R11*4), Y1
-	VMOVUPS    64(BX)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(R11*4), Y1
-	VMOVUPS    96(BX)(R11*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VCMPPS     $0x03, Y1, Y1, Y2
-	VMINPS     Y0, Y1, Y3
-	VBLENDVPS  Y2, Y1, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS   (DX)(R11*4), Y1
-	VMOVUPS   (BX)(R11*4), Y2
-	VCMPPS    $0x03, Y1, Y1, Y3
-	VMAXPS    Y2, Y1, Y2
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VMINPS    Y0, Y1, Y3
-	VBLENDVPS Y2, Y1, Y3, Y1
-	VMOVUPS   Y1, (CX)(R11*4)
-	ADDQ      $0x08, R11
-	SUBQ      $0x08, SI
-	JGE       loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R11*4), Y1, Y2
-	VMASKMOVPS   (BX)(R11*4), Y1, Y3
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VMAXPS       Y3, Y2, Y3
-	VBLENDVPS    Y4, Y2, Y3, Y2
-	VCMPPS       $0x03, Y2, Y2, Y3
-	VMINPS       Y0, Y2, Y0
-	VBLENDVPS    Y3, Y2, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y2, Y0, Y2
-	VBLENDVPS  Y3, Y0, Y2, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y2, Y0, Y2
-	VBLENDVPS  Y3, Y0, Y2, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y2, Y0, Y2
-	VBLENDVPS  Y3, Y0, Y2, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(BX)(SI*4), Y2
-	VCMPPS     $0x03, Y0, Y0, Y3
-	VMAXPS     Y2, Y0, Y2
-	VBLENDVPS  Y3, Y0, Y2, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS   (BX)(SI*4), Y2
-	VCMPPS    $0x03, Y0, Y0, Y3
-	VMAXPS    Y2, Y0, Y2
-	VBLENDVPS Y3, Y0, Y2, Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VMINPS    Y1, Y2, Y4
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VCMPPS       $0x03, Y0, Y0, Y4
-	VMAXPS       Y3, Y0, Y3
-	VBLENDVPS    Y4, Y0, Y3, Y0
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VMINPS       Y1, Y0, Y1
-	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y0, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y0, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y0, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    96(DX)(SI*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y0, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS   (DX)(SI*4), Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VMAXPS    Y0, Y2, Y4
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VCMPPS    $0x03, Y2, Y2, Y3
-	VMINPS    Y1, Y2, Y4
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VCMPPS       $0x03, Y3, Y3, Y4
-	VMAXPS       Y0, Y3, Y0
-	VBLENDVPS    Y4, Y3, Y0, Y0
-	VCMPPS       $0x03, Y0, Y0, Y3
-	VMINPS       Y1, Y0, Y1
-	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedEqWhereAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedEqWhereAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 56(AX), R8
-	MOVQ 64(AX), R9
-	MOVQ 72(AX), R10
-	MOVQ 80(AX), R11
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R12
-	XORL R13, R13
-	SUBQ $0x20, R12
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R13*4), Y0
-	VMOVUPS    (BX)(R13*4), Y1
-	VMOVUPS    (SI)(R13*4), Y2
-	VMOVUPS    (DI)(R13*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, (CX)(R13*4)
-	VMOVUPS    32(DX)(R13*4), Y0
-	VMOVUPS    32(BX)(R13*4), Y1
-	VMOVUPS    32(SI)(R13*4), Y2
-	VMOVUPS    32(DI)(R13*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 32(CX)(R13*4)
-	VMOVUPS    64(DX)(R13*4), Y0
-	VMOVUPS    64(BX)(R13*4), Y1
-	VMOVUPS    64(SI)(R13*4), Y2
-	VMOVUPS    64(DI)(R13*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 64(CX)(R13*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R13*4), Y0
-	VMOVUPS    96(BX)(R13*4), Y1
-	VMOVUPS    96(SI)(R13*4), Y2
-	VMOVUPS    96(DI)(R13*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 96(CX)(R13*4)
-	ADDQ       $0x20, R13
-	SUBQ       $0x20, R12
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R12
-	SUBQ $0x08, R12
-	JL   after6
-
-loop5:
-	VMOVUPS   (DX)(R13*4), Y0
-	VMOVUPS   (BX)(R13*4), Y1
-	VMOVUPS   (SI)(R13*4), Y2
-	VMOVUPS   (DI)(R13*4), Y3
-	VCMPPS    $0x00, Y1, Y0, Y0
-	VBLENDVPS Y0, Y2, Y3, Y0
-	VMOVUPS   Y0, (CX)(R13*4)
-	ADDQ      $0x08, R13
-	SUBQ      $0x08, R12
-	JGE       loop5
-
-after6:
-	ADDQ         $0x08, R12
-	JZ           done7
-	VMOVD        R12, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R13*4), Y0, Y1
-	VMASKMOVPS   (BX)(R13*4), Y0, Y2
-	VMASKMOVPS   (SI)(R13*4), Y0, Y3
-	VMASKMOVPS   (DI)(R13*4), Y0, Y4
-	VCMPPS       $0x00, Y2, Y1, Y1
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R13*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R12, R12
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS   (BX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x00, Y1, Y0, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, DX
-	JGE       loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R12*4), Y1, Y2
-	VMASKMOVPS   (SI)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x00, Y2, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R12, R12
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x00, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x00, Y0, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, BX
-	JGE       loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (SI)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x00, Y0, Y2, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VMOVUPS    (DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VMOVUPS    32(DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VMOVUPS    64(DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(SI)(BX*4), Y2
-	VMOVUPS    96(DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS   (SI)(BX*4), Y2
-	VMOVUPS   (DI)(BX*4), Y3
-	VCMPPS    $0x00, Y1, Y0, Y4
-	VBLENDVPS Y4, Y2, Y3, Y2
-	VMOVUPS   Y2, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VMASKMOVPS   (DI)(BX*4), Y2, Y4
-	VCMPPS       $0x00, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R12, R12
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (BX)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(BX)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(BX)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(BX)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (BX)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x00, Y2, Y1, Y1
-	VBLENDVPS Y1, Y0, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, SI
-	JGE       loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (BX)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x00, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VMOVUPS    (DI)(SI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VMOVUPS    32(DI)(SI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VMOVUPS    64(DI)(SI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(SI*4), Y2
-	VMOVUPS    96(DI)(SI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS   (BX)(SI*4), Y2
-	VMOVUPS   (DI)(SI*4), Y3
-	VCMPPS    $0x00, Y2, Y0, Y2
-	VBLENDVPS Y2, Y1, Y3, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VMASKMOVPS   (DI)(SI*4), Y2, Y4
-	VCMPPS       $0x00, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	CMPQ         48(AX), $0x06
-	JNE          next38
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VMOVUPS    (DI)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VMOVUPS    32(DI)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VMOVUPS    64(DI)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(SI*4), Y2
-	VMOVUPS    96(DI)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS   (DX)(SI*4), Y2
-	VMOVUPS   (DI)(SI*4), Y3
-	VCMPPS    $0x00, Y0, Y2, Y2
-	VBLENDVPS Y2, Y1, Y3, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VMASKMOVPS   (DI)(SI*4), Y2, Y4
-	VCMPPS       $0x00, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-	JMP finish1
-
-next38:
-	CMPQ         48(AX), $0x07
-	JNE          next44
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	VBROADCASTSS (SI), Y2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after46
-
-loop45:
-	VMOVUPS    (DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, (CX)(BX*4)
-	VMOVUPS    32(DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 32(CX)(BX*4)
-	VMOVUPS    64(DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop45
-
-after46:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after48
-
-loop47:
-	VMOVUPS   (DI)(BX*4), Y3
-	VCMPPS    $0x00, Y1, Y0, Y4
-	VBLENDVPS Y4, Y2, Y3, Y3
-	VMOVUPS   Y3, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop47
-
-after48:
-	ADDQ         $0x08, DX
-	JZ           done49
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (DI)(BX*4), Y3, Y4
-	VCMPPS       $0x00, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y2, Y4, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
-
-done49:
-	JMP finish1
-
-next44:
-	CMPQ         48(AX), $0x08
-	JNE          next50
-	VBROADCASTSS (DI), Y0
-	MOVQ         40(AX), DI
-	XORL         R12, R12
-	SUBQ         $0x20, DI
-	JL           after52
-
-loop51:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (BX)(R12*4), Y2
-	VMOVUPS    (SI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(BX)(R12*4), Y2
-	VMOVUPS    32(SI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(BX)(R12*4), Y2
-	VMOVUPS    64(SI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(BX)(R12*4), Y2
-	VMOVUPS    96(SI)(R12*4), Y3
-	VCMPPS     $0x00, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DI
-	JGE        loop51
-
-after52:
-	ADDQ $0x20, DI
-	SUBQ $0x08, DI
-	JL   after54
-
-loop53:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (BX)(R12*4), Y2
-	VMOVUPS   (SI)(R12*4), Y3
-	VCMPPS    $0x00, Y2, Y1, Y1
-	VBLENDVPS Y1, Y3, Y0, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, DI
-	JGE       loop53
-
-after54:
-	ADDQ         $0x08, DI
-	JZ           done55
-	VMOVD        DI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (BX)(R12*4), Y1, Y3
-	VMASKMOVPS   (SI)(R12*4), Y1, Y4
-	VCMPPS       $0x00, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done55:
-	JMP finish1
-
-next50:
-	CMPQ         48(AX), $0x09
-	JNE          next56
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), DX
-	XORL         DI, DI
-	SUBQ         $0x20, DX
-	JL           after58
-
-loop57:
-	VMOVUPS    (BX)(DI*4), Y2
-	VMOVUPS    (SI)(DI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(BX)(DI*4), Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(BX)(DI*4), Y2
-	VMOVUPS    64(SI)(DI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(DI*4), Y2
-	VMOVUPS    96(SI)(DI*4), Y3
-	VCMPPS     $0x00, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, DX
-	JGE        loop57
-
-after58:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after60
-
-loop59:
-	VMOVUPS   (BX)(DI*4), Y2
-	VMOVUPS   (SI)(DI*4), Y3
-	VCMPPS    $0x00, Y2, Y0, Y2
-	VBLENDVPS Y2, Y3, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, DX
-	JGE       loop59
-
-after60:
-	ADDQ         $0x08, DX
-	JZ           done61
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(DI*4), Y2, Y3
-	VMASKMOVPS   (SI)(DI*4), Y2, Y4
-	VCMPPS       $0x00, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done61:
-	JMP finish1
-
-next56:
-	CMPQ         48(AX), $0x0a
-	JNE          next62
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), BX
-	XORL         DI, DI
-	SUBQ         $0x20, BX
-	JL           after64
-
-loop63:
-	VMOVUPS    (DX)(DI*4), Y2
-	VMOVUPS    (SI)(DI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(DX)(DI*4), Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(DX)(DI*4), Y2
-	VMOVUPS    64(SI)(DI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(DI*4), Y2
-	VMOVUPS    96(SI)(DI*4), Y3
-	VCMPPS     $0x00, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, BX
-	JGE        loop63
-
-after64:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after66
-
-loop65:
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   (SI)(DI*4), Y3
-	VCMPPS    $0x00, Y0, Y2, Y2
-	VBLENDVPS Y2, Y3, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, BX
-	JGE       loop65
-
-after66:
-	ADDQ         $0x08, BX
-	JZ           done67
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(DI*4), Y2, Y3
-	VMASKMOVPS   (SI)(DI*4), Y2, Y4
-	VCMPPS       $0x00, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done67:
-	JMP finish1
-
-next62:
-	CMPQ         48(AX), $0x0b
-	JNE          next68
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after70
-
-loop69:
-	VMOVUPS    (SI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(SI)(BX*4), Y3
-	VCMPPS     $0x00, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop69
-
-after70:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after72
-
-loop71:
-	VMOVUPS   (SI)(BX*4), Y3
-	VCMPPS    $0x00, Y1, Y0, Y4
-	VBLENDVPS Y4, Y3, Y2, Y3
-	VMOVUPS   Y3, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop71
-
-after72:
-	ADDQ         $0x08, DX
-	JZ           done73
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (SI)(BX*4), Y3, Y4
-	VCMPPS       $0x00, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y4, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
-
-done73:
-	JMP finish1
-
-next68:
-	CMPQ         48(AX), $0x0c
-	JNE          next74
-	VBROADCASTSS (SI), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), SI
-	XORL         DI, DI
-	SUBQ         $0x20, SI
-	JL           after76
-
-loop75:
-	VMOVUPS    (DX)(DI*4), Y2
-	VMOVUPS    (BX)(DI*4), Y3
-	VCMPPS     $0x00, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(DX)(DI*4), Y2
-	VMOVUPS    32(BX)(DI*4), Y3
-	VCMPPS     $0x00, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(DX)(DI*4), Y2
-	VMOVUPS    64(BX)(DI*4), Y3
-	VCMPPS     $0x00, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(DI*4), Y2
-	VMOVUPS    96(BX)(DI*4), Y3
-	VCMPPS     $0x00, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, SI
-	JGE        loop75
-
-after76:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after78
-
-loop77:
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   (BX)(DI*4), Y3
-	VCMPPS    $0x00, Y3, Y2, Y2
-	VBLENDVPS Y2, Y0, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, SI
-	JGE       loop77
-
-after78:
-	ADDQ         $0x08, SI
-	JZ           done79
-	VMOVD        SI, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(DI*4), Y2, Y3
-	VMASKMOVPS   (BX)(DI*4), Y2, Y4
-	VCMPPS       $0x00, Y4, Y3, Y3
-	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done79:
-	JMP finish1
-
-next74:
-	CMPQ         48(AX), $0x0d
-	JNE          next80
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after82
-
-loop81:
-	VMOVUPS    (BX)(SI*4), Y3
-	VCMPPS     $0x00, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y3
-	VCMPPS     $0x00, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y3
-	VCMPPS     $0x00, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(SI*4), Y3
-	VCMPPS     $0x00, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop81
-
-after82:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after84
-
-loop83:
-	VMOVUPS   (BX)(SI*4), Y3
-	VCMPPS    $0x00, Y3, Y0, Y3
-	VBLENDVPS Y3, Y1, Y2, Y3
-	VMOVUPS   Y3, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop83
-
-after84:
-	ADDQ         $0x08, DX
-	JZ           done85
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (BX)(SI*4), Y3, Y4
-	VCMPPS       $0x00, Y4, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
-
-done85:
-	JMP finish1
-
-next80:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after88
-
-loop87:
-	VMOVUPS    (DX)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(SI*4), Y3
-	VCMPPS     $0x00, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop87
-
-after88:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after90
-
-loop89:
-	VMOVUPS   (DX)(SI*4), Y3
-	VCMPPS    $0x00, Y0, Y3, Y3
-	VBLENDVPS Y3, Y1, Y2, Y3
-	VMOVUPS   Y3, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop89
-
-after90:
-	ADDQ         $0x08, BX
-	JZ           done91
-	VMOVD        BX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (DX)(SI*4), Y3, Y4
-	VCMPPS       $0x00, Y0, Y4, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
-
-done91:
-finish1:
-	MOVQ R8, 56(AX)
-	MOVQ R9, 64(AX)
-	MOVQ R10, 72(AX)
-	MOVQ R11, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedLtWhereAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedLtWhereAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 56(AX), R8
-	MOVQ 64(AX), R9
-	MOVQ 72(AX), R10
-	MOVQ 80(AX), R11
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R12
-	XORL R13, R13
-	SUBQ $0x20, R12
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R13*4), Y0
-	VMOVUPS    (BX)(R13*4), Y1
-	VMOVUPS    (SI)(R13*4), Y2
-	VMOVUPS    (DI)(R13*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, (CX)(R13*4)
-	VMOVUPS    32(DX)(R13*4), Y0
-	VMOVUPS    32(BX)(R13*4), Y1
-	VMOVUPS    32(SI)(R13*4), Y2
-	VMOVUPS    32(DI)(R13*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 32(CX)(R13*4)
-	VMOVUPS    64(DX)(R13*4), Y0
-	VMOVUPS    64(BX)(R13*4), Y1
-	VMOVUPS    64(SI)(R13*4), Y2
-	VMOVUPS    64(DI)(R13*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 64(CX)(R13*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R13*4), Y0
-	VMOVUPS    96(BX)(R13*4), Y1
-	VMOVUPS    96(SI)(R13*4), Y2
-	VMOVUPS    96(DI)(R13*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 96(CX)(R13*4)
-	ADDQ       $0x20, R13
-	SUBQ       $0x20, R12
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R12
-	SUBQ $0x08, R12
-	JL   after6
-
-loop5:
-	VMOVUPS   (DX)(R13*4), Y0
-	VMOVUPS   (BX)(R13*4), Y1
-	VMOVUPS   (SI)(R13*4), Y2
-	VMOVUPS   (DI)(R13*4), Y3
-	VCMPPS    $0x01, Y1, Y0, Y0
-	VBLENDVPS Y0, Y2, Y3, Y0
-	VMOVUPS   Y0, (CX)(R13*4)
-	ADDQ      $0x08, R13
-	SUBQ      $0x08, R12
-	JGE       loop5
-
-after6:
-	ADDQ         $0x08, R12
-	JZ           done7
-	VMOVD        R12, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R13*4), Y0, Y1
-	VMASKMOVPS   (BX)(R13*4), Y0, Y2
-	VMASKMOVPS   (SI)(R13*4), Y0, Y3
-	VMASKMOVPS   (DI)(R13*4), Y0, Y4
-	VCMPPS       $0x01, Y2, Y1, Y1
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R13*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R12, R12
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS   (BX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x01, Y1, Y0, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, DX
-	JGE       loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R12*4), Y1, Y2
-	VMASKMOVPS   (SI)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
+	VMOVAPS      Y0, Y3
+	VBLENDVPS    Y2, Y5, Y1, Y0
+	VMOVAPS      Y0, Y1
+
+usual2:
+	VMULPS       Y3, Y3, Y0
+	VMULPS       Y3, Y0, Y2
+	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+320(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS constants<>+324(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS constants<>+328(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS constants<>+332(SB), Y2
+	VBROADCASTSS constants<>+336(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+340(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+344(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+4(SB), Y0
+	VPADDD       Y0, Y1, Y0
+	VPSLLD       $0x1f, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y4
+	VPCMPEQD     Y4, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VPSLLD       $0x1e, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleErfF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+44(SB), Y8
+	VANDPS       Y8, Y0, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y0, Y0
+	VORPS        Y0, Y10, Y0
+	VANDPS       Y8, Y1, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y1, Y1
+	VORPS        Y1, Y10, Y1
+	VANDPS       Y8, Y2, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y2, Y2
+	VORPS        Y2, Y10, Y2
+	VANDPS       Y8, Y3, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y3, Y3
+	VORPS        Y3, Y10, Y3
+	VANDPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y4, Y4
+	VORPS        Y4, Y10, Y4
+	VANDPS       Y8, Y5, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y5, Y5
+	VORPS        Y5, Y10, Y5
+	VANDPS       Y8, Y6, Y9
+	VBROADCASTSS constants<>+348(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VBROADCASTSS constants<>+352(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+356(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VMOVUPS      constants<>+384(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VMOVUPS      constants<>+416(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+448(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+480(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+544(SB), Y12
+	VPERMPS      Y12, Y10, Y12
+	VFMADD231PS  Y11, Y9, Y12
+	VMOVUPS      constants<>+576(SB), Y11
+	VPERMPS      Y11, Y10, Y11
+	VFMADD231PS  Y12, Y9, Y11
+	VMOVUPS      constants<>+608(SB), Y12
+	VPERMPS      Y12, Y10, Y10
+	VFMADD231PS  Y11, Y9, Y10
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y6, Y6
+	VORPS        Y6, Y10, Y6
+	VANDPS       Y8, Y7, Y8
+	VBROADCASTSS constants<>+348(SB), Y9
+	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS constants<>+228(SB), Y9
+	VBROADCASTSS constants<>+352(SB), Y10
+	VFMADD231PS  Y8, Y10, Y9
+	VBROADCASTSS constants<>+228(SB), Y10
+	VSUBPS       Y10, Y9, Y10
+	VBROADCASTSS constants<>+356(SB), Y11
+	VFNMADD231PS Y10, Y11, Y8
+	VMOVUPS      constants<>+384(SB), Y10
+	VPERMPS      Y10, Y9, Y10
+	VMOVUPS      constants<>+416(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VFMADD231PS  Y10, Y8, Y11
+	VMOVUPS      constants<>+448(SB), Y10
+	VPERMPS      Y10, Y9, Y10
+	VFMADD231PS  Y11, Y8, Y10
+	VMOVUPS      constants<>+480(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VFMADD231PS  Y10, Y8, Y11
+	VMOVUPS      constants<>+512(SB), Y10
+	VPERMPS      Y10, Y9, Y10
+	VFMADD231PS  Y11, Y8, Y10
+	VMOVUPS      constants<>+544(SB), Y11
+	VPERMPS      Y11, Y9, Y11
+	VFMADD231PS  Y10, Y8, Y11
+	VMOVUPS      constants<>+576(SB), Y10
+	VPERMPS      Y10, Y9, Y10
+	VFMADD231PS  Y11, Y8, Y10
+	VMOVUPS      constants<>+608(SB), Y11
+	VPERMPS      Y11, Y9, Y9
+	VFMADD231PS  Y10, Y8, Y9
+	VBROADCASTSS constants<>+40(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleErfcF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+640(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VDIVPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMSUB231PS  Y2, Y5, Y4
+	VBROADCASTSS constants<>+644(SB), Y5
+	VBROADCASTSS constants<>+648(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+652(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+656(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+660(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+664(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+668(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+672(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+676(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+680(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y1, Y3, Y4
+	VMOVAPS      Y4, Y5
+	VFMSUB231PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD231PS  Y3, Y6, Y4
+	VBROADCASTSS constants<>+136(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFNMADD231PS Y4, Y6, Y3
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFNMADD231PS Y4, Y6, Y3
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VCVTPS2DQ    Y4, Y3
+	VPSRAD       $0x01, Y3, Y4
+	VPSLLD       $0x17, Y4, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VDIVPS       Y2, Y4, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
 	VCMPPS       $0x01, Y2, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R12, R12
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x01, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x01, Y0, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, BX
-	JGE       loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (SI)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x01, Y0, Y2, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VMOVUPS    (DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VMOVUPS    32(DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VMOVUPS    64(DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(SI)(BX*4), Y2
-	VMOVUPS    96(DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS   (SI)(BX*4), Y2
-	VMOVUPS   (DI)(BX*4), Y3
-	VCMPPS    $0x01, Y1, Y0, Y4
-	VBLENDVPS Y4, Y2, Y3, Y2
-	VMOVUPS   Y2, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VMASKMOVPS   (DI)(BX*4), Y2, Y4
-	VCMPPS       $0x01, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R12, R12
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (BX)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(BX)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(BX)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(BX)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (BX)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x01, Y2, Y1, Y1
-	VBLENDVPS Y1, Y0, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, SI
-	JGE       loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (BX)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x01, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VMOVUPS    (DI)(SI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VMOVUPS    32(DI)(SI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VMOVUPS    64(DI)(SI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(SI*4), Y2
-	VMOVUPS    96(DI)(SI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS   (BX)(SI*4), Y2
-	VMOVUPS   (DI)(SI*4), Y3
-	VCMPPS    $0x01, Y2, Y0, Y2
-	VBLENDVPS Y2, Y1, Y3, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VMASKMOVPS   (DI)(SI*4), Y2, Y4
-	VCMPPS       $0x01, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	CMPQ         48(AX), $0x06
-	JNE          next38
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VMOVUPS    (DI)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VMOVUPS    32(DI)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VMOVUPS    64(DI)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(SI*4), Y2
-	VMOVUPS    96(DI)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS   (DX)(SI*4), Y2
-	VMOVUPS   (DI)(SI*4), Y3
-	VCMPPS    $0x01, Y0, Y2, Y2
-	VBLENDVPS Y2, Y1, Y3, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VMASKMOVPS   (DI)(SI*4), Y2, Y4
-	VCMPPS       $0x01, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-	JMP finish1
-
-next38:
-	CMPQ         48(AX), $0x07
-	JNE          next44
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	VBROADCASTSS (SI), Y2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after46
-
-loop45:
-	VMOVUPS    (DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, (CX)(BX*4)
-	VMOVUPS    32(DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 32(CX)(BX*4)
-	VMOVUPS    64(DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop45
-
-after46:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after48
-
-loop47:
-	VMOVUPS   (DI)(BX*4), Y3
-	VCMPPS    $0x01, Y1, Y0, Y4
-	VBLENDVPS Y4, Y2, Y3, Y3
-	VMOVUPS   Y3, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop47
-
-after48:
-	ADDQ         $0x08, DX
-	JZ           done49
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (DI)(BX*4), Y3, Y4
-	VCMPPS       $0x01, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y2, Y4, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
-
-done49:
-	JMP finish1
-
-next44:
-	CMPQ         48(AX), $0x08
-	JNE          next50
-	VBROADCASTSS (DI), Y0
-	MOVQ         40(AX), DI
-	XORL         R12, R12
-	SUBQ         $0x20, DI
-	JL           after52
-
-loop51:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (BX)(R12*4), Y2
-	VMOVUPS    (SI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(BX)(R12*4), Y2
-	VMOVUPS    32(SI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(BX)(R12*4), Y2
-	VMOVUPS    64(SI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(BX)(R12*4), Y2
-	VMOVUPS    96(SI)(R12*4), Y3
-	VCMPPS     $0x01, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DI
-	JGE        loop51
-
-after52:
-	ADDQ $0x20, DI
-	SUBQ $0x08, DI
-	JL   after54
-
-loop53:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (BX)(R12*4), Y2
-	VMOVUPS   (SI)(R12*4), Y3
-	VCMPPS    $0x01, Y2, Y1, Y1
-	VBLENDVPS Y1, Y3, Y0, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, DI
-	JGE       loop53
-
-after54:
-	ADDQ         $0x08, DI
-	JZ           done55
-	VMOVD        DI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (BX)(R12*4), Y1, Y3
-	VMASKMOVPS   (SI)(R12*4), Y1, Y4
-	VCMPPS       $0x01, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done55:
-	JMP finish1
-
-next50:
-	CMPQ         48(AX), $0x09
-	JNE          next56
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), DX
-	XORL         DI, DI
-	SUBQ         $0x20, DX
-	JL           after58
-
-loop57:
-	VMOVUPS    (BX)(DI*4), Y2
-	VMOVUPS    (SI)(DI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(BX)(DI*4), Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(BX)(DI*4), Y2
-	VMOVUPS    64(SI)(DI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(DI*4), Y2
-	VMOVUPS    96(SI)(DI*4), Y3
-	VCMPPS     $0x01, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, DX
-	JGE        loop57
-
-after58:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after60
-
-loop59:
-	VMOVUPS   (BX)(DI*4), Y2
-	VMOVUPS   (SI)(DI*4), Y3
-	VCMPPS    $0x01, Y2, Y0, Y2
-	VBLENDVPS Y2, Y3, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, DX
-	JGE       loop59
-
-after60:
-	ADDQ         $0x08, DX
-	JZ           done61
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(DI*4), Y2, Y3
-	VMASKMOVPS   (SI)(DI*4), Y2, Y4
-	VCMPPS       $0x01, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done61:
-	JMP finish1
-
-next56:
-	CMPQ         48(AX), $0x0a
-	JNE          next62
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), BX
-	XORL         DI, DI
-	SUBQ         $0x20, BX
-	JL           after64
-
-loop63:
-	VMOVUPS    (DX)(DI*4), Y2
-	VMOVUPS    (SI)(DI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(DX)(DI*4), Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(DX)(DI*4), Y2
-	VMOVUPS    64(SI)(DI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(DI*4), Y2
-	VMOVUPS    96(SI)(DI*4), Y3
-	VCMPPS     $0x01, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, BX
-	JGE        loop63
-
-after64:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after66
-
-loop65:
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   (SI)(DI*4), Y3
-	VCMPPS    $0x01, Y0, Y2, Y2
-	VBLENDVPS Y2, Y3, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, BX
-	JGE       loop65
-
-after66:
-	ADDQ         $0x08, BX
-	JZ           done67
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(DI*4), Y2, Y3
-	VMASKMOVPS   (SI)(DI*4), Y2, Y4
-	VCMPPS       $0x01, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done67:
-	JMP finish1
-
-next62:
-	CMPQ         48(AX), $0x0b
-	JNE          next68
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after70
-
-loop69:
-	VMOVUPS    (SI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(SI)(BX*4), Y3
-	VCMPPS     $0x01, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop69
-
-after70:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after72
-
-loop71:
-	VMOVUPS   (SI)(BX*4), Y3
-	VCMPPS    $0x01, Y1, Y0, Y4
-	VBLENDVPS Y4, Y3, Y2, Y3
-	VMOVUPS   Y3, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop71
-
-after72:
-	ADDQ         $0x08, DX
-	JZ           done73
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (SI)(BX*4), Y3, Y4
-	VCMPPS       $0x01, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y4, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
-
-done73:
-	JMP finish1
-
-next68:
-	CMPQ         48(AX), $0x0c
-	JNE          next74
-	VBROADCASTSS (SI), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), SI
-	XORL         DI, DI
-	SUBQ         $0x20, SI
-	JL           after76
-
-loop75:
-	VMOVUPS    (DX)(DI*4), Y2
-	VMOVUPS    (BX)(DI*4), Y3
-	VCMPPS     $0x01, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(DX)(DI*4), Y2
-	VMOVUPS    32(BX)(DI*4), Y3
-	VCMPPS     $0x01, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(DX)(DI*4), Y2
-	VMOVUPS    64(BX)(DI*4), Y3
-	VCMPPS     $0x01, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(DI*4), Y2
-	VMOVUPS    96(BX)(DI*4), Y3
-	VCMPPS     $0x01, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, SI
-	JGE        loop75
-
-after76:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after78
-
-loop77:
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   (BX)(DI*4), Y3
-	VCMPPS    $0x01, Y3, Y2, Y2
-	VBLENDVPS Y2, Y0, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, SI
-	JGE       loop77
-
-after78:
-	ADDQ         $0x08, SI
-	JZ           done79
-	VMOVD        SI, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(DI*4), Y2, Y3
-	VMASKMOVPS   (BX)(DI*4), Y2, Y4
-	VCMPPS       $0x01, Y4, Y3, Y3
-	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done79:
-	JMP finish1
-
-next74:
-	CMPQ         48(AX), $0x0d
-	JNE          next80
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after82
-
-loop81:
-	VMOVUPS    (BX)(SI*4), Y3
-	VCMPPS     $0x01, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y3
-	VCMPPS     $0x01, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y3
-	VCMPPS     $0x01, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(SI*4), Y3
-	VCMPPS     $0x01, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop81
-
-after82:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after84
-
-loop83:
-	VMOVUPS   (BX)(SI*4), Y3
-	VCMPPS    $0x01, Y3, Y0, Y3
-	VBLENDVPS Y3, Y1, Y2, Y3
-	VMOVUPS   Y3, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop83
-
-after84:
-	ADDQ         $0x08, DX
-	JZ           done85
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (BX)(SI*4), Y3, Y4
-	VCMPPS       $0x01, Y4, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
-
-done85:
-	JMP finish1
-
-next80:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after88
-
-loop87:
-	VMOVUPS    (DX)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(SI*4), Y3
-	VCMPPS     $0x01, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop87
-
-after88:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after90
-
-loop89:
-	VMOVUPS   (DX)(SI*4), Y3
-	VCMPPS    $0x01, Y0, Y3, Y3
-	VBLENDVPS Y3, Y1, Y2, Y3
-	VMOVUPS   Y3, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop89
-
-after90:
-	ADDQ         $0x08, BX
-	JZ           done91
-	VMOVD        BX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (DX)(SI*4), Y3, Y4
-	VCMPPS       $0x01, Y0, Y4, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
-
-done91:
-finish1:
-	MOVQ R8, 56(AX)
-	MOVQ R9, 64(AX)
-	MOVQ R10, 72(AX)
-	MOVQ R11, 80(AX)
-	VZEROUPPER
+	VBROADCASTSS constants<>+72(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleExpF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+128(SB), Y8
+	VMAXPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y0, Y9, Y0
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y0, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y0
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y0
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y0, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y0, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y0, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y0, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y0, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y0, Y10
+	VCVTPS2DQ    Y9, Y0
+	VPSRAD       $0x01, Y0, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y0, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y0, Y0
+	VMULPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y8, Y1
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y1, Y9, Y1
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y1, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y1
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y1
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VCVTPS2DQ    Y9, Y1
+	VPSRAD       $0x01, Y1, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y1, Y1
+	VMULPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y8, Y2
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y2, Y9, Y2
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y2, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y2
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y2
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y2, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y2, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y2, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y2, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y2, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y2, Y10
+	VCVTPS2DQ    Y9, Y2
+	VPSRAD       $0x01, Y2, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y2, Y2
+	VMULPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y8, Y3
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y3, Y9, Y3
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y3, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y3
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y3
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y3, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y3, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y3, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y3, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y3, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y3, Y10
+	VCVTPS2DQ    Y9, Y3
+	VPSRAD       $0x01, Y3, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y3, Y3
+	VMULPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y8, Y4
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y4, Y9, Y4
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y4, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y4
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y4
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VCVTPS2DQ    Y9, Y4
+	VPSRAD       $0x01, Y4, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y4, Y4
+	VMULPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y5, Y9, Y5
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y5, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y5
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y5
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VCVTPS2DQ    Y9, Y5
+	VPSRAD       $0x01, Y5, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y5, Y5
+	VMULPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y8, Y6
+	VBROADCASTSS constants<>+132(SB), Y9
+	VMINPS       Y6, Y9, Y6
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y6, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFNMADD231PS Y9, Y10, Y6
+	VBROADCASTSS constants<>+80(SB), Y10
+	VFNMADD231PS Y9, Y10, Y6
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y6, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y6, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y6, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y6, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y6, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VFMADD213PS  Y11, Y6, Y10
+	VCVTPS2DQ    Y9, Y6
+	VPSRAD       $0x01, Y6, Y9
+	VPSLLD       $0x17, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y12
+	VPADDD       Y12, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VPSUBD       Y9, Y6, Y6
+	VPSLLD       $0x17, Y6, Y6
+	VBROADCASTSS constants<>+68(SB), Y9
+	VPADDD       Y9, Y6, Y6
+	VMULPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+132(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS constants<>+136(SB), Y8
+	VBROADCASTSS constants<>+140(SB), Y9
+	VFMADD231PS  Y7, Y9, Y8
+	VBROADCASTSS constants<>+136(SB), Y9
+	VSUBPS       Y9, Y8, Y8
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFNMADD231PS Y8, Y9, Y7
+	VBROADCASTSS constants<>+80(SB), Y9
+	VFNMADD231PS Y8, Y9, Y7
+	VBROADCASTSS constants<>+144(SB), Y9
+	VBROADCASTSS constants<>+148(SB), Y10
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSS constants<>+152(SB), Y10
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSS constants<>+156(SB), Y10
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSS constants<>+160(SB), Y10
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSS constants<>+68(SB), Y10
+	VFMADD213PS  Y10, Y7, Y9
+	VCVTPS2DQ    Y8, Y7
+	VPSRAD       $0x01, Y7, Y8
+	VPSLLD       $0x17, Y8, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VPSUBD       Y8, Y7, Y7
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VMULPS       Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleExp2F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+684(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+688(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x08, Y0, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+692(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+144(SB), Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VCVTPS2DQ    Y1, Y0
+	VPSRAD       $0x01, Y0, Y1
+	VPSLLD       $0x17, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSUBD       Y1, Y0, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VPADDD       Y1, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleExpm1F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+696(SB), Y8
+	VMAXPS       Y0, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y0, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y1, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y2, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y3, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y4, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y5, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y9
+	VBROADCASTSS constants<>+700(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+48(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+704(SB), Y11
+	VBROADCASTSS constants<>+708(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+712(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+716(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+720(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+164(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+44(SB), Y10
+	VANDPS       Y10, Y6, Y10
+	VBROADCASTSS constants<>+724(SB), Y11
+	VCMPPS       $0x01, Y11, Y10, Y10
+	VADDPS       Y9, Y9, Y9
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y8
+	VBROADCASTSS constants<>+700(SB), Y9
+	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y8, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFNMADD231PS Y10, Y11, Y8
+	VBROADCASTSS constants<>+80(SB), Y11
+	VFNMADD231PS Y10, Y11, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VBROADCASTSS constants<>+48(SB), Y10
+	VPSUBD       Y10, Y9, Y9
+	VBROADCASTSS constants<>+704(SB), Y10
+	VBROADCASTSS constants<>+708(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+712(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+716(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+720(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+164(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VMULPS       Y8, Y10, Y10
+	VFMADD213PS  Y8, Y8, Y10
+	VBROADCASTSS constants<>+164(SB), Y8
+	VSUBPS       Y8, Y9, Y8
+	VFMADD231PS  Y9, Y10, Y8
+	VBROADCASTSS constants<>+44(SB), Y9
+	VANDPS       Y9, Y7, Y9
+	VBROADCASTSS constants<>+724(SB), Y10
+	VCMPPS       $0x01, Y10, Y9, Y9
+	VADDPS       Y8, Y8, Y8
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLogF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+0(SB), Y8
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y0, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y0, Y10
+	VBLENDVPS    Y9, Y10, Y0, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y0, Y9
+	VBLENDVPS    Y9, Y10, Y0, Y9
+	VCMPPS       $0x00, Y8, Y0, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y0, Y0
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y0, Y10, Y9, Y0
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y1, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y1, Y10
+	VBLENDVPS    Y9, Y10, Y1, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y1, Y9
+	VBLENDVPS    Y9, Y10, Y1, Y9
+	VCMPPS       $0x00, Y8, Y1, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y1, Y1
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y1, Y10, Y9, Y1
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y2, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y2, Y10
+	VBLENDVPS    Y9, Y10, Y2, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y2, Y9
+	VBLENDVPS    Y9, Y10, Y2, Y9
+	VCMPPS       $0x00, Y8, Y2, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y2, Y2
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y2, Y10, Y9, Y2
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y3, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y3, Y10
+	VBLENDVPS    Y9, Y10, Y3, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y3, Y9
+	VBLENDVPS    Y9, Y10, Y3, Y9
+	VCMPPS       $0x00, Y8, Y3, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y3, Y10, Y9, Y3
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y4, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y4, Y10
+	VBLENDVPS    Y9, Y10, Y4, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y4, Y9
+	VBLENDVPS    Y9, Y10, Y4, Y9
+	VCMPPS       $0x00, Y8, Y4, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y4, Y10, Y9, Y4
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y5, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y5, Y10
+	VBLENDVPS    Y9, Y10, Y5, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y5, Y9
+	VBLENDVPS    Y9, Y10, Y5, Y9
+	VCMPPS       $0x00, Y8, Y5, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y5, Y5
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y5, Y10, Y9, Y5
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y6, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y6, Y10
+	VBLENDVPS    Y9, Y10, Y6, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y6, Y9
+	VBLENDVPS    Y9, Y10, Y6, Y9
+	VCMPPS       $0x00, Y8, Y6, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y6, Y6
+	VBROADCASTSS constants<>+108(SB), Y10
+	VBLENDVPS    Y6, Y10, Y9, Y6
+	VBROADCASTSS constants<>+48(SB), Y9
+	VCMPPS       $0x01, Y9, Y7, Y9
+	VBROADCASTSS constants<>+52(SB), Y10
+	VMULPS       Y10, Y7, Y10
+	VBLENDVPS    Y9, Y10, Y7, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x17, Y10, Y11
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS constants<>+60(SB), Y12
+	VBLENDVPS    Y9, Y12, Y8, Y9
+	VSUBPS       Y9, Y11, Y9
+	VBROADCASTSS constants<>+64(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+56(SB), Y11
+	VPADDD       Y11, Y10, Y10
+	VBROADCASTSS constants<>+68(SB), Y11
+	VSUBPS       Y11, Y10, Y10
+	VMOVAPS      Y8, Y11
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS constants<>+728(SB), Y12
+	VBROADCASTSS constants<>+732(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+736(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+740(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+744(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+748(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+752(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+756(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS constants<>+760(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+100(SB), Y9
+	VCMPPS       $0x01, Y9, Y7, Y9
+	VBLENDVPS    Y9, Y10, Y7, Y9
+	VCMPPS       $0x00, Y8, Y7, Y10
+	VBROADCASTSS constants<>+104(SB), Y11
+	VBLENDVPS    Y10, Y11, Y9, Y9
+	VCMPPS       $0x01, Y8, Y7, Y7
+	VBROADCASTSS constants<>+108(SB), Y8
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLog10F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+48(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSRAD       $0x17, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+60(SB), Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VBLENDVPS    Y1, Y4, Y5, Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+64(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+728(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+736(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+740(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+744(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+748(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+752(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+756(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+760(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+764(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+768(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMOVAPS      Y3, Y2
+	VBROADCASTSS constants<>+772(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+100(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLog1pF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VSUBPS       Y2, Y1, Y2
+	VSUBPS       Y2, Y0, Y2
+	VDIVPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+48(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VBLENDVPS    Y3, Y4, Y1, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPSRAD       $0x17, Y4, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VBLENDVPS    Y3, Y6, Y7, Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFMADD231PS  Y3, Y5, Y2
+	VBROADCASTSS constants<>+728(SB), Y5
+	VBROADCASTSS constants<>+732(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+736(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+740(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+744(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+748(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+752(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+756(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+760(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VADDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS constants<>+104(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLog2F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+48(SB), Y1
+	VCMPPS       $0x01, Y1, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSRAD       $0x17, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+60(SB), Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VBLENDVPS    Y1, Y4, Y5, Y1
+	VSUBPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+64(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+56(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+728(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+736(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+740(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+744(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+748(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+752(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+756(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+760(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VBROADCASTSS constants<>+108(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSinF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VMOVAPS      Y1, Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x01, Y1, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual2
+	VPSRLD       $0x17, Y1, Y5
+	VBROADCASTSS constants<>+248(SB), Y6
+	VPSUBD       Y6, Y5, Y5
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VBROADCASTSS constants<>+48(SB), Y7
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y5, Y7
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y5, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y7, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VPCMPGTD     Y10, Y7, Y7
+	VBROADCASTSS constants<>+4(SB), Y10
+	VANDPS       Y10, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y11, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y10
+	VPSLLQ       $0x20, Y10, Y10
+	VPMULUDQ     Y8, Y6, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y10, Y8, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+0(SB), Y10
+	VPADDD       Y10, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y5, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y5, Y11, Y5
+	VPSRLVD      Y5, Y8, Y5
+	VORPS        Y5, Y10, Y5
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y7, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VPADDD       Y6, Y5, Y6
+	VPSRLD       $0x1e, Y6, Y6
+	VPSLLD       $0x1e, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y7
+	VXORPS       Y7, Y5, Y5
+	VXORPS       Y7, Y9, Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VCVTDQ2PS    Y9, Y9
+	VPSRLD       $0x01, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+300(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+304(SB), Y10
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+312(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+40(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VORPS        Y7, Y5, Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VBLENDVPS    Y3, Y1, Y4, Y1
+	VMOVAPS      Y1, Y4
+	VBLENDVPS    Y3, Y6, Y2, Y1
+	VMOVAPS      Y1, Y2
+
+usual2:
+	VMULPS       Y4, Y4, Y1
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS constants<>+316(SB), Y5
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+324(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+328(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+332(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+340(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+344(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VPSLLD       $0x1f, Y2, Y1
+	VBROADCASTSS constants<>+0(SB), Y5
+	VPCMPEQD     Y5, Y1, Y1
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VPSLLD       $0x1e, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleTanF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VBROADCASTSS constants<>+232(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VBROADCASTSS constants<>+228(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VMOVAPS      Y1, Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x01, Y1, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual2
+	VPSRLD       $0x17, Y1, Y5
+	VBROADCASTSS constants<>+248(SB), Y6
+	VPSUBD       Y6, Y5, Y5
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y6
+	VBROADCASTSS constants<>+48(SB), Y7
+	VORPS        Y7, Y6, Y6
+	VPSRLD       $0x05, Y5, Y7
+	VBROADCASTSS constants<>+8(SB), Y8
+	VPADDD       Y8, Y7, Y7
+	VBROADCASTSS constants<>+252(SB), Y8
+	VANDPS       Y8, Y5, Y8
+	VMOVUPS      constants<>+256(SB), Y9
+	VPERMPS      Y9, Y7, Y9
+	VPSLLVD      Y8, Y9, Y9
+	VBROADCASTSS constants<>+4(SB), Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y7, Y7
+	VBROADCASTSS constants<>+288(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VORPS        Y7, Y9, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VORPS        Y8, Y7, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+4(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y9, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VPSRLVD      Y9, Y8, Y8
+	VORPS        Y8, Y10, Y8
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y7, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y10
+	VXORPS       Y10, Y9, Y10
+	VPCMPGTD     Y10, Y7, Y7
+	VBROADCASTSS constants<>+4(SB), Y10
+	VANDPS       Y10, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y11, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y10
+	VPSLLQ       $0x20, Y10, Y10
+	VPMULUDQ     Y8, Y6, Y8
+	VPSRLQ       $0x20, Y8, Y8
+	VORPS        Y10, Y8, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $0x05, Y5, Y8
+	VBROADCASTSS constants<>+0(SB), Y10
+	VPADDD       Y10, Y8, Y8
+	VBROADCASTSS constants<>+252(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VMOVUPS      constants<>+256(SB), Y10
+	VPERMPS      Y10, Y8, Y10
+	VPSLLVD      Y5, Y10, Y10
+	VBROADCASTSS constants<>+4(SB), Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVUPS      constants<>+256(SB), Y11
+	VPERMPS      Y11, Y8, Y8
+	VBROADCASTSS constants<>+288(SB), Y11
+	VPSUBD       Y5, Y11, Y5
+	VPSRLVD      Y5, Y8, Y5
+	VORPS        Y5, Y10, Y5
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y7, Y5
+	VBROADCASTSS constants<>+292(SB), Y6
+	VPADDD       Y6, Y5, Y6
+	VPSRLD       $0x1e, Y6, Y6
+	VPSLLD       $0x1e, Y6, Y7
+	VPSUBD       Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y7
+	VXORPS       Y7, Y5, Y5
+	VXORPS       Y7, Y9, Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VANDPS       Y9, Y5, Y9
+	VCVTDQ2PS    Y9, Y9
+	VPSRLD       $0x01, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VBROADCASTSS constants<>+300(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+304(SB), Y10
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+312(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+308(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS constants<>+40(SB), Y8
+	VANDPS       Y8, Y7, Y7
+	VORPS        Y7, Y5, Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VBLENDVPS    Y3, Y1, Y4, Y1
+	VMOVAPS      Y1, Y4
+	VBLENDVPS    Y3, Y6, Y2, Y1
+	VMOVAPS      Y1, Y2
+
+usual2:
+	VMULPS       Y4, Y4, Y1
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS constants<>+316(SB), Y5
+	VBROADCASTSS constants<>+320(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+324(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS constants<>+328(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+332(SB), Y3
+	VBROADCASTSS constants<>+336(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+340(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+344(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VPSLLD       $0x1f, Y2, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y2
+	VBLENDVPS    Y2, Y4, Y3, Y5
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VDIVPS       Y2, Y5, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VXORPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleTanhF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+44(SB), Y8
+	VANDPS       Y8, Y0, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y0, Y0
+	VORPS        Y0, Y9, Y0
+	VANDPS       Y8, Y1, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y1, Y1
+	VORPS        Y1, Y9, Y1
+	VANDPS       Y8, Y2, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y2, Y2
+	VORPS        Y2, Y9, Y2
+	VANDPS       Y8, Y3, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y3, Y3
+	VORPS        Y3, Y9, Y3
+	VANDPS       Y8, Y4, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y4, Y4
+	VORPS        Y4, Y9, Y4
+	VANDPS       Y8, Y5, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y5, Y5
+	VORPS        Y5, Y9, Y5
+	VANDPS       Y8, Y6, Y9
+	VBROADCASTSS constants<>+776(SB), Y10
+	VMINPS       Y9, Y10, Y9
+	VADDPS       Y9, Y9, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VBROADCASTSS constants<>+140(SB), Y11
+	VFMADD231PS  Y9, Y11, Y10
+	VBROADCASTSS constants<>+136(SB), Y11
+	VSUBPS       Y11, Y10, Y11
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VBROADCASTSS constants<>+144(SB), Y11
+	VBROADCASTSS constants<>+148(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+152(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+156(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS constants<>+160(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y9, Y11, Y11
+	VFMADD213PS  Y9, Y9, Y11
+	VBROADCASTSS constants<>+68(SB), Y9
+	VSUBPS       Y9, Y10, Y9
+	VFMADD231PS  Y10, Y11, Y9
+	VBROADCASTSS constants<>+72(SB), Y10
+	VADDPS       Y10, Y9, Y10
+	VDIVPS       Y10, Y9, Y9
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y6, Y6
+	VORPS        Y6, Y9, Y6
+	VANDPS       Y8, Y7, Y8
+	VBROADCASTSS constants<>+776(SB), Y9
+	VMINPS       Y8, Y9, Y8
+	VADDPS       Y8, Y8, Y8
+	VBROADCASTSS constants<>+136(SB), Y9
+	VBROADCASTSS constants<>+140(SB), Y10
+	VFMADD231PS  Y8, Y10, Y9
+	VBROADCASTSS constants<>+136(SB), Y10
+	VSUBPS       Y10, Y9, Y10
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFNMADD231PS Y10, Y11, Y8
+	VBROADCASTSS constants<>+80(SB), Y11
+	VFNMADD231PS Y10, Y11, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+148(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VMULPS       Y8, Y10, Y10
+	VFMADD213PS  Y8, Y8, Y10
+	VBROADCASTSS constants<>+68(SB), Y8
+	VSUBPS       Y8, Y9, Y8
+	VFMADD231PS  Y9, Y10, Y8
+	VBROADCASTSS constants<>+72(SB), Y9
+	VADDPS       Y9, Y8, Y9
+	VDIVPS       Y9, Y8, Y8
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handlePowF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    CX, CX
+
+loop1:
+	VMOVUPS      (R8)(CX*4), Y0
+	VMOVUPS      (AX)(CX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+48(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPSRAD       $0x17, Y4, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VBLENDVPS    Y3, Y6, Y7, Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VADDPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VDIVPS       Y5, Y6, Y6
+	VMULPS       Y6, Y4, Y7
+	VBROADCASTSS constants<>+72(SB), Y8
+	VSUBPS       Y8, Y5, Y8
+	VSUBPS       Y8, Y4, Y8
+	VFNMADD231PS Y7, Y5, Y4
+	VFNMADD231PS Y7, Y8, Y4
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y7, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VADDPS       Y7, Y7, Y8
+	VADDPS       Y8, Y6, Y9
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y3, Y8, Y6
+	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y8
+	VFMADD231PS  Y5, Y8, Y3
+	VFMADD231PS  Y4, Y3, Y6
+	VMULPS       Y5, Y7, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y7
+	VFMADD213PS  Y7, Y5, Y4
+	VBROADCASTSS constants<>+92(SB), Y7
+	VFMADD213PS  Y7, Y5, Y4
+	VBROADCASTSS constants<>+96(SB), Y7
+	VFMADD213PS  Y7, Y5, Y4
+	VMOVAPS      Y6, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VADDPS       Y5, Y9, Y3
+	VBROADCASTSS constants<>+100(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y4
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x00, Y6, Y2, Y6
+	VBROADCASTSS constants<>+104(SB), Y7
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y2, Y6
+	VBROADCASTSS constants<>+108(SB), Y7
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VSUBPS       Y3, Y9, Y3
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMAXPS       Y1, Y5, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMULPS       Y4, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMSUB231PS  Y5, Y4, Y7
+	VMOVAPS      Y7, Y4
+	VFMADD231PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+120(SB), Y3
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+124(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMAXPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+132(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD231PS  Y4, Y6, Y5
+	VBROADCASTSS constants<>+136(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFNMADD231PS Y5, Y6, Y4
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFNMADD231PS Y5, Y6, Y4
+	VADDPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VCVTPS2DQ    Y5, Y3
+	VPSRAD       $0x01, Y3, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VMULPS       Y6, Y4, Y4
+	VPSUBD       Y5, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VPADDD       Y5, Y3, Y3
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VROUNDPS     $0x09, Y4, Y5
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VBROADCASTSS constants<>+40(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VORPS        Y5, Y3, Y5
+	VBLENDVPS    Y4, Y3, Y5, Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y0, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y5
+	VROUNDPS     $0x09, Y1, Y6
+	VCMPPS       $0x00, Y1, Y6, Y6
+	VBROADCASTSS constants<>+100(SB), Y7
+	VCMPPS       $0x01, Y7, Y2, Y2
+	VBLENDVPS    Y2, Y5, Y3, Y2
+	VBLENDVPS    Y6, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBROADCASTSS constants<>+68(SB), Y3
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+68(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handlePowF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    CX, CX
+
+loop1:
+	VMOVUPS      (AX)(CX*4), Y0
+	VMOVUPS      (R8)(CX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+48(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPSRAD       $0x17, Y4, Y5
+	VCVTDQ2PS    Y5, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VBLENDVPS    Y3, Y6, Y7, Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VADDPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VDIVPS       Y5, Y6, Y6
+	VMULPS       Y6, Y4, Y7
+	VBROADCASTSS constants<>+72(SB), Y8
+	VSUBPS       Y8, Y5, Y8
+	VSUBPS       Y8, Y4, Y8
+	VFNMADD231PS Y7, Y5, Y4
+	VFNMADD231PS Y7, Y8, Y4
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y7, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VADDPS       Y7, Y7, Y8
+	VADDPS       Y8, Y6, Y9
+	VSUBPS       Y9, Y6, Y6
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS constants<>+80(SB), Y8
+	VFMADD231PS  Y3, Y8, Y6
+	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y8
+	VFMADD231PS  Y5, Y8, Y3
+	VFMADD231PS  Y4, Y3, Y6
+	VMULPS       Y5, Y7, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+88(SB), Y7
+	VFMADD213PS  Y7, Y5, Y4
+	VBROADCASTSS constants<>+92(SB), Y7
+	VFMADD213PS  Y7, Y5, Y4
+	VBROADCASTSS constants<>+96(SB), Y7
+	VFMADD213PS  Y7, Y5, Y4
+	VMOVAPS      Y6, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VADDPS       Y5, Y9, Y3
+	VBROADCASTSS constants<>+100(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y4
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x00, Y6, Y2, Y6
+	VBROADCASTSS constants<>+104(SB), Y7
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x01, Y6, Y2, Y6
+	VBROADCASTSS constants<>+108(SB), Y7
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VSUBPS       Y3, Y9, Y3
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+112(SB), Y5
+	VMAXPS       Y1, Y5, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMULPS       Y4, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMSUB231PS  Y5, Y4, Y7
+	VMOVAPS      Y7, Y4
+	VFMADD231PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+120(SB), Y3
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+124(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMAXPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+132(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD231PS  Y4, Y6, Y5
+	VBROADCASTSS constants<>+136(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFNMADD231PS Y5, Y6, Y4
+	VBROADCASTSS constants<>+80(SB), Y6
+	VFNMADD231PS Y5, Y6, Y4
+	VADDPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
+	VCVTPS2DQ    Y5, Y3
+	VPSRAD       $0x01, Y3, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VMULPS       Y6, Y4, Y4
+	VPSUBD       Y5, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VPADDD       Y5, Y3, Y3
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VROUNDPS     $0x09, Y4, Y5
+	VCMPPS       $0x00, Y4, Y5, Y4
+	VBROADCASTSS constants<>+40(SB), Y5
+	VANDPS       Y5, Y0, Y5
+	VORPS        Y5, Y3, Y5
+	VBLENDVPS    Y4, Y3, Y5, Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y0, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y5
+	VROUNDPS     $0x09, Y1, Y6
+	VCMPPS       $0x00, Y1, Y6, Y6
+	VBROADCASTSS constants<>+100(SB), Y7
+	VCMPPS       $0x01, Y7, Y2, Y2
+	VBLENDVPS    Y2, Y5, Y3, Y2
+	VBLENDVPS    Y6, Y4, Y2, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBROADCASTSS constants<>+68(SB), Y3
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VBROADCASTSS constants<>+68(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleRemF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    CX, CX
+
+loop1:
+	VMOVUPS      (R8)(CX*4), Y0
+	VMOVUPS      (AX)(CX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y1
+
+again2:
+	VBROADCASTSS constants<>+168(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x01, Y2, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual3
+	VBROADCASTSS constants<>+172(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x02, Y2, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+180(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	JMP          again2
+
+usual3:
+	VDIVPS       Y1, Y2, Y3
+	VROUNDPS     $0x0b, Y3, Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y3
+	VANDPS       Y1, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x01, Y1, Y3, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleRemF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    CX, CX
+
+loop1:
+	VMOVUPS      (AX)(CX*4), Y0
+	VMOVUPS      (R8)(CX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y1
+
+again2:
+	VBROADCASTSS constants<>+168(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x01, Y2, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual3
+	VBROADCASTSS constants<>+172(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCMPPS       $0x02, Y2, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+180(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y3, Y2
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y2, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	JMP          again2
+
+usual3:
+	VDIVPS       Y1, Y2, Y3
+	VROUNDPS     $0x0b, Y3, Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y2, Y3
+	VANDPS       Y1, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x01, Y1, Y3, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAtan2F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    CX, CX
+
+loop1:
+	VMOVUPS      (R8)(CX*4), Y0
+	VMOVUPS      (AX)(CX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VCMPPS       $0x00, Y3, Y2, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x04, Y6, Y2, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y4, Y5, Y6
+	VBROADCASTSS constants<>+184(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+192(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+196(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+204(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VCMPPS       $0x01, Y2, Y3, Y2
+	VBROADCASTSS constants<>+220(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPGTD     Y1, Y3, Y1
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAtan2F32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	VMOVUPS Y2, 64(R8)
+	VMOVUPS Y3, 96(R8)
+	VMOVUPS Y4, 128(R8)
+	VMOVUPS Y5, 160(R8)
+	VMOVUPS Y6, 192(R8)
+	VMOVUPS Y7, 224(R8)
+	XORL    CX, CX
+
+loop1:
+	VMOVUPS      (AX)(CX*4), Y0
+	VMOVUPS      (R8)(CX*4), Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMINPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VCMPPS       $0x00, Y3, Y2, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VCMPPS       $0x04, Y6, Y2, Y6
+	VBROADCASTSS constants<>+68(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y4, Y5, Y6
+	VBROADCASTSS constants<>+184(SB), Y7
+	VBROADCASTSS constants<>+188(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+192(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+196(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+200(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+204(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+208(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+212(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS constants<>+216(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VCMPPS       $0x01, Y2, Y3, Y2
+	VBROADCASTSS constants<>+220(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	VPCMPGTD     Y1, Y3, Y1
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+// func locateHandlersAVX2(table *byte)
+TEXT ·locateHandlersAVX2(SB), NOSPLIT, $0-8
+	MOVQ table+0(FP), AX
+	LEAQ handleEndAVX2<>+0(SB), CX
+	MOVQ CX, (AX)
+	LEAQ handleLoadF32AVX2<>+0(SB), CX
+	MOVQ CX, 8(AX)
+	LEAQ handleStoreF32AVX2<>+0(SB), CX
+	MOVQ CX, 16(AX)
+	LEAQ handleLoadF16AVX2<>+0(SB), CX
+	MOVQ CX, 24(AX)
+	LEAQ handleStoreF16AVX2<>+0(SB), CX
+	MOVQ CX, 32(AX)
+	LEAQ handleLoadBF16AVX2<>+0(SB), CX
+	MOVQ CX, 40(AX)
+	LEAQ handleStoreBF16AVX2<>+0(SB), CX
+	MOVQ CX, 48(AX)
+	LEAQ handleLoadBoolAVX2<>+0(SB), CX
+	MOVQ CX, 56(AX)
+	LEAQ handleStoreBoolAVX2<>+0(SB), CX
+	MOVQ CX, 64(AX)
+	LEAQ handleNegF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 72(AX)
+	LEAQ handleAbsF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 80(AX)
+	LEAQ handleSqrtF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 88(AX)
+	LEAQ handleRoundF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 96(AX)
+	LEAQ handleFloorF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 104(AX)
+	LEAQ handleCeilF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 112(AX)
+	LEAQ handleTruncF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 120(AX)
+	LEAQ handleCastBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 128(AX)
+	LEAQ handleCastF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 136(AX)
+	LEAQ handleNotBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 144(AX)
+	LEAQ handleAndBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 152(AX)
+	LEAQ handleAndBoolHolding1AVX2<>+0(SB), CX
+	MOVQ CX, 160(AX)
+	LEAQ handleOrBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 168(AX)
+	LEAQ handleOrBoolHolding1AVX2<>+0(SB), CX
+	MOVQ CX, 176(AX)
+	LEAQ handleXorBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 184(AX)
+	LEAQ handleXorBoolHolding1AVX2<>+0(SB), CX
+	MOVQ CX, 192(AX)
+	LEAQ handleEqBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 200(AX)
+	LEAQ handleEqBoolHolding1AVX2<>+0(SB), CX
+	MOVQ CX, 208(AX)
+	LEAQ handleCopySignF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 216(AX)
+	LEAQ handleCopySignF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 224(AX)
+	LEAQ handleAddF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 232(AX)
+	LEAQ handleAddF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 240(AX)
+	LEAQ handleDivF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 248(AX)
+	LEAQ handleDivF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 256(AX)
+	LEAQ handleMaxF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 264(AX)
+	LEAQ handleMaxF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 272(AX)
+	LEAQ handleMinF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 280(AX)
+	LEAQ handleMinF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 288(AX)
+	LEAQ handleMulF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 296(AX)
+	LEAQ handleMulF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 304(AX)
+	LEAQ handleSubF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 312(AX)
+	LEAQ handleSubF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 320(AX)
+	LEAQ handleMulAddF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 328(AX)
+	LEAQ handleMulAddF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 336(AX)
+	LEAQ handleMulAddF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 344(AX)
+	LEAQ handleMulMulF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 352(AX)
+	LEAQ handleMulMulF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 360(AX)
+	LEAQ handleMulMulF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 368(AX)
+	LEAQ handleAddMulF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 376(AX)
+	LEAQ handleAddMulF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 384(AX)
+	LEAQ handleAddMulF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 392(AX)
+	LEAQ handleSubMulF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 400(AX)
+	LEAQ handleSubMulF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 408(AX)
+	LEAQ handleSubMulF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 416(AX)
+	LEAQ handleEqF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 424(AX)
+	LEAQ handleEqF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 432(AX)
+	LEAQ handleEqWhereF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 440(AX)
+	LEAQ handleEqWhereF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 448(AX)
+	LEAQ handleEqWhereF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 456(AX)
+	LEAQ handleEqWhereF32Holding3AVX2<>+0(SB), CX
+	MOVQ CX, 464(AX)
+	LEAQ handleLtF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 472(AX)
+	LEAQ handleLtF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 480(AX)
+	LEAQ handleLtWhereF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 488(AX)
+	LEAQ handleLtWhereF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 496(AX)
+	LEAQ handleLtWhereF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 504(AX)
+	LEAQ handleLtWhereF32Holding3AVX2<>+0(SB), CX
+	MOVQ CX, 512(AX)
+	LEAQ handleLeF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 520(AX)
+	LEAQ handleLeF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 528(AX)
+	LEAQ handleLeWhereF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 536(AX)
+	LEAQ handleLeWhereF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 544(AX)
+	LEAQ handleLeWhereF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 552(AX)
+	LEAQ handleLeWhereF32Holding3AVX2<>+0(SB), CX
+	MOVQ CX, 560(AX)
+	LEAQ handleWhereF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 568(AX)
+	LEAQ handleWhereF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 576(AX)
+	LEAQ handleWhereF32Holding2AVX2<>+0(SB), CX
+	MOVQ CX, 584(AX)
+	LEAQ handleWhereBoolHolding0AVX2<>+0(SB), CX
+	MOVQ CX, 592(AX)
+	LEAQ handleWhereBoolHolding1AVX2<>+0(SB), CX
+	MOVQ CX, 600(AX)
+	LEAQ handleWhereBoolHolding2AVX2<>+0(SB), CX
+	MOVQ CX, 608(AX)
+	LEAQ handleCosF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 616(AX)
+	LEAQ handleErfF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 624(AX)
+	LEAQ handleErfcF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 632(AX)
+	LEAQ handleExpF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 640(AX)
+	LEAQ handleExp2F32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 648(AX)
+	LEAQ handleExpm1F32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 656(AX)
+	LEAQ handleLogF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 664(AX)
+	LEAQ handleLog10F32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 672(AX)
+	LEAQ handleLog1pF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 680(AX)
+	LEAQ handleLog2F32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 688(AX)
+	LEAQ handleSinF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 696(AX)
+	LEAQ handleTanF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 704(AX)
+	LEAQ handleTanhF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 712(AX)
+	LEAQ handlePowF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 720(AX)
+	LEAQ handlePowF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 728(AX)
+	LEAQ handleRemF32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 736(AX)
+	LEAQ handleRemF32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 744(AX)
+	LEAQ handleAtan2F32Holding0AVX2<>+0(SB), CX
+	MOVQ CX, 752(AX)
+	LEAQ handleAtan2F32Holding1AVX2<>+0(SB), CX
+	MOVQ CX, 760(AX)
 	RET
 
-// func fusedLeWhereAVX2(c *byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·fusedLeWhereAVX2(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 56(AX), R8
-	MOVQ 64(AX), R9
-	MOVQ 72(AX), R10
-	MOVQ 80(AX), R11
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R12
-	XORL R13, R13
-	SUBQ $0x20, R12
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R13*4), Y0
-	VMOVUPS    (BX)(R13*4), Y1
-	VMOVUPS    (SI)(R13*4), Y2
-	VMOVUPS    (DI)(R13*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, (CX)(R13*4)
-	VMOVUPS    32(DX)(R13*4), Y0
-	VMOVUPS    32(BX)(R13*4), Y1
-	VMOVUPS    32(SI)(R13*4), Y2
-	VMOVUPS    32(DI)(R13*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 32(CX)(R13*4)
-	VMOVUPS    64(DX)(R13*4), Y0
-	VMOVUPS    64(BX)(R13*4), Y1
-	VMOVUPS    64(SI)(R13*4), Y2
-	VMOVUPS    64(DI)(R13*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 64(CX)(R13*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R13*4), Y0
-	VMOVUPS    96(BX)(R13*4), Y1
-	VMOVUPS    96(SI)(R13*4), Y2
-	VMOVUPS    96(DI)(R13*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y0
-	VBLENDVPS  Y0, Y2, Y3, Y0
-	VMOVUPS    Y0, 96(CX)(R13*4)
-	ADDQ       $0x20, R13
-	SUBQ       $0x20, R12
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R12
-	SUBQ $0x08, R12
-	JL   after6
-
-loop5:
-	VMOVUPS   (DX)(R13*4), Y0
-	VMOVUPS   (BX)(R13*4), Y1
-	VMOVUPS   (SI)(R13*4), Y2
-	VMOVUPS   (DI)(R13*4), Y3
-	VCMPPS    $0x02, Y1, Y0, Y0
-	VBLENDVPS Y0, Y2, Y3, Y0
-	VMOVUPS   Y0, (CX)(R13*4)
-	ADDQ      $0x08, R13
-	SUBQ      $0x08, R12
-	JGE       loop5
-
-after6:
-	ADDQ         $0x08, R12
-	JZ           done7
-	VMOVD        R12, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+0(SB), Y0, Y0
-	VMASKMOVPS   (DX)(R13*4), Y0, Y1
-	VMASKMOVPS   (BX)(R13*4), Y0, Y2
-	VMASKMOVPS   (SI)(R13*4), Y0, Y3
-	VMASKMOVPS   (DI)(R13*4), Y0, Y4
-	VCMPPS       $0x02, Y2, Y1, Y1
-	VBLENDVPS    Y1, Y3, Y4, Y1
-	VMASKMOVPS   Y1, Y0, (CX)(R13*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Y0
-	MOVQ         40(AX), DX
-	XORL         R12, R12
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(BX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(BX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after12
-
-loop11:
-	VMOVUPS   (BX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x02, Y1, Y0, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, DX
-	JGE       loop11
-
-after12:
-	ADDQ         $0x08, DX
-	JZ           done13
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (BX)(R12*4), Y1, Y2
-	VMASKMOVPS   (SI)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x02, Y2, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Y0
-	MOVQ         40(AX), BX
-	XORL         R12, R12
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (SI)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x02, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(SI)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(SI)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(SI)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y0, Y1, Y1
-	VBLENDVPS  Y1, Y2, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after18
-
-loop17:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (SI)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x02, Y0, Y1, Y1
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, BX
-	JGE       loop17
-
-after18:
-	ADDQ         $0x08, BX
-	JZ           done19
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (SI)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x02, Y0, Y2, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Y2
-	VMOVUPS    (DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y2
-	VMOVUPS    32(DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y2
-	VMOVUPS    64(DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(SI)(BX*4), Y2
-	VMOVUPS    96(DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after24
-
-loop23:
-	VMOVUPS   (SI)(BX*4), Y2
-	VMOVUPS   (DI)(BX*4), Y3
-	VCMPPS    $0x02, Y1, Y0, Y4
-	VBLENDVPS Y4, Y2, Y3, Y2
-	VMOVUPS   Y2, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop23
-
-after24:
-	ADDQ         $0x08, DX
-	JZ           done25
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (SI)(BX*4), Y2, Y3
-	VMASKMOVPS   (DI)(BX*4), Y2, Y4
-	VCMPPS       $0x02, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y3, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Y0
-	MOVQ         40(AX), SI
-	XORL         R12, R12
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (BX)(R12*4), Y2
-	VMOVUPS    (DI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(BX)(R12*4), Y2
-	VMOVUPS    32(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(BX)(R12*4), Y2
-	VMOVUPS    64(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(BX)(R12*4), Y2
-	VMOVUPS    96(DI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y0, Y3, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after30
-
-loop29:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (BX)(R12*4), Y2
-	VMOVUPS   (DI)(R12*4), Y3
-	VCMPPS    $0x02, Y2, Y1, Y1
-	VBLENDVPS Y1, Y0, Y3, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, SI
-	JGE       loop29
-
-after30:
-	ADDQ         $0x08, SI
-	JZ           done31
-	VMOVD        SI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (BX)(R12*4), Y1, Y3
-	VMASKMOVPS   (DI)(R12*4), Y1, Y4
-	VCMPPS       $0x02, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y0, Y4, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Y2
-	VMOVUPS    (DI)(SI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y2
-	VMOVUPS    32(DI)(SI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y2
-	VMOVUPS    64(DI)(SI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(SI*4), Y2
-	VMOVUPS    96(DI)(SI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after36
-
-loop35:
-	VMOVUPS   (BX)(SI*4), Y2
-	VMOVUPS   (DI)(SI*4), Y3
-	VCMPPS    $0x02, Y2, Y0, Y2
-	VBLENDVPS Y2, Y1, Y3, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop35
-
-after36:
-	ADDQ         $0x08, DX
-	JZ           done37
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(SI*4), Y2, Y3
-	VMASKMOVPS   (DI)(SI*4), Y2, Y4
-	VCMPPS       $0x02, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	CMPQ         48(AX), $0x06
-	JNE          next38
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Y2
-	VMOVUPS    (DI)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y2
-	VMOVUPS    32(DI)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y2
-	VMOVUPS    64(DI)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(SI*4), Y2
-	VMOVUPS    96(DI)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y1, Y3, Y2
-	VMOVUPS    Y2, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after42
-
-loop41:
-	VMOVUPS   (DX)(SI*4), Y2
-	VMOVUPS   (DI)(SI*4), Y3
-	VCMPPS    $0x02, Y0, Y2, Y2
-	VBLENDVPS Y2, Y1, Y3, Y2
-	VMOVUPS   Y2, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop41
-
-after42:
-	ADDQ         $0x08, BX
-	JZ           done43
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(SI*4), Y2, Y3
-	VMASKMOVPS   (DI)(SI*4), Y2, Y4
-	VCMPPS       $0x02, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y1, Y4, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(SI*4)
-
-done43:
-	JMP finish1
-
-next38:
-	CMPQ         48(AX), $0x07
-	JNE          next44
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	VBROADCASTSS (SI), Y2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after46
-
-loop45:
-	VMOVUPS    (DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, (CX)(BX*4)
-	VMOVUPS    32(DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 32(CX)(BX*4)
-	VMOVUPS    64(DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y3
-	VMOVUPS    Y3, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop45
-
-after46:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after48
-
-loop47:
-	VMOVUPS   (DI)(BX*4), Y3
-	VCMPPS    $0x02, Y1, Y0, Y4
-	VBLENDVPS Y4, Y2, Y3, Y3
-	VMOVUPS   Y3, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop47
-
-after48:
-	ADDQ         $0x08, DX
-	JZ           done49
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (DI)(BX*4), Y3, Y4
-	VCMPPS       $0x02, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y2, Y4, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
-
-done49:
-	JMP finish1
-
-next44:
-	CMPQ         48(AX), $0x08
-	JNE          next50
-	VBROADCASTSS (DI), Y0
-	MOVQ         40(AX), DI
-	XORL         R12, R12
-	SUBQ         $0x20, DI
-	JL           after52
-
-loop51:
-	VMOVUPS    (DX)(R12*4), Y1
-	VMOVUPS    (BX)(R12*4), Y2
-	VMOVUPS    (SI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, (CX)(R12*4)
-	VMOVUPS    32(DX)(R12*4), Y1
-	VMOVUPS    32(BX)(R12*4), Y2
-	VMOVUPS    32(SI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 32(CX)(R12*4)
-	VMOVUPS    64(DX)(R12*4), Y1
-	VMOVUPS    64(BX)(R12*4), Y2
-	VMOVUPS    64(SI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 64(CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(R12*4), Y1
-	VMOVUPS    96(BX)(R12*4), Y2
-	VMOVUPS    96(SI)(R12*4), Y3
-	VCMPPS     $0x02, Y2, Y1, Y1
-	VBLENDVPS  Y1, Y3, Y0, Y1
-	VMOVUPS    Y1, 96(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DI
-	JGE        loop51
-
-after52:
-	ADDQ $0x20, DI
-	SUBQ $0x08, DI
-	JL   after54
-
-loop53:
-	VMOVUPS   (DX)(R12*4), Y1
-	VMOVUPS   (BX)(R12*4), Y2
-	VMOVUPS   (SI)(R12*4), Y3
-	VCMPPS    $0x02, Y2, Y1, Y1
-	VBLENDVPS Y1, Y3, Y0, Y1
-	VMOVUPS   Y1, (CX)(R12*4)
-	ADDQ      $0x08, R12
-	SUBQ      $0x08, DI
-	JGE       loop53
-
-after54:
-	ADDQ         $0x08, DI
-	JZ           done55
-	VMOVD        DI, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     constants<>+0(SB), Y1, Y1
-	VMASKMOVPS   (DX)(R12*4), Y1, Y2
-	VMASKMOVPS   (BX)(R12*4), Y1, Y3
-	VMASKMOVPS   (SI)(R12*4), Y1, Y4
-	VCMPPS       $0x02, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y0, Y0
-	VMASKMOVPS   Y0, Y1, (CX)(R12*4)
-
-done55:
-	JMP finish1
-
-next50:
-	CMPQ         48(AX), $0x09
-	JNE          next56
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), DX
-	XORL         DI, DI
-	SUBQ         $0x20, DX
-	JL           after58
-
-loop57:
-	VMOVUPS    (BX)(DI*4), Y2
-	VMOVUPS    (SI)(DI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(BX)(DI*4), Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(BX)(DI*4), Y2
-	VMOVUPS    64(SI)(DI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(DI*4), Y2
-	VMOVUPS    96(SI)(DI*4), Y3
-	VCMPPS     $0x02, Y2, Y0, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, DX
-	JGE        loop57
-
-after58:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after60
-
-loop59:
-	VMOVUPS   (BX)(DI*4), Y2
-	VMOVUPS   (SI)(DI*4), Y3
-	VCMPPS    $0x02, Y2, Y0, Y2
-	VBLENDVPS Y2, Y3, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, DX
-	JGE       loop59
-
-after60:
-	ADDQ         $0x08, DX
-	JZ           done61
-	VMOVD        DX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (BX)(DI*4), Y2, Y3
-	VMASKMOVPS   (SI)(DI*4), Y2, Y4
-	VCMPPS       $0x02, Y3, Y0, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done61:
-	JMP finish1
-
-next56:
-	CMPQ         48(AX), $0x0a
-	JNE          next62
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), BX
-	XORL         DI, DI
-	SUBQ         $0x20, BX
-	JL           after64
-
-loop63:
-	VMOVUPS    (DX)(DI*4), Y2
-	VMOVUPS    (SI)(DI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(DX)(DI*4), Y2
-	VMOVUPS    32(SI)(DI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(DX)(DI*4), Y2
-	VMOVUPS    64(SI)(DI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(DI*4), Y2
-	VMOVUPS    96(SI)(DI*4), Y3
-	VCMPPS     $0x02, Y0, Y2, Y2
-	VBLENDVPS  Y2, Y3, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, BX
-	JGE        loop63
-
-after64:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after66
-
-loop65:
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   (SI)(DI*4), Y3
-	VCMPPS    $0x02, Y0, Y2, Y2
-	VBLENDVPS Y2, Y3, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, BX
-	JGE       loop65
-
-after66:
-	ADDQ         $0x08, BX
-	JZ           done67
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(DI*4), Y2, Y3
-	VMASKMOVPS   (SI)(DI*4), Y2, Y4
-	VCMPPS       $0x02, Y0, Y3, Y0
-	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done67:
-	JMP finish1
-
-next62:
-	CMPQ         48(AX), $0x0b
-	JNE          next68
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (BX), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after70
-
-loop69:
-	VMOVUPS    (SI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, (CX)(BX*4)
-	VMOVUPS    32(SI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(BX*4)
-	VMOVUPS    64(SI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(SI)(BX*4), Y3
-	VCMPPS     $0x02, Y1, Y0, Y4
-	VBLENDVPS  Y4, Y3, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop69
-
-after70:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after72
-
-loop71:
-	VMOVUPS   (SI)(BX*4), Y3
-	VCMPPS    $0x02, Y1, Y0, Y4
-	VBLENDVPS Y4, Y3, Y2, Y3
-	VMOVUPS   Y3, (CX)(BX*4)
-	ADDQ      $0x08, BX
-	SUBQ      $0x08, DX
-	JGE       loop71
-
-after72:
-	ADDQ         $0x08, DX
-	JZ           done73
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (SI)(BX*4), Y3, Y4
-	VCMPPS       $0x02, Y1, Y0, Y0
-	VBLENDVPS    Y0, Y4, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(BX*4)
-
-done73:
-	JMP finish1
-
-next68:
-	CMPQ         48(AX), $0x0c
-	JNE          next74
-	VBROADCASTSS (SI), Y0
-	VBROADCASTSS (DI), Y1
-	MOVQ         40(AX), SI
-	XORL         DI, DI
-	SUBQ         $0x20, SI
-	JL           after76
-
-loop75:
-	VMOVUPS    (DX)(DI*4), Y2
-	VMOVUPS    (BX)(DI*4), Y3
-	VCMPPS     $0x02, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, (CX)(DI*4)
-	VMOVUPS    32(DX)(DI*4), Y2
-	VMOVUPS    32(BX)(DI*4), Y3
-	VCMPPS     $0x02, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 32(CX)(DI*4)
-	VMOVUPS    64(DX)(DI*4), Y2
-	VMOVUPS    64(BX)(DI*4), Y3
-	VCMPPS     $0x02, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 64(CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(DI*4), Y2
-	VMOVUPS    96(BX)(DI*4), Y3
-	VCMPPS     $0x02, Y3, Y2, Y2
-	VBLENDVPS  Y2, Y0, Y1, Y2
-	VMOVUPS    Y2, 96(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, SI
-	JGE        loop75
-
-after76:
-	ADDQ $0x20, SI
-	SUBQ $0x08, SI
-	JL   after78
-
-loop77:
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   (BX)(DI*4), Y3
-	VCMPPS    $0x02, Y3, Y2, Y2
-	VBLENDVPS Y2, Y0, Y1, Y2
-	VMOVUPS   Y2, (CX)(DI*4)
-	ADDQ      $0x08, DI
-	SUBQ      $0x08, SI
-	JGE       loop77
-
-after78:
-	ADDQ         $0x08, SI
-	JZ           done79
-	VMOVD        SI, X2
-	VPBROADCASTD X2, Y2
-	VPCMPGTD     constants<>+0(SB), Y2, Y2
-	VMASKMOVPS   (DX)(DI*4), Y2, Y3
-	VMASKMOVPS   (BX)(DI*4), Y2, Y4
-	VCMPPS       $0x02, Y4, Y3, Y3
-	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMASKMOVPS   Y0, Y2, (CX)(DI*4)
-
-done79:
-	JMP finish1
-
-next74:
-	CMPQ         48(AX), $0x0d
-	JNE          next80
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (SI), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after82
-
-loop81:
-	VMOVUPS    (BX)(SI*4), Y3
-	VCMPPS     $0x02, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, (CX)(SI*4)
-	VMOVUPS    32(BX)(SI*4), Y3
-	VCMPPS     $0x02, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(SI*4)
-	VMOVUPS    64(BX)(SI*4), Y3
-	VCMPPS     $0x02, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(BX)(SI*4), Y3
-	VCMPPS     $0x02, Y3, Y0, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop81
-
-after82:
-	ADDQ $0x20, DX
-	SUBQ $0x08, DX
-	JL   after84
-
-loop83:
-	VMOVUPS   (BX)(SI*4), Y3
-	VCMPPS    $0x02, Y3, Y0, Y3
-	VBLENDVPS Y3, Y1, Y2, Y3
-	VMOVUPS   Y3, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, DX
-	JGE       loop83
-
-after84:
-	ADDQ         $0x08, DX
-	JZ           done85
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (BX)(SI*4), Y3, Y4
-	VCMPPS       $0x02, Y4, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
-
-done85:
-	JMP finish1
-
-next80:
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS (SI), Y1
-	VBROADCASTSS (DI), Y2
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after88
-
-loop87:
-	VMOVUPS    (DX)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, (CX)(SI*4)
-	VMOVUPS    32(DX)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 32(CX)(SI*4)
-	VMOVUPS    64(DX)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 64(CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    96(DX)(SI*4), Y3
-	VCMPPS     $0x02, Y0, Y3, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y3
-	VMOVUPS    Y3, 96(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop87
-
-after88:
-	ADDQ $0x20, BX
-	SUBQ $0x08, BX
-	JL   after90
-
-loop89:
-	VMOVUPS   (DX)(SI*4), Y3
-	VCMPPS    $0x02, Y0, Y3, Y3
-	VBLENDVPS Y3, Y1, Y2, Y3
-	VMOVUPS   Y3, (CX)(SI*4)
-	ADDQ      $0x08, SI
-	SUBQ      $0x08, BX
-	JGE       loop89
-
-after90:
-	ADDQ         $0x08, BX
-	JZ           done91
-	VMOVD        BX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     constants<>+0(SB), Y3, Y3
-	VMASKMOVPS   (DX)(SI*4), Y3, Y4
-	VCMPPS       $0x02, Y0, Y4, Y0
-	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(SI*4)
-
-done91:
-finish1:
-	MOVQ R8, 56(AX)
-	MOVQ R9, 64(AX)
-	MOVQ R10, 72(AX)
-	MOVQ R11, 80(AX)
-	VZEROUPPER
-	RET
+// func runAVX2(code *byte, places *byte, streams int, turns int, stash uintptr)
+TEXT ·runAVX2(SB), NOSPLIT, $0-40
+	MOVQ   code+0(FP), R9
+	MOVQ   places+8(FP), DI
+	MOVQ   streams+16(FP), R11
+	MOVQ   turns+24(FP), R10
+	MOVQ   stash+32(FP), R8
+	IMUL3Q $0x18, R11, R11
+	ADDQ   DI, R11
+	MOVQ   R9, SI
+	MOVQ   (SI), AX
+	JMP    AX
 
 // func moveAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2
@@ -24809,6 +22193,82 @@ done5:
 	VMINPS     Y1, Y0, Y1
 	VBLENDVPS  Y2, Y0, Y1, Y0
 	VMOVSS     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func dotAVX2(x []float32, y []float32) float32
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·dotAVX2(SB), NOSPLIT, $0-52
+	MOVQ         x_base+0(FP), AX
+	MOVQ         y_base+24(FP), CX
+	VBROADCASTSS constants<>+0(SB), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS constants<>+0(SB), Y3
+	MOVQ         x_len+8(FP), DX
+	XORL         BX, BX
+	SUBQ         $0x20, DX
+	JL           after2
+
+loop1:
+	PREFETCHT0  2048(AX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Y4
+	VMOVUPS     (CX)(BX*4), Y5
+	VFMADD231PS Y4, Y5, Y0
+	VMOVUPS     32(AX)(BX*4), Y4
+	VMOVUPS     32(CX)(BX*4), Y5
+	VFMADD231PS Y4, Y5, Y1
+	PREFETCHT0  2112(AX)(BX*4)
+	VMOVUPS     64(AX)(BX*4), Y4
+	VMOVUPS     64(CX)(BX*4), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     96(AX)(BX*4), Y4
+	VMOVUPS     96(CX)(BX*4), Y5
+	VFMADD231PS Y4, Y5, Y3
+	ADDQ        $0x20, BX
+	SUBQ        $0x20, DX
+	JGE         loop1
+
+after2:
+	ADDQ $0x20, DX
+	SUBQ $0x08, DX
+	JL   after4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Y4
+	VMOVUPS     (CX)(BX*4), Y5
+	VFMADD231PS Y4, Y5, Y0
+	ADDQ        $0x08, BX
+	SUBQ        $0x08, DX
+	JGE         loop3
+
+after4:
+	ADDQ         $0x08, DX
+	JZ           done5
+	VMOVD        DX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	PREFETCHT0   2048(AX)(BX*4)
+	VMASKMOVPS   (AX)(BX*4), Y4, Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VBLENDVPS    Y4, Y5, Y6, Y5
+	VMASKMOVPS   (CX)(BX*4), Y4, Y6
+	VBROADCASTSS constants<>+0(SB), Y7
+	VBLENDVPS    Y4, Y6, Y7, Y4
+	VFMADD231PS  Y5, Y4, Y0
+
+done5:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, ret+48(FP)
 	VZEROUPPER
 	RET
 

@@ -125,35 +125,114 @@ var avx512 = set{
 		{driver.OpMul, driver.F64, driver.F64}:   mulF64AVX512,
 		{driver.OpDiv, driver.F64, driver.F64}:   divF64AVX512,
 	},
-	fused: map[pair]Fused{
-		{outer: driver.OpNeg}:                       fusedNegAVX512,
-		{outer: driver.OpAbs}:                       fusedAbsAVX512,
-		{outer: driver.OpSqrt}:                      fusedSqrtAVX512,
-		{outer: driver.OpFloor}:                     fusedFloorAVX512,
-		{outer: driver.OpTrunc}:                     fusedTruncAVX512,
-		{outer: driver.OpAdd}:                       fusedAddAVX512,
-		{outer: driver.OpSub}:                       fusedSubAVX512,
-		{outer: driver.OpMul}:                       fusedMulAVX512,
-		{outer: driver.OpDiv}:                       fusedDivAVX512,
-		{outer: driver.OpMax}:                       fusedMaxAVX512,
-		{outer: driver.OpMin}:                       fusedMinAVX512,
-		{inner: driver.OpMul, outer: driver.OpAdd}:  fusedMulAddAVX512,
-		{inner: driver.OpMul, outer: driver.OpMul}:  fusedMulMulAVX512,
-		{inner: driver.OpMul, outer: driver.OpDiv}:  fusedMulDivAVX512,
-		{inner: driver.OpAdd, outer: driver.OpMul}:  fusedAddMulAVX512,
-		{inner: driver.OpSub, outer: driver.OpMul}:  fusedSubMulAVX512,
-		{inner: driver.OpMax, outer: driver.OpMin}:  fusedMaxMinAVX512,
-		{inner: driver.OpEq, outer: driver.OpWhere}: fusedEqWhereAVX512,
-		{inner: driver.OpLt, outer: driver.OpWhere}: fusedLtWhereAVX512,
-		{inner: driver.OpLe, outer: driver.OpWhere}: fusedLeWhereAVX512,
+	forms: []Form{
+		{},
+		{Op: driver.OpInput, From: driver.F32},
+		{To: driver.F32},
+		{Op: driver.OpInput, From: driver.F16},
+		{To: driver.F16},
+		{Op: driver.OpInput, From: driver.BF16},
+		{To: driver.BF16},
+		{Op: driver.OpInput, From: driver.Bool},
+		{To: driver.Bool},
+		{Op: driver.OpNeg, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpAbs, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpSqrt, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpRound, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpFloor, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpCeil, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpTrunc, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpCast, From: driver.Bool, To: driver.F32, Held: 0},
+		{Op: driver.OpCast, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpNot, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpAnd, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpAnd, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpOr, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpOr, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpXor, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpXor, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpEq, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpEq, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpCopySign, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpCopySign, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpDiv, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpDiv, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpMax, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpMax, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpMin, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpMin, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpSub, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpSub, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 2},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpMul, Held: 2},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpAdd, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpAdd, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpAdd, Held: 2},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 0},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 1},
+		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 2},
+		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 2},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpEq, Held: 3},
+		{Op: driver.OpLt, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpLt, From: driver.F32, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 2},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLt, Held: 3},
+		{Op: driver.OpLe, From: driver.F32, To: driver.Bool, Held: 0},
+		{Op: driver.OpLe, From: driver.F32, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 2},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Inner: driver.OpLe, Held: 3},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpWhere, From: driver.F32, To: driver.F32, Held: 2},
+		{Op: driver.OpWhere, From: driver.Bool, To: driver.Bool, Held: 0},
+		{Op: driver.OpWhere, From: driver.Bool, To: driver.Bool, Held: 1},
+		{Op: driver.OpWhere, From: driver.Bool, To: driver.Bool, Held: 2},
+		{Op: driver.OpCos, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpErf, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpErfc, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpExp, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpExp2, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpExpm1, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog10, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog1p, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpLog2, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpSin, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpTan, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpTanh, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpPow, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpPow, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpRem, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpRem, From: driver.F32, To: driver.F32, Held: 1},
+		{Op: driver.OpAtan2, From: driver.F32, To: driver.F32, Held: 0},
+		{Op: driver.OpAtan2, From: driver.F32, To: driver.F32, Held: 1},
 	},
-	move: moveAVX512,
-	fill: fillAVX512,
+	locateHandlers: locateHandlersAVX512,
+	run:            runAVX512,
+	move:           moveAVX512,
+	fill:           fillAVX512,
 	lines: Lines[float32]{
 		Sum:              sumLineAVX512,
 		Product:          productLineAVX512,
 		Max:              maxLineAVX512,
 		Min:              minLineAVX512,
+		Dot:              dotAVX512,
 		ExpSum:           expSumAVX512,
 		Moments:          momentsAVX512,
 		Normalize:        normalizeAVX512,
@@ -508,64 +587,10 @@ func mulF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 func divF64AVX512(dst, x, y, z pointer, n int, scalars Scalars)
 
 //go:noescape
-func fusedNegAVX512(c *Call)
+func locateHandlersAVX512(table *Handler)
 
 //go:noescape
-func fusedAbsAVX512(c *Call)
-
-//go:noescape
-func fusedSqrtAVX512(c *Call)
-
-//go:noescape
-func fusedFloorAVX512(c *Call)
-
-//go:noescape
-func fusedTruncAVX512(c *Call)
-
-//go:noescape
-func fusedAddAVX512(c *Call)
-
-//go:noescape
-func fusedSubAVX512(c *Call)
-
-//go:noescape
-func fusedMulAVX512(c *Call)
-
-//go:noescape
-func fusedDivAVX512(c *Call)
-
-//go:noescape
-func fusedMaxAVX512(c *Call)
-
-//go:noescape
-func fusedMinAVX512(c *Call)
-
-//go:noescape
-func fusedMulAddAVX512(c *Call)
-
-//go:noescape
-func fusedMulMulAVX512(c *Call)
-
-//go:noescape
-func fusedMulDivAVX512(c *Call)
-
-//go:noescape
-func fusedAddMulAVX512(c *Call)
-
-//go:noescape
-func fusedSubMulAVX512(c *Call)
-
-//go:noescape
-func fusedMaxMinAVX512(c *Call)
-
-//go:noescape
-func fusedEqWhereAVX512(c *Call)
-
-//go:noescape
-func fusedLtWhereAVX512(c *Call)
-
-//go:noescape
-func fusedLeWhereAVX512(c *Call)
+func runAVX512(code *Instruction, places *Place, streams, turns int, stash pointer)
 
 //go:noescape
 func moveAVX512(dst, src pointer, n int)
@@ -584,6 +609,9 @@ func maxLineAVX512(x []float32) float32
 
 //go:noescape
 func minLineAVX512(x []float32) float32
+
+//go:noescape
+func dotAVX512(x, y []float32) float32
 
 //go:noescape
 func expSumAVX512(dst, x []float32, shift float32) float32

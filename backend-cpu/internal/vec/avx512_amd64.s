@@ -178,20 +178,20 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(BX*4), Z0
-	VPADDD  Z1, Z0, Z2
-	VPSRLD  $0x10, Z0, Z3
-	VANDPS  Z4, Z3, Z3
-	VPADDD  Z3, Z2, Z2
-	VCMPPS  $0x03, Z0, Z0, K1
-	VORPS   Z5, Z0, Z0
-	VMOVAPS Z0, K1, Z2
-	VPSRLD  $0x10, Z2, Z0
-	VPMOVDW Z0, Y0
-	VMOVUPS Y0, (AX)(BX*2)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(BX*4), Z0
+	VPADDD    Z1, Z0, Z2
+	VPSRLD    $0x10, Z0, Z3
+	VANDPS    Z4, Z3, Z3
+	VPADDD    Z3, Z2, Z2
+	VCMPPS    $0x03, Z0, Z0, K1
+	VORPS     Z5, Z0, Z0
+	VBLENDMPS Z0, Z2, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)(BX*2)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -206,8 +206,8 @@ after5:
 	VPADDD    Z2, Z1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VORPS     Z5, Z0, Z0
-	VMOVAPS   Z0, K2, Z1
-	VPSRLD    $0x10, Z1, Z0
+	VBLENDMPS Z0, Z1, K2, Z0
+	VPSRLD    $0x10, Z0, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(BX*2)
 
@@ -341,15 +341,14 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS  (DX)(BX*4), Z0
-	VPCMPEQD Z1, Z0, K1
-	VMOVAPS  Z2, Z0
-	VMOVAPS  Z1, K1, Z0
-	VPMOVDB  Z0, X0
-	VMOVUPS  X0, (AX)(BX*1)
-	ADDQ     $0x10, BX
-	SUBQ     $0x10, CX
-	JGE      loop4
+	VMOVUPS   (DX)(BX*4), Z0
+	VPCMPEQD  Z1, Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -359,8 +358,7 @@ after5:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z0
 	VPCMPEQD  Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z2, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -387,15 +385,14 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(BX*4), Z0
-	VCMPPS  $0x04, Z1, Z0, K1
-	VMOVAPS Z1, Z0
-	VMOVAPS Z2, K1, Z0
-	VPMOVDB Z0, X0
-	VMOVUPS X0, (AX)(BX*1)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(BX*4), Z0
+	VCMPPS    $0x04, Z1, Z0, K1
+	VBLENDMPS Z2, Z1, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -405,8 +402,7 @@ after5:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z0
 	VCMPPS    $0x04, Z1, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -1429,33 +1425,33 @@ TEXT ·maxF32AVX512(SB), NOSPLIT, $0-48
 	JL   after3
 
 loop2:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(SI*4)
-	VMOVUPS 64(DX)(SI*4), Z0
-	VMOVUPS 64(BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 64(AX)(SI*4)
-	VMOVUPS 128(DX)(SI*4), Z0
-	VMOVUPS 128(BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 128(AX)(SI*4)
-	VMOVUPS 192(DX)(SI*4), Z0
-	VMOVUPS 192(BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 192(AX)(SI*4)
-	ADDQ    $0x40, SI
-	SUBQ    $0x40, CX
-	JGE     loop2
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)(SI*4)
+	VMOVUPS   64(DX)(SI*4), Z0
+	VMOVUPS   64(BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, 64(AX)(SI*4)
+	VMOVUPS   128(DX)(SI*4), Z0
+	VMOVUPS   128(BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, 128(AX)(SI*4)
+	VMOVUPS   192(DX)(SI*4), Z0
+	VMOVUPS   192(BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, 192(AX)(SI*4)
+	ADDQ      $0x40, SI
+	SUBQ      $0x40, CX
+	JGE       loop2
 
 after3:
 	ADDQ $0x40, CX
@@ -1463,15 +1459,15 @@ after3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -1483,8 +1479,8 @@ after5:
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (AX)(SI*4)
+	VBLENDMPS Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
 
 done6:
 	VZEROUPPER
@@ -1499,29 +1495,29 @@ next1:
 	JL           after9
 
 loop8:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(DX*4)
-	VMOVUPS 64(BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 64(AX)(DX*4)
-	VMOVUPS 128(BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 128(AX)(DX*4)
-	VMOVUPS 192(BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 192(AX)(DX*4)
-	ADDQ    $0x40, DX
-	SUBQ    $0x40, CX
-	JGE     loop8
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(DX*4)
+	VMOVUPS   64(BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, 64(AX)(DX*4)
+	VMOVUPS   128(BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, 128(AX)(DX*4)
+	VMOVUPS   192(BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, 192(AX)(DX*4)
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, CX
+	JGE       loop8
 
 after9:
 	ADDQ $0x40, CX
@@ -1529,14 +1525,14 @@ after9:
 	JL   after11
 
 loop10:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(DX*4)
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -1547,8 +1543,8 @@ after11:
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (AX)(DX*4)
+	VBLENDMPS Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done12:
 	VZEROUPPER
@@ -1561,29 +1557,29 @@ next7:
 	JL           after15
 
 loop14:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (AX)(BX*4)
-	VMOVUPS 64(DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, 64(AX)(BX*4)
-	VMOVUPS 128(DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, 128(AX)(BX*4)
-	VMOVUPS 192(DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, 192(AX)(BX*4)
-	ADDQ    $0x40, BX
-	SUBQ    $0x40, CX
-	JGE     loop14
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*4)
+	VMOVUPS   64(DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 64(AX)(BX*4)
+	VMOVUPS   128(DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 128(AX)(BX*4)
+	VMOVUPS   192(DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop14
 
 after15:
 	ADDQ $0x40, CX
@@ -1591,14 +1587,14 @@ after15:
 	JL   after17
 
 loop16:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (AX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -1609,7 +1605,7 @@ after17:
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*4)
 
 done18:
@@ -1630,33 +1626,33 @@ TEXT ·minF32AVX512(SB), NOSPLIT, $0-48
 	JL   after3
 
 loop2:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(SI*4)
-	VMOVUPS 64(DX)(SI*4), Z0
-	VMOVUPS 64(BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 64(AX)(SI*4)
-	VMOVUPS 128(DX)(SI*4), Z0
-	VMOVUPS 128(BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 128(AX)(SI*4)
-	VMOVUPS 192(DX)(SI*4), Z0
-	VMOVUPS 192(BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 192(AX)(SI*4)
-	ADDQ    $0x40, SI
-	SUBQ    $0x40, CX
-	JGE     loop2
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)(SI*4)
+	VMOVUPS   64(DX)(SI*4), Z0
+	VMOVUPS   64(BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, 64(AX)(SI*4)
+	VMOVUPS   128(DX)(SI*4), Z0
+	VMOVUPS   128(BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, 128(AX)(SI*4)
+	VMOVUPS   192(DX)(SI*4), Z0
+	VMOVUPS   192(BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, 192(AX)(SI*4)
+	ADDQ      $0x40, SI
+	SUBQ      $0x40, CX
+	JGE       loop2
 
 after3:
 	ADDQ $0x40, CX
@@ -1664,15 +1660,15 @@ after3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -1684,8 +1680,8 @@ after5:
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (AX)(SI*4)
+	VBLENDMPS Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
 
 done6:
 	VZEROUPPER
@@ -1700,29 +1696,29 @@ next1:
 	JL           after9
 
 loop8:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(DX*4)
-	VMOVUPS 64(BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 64(AX)(DX*4)
-	VMOVUPS 128(BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 128(AX)(DX*4)
-	VMOVUPS 192(BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, 192(AX)(DX*4)
-	ADDQ    $0x40, DX
-	SUBQ    $0x40, CX
-	JGE     loop8
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(DX*4)
+	VMOVUPS   64(BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, 64(AX)(DX*4)
+	VMOVUPS   128(BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, 128(AX)(DX*4)
+	VMOVUPS   192(BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, 192(AX)(DX*4)
+	ADDQ      $0x40, DX
+	SUBQ      $0x40, CX
+	JGE       loop8
 
 after9:
 	ADDQ $0x40, CX
@@ -1730,14 +1726,14 @@ after9:
 	JL   after11
 
 loop10:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (AX)(DX*4)
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -1748,8 +1744,8 @@ after11:
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (AX)(DX*4)
+	VBLENDMPS Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done12:
 	VZEROUPPER
@@ -1762,29 +1758,29 @@ next7:
 	JL           after15
 
 loop14:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (AX)(BX*4)
-	VMOVUPS 64(DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, 64(AX)(BX*4)
-	VMOVUPS 128(DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, 128(AX)(BX*4)
-	VMOVUPS 192(DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, 192(AX)(BX*4)
-	ADDQ    $0x40, BX
-	SUBQ    $0x40, CX
-	JGE     loop14
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*4)
+	VMOVUPS   64(DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 64(AX)(BX*4)
+	VMOVUPS   128(DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 128(AX)(BX*4)
+	VMOVUPS   192(DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 192(AX)(BX*4)
+	ADDQ      $0x40, BX
+	SUBQ      $0x40, CX
+	JGE       loop14
 
 after15:
 	ADDQ $0x40, CX
@@ -1792,14 +1788,14 @@ after15:
 	JL   after17
 
 loop16:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (AX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*4)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -1810,7 +1806,7 @@ after17:
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*4)
 
 done18:
@@ -2071,16 +2067,15 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z2, Z0
-	VMOVAPS Z3, K1, Z0
-	VPMOVDB Z0, X0
-	VMOVUPS X0, (AX)(SI*1)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -2091,8 +2086,7 @@ after5:
 	VMOVUPS.Z (DX)(SI*4), K1, Z0
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
@@ -2101,8 +2095,8 @@ done6:
 	RET
 
 constants2:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start3
 
 next1:
@@ -2117,15 +2111,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z2, Z1
-	VMOVAPS Z3, K1, Z1
-	VPMOVDB Z1, X1
-	VMOVUPS X1, (AX)(DX*1)
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -2135,8 +2128,7 @@ after11:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -2145,8 +2137,8 @@ done12:
 	RET
 
 constants8:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start9
 
 next7:
@@ -2159,15 +2151,14 @@ start15:
 	JL   after17
 
 loop16:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x00, Z0, Z1, K1
-	VMOVAPS Z2, Z1
-	VMOVAPS Z3, K1, Z1
-	VPMOVDB Z1, X1
-	VMOVUPS X1, (AX)(BX*1)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -2177,8 +2168,7 @@ after17:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VCMPPS    $0x00, Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -2187,8 +2177,8 @@ done18:
 	RET
 
 constants14:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start15
 
 // func ltF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -2208,16 +2198,15 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z2, Z0
-	VMOVAPS Z3, K1, Z0
-	VPMOVDB Z0, X0
-	VMOVUPS X0, (AX)(SI*1)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x01, Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -2228,8 +2217,7 @@ after5:
 	VMOVUPS.Z (DX)(SI*4), K1, Z0
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
@@ -2238,8 +2226,8 @@ done6:
 	RET
 
 constants2:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start3
 
 next1:
@@ -2254,15 +2242,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z2, Z1
-	VMOVAPS Z3, K1, Z1
-	VPMOVDB Z1, X1
-	VMOVUPS X1, (AX)(DX*1)
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x01, Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -2272,8 +2259,7 @@ after11:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -2282,8 +2268,8 @@ done12:
 	RET
 
 constants8:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start9
 
 next7:
@@ -2296,15 +2282,14 @@ start15:
 	JL   after17
 
 loop16:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x01, Z0, Z1, K1
-	VMOVAPS Z2, Z1
-	VMOVAPS Z3, K1, Z1
-	VPMOVDB Z1, X1
-	VMOVUPS X1, (AX)(BX*1)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x01, Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -2314,8 +2299,7 @@ after17:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VCMPPS    $0x01, Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -2324,8 +2308,8 @@ done18:
 	RET
 
 constants14:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start15
 
 // func leF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -2345,16 +2329,15 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS (DX)(SI*4), Z0
-	VMOVUPS (BX)(SI*4), Z1
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z2, Z0
-	VMOVAPS Z3, K1, Z0
-	VPMOVDB Z0, X0
-	VMOVUPS X0, (AX)(SI*1)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, CX
-	JGE     loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VCMPPS    $0x02, Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -2365,8 +2348,7 @@ after5:
 	VMOVUPS.Z (DX)(SI*4), K1, Z0
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
@@ -2375,8 +2357,8 @@ done6:
 	RET
 
 constants2:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start3
 
 next1:
@@ -2391,15 +2373,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS (BX)(DX*4), Z1
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z2, Z1
-	VMOVAPS Z3, K1, Z1
-	VPMOVDB Z1, X1
-	VMOVUPS X1, (AX)(DX*1)
-	ADDQ    $0x10, DX
-	SUBQ    $0x10, CX
-	JGE     loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VCMPPS    $0x02, Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -2409,8 +2390,7 @@ after11:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -2419,8 +2399,8 @@ done12:
 	RET
 
 constants8:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start9
 
 next7:
@@ -2433,15 +2413,14 @@ start15:
 	JL   after17
 
 loop16:
-	VMOVUPS (DX)(BX*4), Z1
-	VCMPPS  $0x02, Z0, Z1, K1
-	VMOVAPS Z2, Z1
-	VMOVAPS Z3, K1, Z1
-	VPMOVDB Z1, X1
-	VMOVUPS X1, (AX)(BX*1)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, CX
-	JGE     loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VCMPPS    $0x02, Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -2451,8 +2430,7 @@ after17:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VCMPPS    $0x02, Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -2461,8 +2439,8 @@ done18:
 	RET
 
 constants14:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start15
 
 // func eqI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -2482,16 +2460,15 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS  (DX)(SI*4), Z0
-	VMOVUPS  (BX)(SI*4), Z1
-	VPCMPEQD Z1, Z0, K1
-	VMOVAPS  Z2, Z0
-	VMOVAPS  Z3, K1, Z0
-	VPMOVDB  Z0, X0
-	VMOVUPS  X0, (AX)(SI*1)
-	ADDQ     $0x10, SI
-	SUBQ     $0x10, CX
-	JGE      loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -2502,8 +2479,7 @@ after5:
 	VMOVUPS.Z (DX)(SI*4), K1, Z0
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VPCMPEQD  Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
@@ -2512,8 +2488,8 @@ done6:
 	RET
 
 constants2:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start3
 
 next1:
@@ -2528,15 +2504,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS  (BX)(DX*4), Z1
-	VPCMPEQD Z1, Z0, K1
-	VMOVAPS  Z2, Z1
-	VMOVAPS  Z3, K1, Z1
-	VPMOVDB  Z1, X1
-	VMOVUPS  X1, (AX)(DX*1)
-	ADDQ     $0x10, DX
-	SUBQ     $0x10, CX
-	JGE      loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -2546,8 +2521,7 @@ after11:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VPCMPEQD  Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -2556,8 +2530,8 @@ done12:
 	RET
 
 constants8:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start9
 
 next7:
@@ -2570,15 +2544,14 @@ start15:
 	JL   after17
 
 loop16:
-	VMOVUPS  (DX)(BX*4), Z1
-	VPCMPEQD Z0, Z1, K1
-	VMOVAPS  Z2, Z1
-	VMOVAPS  Z3, K1, Z1
-	VPMOVDB  Z1, X1
-	VMOVUPS  X1, (AX)(BX*1)
-	ADDQ     $0x10, BX
-	SUBQ     $0x10, CX
-	JGE      loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VPCMPEQD  Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -2588,8 +2561,7 @@ after17:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VPCMPEQD  Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -2598,8 +2570,8 @@ done18:
 	RET
 
 constants14:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start15
 
 // func ltI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -2619,16 +2591,15 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS  (DX)(SI*4), Z0
-	VMOVUPS  (BX)(SI*4), Z1
-	VPCMPGTD Z0, Z1, K1
-	VMOVAPS  Z2, Z0
-	VMOVAPS  Z3, K1, Z0
-	VPMOVDB  Z0, X0
-	VMOVUPS  X0, (AX)(SI*1)
-	ADDQ     $0x10, SI
-	SUBQ     $0x10, CX
-	JGE      loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VPCMPGTD  Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -2639,8 +2610,7 @@ after5:
 	VMOVUPS.Z (DX)(SI*4), K1, Z0
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VPCMPGTD  Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
@@ -2649,8 +2619,8 @@ done6:
 	RET
 
 constants2:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start3
 
 next1:
@@ -2665,15 +2635,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS  (BX)(DX*4), Z1
-	VPCMPGTD Z0, Z1, K1
-	VMOVAPS  Z2, Z1
-	VMOVAPS  Z3, K1, Z1
-	VPMOVDB  Z1, X1
-	VMOVUPS  X1, (AX)(DX*1)
-	ADDQ     $0x10, DX
-	SUBQ     $0x10, CX
-	JGE      loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VPCMPGTD  Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -2683,8 +2652,7 @@ after11:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VPCMPGTD  Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -2693,8 +2661,8 @@ done12:
 	RET
 
 constants8:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start9
 
 next7:
@@ -2707,15 +2675,14 @@ start15:
 	JL   after17
 
 loop16:
-	VMOVUPS  (DX)(BX*4), Z1
-	VPCMPGTD Z1, Z0, K1
-	VMOVAPS  Z2, Z1
-	VMOVAPS  Z3, K1, Z1
-	VPMOVDB  Z1, X1
-	VMOVUPS  X1, (AX)(BX*1)
-	ADDQ     $0x10, BX
-	SUBQ     $0x10, CX
-	JGE      loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VPCMPGTD  Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -2725,8 +2692,7 @@ after17:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VPCMPGTD  Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -2735,8 +2701,8 @@ done18:
 	RET
 
 constants14:
-	VBROADCASTSS constants<>+0(SB), Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+8(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
 	JMP          start15
 
 // func leI32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -2756,16 +2722,15 @@ start3:
 	JL   after5
 
 loop4:
-	VMOVUPS  (DX)(SI*4), Z0
-	VMOVUPS  (BX)(SI*4), Z1
-	VPCMPGTD Z1, Z0, K1
-	VMOVAPS  Z2, Z0
-	VMOVAPS  Z3, K1, Z0
-	VPMOVDB  Z0, X0
-	VMOVUPS  X0, (AX)(SI*1)
-	ADDQ     $0x10, SI
-	SUBQ     $0x10, CX
-	JGE      loop4
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VPCMPGTD  Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVUPS   X0, (AX)(SI*1)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, CX
+	JGE       loop4
 
 after5:
 	ADDQ      $0x10, CX
@@ -2776,8 +2741,7 @@ after5:
 	VMOVUPS.Z (DX)(SI*4), K1, Z0
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VPCMPGTD  Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
@@ -2786,8 +2750,8 @@ done6:
 	RET
 
 constants2:
-	VBROADCASTSS constants<>+8(SB), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
 	JMP          start3
 
 next1:
@@ -2802,15 +2766,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS  (BX)(DX*4), Z1
-	VPCMPGTD Z1, Z0, K1
-	VMOVAPS  Z2, Z1
-	VMOVAPS  Z3, K1, Z1
-	VPMOVDB  Z1, X1
-	VMOVUPS  X1, (AX)(DX*1)
-	ADDQ     $0x10, DX
-	SUBQ     $0x10, CX
-	JGE      loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VPCMPGTD  Z1, Z0, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(DX*1)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -2820,8 +2783,7 @@ after11:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VPCMPGTD  Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -2830,8 +2792,8 @@ done12:
 	RET
 
 constants8:
-	VBROADCASTSS constants<>+8(SB), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
 	JMP          start9
 
 next7:
@@ -2844,15 +2806,14 @@ start15:
 	JL   after17
 
 loop16:
-	VMOVUPS  (DX)(BX*4), Z1
-	VPCMPGTD Z0, Z1, K1
-	VMOVAPS  Z2, Z1
-	VMOVAPS  Z3, K1, Z1
-	VPMOVDB  Z1, X1
-	VMOVUPS  X1, (AX)(BX*1)
-	ADDQ     $0x10, BX
-	SUBQ     $0x10, CX
-	JGE      loop16
+	VMOVUPS   (DX)(BX*4), Z1
+	VPCMPGTD  Z0, Z1, K1
+	VBLENDMPS Z2, Z3, K1, Z1
+	VPMOVDB   Z1, X1
+	VMOVUPS   X1, (AX)(BX*1)
+	ADDQ      $0x10, BX
+	SUBQ      $0x10, CX
+	JGE       loop16
 
 after17:
 	ADDQ      $0x10, CX
@@ -2862,8 +2823,7 @@ after17:
 	KMOVW     SI, K1
 	VMOVUPS.Z (DX)(BX*4), K1, Z1
 	VPCMPGTD  Z0, Z1, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
+	VBLENDMPS Z2, Z3, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -2872,8 +2832,8 @@ done18:
 	RET
 
 constants14:
-	VBROADCASTSS constants<>+8(SB), Z2
-	VBROADCASTSS constants<>+0(SB), Z3
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
 	JMP          start15
 
 // func powF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -2898,111 +2858,105 @@ loop4:
 	VANDPS       Z2, Z0, Z3
 	VCMPPS       $0x01, Z4, Z3, K1
 	VMULPS       Z5, Z3, Z6
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z6, K1, Z7
-	VPSUBD       Z8, Z7, Z6
-	VPSRAD       $0x17, Z6, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMOVAPS      Z9, Z23
-	VMOVAPS      Z10, K1, Z23
-	VSUBPS       Z23, Z7, Z7
-	VANDPS       Z11, Z6, Z6
-	VPADDD       Z8, Z6, Z6
-	VSUBPS       Z12, Z6, Z6
-	VADDPS       Z13, Z6, Z23
-	VDIVPS       Z23, Z12, Z24
+	VBLENDMPS    Z6, Z3, K1, Z6
+	VPSUBD       Z7, Z6, Z6
+	VPSRAD       $0x17, Z6, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z8, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z6, Z6
+	VPADDD       Z7, Z6, Z6
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z12, Z6, Z23
+	VDIVPS       Z23, Z11, Z24
 	VMULPS       Z24, Z6, Z25
-	VSUBPS       Z13, Z23, Z26
+	VSUBPS       Z12, Z23, Z26
 	VSUBPS       Z26, Z6, Z26
 	VFNMADD231PS Z25, Z23, Z6
 	VFNMADD231PS Z25, Z26, Z6
 	VMULPS       Z24, Z6, Z6
 	VMULPS       Z25, Z25, Z23
-	VMULPS       Z14, Z7, Z24
+	VMULPS       Z13, Z22, Z24
 	VADDPS       Z25, Z25, Z26
 	VADDPS       Z26, Z24, Z27
 	VSUBPS       Z27, Z24, Z24
 	VADDPS       Z26, Z24, Z24
-	VFMADD231PS  Z7, Z15, Z24
-	VMOVAPS      Z13, Z7
-	VFMADD231PS  Z23, Z13, Z7
-	VFMADD231PS  Z6, Z7, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z6, Z22, Z24
 	VMULPS       Z23, Z25, Z6
-	VMOVAPS      Z16, Z7
-	VFMADD213PS  Z17, Z23, Z7
-	VFMADD213PS  Z18, Z23, Z7
-	VFMADD213PS  Z19, Z23, Z7
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
 	VMOVAPS      Z24, Z23
-	VFMADD231PS  Z6, Z7, Z23
+	VFMADD231PS  Z6, Z22, Z23
 	VADDPS       Z23, Z27, Z6
-	VCMPPS       $0x01, Z20, Z3, K1
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x01, Z19, Z3, K1
+	VBLENDMPS    Z6, Z3, K1, Z22
 	VCMPPS       $0x00, Z9, Z3, K1
-	VMOVAPS      Z21, K1, Z7
+	VBLENDMPS    Z20, Z22, K1, Z22
 	VCMPPS       $0x01, Z9, Z3, K1
-	VMOVAPS      Z22, K1, Z7
+	VBLENDMPS    Z21, Z22, K1, Z22
 	VSUBPS       Z6, Z27, Z6
 	VADDPS       Z23, Z6, Z6
 	VBROADCASTSS constants<>+24(SB), Z23
 	VMAXPS       Z1, Z23, Z23
 	VBROADCASTSS constants<>+28(SB), Z24
 	VMINPS       Z23, Z24, Z23
-	VMULPS       Z7, Z23, Z24
+	VMULPS       Z22, Z23, Z24
 	VMOVAPS      Z24, Z25
-	VFMSUB231PS  Z23, Z7, Z25
-	VMOVAPS      Z25, Z7
-	VFMADD231PS  Z23, Z6, Z7
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z6, Z22
 	VBROADCASTSS constants<>+32(SB), Z6
-	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+36(SB), Z7
-	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+40(SB), Z7
-	VMAXPS       Z24, Z7, Z7
+	VMAXPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z6, Z6
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
 	VBROADCASTSS constants<>+44(SB), Z23
-	VMINPS       Z7, Z23, Z7
+	VMINPS       Z22, Z23, Z22
 	VBROADCASTSS constants<>+48(SB), Z23
 	VBROADCASTSS constants<>+52(SB), Z24
-	VFMADD231PS  Z7, Z24, Z23
+	VFMADD231PS  Z22, Z24, Z23
 	VBROADCASTSS constants<>+48(SB), Z24
 	VSUBPS       Z24, Z23, Z23
-	VFNMADD231PS Z23, Z14, Z7
-	VFNMADD231PS Z23, Z15, Z7
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+56(SB), Z7
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+56(SB), Z22
 	VBROADCASTSS constants<>+60(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+64(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+68(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+72(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
-	VFMADD213PS  Z12, Z6, Z7
-	VFMADD213PS  Z12, Z6, Z7
-	VSCALEFPS    Z23, Z7, Z6
-	VBROADCASTSS constants<>+76(SB), Z7
-	VMULPS       Z7, Z1, Z7
-	VRNDSCALEPS  $0x09, Z7, Z23
-	VCMPPS       $0x00, Z7, Z23, K1
-	VBROADCASTSS constants<>+16(SB), Z7
-	VANDPS       Z7, Z0, Z7
-	VORPS        Z7, Z6, Z7
-	VMOVAPS      Z6, K1, Z7
+	VFMADD213PS  Z24, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VSCALEFPS    Z23, Z22, Z6
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z1, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VORPS        Z22, Z6, Z22
+	VBLENDMPS    Z6, Z22, K1, Z22
 	VCMPPS       $0x01, Z9, Z0, K1
-	VMOVAPS      Z6, Z23
-	VMOVAPS      Z22, K1, Z23
+	VBLENDMPS    Z21, Z6, K1, Z23
 	VRNDSCALEPS  $0x09, Z1, Z24
 	VCMPPS       $0x00, Z1, Z24, K1
-	VCMPPS       $0x01, Z20, Z3, K2
-	VMOVAPS      Z6, Z3
-	VMOVAPS      Z23, K2, Z3
-	VMOVAPS      Z7, K1, Z3
+	VCMPPS       $0x01, Z19, Z3, K2
+	VBLENDMPS    Z23, Z6, K2, Z3
+	VBLENDMPS    Z22, Z3, K1, Z3
 	VCMPPS       $0x00, Z9, Z1, K1
-	VCMPPS       $0x00, Z12, Z0, K2
-	VMOVAPS      Z3, Z0
-	VMOVAPS      Z12, K2, Z0
-	VMOVAPS      Z12, K1, Z0
+	VCMPPS       $0x00, Z11, Z0, K2
+	VBLENDMPS    Z11, Z3, K2, Z0
+	VBLENDMPS    Z11, Z0, K1, Z0
 	VMOVUPS      Z0, (AX)(SI*4)
 	ADDQ         $0x10, SI
 	SUBQ         $0x10, CX
@@ -3019,50 +2973,47 @@ after5:
 	VANDPS       Z2, Z0, Z2
 	VCMPPS       $0x01, Z4, Z2, K2
 	VMULPS       Z5, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
-	VPSUBD       Z8, Z4, Z3
+	VBLENDMPS    Z3, Z2, K2, Z3
+	VPSUBD       Z7, Z3, Z3
 	VPSRAD       $0x17, Z3, Z4
 	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z9, Z5
-	VMOVAPS      Z10, K2, Z5
+	VBLENDMPS    Z8, Z9, K2, Z5
 	VSUBPS       Z5, Z4, Z4
-	VANDPS       Z11, Z3, Z3
-	VPADDD       Z8, Z3, Z3
-	VSUBPS       Z12, Z3, Z3
-	VADDPS       Z13, Z3, Z5
-	VDIVPS       Z5, Z12, Z6
+	VANDPS       Z10, Z3, Z3
+	VPADDD       Z7, Z3, Z3
+	VSUBPS       Z11, Z3, Z3
+	VADDPS       Z12, Z3, Z5
+	VDIVPS       Z5, Z11, Z6
 	VMULPS       Z6, Z3, Z7
-	VSUBPS       Z13, Z5, Z8
+	VSUBPS       Z12, Z5, Z8
 	VSUBPS       Z8, Z3, Z8
 	VFNMADD231PS Z7, Z5, Z3
 	VFNMADD231PS Z7, Z8, Z3
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z7, Z7, Z5
-	VMULPS       Z14, Z4, Z6
+	VMULPS       Z13, Z4, Z6
 	VADDPS       Z7, Z7, Z8
 	VADDPS       Z8, Z6, Z10
 	VSUBPS       Z10, Z6, Z6
 	VADDPS       Z8, Z6, Z6
-	VFMADD231PS  Z4, Z15, Z6
-	VMOVAPS      Z13, Z4
-	VFMADD231PS  Z5, Z13, Z4
+	VFMADD231PS  Z4, Z14, Z6
+	VMOVAPS      Z12, Z4
+	VFMADD231PS  Z5, Z12, Z4
 	VFMADD231PS  Z3, Z4, Z6
 	VMULPS       Z5, Z7, Z3
-	VMOVAPS      Z16, Z4
+	VMOVAPS      Z15, Z4
+	VFMADD213PS  Z16, Z5, Z4
 	VFMADD213PS  Z17, Z5, Z4
 	VFMADD213PS  Z18, Z5, Z4
-	VFMADD213PS  Z19, Z5, Z4
 	VMOVAPS      Z6, Z5
 	VFMADD231PS  Z3, Z4, Z5
 	VADDPS       Z5, Z10, Z3
-	VCMPPS       $0x01, Z20, Z2, K2
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x01, Z19, Z2, K2
+	VBLENDMPS    Z3, Z2, K2, Z4
 	VCMPPS       $0x00, Z9, Z2, K2
-	VMOVAPS      Z21, K2, Z4
+	VBLENDMPS    Z20, Z4, K2, Z4
 	VCMPPS       $0x01, Z9, Z2, K2
-	VMOVAPS      Z22, K2, Z4
+	VBLENDMPS    Z21, Z4, K2, Z4
 	VSUBPS       Z3, Z10, Z3
 	VADDPS       Z5, Z3, Z3
 	VBROADCASTSS constants<>+24(SB), Z5
@@ -3087,8 +3038,8 @@ after5:
 	VFMADD231PS  Z4, Z6, Z5
 	VBROADCASTSS constants<>+48(SB), Z6
 	VSUBPS       Z6, Z5, Z5
+	VFNMADD231PS Z5, Z13, Z4
 	VFNMADD231PS Z5, Z14, Z4
-	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
 	VBROADCASTSS constants<>+56(SB), Z4
 	VBROADCASTSS constants<>+60(SB), Z6
@@ -3099,8 +3050,8 @@ after5:
 	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+72(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
-	VFMADD213PS  Z12, Z3, Z4
-	VFMADD213PS  Z12, Z3, Z4
+	VFMADD213PS  Z11, Z3, Z4
+	VFMADD213PS  Z11, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VMULPS       Z4, Z1, Z4
@@ -3109,21 +3060,18 @@ after5:
 	VBROADCASTSS constants<>+16(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K2, Z4
+	VBLENDMPS    Z3, Z4, K2, Z4
 	VCMPPS       $0x01, Z9, Z0, K2
-	VMOVAPS      Z3, Z5
-	VMOVAPS      Z22, K2, Z5
+	VBLENDMPS    Z21, Z3, K2, Z5
 	VRNDSCALEPS  $0x09, Z1, Z6
 	VCMPPS       $0x00, Z1, Z6, K2
-	VCMPPS       $0x01, Z20, Z2, K3
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K3, Z2
-	VMOVAPS      Z4, K2, Z2
+	VCMPPS       $0x01, Z19, Z2, K3
+	VBLENDMPS    Z5, Z3, K3, Z2
+	VBLENDMPS    Z4, Z2, K2, Z2
 	VCMPPS       $0x00, Z9, Z1, K2
-	VCMPPS       $0x00, Z12, Z0, K3
-	VMOVAPS      Z2, Z0
-	VMOVAPS      Z12, K3, Z0
-	VMOVAPS      Z12, K2, Z0
+	VCMPPS       $0x00, Z11, Z0, K3
+	VBLENDMPS    Z11, Z2, K3, Z0
+	VBLENDMPS    Z11, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*4)
 
 done6:
@@ -3134,21 +3082,21 @@ constants2:
 	VBROADCASTSS constants<>+20(SB), Z2
 	VBROADCASTSS constants<>+80(SB), Z4
 	VBROADCASTSS constants<>+84(SB), Z5
-	VBROADCASTSS constants<>+88(SB), Z8
+	VBROADCASTSS constants<>+88(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z8
 	VBROADCASTSS constants<>+0(SB), Z9
-	VBROADCASTSS constants<>+92(SB), Z10
-	VBROADCASTSS constants<>+96(SB), Z11
-	VBROADCASTSS constants<>+100(SB), Z12
-	VBROADCASTSS constants<>+104(SB), Z13
-	VBROADCASTSS constants<>+108(SB), Z14
-	VBROADCASTSS constants<>+112(SB), Z15
-	VBROADCASTSS constants<>+116(SB), Z16
-	VBROADCASTSS constants<>+120(SB), Z17
-	VBROADCASTSS constants<>+124(SB), Z18
-	VBROADCASTSS constants<>+128(SB), Z19
-	VBROADCASTSS constants<>+132(SB), Z20
-	VBROADCASTSS constants<>+136(SB), Z21
-	VBROADCASTSS constants<>+140(SB), Z22
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
 	JMP          start3
 
 next1:
@@ -3167,111 +3115,105 @@ loop10:
 	VANDPS       Z2, Z0, Z3
 	VCMPPS       $0x01, Z4, Z3, K1
 	VMULPS       Z5, Z3, Z6
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z6, K1, Z7
-	VPSUBD       Z8, Z7, Z6
-	VPSRAD       $0x17, Z6, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMOVAPS      Z9, Z23
-	VMOVAPS      Z10, K1, Z23
-	VSUBPS       Z23, Z7, Z7
-	VANDPS       Z11, Z6, Z6
-	VPADDD       Z8, Z6, Z6
-	VSUBPS       Z12, Z6, Z6
-	VADDPS       Z13, Z6, Z23
-	VDIVPS       Z23, Z12, Z24
+	VBLENDMPS    Z6, Z3, K1, Z6
+	VPSUBD       Z7, Z6, Z6
+	VPSRAD       $0x17, Z6, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z8, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z6, Z6
+	VPADDD       Z7, Z6, Z6
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z12, Z6, Z23
+	VDIVPS       Z23, Z11, Z24
 	VMULPS       Z24, Z6, Z25
-	VSUBPS       Z13, Z23, Z26
+	VSUBPS       Z12, Z23, Z26
 	VSUBPS       Z26, Z6, Z26
 	VFNMADD231PS Z25, Z23, Z6
 	VFNMADD231PS Z25, Z26, Z6
 	VMULPS       Z24, Z6, Z6
 	VMULPS       Z25, Z25, Z23
-	VMULPS       Z14, Z7, Z24
+	VMULPS       Z13, Z22, Z24
 	VADDPS       Z25, Z25, Z26
 	VADDPS       Z26, Z24, Z27
 	VSUBPS       Z27, Z24, Z24
 	VADDPS       Z26, Z24, Z24
-	VFMADD231PS  Z7, Z15, Z24
-	VMOVAPS      Z13, Z7
-	VFMADD231PS  Z23, Z13, Z7
-	VFMADD231PS  Z6, Z7, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z6, Z22, Z24
 	VMULPS       Z23, Z25, Z6
-	VMOVAPS      Z16, Z7
-	VFMADD213PS  Z17, Z23, Z7
-	VFMADD213PS  Z18, Z23, Z7
-	VFMADD213PS  Z19, Z23, Z7
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
 	VMOVAPS      Z24, Z23
-	VFMADD231PS  Z6, Z7, Z23
+	VFMADD231PS  Z6, Z22, Z23
 	VADDPS       Z23, Z27, Z6
-	VCMPPS       $0x01, Z20, Z3, K1
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x01, Z19, Z3, K1
+	VBLENDMPS    Z6, Z3, K1, Z22
 	VCMPPS       $0x00, Z9, Z3, K1
-	VMOVAPS      Z21, K1, Z7
+	VBLENDMPS    Z20, Z22, K1, Z22
 	VCMPPS       $0x01, Z9, Z3, K1
-	VMOVAPS      Z22, K1, Z7
+	VBLENDMPS    Z21, Z22, K1, Z22
 	VSUBPS       Z6, Z27, Z6
 	VADDPS       Z23, Z6, Z6
 	VBROADCASTSS constants<>+24(SB), Z23
 	VMAXPS       Z1, Z23, Z23
 	VBROADCASTSS constants<>+28(SB), Z24
 	VMINPS       Z23, Z24, Z23
-	VMULPS       Z7, Z23, Z24
+	VMULPS       Z22, Z23, Z24
 	VMOVAPS      Z24, Z25
-	VFMSUB231PS  Z23, Z7, Z25
-	VMOVAPS      Z25, Z7
-	VFMADD231PS  Z23, Z6, Z7
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z6, Z22
 	VBROADCASTSS constants<>+32(SB), Z6
-	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+36(SB), Z7
-	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+40(SB), Z7
-	VMAXPS       Z24, Z7, Z7
+	VMAXPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z6, Z6
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
 	VBROADCASTSS constants<>+44(SB), Z23
-	VMINPS       Z7, Z23, Z7
+	VMINPS       Z22, Z23, Z22
 	VBROADCASTSS constants<>+48(SB), Z23
 	VBROADCASTSS constants<>+52(SB), Z24
-	VFMADD231PS  Z7, Z24, Z23
+	VFMADD231PS  Z22, Z24, Z23
 	VBROADCASTSS constants<>+48(SB), Z24
 	VSUBPS       Z24, Z23, Z23
-	VFNMADD231PS Z23, Z14, Z7
-	VFNMADD231PS Z23, Z15, Z7
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+56(SB), Z7
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+56(SB), Z22
 	VBROADCASTSS constants<>+60(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+64(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+68(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+72(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
-	VFMADD213PS  Z12, Z6, Z7
-	VFMADD213PS  Z12, Z6, Z7
-	VSCALEFPS    Z23, Z7, Z6
-	VBROADCASTSS constants<>+76(SB), Z7
-	VMULPS       Z7, Z1, Z7
-	VRNDSCALEPS  $0x09, Z7, Z23
-	VCMPPS       $0x00, Z7, Z23, K1
-	VBROADCASTSS constants<>+16(SB), Z7
-	VANDPS       Z7, Z0, Z7
-	VORPS        Z7, Z6, Z7
-	VMOVAPS      Z6, K1, Z7
+	VFMADD213PS  Z24, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VSCALEFPS    Z23, Z22, Z6
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z1, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VORPS        Z22, Z6, Z22
+	VBLENDMPS    Z6, Z22, K1, Z22
 	VCMPPS       $0x01, Z9, Z0, K1
-	VMOVAPS      Z6, Z23
-	VMOVAPS      Z22, K1, Z23
+	VBLENDMPS    Z21, Z6, K1, Z23
 	VRNDSCALEPS  $0x09, Z1, Z24
 	VCMPPS       $0x00, Z1, Z24, K1
-	VCMPPS       $0x01, Z20, Z3, K2
-	VMOVAPS      Z6, Z3
-	VMOVAPS      Z23, K2, Z3
-	VMOVAPS      Z7, K1, Z3
+	VCMPPS       $0x01, Z19, Z3, K2
+	VBLENDMPS    Z23, Z6, K2, Z3
+	VBLENDMPS    Z22, Z3, K1, Z3
 	VCMPPS       $0x00, Z9, Z1, K1
-	VCMPPS       $0x00, Z12, Z0, K2
-	VMOVAPS      Z3, Z1
-	VMOVAPS      Z12, K2, Z1
-	VMOVAPS      Z12, K1, Z1
+	VCMPPS       $0x00, Z11, Z0, K2
+	VBLENDMPS    Z11, Z3, K2, Z1
+	VBLENDMPS    Z11, Z1, K1, Z1
 	VMOVUPS      Z1, (AX)(DX*4)
 	ADDQ         $0x10, DX
 	SUBQ         $0x10, CX
@@ -3287,50 +3229,47 @@ after11:
 	VANDPS       Z2, Z0, Z2
 	VCMPPS       $0x01, Z4, Z2, K2
 	VMULPS       Z5, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
-	VPSUBD       Z8, Z4, Z3
+	VBLENDMPS    Z3, Z2, K2, Z3
+	VPSUBD       Z7, Z3, Z3
 	VPSRAD       $0x17, Z3, Z4
 	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z9, Z5
-	VMOVAPS      Z10, K2, Z5
+	VBLENDMPS    Z8, Z9, K2, Z5
 	VSUBPS       Z5, Z4, Z4
-	VANDPS       Z11, Z3, Z3
-	VPADDD       Z8, Z3, Z3
-	VSUBPS       Z12, Z3, Z3
-	VADDPS       Z13, Z3, Z5
-	VDIVPS       Z5, Z12, Z6
+	VANDPS       Z10, Z3, Z3
+	VPADDD       Z7, Z3, Z3
+	VSUBPS       Z11, Z3, Z3
+	VADDPS       Z12, Z3, Z5
+	VDIVPS       Z5, Z11, Z6
 	VMULPS       Z6, Z3, Z7
-	VSUBPS       Z13, Z5, Z8
+	VSUBPS       Z12, Z5, Z8
 	VSUBPS       Z8, Z3, Z8
 	VFNMADD231PS Z7, Z5, Z3
 	VFNMADD231PS Z7, Z8, Z3
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z7, Z7, Z5
-	VMULPS       Z14, Z4, Z6
+	VMULPS       Z13, Z4, Z6
 	VADDPS       Z7, Z7, Z8
 	VADDPS       Z8, Z6, Z10
 	VSUBPS       Z10, Z6, Z6
 	VADDPS       Z8, Z6, Z6
-	VFMADD231PS  Z4, Z15, Z6
-	VMOVAPS      Z13, Z4
-	VFMADD231PS  Z5, Z13, Z4
+	VFMADD231PS  Z4, Z14, Z6
+	VMOVAPS      Z12, Z4
+	VFMADD231PS  Z5, Z12, Z4
 	VFMADD231PS  Z3, Z4, Z6
 	VMULPS       Z5, Z7, Z3
-	VMOVAPS      Z16, Z4
+	VMOVAPS      Z15, Z4
+	VFMADD213PS  Z16, Z5, Z4
 	VFMADD213PS  Z17, Z5, Z4
 	VFMADD213PS  Z18, Z5, Z4
-	VFMADD213PS  Z19, Z5, Z4
 	VMOVAPS      Z6, Z5
 	VFMADD231PS  Z3, Z4, Z5
 	VADDPS       Z5, Z10, Z3
-	VCMPPS       $0x01, Z20, Z2, K2
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x01, Z19, Z2, K2
+	VBLENDMPS    Z3, Z2, K2, Z4
 	VCMPPS       $0x00, Z9, Z2, K2
-	VMOVAPS      Z21, K2, Z4
+	VBLENDMPS    Z20, Z4, K2, Z4
 	VCMPPS       $0x01, Z9, Z2, K2
-	VMOVAPS      Z22, K2, Z4
+	VBLENDMPS    Z21, Z4, K2, Z4
 	VSUBPS       Z3, Z10, Z3
 	VADDPS       Z5, Z3, Z3
 	VBROADCASTSS constants<>+24(SB), Z5
@@ -3355,8 +3294,8 @@ after11:
 	VFMADD231PS  Z4, Z6, Z5
 	VBROADCASTSS constants<>+48(SB), Z6
 	VSUBPS       Z6, Z5, Z5
+	VFNMADD231PS Z5, Z13, Z4
 	VFNMADD231PS Z5, Z14, Z4
-	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
 	VBROADCASTSS constants<>+56(SB), Z4
 	VBROADCASTSS constants<>+60(SB), Z6
@@ -3367,8 +3306,8 @@ after11:
 	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+72(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
-	VFMADD213PS  Z12, Z3, Z4
-	VFMADD213PS  Z12, Z3, Z4
+	VFMADD213PS  Z11, Z3, Z4
+	VFMADD213PS  Z11, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VMULPS       Z4, Z1, Z4
@@ -3377,21 +3316,18 @@ after11:
 	VBROADCASTSS constants<>+16(SB), Z4
 	VANDPS       Z4, Z0, Z4
 	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K2, Z4
+	VBLENDMPS    Z3, Z4, K2, Z4
 	VCMPPS       $0x01, Z9, Z0, K2
-	VMOVAPS      Z3, Z5
-	VMOVAPS      Z22, K2, Z5
+	VBLENDMPS    Z21, Z3, K2, Z5
 	VRNDSCALEPS  $0x09, Z1, Z6
 	VCMPPS       $0x00, Z1, Z6, K2
-	VCMPPS       $0x01, Z20, Z2, K3
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K3, Z2
-	VMOVAPS      Z4, K2, Z2
+	VCMPPS       $0x01, Z19, Z2, K3
+	VBLENDMPS    Z5, Z3, K3, Z2
+	VBLENDMPS    Z4, Z2, K2, Z2
 	VCMPPS       $0x00, Z9, Z1, K2
-	VCMPPS       $0x00, Z12, Z0, K3
-	VMOVAPS      Z2, Z0
-	VMOVAPS      Z12, K3, Z0
-	VMOVAPS      Z12, K2, Z0
+	VCMPPS       $0x00, Z11, Z0, K3
+	VBLENDMPS    Z11, Z2, K3, Z0
+	VBLENDMPS    Z11, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*4)
 
 done12:
@@ -3402,21 +3338,21 @@ constants8:
 	VBROADCASTSS constants<>+20(SB), Z2
 	VBROADCASTSS constants<>+80(SB), Z4
 	VBROADCASTSS constants<>+84(SB), Z5
-	VBROADCASTSS constants<>+88(SB), Z8
+	VBROADCASTSS constants<>+88(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z8
 	VBROADCASTSS constants<>+0(SB), Z9
-	VBROADCASTSS constants<>+92(SB), Z10
-	VBROADCASTSS constants<>+96(SB), Z11
-	VBROADCASTSS constants<>+100(SB), Z12
-	VBROADCASTSS constants<>+104(SB), Z13
-	VBROADCASTSS constants<>+108(SB), Z14
-	VBROADCASTSS constants<>+112(SB), Z15
-	VBROADCASTSS constants<>+116(SB), Z16
-	VBROADCASTSS constants<>+120(SB), Z17
-	VBROADCASTSS constants<>+124(SB), Z18
-	VBROADCASTSS constants<>+128(SB), Z19
-	VBROADCASTSS constants<>+132(SB), Z20
-	VBROADCASTSS constants<>+136(SB), Z21
-	VBROADCASTSS constants<>+140(SB), Z22
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
 	JMP          start9
 
 next7:
@@ -3433,111 +3369,105 @@ loop16:
 	VANDPS       Z2, Z1, Z3
 	VCMPPS       $0x01, Z4, Z3, K1
 	VMULPS       Z5, Z3, Z6
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z6, K1, Z7
-	VPSUBD       Z8, Z7, Z6
-	VPSRAD       $0x17, Z6, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMOVAPS      Z9, Z23
-	VMOVAPS      Z10, K1, Z23
-	VSUBPS       Z23, Z7, Z7
-	VANDPS       Z11, Z6, Z6
-	VPADDD       Z8, Z6, Z6
-	VSUBPS       Z12, Z6, Z6
-	VADDPS       Z13, Z6, Z23
-	VDIVPS       Z23, Z12, Z24
+	VBLENDMPS    Z6, Z3, K1, Z6
+	VPSUBD       Z7, Z6, Z6
+	VPSRAD       $0x17, Z6, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z8, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z6, Z6
+	VPADDD       Z7, Z6, Z6
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z12, Z6, Z23
+	VDIVPS       Z23, Z11, Z24
 	VMULPS       Z24, Z6, Z25
-	VSUBPS       Z13, Z23, Z26
+	VSUBPS       Z12, Z23, Z26
 	VSUBPS       Z26, Z6, Z26
 	VFNMADD231PS Z25, Z23, Z6
 	VFNMADD231PS Z25, Z26, Z6
 	VMULPS       Z24, Z6, Z6
 	VMULPS       Z25, Z25, Z23
-	VMULPS       Z14, Z7, Z24
+	VMULPS       Z13, Z22, Z24
 	VADDPS       Z25, Z25, Z26
 	VADDPS       Z26, Z24, Z27
 	VSUBPS       Z27, Z24, Z24
 	VADDPS       Z26, Z24, Z24
-	VFMADD231PS  Z7, Z15, Z24
-	VMOVAPS      Z13, Z7
-	VFMADD231PS  Z23, Z13, Z7
-	VFMADD231PS  Z6, Z7, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z6, Z22, Z24
 	VMULPS       Z23, Z25, Z6
-	VMOVAPS      Z16, Z7
-	VFMADD213PS  Z17, Z23, Z7
-	VFMADD213PS  Z18, Z23, Z7
-	VFMADD213PS  Z19, Z23, Z7
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
 	VMOVAPS      Z24, Z23
-	VFMADD231PS  Z6, Z7, Z23
+	VFMADD231PS  Z6, Z22, Z23
 	VADDPS       Z23, Z27, Z6
-	VCMPPS       $0x01, Z20, Z3, K1
-	VMOVAPS      Z3, Z7
-	VMOVAPS      Z6, K1, Z7
+	VCMPPS       $0x01, Z19, Z3, K1
+	VBLENDMPS    Z6, Z3, K1, Z22
 	VCMPPS       $0x00, Z9, Z3, K1
-	VMOVAPS      Z21, K1, Z7
+	VBLENDMPS    Z20, Z22, K1, Z22
 	VCMPPS       $0x01, Z9, Z3, K1
-	VMOVAPS      Z22, K1, Z7
+	VBLENDMPS    Z21, Z22, K1, Z22
 	VSUBPS       Z6, Z27, Z6
 	VADDPS       Z23, Z6, Z6
 	VBROADCASTSS constants<>+24(SB), Z23
 	VMAXPS       Z0, Z23, Z23
 	VBROADCASTSS constants<>+28(SB), Z24
 	VMINPS       Z23, Z24, Z23
-	VMULPS       Z7, Z23, Z24
+	VMULPS       Z22, Z23, Z24
 	VMOVAPS      Z24, Z25
-	VFMSUB231PS  Z23, Z7, Z25
-	VMOVAPS      Z25, Z7
-	VFMADD231PS  Z23, Z6, Z7
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z6, Z22
 	VBROADCASTSS constants<>+32(SB), Z6
-	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+36(SB), Z7
-	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+40(SB), Z7
-	VMAXPS       Z24, Z7, Z7
+	VMAXPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z6, Z6
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
 	VBROADCASTSS constants<>+44(SB), Z23
-	VMINPS       Z7, Z23, Z7
+	VMINPS       Z22, Z23, Z22
 	VBROADCASTSS constants<>+48(SB), Z23
 	VBROADCASTSS constants<>+52(SB), Z24
-	VFMADD231PS  Z7, Z24, Z23
+	VFMADD231PS  Z22, Z24, Z23
 	VBROADCASTSS constants<>+48(SB), Z24
 	VSUBPS       Z24, Z23, Z23
-	VFNMADD231PS Z23, Z14, Z7
-	VFNMADD231PS Z23, Z15, Z7
-	VADDPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+56(SB), Z7
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+56(SB), Z22
 	VBROADCASTSS constants<>+60(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+64(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+68(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
+	VFMADD213PS  Z24, Z6, Z22
 	VBROADCASTSS constants<>+72(SB), Z24
-	VFMADD213PS  Z24, Z6, Z7
-	VFMADD213PS  Z12, Z6, Z7
-	VFMADD213PS  Z12, Z6, Z7
-	VSCALEFPS    Z23, Z7, Z6
-	VBROADCASTSS constants<>+76(SB), Z7
-	VMULPS       Z7, Z0, Z7
-	VRNDSCALEPS  $0x09, Z7, Z23
-	VCMPPS       $0x00, Z7, Z23, K1
-	VBROADCASTSS constants<>+16(SB), Z7
-	VANDPS       Z7, Z1, Z7
-	VORPS        Z7, Z6, Z7
-	VMOVAPS      Z6, K1, Z7
+	VFMADD213PS  Z24, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VSCALEFPS    Z23, Z22, Z6
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z0, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z1, Z22
+	VORPS        Z22, Z6, Z22
+	VBLENDMPS    Z6, Z22, K1, Z22
 	VCMPPS       $0x01, Z9, Z1, K1
-	VMOVAPS      Z6, Z23
-	VMOVAPS      Z22, K1, Z23
+	VBLENDMPS    Z21, Z6, K1, Z23
 	VRNDSCALEPS  $0x09, Z0, Z24
 	VCMPPS       $0x00, Z0, Z24, K1
-	VCMPPS       $0x01, Z20, Z3, K2
-	VMOVAPS      Z6, Z3
-	VMOVAPS      Z23, K2, Z3
-	VMOVAPS      Z7, K1, Z3
+	VCMPPS       $0x01, Z19, Z3, K2
+	VBLENDMPS    Z23, Z6, K2, Z3
+	VBLENDMPS    Z22, Z3, K1, Z3
 	VCMPPS       $0x00, Z9, Z0, K1
-	VCMPPS       $0x00, Z12, Z1, K2
-	VMOVAPS      Z3, Z1
-	VMOVAPS      Z12, K2, Z1
-	VMOVAPS      Z12, K1, Z1
+	VCMPPS       $0x00, Z11, Z1, K2
+	VBLENDMPS    Z11, Z3, K2, Z1
+	VBLENDMPS    Z11, Z1, K1, Z1
 	VMOVUPS      Z1, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
@@ -3553,50 +3483,47 @@ after17:
 	VANDPS       Z2, Z1, Z2
 	VCMPPS       $0x01, Z4, Z2, K2
 	VMULPS       Z5, Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
-	VPSUBD       Z8, Z4, Z3
+	VBLENDMPS    Z3, Z2, K2, Z3
+	VPSUBD       Z7, Z3, Z3
 	VPSRAD       $0x17, Z3, Z4
 	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z9, Z5
-	VMOVAPS      Z10, K2, Z5
+	VBLENDMPS    Z8, Z9, K2, Z5
 	VSUBPS       Z5, Z4, Z4
-	VANDPS       Z11, Z3, Z3
-	VPADDD       Z8, Z3, Z3
-	VSUBPS       Z12, Z3, Z3
-	VADDPS       Z13, Z3, Z5
-	VDIVPS       Z5, Z12, Z6
+	VANDPS       Z10, Z3, Z3
+	VPADDD       Z7, Z3, Z3
+	VSUBPS       Z11, Z3, Z3
+	VADDPS       Z12, Z3, Z5
+	VDIVPS       Z5, Z11, Z6
 	VMULPS       Z6, Z3, Z7
-	VSUBPS       Z13, Z5, Z8
+	VSUBPS       Z12, Z5, Z8
 	VSUBPS       Z8, Z3, Z8
 	VFNMADD231PS Z7, Z5, Z3
 	VFNMADD231PS Z7, Z8, Z3
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z7, Z7, Z5
-	VMULPS       Z14, Z4, Z6
+	VMULPS       Z13, Z4, Z6
 	VADDPS       Z7, Z7, Z8
 	VADDPS       Z8, Z6, Z10
 	VSUBPS       Z10, Z6, Z6
 	VADDPS       Z8, Z6, Z6
-	VFMADD231PS  Z4, Z15, Z6
-	VMOVAPS      Z13, Z4
-	VFMADD231PS  Z5, Z13, Z4
+	VFMADD231PS  Z4, Z14, Z6
+	VMOVAPS      Z12, Z4
+	VFMADD231PS  Z5, Z12, Z4
 	VFMADD231PS  Z3, Z4, Z6
 	VMULPS       Z5, Z7, Z3
-	VMOVAPS      Z16, Z4
+	VMOVAPS      Z15, Z4
+	VFMADD213PS  Z16, Z5, Z4
 	VFMADD213PS  Z17, Z5, Z4
 	VFMADD213PS  Z18, Z5, Z4
-	VFMADD213PS  Z19, Z5, Z4
 	VMOVAPS      Z6, Z5
 	VFMADD231PS  Z3, Z4, Z5
 	VADDPS       Z5, Z10, Z3
-	VCMPPS       $0x01, Z20, Z2, K2
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x01, Z19, Z2, K2
+	VBLENDMPS    Z3, Z2, K2, Z4
 	VCMPPS       $0x00, Z9, Z2, K2
-	VMOVAPS      Z21, K2, Z4
+	VBLENDMPS    Z20, Z4, K2, Z4
 	VCMPPS       $0x01, Z9, Z2, K2
-	VMOVAPS      Z22, K2, Z4
+	VBLENDMPS    Z21, Z4, K2, Z4
 	VSUBPS       Z3, Z10, Z3
 	VADDPS       Z5, Z3, Z3
 	VBROADCASTSS constants<>+24(SB), Z5
@@ -3621,8 +3548,8 @@ after17:
 	VFMADD231PS  Z4, Z6, Z5
 	VBROADCASTSS constants<>+48(SB), Z6
 	VSUBPS       Z6, Z5, Z5
+	VFNMADD231PS Z5, Z13, Z4
 	VFNMADD231PS Z5, Z14, Z4
-	VFNMADD231PS Z5, Z15, Z4
 	VADDPS       Z3, Z4, Z3
 	VBROADCASTSS constants<>+56(SB), Z4
 	VBROADCASTSS constants<>+60(SB), Z6
@@ -3633,8 +3560,8 @@ after17:
 	VFMADD213PS  Z6, Z3, Z4
 	VBROADCASTSS constants<>+72(SB), Z6
 	VFMADD213PS  Z6, Z3, Z4
-	VFMADD213PS  Z12, Z3, Z4
-	VFMADD213PS  Z12, Z3, Z4
+	VFMADD213PS  Z11, Z3, Z4
+	VFMADD213PS  Z11, Z3, Z4
 	VSCALEFPS    Z5, Z4, Z3
 	VBROADCASTSS constants<>+76(SB), Z4
 	VMULPS       Z4, Z0, Z4
@@ -3643,21 +3570,18 @@ after17:
 	VBROADCASTSS constants<>+16(SB), Z4
 	VANDPS       Z4, Z1, Z4
 	VORPS        Z4, Z3, Z4
-	VMOVAPS      Z3, K2, Z4
+	VBLENDMPS    Z3, Z4, K2, Z4
 	VCMPPS       $0x01, Z9, Z1, K2
-	VMOVAPS      Z3, Z5
-	VMOVAPS      Z22, K2, Z5
+	VBLENDMPS    Z21, Z3, K2, Z5
 	VRNDSCALEPS  $0x09, Z0, Z6
 	VCMPPS       $0x00, Z0, Z6, K2
-	VCMPPS       $0x01, Z20, Z2, K3
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z5, K3, Z2
-	VMOVAPS      Z4, K2, Z2
+	VCMPPS       $0x01, Z19, Z2, K3
+	VBLENDMPS    Z5, Z3, K3, Z2
+	VBLENDMPS    Z4, Z2, K2, Z2
 	VCMPPS       $0x00, Z9, Z0, K2
-	VCMPPS       $0x00, Z12, Z1, K3
-	VMOVAPS      Z2, Z0
-	VMOVAPS      Z12, K3, Z0
-	VMOVAPS      Z12, K2, Z0
+	VCMPPS       $0x00, Z11, Z1, K3
+	VBLENDMPS    Z11, Z2, K3, Z0
+	VBLENDMPS    Z11, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
 done18:
@@ -3668,21 +3592,21 @@ constants14:
 	VBROADCASTSS constants<>+20(SB), Z2
 	VBROADCASTSS constants<>+80(SB), Z4
 	VBROADCASTSS constants<>+84(SB), Z5
-	VBROADCASTSS constants<>+88(SB), Z8
+	VBROADCASTSS constants<>+88(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z8
 	VBROADCASTSS constants<>+0(SB), Z9
-	VBROADCASTSS constants<>+92(SB), Z10
-	VBROADCASTSS constants<>+96(SB), Z11
-	VBROADCASTSS constants<>+100(SB), Z12
-	VBROADCASTSS constants<>+104(SB), Z13
-	VBROADCASTSS constants<>+108(SB), Z14
-	VBROADCASTSS constants<>+112(SB), Z15
-	VBROADCASTSS constants<>+116(SB), Z16
-	VBROADCASTSS constants<>+120(SB), Z17
-	VBROADCASTSS constants<>+124(SB), Z18
-	VBROADCASTSS constants<>+128(SB), Z19
-	VBROADCASTSS constants<>+132(SB), Z20
-	VBROADCASTSS constants<>+136(SB), Z21
-	VBROADCASTSS constants<>+140(SB), Z22
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
 	JMP          start15
 
 // func remF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -3715,26 +3639,25 @@ again6:
 	VBROADCASTSS constants<>+144(SB), Z7
 	VMULPS       Z7, Z1, Z7
 	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z1, Z8
-	VMOVAPS      Z7, K1, Z8
-	VBROADCASTSS constants<>+148(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z7, K1, Z8
-	VBROADCASTSS constants<>+152(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z7, K1, Z8
-	VMULPS       Z4, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z7, K1, Z8
-	VDIVPS       Z8, Z3, Z7
-	VRNDSCALEPS  $0x0b, Z7, Z7
-	VFNMADD231PS Z7, Z8, Z3
-	VBROADCASTSS constants<>+0(SB), Z7
-	VCMPPS       $0x01, Z7, Z3, K1
-	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z8, K1, Z7
+	VBLENDMPS    Z7, Z1, K1, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VBROADCASTSS constants<>+152(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VMULPS       Z4, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VDIVPS       Z7, Z3, Z8
+	VRNDSCALEPS  $0x0b, Z8, Z8
+	VFNMADD231PS Z8, Z7, Z3
+	VBROADCASTSS constants<>+0(SB), Z8
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
 	VADDPS       Z7, Z3, Z3
 	JMP          again6
 
@@ -3743,15 +3666,14 @@ usual7:
 	VRNDSCALEPS  $0x0b, Z7, Z7
 	VFNMADD231PS Z7, Z1, Z3
 	VCMPPS       $0x01, Z5, Z3, K1
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z1, K1, Z7
+	VBLENDMPS    Z1, Z5, K1, Z7
 	VADDPS       Z7, Z3, Z3
 	VANDPS       Z2, Z0, Z7
 	VCMPPS       $0x01, Z1, Z7, K1
 	VANDPS       Z6, Z0, Z1
 	VORPS        Z1, Z3, Z1
-	VMOVAPS      Z0, K1, Z1
-	VMOVUPS      Z1, (AX)(SI*4)
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (AX)(SI*4)
 	ADDQ         $0x10, SI
 	SUBQ         $0x10, CX
 	JGE          loop4
@@ -3775,25 +3697,23 @@ again9:
 	VBROADCASTSS constants<>+144(SB), Z7
 	VMULPS       Z7, Z1, Z7
 	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z1, Z8
-	VMOVAPS      Z7, K2, Z8
-	VBROADCASTSS constants<>+148(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z7, K2, Z8
-	VBROADCASTSS constants<>+152(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z7, K2, Z8
-	VMULPS       Z4, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z7, K2, Z8
-	VDIVPS       Z8, Z3, Z7
-	VRNDSCALEPS  $0x0b, Z7, Z7
-	VFNMADD231PS Z7, Z8, Z3
+	VBLENDMPS    Z7, Z1, K2, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K2
+	VBLENDMPS    Z8, Z7, K2, Z7
+	VBROADCASTSS constants<>+152(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K2
+	VBLENDMPS    Z8, Z7, K2, Z7
+	VMULPS       Z4, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K2
+	VBLENDMPS    Z8, Z7, K2, Z7
+	VDIVPS       Z7, Z3, Z8
+	VRNDSCALEPS  $0x0b, Z8, Z8
+	VFNMADD231PS Z8, Z7, Z3
 	VCMPPS       $0x01, Z5, Z3, K2
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z8, K2, Z7
+	VBLENDMPS    Z7, Z5, K2, Z7
 	VADDPS       Z7, Z3, Z3
 	JMP          again9
 
@@ -3802,15 +3722,14 @@ usual10:
 	VRNDSCALEPS  $0x0b, Z4, Z4
 	VFNMADD231PS Z4, Z1, Z3
 	VCMPPS       $0x01, Z5, Z3, K2
-	VMOVAPS      Z5, Z4
-	VMOVAPS      Z1, K2, Z4
+	VBLENDMPS    Z1, Z5, K2, Z4
 	VADDPS       Z4, Z3, Z3
 	VANDPS       Z2, Z0, Z2
 	VCMPPS       $0x01, Z1, Z2, K2
 	VANDPS       Z6, Z0, Z1
 	VORPS        Z1, Z3, Z1
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(SI*4)
+	VBLENDMPS    Z0, Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
 
 done8:
 	VZEROUPPER
@@ -3847,26 +3766,25 @@ again16:
 	VBROADCASTSS constants<>+144(SB), Z7
 	VMULPS       Z7, Z1, Z7
 	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z1, Z8
-	VMOVAPS      Z7, K1, Z8
-	VBROADCASTSS constants<>+148(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z7, K1, Z8
-	VBROADCASTSS constants<>+152(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z7, K1, Z8
-	VMULPS       Z4, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K1
-	VMOVAPS      Z7, K1, Z8
-	VDIVPS       Z8, Z3, Z7
-	VRNDSCALEPS  $0x0b, Z7, Z7
-	VFNMADD231PS Z7, Z8, Z3
-	VBROADCASTSS constants<>+0(SB), Z7
-	VCMPPS       $0x01, Z7, Z3, K1
-	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z8, K1, Z7
+	VBLENDMPS    Z7, Z1, K1, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VBROADCASTSS constants<>+152(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VMULPS       Z4, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VDIVPS       Z7, Z3, Z8
+	VRNDSCALEPS  $0x0b, Z8, Z8
+	VFNMADD231PS Z8, Z7, Z3
+	VBROADCASTSS constants<>+0(SB), Z8
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
 	VADDPS       Z7, Z3, Z3
 	JMP          again16
 
@@ -3875,14 +3793,13 @@ usual17:
 	VRNDSCALEPS  $0x0b, Z7, Z7
 	VFNMADD231PS Z7, Z1, Z3
 	VCMPPS       $0x01, Z5, Z3, K1
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z1, K1, Z7
+	VBLENDMPS    Z1, Z5, K1, Z7
 	VADDPS       Z7, Z3, Z3
 	VANDPS       Z2, Z0, Z7
 	VCMPPS       $0x01, Z1, Z7, K1
 	VANDPS       Z6, Z0, Z1
 	VORPS        Z1, Z3, Z1
-	VMOVAPS      Z0, K1, Z1
+	VBLENDMPS    Z0, Z1, K1, Z1
 	VMOVUPS      Z1, (AX)(DX*4)
 	ADDQ         $0x10, DX
 	SUBQ         $0x10, CX
@@ -3906,25 +3823,23 @@ again19:
 	VBROADCASTSS constants<>+144(SB), Z7
 	VMULPS       Z7, Z1, Z7
 	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z1, Z8
-	VMOVAPS      Z7, K2, Z8
-	VBROADCASTSS constants<>+148(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z7, K2, Z8
-	VBROADCASTSS constants<>+152(SB), Z7
-	VMULPS       Z7, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z7, K2, Z8
-	VMULPS       Z4, Z8, Z7
-	VCMPPS       $0x02, Z3, Z7, K2
-	VMOVAPS      Z7, K2, Z8
-	VDIVPS       Z8, Z3, Z7
-	VRNDSCALEPS  $0x0b, Z7, Z7
-	VFNMADD231PS Z7, Z8, Z3
+	VBLENDMPS    Z7, Z1, K2, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K2
+	VBLENDMPS    Z8, Z7, K2, Z7
+	VBROADCASTSS constants<>+152(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K2
+	VBLENDMPS    Z8, Z7, K2, Z7
+	VMULPS       Z4, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K2
+	VBLENDMPS    Z8, Z7, K2, Z7
+	VDIVPS       Z7, Z3, Z8
+	VRNDSCALEPS  $0x0b, Z8, Z8
+	VFNMADD231PS Z8, Z7, Z3
 	VCMPPS       $0x01, Z5, Z3, K2
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z8, K2, Z7
+	VBLENDMPS    Z7, Z5, K2, Z7
 	VADDPS       Z7, Z3, Z3
 	JMP          again19
 
@@ -3933,15 +3848,14 @@ usual20:
 	VRNDSCALEPS  $0x0b, Z4, Z4
 	VFNMADD231PS Z4, Z1, Z3
 	VCMPPS       $0x01, Z5, Z3, K2
-	VMOVAPS      Z5, Z4
-	VMOVAPS      Z1, K2, Z4
+	VBLENDMPS    Z1, Z5, K2, Z4
 	VADDPS       Z4, Z3, Z3
 	VANDPS       Z2, Z0, Z2
 	VCMPPS       $0x01, Z1, Z2, K2
 	VANDPS       Z6, Z0, Z1
 	VORPS        Z1, Z3, Z1
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(DX*4)
+	VBLENDMPS    Z0, Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DX*4)
 
 done18:
 	VZEROUPPER
@@ -3976,26 +3890,25 @@ again26:
 	VBROADCASTSS constants<>+144(SB), Z6
 	VMULPS       Z6, Z4, Z6
 	VCMPPS       $0x02, Z3, Z6, K1
-	VMOVAPS      Z4, Z9
-	VMOVAPS      Z6, K1, Z9
-	VBROADCASTSS constants<>+148(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VCMPPS       $0x02, Z3, Z6, K1
-	VMOVAPS      Z6, K1, Z9
-	VBROADCASTSS constants<>+152(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VCMPPS       $0x02, Z3, Z6, K1
-	VMOVAPS      Z6, K1, Z9
-	VMULPS       Z5, Z9, Z6
-	VCMPPS       $0x02, Z3, Z6, K1
-	VMOVAPS      Z6, K1, Z9
-	VDIVPS       Z9, Z3, Z6
-	VRNDSCALEPS  $0x0b, Z6, Z6
-	VFNMADD231PS Z6, Z9, Z3
-	VBROADCASTSS constants<>+0(SB), Z6
-	VCMPPS       $0x01, Z6, Z3, K1
-	VBROADCASTSS constants<>+0(SB), Z6
-	VMOVAPS      Z9, K1, Z6
+	VBLENDMPS    Z6, Z4, K1, Z6
+	VBROADCASTSS constants<>+148(SB), Z9
+	VMULPS       Z9, Z6, Z9
+	VCMPPS       $0x02, Z3, Z9, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VBROADCASTSS constants<>+152(SB), Z9
+	VMULPS       Z9, Z6, Z9
+	VCMPPS       $0x02, Z3, Z9, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VMULPS       Z5, Z6, Z9
+	VCMPPS       $0x02, Z3, Z9, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VDIVPS       Z6, Z3, Z9
+	VRNDSCALEPS  $0x0b, Z9, Z9
+	VFNMADD231PS Z9, Z6, Z3
+	VBROADCASTSS constants<>+0(SB), Z9
+	VCMPPS       $0x01, Z9, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
 	VADDPS       Z6, Z3, Z3
 	JMP          again26
 
@@ -4004,15 +3917,14 @@ usual27:
 	VRNDSCALEPS  $0x0b, Z6, Z6
 	VFNMADD231PS Z6, Z4, Z3
 	VCMPPS       $0x01, Z7, Z3, K1
-	VMOVAPS      Z7, Z6
-	VMOVAPS      Z4, K1, Z6
+	VBLENDMPS    Z4, Z7, K1, Z6
 	VADDPS       Z6, Z3, Z3
 	VANDPS       Z2, Z1, Z6
 	VCMPPS       $0x01, Z4, Z6, K1
 	VANDPS       Z8, Z1, Z4
 	VORPS        Z4, Z3, Z3
-	VMOVAPS      Z1, K1, Z3
-	VMOVUPS      Z3, (AX)(BX*4)
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
 	ADDQ         $0x10, BX
 	SUBQ         $0x10, CX
 	JGE          loop24
@@ -4035,25 +3947,23 @@ again29:
 	VBROADCASTSS constants<>+144(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VCMPPS       $0x02, Z3, Z4, K2
-	VMOVAPS      Z0, Z6
-	VMOVAPS      Z4, K2, Z6
-	VBROADCASTSS constants<>+148(SB), Z4
-	VMULPS       Z4, Z6, Z4
-	VCMPPS       $0x02, Z3, Z4, K2
-	VMOVAPS      Z4, K2, Z6
-	VBROADCASTSS constants<>+152(SB), Z4
-	VMULPS       Z4, Z6, Z4
-	VCMPPS       $0x02, Z3, Z4, K2
-	VMOVAPS      Z4, K2, Z6
-	VMULPS       Z5, Z6, Z4
-	VCMPPS       $0x02, Z3, Z4, K2
-	VMOVAPS      Z4, K2, Z6
-	VDIVPS       Z6, Z3, Z4
-	VRNDSCALEPS  $0x0b, Z4, Z4
-	VFNMADD231PS Z4, Z6, Z3
+	VBLENDMPS    Z4, Z0, K2, Z4
+	VBROADCASTSS constants<>+148(SB), Z6
+	VMULPS       Z6, Z4, Z6
+	VCMPPS       $0x02, Z3, Z6, K2
+	VBLENDMPS    Z6, Z4, K2, Z4
+	VBROADCASTSS constants<>+152(SB), Z6
+	VMULPS       Z6, Z4, Z6
+	VCMPPS       $0x02, Z3, Z6, K2
+	VBLENDMPS    Z6, Z4, K2, Z4
+	VMULPS       Z5, Z4, Z6
+	VCMPPS       $0x02, Z3, Z6, K2
+	VBLENDMPS    Z6, Z4, K2, Z4
+	VDIVPS       Z4, Z3, Z6
+	VRNDSCALEPS  $0x0b, Z6, Z6
+	VFNMADD231PS Z6, Z4, Z3
 	VCMPPS       $0x01, Z7, Z3, K2
-	VMOVAPS      Z7, Z4
-	VMOVAPS      Z6, K2, Z4
+	VBLENDMPS    Z4, Z7, K2, Z4
 	VADDPS       Z4, Z3, Z3
 	JMP          again29
 
@@ -4062,14 +3972,13 @@ usual30:
 	VRNDSCALEPS  $0x0b, Z4, Z4
 	VFNMADD231PS Z4, Z0, Z3
 	VCMPPS       $0x01, Z7, Z3, K2
-	VMOVAPS      Z7, Z4
-	VMOVAPS      Z0, K2, Z4
+	VBLENDMPS    Z0, Z7, K2, Z4
 	VADDPS       Z4, Z3, Z3
 	VANDPS       Z2, Z1, Z2
 	VCMPPS       $0x01, Z0, Z2, K2
 	VANDPS       Z8, Z1, Z0
 	VORPS        Z0, Z3, Z0
-	VMOVAPS      Z1, K2, Z0
+	VBLENDMPS    Z1, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*4)
 
 done28:
@@ -4109,9 +4018,8 @@ loop4:
 	VDIVPS      Z6, Z5, Z5
 	VCMPPS      $0x00, Z4, Z3, K1
 	VCMPPS      $0x04, Z7, Z3, K2
-	VMOVAPS     Z7, Z6
-	VMOVAPS     Z8, K2, Z6
-	VMOVAPS     Z6, K1, Z5
+	VBLENDMPS   Z8, Z7, K2, Z6
+	VBLENDMPS   Z6, Z5, K1, Z5
 	VMULPS      Z5, Z5, Z6
 	VMULPS      Z5, Z6, Z21
 	VMOVAPS     Z9, Z22
@@ -4126,14 +4034,12 @@ loop4:
 	VFMADD231PS Z21, Z22, Z5
 	VCMPPS      $0x01, Z3, Z4, K1
 	VSUBPS      Z5, Z18, Z3
-	VMOVAPS     Z5, Z4
-	VMOVAPS     Z3, K1, Z4
+	VBLENDMPS   Z3, Z5, K1, Z3
 	VPCMPGTD    Z1, Z7, K1
-	VSUBPS      Z4, Z19, Z1
-	VMOVAPS     Z4, Z3
-	VMOVAPS     Z1, K1, Z3
+	VSUBPS      Z3, Z19, Z1
+	VBLENDMPS   Z1, Z3, K1, Z1
 	VANDPS      Z20, Z0, Z0
-	VORPS       Z0, Z3, Z0
+	VORPS       Z0, Z1, Z0
 	VMOVUPS     Z0, (AX)(SI*4)
 	ADDQ        $0x10, SI
 	SUBQ        $0x10, CX
@@ -4154,9 +4060,8 @@ after5:
 	VDIVPS      Z5, Z4, Z4
 	VCMPPS      $0x00, Z2, Z3, K2
 	VCMPPS      $0x04, Z7, Z3, K3
-	VMOVAPS     Z7, Z5
-	VMOVAPS     Z8, K3, Z5
-	VMOVAPS     Z5, K2, Z4
+	VBLENDMPS   Z8, Z7, K3, Z5
+	VBLENDMPS   Z5, Z4, K2, Z4
 	VMULPS      Z4, Z4, Z5
 	VMULPS      Z4, Z5, Z6
 	VMOVAPS     Z9, Z8
@@ -4171,14 +4076,12 @@ after5:
 	VFMADD231PS Z6, Z8, Z4
 	VCMPPS      $0x01, Z3, Z2, K2
 	VSUBPS      Z4, Z18, Z2
-	VMOVAPS     Z4, Z3
-	VMOVAPS     Z2, K2, Z3
+	VBLENDMPS   Z2, Z4, K2, Z2
 	VPCMPGTD    Z1, Z7, K2
-	VSUBPS      Z3, Z19, Z1
-	VMOVAPS     Z3, Z2
-	VMOVAPS     Z1, K2, Z2
+	VSUBPS      Z2, Z19, Z1
+	VBLENDMPS   Z1, Z2, K2, Z1
 	VANDPS      Z20, Z0, Z0
-	VORPS       Z0, Z2, Z0
+	VORPS       Z0, Z1, Z0
 	VMOVUPS     Z0, K1, (AX)(SI*4)
 
 done6:
@@ -4223,9 +4126,8 @@ loop10:
 	VDIVPS      Z6, Z5, Z5
 	VCMPPS      $0x00, Z4, Z3, K1
 	VCMPPS      $0x04, Z7, Z3, K2
-	VMOVAPS     Z7, Z6
-	VMOVAPS     Z8, K2, Z6
-	VMOVAPS     Z6, K1, Z5
+	VBLENDMPS   Z8, Z7, K2, Z6
+	VBLENDMPS   Z6, Z5, K1, Z5
 	VMULPS      Z5, Z5, Z6
 	VMULPS      Z5, Z6, Z21
 	VMOVAPS     Z9, Z22
@@ -4240,14 +4142,12 @@ loop10:
 	VFMADD231PS Z21, Z22, Z5
 	VCMPPS      $0x01, Z3, Z4, K1
 	VSUBPS      Z5, Z18, Z3
-	VMOVAPS     Z5, Z4
-	VMOVAPS     Z3, K1, Z4
+	VBLENDMPS   Z3, Z5, K1, Z3
 	VPCMPGTD    Z1, Z7, K1
-	VSUBPS      Z4, Z19, Z1
-	VMOVAPS     Z4, Z3
-	VMOVAPS     Z1, K1, Z3
-	VANDPS      Z20, Z0, Z1
-	VORPS       Z1, Z3, Z1
+	VSUBPS      Z3, Z19, Z1
+	VBLENDMPS   Z1, Z3, K1, Z1
+	VANDPS      Z20, Z0, Z3
+	VORPS       Z3, Z1, Z1
 	VMOVUPS     Z1, (AX)(DX*4)
 	ADDQ        $0x10, DX
 	SUBQ        $0x10, CX
@@ -4267,9 +4167,8 @@ after11:
 	VDIVPS      Z5, Z4, Z4
 	VCMPPS      $0x00, Z2, Z3, K2
 	VCMPPS      $0x04, Z7, Z3, K3
-	VMOVAPS     Z7, Z5
-	VMOVAPS     Z8, K3, Z5
-	VMOVAPS     Z5, K2, Z4
+	VBLENDMPS   Z8, Z7, K3, Z5
+	VBLENDMPS   Z5, Z4, K2, Z4
 	VMULPS      Z4, Z4, Z5
 	VMULPS      Z4, Z5, Z6
 	VMOVAPS     Z9, Z8
@@ -4284,14 +4183,12 @@ after11:
 	VFMADD231PS Z6, Z8, Z4
 	VCMPPS      $0x01, Z3, Z2, K2
 	VSUBPS      Z4, Z18, Z2
-	VMOVAPS     Z4, Z3
-	VMOVAPS     Z2, K2, Z3
+	VBLENDMPS   Z2, Z4, K2, Z2
 	VPCMPGTD    Z1, Z7, K2
-	VSUBPS      Z3, Z19, Z1
-	VMOVAPS     Z3, Z2
-	VMOVAPS     Z1, K2, Z2
+	VSUBPS      Z2, Z19, Z1
+	VBLENDMPS   Z1, Z2, K2, Z1
 	VANDPS      Z20, Z0, Z0
-	VORPS       Z0, Z2, Z0
+	VORPS       Z0, Z1, Z0
 	VMOVUPS     Z0, K1, (AX)(DX*4)
 
 done12:
@@ -4334,9 +4231,8 @@ loop16:
 	VDIVPS      Z6, Z5, Z5
 	VCMPPS      $0x00, Z4, Z3, K1
 	VCMPPS      $0x04, Z7, Z3, K2
-	VMOVAPS     Z7, Z6
-	VMOVAPS     Z8, K2, Z6
-	VMOVAPS     Z6, K1, Z5
+	VBLENDMPS   Z8, Z7, K2, Z6
+	VBLENDMPS   Z6, Z5, K1, Z5
 	VMULPS      Z5, Z5, Z6
 	VMULPS      Z5, Z6, Z21
 	VMOVAPS     Z9, Z22
@@ -4351,13 +4247,12 @@ loop16:
 	VFMADD231PS Z21, Z22, Z5
 	VCMPPS      $0x01, Z3, Z4, K1
 	VSUBPS      Z5, Z18, Z3
-	VMOVAPS     Z5, Z4
-	VMOVAPS     Z3, K1, Z4
+	VBLENDMPS   Z3, Z5, K1, Z3
 	VPCMPGTD    Z0, Z7, K1
-	VSUBPS      Z4, Z19, Z3
-	VMOVAPS     Z3, K1, Z4
+	VSUBPS      Z3, Z19, Z4
+	VBLENDMPS   Z4, Z3, K1, Z3
 	VANDPS      Z20, Z1, Z1
-	VORPS       Z1, Z4, Z1
+	VORPS       Z1, Z3, Z1
 	VMOVUPS     Z1, (AX)(BX*4)
 	ADDQ        $0x10, BX
 	SUBQ        $0x10, CX
@@ -4377,9 +4272,8 @@ after17:
 	VDIVPS      Z5, Z4, Z4
 	VCMPPS      $0x00, Z2, Z3, K2
 	VCMPPS      $0x04, Z7, Z3, K3
-	VMOVAPS     Z7, Z5
-	VMOVAPS     Z8, K3, Z5
-	VMOVAPS     Z5, K2, Z4
+	VBLENDMPS   Z8, Z7, K3, Z5
+	VBLENDMPS   Z5, Z4, K2, Z4
 	VMULPS      Z4, Z4, Z5
 	VMULPS      Z4, Z5, Z6
 	VMOVAPS     Z9, Z8
@@ -4394,14 +4288,12 @@ after17:
 	VFMADD231PS Z6, Z8, Z4
 	VCMPPS      $0x01, Z3, Z2, K2
 	VSUBPS      Z4, Z18, Z2
-	VMOVAPS     Z4, Z3
-	VMOVAPS     Z2, K2, Z3
+	VBLENDMPS   Z2, Z4, K2, Z2
 	VPCMPGTD    Z0, Z7, K2
-	VSUBPS      Z3, Z19, Z0
-	VMOVAPS     Z3, Z2
-	VMOVAPS     Z0, K2, Z2
-	VANDPS      Z20, Z1, Z0
-	VORPS       Z0, Z2, Z0
+	VSUBPS      Z2, Z19, Z0
+	VBLENDMPS   Z0, Z2, K2, Z0
+	VANDPS      Z20, Z1, Z1
+	VORPS       Z1, Z0, Z0
 	VMOVUPS     Z0, K1, (AX)(BX*4)
 
 done18:
@@ -4448,8 +4340,7 @@ loop4:
 	VMOVUPS   (BX)(DI*4), Z1
 	VMOVUPS   (SI)(DI*4), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K1, Z0
+	VBLENDMPS Z2, Z1, K1, Z0
 	VMOVUPS   Z0, (AX)(DI*4)
 	ADDQ      $0x10, DI
 	SUBQ      $0x10, CX
@@ -4467,8 +4358,7 @@ after5:
 	VMOVUPS.Z (BX)(DI*4), K1, Z1
 	VMOVUPS.Z (SI)(DI*4), K1, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
 
 done6:
@@ -4492,14 +4382,14 @@ start9:
 	JL   after11
 
 loop10:
-	VMOVUPS  (BX)(DX*4), Z1
-	VMOVUPS  (SI)(DX*4), Z2
-	VPCMPEQD Z3, Z0, K1
-	VMOVAPS  Z2, K1, Z1
-	VMOVUPS  Z1, (AX)(DX*4)
-	ADDQ     $0x10, DX
-	SUBQ     $0x10, CX
-	JGE      loop10
+	VMOVUPS   (BX)(DX*4), Z1
+	VMOVUPS   (SI)(DX*4), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VBLENDMPS Z2, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop10
 
 after11:
 	ADDQ      $0x10, CX
@@ -4510,8 +4400,7 @@ after11:
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VMOVUPS.Z (SI)(DX*4), K1, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done12:
@@ -4537,8 +4426,7 @@ loop16:
 	VPMOVZXBD (DX)(BX*1), Z1
 	VMOVUPS   (SI)(BX*4), Z2
 	VPCMPEQD  Z3, Z1, K1
-	VMOVAPS   Z0, Z1
-	VMOVAPS   Z2, K1, Z1
+	VBLENDMPS Z2, Z0, K1, Z1
 	VMOVUPS   Z1, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	SUBQ      $0x10, CX
@@ -4555,7 +4443,7 @@ after17:
 	VPMOVZXBD X1, Z1
 	VMOVUPS.Z (SI)(BX*4), K1, Z2
 	VPCMPEQD  Z3, Z1, K2
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*4)
 
 done18:
@@ -4580,14 +4468,13 @@ start21:
 	JL   after23
 
 loop22:
-	VMOVUPS  (SI)(DX*4), Z2
-	VPCMPEQD Z3, Z0, K1
-	VMOVAPS  Z1, Z4
-	VMOVAPS  Z2, K1, Z4
-	VMOVUPS  Z4, (AX)(DX*4)
-	ADDQ     $0x10, DX
-	SUBQ     $0x10, CX
-	JGE      loop22
+	VMOVUPS   (SI)(DX*4), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VBLENDMPS Z2, Z1, K1, Z2
+	VMOVUPS   Z2, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop22
 
 after23:
 	ADDQ      $0x10, CX
@@ -4597,8 +4484,7 @@ after23:
 	KMOVW     BX, K1
 	VMOVUPS.Z (SI)(DX*4), K1, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done24:
@@ -4624,8 +4510,7 @@ loop28:
 	VPMOVZXBD (DX)(SI*1), Z1
 	VMOVUPS   (BX)(SI*4), Z2
 	VPCMPEQD  Z3, Z1, K1
-	VMOVAPS   Z2, Z1
-	VMOVAPS   Z0, K1, Z1
+	VBLENDMPS Z0, Z2, K1, Z1
 	VMOVUPS   Z1, (AX)(SI*4)
 	ADDQ      $0x10, SI
 	SUBQ      $0x10, CX
@@ -4642,9 +4527,8 @@ after29:
 	VPMOVZXBD X1, Z1
 	VMOVUPS.Z (BX)(SI*4), K1, Z2
 	VPCMPEQD  Z3, Z1, K2
-	VMOVAPS   Z2, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (AX)(SI*4)
+	VBLENDMPS Z0, Z2, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
 
 done30:
 	VZEROUPPER
@@ -4668,13 +4552,13 @@ start33:
 	JL   after35
 
 loop34:
-	VMOVUPS  (BX)(DX*4), Z2
-	VPCMPEQD Z3, Z0, K1
-	VMOVAPS  Z1, K1, Z2
-	VMOVUPS  Z2, (AX)(DX*4)
-	ADDQ     $0x10, DX
-	SUBQ     $0x10, CX
-	JGE      loop34
+	VMOVUPS   (BX)(DX*4), Z2
+	VPCMPEQD  Z3, Z0, K1
+	VBLENDMPS Z1, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)(DX*4)
+	ADDQ      $0x10, DX
+	SUBQ      $0x10, CX
+	JGE       loop34
 
 after35:
 	ADDQ      $0x10, CX
@@ -4684,8 +4568,7 @@ after35:
 	KMOVW     SI, K1
 	VMOVUPS.Z (BX)(DX*4), K1, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z2, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(DX*4)
 
 done36:
@@ -4709,8 +4592,7 @@ start39:
 loop40:
 	VPMOVZXBD (DX)(BX*1), Z2
 	VPCMPEQD  Z3, Z2, K1
-	VMOVAPS   Z0, Z2
-	VMOVAPS   Z1, K1, Z2
+	VBLENDMPS Z1, Z0, K1, Z2
 	VMOVUPS   Z2, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	SUBQ      $0x10, CX
@@ -4726,7 +4608,7 @@ after41:
 	VMOVDQU8  (DX)(BX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z2, K2
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*4)
 
 done42:
@@ -4759,8 +4641,7 @@ loop4:
 	VPMOVZXWD (BX)(DI*2), Z1
 	VPMOVZXWD (SI)(DI*2), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K1, Z0
+	VBLENDMPS Z2, Z1, K1, Z0
 	VPMOVDW   Z0, Y0
 	VMOVUPS   Y0, (AX)(DI*2)
 	ADDQ      $0x10, DI
@@ -4783,8 +4664,7 @@ after5:
 	VMOVDQU16 (SI)(DI*2), K1, Y2
 	VPMOVZXWD Y2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(DI*2)
 
@@ -4812,7 +4692,7 @@ loop10:
 	VPMOVZXWD (BX)(DX*2), Z1
 	VPMOVZXWD (SI)(DX*2), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z2, K1, Z1
+	VBLENDMPS Z2, Z1, K1, Z1
 	VPMOVDW   Z1, Y1
 	VMOVUPS   Y1, (AX)(DX*2)
 	ADDQ      $0x10, DX
@@ -4832,8 +4712,7 @@ after11:
 	VMOVDQU16 (SI)(DX*2), K1, Y2
 	VPMOVZXWD Y2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(DX*2)
 
@@ -4861,8 +4740,7 @@ loop16:
 	VPMOVZXBD (DX)(BX*1), Z1
 	VPMOVZXWD (SI)(BX*2), Z2
 	VPCMPEQD  Z3, Z1, K1
-	VMOVAPS   Z0, Z1
-	VMOVAPS   Z2, K1, Z1
+	VBLENDMPS Z2, Z0, K1, Z1
 	VPMOVDW   Z1, Y1
 	VMOVUPS   Y1, (AX)(BX*2)
 	ADDQ      $0x10, BX
@@ -4882,7 +4760,7 @@ after17:
 	VMOVDQU16 (SI)(BX*2), K1, Y2
 	VPMOVZXWD Y2, Z2
 	VPCMPEQD  Z3, Z1, K2
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z0, K2, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(BX*2)
 
@@ -4911,9 +4789,8 @@ start21:
 loop22:
 	VPMOVZXWD (SI)(DX*2), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, Z4
-	VMOVAPS   Z2, K1, Z4
-	VPMOVDW   Z4, Y2
+	VBLENDMPS Z2, Z1, K1, Z2
+	VPMOVDW   Z2, Y2
 	VMOVUPS   Y2, (AX)(DX*2)
 	ADDQ      $0x10, DX
 	SUBQ      $0x10, CX
@@ -4929,8 +4806,7 @@ after23:
 	VMOVDQU16 (SI)(DX*2), K1, Y2
 	VPMOVZXWD Y2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(DX*2)
 
@@ -4958,8 +4834,7 @@ loop28:
 	VPMOVZXBD (DX)(SI*1), Z1
 	VPMOVZXWD (BX)(SI*2), Z2
 	VPCMPEQD  Z3, Z1, K1
-	VMOVAPS   Z2, Z1
-	VMOVAPS   Z0, K1, Z1
+	VBLENDMPS Z0, Z2, K1, Z1
 	VPMOVDW   Z1, Y1
 	VMOVUPS   Y1, (AX)(SI*2)
 	ADDQ      $0x10, SI
@@ -4979,9 +4854,8 @@ after29:
 	VMOVDQU16 (BX)(SI*2), K1, Y2
 	VPMOVZXWD Y2, Z2
 	VPCMPEQD  Z3, Z1, K2
-	VMOVAPS   Z2, Z1
-	VMOVAPS   Z0, K2, Z1
-	VPMOVDW   Z1, Y0
+	VBLENDMPS Z0, Z2, K2, Z0
+	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(SI*2)
 
 done30:
@@ -5009,7 +4883,7 @@ start33:
 loop34:
 	VPMOVZXWD (BX)(DX*2), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, K1, Z2
+	VBLENDMPS Z1, Z2, K1, Z2
 	VPMOVDW   Z2, Y2
 	VMOVUPS   Y2, (AX)(DX*2)
 	ADDQ      $0x10, DX
@@ -5026,8 +4900,7 @@ after35:
 	VMOVDQU16 (BX)(DX*2), K1, Y2
 	VPMOVZXWD Y2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z2, K2, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(DX*2)
 
@@ -5054,8 +4927,7 @@ start39:
 loop40:
 	VPMOVZXBD (DX)(BX*1), Z2
 	VPCMPEQD  Z3, Z2, K1
-	VMOVAPS   Z0, Z2
-	VMOVAPS   Z1, K1, Z2
+	VBLENDMPS Z1, Z0, K1, Z2
 	VPMOVDW   Z2, Y2
 	VMOVUPS   Y2, (AX)(BX*2)
 	ADDQ      $0x10, BX
@@ -5072,7 +4944,7 @@ after41:
 	VMOVDQU8  (DX)(BX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z2, K2
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z0, K2, Z0
 	VPMOVDW   Z0, Y0
 	VMOVDQU16 Y0, K1, (AX)(BX*2)
 
@@ -5106,8 +4978,7 @@ loop4:
 	VPMOVZXBD (BX)(DI*1), Z1
 	VPMOVZXBD (SI)(DI*1), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K1, Z0
+	VBLENDMPS Z2, Z1, K1, Z0
 	VPMOVDB   Z0, X0
 	VMOVUPS   X0, (AX)(DI*1)
 	ADDQ      $0x10, DI
@@ -5130,8 +5001,7 @@ after5:
 	VMOVDQU8  (SI)(DI*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DI*1)
 
@@ -5159,7 +5029,7 @@ loop10:
 	VPMOVZXBD (BX)(DX*1), Z1
 	VPMOVZXBD (SI)(DX*1), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z2, K1, Z1
+	VBLENDMPS Z2, Z1, K1, Z1
 	VPMOVDB   Z1, X1
 	VMOVUPS   X1, (AX)(DX*1)
 	ADDQ      $0x10, DX
@@ -5179,8 +5049,7 @@ after11:
 	VMOVDQU8  (SI)(DX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -5208,8 +5077,7 @@ loop16:
 	VPMOVZXBD (DX)(BX*1), Z1
 	VPMOVZXBD (SI)(BX*1), Z2
 	VPCMPEQD  Z3, Z1, K1
-	VMOVAPS   Z0, Z1
-	VMOVAPS   Z2, K1, Z1
+	VBLENDMPS Z2, Z0, K1, Z1
 	VPMOVDB   Z1, X1
 	VMOVUPS   X1, (AX)(BX*1)
 	ADDQ      $0x10, BX
@@ -5229,7 +5097,7 @@ after17:
 	VMOVDQU8  (SI)(BX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z1, K2
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z0, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -5258,9 +5126,8 @@ start21:
 loop22:
 	VPMOVZXBD (SI)(DX*1), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, Z4
-	VMOVAPS   Z2, K1, Z4
-	VPMOVDB   Z4, X2
+	VBLENDMPS Z2, Z1, K1, Z2
+	VPMOVDB   Z2, X2
 	VMOVUPS   X2, (AX)(DX*1)
 	ADDQ      $0x10, DX
 	SUBQ      $0x10, CX
@@ -5276,8 +5143,7 @@ after23:
 	VMOVDQU8  (SI)(DX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z2, K2, Z0
+	VBLENDMPS Z2, Z1, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -5305,8 +5171,7 @@ loop28:
 	VPMOVZXBD (DX)(SI*1), Z1
 	VPMOVZXBD (BX)(SI*1), Z2
 	VPCMPEQD  Z3, Z1, K1
-	VMOVAPS   Z2, Z1
-	VMOVAPS   Z0, K1, Z1
+	VBLENDMPS Z0, Z2, K1, Z1
 	VPMOVDB   Z1, X1
 	VMOVUPS   X1, (AX)(SI*1)
 	ADDQ      $0x10, SI
@@ -5326,9 +5191,8 @@ after29:
 	VMOVDQU8  (BX)(SI*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z1, K2
-	VMOVAPS   Z2, Z1
-	VMOVAPS   Z0, K2, Z1
-	VPMOVDB   Z1, X0
+	VBLENDMPS Z0, Z2, K2, Z0
+	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(SI*1)
 
 done30:
@@ -5356,7 +5220,7 @@ start33:
 loop34:
 	VPMOVZXBD (BX)(DX*1), Z2
 	VPCMPEQD  Z3, Z0, K1
-	VMOVAPS   Z1, K1, Z2
+	VBLENDMPS Z1, Z2, K1, Z2
 	VPMOVDB   Z2, X2
 	VMOVUPS   X2, (AX)(DX*1)
 	ADDQ      $0x10, DX
@@ -5373,8 +5237,7 @@ after35:
 	VMOVDQU8  (BX)(DX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z2, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(DX*1)
 
@@ -5401,8 +5264,7 @@ start39:
 loop40:
 	VPMOVZXBD (DX)(BX*1), Z2
 	VPCMPEQD  Z3, Z2, K1
-	VMOVAPS   Z0, Z2
-	VMOVAPS   Z1, K1, Z2
+	VBLENDMPS Z1, Z0, K1, Z2
 	VPMOVDB   Z2, X2
 	VMOVUPS   X2, (AX)(BX*1)
 	ADDQ      $0x10, BX
@@ -5419,7 +5281,7 @@ after41:
 	VMOVDQU8  (DX)(BX*1), K1, X2
 	VPMOVZXBD X2, Z2
 	VPCMPEQD  Z3, Z2, K2
-	VMOVAPS   Z1, K2, Z0
+	VBLENDMPS Z1, Z0, K2, Z0
 	VPMOVDB   Z0, X0
 	VMOVDQU8  X0, K1, (AX)(BX*1)
 
@@ -5515,9 +5377,9 @@ loop4:
 	VBROADCASTSS constants<>+16(SB), Z26
 	VXORPS       Z26, Z25, Z26
 	VPCMPGTD     Z26, Z23, K2
-	VBROADCASTSS constants<>+0(SB), Z23
-	VBROADCASTSS constants<>+8(SB), Z26
-	VMOVAPS      Z26, K2, Z23
+	VBROADCASTSS constants<>+8(SB), Z23
+	VBROADCASTSS constants<>+0(SB), Z26
+	VBLENDMPS    Z23, Z26, K2, Z23
 	VPSRLQ       $0x20, Z22, Z26
 	VPSRLQ       $0x20, Z24, Z27
 	VPMULUDQ     Z27, Z26, Z26
@@ -5574,11 +5436,9 @@ loop4:
 	VORPS        Z23, Z20, Z20
 	VSUBPS       Z0, Z0, Z0
 	VADDPS       Z0, Z20, Z0
-	VMOVAPS      Z21, Z20
-	VMOVAPS      Z0, K1, Z20
-	VMOVAPS      Z20, Z21
-	VMOVAPS      Z19, Z0
-	VMOVAPS      Z22, K1, Z0
+	VBLENDMPS    Z0, Z21, K1, Z0
+	VMOVAPS      Z0, Z21
+	VBLENDMPS    Z22, Z19, K1, Z0
 	VMOVAPS      Z0, Z19
 
 usual6:
@@ -5597,8 +5457,7 @@ usual6:
 	VPADDD       Z17, Z19, Z0
 	VPSLLD       $0x1f, Z0, Z19
 	VPCMPEQD     Z18, Z19, K1
-	VMOVAPS      Z20, Z19
-	VMOVAPS      Z21, K1, Z19
+	VBLENDMPS    Z21, Z20, K1, Z19
 	VPSLLD       $0x1e, Z0, Z0
 	VBROADCASTSS constants<>+16(SB), Z20
 	VANDPS       Z20, Z0, Z0
@@ -5679,8 +5538,7 @@ after5:
 	VBROADCASTSS constants<>+16(SB), Z19
 	VXORPS       Z19, Z7, Z19
 	VPCMPGTD     Z19, Z5, K3
-	VMOVAPS      Z18, Z5
-	VMOVAPS      Z17, K3, Z5
+	VBLENDMPS    Z17, Z18, K3, Z5
 	VPSRLQ       $0x20, Z4, Z19
 	VPSRLQ       $0x20, Z6, Z20
 	VPMULUDQ     Z20, Z19, Z19
@@ -5735,11 +5593,9 @@ after5:
 	VORPS        Z5, Z2, Z2
 	VSUBPS       Z0, Z0, Z0
 	VADDPS       Z0, Z2, Z0
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z0, K2, Z2
-	VMOVAPS      Z2, Z3
-	VMOVAPS      Z1, Z0
-	VMOVAPS      Z4, K2, Z0
+	VBLENDMPS    Z0, Z3, K2, Z0
+	VMOVAPS      Z0, Z3
+	VBLENDMPS    Z4, Z1, K2, Z0
 	VMOVAPS      Z0, Z1
 
 usual8:
@@ -5758,8 +5614,7 @@ usual8:
 	VPADDD       Z17, Z1, Z0
 	VPSLLD       $0x1f, Z0, Z1
 	VPCMPEQD     Z18, Z1, K2
-	VMOVAPS      Z2, Z1
-	VMOVAPS      Z3, K2, Z1
+	VBLENDMPS    Z3, Z2, K2, Z1
 	VPSLLD       $0x1e, Z0, Z0
 	VBROADCASTSS constants<>+16(SB), Z2
 	VANDPS       Z2, Z0, Z0
@@ -5964,8 +5819,8 @@ loop4:
 	VBROADCASTSS constants<>+0(SB), Z20
 	VCMPPS       $0x01, Z20, Z0, K1
 	VSUBPS       Z2, Z4, Z0
-	VMOVAPS      Z0, K1, Z2
-	VMOVUPS      Z2, (AX)(DI*4)
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
@@ -6030,8 +5885,8 @@ after5:
 	VBROADCASTSS constants<>+0(SB), Z2
 	VCMPPS       $0x01, Z2, Z0, K2
 	VSUBPS       Z1, Z4, Z0
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(DI*4)
+	VBLENDMPS    Z0, Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -6260,8 +6115,8 @@ loop4:
 	VANDPS       Z15, Z0, Z17
 	VCMPPS       $0x01, Z16, Z17, K1
 	VADDPS       Z2, Z2, Z2
-	VMOVAPS      Z0, K1, Z2
-	VMOVUPS      Z2, (AX)(DI*4)
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
@@ -6297,8 +6152,8 @@ after5:
 	VANDPS       Z15, Z0, Z2
 	VCMPPS       $0x01, Z16, Z2, K2
 	VADDPS       Z1, Z1, Z1
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(DI*4)
+	VBLENDMPS    Z0, Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -6343,20 +6198,19 @@ loop4:
 	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z2, Z0, K1
 	VMULPS       Z3, Z0, Z4
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z4, K1, Z5
-	VPSUBD       Z6, Z5, Z4
-	VPSRAD       $0x17, Z4, Z5
-	VCVTDQ2PS    Z5, Z5
+	VBLENDMPS    Z4, Z0, K1, Z4
+	VPSUBD       Z5, Z4, Z4
+	VPSRAD       $0x17, Z4, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBLENDMPS    Z6, Z1, K1, Z21
+	VSUBPS       Z21, Z20, Z20
+	VANDPS       Z7, Z4, Z4
+	VPADDD       Z5, Z4, Z4
+	VSUBPS       Z8, Z4, Z4
 	VMOVAPS      Z1, Z21
-	VMOVAPS      Z7, K1, Z21
-	VSUBPS       Z21, Z5, Z5
-	VANDPS       Z8, Z4, Z4
-	VPADDD       Z6, Z4, Z4
-	VSUBPS       Z9, Z4, Z4
-	VMOVAPS      Z1, Z21
-	VFMADD231PS  Z5, Z10, Z21
-	VMOVAPS      Z11, Z22
+	VFMADD231PS  Z20, Z9, Z21
+	VMOVAPS      Z10, Z22
+	VFMADD213PS  Z11, Z4, Z22
 	VFMADD213PS  Z12, Z4, Z22
 	VFMADD213PS  Z13, Z4, Z22
 	VFMADD213PS  Z14, Z4, Z22
@@ -6364,23 +6218,19 @@ loop4:
 	VFMADD213PS  Z16, Z4, Z22
 	VFMADD213PS  Z17, Z4, Z22
 	VFMADD213PS  Z18, Z4, Z22
-	VFMADD213PS  Z19, Z4, Z22
 	VMULPS       Z4, Z22, Z22
 	VFMADD231PS  Z22, Z4, Z21
 	VADDPS       Z21, Z4, Z4
-	VFMADD231PS  Z5, Z20, Z4
-	VBROADCASTSS constants<>+132(SB), Z5
-	VCMPPS       $0x01, Z5, Z0, K1
-	VMOVAPS      Z0, Z5
-	VMOVAPS      Z4, K1, Z5
+	VFMADD231PS  Z20, Z19, Z4
+	VBROADCASTSS constants<>+132(SB), Z20
+	VCMPPS       $0x01, Z20, Z0, K1
+	VBLENDMPS    Z4, Z0, K1, Z4
 	VCMPPS       $0x00, Z1, Z0, K1
-	VMOVAPS      Z5, Z4
-	VBROADCASTSS constants<>+136(SB), Z5
-	VMOVAPS      Z5, K1, Z4
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBLENDMPS    Z20, Z4, K1, Z4
 	VCMPPS       $0x01, Z1, Z0, K1
-	VMOVAPS      Z4, Z0
-	VBROADCASTSS constants<>+140(SB), Z4
-	VMOVAPS      Z4, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z4, K1, Z0
 	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
@@ -6397,20 +6247,19 @@ after5:
 	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z2, Z0, K2
 	VMULPS       Z3, Z0, Z2
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z2, K2, Z3
-	VPSUBD       Z6, Z3, Z2
+	VBLENDMPS    Z2, Z0, K2, Z2
+	VPSUBD       Z5, Z2, Z2
 	VPSRAD       $0x17, Z2, Z3
 	VCVTDQ2PS    Z3, Z3
-	VMOVAPS      Z1, Z4
-	VMOVAPS      Z7, K2, Z4
+	VBLENDMPS    Z6, Z1, K2, Z4
 	VSUBPS       Z4, Z3, Z3
-	VANDPS       Z8, Z2, Z2
-	VPADDD       Z6, Z2, Z2
-	VSUBPS       Z9, Z2, Z2
+	VANDPS       Z7, Z2, Z2
+	VPADDD       Z5, Z2, Z2
+	VSUBPS       Z8, Z2, Z2
 	VMOVAPS      Z1, Z4
-	VFMADD231PS  Z3, Z10, Z4
-	VMOVAPS      Z11, Z5
+	VFMADD231PS  Z3, Z9, Z4
+	VMOVAPS      Z10, Z5
+	VFMADD213PS  Z11, Z2, Z5
 	VFMADD213PS  Z12, Z2, Z5
 	VFMADD213PS  Z13, Z2, Z5
 	VFMADD213PS  Z14, Z2, Z5
@@ -6418,23 +6267,19 @@ after5:
 	VFMADD213PS  Z16, Z2, Z5
 	VFMADD213PS  Z17, Z2, Z5
 	VFMADD213PS  Z18, Z2, Z5
-	VFMADD213PS  Z19, Z2, Z5
 	VMULPS       Z2, Z5, Z5
 	VFMADD231PS  Z5, Z2, Z4
 	VADDPS       Z4, Z2, Z2
-	VFMADD231PS  Z3, Z20, Z2
+	VFMADD231PS  Z3, Z19, Z2
 	VBROADCASTSS constants<>+132(SB), Z3
 	VCMPPS       $0x01, Z3, Z0, K2
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z2, K2, Z3
+	VBLENDMPS    Z2, Z0, K2, Z2
 	VCMPPS       $0x00, Z1, Z0, K2
-	VMOVAPS      Z3, Z2
 	VBROADCASTSS constants<>+136(SB), Z3
-	VMOVAPS      Z3, K2, Z2
+	VBLENDMPS    Z3, Z2, K2, Z2
 	VCMPPS       $0x01, Z1, Z0, K2
-	VMOVAPS      Z2, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VMOVAPS      Z1, K2, Z0
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
@@ -6445,21 +6290,21 @@ constants2:
 	VBROADCASTSS constants<>+0(SB), Z1
 	VBROADCASTSS constants<>+80(SB), Z2
 	VBROADCASTSS constants<>+84(SB), Z3
-	VBROADCASTSS constants<>+88(SB), Z6
-	VBROADCASTSS constants<>+92(SB), Z7
-	VBROADCASTSS constants<>+96(SB), Z8
-	VBROADCASTSS constants<>+100(SB), Z9
-	VBROADCASTSS constants<>+112(SB), Z10
-	VBROADCASTSS constants<>+1048(SB), Z11
-	VBROADCASTSS constants<>+1052(SB), Z12
-	VBROADCASTSS constants<>+1056(SB), Z13
-	VBROADCASTSS constants<>+1060(SB), Z14
-	VBROADCASTSS constants<>+1064(SB), Z15
-	VBROADCASTSS constants<>+1068(SB), Z16
-	VBROADCASTSS constants<>+1072(SB), Z17
-	VBROADCASTSS constants<>+1076(SB), Z18
-	VBROADCASTSS constants<>+1080(SB), Z19
-	VBROADCASTSS constants<>+108(SB), Z20
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+112(SB), Z9
+	VBROADCASTSS constants<>+1048(SB), Z10
+	VBROADCASTSS constants<>+1052(SB), Z11
+	VBROADCASTSS constants<>+1056(SB), Z12
+	VBROADCASTSS constants<>+1060(SB), Z13
+	VBROADCASTSS constants<>+1064(SB), Z14
+	VBROADCASTSS constants<>+1068(SB), Z15
+	VBROADCASTSS constants<>+1072(SB), Z16
+	VBROADCASTSS constants<>+1076(SB), Z17
+	VBROADCASTSS constants<>+1080(SB), Z18
+	VBROADCASTSS constants<>+108(SB), Z19
 	JMP          start3
 
 // func log10F32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -6483,18 +6328,17 @@ loop4:
 	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z1, Z0, K1
 	VMULPS       Z2, Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z3, K1, Z4
-	VPSUBD       Z5, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z6, Z21
-	VMOVAPS      Z7, K1, Z21
-	VSUBPS       Z21, Z4, Z4
-	VANDPS       Z8, Z3, Z3
-	VPADDD       Z5, Z3, Z3
-	VSUBPS       Z9, Z3, Z3
-	VMOVAPS      Z10, Z21
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VPSUBD       Z4, Z3, Z3
+	VPSRAD       $0x17, Z3, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBLENDMPS    Z5, Z6, K1, Z21
+	VSUBPS       Z21, Z20, Z20
+	VANDPS       Z7, Z3, Z3
+	VPADDD       Z4, Z3, Z3
+	VSUBPS       Z8, Z3, Z3
+	VMOVAPS      Z9, Z21
+	VFMADD213PS  Z10, Z3, Z21
 	VFMADD213PS  Z11, Z3, Z21
 	VFMADD213PS  Z12, Z3, Z21
 	VFMADD213PS  Z13, Z3, Z21
@@ -6502,28 +6346,24 @@ loop4:
 	VFMADD213PS  Z15, Z3, Z21
 	VFMADD213PS  Z16, Z3, Z21
 	VFMADD213PS  Z17, Z3, Z21
-	VFMADD213PS  Z18, Z3, Z21
 	VMULPS       Z3, Z21, Z21
 	VMOVAPS      Z6, Z22
 	VFMADD231PS  Z21, Z3, Z22
 	VADDPS       Z22, Z3, Z3
-	VMULPS       Z19, Z4, Z21
-	VFMADD231PS  Z3, Z20, Z21
+	VMULPS       Z18, Z20, Z21
+	VFMADD231PS  Z3, Z19, Z21
 	VMOVAPS      Z21, Z3
 	VBROADCASTSS constants<>+1084(SB), Z21
-	VFMADD231PS  Z4, Z21, Z3
-	VBROADCASTSS constants<>+132(SB), Z4
-	VCMPPS       $0x01, Z4, Z0, K1
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z3, K1, Z4
+	VFMADD231PS  Z20, Z21, Z3
+	VBROADCASTSS constants<>+132(SB), Z20
+	VCMPPS       $0x01, Z20, Z0, K1
+	VBLENDMPS    Z3, Z0, K1, Z3
 	VCMPPS       $0x00, Z6, Z0, K1
-	VMOVAPS      Z4, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
-	VMOVAPS      Z4, K1, Z3
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBLENDMPS    Z20, Z3, K1, Z3
 	VCMPPS       $0x01, Z6, Z0, K1
-	VMOVAPS      Z3, Z0
-	VBROADCASTSS constants<>+140(SB), Z3
-	VMOVAPS      Z3, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
 	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
@@ -6540,18 +6380,17 @@ after5:
 	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z1, Z0, K2
 	VMULPS       Z2, Z0, Z1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z1, K2, Z2
-	VPSUBD       Z5, Z2, Z1
+	VBLENDMPS    Z1, Z0, K2, Z1
+	VPSUBD       Z4, Z1, Z1
 	VPSRAD       $0x17, Z1, Z2
 	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z6, Z3
-	VMOVAPS      Z7, K2, Z3
+	VBLENDMPS    Z5, Z6, K2, Z3
 	VSUBPS       Z3, Z2, Z2
-	VANDPS       Z8, Z1, Z1
-	VPADDD       Z5, Z1, Z1
-	VSUBPS       Z9, Z1, Z1
-	VMOVAPS      Z10, Z3
+	VANDPS       Z7, Z1, Z1
+	VPADDD       Z4, Z1, Z1
+	VSUBPS       Z8, Z1, Z1
+	VMOVAPS      Z9, Z3
+	VFMADD213PS  Z10, Z1, Z3
 	VFMADD213PS  Z11, Z1, Z3
 	VFMADD213PS  Z12, Z1, Z3
 	VFMADD213PS  Z13, Z1, Z3
@@ -6559,28 +6398,24 @@ after5:
 	VFMADD213PS  Z15, Z1, Z3
 	VFMADD213PS  Z16, Z1, Z3
 	VFMADD213PS  Z17, Z1, Z3
-	VFMADD213PS  Z18, Z1, Z3
 	VMULPS       Z1, Z3, Z3
 	VMOVAPS      Z6, Z4
 	VFMADD231PS  Z3, Z1, Z4
 	VADDPS       Z4, Z1, Z1
-	VMULPS       Z19, Z2, Z3
-	VFMADD231PS  Z1, Z20, Z3
+	VMULPS       Z18, Z2, Z3
+	VFMADD231PS  Z1, Z19, Z3
 	VMOVAPS      Z3, Z1
 	VBROADCASTSS constants<>+1084(SB), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	VBROADCASTSS constants<>+132(SB), Z2
 	VCMPPS       $0x01, Z2, Z0, K2
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z1, K2, Z2
+	VBLENDMPS    Z1, Z0, K2, Z1
 	VCMPPS       $0x00, Z6, Z0, K2
-	VMOVAPS      Z2, Z1
 	VBROADCASTSS constants<>+136(SB), Z2
-	VMOVAPS      Z2, K2, Z1
+	VBLENDMPS    Z2, Z1, K2, Z1
 	VCMPPS       $0x01, Z6, Z0, K2
-	VMOVAPS      Z1, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VMOVAPS      Z1, K2, Z0
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z1, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
@@ -6590,22 +6425,22 @@ done6:
 constants2:
 	VBROADCASTSS constants<>+80(SB), Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z5
 	VBROADCASTSS constants<>+0(SB), Z6
-	VBROADCASTSS constants<>+92(SB), Z7
-	VBROADCASTSS constants<>+96(SB), Z8
-	VBROADCASTSS constants<>+100(SB), Z9
-	VBROADCASTSS constants<>+1048(SB), Z10
-	VBROADCASTSS constants<>+1052(SB), Z11
-	VBROADCASTSS constants<>+1056(SB), Z12
-	VBROADCASTSS constants<>+1060(SB), Z13
-	VBROADCASTSS constants<>+1064(SB), Z14
-	VBROADCASTSS constants<>+1068(SB), Z15
-	VBROADCASTSS constants<>+1072(SB), Z16
-	VBROADCASTSS constants<>+1076(SB), Z17
-	VBROADCASTSS constants<>+1080(SB), Z18
-	VBROADCASTSS constants<>+1088(SB), Z19
-	VBROADCASTSS constants<>+1092(SB), Z20
+	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+1048(SB), Z9
+	VBROADCASTSS constants<>+1052(SB), Z10
+	VBROADCASTSS constants<>+1056(SB), Z11
+	VBROADCASTSS constants<>+1060(SB), Z12
+	VBROADCASTSS constants<>+1064(SB), Z13
+	VBROADCASTSS constants<>+1068(SB), Z14
+	VBROADCASTSS constants<>+1072(SB), Z15
+	VBROADCASTSS constants<>+1076(SB), Z16
+	VBROADCASTSS constants<>+1080(SB), Z17
+	VBROADCASTSS constants<>+1088(SB), Z18
+	VBROADCASTSS constants<>+1092(SB), Z19
 	JMP          start3
 
 // func log1pF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -6633,13 +6468,11 @@ loop4:
 	VDIVPS       Z2, Z3, Z3
 	VCMPPS       $0x01, Z4, Z2, K1
 	VMULPS       Z5, Z2, Z21
-	VMOVAPS      Z2, Z22
-	VMOVAPS      Z21, K1, Z22
-	VPSUBD       Z6, Z22, Z21
+	VBLENDMPS    Z21, Z2, K1, Z21
+	VPSUBD       Z6, Z21, Z21
 	VPSRAD       $0x17, Z21, Z22
 	VCVTDQ2PS    Z22, Z22
-	VMOVAPS      Z7, Z23
-	VMOVAPS      Z8, K1, Z23
+	VBLENDMPS    Z7, Z8, K1, Z23
 	VSUBPS       Z23, Z22, Z22
 	VANDPS       Z9, Z21, Z21
 	VPADDD       Z6, Z21, Z21
@@ -6660,19 +6493,16 @@ loop4:
 	VFMADD231PS  Z22, Z20, Z3
 	VBROADCASTSS constants<>+132(SB), Z21
 	VCMPPS       $0x01, Z21, Z2, K1
-	VMOVAPS      Z2, Z21
-	VMOVAPS      Z3, K1, Z21
-	VCMPPS       $0x00, Z7, Z2, K1
-	VMOVAPS      Z21, Z3
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VCMPPS       $0x00, Z8, Z2, K1
 	VBROADCASTSS constants<>+136(SB), Z21
-	VMOVAPS      Z21, K1, Z3
-	VCMPPS       $0x01, Z7, Z2, K1
+	VBLENDMPS    Z21, Z3, K1, Z3
+	VCMPPS       $0x01, Z8, Z2, K1
 	VBROADCASTSS constants<>+140(SB), Z21
-	VMOVAPS      Z21, K1, Z3
+	VBLENDMPS    Z21, Z3, K1, Z3
 	VCMPPS       $0x00, Z1, Z2, K1
-	VMOVAPS      Z3, Z2
-	VMOVAPS      Z0, K1, Z2
-	VMOVUPS      Z2, (AX)(DI*4)
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
 	JGE          loop4
@@ -6692,14 +6522,12 @@ after5:
 	VDIVPS       Z2, Z3, Z3
 	VCMPPS       $0x01, Z4, Z2, K2
 	VMULPS       Z5, Z2, Z4
-	VMOVAPS      Z2, Z5
-	VMOVAPS      Z4, K2, Z5
-	VPSUBD       Z6, Z5, Z4
+	VBLENDMPS    Z4, Z2, K2, Z4
+	VPSUBD       Z6, Z4, Z4
 	VPSRAD       $0x17, Z4, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMOVAPS      Z7, Z21
-	VMOVAPS      Z8, K2, Z21
-	VSUBPS       Z21, Z5, Z5
+	VBLENDMPS    Z7, Z8, K2, Z7
+	VSUBPS       Z7, Z5, Z5
 	VANDPS       Z9, Z4, Z4
 	VPADDD       Z6, Z4, Z4
 	VSUBPS       Z1, Z4, Z4
@@ -6719,19 +6547,16 @@ after5:
 	VFMADD231PS  Z5, Z20, Z3
 	VBROADCASTSS constants<>+132(SB), Z4
 	VCMPPS       $0x01, Z4, Z2, K2
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z3, K2, Z4
-	VCMPPS       $0x00, Z7, Z2, K2
-	VMOVAPS      Z4, Z3
+	VBLENDMPS    Z3, Z2, K2, Z3
+	VCMPPS       $0x00, Z8, Z2, K2
 	VBROADCASTSS constants<>+136(SB), Z4
-	VMOVAPS      Z4, K2, Z3
-	VCMPPS       $0x01, Z7, Z2, K2
+	VBLENDMPS    Z4, Z3, K2, Z3
+	VCMPPS       $0x01, Z8, Z2, K2
 	VBROADCASTSS constants<>+140(SB), Z4
-	VMOVAPS      Z4, K2, Z3
+	VBLENDMPS    Z4, Z3, K2, Z3
 	VCMPPS       $0x00, Z1, Z2, K2
-	VMOVAPS      Z3, Z1
-	VMOVAPS      Z0, K2, Z1
-	VMOVUPS      Z1, K1, (AX)(DI*4)
+	VBLENDMPS    Z0, Z3, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
 	VZEROUPPER
@@ -6742,8 +6567,8 @@ constants2:
 	VBROADCASTSS constants<>+80(SB), Z4
 	VBROADCASTSS constants<>+84(SB), Z5
 	VBROADCASTSS constants<>+88(SB), Z6
-	VBROADCASTSS constants<>+0(SB), Z7
-	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+0(SB), Z8
 	VBROADCASTSS constants<>+96(SB), Z9
 	VBROADCASTSS constants<>+112(SB), Z10
 	VBROADCASTSS constants<>+1048(SB), Z11
@@ -6779,18 +6604,17 @@ loop4:
 	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z1, Z0, K1
 	VMULPS       Z2, Z0, Z3
-	VMOVAPS      Z0, Z4
-	VMOVAPS      Z3, K1, Z4
-	VPSUBD       Z5, Z4, Z3
-	VPSRAD       $0x17, Z3, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z6, Z21
-	VMOVAPS      Z7, K1, Z21
-	VSUBPS       Z21, Z4, Z4
-	VANDPS       Z8, Z3, Z3
-	VPADDD       Z5, Z3, Z3
-	VSUBPS       Z9, Z3, Z3
-	VMOVAPS      Z10, Z21
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VPSUBD       Z4, Z3, Z3
+	VPSRAD       $0x17, Z3, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBLENDMPS    Z5, Z6, K1, Z21
+	VSUBPS       Z21, Z20, Z20
+	VANDPS       Z7, Z3, Z3
+	VPADDD       Z4, Z3, Z3
+	VSUBPS       Z8, Z3, Z3
+	VMOVAPS      Z9, Z21
+	VFMADD213PS  Z10, Z3, Z21
 	VFMADD213PS  Z11, Z3, Z21
 	VFMADD213PS  Z12, Z3, Z21
 	VFMADD213PS  Z13, Z3, Z21
@@ -6798,22 +6622,19 @@ loop4:
 	VFMADD213PS  Z15, Z3, Z21
 	VFMADD213PS  Z16, Z3, Z21
 	VFMADD213PS  Z17, Z3, Z21
-	VFMADD213PS  Z18, Z3, Z21
 	VMULPS       Z3, Z21, Z21
 	VMOVAPS      Z6, Z22
 	VFMADD231PS  Z21, Z3, Z22
 	VADDPS       Z22, Z3, Z3
-	VFMADD231PS  Z3, Z19, Z4
-	VCMPPS       $0x01, Z20, Z0, K1
-	VMOVAPS      Z0, Z3
-	VMOVAPS      Z4, K1, Z3
+	VFMADD231PS  Z3, Z18, Z20
+	VCMPPS       $0x01, Z19, Z0, K1
+	VBLENDMPS    Z20, Z0, K1, Z3
 	VCMPPS       $0x00, Z6, Z0, K1
-	VBROADCASTSS constants<>+136(SB), Z4
-	VMOVAPS      Z4, K1, Z3
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBLENDMPS    Z20, Z3, K1, Z3
 	VCMPPS       $0x01, Z6, Z0, K1
-	VMOVAPS      Z3, Z0
-	VBROADCASTSS constants<>+140(SB), Z3
-	VMOVAPS      Z3, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
 	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	SUBQ         $0x10, CX
@@ -6830,18 +6651,17 @@ after5:
 	PREFETCHT0   4096(SI)(DI*4)
 	VCMPPS       $0x01, Z1, Z0, K2
 	VMULPS       Z2, Z0, Z1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z1, K2, Z2
-	VPSUBD       Z5, Z2, Z1
+	VBLENDMPS    Z1, Z0, K2, Z1
+	VPSUBD       Z4, Z1, Z1
 	VPSRAD       $0x17, Z1, Z2
 	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z6, Z3
-	VMOVAPS      Z7, K2, Z3
+	VBLENDMPS    Z5, Z6, K2, Z3
 	VSUBPS       Z3, Z2, Z2
-	VANDPS       Z8, Z1, Z1
-	VPADDD       Z5, Z1, Z1
-	VSUBPS       Z9, Z1, Z1
-	VMOVAPS      Z10, Z3
+	VANDPS       Z7, Z1, Z1
+	VPADDD       Z4, Z1, Z1
+	VSUBPS       Z8, Z1, Z1
+	VMOVAPS      Z9, Z3
+	VFMADD213PS  Z10, Z1, Z3
 	VFMADD213PS  Z11, Z1, Z3
 	VFMADD213PS  Z12, Z1, Z3
 	VFMADD213PS  Z13, Z1, Z3
@@ -6849,22 +6669,19 @@ after5:
 	VFMADD213PS  Z15, Z1, Z3
 	VFMADD213PS  Z16, Z1, Z3
 	VFMADD213PS  Z17, Z1, Z3
-	VFMADD213PS  Z18, Z1, Z3
 	VMULPS       Z1, Z3, Z3
 	VMOVAPS      Z6, Z4
 	VFMADD231PS  Z3, Z1, Z4
 	VADDPS       Z4, Z1, Z1
-	VFMADD231PS  Z1, Z19, Z2
-	VCMPPS       $0x01, Z20, Z0, K2
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z2, K2, Z1
+	VFMADD231PS  Z1, Z18, Z2
+	VCMPPS       $0x01, Z19, Z0, K2
+	VBLENDMPS    Z2, Z0, K2, Z1
 	VCMPPS       $0x00, Z6, Z0, K2
 	VBROADCASTSS constants<>+136(SB), Z2
-	VMOVAPS      Z2, K2, Z1
+	VBLENDMPS    Z2, Z1, K2, Z1
 	VCMPPS       $0x01, Z6, Z0, K2
-	VMOVAPS      Z1, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
-	VMOVAPS      Z1, K2, Z0
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z1, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done6:
@@ -6874,22 +6691,22 @@ done6:
 constants2:
 	VBROADCASTSS constants<>+80(SB), Z1
 	VBROADCASTSS constants<>+84(SB), Z2
-	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z5
 	VBROADCASTSS constants<>+0(SB), Z6
-	VBROADCASTSS constants<>+92(SB), Z7
-	VBROADCASTSS constants<>+96(SB), Z8
-	VBROADCASTSS constants<>+100(SB), Z9
-	VBROADCASTSS constants<>+1048(SB), Z10
-	VBROADCASTSS constants<>+1052(SB), Z11
-	VBROADCASTSS constants<>+1056(SB), Z12
-	VBROADCASTSS constants<>+1060(SB), Z13
-	VBROADCASTSS constants<>+1064(SB), Z14
-	VBROADCASTSS constants<>+1068(SB), Z15
-	VBROADCASTSS constants<>+1072(SB), Z16
-	VBROADCASTSS constants<>+1076(SB), Z17
-	VBROADCASTSS constants<>+1080(SB), Z18
-	VBROADCASTSS constants<>+52(SB), Z19
-	VBROADCASTSS constants<>+132(SB), Z20
+	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+1048(SB), Z9
+	VBROADCASTSS constants<>+1052(SB), Z10
+	VBROADCASTSS constants<>+1056(SB), Z11
+	VBROADCASTSS constants<>+1060(SB), Z12
+	VBROADCASTSS constants<>+1064(SB), Z13
+	VBROADCASTSS constants<>+1068(SB), Z14
+	VBROADCASTSS constants<>+1072(SB), Z15
+	VBROADCASTSS constants<>+1076(SB), Z16
+	VBROADCASTSS constants<>+1080(SB), Z17
+	VBROADCASTSS constants<>+52(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
 	JMP          start3
 
 // func sinF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -6976,9 +6793,9 @@ loop4:
 	VBROADCASTSS constants<>+16(SB), Z27
 	VXORPS       Z27, Z26, Z27
 	VPCMPGTD     Z27, Z24, K2
-	VBROADCASTSS constants<>+0(SB), Z24
-	VBROADCASTSS constants<>+8(SB), Z27
-	VMOVAPS      Z27, K2, Z24
+	VBROADCASTSS constants<>+8(SB), Z24
+	VBROADCASTSS constants<>+0(SB), Z27
+	VBLENDMPS    Z24, Z27, K2, Z24
 	VPSRLQ       $0x20, Z23, Z27
 	VPSRLQ       $0x20, Z25, Z28
 	VPMULUDQ     Z28, Z27, Z27
@@ -7035,11 +6852,9 @@ loop4:
 	VORPS        Z24, Z6, Z6
 	VSUBPS       Z2, Z2, Z2
 	VADDPS       Z2, Z6, Z2
-	VMOVAPS      Z7, Z6
-	VMOVAPS      Z2, K1, Z6
-	VMOVAPS      Z6, Z7
-	VMOVAPS      Z4, Z2
-	VMOVAPS      Z23, K1, Z2
+	VBLENDMPS    Z2, Z7, K1, Z2
+	VMOVAPS      Z2, Z7
+	VBLENDMPS    Z23, Z4, K1, Z2
 	VMOVAPS      Z2, Z4
 
 usual6:
@@ -7057,8 +6872,7 @@ usual6:
 	VFMADD213PS Z20, Z2, Z6
 	VPSLLD      $0x1f, Z4, Z2
 	VPCMPEQD    Z21, Z2, K1
-	VMOVAPS     Z6, Z2
-	VMOVAPS     Z7, K1, Z2
+	VBLENDMPS   Z7, Z6, K1, Z2
 	VPSLLD      $0x1e, Z4, Z4
 	VANDPS      Z22, Z4, Z4
 	VXORPS      Z4, Z2, Z2
@@ -7141,9 +6955,8 @@ after5:
 	VXORPS       Z22, Z6, Z6
 	VXORPS       Z22, Z8, Z9
 	VPCMPGTD     Z9, Z6, K3
-	VMOVAPS      Z21, Z6
-	VBROADCASTSS constants<>+8(SB), Z9
-	VMOVAPS      Z9, K3, Z6
+	VBROADCASTSS constants<>+8(SB), Z6
+	VBLENDMPS    Z6, Z21, K3, Z6
 	VPSRLQ       $0x20, Z5, Z9
 	VPSRLQ       $0x20, Z7, Z10
 	VPMULUDQ     Z10, Z9, Z9
@@ -7198,11 +7011,9 @@ after5:
 	VORPS        Z6, Z3, Z3
 	VSUBPS       Z1, Z1, Z1
 	VADDPS       Z1, Z3, Z1
-	VMOVAPS      Z4, Z3
-	VMOVAPS      Z1, K2, Z3
-	VMOVAPS      Z3, Z4
-	VMOVAPS      Z2, Z1
-	VMOVAPS      Z5, K2, Z1
+	VBLENDMPS    Z1, Z4, K2, Z1
+	VMOVAPS      Z1, Z4
+	VBLENDMPS    Z5, Z2, K2, Z1
 	VMOVAPS      Z1, Z2
 
 usual8:
@@ -7220,8 +7031,7 @@ usual8:
 	VFMADD213PS Z20, Z1, Z3
 	VPSLLD      $0x1f, Z2, Z1
 	VPCMPEQD    Z21, Z1, K2
-	VMOVAPS     Z3, Z1
-	VMOVAPS     Z4, K2, Z1
+	VBLENDMPS   Z4, Z3, K2, Z1
 	VPSLLD      $0x1e, Z2, Z2
 	VANDPS      Z22, Z2, Z2
 	VXORPS      Z2, Z1, Z1
@@ -7382,9 +7192,9 @@ loop4:
 	VBROADCASTSS constants<>+16(SB), Z27
 	VXORPS       Z27, Z26, Z27
 	VPCMPGTD     Z27, Z24, K2
-	VBROADCASTSS constants<>+0(SB), Z24
-	VBROADCASTSS constants<>+8(SB), Z27
-	VMOVAPS      Z27, K2, Z24
+	VBROADCASTSS constants<>+8(SB), Z24
+	VBROADCASTSS constants<>+0(SB), Z27
+	VBLENDMPS    Z24, Z27, K2, Z24
 	VPSRLQ       $0x20, Z23, Z27
 	VPSRLQ       $0x20, Z25, Z28
 	VPMULUDQ     Z28, Z27, Z27
@@ -7441,11 +7251,9 @@ loop4:
 	VORPS        Z24, Z6, Z6
 	VSUBPS       Z2, Z2, Z2
 	VADDPS       Z2, Z6, Z2
-	VMOVAPS      Z7, Z6
-	VMOVAPS      Z2, K1, Z6
-	VMOVAPS      Z6, Z7
-	VMOVAPS      Z4, Z2
-	VMOVAPS      Z23, K1, Z2
+	VBLENDMPS    Z2, Z7, K1, Z2
+	VMOVAPS      Z2, Z7
+	VBLENDMPS    Z23, Z4, K1, Z2
 	VMOVAPS      Z2, Z4
 
 usual6:
@@ -7463,10 +7271,9 @@ usual6:
 	VFMADD213PS Z20, Z2, Z6
 	VPSLLD      $0x1f, Z4, Z2
 	VPCMPEQD    Z21, Z2, K1
-	VMOVAPS     Z6, Z4
-	VMOVAPS     Z7, K1, Z4
-	VMOVAPS     Z6, K1, Z7
-	VDIVPS      Z7, Z4, Z4
+	VBLENDMPS   Z7, Z6, K1, Z4
+	VBLENDMPS   Z6, Z7, K1, Z6
+	VDIVPS      Z6, Z4, Z4
 	VANDPS      Z22, Z0, Z0
 	VXORPS      Z0, Z2, Z0
 	VXORPS      Z0, Z4, Z0
@@ -7547,9 +7354,8 @@ after5:
 	VXORPS       Z22, Z6, Z6
 	VXORPS       Z22, Z8, Z9
 	VPCMPGTD     Z9, Z6, K3
-	VMOVAPS      Z21, Z6
-	VBROADCASTSS constants<>+8(SB), Z9
-	VMOVAPS      Z9, K3, Z6
+	VBROADCASTSS constants<>+8(SB), Z6
+	VBLENDMPS    Z6, Z21, K3, Z6
 	VPSRLQ       $0x20, Z5, Z9
 	VPSRLQ       $0x20, Z7, Z10
 	VPMULUDQ     Z10, Z9, Z9
@@ -7604,11 +7410,9 @@ after5:
 	VORPS        Z6, Z3, Z3
 	VSUBPS       Z1, Z1, Z1
 	VADDPS       Z1, Z3, Z1
-	VMOVAPS      Z4, Z3
-	VMOVAPS      Z1, K2, Z3
-	VMOVAPS      Z3, Z4
-	VMOVAPS      Z2, Z1
-	VMOVAPS      Z5, K2, Z1
+	VBLENDMPS    Z1, Z4, K2, Z1
+	VMOVAPS      Z1, Z4
+	VBLENDMPS    Z5, Z2, K2, Z1
 	VMOVAPS      Z1, Z2
 
 usual8:
@@ -7626,10 +7430,9 @@ usual8:
 	VFMADD213PS Z20, Z1, Z3
 	VPSLLD      $0x1f, Z2, Z1
 	VPCMPEQD    Z21, Z1, K2
-	VMOVAPS     Z3, Z2
-	VMOVAPS     Z4, K2, Z2
-	VMOVAPS     Z3, K2, Z4
-	VDIVPS      Z4, Z2, Z2
+	VBLENDMPS   Z4, Z3, K2, Z2
+	VBLENDMPS   Z3, Z4, K2, Z3
+	VDIVPS      Z3, Z2, Z2
 	VANDPS      Z22, Z0, Z0
 	VXORPS      Z0, Z1, Z0
 	VXORPS      Z0, Z2, Z0
@@ -7776,12 +7579,11 @@ start3:
 loop4:
 	VMOVUPS    (DX)(BX*4), Z0
 	VCMPPS     $0x00, Z0, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMAXPS     Z3, Z2, Z0
-	VMINPS     Z4, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z3, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z5, Z0, Z0
+	VANDPS     Z4, Z0, Z0
 	VPMOVDB    Z0, X0
 	VMOVUPS    X0, (AX)(BX*1)
 	ADDQ       $0x10, BX
@@ -7796,11 +7598,11 @@ after5:
 	KMOVW      SI, K1
 	VMOVUPS.Z  (DX)(BX*4), K1, Z0
 	VCMPPS     $0x00, Z0, Z0, K2
-	VMOVAPS    Z0, K2, Z1
-	VMAXPS     Z3, Z1, Z0
-	VMINPS     Z4, Z0, Z0
+	VBLENDMPS  Z0, Z1, K2, Z0
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z3, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z5, Z0, Z0
+	VANDPS     Z4, Z0, Z0
 	VPMOVDB    Z0, X0
 	VMOVDQU8   X0, K1, (AX)(BX*1)
 
@@ -7810,9 +7612,9 @@ done6:
 
 constants2:
 	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+1100(SB), Z3
-	VBROADCASTSS constants<>+1104(SB), Z4
-	VBROADCASTSS constants<>+1108(SB), Z5
+	VBROADCASTSS constants<>+1100(SB), Z2
+	VBROADCASTSS constants<>+1104(SB), Z3
+	VBROADCASTSS constants<>+1108(SB), Z4
 	JMP          start3
 
 // func castI8ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -7899,12 +7701,11 @@ start3:
 loop4:
 	VMOVUPS    (DX)(BX*4), Z0
 	VCMPPS     $0x00, Z0, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMAXPS     Z1, Z2, Z0
-	VMINPS     Z3, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VMAXPS     Z1, Z0, Z0
+	VMINPS     Z2, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z4, Z0, Z0
+	VANDPS     Z3, Z0, Z0
 	VPMOVDB    Z0, X0
 	VMOVUPS    X0, (AX)(BX*1)
 	ADDQ       $0x10, BX
@@ -7919,12 +7720,11 @@ after5:
 	KMOVW      SI, K1
 	VMOVUPS.Z  (DX)(BX*4), K1, Z0
 	VCMPPS     $0x00, Z0, Z0, K2
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K2, Z2
-	VMAXPS     Z1, Z2, Z0
-	VMINPS     Z3, Z0, Z0
+	VBLENDMPS  Z0, Z1, K2, Z0
+	VMAXPS     Z1, Z0, Z0
+	VMINPS     Z2, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z4, Z0, Z0
+	VANDPS     Z3, Z0, Z0
 	VPMOVDB    Z0, X0
 	VMOVDQU8   X0, K1, (AX)(BX*1)
 
@@ -7934,8 +7734,8 @@ done6:
 
 constants2:
 	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+1112(SB), Z3
-	VBROADCASTSS constants<>+1108(SB), Z4
+	VBROADCASTSS constants<>+1112(SB), Z2
+	VBROADCASTSS constants<>+1108(SB), Z3
 	JMP          start3
 
 // func castU8ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -8010,12 +7810,11 @@ start3:
 loop4:
 	VMOVUPS    (DX)(BX*4), Z0
 	VCMPPS     $0x00, Z0, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMAXPS     Z3, Z2, Z0
-	VMINPS     Z4, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z3, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z5, Z0, Z0
+	VANDPS     Z4, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VMOVUPS    Y0, (AX)(BX*2)
 	ADDQ       $0x10, BX
@@ -8030,11 +7829,11 @@ after5:
 	KMOVW      SI, K1
 	VMOVUPS.Z  (DX)(BX*4), K1, Z0
 	VCMPPS     $0x00, Z0, Z0, K2
-	VMOVAPS    Z0, K2, Z1
-	VMAXPS     Z3, Z1, Z0
-	VMINPS     Z4, Z0, Z0
+	VBLENDMPS  Z0, Z1, K2, Z0
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z3, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z5, Z0, Z0
+	VANDPS     Z4, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VMOVDQU16  Y0, K1, (AX)(BX*2)
 
@@ -8044,9 +7843,9 @@ done6:
 
 constants2:
 	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+1116(SB), Z3
-	VBROADCASTSS constants<>+1120(SB), Z4
-	VBROADCASTSS constants<>+1124(SB), Z5
+	VBROADCASTSS constants<>+1116(SB), Z2
+	VBROADCASTSS constants<>+1120(SB), Z3
+	VBROADCASTSS constants<>+1124(SB), Z4
 	JMP          start3
 
 // func castI16ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -8133,12 +7932,11 @@ start3:
 loop4:
 	VMOVUPS    (DX)(BX*4), Z0
 	VCMPPS     $0x00, Z0, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMAXPS     Z1, Z2, Z0
-	VMINPS     Z3, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VMAXPS     Z1, Z0, Z0
+	VMINPS     Z2, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z4, Z0, Z0
+	VANDPS     Z3, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VMOVUPS    Y0, (AX)(BX*2)
 	ADDQ       $0x10, BX
@@ -8153,12 +7951,11 @@ after5:
 	KMOVW      SI, K1
 	VMOVUPS.Z  (DX)(BX*4), K1, Z0
 	VCMPPS     $0x00, Z0, Z0, K2
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K2, Z2
-	VMAXPS     Z1, Z2, Z0
-	VMINPS     Z3, Z0, Z0
+	VBLENDMPS  Z0, Z1, K2, Z0
+	VMAXPS     Z1, Z0, Z0
+	VMINPS     Z2, Z0, Z0
 	VCVTTPS2DQ Z0, Z0
-	VANDPS     Z4, Z0, Z0
+	VANDPS     Z3, Z0, Z0
 	VPMOVDW    Z0, Y0
 	VMOVDQU16  Y0, K1, (AX)(BX*2)
 
@@ -8168,8 +7965,8 @@ done6:
 
 constants2:
 	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+1128(SB), Z3
-	VBROADCASTSS constants<>+1124(SB), Z4
+	VBROADCASTSS constants<>+1128(SB), Z2
+	VBROADCASTSS constants<>+1124(SB), Z3
 	JMP          start3
 
 // func castU16ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -8244,13 +8041,11 @@ start3:
 loop4:
 	VMOVUPS    (DX)(BX*4), Z0
 	VCMPPS     $0x00, Z0, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VCVTTPS2DQ Z2, Z0
-	VCMPPS     $0x02, Z2, Z3, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z4, K1, Z2
-	VXORPS     Z2, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VCVTTPS2DQ Z0, Z4
+	VCMPPS     $0x02, Z0, Z2, K1
+	VBLENDMPS  Z3, Z1, K1, Z0
+	VXORPS     Z0, Z4, Z0
 	VMOVUPS    Z0, (AX)(BX*4)
 	ADDQ       $0x10, BX
 	SUBQ       $0x10, CX
@@ -8264,12 +8059,11 @@ after5:
 	KMOVW      SI, K1
 	VMOVUPS.Z  (DX)(BX*4), K1, Z0
 	VCMPPS     $0x00, Z0, Z0, K2
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K2, Z2
-	VCVTTPS2DQ Z2, Z0
-	VCMPPS     $0x02, Z2, Z3, K2
-	VMOVAPS    Z4, K2, Z1
-	VXORPS     Z1, Z0, Z0
+	VBLENDMPS  Z0, Z1, K2, Z0
+	VCVTTPS2DQ Z0, Z4
+	VCMPPS     $0x02, Z0, Z2, K2
+	VBLENDMPS  Z3, Z1, K2, Z0
+	VXORPS     Z0, Z4, Z0
 	VMOVUPS    Z0, K1, (AX)(BX*4)
 
 done6:
@@ -8278,8 +8072,8 @@ done6:
 
 constants2:
 	VBROADCASTSS constants<>+0(SB), Z1
-	VBROADCASTSS constants<>+1132(SB), Z3
-	VBROADCASTSS constants<>+1136(SB), Z4
+	VBROADCASTSS constants<>+1132(SB), Z2
+	VBROADCASTSS constants<>+1136(SB), Z3
 	JMP          start3
 
 // func castI32ToF32AVX512(dst uintptr, x uintptr, y uintptr, z uintptr, n int, scalars uint)
@@ -15410,7287 +15204,5158 @@ done18:
 	VZEROUPPER
 	RET
 
-// func fusedNegAVX512(c *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·fusedNegAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
+TEXT handleEndAVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ DI, AX
 
-loop3:
-	VMOVUPS      (DX)(R10*4), Z0
-	VBROADCASTSS constants<>+16(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (CX)(R10*4)
-	PREFETCHT0   (BX)
-	ADDQ         88(AX), BX
-	PREFETCHT0   (SI)
-	ADDQ         96(AX), SI
-	PREFETCHT0   (DI)
-	ADDQ         104(AX), DI
-	PREFETCHT0   (R8)
-	ADDQ         112(AX), R8
-	VMOVUPS      64(DX)(R10*4), Z0
-	VBROADCASTSS constants<>+16(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, 64(CX)(R10*4)
-	ADDQ         $0x20, R10
-	SUBQ         $0x20, R9
-	JGE          loop3
+stream1:
+	MOVQ       (AX), CX
+	ADDQ       8(AX), CX
+	MOVQ       CX, (AX)
+	MOVQ       16(AX), DX
+	TESTQ      DX, DX
+	JZ         moved2
+	PREFETCHT0 (CX)(DX*1)
+	PREFETCHT0 64(CX)(DX*1)
+	PREFETCHT0 128(CX)(DX*1)
+	PREFETCHT0 192(CX)(DX*1)
+	PREFETCHT0 256(CX)(DX*1)
+	PREFETCHT0 320(CX)(DX*1)
+	PREFETCHT0 384(CX)(DX*1)
+	PREFETCHT0 448(CX)(DX*1)
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x10, R9
-	JL   after6
+moved2:
+	ADDQ $0x18, AX
+	CMPQ AX, R11
+	JCS  stream1
+	DECQ R10
+	JZ   done3
+	MOVQ R9, SI
+	MOVQ (SI), AX
+	JMP  AX
 
-loop5:
-	VMOVUPS      (DX)(R10*4), Z0
-	VBROADCASTSS constants<>+16(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (CX)(R10*4)
-	ADDQ         $0x10, R10
-	SUBQ         $0x10, R9
-	JGE          loop5
-
-after6:
-	ADDQ         $0x10, R9
-	JZ           done7
-	MOVL         $0x0000ffff, R11
-	BZHIL        R9, R11, R11
-	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R10*4), K1, Z0
-	VBROADCASTSS constants<>+16(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (CX)(R10*4)
-
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
+done3:
 	VZEROUPPER
 	RET
 
-// func fusedAbsAVX512(c *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·fusedAbsAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
+TEXT handleLoadF32AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-loop3:
-	VMOVUPS      (DX)(R10*4), Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (CX)(R10*4)
-	PREFETCHT0   (BX)
-	ADDQ         88(AX), BX
-	PREFETCHT0   (SI)
-	ADDQ         96(AX), SI
-	PREFETCHT0   (DI)
-	ADDQ         104(AX), DI
-	PREFETCHT0   (R8)
-	ADDQ         112(AX), R8
-	VMOVUPS      64(DX)(R10*4), Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, 64(CX)(R10*4)
-	ADDQ         $0x20, R10
-	SUBQ         $0x20, R9
-	JGE          loop3
+TEXT handleStoreF32AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x10, R9
-	JL   after6
+TEXT handleLoadF16AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCVTPH2PS (AX), Z0
+	VCVTPH2PS 32(AX), Z1
+	VCVTPH2PS 64(AX), Z2
+	VCVTPH2PS 96(AX), Z3
+	VCVTPH2PS 128(AX), Z4
+	VCVTPH2PS 160(AX), Z5
+	VCVTPH2PS 192(AX), Z6
+	VCVTPH2PS 224(AX), Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
 
-loop5:
-	VMOVUPS      (DX)(R10*4), Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (CX)(R10*4)
-	ADDQ         $0x10, R10
-	SUBQ         $0x10, R9
-	JGE          loop5
+TEXT handleStoreF16AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCVTPS2PH $0x00, Z0, Y8
+	VMOVUPS   Y8, (AX)
+	VCVTPS2PH $0x00, Z1, Y8
+	VMOVUPS   Y8, 32(AX)
+	VCVTPS2PH $0x00, Z2, Y8
+	VMOVUPS   Y8, 64(AX)
+	VCVTPS2PH $0x00, Z3, Y8
+	VMOVUPS   Y8, 96(AX)
+	VCVTPS2PH $0x00, Z4, Y8
+	VMOVUPS   Y8, 128(AX)
+	VCVTPS2PH $0x00, Z5, Y8
+	VMOVUPS   Y8, 160(AX)
+	VCVTPS2PH $0x00, Z6, Y8
+	VMOVUPS   Y8, 192(AX)
+	VCVTPS2PH $0x00, Z7, Y8
+	VMOVUPS   Y8, 224(AX)
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
 
-after6:
-	ADDQ         $0x10, R9
-	JZ           done7
-	MOVL         $0x0000ffff, R11
-	BZHIL        R9, R11, R11
-	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R10*4), K1, Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (CX)(R10*4)
+TEXT handleLoadBF16AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VPMOVZXWD (AX), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD 32(AX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD 64(AX), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VPMOVZXWD 96(AX), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD 128(AX), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VPMOVZXWD 160(AX), Z5
+	VPSLLD    $0x10, Z5, Z5
+	VPMOVZXWD 192(AX), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VPMOVZXWD 224(AX), Z7
+	VPSLLD    $0x10, Z7, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
 
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
+TEXT handleStoreBF16AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS constants<>+4(SB), Z8
+	VPADDD       Z8, Z0, Z9
+	VPSRLD       $0x10, Z0, Z10
+	VBROADCASTSS constants<>+8(SB), Z11
+	VANDPS       Z11, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS constants<>+12(SB), Z10
+	VORPS        Z10, Z0, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, (AX)
+	VPADDD       Z8, Z1, Z9
+	VPSRLD       $0x10, Z1, Z12
+	VANDPS       Z11, Z12, Z12
+	VPADDD       Z12, Z9, Z9
+	VCMPPS       $0x03, Z1, Z1, K1
+	VORPS        Z10, Z1, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 32(AX)
+	VPADDD       Z8, Z2, Z9
+	VPSRLD       $0x10, Z2, Z12
+	VANDPS       Z11, Z12, Z12
+	VPADDD       Z12, Z9, Z9
+	VCMPPS       $0x03, Z2, Z2, K1
+	VORPS        Z10, Z2, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 64(AX)
+	VPADDD       Z8, Z3, Z9
+	VPSRLD       $0x10, Z3, Z12
+	VANDPS       Z11, Z12, Z12
+	VPADDD       Z12, Z9, Z9
+	VCMPPS       $0x03, Z3, Z3, K1
+	VORPS        Z10, Z3, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 96(AX)
+	VPADDD       Z8, Z4, Z9
+	VPSRLD       $0x10, Z4, Z12
+	VANDPS       Z11, Z12, Z12
+	VPADDD       Z12, Z9, Z9
+	VCMPPS       $0x03, Z4, Z4, K1
+	VORPS        Z10, Z4, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 128(AX)
+	VPADDD       Z8, Z5, Z9
+	VPSRLD       $0x10, Z5, Z12
+	VANDPS       Z11, Z12, Z12
+	VPADDD       Z12, Z9, Z9
+	VCMPPS       $0x03, Z5, Z5, K1
+	VORPS        Z10, Z5, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 160(AX)
+	VPADDD       Z8, Z6, Z9
+	VPSRLD       $0x10, Z6, Z12
+	VANDPS       Z11, Z12, Z12
+	VPADDD       Z12, Z9, Z9
+	VCMPPS       $0x03, Z6, Z6, K1
+	VORPS        Z10, Z6, Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VPSRLD       $0x10, Z9, Z9
+	VPMOVDW      Z9, Y9
+	VMOVUPS      Y9, 192(AX)
+	VPADDD       Z8, Z7, Z8
+	VPSRLD       $0x10, Z7, Z9
+	VANDPS       Z11, Z9, Z9
+	VPADDD       Z9, Z8, Z8
+	VCMPPS       $0x03, Z7, Z7, K1
+	VORPS        Z10, Z7, Z9
+	VBLENDMPS    Z9, Z8, K1, Z8
+	VPSRLD       $0x10, Z8, Z8
+	VPMOVDW      Z8, Y8
+	VMOVUPS      Y8, 224(AX)
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-// func fusedSqrtAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedSqrtAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
+TEXT handleLoadBoolAVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVZXBD    (AX), Z0
+	VBROADCASTSS constants<>+0(SB), Z7
+	VPSUBD       Z0, Z7, Z0
+	VPMOVZXBD    16(AX), Z1
+	VPSUBD       Z1, Z7, Z1
+	VPMOVZXBD    32(AX), Z2
+	VPSUBD       Z2, Z7, Z2
+	VPMOVZXBD    48(AX), Z3
+	VPSUBD       Z3, Z7, Z3
+	VPMOVZXBD    64(AX), Z4
+	VPSUBD       Z4, Z7, Z4
+	VPMOVZXBD    80(AX), Z5
+	VPSUBD       Z5, Z7, Z5
+	VPMOVZXBD    96(AX), Z6
+	VPSUBD       Z6, Z7, Z6
+	VPMOVZXBD    112(AX), Z8
+	VPSUBD       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-loop3:
-	VMOVUPS    (DX)(R10*4), Z0
-	VSQRTPS    Z0, Z0
-	VMOVUPS    Z0, (CX)(R10*4)
-	PREFETCHT0 (BX)
-	ADDQ       88(AX), BX
-	PREFETCHT0 (SI)
-	ADDQ       96(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       104(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       112(AX), R8
-	VMOVUPS    64(DX)(R10*4), Z0
-	VSQRTPS    Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, R9
-	JGE        loop3
+TEXT handleStoreBoolAVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VPSRLD  $0x1f, Z0, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, (AX)
+	VPSRLD  $0x1f, Z1, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 16(AX)
+	VPSRLD  $0x1f, Z2, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 32(AX)
+	VPSRLD  $0x1f, Z3, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 48(AX)
+	VPSRLD  $0x1f, Z4, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 64(AX)
+	VPSRLD  $0x1f, Z5, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 80(AX)
+	VPSRLD  $0x1f, Z6, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 96(AX)
+	VPSRLD  $0x1f, Z7, Z8
+	VPMOVDB Z8, X8
+	VMOVUPS X8, 112(AX)
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x10, R9
-	JL   after6
+TEXT handleNegF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+16(SB), Z8
+	VXORPS       Z8, Z0, Z0
+	VXORPS       Z8, Z1, Z1
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z8, Z3, Z3
+	VXORPS       Z8, Z4, Z4
+	VXORPS       Z8, Z5, Z5
+	VXORPS       Z8, Z6, Z6
+	VXORPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-loop5:
-	VMOVUPS (DX)(R10*4), Z0
+TEXT handleAbsF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+20(SB), Z8
+	VANDPS       Z8, Z0, Z0
+	VANDPS       Z8, Z1, Z1
+	VANDPS       Z8, Z2, Z2
+	VANDPS       Z8, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z8, Z5, Z5
+	VANDPS       Z8, Z6, Z6
+	VANDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSqrtF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, R9
-	JGE     loop5
+	VSQRTPS Z1, Z1
+	VSQRTPS Z2, Z2
+	VSQRTPS Z3, Z3
+	VSQRTPS Z4, Z4
+	VSQRTPS Z5, Z5
+	VSQRTPS Z6, Z6
+	VSQRTPS Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-after6:
-	ADDQ      $0x10, R9
-	JZ        done7
-	MOVL      $0x0000ffff, R11
-	BZHIL     R9, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z0
-	VSQRTPS   Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
+TEXT handleRoundF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VRNDSCALEPS $0x08, Z1, Z1
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	VRNDSCALEPS $0x08, Z7, Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedFloorAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedFloorAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
-
-loop3:
-	VMOVUPS     (DX)(R10*4), Z0
+TEXT handleFloorF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VRNDSCALEPS $0x09, Z0, Z0
-	VMOVUPS     Z0, (CX)(R10*4)
-	PREFETCHT0  (BX)
-	ADDQ        88(AX), BX
-	PREFETCHT0  (SI)
-	ADDQ        96(AX), SI
-	PREFETCHT0  (DI)
-	ADDQ        104(AX), DI
-	PREFETCHT0  (R8)
-	ADDQ        112(AX), R8
-	VMOVUPS     64(DX)(R10*4), Z0
-	VRNDSCALEPS $0x09, Z0, Z0
-	VMOVUPS     Z0, 64(CX)(R10*4)
-	ADDQ        $0x20, R10
-	SUBQ        $0x20, R9
-	JGE         loop3
+	VRNDSCALEPS $0x09, Z1, Z1
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	VRNDSCALEPS $0x09, Z7, Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x10, R9
-	JL   after6
+TEXT handleCeilF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VRNDSCALEPS $0x0a, Z1, Z1
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+	VRNDSCALEPS $0x0a, Z7, Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-loop5:
-	VMOVUPS     (DX)(R10*4), Z0
-	VRNDSCALEPS $0x09, Z0, Z0
-	VMOVUPS     Z0, (CX)(R10*4)
-	ADDQ        $0x10, R10
-	SUBQ        $0x10, R9
-	JGE         loop5
-
-after6:
-	ADDQ        $0x10, R9
-	JZ          done7
-	MOVL        $0x0000ffff, R11
-	BZHIL       R9, R11, R11
-	KMOVW       R11, K1
-	VMOVUPS.Z   (DX)(R10*4), K1, Z0
-	VRNDSCALEPS $0x09, Z0, Z0
-	VMOVUPS     Z0, K1, (CX)(R10*4)
-
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedTruncAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedTruncAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 56(AX), BX
-	MOVQ 64(AX), SI
-	MOVQ 72(AX), DI
-	MOVQ 80(AX), R8
-	MOVQ 40(AX), R9
-	XORL R10, R10
-	SUBQ $0x20, R9
-	JL   after4
-
-loop3:
-	VMOVUPS     (DX)(R10*4), Z0
+TEXT handleTruncF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VRNDSCALEPS $0x0b, Z0, Z0
-	VMOVUPS     Z0, (CX)(R10*4)
-	PREFETCHT0  (BX)
-	ADDQ        88(AX), BX
-	PREFETCHT0  (SI)
-	ADDQ        96(AX), SI
-	PREFETCHT0  (DI)
-	ADDQ        104(AX), DI
-	PREFETCHT0  (R8)
-	ADDQ        112(AX), R8
-	VMOVUPS     64(DX)(R10*4), Z0
-	VRNDSCALEPS $0x0b, Z0, Z0
-	VMOVUPS     Z0, 64(CX)(R10*4)
-	ADDQ        $0x20, R10
-	SUBQ        $0x20, R9
-	JGE         loop3
+	VRNDSCALEPS $0x0b, Z1, Z1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	VRNDSCALEPS $0x0b, Z7, Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-after4:
-	ADDQ $0x20, R9
-	SUBQ $0x10, R9
-	JL   after6
+TEXT handleCastBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+100(SB), Z8
+	VANDPS       Z8, Z0, Z0
+	VANDPS       Z8, Z1, Z1
+	VANDPS       Z8, Z2, Z2
+	VANDPS       Z8, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z8, Z5, Z5
+	VANDPS       Z8, Z6, Z6
+	VANDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-loop5:
-	VMOVUPS     (DX)(R10*4), Z0
-	VRNDSCALEPS $0x0b, Z0, Z0
-	VMOVUPS     Z0, (CX)(R10*4)
-	ADDQ        $0x10, R10
-	SUBQ        $0x10, R9
-	JGE         loop5
+TEXT handleCastF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+0(SB), Z8
+	VCMPPS       $0x04, Z8, Z0, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x04, Z8, Z1, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x04, Z8, Z2, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x04, Z8, Z3, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x04, Z8, Z4, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x04, Z8, Z5, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x04, Z8, Z6, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x04, Z8, Z7, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after6:
-	ADDQ        $0x10, R9
-	JZ          done7
-	MOVL        $0x0000ffff, R11
-	BZHIL       R9, R11, R11
-	KMOVW       R11, K1
-	VMOVUPS.Z   (DX)(R10*4), K1, Z0
-	VRNDSCALEPS $0x0b, Z0, Z0
-	VMOVUPS     Z0, K1, (CX)(R10*4)
+TEXT handleNotBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+1136(SB), Z8
+	VXORPS       Z8, Z0, Z0
+	VXORPS       Z8, Z1, Z1
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z8, Z3, Z3
+	VXORPS       Z8, Z4, Z4
+	VXORPS       Z8, Z5, Z5
+	VXORPS       Z8, Z6, Z6
+	VXORPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-done7:
-	MOVQ BX, 56(AX)
-	MOVQ SI, 64(AX)
-	MOVQ DI, 72(AX)
-	MOVQ R8, 80(AX)
-	VZEROUPPER
-	RET
+TEXT handleAndBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VANDPS  (AX), Z0, Z0
+	VANDPS  64(AX), Z1, Z1
+	VANDPS  128(AX), Z2, Z2
+	VANDPS  192(AX), Z3, Z3
+	VANDPS  256(AX), Z4, Z4
+	VANDPS  320(AX), Z5, Z5
+	VANDPS  384(AX), Z6, Z6
+	VANDPS  448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
 
-// func fusedAddAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedAddAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
+TEXT handleAndBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VANDPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VANDPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VANDPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VANDPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VANDPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VANDPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VANDPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VANDPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleOrBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VORPS   (AX), Z0, Z0
+	VORPS   64(AX), Z1, Z1
+	VORPS   128(AX), Z2, Z2
+	VORPS   192(AX), Z3, Z3
+	VORPS   256(AX), Z4, Z4
+	VORPS   320(AX), Z5, Z5
+	VORPS   384(AX), Z6, Z6
+	VORPS   448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleOrBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VORPS   Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VORPS   Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VORPS   Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VORPS   Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VORPS   Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VORPS   Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VORPS   Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VORPS   Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleXorBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VXORPS  (AX), Z0, Z0
+	VXORPS  64(AX), Z1, Z1
+	VXORPS  128(AX), Z2, Z2
+	VXORPS  192(AX), Z3, Z3
+	VXORPS  256(AX), Z4, Z4
+	VXORPS  320(AX), Z5, Z5
+	VXORPS  384(AX), Z6, Z6
+	VXORPS  448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleXorBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VXORPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VXORPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VXORPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VXORPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VXORPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VXORPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VXORPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VXORPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleEqBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VXORPS       (AX), Z0, Z0
+	VBROADCASTSS constants<>+1136(SB), Z8
+	VXORPS       Z8, Z0, Z0
+	VXORPS       64(AX), Z1, Z1
+	VXORPS       Z8, Z1, Z1
+	VXORPS       128(AX), Z2, Z2
+	VXORPS       Z8, Z2, Z2
+	VXORPS       192(AX), Z3, Z3
+	VXORPS       Z8, Z3, Z3
+	VXORPS       256(AX), Z4, Z4
+	VXORPS       Z8, Z4, Z4
+	VXORPS       320(AX), Z5, Z5
+	VXORPS       Z8, Z5, Z5
+	VXORPS       384(AX), Z6, Z6
+	VXORPS       Z8, Z6, Z6
+	VXORPS       448(AX), Z7, Z7
+	VXORPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMOVUPS      (AX), Z8
+	VXORPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+1136(SB), Z8
+	VXORPS       Z8, Z0, Z0
+	VMOVUPS      64(AX), Z9
+	VXORPS       Z1, Z9, Z1
+	VXORPS       Z8, Z1, Z1
+	VMOVUPS      128(AX), Z9
+	VXORPS       Z2, Z9, Z2
+	VXORPS       Z8, Z2, Z2
+	VMOVUPS      192(AX), Z9
+	VXORPS       Z3, Z9, Z3
+	VXORPS       Z8, Z3, Z3
+	VMOVUPS      256(AX), Z9
+	VXORPS       Z4, Z9, Z4
+	VXORPS       Z8, Z4, Z4
+	VMOVUPS      320(AX), Z9
+	VXORPS       Z5, Z9, Z5
+	VXORPS       Z8, Z5, Z5
+	VMOVUPS      384(AX), Z9
+	VXORPS       Z6, Z9, Z6
+	VXORPS       Z8, Z6, Z6
+	VMOVUPS      448(AX), Z9
+	VXORPS       Z7, Z9, Z7
+	VXORPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS constants<>+20(SB), Z8
+	VANDPS       Z8, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z9
+	VMOVUPS      (AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z0, Z0
+	VANDPS       Z8, Z1, Z1
+	VMOVUPS      64(AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z1, Z1
+	VANDPS       Z8, Z2, Z2
+	VMOVUPS      128(AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z2, Z2
+	VANDPS       Z8, Z3, Z3
+	VMOVUPS      192(AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VMOVUPS      256(AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z4, Z4
+	VANDPS       Z8, Z5, Z5
+	VMOVUPS      320(AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z5, Z5
+	VANDPS       Z8, Z6, Z6
+	VMOVUPS      384(AX), Z10
+	VANDPS       Z9, Z10, Z10
+	VORPS        Z10, Z6, Z6
+	VANDPS       Z8, Z7, Z7
+	VMOVUPS      448(AX), Z8
+	VANDPS       Z9, Z8, Z8
+	VORPS        Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS constants<>+20(SB), Z8
+	VMOVUPS      (AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VBROADCASTSS constants<>+16(SB), Z10
+	VANDPS       Z10, Z0, Z0
+	VORPS        Z0, Z9, Z0
+	VMOVUPS      64(AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VANDPS       Z10, Z1, Z1
+	VORPS        Z1, Z9, Z1
+	VMOVUPS      128(AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VANDPS       Z10, Z2, Z2
+	VORPS        Z2, Z9, Z2
+	VMOVUPS      192(AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VANDPS       Z10, Z3, Z3
+	VORPS        Z3, Z9, Z3
+	VMOVUPS      256(AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VANDPS       Z10, Z4, Z4
+	VORPS        Z4, Z9, Z4
+	VMOVUPS      320(AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VANDPS       Z10, Z5, Z5
+	VORPS        Z5, Z9, Z5
+	VMOVUPS      384(AX), Z9
+	VANDPS       Z8, Z9, Z9
+	VANDPS       Z10, Z6, Z6
+	VORPS        Z6, Z9, Z6
+	VMOVUPS      448(AX), Z9
+	VANDPS       Z8, Z9, Z8
+	VANDPS       Z10, Z7, Z7
+	VORPS        Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VADDPS  (AX), Z0, Z0
+	VADDPS  64(AX), Z1, Z1
+	VADDPS  128(AX), Z2, Z2
+	VADDPS  192(AX), Z3, Z3
+	VADDPS  256(AX), Z4, Z4
+	VADDPS  320(AX), Z5, Z5
+	VADDPS  384(AX), Z6, Z6
+	VADDPS  448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VADDPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VADDPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VADDPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VADDPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VADDPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VADDPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VADDPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VADDPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VDIVPS  (AX), Z0, Z0
+	VDIVPS  64(AX), Z1, Z1
+	VDIVPS  128(AX), Z2, Z2
+	VDIVPS  192(AX), Z3, Z3
+	VDIVPS  256(AX), Z4, Z4
+	VDIVPS  320(AX), Z5, Z5
+	VDIVPS  384(AX), Z6, Z6
+	VDIVPS  448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VDIVPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VDIVPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VDIVPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VDIVPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VDIVPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VDIVPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VDIVPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VDIVPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMaxF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    (AX), Z0, Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    64(AX), Z1, Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VCMPPS    $0x03, Z2, Z2, K1
+	VMAXPS    128(AX), Z2, Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VCMPPS    $0x03, Z3, Z3, K1
+	VMAXPS    192(AX), Z3, Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VCMPPS    $0x03, Z4, Z4, K1
+	VMAXPS    256(AX), Z4, Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VCMPPS    $0x03, Z5, Z5, K1
+	VMAXPS    320(AX), Z5, Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VCMPPS    $0x03, Z6, Z6, K1
+	VMAXPS    384(AX), Z6, Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VCMPPS    $0x03, Z7, Z7, K1
+	VMAXPS    448(AX), Z7, Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMaxF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z0, Z8, Z0
+	VBLENDMPS Z8, Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z1, Z8, Z1
+	VBLENDMPS Z8, Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z2, Z8, Z2
+	VBLENDMPS Z8, Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z3, Z8, Z3
+	VBLENDMPS Z8, Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z4, Z8, Z4
+	VBLENDMPS Z8, Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z5, Z8, Z5
+	VBLENDMPS Z8, Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z6, Z8, Z6
+	VBLENDMPS Z8, Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMAXPS    Z7, Z8, Z7
+	VBLENDMPS Z8, Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMinF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    (AX), Z0, Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    64(AX), Z1, Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VCMPPS    $0x03, Z2, Z2, K1
+	VMINPS    128(AX), Z2, Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VCMPPS    $0x03, Z3, Z3, K1
+	VMINPS    192(AX), Z3, Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VCMPPS    $0x03, Z4, Z4, K1
+	VMINPS    256(AX), Z4, Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VCMPPS    $0x03, Z5, Z5, K1
+	VMINPS    320(AX), Z5, Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VCMPPS    $0x03, Z6, Z6, K1
+	VMINPS    384(AX), Z6, Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VCMPPS    $0x03, Z7, Z7, K1
+	VMINPS    448(AX), Z7, Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMinF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z0, Z8, Z0
+	VBLENDMPS Z8, Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z1, Z8, Z1
+	VBLENDMPS Z8, Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z2, Z8, Z2
+	VBLENDMPS Z8, Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z3, Z8, Z3
+	VBLENDMPS Z8, Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z4, Z8, Z4
+	VBLENDMPS Z8, Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z5, Z8, Z5
+	VBLENDMPS Z8, Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z6, Z8, Z6
+	VBLENDMPS Z8, Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x03, Z8, Z8, K1
+	VMINPS    Z7, Z8, Z7
+	VBLENDMPS Z8, Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMULPS  (AX), Z0, Z0
+	VMULPS  64(AX), Z1, Z1
+	VMULPS  128(AX), Z2, Z2
+	VMULPS  192(AX), Z3, Z3
+	VMULPS  256(AX), Z4, Z4
+	VMULPS  320(AX), Z5, Z5
+	VMULPS  384(AX), Z6, Z6
+	VMULPS  448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VMULPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VMULPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VMULPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VMULPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VMULPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VMULPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VMULPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VMULPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VSUBPS  (AX), Z0, Z0
+	VSUBPS  64(AX), Z1, Z1
+	VSUBPS  128(AX), Z2, Z2
+	VSUBPS  192(AX), Z3, Z3
+	VSUBPS  256(AX), Z4, Z4
+	VSUBPS  320(AX), Z5, Z5
+	VSUBPS  384(AX), Z6, Z6
+	VSUBPS  448(AX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS (AX), Z8
+	VSUBPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VSUBPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VSUBPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VSUBPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VSUBPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VSUBPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VSUBPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VSUBPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulAddF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMULPS  (AX), Z0, Z0
+	VADDPS  (CX), Z0, Z0
+	VMULPS  64(AX), Z1, Z1
+	VADDPS  64(CX), Z1, Z1
+	VMULPS  128(AX), Z2, Z2
+	VADDPS  128(CX), Z2, Z2
+	VMULPS  192(AX), Z3, Z3
+	VADDPS  192(CX), Z3, Z3
+	VMULPS  256(AX), Z4, Z4
+	VADDPS  256(CX), Z4, Z4
+	VMULPS  320(AX), Z5, Z5
+	VADDPS  320(CX), Z5, Z5
+	VMULPS  384(AX), Z6, Z6
+	VADDPS  384(CX), Z6, Z6
+	VMULPS  448(AX), Z7, Z7
+	VADDPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulAddF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VMULPS  Z0, Z8, Z0
+	VADDPS  (CX), Z0, Z0
+	VMOVUPS 64(AX), Z8
+	VMULPS  Z1, Z8, Z1
+	VADDPS  64(CX), Z1, Z1
+	VMOVUPS 128(AX), Z8
+	VMULPS  Z2, Z8, Z2
+	VADDPS  128(CX), Z2, Z2
+	VMOVUPS 192(AX), Z8
+	VMULPS  Z3, Z8, Z3
+	VADDPS  192(CX), Z3, Z3
+	VMOVUPS 256(AX), Z8
+	VMULPS  Z4, Z8, Z4
+	VADDPS  256(CX), Z4, Z4
+	VMOVUPS 320(AX), Z8
+	VMULPS  Z5, Z8, Z5
+	VADDPS  320(CX), Z5, Z5
+	VMOVUPS 384(AX), Z8
+	VMULPS  Z6, Z8, Z6
+	VADDPS  384(CX), Z6, Z6
+	VMOVUPS 448(AX), Z8
+	VMULPS  Z7, Z8, Z7
+	VADDPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulAddF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VMULPS  (CX), Z8, Z8
+	VADDPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VMULPS  64(CX), Z8, Z8
+	VADDPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VMULPS  128(CX), Z8, Z8
+	VADDPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VMULPS  192(CX), Z8, Z8
+	VADDPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VMULPS  256(CX), Z8, Z8
+	VADDPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VMULPS  320(CX), Z8, Z8
+	VADDPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VMULPS  384(CX), Z8, Z8
+	VADDPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VMULPS  448(CX), Z8, Z8
+	VADDPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMULPS  (AX), Z0, Z0
+	VMULPS  (CX), Z0, Z0
+	VMULPS  64(AX), Z1, Z1
+	VMULPS  64(CX), Z1, Z1
+	VMULPS  128(AX), Z2, Z2
+	VMULPS  128(CX), Z2, Z2
+	VMULPS  192(AX), Z3, Z3
+	VMULPS  192(CX), Z3, Z3
+	VMULPS  256(AX), Z4, Z4
+	VMULPS  256(CX), Z4, Z4
+	VMULPS  320(AX), Z5, Z5
+	VMULPS  320(CX), Z5, Z5
+	VMULPS  384(AX), Z6, Z6
+	VMULPS  384(CX), Z6, Z6
+	VMULPS  448(AX), Z7, Z7
+	VMULPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VMULPS  Z0, Z8, Z0
+	VMULPS  (CX), Z0, Z0
+	VMOVUPS 64(AX), Z8
+	VMULPS  Z1, Z8, Z1
+	VMULPS  64(CX), Z1, Z1
+	VMOVUPS 128(AX), Z8
+	VMULPS  Z2, Z8, Z2
+	VMULPS  128(CX), Z2, Z2
+	VMOVUPS 192(AX), Z8
+	VMULPS  Z3, Z8, Z3
+	VMULPS  192(CX), Z3, Z3
+	VMOVUPS 256(AX), Z8
+	VMULPS  Z4, Z8, Z4
+	VMULPS  256(CX), Z4, Z4
+	VMOVUPS 320(AX), Z8
+	VMULPS  Z5, Z8, Z5
+	VMULPS  320(CX), Z5, Z5
+	VMOVUPS 384(AX), Z8
+	VMULPS  Z6, Z8, Z6
+	VMULPS  384(CX), Z6, Z6
+	VMOVUPS 448(AX), Z8
+	VMULPS  Z7, Z8, Z7
+	VMULPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleMulMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VMULPS  (CX), Z8, Z8
+	VMULPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VMULPS  64(CX), Z8, Z8
+	VMULPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VMULPS  128(CX), Z8, Z8
+	VMULPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VMULPS  192(CX), Z8, Z8
+	VMULPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VMULPS  256(CX), Z8, Z8
+	VMULPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VMULPS  320(CX), Z8, Z8
+	VMULPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VMULPS  384(CX), Z8, Z8
+	VMULPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VMULPS  448(CX), Z8, Z8
+	VMULPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VADDPS  (AX), Z0, Z0
+	VMULPS  (CX), Z0, Z0
+	VADDPS  64(AX), Z1, Z1
+	VMULPS  64(CX), Z1, Z1
+	VADDPS  128(AX), Z2, Z2
+	VMULPS  128(CX), Z2, Z2
+	VADDPS  192(AX), Z3, Z3
+	VMULPS  192(CX), Z3, Z3
+	VADDPS  256(AX), Z4, Z4
+	VMULPS  256(CX), Z4, Z4
+	VADDPS  320(AX), Z5, Z5
+	VMULPS  320(CX), Z5, Z5
+	VADDPS  384(AX), Z6, Z6
+	VMULPS  384(CX), Z6, Z6
+	VADDPS  448(AX), Z7, Z7
+	VMULPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VADDPS  Z0, Z8, Z0
+	VMULPS  (CX), Z0, Z0
+	VMOVUPS 64(AX), Z8
+	VADDPS  Z1, Z8, Z1
+	VMULPS  64(CX), Z1, Z1
+	VMOVUPS 128(AX), Z8
+	VADDPS  Z2, Z8, Z2
+	VMULPS  128(CX), Z2, Z2
+	VMOVUPS 192(AX), Z8
+	VADDPS  Z3, Z8, Z3
+	VMULPS  192(CX), Z3, Z3
+	VMOVUPS 256(AX), Z8
+	VADDPS  Z4, Z8, Z4
+	VMULPS  256(CX), Z4, Z4
+	VMOVUPS 320(AX), Z8
+	VADDPS  Z5, Z8, Z5
+	VMULPS  320(CX), Z5, Z5
+	VMOVUPS 384(AX), Z8
+	VADDPS  Z6, Z8, Z6
+	VMULPS  384(CX), Z6, Z6
+	VMOVUPS 448(AX), Z8
+	VADDPS  Z7, Z8, Z7
+	VMULPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleAddMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VADDPS  (CX), Z8, Z8
+	VMULPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VADDPS  64(CX), Z8, Z8
+	VMULPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VADDPS  128(CX), Z8, Z8
+	VMULPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VADDPS  192(CX), Z8, Z8
+	VMULPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VADDPS  256(CX), Z8, Z8
+	VMULPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VADDPS  320(CX), Z8, Z8
+	VMULPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VADDPS  384(CX), Z8, Z8
+	VMULPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VADDPS  448(CX), Z8, Z8
+	VMULPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VSUBPS  (AX), Z0, Z0
+	VMULPS  (CX), Z0, Z0
+	VSUBPS  64(AX), Z1, Z1
+	VMULPS  64(CX), Z1, Z1
+	VSUBPS  128(AX), Z2, Z2
+	VMULPS  128(CX), Z2, Z2
+	VSUBPS  192(AX), Z3, Z3
+	VMULPS  192(CX), Z3, Z3
+	VSUBPS  256(AX), Z4, Z4
+	VMULPS  256(CX), Z4, Z4
+	VSUBPS  320(AX), Z5, Z5
+	VMULPS  320(CX), Z5, Z5
+	VSUBPS  384(AX), Z6, Z6
+	VMULPS  384(CX), Z6, Z6
+	VSUBPS  448(AX), Z7, Z7
+	VMULPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VSUBPS  Z0, Z8, Z0
+	VMULPS  (CX), Z0, Z0
+	VMOVUPS 64(AX), Z8
+	VSUBPS  Z1, Z8, Z1
+	VMULPS  64(CX), Z1, Z1
+	VMOVUPS 128(AX), Z8
+	VSUBPS  Z2, Z8, Z2
+	VMULPS  128(CX), Z2, Z2
+	VMOVUPS 192(AX), Z8
+	VSUBPS  Z3, Z8, Z3
+	VMULPS  192(CX), Z3, Z3
+	VMOVUPS 256(AX), Z8
+	VSUBPS  Z4, Z8, Z4
+	VMULPS  256(CX), Z4, Z4
+	VMOVUPS 320(AX), Z8
+	VSUBPS  Z5, Z8, Z5
+	VMULPS  320(CX), Z5, Z5
+	VMOVUPS 384(AX), Z8
+	VSUBPS  Z6, Z8, Z6
+	VMULPS  384(CX), Z6, Z6
+	VMOVUPS 448(AX), Z8
+	VSUBPS  Z7, Z8, Z7
+	VMULPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleSubMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VSUBPS  (CX), Z8, Z8
+	VMULPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VSUBPS  64(CX), Z8, Z8
+	VMULPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VSUBPS  128(CX), Z8, Z8
+	VMULPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VSUBPS  192(CX), Z8, Z8
+	VMULPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VSUBPS  256(CX), Z8, Z8
+	VMULPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VSUBPS  320(CX), Z8, Z8
+	VMULPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VSUBPS  384(CX), Z8, Z8
+	VMULPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VSUBPS  448(CX), Z8, Z8
+	VMULPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleEqF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL     12(SI), AX
+	MOVQ     (DI)(AX*1), AX
+	VCMPPS   $0x00, (AX), Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x00, 64(AX), Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x00, 128(AX), Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x00, 192(AX), Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x00, 256(AX), Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x00, 320(AX), Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x00, 384(AX), Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x00, 448(AX), Z7, K1
+	VPMOVM2D K1, Z7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleEqF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL     8(SI), AX
+	MOVQ     (DI)(AX*1), AX
+	VMOVUPS  (AX), Z8
+	VCMPPS   $0x00, Z0, Z8, K1
+	VPMOVM2D K1, Z0
+	VMOVUPS  64(AX), Z8
+	VCMPPS   $0x00, Z1, Z8, K1
+	VPMOVM2D K1, Z1
+	VMOVUPS  128(AX), Z8
+	VCMPPS   $0x00, Z2, Z8, K1
+	VPMOVM2D K1, Z2
+	VMOVUPS  192(AX), Z8
+	VCMPPS   $0x00, Z3, Z8, K1
+	VPMOVM2D K1, Z3
+	VMOVUPS  256(AX), Z8
+	VCMPPS   $0x00, Z4, Z8, K1
+	VPMOVM2D K1, Z4
+	VMOVUPS  320(AX), Z8
+	VCMPPS   $0x00, Z5, Z8, K1
+	VPMOVM2D K1, Z5
+	VMOVUPS  384(AX), Z8
+	VCMPPS   $0x00, Z6, Z8, K1
+	VPMOVM2D K1, Z6
+	VMOVUPS  448(AX), Z8
+	VCMPPS   $0x00, Z7, Z8, K1
+	VPMOVM2D K1, Z7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleEqWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VCMPPS    $0x00, (AX), Z0, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z0
+	VCMPPS    $0x00, 64(AX), Z1, K1
+	VMOVUPS   64(DX), Z1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VCMPPS    $0x00, 128(AX), Z2, K1
+	VMOVUPS   128(DX), Z2
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VCMPPS    $0x00, 192(AX), Z3, K1
+	VMOVUPS   192(DX), Z3
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VCMPPS    $0x00, 256(AX), Z4, K1
+	VMOVUPS   256(DX), Z4
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VCMPPS    $0x00, 320(AX), Z5, K1
+	VMOVUPS   320(DX), Z5
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VCMPPS    $0x00, 384(AX), Z6, K1
+	VMOVUPS   384(DX), Z6
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VCMPPS    $0x00, 448(AX), Z7, K1
+	VMOVUPS   448(DX), Z7
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleEqWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x00, Z0, Z8, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x00, Z1, Z8, K1
+	VMOVUPS   64(DX), Z1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x00, Z2, Z8, K1
+	VMOVUPS   128(DX), Z2
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x00, Z3, Z8, K1
+	VMOVUPS   192(DX), Z3
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x00, Z4, Z8, K1
+	VMOVUPS   256(DX), Z4
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x00, Z5, Z8, K1
+	VMOVUPS   320(DX), Z5
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x00, Z6, Z8, K1
+	VMOVUPS   384(DX), Z6
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x00, Z7, Z8, K1
+	VMOVUPS   448(DX), Z7
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleEqWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x00, (CX), Z8, K1
+	VMOVUPS   (DX), Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x00, 64(CX), Z8, K1
+	VMOVUPS   64(DX), Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x00, 128(CX), Z8, K1
+	VMOVUPS   128(DX), Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x00, 192(CX), Z8, K1
+	VMOVUPS   192(DX), Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x00, 256(CX), Z8, K1
+	VMOVUPS   256(DX), Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x00, 320(CX), Z8, K1
+	VMOVUPS   320(DX), Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x00, 384(CX), Z8, K1
+	VMOVUPS   384(DX), Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x00, 448(CX), Z8, K1
+	VMOVUPS   448(DX), Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleEqWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      16(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x00, (CX), Z8, K1
+	VBLENDMPS (DX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x00, 64(CX), Z8, K1
+	VBLENDMPS 64(DX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x00, 128(CX), Z8, K1
+	VBLENDMPS 128(DX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x00, 192(CX), Z8, K1
+	VBLENDMPS 192(DX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x00, 256(CX), Z8, K1
+	VBLENDMPS 256(DX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x00, 320(CX), Z8, K1
+	VBLENDMPS 320(DX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x00, 384(CX), Z8, K1
+	VBLENDMPS 384(DX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x00, 448(CX), Z8, K1
+	VBLENDMPS 448(DX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL     12(SI), AX
+	MOVQ     (DI)(AX*1), AX
+	VCMPPS   $0x01, (AX), Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x01, 64(AX), Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x01, 128(AX), Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x01, 192(AX), Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x01, 256(AX), Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x01, 320(AX), Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x01, 384(AX), Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x01, 448(AX), Z7, K1
+	VPMOVM2D K1, Z7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleLtF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL     8(SI), AX
+	MOVQ     (DI)(AX*1), AX
+	VMOVUPS  (AX), Z8
+	VCMPPS   $0x01, Z0, Z8, K1
+	VPMOVM2D K1, Z0
+	VMOVUPS  64(AX), Z8
+	VCMPPS   $0x01, Z1, Z8, K1
+	VPMOVM2D K1, Z1
+	VMOVUPS  128(AX), Z8
+	VCMPPS   $0x01, Z2, Z8, K1
+	VPMOVM2D K1, Z2
+	VMOVUPS  192(AX), Z8
+	VCMPPS   $0x01, Z3, Z8, K1
+	VPMOVM2D K1, Z3
+	VMOVUPS  256(AX), Z8
+	VCMPPS   $0x01, Z4, Z8, K1
+	VPMOVM2D K1, Z4
+	VMOVUPS  320(AX), Z8
+	VCMPPS   $0x01, Z5, Z8, K1
+	VPMOVM2D K1, Z5
+	VMOVUPS  384(AX), Z8
+	VCMPPS   $0x01, Z6, Z8, K1
+	VPMOVM2D K1, Z6
+	VMOVUPS  448(AX), Z8
+	VCMPPS   $0x01, Z7, Z8, K1
+	VPMOVM2D K1, Z7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleLtWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VCMPPS    $0x01, (AX), Z0, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z0
+	VCMPPS    $0x01, 64(AX), Z1, K1
+	VMOVUPS   64(DX), Z1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VCMPPS    $0x01, 128(AX), Z2, K1
+	VMOVUPS   128(DX), Z2
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VCMPPS    $0x01, 192(AX), Z3, K1
+	VMOVUPS   192(DX), Z3
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VCMPPS    $0x01, 256(AX), Z4, K1
+	VMOVUPS   256(DX), Z4
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VCMPPS    $0x01, 320(AX), Z5, K1
+	VMOVUPS   320(DX), Z5
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VCMPPS    $0x01, 384(AX), Z6, K1
+	VMOVUPS   384(DX), Z6
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VCMPPS    $0x01, 448(AX), Z7, K1
+	VMOVUPS   448(DX), Z7
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x01, Z0, Z8, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x01, Z1, Z8, K1
+	VMOVUPS   64(DX), Z1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x01, Z2, Z8, K1
+	VMOVUPS   128(DX), Z2
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x01, Z3, Z8, K1
+	VMOVUPS   192(DX), Z3
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x01, Z4, Z8, K1
+	VMOVUPS   256(DX), Z4
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x01, Z5, Z8, K1
+	VMOVUPS   320(DX), Z5
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x01, Z6, Z8, K1
+	VMOVUPS   384(DX), Z6
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x01, Z7, Z8, K1
+	VMOVUPS   448(DX), Z7
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x01, (CX), Z8, K1
+	VMOVUPS   (DX), Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x01, 64(CX), Z8, K1
+	VMOVUPS   64(DX), Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x01, 128(CX), Z8, K1
+	VMOVUPS   128(DX), Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x01, 192(CX), Z8, K1
+	VMOVUPS   192(DX), Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x01, 256(CX), Z8, K1
+	VMOVUPS   256(DX), Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x01, 320(CX), Z8, K1
+	VMOVUPS   320(DX), Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x01, 384(CX), Z8, K1
+	VMOVUPS   384(DX), Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x01, 448(CX), Z8, K1
+	VMOVUPS   448(DX), Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLtWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      16(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x01, (CX), Z8, K1
+	VBLENDMPS (DX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x01, 64(CX), Z8, K1
+	VBLENDMPS 64(DX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x01, 128(CX), Z8, K1
+	VBLENDMPS 128(DX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x01, 192(CX), Z8, K1
+	VBLENDMPS 192(DX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x01, 256(CX), Z8, K1
+	VBLENDMPS 256(DX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x01, 320(CX), Z8, K1
+	VBLENDMPS 320(DX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x01, 384(CX), Z8, K1
+	VBLENDMPS 384(DX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x01, 448(CX), Z8, K1
+	VBLENDMPS 448(DX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL     12(SI), AX
+	MOVQ     (DI)(AX*1), AX
+	VCMPPS   $0x02, (AX), Z0, K1
+	VPMOVM2D K1, Z0
+	VCMPPS   $0x02, 64(AX), Z1, K1
+	VPMOVM2D K1, Z1
+	VCMPPS   $0x02, 128(AX), Z2, K1
+	VPMOVM2D K1, Z2
+	VCMPPS   $0x02, 192(AX), Z3, K1
+	VPMOVM2D K1, Z3
+	VCMPPS   $0x02, 256(AX), Z4, K1
+	VPMOVM2D K1, Z4
+	VCMPPS   $0x02, 320(AX), Z5, K1
+	VPMOVM2D K1, Z5
+	VCMPPS   $0x02, 384(AX), Z6, K1
+	VPMOVM2D K1, Z6
+	VCMPPS   $0x02, 448(AX), Z7, K1
+	VPMOVM2D K1, Z7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleLeF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL     8(SI), AX
+	MOVQ     (DI)(AX*1), AX
+	VMOVUPS  (AX), Z8
+	VCMPPS   $0x02, Z0, Z8, K1
+	VPMOVM2D K1, Z0
+	VMOVUPS  64(AX), Z8
+	VCMPPS   $0x02, Z1, Z8, K1
+	VPMOVM2D K1, Z1
+	VMOVUPS  128(AX), Z8
+	VCMPPS   $0x02, Z2, Z8, K1
+	VPMOVM2D K1, Z2
+	VMOVUPS  192(AX), Z8
+	VCMPPS   $0x02, Z3, Z8, K1
+	VPMOVM2D K1, Z3
+	VMOVUPS  256(AX), Z8
+	VCMPPS   $0x02, Z4, Z8, K1
+	VPMOVM2D K1, Z4
+	VMOVUPS  320(AX), Z8
+	VCMPPS   $0x02, Z5, Z8, K1
+	VPMOVM2D K1, Z5
+	VMOVUPS  384(AX), Z8
+	VCMPPS   $0x02, Z6, Z8, K1
+	VPMOVM2D K1, Z6
+	VMOVUPS  448(AX), Z8
+	VCMPPS   $0x02, Z7, Z8, K1
+	VPMOVM2D K1, Z7
+	ADDQ     $0x18, SI
+	MOVQ     (SI), AX
+	JMP      AX
+
+TEXT handleLeWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VCMPPS    $0x02, (AX), Z0, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z0
+	VCMPPS    $0x02, 64(AX), Z1, K1
+	VMOVUPS   64(DX), Z1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VCMPPS    $0x02, 128(AX), Z2, K1
+	VMOVUPS   128(DX), Z2
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VCMPPS    $0x02, 192(AX), Z3, K1
+	VMOVUPS   192(DX), Z3
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VCMPPS    $0x02, 256(AX), Z4, K1
+	VMOVUPS   256(DX), Z4
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VCMPPS    $0x02, 320(AX), Z5, K1
+	VMOVUPS   320(DX), Z5
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VCMPPS    $0x02, 384(AX), Z6, K1
+	VMOVUPS   384(DX), Z6
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VCMPPS    $0x02, 448(AX), Z7, K1
+	VMOVUPS   448(DX), Z7
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x02, Z0, Z8, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x02, Z1, Z8, K1
+	VMOVUPS   64(DX), Z1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x02, Z2, Z8, K1
+	VMOVUPS   128(DX), Z2
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x02, Z3, Z8, K1
+	VMOVUPS   192(DX), Z3
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x02, Z4, Z8, K1
+	VMOVUPS   256(DX), Z4
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x02, Z5, Z8, K1
+	VMOVUPS   320(DX), Z5
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x02, Z6, Z8, K1
+	VMOVUPS   384(DX), Z6
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x02, Z7, Z8, K1
+	VMOVUPS   448(DX), Z7
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      20(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x02, (CX), Z8, K1
+	VMOVUPS   (DX), Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x02, 64(CX), Z8, K1
+	VMOVUPS   64(DX), Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x02, 128(CX), Z8, K1
+	VMOVUPS   128(DX), Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x02, 192(CX), Z8, K1
+	VMOVUPS   192(DX), Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x02, 256(CX), Z8, K1
+	VMOVUPS   256(DX), Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x02, 320(CX), Z8, K1
+	VMOVUPS   320(DX), Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x02, 384(CX), Z8, K1
+	VMOVUPS   384(DX), Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x02, 448(CX), Z8, K1
+	VMOVUPS   448(DX), Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleLeWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	MOVL      16(SI), DX
+	MOVQ      (DI)(DX*1), DX
+	VMOVUPS   (AX), Z8
+	VCMPPS    $0x02, (CX), Z8, K1
+	VBLENDMPS (DX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VCMPPS    $0x02, 64(CX), Z8, K1
+	VBLENDMPS 64(DX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VCMPPS    $0x02, 128(CX), Z8, K1
+	VBLENDMPS 128(DX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VCMPPS    $0x02, 192(CX), Z8, K1
+	VBLENDMPS 192(DX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VCMPPS    $0x02, 256(CX), Z8, K1
+	VBLENDMPS 256(DX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VCMPPS    $0x02, 320(CX), Z8, K1
+	VBLENDMPS 320(DX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VCMPPS    $0x02, 384(CX), Z8, K1
+	VBLENDMPS 384(DX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VCMPPS    $0x02, 448(CX), Z8, K1
+	VBLENDMPS 448(DX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VPMOVD2M  Z0, K1
+	VMOVUPS   (CX), Z0
+	VBLENDMPS (AX), Z0, K1, Z0
+	VPMOVD2M  Z1, K1
+	VMOVUPS   64(CX), Z1
+	VBLENDMPS 64(AX), Z1, K1, Z1
+	VPMOVD2M  Z2, K1
+	VMOVUPS   128(CX), Z2
+	VBLENDMPS 128(AX), Z2, K1, Z2
+	VPMOVD2M  Z3, K1
+	VMOVUPS   192(CX), Z3
+	VBLENDMPS 192(AX), Z3, K1, Z3
+	VPMOVD2M  Z4, K1
+	VMOVUPS   256(CX), Z4
+	VBLENDMPS 256(AX), Z4, K1, Z4
+	VPMOVD2M  Z5, K1
+	VMOVUPS   320(CX), Z5
+	VBLENDMPS 320(AX), Z5, K1, Z5
+	VPMOVD2M  Z6, K1
+	VMOVUPS   384(CX), Z6
+	VBLENDMPS 384(AX), Z6, K1, Z6
+	VPMOVD2M  Z7, K1
+	VMOVUPS   448(CX), Z7
+	VBLENDMPS 448(AX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   (CX), Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   64(CX), Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   128(CX), Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   192(CX), Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   256(CX), Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   320(CX), Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   384(CX), Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   448(CX), Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS (CX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      12(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VPMOVD2M  Z0, K1
+	VMOVUPS   (CX), Z0
+	VBLENDMPS (AX), Z0, K1, Z0
+	VPMOVD2M  Z1, K1
+	VMOVUPS   64(CX), Z1
+	VBLENDMPS 64(AX), Z1, K1, Z1
+	VPMOVD2M  Z2, K1
+	VMOVUPS   128(CX), Z2
+	VBLENDMPS 128(AX), Z2, K1, Z2
+	VPMOVD2M  Z3, K1
+	VMOVUPS   192(CX), Z3
+	VBLENDMPS 192(AX), Z3, K1, Z3
+	VPMOVD2M  Z4, K1
+	VMOVUPS   256(CX), Z4
+	VBLENDMPS 256(AX), Z4, K1, Z4
+	VPMOVD2M  Z5, K1
+	VMOVUPS   320(CX), Z5
+	VBLENDMPS 320(AX), Z5, K1, Z5
+	VPMOVD2M  Z6, K1
+	VMOVUPS   384(CX), Z6
+	VBLENDMPS 384(AX), Z6, K1, Z6
+	VPMOVD2M  Z7, K1
+	VMOVUPS   448(CX), Z7
+	VBLENDMPS 448(AX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      16(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   (CX), Z8
+	VBLENDMPS Z0, Z8, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   64(CX), Z8
+	VBLENDMPS Z1, Z8, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   128(CX), Z8
+	VBLENDMPS Z2, Z8, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   192(CX), Z8
+	VBLENDMPS Z3, Z8, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   256(CX), Z8
+	VBLENDMPS Z4, Z8, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   320(CX), Z8
+	VBLENDMPS Z5, Z8, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   384(CX), Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VPMOVD2M  Z8, K1
+	VMOVUPS   448(CX), Z8
+	VBLENDMPS Z7, Z8, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleWhereBoolHolding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL      8(SI), AX
+	MOVQ      (DI)(AX*1), AX
+	MOVL      12(SI), CX
+	MOVQ      (DI)(CX*1), CX
+	VMOVUPS   (AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS (CX), Z0, K1, Z0
+	VMOVUPS   64(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 64(CX), Z1, K1, Z1
+	VMOVUPS   128(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 128(CX), Z2, K1, Z2
+	VMOVUPS   192(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 192(CX), Z3, K1, Z3
+	VMOVUPS   256(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 256(CX), Z4, K1, Z4
+	VMOVUPS   320(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 320(CX), Z5, K1, Z5
+	VMOVUPS   384(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 384(CX), Z6, K1, Z6
+	VMOVUPS   448(AX), Z8
+	VPMOVD2M  Z8, K1
+	VBLENDMPS 448(CX), Z7, K1, Z7
+	ADDQ      $0x18, SI
+	MOVQ      (SI), AX
+	JMP       AX
+
+TEXT handleCosF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
+
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R11*4), Z0
-	VMOVUPS    (BX)(R11*4), Z1
-	VADDPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R11*4), Z0
-	VMOVUPS    64(BX)(R11*4), Z1
-	VADDPS     Z1, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VANDPS       Z1, Z0, Z0
+	VMOVAPS      Z2, Z19
+	VFMADD231PS  Z0, Z3, Z19
+	VSUBPS       Z2, Z19, Z20
+	VMOVAPS      Z0, Z21
+	VFNMADD231PS Z20, Z4, Z21
+	VFNMADD231PS Z20, Z5, Z21
+	VFNMADD231PS Z20, Z6, Z21
+	VCMPPS       $0x01, Z0, Z7, K1
+	KORTESTW     K1, K1
+	JZ           usual4
+	VPSRLD       $0x17, Z0, Z20
+	VBROADCASTSS constants<>+204(SB), Z22
+	VPSUBD       Z22, Z20, Z20
+	VBROADCASTSS constants<>+96(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VBROADCASTSS constants<>+80(SB), Z23
+	VORPS        Z23, Z22, Z22
+	VPSRLD       $0x05, Z20, Z23
+	VBROADCASTSS constants<>+208(SB), Z24
+	VPADDD       Z24, Z23, Z23
+	VBROADCASTSS constants<>+212(SB), Z24
+	VANDPS       Z24, Z20, Z24
+	VMOVUPS      constants<>+256(SB), Z25
+	VPERMPS      Z25, Z23, Z25
+	VPSLLVD      Z24, Z25, Z25
+	VBROADCASTSS constants<>+8(SB), Z26
+	VPADDD       Z26, Z23, Z23
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z23, Z23
+	VBROADCASTSS constants<>+320(SB), Z26
+	VPSUBD       Z24, Z26, Z24
+	VPSRLVD      Z24, Z23, Z23
+	VORPS        Z23, Z25, Z23
+	VPSRLQ       $0x20, Z22, Z24
+	VPSRLQ       $0x20, Z23, Z25
+	VPMULUDQ     Z25, Z24, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VPSLLQ       $0x20, Z24, Z24
+	VPMULUDQ     Z23, Z22, Z23
+	VPSRLQ       $0x20, Z23, Z23
+	VORPS        Z24, Z23, Z23
+	VPSRLD       $0x05, Z20, Z24
+	VBROADCASTSS constants<>+8(SB), Z25
+	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z25
+	VANDPS       Z25, Z20, Z25
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z25, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z25, Z27, Z25
+	VPSRLVD      Z25, Z24, Z24
+	VORPS        Z24, Z26, Z24
+	VPMULLD      Z24, Z22, Z25
+	VPADDD       Z23, Z25, Z25
+	VBROADCASTSS constants<>+16(SB), Z26
+	VXORPS       Z26, Z23, Z23
+	VBROADCASTSS constants<>+16(SB), Z26
+	VXORPS       Z26, Z25, Z26
+	VPCMPGTD     Z26, Z23, K2
+	VBROADCASTSS constants<>+8(SB), Z23
+	VBROADCASTSS constants<>+0(SB), Z26
+	VBLENDMPS    Z23, Z26, K2, Z23
+	VPSRLQ       $0x20, Z22, Z26
+	VPSRLQ       $0x20, Z24, Z27
+	VPMULUDQ     Z27, Z26, Z26
+	VPSRLQ       $0x20, Z26, Z26
+	VPSLLQ       $0x20, Z26, Z26
+	VPMULUDQ     Z24, Z22, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VORPS        Z26, Z24, Z24
+	VPADDD       Z23, Z24, Z23
+	VPSRLD       $0x05, Z20, Z24
+	VBROADCASTSS constants<>+0(SB), Z26
+	VPADDD       Z26, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z26
+	VANDPS       Z26, Z20, Z20
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z20, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z20, Z27, Z20
+	VPSRLVD      Z20, Z24, Z20
+	VORPS        Z20, Z26, Z20
+	VPMULLD      Z20, Z22, Z20
+	VPADDD       Z20, Z23, Z20
+	VBROADCASTSS constants<>+324(SB), Z22
+	VPADDD       Z22, Z20, Z22
+	VPSRLD       $0x1e, Z22, Z22
+	VPSLLD       $0x1e, Z22, Z23
+	VPSUBD       Z23, Z20, Z20
+	VPSRAD       $0x1f, Z20, Z23
+	VXORPS       Z23, Z20, Z20
+	VXORPS       Z23, Z25, Z24
+	VBROADCASTSS constants<>+328(SB), Z25
+	VANDPS       Z25, Z20, Z25
+	VCVTDQ2PS    Z25, Z25
+	VPSRLD       $0x01, Z24, Z24
+	VCVTDQ2PS    Z24, Z24
+	VBROADCASTSS constants<>+332(SB), Z26
+	VANDPS       Z26, Z20, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBROADCASTSS constants<>+336(SB), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VBROADCASTSS constants<>+340(SB), Z24
+	VMULPS       Z24, Z20, Z20
+	VBROADCASTSS constants<>+344(SB), Z24
+	VFMADD231PS  Z25, Z24, Z20
+	VBROADCASTSS constants<>+340(SB), Z24
+	VFMADD231PS  Z25, Z24, Z20
+	VBROADCASTSS constants<>+16(SB), Z24
+	VANDPS       Z24, Z23, Z23
+	VORPS        Z23, Z20, Z20
+	VSUBPS       Z0, Z0, Z0
+	VADDPS       Z0, Z20, Z0
+	VBLENDMPS    Z0, Z21, K1, Z0
+	VMOVAPS      Z0, Z21
+	VBLENDMPS    Z22, Z19, K1, Z0
+	VMOVAPS      Z0, Z19
 
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x10, R10
-	JL   after6
+usual4:
+	VMULPS       Z21, Z21, Z0
+	VMULPS       Z21, Z0, Z20
+	VMOVAPS      Z8, Z22
+	VFMADD213PS  Z9, Z0, Z22
+	VFMADD213PS  Z10, Z0, Z22
+	VFMADD213PS  Z11, Z0, Z22
+	VFMADD231PS  Z20, Z22, Z21
+	VMOVAPS      Z12, Z20
+	VFMADD213PS  Z13, Z0, Z20
+	VFMADD213PS  Z14, Z0, Z20
+	VFMADD213PS  Z15, Z0, Z20
+	VFMADD213PS  Z16, Z0, Z20
+	VPADDD       Z17, Z19, Z0
+	VPSLLD       $0x1f, Z0, Z19
+	VPCMPEQD     Z18, Z19, K1
+	VBLENDMPS    Z21, Z20, K1, Z19
+	VPSLLD       $0x1e, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z20
+	VANDPS       Z20, Z0, Z0
+	VXORPS       Z0, Z19, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-loop5:
-	VMOVUPS (DX)(R11*4), Z0
-	VMOVUPS (BX)(R11*4), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, R10
-	JGE     loop5
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+348(SB), Z2
+	VBROADCASTSS constants<>+352(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+356(SB), Z5
+	VBROADCASTSS constants<>+360(SB), Z6
+	VBROADCASTSS constants<>+364(SB), Z7
+	VBROADCASTSS constants<>+368(SB), Z8
+	VBROADCASTSS constants<>+372(SB), Z9
+	VBROADCASTSS constants<>+376(SB), Z10
+	VBROADCASTSS constants<>+380(SB), Z11
+	VBROADCASTSS constants<>+384(SB), Z12
+	VBROADCASTSS constants<>+388(SB), Z13
+	VBROADCASTSS constants<>+392(SB), Z14
+	VBROADCASTSS constants<>+396(SB), Z15
+	VBROADCASTSS constants<>+100(SB), Z16
+	VBROADCASTSS constants<>+8(SB), Z17
+	VBROADCASTSS constants<>+0(SB), Z18
+	JMP          start2
 
-after6:
-	ADDQ      $0x10, R10
-	JZ        done7
-	MOVL      $0x0000ffff, R12
-	BZHIL     R10, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z0
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
+TEXT handleErfF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+20(SB), Z8
+	VANDPS       Z8, Z0, Z9
+	VBROADCASTSS constants<>+400(SB), Z10
+	VMINPS       Z9, Z10, Z9
+	VBROADCASTSS constants<>+348(SB), Z11
+	VMOVAPS      Z11, Z12
+	VBROADCASTSS constants<>+404(SB), Z13
+	VFMADD231PS  Z9, Z13, Z12
+	VSUBPS       Z11, Z12, Z14
+	VBROADCASTSS constants<>+408(SB), Z15
+	VFNMADD231PS Z14, Z15, Z9
+	VMOVUPS      constants<>+448(SB), Z14
+	VPERMPS      Z14, Z12, Z16
+	VMOVUPS      constants<>+512(SB), Z17
+	VPERMPS      Z17, Z12, Z18
+	VFMADD231PS  Z16, Z9, Z18
+	VMOVUPS      constants<>+576(SB), Z16
+	VPERMPS      Z16, Z12, Z19
+	VFMADD231PS  Z18, Z9, Z19
+	VMOVUPS      constants<>+640(SB), Z18
+	VPERMPS      Z18, Z12, Z20
+	VFMADD231PS  Z19, Z9, Z20
+	VMOVUPS      constants<>+704(SB), Z19
+	VPERMPS      Z19, Z12, Z21
+	VFMADD231PS  Z20, Z9, Z21
+	VMOVUPS      constants<>+768(SB), Z20
+	VPERMPS      Z20, Z12, Z22
+	VFMADD231PS  Z21, Z9, Z22
+	VMOVUPS      constants<>+832(SB), Z21
+	VPERMPS      Z21, Z12, Z23
+	VFMADD231PS  Z22, Z9, Z23
+	VMOVUPS      constants<>+896(SB), Z22
+	VPERMPS      Z22, Z12, Z12
+	VFMADD231PS  Z23, Z9, Z12
+	VBROADCASTSS constants<>+16(SB), Z9
+	VANDPS       Z9, Z0, Z0
+	VORPS        Z0, Z12, Z0
+	VANDPS       Z8, Z1, Z12
+	VMINPS       Z12, Z10, Z12
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z12, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z12
+	VPERMPS      Z14, Z23, Z24
+	VPERMPS      Z17, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z16, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z18, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z19, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z20, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z21, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z22, Z23, Z23
+	VFMADD231PS  Z24, Z12, Z23
+	VANDPS       Z9, Z1, Z1
+	VORPS        Z1, Z23, Z1
+	VANDPS       Z8, Z2, Z12
+	VMINPS       Z12, Z10, Z12
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z12, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z12
+	VPERMPS      Z14, Z23, Z24
+	VPERMPS      Z17, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z16, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z18, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z19, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z20, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z21, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z22, Z23, Z23
+	VFMADD231PS  Z24, Z12, Z23
+	VANDPS       Z9, Z2, Z2
+	VORPS        Z2, Z23, Z2
+	VANDPS       Z8, Z3, Z12
+	VMINPS       Z12, Z10, Z12
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z12, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z12
+	VPERMPS      Z14, Z23, Z24
+	VPERMPS      Z17, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z16, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z18, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z19, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z20, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z21, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z22, Z23, Z23
+	VFMADD231PS  Z24, Z12, Z23
+	VANDPS       Z9, Z3, Z3
+	VORPS        Z3, Z23, Z3
+	VANDPS       Z8, Z4, Z12
+	VMINPS       Z12, Z10, Z12
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z12, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z12
+	VPERMPS      Z14, Z23, Z24
+	VPERMPS      Z17, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z16, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z18, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z19, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z20, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z21, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z22, Z23, Z23
+	VFMADD231PS  Z24, Z12, Z23
+	VANDPS       Z9, Z4, Z4
+	VORPS        Z4, Z23, Z4
+	VANDPS       Z8, Z5, Z12
+	VMINPS       Z12, Z10, Z12
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z12, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z12
+	VPERMPS      Z14, Z23, Z24
+	VPERMPS      Z17, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z16, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z18, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z19, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z20, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z21, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z22, Z23, Z23
+	VFMADD231PS  Z24, Z12, Z23
+	VANDPS       Z9, Z5, Z5
+	VORPS        Z5, Z23, Z5
+	VANDPS       Z8, Z6, Z12
+	VMINPS       Z12, Z10, Z12
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z12, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z12
+	VPERMPS      Z14, Z23, Z24
+	VPERMPS      Z17, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z16, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z18, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z19, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z20, Z23, Z25
+	VFMADD231PS  Z24, Z12, Z25
+	VPERMPS      Z21, Z23, Z24
+	VFMADD231PS  Z25, Z12, Z24
+	VPERMPS      Z22, Z23, Z23
+	VFMADD231PS  Z24, Z12, Z23
+	VANDPS       Z9, Z6, Z6
+	VORPS        Z6, Z23, Z6
+	VANDPS       Z8, Z7, Z8
+	VMINPS       Z8, Z10, Z8
+	VMOVAPS      Z11, Z10
+	VFMADD231PS  Z8, Z13, Z10
+	VSUBPS       Z11, Z10, Z11
+	VFNMADD231PS Z11, Z15, Z8
+	VPERMPS      Z14, Z10, Z11
+	VPERMPS      Z17, Z10, Z12
+	VFMADD231PS  Z11, Z8, Z12
+	VPERMPS      Z16, Z10, Z11
+	VFMADD231PS  Z12, Z8, Z11
+	VPERMPS      Z18, Z10, Z12
+	VFMADD231PS  Z11, Z8, Z12
+	VPERMPS      Z19, Z10, Z11
+	VFMADD231PS  Z12, Z8, Z11
+	VPERMPS      Z20, Z10, Z12
+	VFMADD231PS  Z11, Z8, Z12
+	VPERMPS      Z21, Z10, Z11
+	VFMADD231PS  Z12, Z8, Z11
+	VPERMPS      Z22, Z10, Z10
+	VFMADD231PS  Z11, Z8, Z10
+	VANDPS       Z9, Z7, Z7
+	VORPS        Z7, Z10, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-done7:
-	JMP finish1
+TEXT handleErfcF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Z1
-	VADDPS     Z1, Z0, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(BX)(R10*4), Z1
-	VADDPS     Z1, Z0, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Z1
-	VADDPS  Z1, Z0, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(R10*4), K1, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Z1
-	VADDPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R10*4), Z1
-	VADDPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Z1
-	VADDPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z1
-	VADDPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedSubAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedSubAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Z0
-	VMOVUPS    (BX)(R11*4), Z1
-	VSUBPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R11*4), Z0
-	VMOVUPS    64(BX)(R11*4), Z1
-	VSUBPS     Z1, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x10, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Z0
-	VMOVUPS (BX)(R11*4), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, R10
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R10
-	JZ        done7
-	MOVL      $0x0000ffff, R12
-	BZHIL     R10, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z0
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VSUBPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Z1
-	VSUBPS     Z1, Z0, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(BX)(R10*4), Z1
-	VSUBPS     Z1, Z0, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Z1
-	VSUBPS  Z1, Z0, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(R10*4), K1, Z1
-	VSUBPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Z1
-	VSUBPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R10*4), Z1
-	VSUBPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Z1
-	VSUBPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z1
-	VSUBPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMulAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Z0
-	VMOVUPS    (BX)(R11*4), Z1
-	VMULPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R11*4), Z0
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMULPS     Z1, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x10, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Z0
-	VMOVUPS (BX)(R11*4), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, R10
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R10
-	JZ        done7
-	MOVL      $0x0000ffff, R12
-	BZHIL     R10, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z0
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Z1
-	VMULPS     Z1, Z0, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(BX)(R10*4), Z1
-	VMULPS     Z1, Z0, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Z1
-	VMULPS  Z1, Z0, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(R10*4), K1, Z1
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R10*4), Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z1
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedDivAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedDivAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R11*4), Z0
-	VMOVUPS    (BX)(R11*4), Z1
-	VDIVPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R11*4), Z0
-	VMOVUPS    64(BX)(R11*4), Z1
-	VDIVPS     Z1, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VANDPS       Z1, Z0, Z2
+	VMINPS       Z2, Z3, Z2
+	VADDPS       Z4, Z2, Z20
+	VDIVPS       Z20, Z2, Z20
+	VXORPS       Z5, Z2, Z21
+	VMOVAPS      Z6, Z22
+	VFMSUB231PS  Z20, Z4, Z22
+	VMOVAPS      Z7, Z23
+	VFMADD213PS  Z8, Z22, Z23
+	VFMADD213PS  Z9, Z22, Z23
+	VFMADD213PS  Z10, Z22, Z23
+	VFMADD213PS  Z11, Z22, Z23
+	VFMADD213PS  Z12, Z22, Z23
+	VFMADD213PS  Z13, Z22, Z23
+	VFMADD213PS  Z14, Z22, Z23
+	VFMADD213PS  Z15, Z22, Z23
+	VFMADD213PS  Z16, Z22, Z23
+	VMULPS       Z23, Z20, Z20
+	VMULPS       Z2, Z21, Z22
+	VMOVAPS      Z22, Z23
+	VFMSUB231PS  Z21, Z2, Z23
+	VMAXPS       Z22, Z17, Z21
+	VMINPS       Z21, Z18, Z21
+	VMOVAPS      Z19, Z22
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD231PS  Z21, Z24, Z22
+	VSUBPS       Z19, Z22, Z22
+	VBROADCASTSS constants<>+108(SB), Z24
+	VFNMADD231PS Z22, Z24, Z21
+	VBROADCASTSS constants<>+112(SB), Z24
+	VFNMADD231PS Z22, Z24, Z21
+	VADDPS       Z23, Z21, Z21
+	VBROADCASTSS constants<>+56(SB), Z23
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z21, Z23
+	VFMADD213PS  Z6, Z21, Z23
+	VFMADD213PS  Z6, Z21, Z23
+	VSCALEFPS    Z22, Z23, Z21
+	VMOVAPS      Z21, Z22
+	VFMADD231PS  Z20, Z21, Z22
+	VMOVAPS      Z6, Z20
+	VFMADD231PS  Z2, Z4, Z20
+	VDIVPS       Z20, Z22, Z2
+	VBROADCASTSS constants<>+0(SB), Z20
+	VCMPPS       $0x01, Z20, Z0, K1
+	VSUBPS       Z2, Z4, Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x10, R10
-	JL   after6
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+960(SB), Z3
+	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+16(SB), Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+964(SB), Z7
+	VBROADCASTSS constants<>+968(SB), Z8
+	VBROADCASTSS constants<>+972(SB), Z9
+	VBROADCASTSS constants<>+976(SB), Z10
+	VBROADCASTSS constants<>+980(SB), Z11
+	VBROADCASTSS constants<>+984(SB), Z12
+	VBROADCASTSS constants<>+988(SB), Z13
+	VBROADCASTSS constants<>+992(SB), Z14
+	VBROADCASTSS constants<>+996(SB), Z15
+	VBROADCASTSS constants<>+1000(SB), Z16
+	VBROADCASTSS constants<>+40(SB), Z17
+	VBROADCASTSS constants<>+44(SB), Z18
+	VBROADCASTSS constants<>+48(SB), Z19
+	JMP          start2
 
-loop5:
-	VMOVUPS (DX)(R11*4), Z0
-	VMOVUPS (BX)(R11*4), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, R10
-	JGE     loop5
+TEXT handleExpF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+40(SB), Z8
+	VMAXPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+44(SB), Z9
+	VMINPS       Z0, Z9, Z12
+	VBROADCASTSS constants<>+48(SB), Z10
+	VMOVAPS      Z10, Z0
+	VBROADCASTSS constants<>+52(SB), Z11
+	VFMADD231PS  Z12, Z11, Z0
+	VSUBPS       Z10, Z0, Z0
+	VMOVAPS      Z12, Z13
+	VBROADCASTSS constants<>+108(SB), Z12
+	VFNMADD231PS Z0, Z12, Z13
+	VMOVAPS      Z13, Z20
+	VBROADCASTSS constants<>+112(SB), Z13
+	VFNMADD231PS Z0, Z13, Z20
+	VBROADCASTSS constants<>+56(SB), Z14
+	VMOVAPS      Z14, Z16
+	VBROADCASTSS constants<>+60(SB), Z15
+	VFMADD213PS  Z15, Z20, Z16
+	VMOVAPS      Z16, Z17
+	VBROADCASTSS constants<>+64(SB), Z16
+	VFMADD213PS  Z16, Z20, Z17
+	VMOVAPS      Z17, Z18
+	VBROADCASTSS constants<>+68(SB), Z17
+	VFMADD213PS  Z17, Z20, Z18
+	VMOVAPS      Z18, Z19
+	VBROADCASTSS constants<>+72(SB), Z18
+	VFMADD213PS  Z18, Z20, Z19
+	VMOVAPS      Z19, Z21
+	VBROADCASTSS constants<>+100(SB), Z19
+	VFMADD213PS  Z19, Z20, Z21
+	VFMADD213PS  Z19, Z20, Z21
+	VSCALEFPS    Z0, Z21, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMOVAPS      Z10, Z20
+	VFMADD231PS  Z1, Z11, Z20
+	VSUBPS       Z10, Z20, Z20
+	VFNMADD231PS Z20, Z12, Z1
+	VFNMADD231PS Z20, Z13, Z1
+	VMOVAPS      Z14, Z21
+	VFMADD213PS  Z15, Z1, Z21
+	VFMADD213PS  Z16, Z1, Z21
+	VFMADD213PS  Z17, Z1, Z21
+	VFMADD213PS  Z18, Z1, Z21
+	VFMADD213PS  Z19, Z1, Z21
+	VFMADD213PS  Z19, Z1, Z21
+	VSCALEFPS    Z20, Z21, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMOVAPS      Z10, Z20
+	VFMADD231PS  Z2, Z11, Z20
+	VSUBPS       Z10, Z20, Z20
+	VFNMADD231PS Z20, Z12, Z2
+	VFNMADD231PS Z20, Z13, Z2
+	VMOVAPS      Z14, Z21
+	VFMADD213PS  Z15, Z2, Z21
+	VFMADD213PS  Z16, Z2, Z21
+	VFMADD213PS  Z17, Z2, Z21
+	VFMADD213PS  Z18, Z2, Z21
+	VFMADD213PS  Z19, Z2, Z21
+	VFMADD213PS  Z19, Z2, Z21
+	VSCALEFPS    Z20, Z21, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMOVAPS      Z10, Z20
+	VFMADD231PS  Z3, Z11, Z20
+	VSUBPS       Z10, Z20, Z20
+	VFNMADD231PS Z20, Z12, Z3
+	VFNMADD231PS Z20, Z13, Z3
+	VMOVAPS      Z14, Z21
+	VFMADD213PS  Z15, Z3, Z21
+	VFMADD213PS  Z16, Z3, Z21
+	VFMADD213PS  Z17, Z3, Z21
+	VFMADD213PS  Z18, Z3, Z21
+	VFMADD213PS  Z19, Z3, Z21
+	VFMADD213PS  Z19, Z3, Z21
+	VSCALEFPS    Z20, Z21, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMOVAPS      Z10, Z20
+	VFMADD231PS  Z4, Z11, Z20
+	VSUBPS       Z10, Z20, Z20
+	VFNMADD231PS Z20, Z12, Z4
+	VFNMADD231PS Z20, Z13, Z4
+	VMOVAPS      Z14, Z21
+	VFMADD213PS  Z15, Z4, Z21
+	VFMADD213PS  Z16, Z4, Z21
+	VFMADD213PS  Z17, Z4, Z21
+	VFMADD213PS  Z18, Z4, Z21
+	VFMADD213PS  Z19, Z4, Z21
+	VFMADD213PS  Z19, Z4, Z21
+	VSCALEFPS    Z20, Z21, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMOVAPS      Z10, Z20
+	VFMADD231PS  Z5, Z11, Z20
+	VSUBPS       Z10, Z20, Z20
+	VFNMADD231PS Z20, Z12, Z5
+	VFNMADD231PS Z20, Z13, Z5
+	VMOVAPS      Z14, Z21
+	VFMADD213PS  Z15, Z5, Z21
+	VFMADD213PS  Z16, Z5, Z21
+	VFMADD213PS  Z17, Z5, Z21
+	VFMADD213PS  Z18, Z5, Z21
+	VFMADD213PS  Z19, Z5, Z21
+	VFMADD213PS  Z19, Z5, Z21
+	VSCALEFPS    Z20, Z21, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMOVAPS      Z10, Z20
+	VFMADD231PS  Z6, Z11, Z20
+	VSUBPS       Z10, Z20, Z20
+	VFNMADD231PS Z20, Z12, Z6
+	VFNMADD231PS Z20, Z13, Z6
+	VMOVAPS      Z14, Z21
+	VFMADD213PS  Z15, Z6, Z21
+	VFMADD213PS  Z16, Z6, Z21
+	VFMADD213PS  Z17, Z6, Z21
+	VFMADD213PS  Z18, Z6, Z21
+	VFMADD213PS  Z19, Z6, Z21
+	VFMADD213PS  Z19, Z6, Z21
+	VSCALEFPS    Z20, Z21, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+	VMOVAPS      Z10, Z8
+	VFMADD231PS  Z7, Z11, Z8
+	VSUBPS       Z10, Z8, Z8
+	VFNMADD231PS Z8, Z12, Z7
+	VFNMADD231PS Z8, Z13, Z7
+	VMOVAPS      Z14, Z9
+	VFMADD213PS  Z15, Z7, Z9
+	VFMADD213PS  Z16, Z7, Z9
+	VFMADD213PS  Z17, Z7, Z9
+	VFMADD213PS  Z18, Z7, Z9
+	VFMADD213PS  Z19, Z7, Z9
+	VFMADD213PS  Z19, Z7, Z9
+	VSCALEFPS    Z8, Z9, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after6:
-	ADDQ      $0x10, R10
-	JZ        done7
-	MOVL      $0x0000ffff, R12
-	BZHIL     R10, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z0
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
+TEXT handleExp2F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Z1
-	VDIVPS     Z1, Z0, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(BX)(R10*4), Z1
-	VDIVPS     Z1, Z0, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Z1
-	VDIVPS  Z1, Z0, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(R10*4), K1, Z1
-	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Z1
-	VDIVPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R10*4), Z1
-	VDIVPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Z1
-	VDIVPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z1
-	VDIVPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMaxAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMaxAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R11*4), Z0
-	VMOVUPS    (BX)(R11*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R11*4), Z0
-	VMOVUPS    64(BX)(R11*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x10, R10
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R11*4), Z0
-	VMOVUPS (BX)(R11*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, R10
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R10
-	JZ        done7
-	MOVL      $0x0000ffff, R12
-	BZHIL     R10, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z0
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R11*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(BX)(R10*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(R10*4), K1, Z1
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R10*4), Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMAXPS    Z0, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMinAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMinAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 56(AX), SI
-	MOVQ 64(AX), DI
-	MOVQ 72(AX), R8
-	MOVQ 80(AX), R9
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R10
-	XORL R11, R11
-	SUBQ $0x20, R10
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R11*4), Z0
-	VMOVUPS    (BX)(R11*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R11*4), Z0
-	VMOVUPS    64(BX)(R11*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, R10
-	JGE        loop3
+	VMOVUPS     (R8)(AX*4), Z0
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VRNDSCALEPS $0x08, Z0, Z10
+	VSUBPS      Z10, Z0, Z0
+	VMULPS      Z3, Z0, Z0
+	VMOVAPS     Z4, Z11
+	VFMADD213PS Z5, Z0, Z11
+	VFMADD213PS Z6, Z0, Z11
+	VFMADD213PS Z7, Z0, Z11
+	VFMADD213PS Z8, Z0, Z11
+	VFMADD213PS Z9, Z0, Z11
+	VFMADD213PS Z9, Z0, Z11
+	VSCALEFPS   Z10, Z11, Z0
+	VMOVUPS     Z0, (R8)(AX*4)
+	ADDQ        $0x10, AX
+	CMPQ        AX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-after4:
-	ADDQ $0x20, R10
-	SUBQ $0x10, R10
-	JL   after6
+constants1:
+	VBROADCASTSS constants<>+1004(SB), Z1
+	VBROADCASTSS constants<>+1008(SB), Z2
+	VBROADCASTSS constants<>+1012(SB), Z3
+	VBROADCASTSS constants<>+56(SB), Z4
+	VBROADCASTSS constants<>+60(SB), Z5
+	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+68(SB), Z7
+	VBROADCASTSS constants<>+72(SB), Z8
+	VBROADCASTSS constants<>+100(SB), Z9
+	JMP          start2
 
-loop5:
-	VMOVUPS (DX)(R11*4), Z0
-	VMOVUPS (BX)(R11*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, R10
-	JGE     loop5
+TEXT handleExpm1F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+1016(SB), Z8
+	VMAXPS       Z0, Z8, Z9
+	VBROADCASTSS constants<>+1020(SB), Z10
+	VMINPS       Z9, Z10, Z9
+	VBROADCASTSS constants<>+48(SB), Z11
+	VMOVAPS      Z11, Z12
+	VBROADCASTSS constants<>+52(SB), Z13
+	VFMADD231PS  Z9, Z13, Z12
+	VSUBPS       Z11, Z12, Z14
+	VBROADCASTSS constants<>+108(SB), Z15
+	VFNMADD231PS Z14, Z15, Z9
+	VBROADCASTSS constants<>+112(SB), Z16
+	VFNMADD231PS Z14, Z16, Z9
+	VPSLLD       $0x17, Z12, Z12
+	VBROADCASTSS constants<>+80(SB), Z14
+	VPSUBD       Z14, Z12, Z12
+	VBROADCASTSS constants<>+1024(SB), Z17
+	VMOVAPS      Z17, Z18
+	VBROADCASTSS constants<>+1028(SB), Z19
+	VFMADD213PS  Z19, Z9, Z18
+	VBROADCASTSS constants<>+1032(SB), Z20
+	VFMADD213PS  Z20, Z9, Z18
+	VBROADCASTSS constants<>+1036(SB), Z21
+	VFMADD213PS  Z21, Z9, Z18
+	VBROADCASTSS constants<>+1040(SB), Z22
+	VFMADD213PS  Z22, Z9, Z18
+	VBROADCASTSS constants<>+76(SB), Z23
+	VFMADD213PS  Z23, Z9, Z18
+	VMULPS       Z9, Z18, Z18
+	VFMADD213PS  Z9, Z9, Z18
+	VSUBPS       Z23, Z12, Z9
+	VFMADD231PS  Z12, Z18, Z9
+	VBROADCASTSS constants<>+20(SB), Z12
+	VANDPS       Z12, Z0, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMAXPS       Z1, Z8, Z9
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z11, Z18
+	VFMADD231PS  Z9, Z13, Z18
+	VSUBPS       Z11, Z18, Z24
+	VFNMADD231PS Z24, Z15, Z9
+	VFNMADD231PS Z24, Z16, Z9
+	VPSLLD       $0x17, Z18, Z18
+	VPSUBD       Z14, Z18, Z18
+	VMOVAPS      Z17, Z24
+	VFMADD213PS  Z19, Z9, Z24
+	VFMADD213PS  Z20, Z9, Z24
+	VFMADD213PS  Z21, Z9, Z24
+	VFMADD213PS  Z22, Z9, Z24
+	VFMADD213PS  Z23, Z9, Z24
+	VMULPS       Z9, Z24, Z24
+	VFMADD213PS  Z9, Z9, Z24
+	VSUBPS       Z23, Z18, Z9
+	VFMADD231PS  Z18, Z24, Z9
+	VANDPS       Z12, Z1, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMAXPS       Z2, Z8, Z9
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z11, Z18
+	VFMADD231PS  Z9, Z13, Z18
+	VSUBPS       Z11, Z18, Z24
+	VFNMADD231PS Z24, Z15, Z9
+	VFNMADD231PS Z24, Z16, Z9
+	VPSLLD       $0x17, Z18, Z18
+	VPSUBD       Z14, Z18, Z18
+	VMOVAPS      Z17, Z24
+	VFMADD213PS  Z19, Z9, Z24
+	VFMADD213PS  Z20, Z9, Z24
+	VFMADD213PS  Z21, Z9, Z24
+	VFMADD213PS  Z22, Z9, Z24
+	VFMADD213PS  Z23, Z9, Z24
+	VMULPS       Z9, Z24, Z24
+	VFMADD213PS  Z9, Z9, Z24
+	VSUBPS       Z23, Z18, Z9
+	VFMADD231PS  Z18, Z24, Z9
+	VANDPS       Z12, Z2, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMAXPS       Z3, Z8, Z9
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z11, Z18
+	VFMADD231PS  Z9, Z13, Z18
+	VSUBPS       Z11, Z18, Z24
+	VFNMADD231PS Z24, Z15, Z9
+	VFNMADD231PS Z24, Z16, Z9
+	VPSLLD       $0x17, Z18, Z18
+	VPSUBD       Z14, Z18, Z18
+	VMOVAPS      Z17, Z24
+	VFMADD213PS  Z19, Z9, Z24
+	VFMADD213PS  Z20, Z9, Z24
+	VFMADD213PS  Z21, Z9, Z24
+	VFMADD213PS  Z22, Z9, Z24
+	VFMADD213PS  Z23, Z9, Z24
+	VMULPS       Z9, Z24, Z24
+	VFMADD213PS  Z9, Z9, Z24
+	VSUBPS       Z23, Z18, Z9
+	VFMADD231PS  Z18, Z24, Z9
+	VANDPS       Z12, Z3, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMAXPS       Z4, Z8, Z9
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z11, Z18
+	VFMADD231PS  Z9, Z13, Z18
+	VSUBPS       Z11, Z18, Z24
+	VFNMADD231PS Z24, Z15, Z9
+	VFNMADD231PS Z24, Z16, Z9
+	VPSLLD       $0x17, Z18, Z18
+	VPSUBD       Z14, Z18, Z18
+	VMOVAPS      Z17, Z24
+	VFMADD213PS  Z19, Z9, Z24
+	VFMADD213PS  Z20, Z9, Z24
+	VFMADD213PS  Z21, Z9, Z24
+	VFMADD213PS  Z22, Z9, Z24
+	VFMADD213PS  Z23, Z9, Z24
+	VMULPS       Z9, Z24, Z24
+	VFMADD213PS  Z9, Z9, Z24
+	VSUBPS       Z23, Z18, Z9
+	VFMADD231PS  Z18, Z24, Z9
+	VANDPS       Z12, Z4, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMAXPS       Z5, Z8, Z9
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z11, Z18
+	VFMADD231PS  Z9, Z13, Z18
+	VSUBPS       Z11, Z18, Z24
+	VFNMADD231PS Z24, Z15, Z9
+	VFNMADD231PS Z24, Z16, Z9
+	VPSLLD       $0x17, Z18, Z18
+	VPSUBD       Z14, Z18, Z18
+	VMOVAPS      Z17, Z24
+	VFMADD213PS  Z19, Z9, Z24
+	VFMADD213PS  Z20, Z9, Z24
+	VFMADD213PS  Z21, Z9, Z24
+	VFMADD213PS  Z22, Z9, Z24
+	VFMADD213PS  Z23, Z9, Z24
+	VMULPS       Z9, Z24, Z24
+	VFMADD213PS  Z9, Z9, Z24
+	VSUBPS       Z23, Z18, Z9
+	VFMADD231PS  Z18, Z24, Z9
+	VANDPS       Z12, Z5, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMAXPS       Z6, Z8, Z9
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z11, Z18
+	VFMADD231PS  Z9, Z13, Z18
+	VSUBPS       Z11, Z18, Z24
+	VFNMADD231PS Z24, Z15, Z9
+	VFNMADD231PS Z24, Z16, Z9
+	VPSLLD       $0x17, Z18, Z18
+	VPSUBD       Z14, Z18, Z18
+	VMOVAPS      Z17, Z24
+	VFMADD213PS  Z19, Z9, Z24
+	VFMADD213PS  Z20, Z9, Z24
+	VFMADD213PS  Z21, Z9, Z24
+	VFMADD213PS  Z22, Z9, Z24
+	VFMADD213PS  Z23, Z9, Z24
+	VMULPS       Z9, Z24, Z24
+	VFMADD213PS  Z9, Z9, Z24
+	VSUBPS       Z23, Z18, Z9
+	VFMADD231PS  Z18, Z24, Z9
+	VANDPS       Z12, Z6, Z18
+	VBROADCASTSS constants<>+1044(SB), Z24
+	VCMPPS       $0x01, Z24, Z18, K1
+	VADDPS       Z9, Z9, Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMAXPS       Z7, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMOVAPS      Z11, Z9
+	VFMADD231PS  Z8, Z13, Z9
+	VSUBPS       Z11, Z9, Z10
+	VFNMADD231PS Z10, Z15, Z8
+	VFNMADD231PS Z10, Z16, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VPSUBD       Z14, Z9, Z9
+	VMOVAPS      Z17, Z10
+	VFMADD213PS  Z19, Z8, Z10
+	VFMADD213PS  Z20, Z8, Z10
+	VFMADD213PS  Z21, Z8, Z10
+	VFMADD213PS  Z22, Z8, Z10
+	VFMADD213PS  Z23, Z8, Z10
+	VMULPS       Z8, Z10, Z10
+	VFMADD213PS  Z8, Z8, Z10
+	VSUBPS       Z23, Z9, Z8
+	VFMADD231PS  Z9, Z10, Z8
+	VANDPS       Z12, Z7, Z9
+	VBROADCASTSS constants<>+1044(SB), Z10
+	VCMPPS       $0x01, Z10, Z9, K1
+	VADDPS       Z8, Z8, Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after6:
-	ADDQ      $0x10, R10
-	JZ        done7
-	MOVL      $0x0000ffff, R12
-	BZHIL     R10, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z0
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMINPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R11*4)
+TEXT handleLogF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBROADCASTSS constants<>+80(SB), Z9
+	VCMPPS       $0x01, Z9, Z0, K1
+	VBROADCASTSS constants<>+84(SB), Z10
+	VMULPS       Z10, Z0, Z11
+	VBLENDMPS    Z11, Z0, K1, Z11
+	VBROADCASTSS constants<>+88(SB), Z12
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBROADCASTSS constants<>+92(SB), Z14
+	VBLENDMPS    Z14, Z8, K1, Z15
+	VSUBPS       Z15, Z13, Z13
+	VBROADCASTSS constants<>+96(SB), Z15
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VBROADCASTSS constants<>+100(SB), Z16
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VBROADCASTSS constants<>+112(SB), Z18
+	VFMADD231PS  Z13, Z18, Z17
+	VBROADCASTSS constants<>+1048(SB), Z19
+	VMOVAPS      Z19, Z20
+	VBROADCASTSS constants<>+1052(SB), Z21
+	VFMADD213PS  Z21, Z11, Z20
+	VBROADCASTSS constants<>+1056(SB), Z22
+	VFMADD213PS  Z22, Z11, Z20
+	VBROADCASTSS constants<>+1060(SB), Z23
+	VFMADD213PS  Z23, Z11, Z20
+	VBROADCASTSS constants<>+1064(SB), Z24
+	VFMADD213PS  Z24, Z11, Z20
+	VBROADCASTSS constants<>+1068(SB), Z25
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z0, K1
+	VBLENDMPS    Z11, Z0, K1, Z11
+	VCMPPS       $0x00, Z8, Z0, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z11, K1, Z0
+	VCMPPS       $0x01, Z9, Z1, K1
+	VMULPS       Z10, Z1, Z11
+	VBLENDMPS    Z11, Z1, K1, Z11
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBLENDMPS    Z14, Z8, K1, Z17
+	VSUBPS       Z17, Z13, Z13
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VMOVAPS      Z19, Z20
+	VFMADD213PS  Z21, Z11, Z20
+	VFMADD213PS  Z22, Z11, Z20
+	VFMADD213PS  Z23, Z11, Z20
+	VFMADD213PS  Z24, Z11, Z20
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z1, K1
+	VBLENDMPS    Z11, Z1, K1, Z11
+	VCMPPS       $0x00, Z8, Z1, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z1, K1
+	VBROADCASTSS constants<>+140(SB), Z1
+	VBLENDMPS    Z1, Z11, K1, Z1
+	VCMPPS       $0x01, Z9, Z2, K1
+	VMULPS       Z10, Z2, Z11
+	VBLENDMPS    Z11, Z2, K1, Z11
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBLENDMPS    Z14, Z8, K1, Z17
+	VSUBPS       Z17, Z13, Z13
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VMOVAPS      Z19, Z20
+	VFMADD213PS  Z21, Z11, Z20
+	VFMADD213PS  Z22, Z11, Z20
+	VFMADD213PS  Z23, Z11, Z20
+	VFMADD213PS  Z24, Z11, Z20
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z2, K1
+	VBLENDMPS    Z11, Z2, K1, Z11
+	VCMPPS       $0x00, Z8, Z2, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z2, K1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBLENDMPS    Z2, Z11, K1, Z2
+	VCMPPS       $0x01, Z9, Z3, K1
+	VMULPS       Z10, Z3, Z11
+	VBLENDMPS    Z11, Z3, K1, Z11
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBLENDMPS    Z14, Z8, K1, Z17
+	VSUBPS       Z17, Z13, Z13
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VMOVAPS      Z19, Z20
+	VFMADD213PS  Z21, Z11, Z20
+	VFMADD213PS  Z22, Z11, Z20
+	VFMADD213PS  Z23, Z11, Z20
+	VFMADD213PS  Z24, Z11, Z20
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z3, K1
+	VBLENDMPS    Z11, Z3, K1, Z11
+	VCMPPS       $0x00, Z8, Z3, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBLENDMPS    Z3, Z11, K1, Z3
+	VCMPPS       $0x01, Z9, Z4, K1
+	VMULPS       Z10, Z4, Z11
+	VBLENDMPS    Z11, Z4, K1, Z11
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBLENDMPS    Z14, Z8, K1, Z17
+	VSUBPS       Z17, Z13, Z13
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VMOVAPS      Z19, Z20
+	VFMADD213PS  Z21, Z11, Z20
+	VFMADD213PS  Z22, Z11, Z20
+	VFMADD213PS  Z23, Z11, Z20
+	VFMADD213PS  Z24, Z11, Z20
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z4, K1
+	VBLENDMPS    Z11, Z4, K1, Z11
+	VCMPPS       $0x00, Z8, Z4, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z4, K1
+	VBROADCASTSS constants<>+140(SB), Z4
+	VBLENDMPS    Z4, Z11, K1, Z4
+	VCMPPS       $0x01, Z9, Z5, K1
+	VMULPS       Z10, Z5, Z11
+	VBLENDMPS    Z11, Z5, K1, Z11
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBLENDMPS    Z14, Z8, K1, Z17
+	VSUBPS       Z17, Z13, Z13
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VMOVAPS      Z19, Z20
+	VFMADD213PS  Z21, Z11, Z20
+	VFMADD213PS  Z22, Z11, Z20
+	VFMADD213PS  Z23, Z11, Z20
+	VFMADD213PS  Z24, Z11, Z20
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z5, K1
+	VBLENDMPS    Z11, Z5, K1, Z11
+	VCMPPS       $0x00, Z8, Z5, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z5, K1
+	VBROADCASTSS constants<>+140(SB), Z5
+	VBLENDMPS    Z5, Z11, K1, Z5
+	VCMPPS       $0x01, Z9, Z6, K1
+	VMULPS       Z10, Z6, Z11
+	VBLENDMPS    Z11, Z6, K1, Z11
+	VPSUBD       Z12, Z11, Z11
+	VPSRAD       $0x17, Z11, Z13
+	VCVTDQ2PS    Z13, Z13
+	VBLENDMPS    Z14, Z8, K1, Z17
+	VSUBPS       Z17, Z13, Z13
+	VANDPS       Z15, Z11, Z11
+	VPADDD       Z12, Z11, Z11
+	VSUBPS       Z16, Z11, Z11
+	VMOVAPS      Z8, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VMOVAPS      Z19, Z20
+	VFMADD213PS  Z21, Z11, Z20
+	VFMADD213PS  Z22, Z11, Z20
+	VFMADD213PS  Z23, Z11, Z20
+	VFMADD213PS  Z24, Z11, Z20
+	VFMADD213PS  Z25, Z11, Z20
+	VBROADCASTSS constants<>+1072(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1076(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VBROADCASTSS constants<>+1080(SB), Z26
+	VFMADD213PS  Z26, Z11, Z20
+	VMULPS       Z11, Z20, Z20
+	VFMADD231PS  Z20, Z11, Z17
+	VADDPS       Z17, Z11, Z11
+	VBROADCASTSS constants<>+108(SB), Z17
+	VFMADD231PS  Z13, Z17, Z11
+	VBROADCASTSS constants<>+132(SB), Z13
+	VCMPPS       $0x01, Z13, Z6, K1
+	VBLENDMPS    Z11, Z6, K1, Z11
+	VCMPPS       $0x00, Z8, Z6, K1
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBLENDMPS    Z13, Z11, K1, Z11
+	VCMPPS       $0x01, Z8, Z6, K1
+	VBROADCASTSS constants<>+140(SB), Z6
+	VBLENDMPS    Z6, Z11, K1, Z6
+	VCMPPS       $0x01, Z9, Z7, K1
+	VMULPS       Z10, Z7, Z9
+	VBLENDMPS    Z9, Z7, K1, Z9
+	VPSUBD       Z12, Z9, Z9
+	VPSRAD       $0x17, Z9, Z10
+	VCVTDQ2PS    Z10, Z10
+	VBLENDMPS    Z14, Z8, K1, Z11
+	VSUBPS       Z11, Z10, Z10
+	VANDPS       Z15, Z9, Z9
+	VPADDD       Z12, Z9, Z9
+	VSUBPS       Z16, Z9, Z9
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z10, Z18, Z11
+	VMOVAPS      Z19, Z12
+	VFMADD213PS  Z21, Z9, Z12
+	VFMADD213PS  Z22, Z9, Z12
+	VFMADD213PS  Z23, Z9, Z12
+	VFMADD213PS  Z24, Z9, Z12
+	VFMADD213PS  Z25, Z9, Z12
+	VBROADCASTSS constants<>+1072(SB), Z13
+	VFMADD213PS  Z13, Z9, Z12
+	VBROADCASTSS constants<>+1076(SB), Z13
+	VFMADD213PS  Z13, Z9, Z12
+	VBROADCASTSS constants<>+1080(SB), Z13
+	VFMADD213PS  Z13, Z9, Z12
+	VMULPS       Z9, Z12, Z12
+	VFMADD231PS  Z12, Z9, Z11
+	VADDPS       Z11, Z9, Z9
+	VBROADCASTSS constants<>+108(SB), Z11
+	VFMADD231PS  Z10, Z11, Z9
+	VBROADCASTSS constants<>+132(SB), Z10
+	VCMPPS       $0x01, Z10, Z7, K1
+	VBLENDMPS    Z9, Z7, K1, Z9
+	VCMPPS       $0x00, Z8, Z7, K1
+	VBROADCASTSS constants<>+136(SB), Z10
+	VBLENDMPS    Z10, Z9, K1, Z9
+	VCMPPS       $0x01, Z8, Z7, K1
+	VBROADCASTSS constants<>+140(SB), Z7
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-done7:
-	JMP finish1
+TEXT handleLog10F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R10, R10
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R10*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(BX)(R10*4), Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R10*4), Z1
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(R10*4), K1, Z1
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMINPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R10*4)
-
-done13:
-	JMP finish1
-
-next8:
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R10, R10
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R10*4), Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z0, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(R10*4)
-	PREFETCHT0 (SI)
-	ADDQ       88(AX), SI
-	PREFETCHT0 (DI)
-	ADDQ       96(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       104(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       112(AX), R9
-	VMOVUPS    64(DX)(R10*4), Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z0, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(R10*4)
-	ADDQ       $0x20, R10
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R10*4), Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(R10*4)
-	ADDQ    $0x10, R10
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R10*4), K1, Z1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMINPS    Z0, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R10*4)
-
-done19:
-finish1:
-	MOVQ SI, 56(AX)
-	MOVQ DI, 64(AX)
-	MOVQ R8, 72(AX)
-	MOVQ R9, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulAddAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMulAddAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
-
-loop3:
-	VMOVUPS    (DX)(R12*4), Z0
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMULPS     Z1, Z0, Z0
-	VADDPS     Z2, Z0, Z0
-	VMOVUPS    Z0, (CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R12*4), Z0
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMULPS     Z1, Z0, Z0
-	VADDPS     Z2, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x10, R11
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R12*4), Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMULPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, R11
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R11
-	JZ        done7
-	MOVL      $0x0000ffff, R13
-	BZHIL     R11, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z0
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VMULPS     Z1, Z0, Z1
-	VADDPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VMULPS     Z1, Z0, Z1
-	VADDPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VMULPS  Z1, Z0, Z1
-	VADDPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VMULPS     Z0, Z1, Z1
-	VADDPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VMULPS     Z0, Z1, Z1
-	VADDPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VMULPS  Z0, Z1, Z1
-	VADDPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VMULPS    Z0, Z1, Z0
-	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VMULPS     Z1, Z0, Z3
-	VADDPS     Z2, Z3, Z2
-	VMOVUPS    Z2, (CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(SI)(BX*4), Z2
-	VMULPS     Z1, Z0, Z3
-	VADDPS     Z2, Z3, Z2
-	VMOVUPS    Z2, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VMULPS  Z1, Z0, Z3
-	VADDPS  Z2, Z3, Z2
-	VMOVUPS Z2, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (BX)(R11*4), Z2
-	VMULPS     Z2, Z1, Z1
-	VADDPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(BX)(R11*4), Z2
-	VMULPS     Z2, Z1, Z1
-	VADDPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (BX)(R11*4), Z2
-	VMULPS  Z2, Z1, Z1
-	VADDPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (BX)(R11*4), K1, Z2
-	VMULPS    Z2, Z1, Z1
-	VADDPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VMULPS     Z2, Z0, Z2
-	VADDPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(SI*4), Z2
-	VMULPS     Z2, Z0, Z2
-	VADDPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VMULPS  Z2, Z0, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VMULPS    Z2, Z0, Z0
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VMULPS     Z0, Z2, Z2
-	VADDPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(SI*4), Z2
-	VMULPS     Z0, Z2, Z2
-	VADDPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulMulAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMulMulAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R12*4), Z0
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMULPS     Z1, Z0, Z0
-	VMULPS     Z2, Z0, Z0
-	VMOVUPS    Z0, (CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R12*4), Z0
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMULPS     Z1, Z0, Z0
-	VMULPS     Z2, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VCMPPS       $0x01, Z1, Z0, K1
+	VMULPS       Z2, Z0, Z3
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VPSUBD       Z4, Z3, Z3
+	VPSRAD       $0x17, Z3, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBLENDMPS    Z5, Z6, K1, Z21
+	VSUBPS       Z21, Z20, Z20
+	VANDPS       Z7, Z3, Z3
+	VPADDD       Z4, Z3, Z3
+	VSUBPS       Z8, Z3, Z3
+	VMOVAPS      Z9, Z21
+	VFMADD213PS  Z10, Z3, Z21
+	VFMADD213PS  Z11, Z3, Z21
+	VFMADD213PS  Z12, Z3, Z21
+	VFMADD213PS  Z13, Z3, Z21
+	VFMADD213PS  Z14, Z3, Z21
+	VFMADD213PS  Z15, Z3, Z21
+	VFMADD213PS  Z16, Z3, Z21
+	VFMADD213PS  Z17, Z3, Z21
+	VMULPS       Z3, Z21, Z21
+	VMOVAPS      Z6, Z22
+	VFMADD231PS  Z21, Z3, Z22
+	VADDPS       Z22, Z3, Z3
+	VMULPS       Z18, Z20, Z21
+	VFMADD231PS  Z3, Z19, Z21
+	VMOVAPS      Z21, Z3
+	VBROADCASTSS constants<>+1084(SB), Z21
+	VFMADD231PS  Z20, Z21, Z3
+	VBROADCASTSS constants<>+132(SB), Z20
+	VCMPPS       $0x01, Z20, Z0, K1
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VCMPPS       $0x00, Z6, Z0, K1
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBLENDMPS    Z20, Z3, K1, Z3
+	VCMPPS       $0x01, Z6, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x10, R11
-	JL   after6
+constants1:
+	VBROADCASTSS constants<>+80(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+1048(SB), Z9
+	VBROADCASTSS constants<>+1052(SB), Z10
+	VBROADCASTSS constants<>+1056(SB), Z11
+	VBROADCASTSS constants<>+1060(SB), Z12
+	VBROADCASTSS constants<>+1064(SB), Z13
+	VBROADCASTSS constants<>+1068(SB), Z14
+	VBROADCASTSS constants<>+1072(SB), Z15
+	VBROADCASTSS constants<>+1076(SB), Z16
+	VBROADCASTSS constants<>+1080(SB), Z17
+	VBROADCASTSS constants<>+1088(SB), Z18
+	VBROADCASTSS constants<>+1092(SB), Z19
+	JMP          start2
 
-loop5:
-	VMOVUPS (DX)(R12*4), Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMULPS  Z1, Z0, Z0
-	VMULPS  Z2, Z0, Z0
-	VMOVUPS Z0, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, R11
-	JGE     loop5
+TEXT handleLog1pF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-after6:
-	ADDQ      $0x10, R11
-	JZ        done7
-	MOVL      $0x0000ffff, R13
-	BZHIL     R11, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z0
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VMULPS     Z1, Z0, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VMULPS     Z1, Z0, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VMULPS  Z1, Z0, Z1
-	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VMULPS     Z0, Z1, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VMULPS     Z0, Z1, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VMULPS  Z0, Z1, Z1
-	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VMULPS    Z0, Z1, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VMULPS     Z1, Z0, Z3
-	VMULPS     Z2, Z3, Z2
-	VMOVUPS    Z2, (CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(SI)(BX*4), Z2
-	VMULPS     Z1, Z0, Z3
-	VMULPS     Z2, Z3, Z2
-	VMOVUPS    Z2, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VMULPS  Z1, Z0, Z3
-	VMULPS  Z2, Z3, Z2
-	VMOVUPS Z2, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (BX)(R11*4), Z2
-	VMULPS     Z2, Z1, Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(BX)(R11*4), Z2
-	VMULPS     Z2, Z1, Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (BX)(R11*4), Z2
-	VMULPS  Z2, Z1, Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (BX)(R11*4), K1, Z2
-	VMULPS    Z2, Z1, Z1
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VMULPS     Z2, Z0, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(SI*4), Z2
-	VMULPS     Z2, Z0, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VMULPS  Z2, Z0, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VMULPS    Z2, Z0, Z0
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VMULPS     Z0, Z2, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(SI*4), Z2
-	VMULPS     Z0, Z2, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VMULPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMulDivAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMulDivAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R12*4), Z0
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMULPS     Z1, Z0, Z0
-	VDIVPS     Z2, Z0, Z0
-	VMOVUPS    Z0, (CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R12*4), Z0
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMULPS     Z1, Z0, Z0
-	VDIVPS     Z2, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z3
+	VSUBPS       Z3, Z0, Z3
+	VDIVPS       Z2, Z3, Z3
+	VCMPPS       $0x01, Z4, Z2, K1
+	VMULPS       Z5, Z2, Z21
+	VBLENDMPS    Z21, Z2, K1, Z21
+	VPSUBD       Z6, Z21, Z21
+	VPSRAD       $0x17, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z7, Z8, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z9, Z21, Z21
+	VPADDD       Z6, Z21, Z21
+	VSUBPS       Z1, Z21, Z21
+	VFMADD231PS  Z22, Z10, Z3
+	VMOVAPS      Z11, Z23
+	VFMADD213PS  Z12, Z21, Z23
+	VFMADD213PS  Z13, Z21, Z23
+	VFMADD213PS  Z14, Z21, Z23
+	VFMADD213PS  Z15, Z21, Z23
+	VFMADD213PS  Z16, Z21, Z23
+	VFMADD213PS  Z17, Z21, Z23
+	VFMADD213PS  Z18, Z21, Z23
+	VFMADD213PS  Z19, Z21, Z23
+	VMULPS       Z21, Z23, Z23
+	VFMADD231PS  Z23, Z21, Z3
+	VADDPS       Z3, Z21, Z3
+	VFMADD231PS  Z22, Z20, Z3
+	VBROADCASTSS constants<>+132(SB), Z21
+	VCMPPS       $0x01, Z21, Z2, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VCMPPS       $0x00, Z8, Z2, K1
+	VBROADCASTSS constants<>+136(SB), Z21
+	VBLENDMPS    Z21, Z3, K1, Z3
+	VCMPPS       $0x01, Z8, Z2, K1
+	VBROADCASTSS constants<>+140(SB), Z21
+	VBLENDMPS    Z21, Z3, K1, Z3
+	VCMPPS       $0x00, Z1, Z2, K1
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x10, R11
-	JL   after6
+constants1:
+	VBROADCASTSS constants<>+100(SB), Z1
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z6
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBROADCASTSS constants<>+96(SB), Z9
+	VBROADCASTSS constants<>+112(SB), Z10
+	VBROADCASTSS constants<>+1048(SB), Z11
+	VBROADCASTSS constants<>+1052(SB), Z12
+	VBROADCASTSS constants<>+1056(SB), Z13
+	VBROADCASTSS constants<>+1060(SB), Z14
+	VBROADCASTSS constants<>+1064(SB), Z15
+	VBROADCASTSS constants<>+1068(SB), Z16
+	VBROADCASTSS constants<>+1072(SB), Z17
+	VBROADCASTSS constants<>+1076(SB), Z18
+	VBROADCASTSS constants<>+1080(SB), Z19
+	VBROADCASTSS constants<>+108(SB), Z20
+	JMP          start2
 
-loop5:
-	VMOVUPS (DX)(R12*4), Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMULPS  Z1, Z0, Z0
-	VDIVPS  Z2, Z0, Z0
-	VMOVUPS Z0, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, R11
-	JGE     loop5
+TEXT handleLog2F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-after6:
-	ADDQ      $0x10, R11
-	JZ        done7
-	MOVL      $0x0000ffff, R13
-	BZHIL     R11, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z0
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VDIVPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VMULPS     Z1, Z0, Z1
-	VDIVPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VMULPS     Z1, Z0, Z1
-	VDIVPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VMULPS  Z1, Z0, Z1
-	VDIVPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VDIVPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VMULPS     Z0, Z1, Z1
-	VDIVPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VMULPS     Z0, Z1, Z1
-	VDIVPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VMULPS  Z0, Z1, Z1
-	VDIVPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VMULPS    Z0, Z1, Z0
-	VDIVPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VMULPS     Z1, Z0, Z3
-	VDIVPS     Z2, Z3, Z2
-	VMOVUPS    Z2, (CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(SI)(BX*4), Z2
-	VMULPS     Z1, Z0, Z3
-	VDIVPS     Z2, Z3, Z2
-	VMOVUPS    Z2, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VMULPS  Z1, Z0, Z3
-	VDIVPS  Z2, Z3, Z2
-	VMOVUPS Z2, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VDIVPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (BX)(R11*4), Z2
-	VMULPS     Z2, Z1, Z1
-	VDIVPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(BX)(R11*4), Z2
-	VMULPS     Z2, Z1, Z1
-	VDIVPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (BX)(R11*4), Z2
-	VMULPS  Z2, Z1, Z1
-	VDIVPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (BX)(R11*4), K1, Z2
-	VMULPS    Z2, Z1, Z1
-	VDIVPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VMULPS     Z2, Z0, Z2
-	VDIVPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(SI*4), Z2
-	VMULPS     Z2, Z0, Z2
-	VDIVPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VMULPS  Z2, Z0, Z2
-	VDIVPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VMULPS    Z2, Z0, Z0
-	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VMULPS     Z0, Z2, Z2
-	VDIVPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(SI*4), Z2
-	VMULPS     Z0, Z2, Z2
-	VDIVPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VMULPS  Z0, Z2, Z2
-	VDIVPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedAddMulAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedAddMulAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R12*4), Z0
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VADDPS     Z1, Z0, Z0
-	VMULPS     Z2, Z0, Z0
-	VMOVUPS    Z0, (CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R12*4), Z0
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VADDPS     Z1, Z0, Z0
-	VMULPS     Z2, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VCMPPS       $0x01, Z1, Z0, K1
+	VMULPS       Z2, Z0, Z3
+	VBLENDMPS    Z3, Z0, K1, Z3
+	VPSUBD       Z4, Z3, Z3
+	VPSRAD       $0x17, Z3, Z20
+	VCVTDQ2PS    Z20, Z20
+	VBLENDMPS    Z5, Z6, K1, Z21
+	VSUBPS       Z21, Z20, Z20
+	VANDPS       Z7, Z3, Z3
+	VPADDD       Z4, Z3, Z3
+	VSUBPS       Z8, Z3, Z3
+	VMOVAPS      Z9, Z21
+	VFMADD213PS  Z10, Z3, Z21
+	VFMADD213PS  Z11, Z3, Z21
+	VFMADD213PS  Z12, Z3, Z21
+	VFMADD213PS  Z13, Z3, Z21
+	VFMADD213PS  Z14, Z3, Z21
+	VFMADD213PS  Z15, Z3, Z21
+	VFMADD213PS  Z16, Z3, Z21
+	VFMADD213PS  Z17, Z3, Z21
+	VMULPS       Z3, Z21, Z21
+	VMOVAPS      Z6, Z22
+	VFMADD231PS  Z21, Z3, Z22
+	VADDPS       Z22, Z3, Z3
+	VFMADD231PS  Z3, Z18, Z20
+	VCMPPS       $0x01, Z19, Z0, K1
+	VBLENDMPS    Z20, Z0, K1, Z3
+	VCMPPS       $0x00, Z6, Z0, K1
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBLENDMPS    Z20, Z3, K1, Z3
+	VCMPPS       $0x01, Z6, Z0, K1
+	VBROADCASTSS constants<>+140(SB), Z0
+	VBLENDMPS    Z0, Z3, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x10, R11
-	JL   after6
+constants1:
+	VBROADCASTSS constants<>+80(SB), Z1
+	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+1048(SB), Z9
+	VBROADCASTSS constants<>+1052(SB), Z10
+	VBROADCASTSS constants<>+1056(SB), Z11
+	VBROADCASTSS constants<>+1060(SB), Z12
+	VBROADCASTSS constants<>+1064(SB), Z13
+	VBROADCASTSS constants<>+1068(SB), Z14
+	VBROADCASTSS constants<>+1072(SB), Z15
+	VBROADCASTSS constants<>+1076(SB), Z16
+	VBROADCASTSS constants<>+1080(SB), Z17
+	VBROADCASTSS constants<>+52(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	JMP          start2
 
-loop5:
-	VMOVUPS (DX)(R12*4), Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VADDPS  Z1, Z0, Z0
-	VMULPS  Z2, Z0, Z0
-	VMOVUPS Z0, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, R11
-	JGE     loop5
+TEXT handleSinF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-after6:
-	ADDQ      $0x10, R11
-	JZ        done7
-	MOVL      $0x0000ffff, R13
-	BZHIL     R11, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z0
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VADDPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VADDPS     Z1, Z0, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VADDPS     Z1, Z0, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VADDPS  Z1, Z0, Z1
-	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VADDPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VADDPS     Z0, Z1, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VADDPS     Z0, Z1, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VADDPS  Z0, Z1, Z1
-	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VADDPS    Z0, Z1, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VADDPS     Z1, Z0, Z3
-	VMULPS     Z2, Z3, Z2
-	VMOVUPS    Z2, (CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(SI)(BX*4), Z2
-	VADDPS     Z1, Z0, Z3
-	VMULPS     Z2, Z3, Z2
-	VMOVUPS    Z2, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VADDPS  Z1, Z0, Z3
-	VMULPS  Z2, Z3, Z2
-	VMOVUPS Z2, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VADDPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (BX)(R11*4), Z2
-	VADDPS     Z2, Z1, Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(BX)(R11*4), Z2
-	VADDPS     Z2, Z1, Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (BX)(R11*4), Z2
-	VADDPS  Z2, Z1, Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (BX)(R11*4), K1, Z2
-	VADDPS    Z2, Z1, Z1
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VADDPS     Z2, Z0, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(SI*4), Z2
-	VADDPS     Z2, Z0, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VADDPS  Z2, Z0, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VADDPS    Z2, Z0, Z0
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VADDPS     Z0, Z2, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(SI*4), Z2
-	VADDPS     Z0, Z2, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VADDPS    Z0, Z2, Z0
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedSubMulAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedSubMulAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R12*4), Z0
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VSUBPS     Z1, Z0, Z0
-	VMULPS     Z2, Z0, Z0
-	VMOVUPS    Z0, (CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R12*4), Z0
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VSUBPS     Z1, Z0, Z0
-	VMULPS     Z2, Z0, Z0
-	VMOVUPS    Z0, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VANDPS       Z1, Z0, Z2
+	VMOVAPS      Z3, Z4
+	VFMADD231PS  Z2, Z5, Z4
+	VSUBPS       Z3, Z4, Z6
+	VMOVAPS      Z2, Z7
+	VFNMADD231PS Z6, Z8, Z7
+	VFNMADD231PS Z6, Z9, Z7
+	VFNMADD231PS Z6, Z10, Z7
+	VCMPPS       $0x01, Z2, Z11, K1
+	KORTESTW     K1, K1
+	JZ           usual4
+	VPSRLD       $0x17, Z2, Z6
+	VBROADCASTSS constants<>+204(SB), Z23
+	VPSUBD       Z23, Z6, Z6
+	VBROADCASTSS constants<>+96(SB), Z23
+	VANDPS       Z23, Z2, Z23
+	VBROADCASTSS constants<>+80(SB), Z24
+	VORPS        Z24, Z23, Z23
+	VPSRLD       $0x05, Z6, Z24
+	VBROADCASTSS constants<>+208(SB), Z25
+	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z25
+	VANDPS       Z25, Z6, Z25
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z25, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z25, Z27, Z25
+	VPSRLVD      Z25, Z24, Z24
+	VORPS        Z24, Z26, Z24
+	VPSRLQ       $0x20, Z23, Z25
+	VPSRLQ       $0x20, Z24, Z26
+	VPMULUDQ     Z26, Z25, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VPSLLQ       $0x20, Z25, Z25
+	VPMULUDQ     Z24, Z23, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VORPS        Z25, Z24, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+8(SB), Z26
+	VPADDD       Z26, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z26, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z26, Z28, Z26
+	VPSRLVD      Z26, Z25, Z25
+	VORPS        Z25, Z27, Z25
+	VPMULLD      Z25, Z23, Z26
+	VPADDD       Z24, Z26, Z26
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z24, Z24
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z26, Z27
+	VPCMPGTD     Z27, Z24, K2
+	VBROADCASTSS constants<>+8(SB), Z24
+	VBROADCASTSS constants<>+0(SB), Z27
+	VBLENDMPS    Z24, Z27, K2, Z24
+	VPSRLQ       $0x20, Z23, Z27
+	VPSRLQ       $0x20, Z25, Z28
+	VPMULUDQ     Z28, Z27, Z27
+	VPSRLQ       $0x20, Z27, Z27
+	VPSLLQ       $0x20, Z27, Z27
+	VPMULUDQ     Z25, Z23, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VORPS        Z27, Z25, Z25
+	VPADDD       Z24, Z25, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+0(SB), Z27
+	VPADDD       Z27, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z6, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z6, Z28, Z6
+	VPSRLVD      Z6, Z25, Z6
+	VORPS        Z6, Z27, Z6
+	VPMULLD      Z6, Z23, Z6
+	VPADDD       Z6, Z24, Z6
+	VBROADCASTSS constants<>+324(SB), Z23
+	VPADDD       Z23, Z6, Z23
+	VPSRLD       $0x1e, Z23, Z23
+	VPSLLD       $0x1e, Z23, Z24
+	VPSUBD       Z24, Z6, Z6
+	VPSRAD       $0x1f, Z6, Z24
+	VXORPS       Z24, Z6, Z6
+	VXORPS       Z24, Z26, Z25
+	VBROADCASTSS constants<>+328(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VCVTDQ2PS    Z26, Z26
+	VPSRLD       $0x01, Z25, Z25
+	VCVTDQ2PS    Z25, Z25
+	VBROADCASTSS constants<>+332(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS constants<>+336(SB), Z27
+	VFMADD231PS  Z25, Z27, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VMULPS       Z25, Z6, Z6
+	VBROADCASTSS constants<>+344(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+16(SB), Z25
+	VANDPS       Z25, Z24, Z24
+	VORPS        Z24, Z6, Z6
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z6, Z2
+	VBLENDMPS    Z2, Z7, K1, Z2
+	VMOVAPS      Z2, Z7
+	VBLENDMPS    Z23, Z4, K1, Z2
+	VMOVAPS      Z2, Z4
 
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x10, R11
-	JL   after6
+usual4:
+	VMULPS      Z7, Z7, Z2
+	VMULPS      Z7, Z2, Z6
+	VMOVAPS     Z12, Z23
+	VFMADD213PS Z13, Z2, Z23
+	VFMADD213PS Z14, Z2, Z23
+	VFMADD213PS Z15, Z2, Z23
+	VFMADD231PS Z6, Z23, Z7
+	VMOVAPS     Z16, Z6
+	VFMADD213PS Z17, Z2, Z6
+	VFMADD213PS Z18, Z2, Z6
+	VFMADD213PS Z19, Z2, Z6
+	VFMADD213PS Z20, Z2, Z6
+	VPSLLD      $0x1f, Z4, Z2
+	VPCMPEQD    Z21, Z2, K1
+	VBLENDMPS   Z7, Z6, K1, Z2
+	VPSLLD      $0x1e, Z4, Z4
+	VANDPS      Z22, Z4, Z4
+	VXORPS      Z4, Z2, Z2
+	VANDPS      Z22, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPS     Z0, (R8)(AX*4)
+	ADDQ        $0x10, AX
+	CMPQ        AX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-loop5:
-	VMOVUPS (DX)(R12*4), Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VSUBPS  Z1, Z0, Z0
-	VMULPS  Z2, Z0, Z0
-	VMOVUPS Z0, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, R11
-	JGE     loop5
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z8
+	VBROADCASTSS constants<>+356(SB), Z9
+	VBROADCASTSS constants<>+360(SB), Z10
+	VBROADCASTSS constants<>+364(SB), Z11
+	VBROADCASTSS constants<>+368(SB), Z12
+	VBROADCASTSS constants<>+372(SB), Z13
+	VBROADCASTSS constants<>+376(SB), Z14
+	VBROADCASTSS constants<>+380(SB), Z15
+	VBROADCASTSS constants<>+384(SB), Z16
+	VBROADCASTSS constants<>+388(SB), Z17
+	VBROADCASTSS constants<>+392(SB), Z18
+	VBROADCASTSS constants<>+396(SB), Z19
+	VBROADCASTSS constants<>+100(SB), Z20
+	VBROADCASTSS constants<>+0(SB), Z21
+	VBROADCASTSS constants<>+16(SB), Z22
+	JMP          start2
 
-after6:
-	ADDQ      $0x10, R11
-	JZ        done7
-	MOVL      $0x0000ffff, R13
-	BZHIL     R11, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z0
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VSUBPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
+TEXT handleTanF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VSUBPS     Z1, Z0, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VSUBPS     Z1, Z0, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VSUBPS  Z1, Z0, Z1
-	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VSUBPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VSUBPS     Z0, Z1, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VSUBPS     Z0, Z1, Z1
-	VMULPS     Z2, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VSUBPS  Z0, Z1, Z1
-	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VSUBPS    Z0, Z1, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VSUBPS     Z1, Z0, Z3
-	VMULPS     Z2, Z3, Z2
-	VMOVUPS    Z2, (CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(SI)(BX*4), Z2
-	VSUBPS     Z1, Z0, Z3
-	VMULPS     Z2, Z3, Z2
-	VMOVUPS    Z2, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VSUBPS  Z1, Z0, Z3
-	VMULPS  Z2, Z3, Z2
-	VMOVUPS Z2, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VSUBPS    Z1, Z0, Z0
-	VMULPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (BX)(R11*4), Z2
-	VSUBPS     Z2, Z1, Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(BX)(R11*4), Z2
-	VSUBPS     Z2, Z1, Z1
-	VMULPS     Z0, Z1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (BX)(R11*4), Z2
-	VSUBPS  Z2, Z1, Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (BX)(R11*4), K1, Z2
-	VSUBPS    Z2, Z1, Z1
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VSUBPS     Z2, Z0, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(SI*4), Z2
-	VSUBPS     Z2, Z0, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VSUBPS  Z2, Z0, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VSUBPS    Z2, Z0, Z0
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VSUBPS     Z0, Z2, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(SI*4), Z2
-	VSUBPS     Z0, Z2, Z2
-	VMULPS     Z1, Z2, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VSUBPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VSUBPS    Z0, Z2, Z0
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedMaxMinAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedMaxMinAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 56(AX), DI
-	MOVQ 64(AX), R8
-	MOVQ 72(AX), R9
-	MOVQ 80(AX), R10
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R11
-	XORL R12, R12
-	SUBQ $0x20, R11
-	JL   after4
+start2:
+	XORL AX, AX
 
 loop3:
-	VMOVUPS    (DX)(R12*4), Z0
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z2, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
-	VMOVUPS    Z0, (CX)(R12*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R12*4), Z0
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z2, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
-	VMOVUPS    Z0, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, R11
-	JGE        loop3
+	VMOVUPS      (R8)(AX*4), Z0
+	VANDPS       Z1, Z0, Z2
+	VMOVAPS      Z3, Z4
+	VFMADD231PS  Z2, Z5, Z4
+	VSUBPS       Z3, Z4, Z6
+	VMOVAPS      Z2, Z7
+	VFNMADD231PS Z6, Z8, Z7
+	VFNMADD231PS Z6, Z9, Z7
+	VFNMADD231PS Z6, Z10, Z7
+	VCMPPS       $0x01, Z2, Z11, K1
+	KORTESTW     K1, K1
+	JZ           usual4
+	VPSRLD       $0x17, Z2, Z6
+	VBROADCASTSS constants<>+204(SB), Z23
+	VPSUBD       Z23, Z6, Z6
+	VBROADCASTSS constants<>+96(SB), Z23
+	VANDPS       Z23, Z2, Z23
+	VBROADCASTSS constants<>+80(SB), Z24
+	VORPS        Z24, Z23, Z23
+	VPSRLD       $0x05, Z6, Z24
+	VBROADCASTSS constants<>+208(SB), Z25
+	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS constants<>+212(SB), Z25
+	VANDPS       Z25, Z6, Z25
+	VMOVUPS      constants<>+256(SB), Z26
+	VPERMPS      Z26, Z24, Z26
+	VPSLLVD      Z25, Z26, Z26
+	VBROADCASTSS constants<>+8(SB), Z27
+	VPADDD       Z27, Z24, Z24
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z24, Z24
+	VBROADCASTSS constants<>+320(SB), Z27
+	VPSUBD       Z25, Z27, Z25
+	VPSRLVD      Z25, Z24, Z24
+	VORPS        Z24, Z26, Z24
+	VPSRLQ       $0x20, Z23, Z25
+	VPSRLQ       $0x20, Z24, Z26
+	VPMULUDQ     Z26, Z25, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VPSLLQ       $0x20, Z25, Z25
+	VPMULUDQ     Z24, Z23, Z24
+	VPSRLQ       $0x20, Z24, Z24
+	VORPS        Z25, Z24, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+8(SB), Z26
+	VPADDD       Z26, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z26, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z26, Z28, Z26
+	VPSRLVD      Z26, Z25, Z25
+	VORPS        Z25, Z27, Z25
+	VPMULLD      Z25, Z23, Z26
+	VPADDD       Z24, Z26, Z26
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z24, Z24
+	VBROADCASTSS constants<>+16(SB), Z27
+	VXORPS       Z27, Z26, Z27
+	VPCMPGTD     Z27, Z24, K2
+	VBROADCASTSS constants<>+8(SB), Z24
+	VBROADCASTSS constants<>+0(SB), Z27
+	VBLENDMPS    Z24, Z27, K2, Z24
+	VPSRLQ       $0x20, Z23, Z27
+	VPSRLQ       $0x20, Z25, Z28
+	VPMULUDQ     Z28, Z27, Z27
+	VPSRLQ       $0x20, Z27, Z27
+	VPSLLQ       $0x20, Z27, Z27
+	VPMULUDQ     Z25, Z23, Z25
+	VPSRLQ       $0x20, Z25, Z25
+	VORPS        Z27, Z25, Z25
+	VPADDD       Z24, Z25, Z24
+	VPSRLD       $0x05, Z6, Z25
+	VBROADCASTSS constants<>+0(SB), Z27
+	VPADDD       Z27, Z25, Z25
+	VBROADCASTSS constants<>+212(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VMOVUPS      constants<>+256(SB), Z27
+	VPERMPS      Z27, Z25, Z27
+	VPSLLVD      Z6, Z27, Z27
+	VBROADCASTSS constants<>+8(SB), Z28
+	VPADDD       Z28, Z25, Z25
+	VMOVUPS      constants<>+256(SB), Z28
+	VPERMPS      Z28, Z25, Z25
+	VBROADCASTSS constants<>+320(SB), Z28
+	VPSUBD       Z6, Z28, Z6
+	VPSRLVD      Z6, Z25, Z6
+	VORPS        Z6, Z27, Z6
+	VPMULLD      Z6, Z23, Z6
+	VPADDD       Z6, Z24, Z6
+	VBROADCASTSS constants<>+324(SB), Z23
+	VPADDD       Z23, Z6, Z23
+	VPSRLD       $0x1e, Z23, Z23
+	VPSLLD       $0x1e, Z23, Z24
+	VPSUBD       Z24, Z6, Z6
+	VPSRAD       $0x1f, Z6, Z24
+	VXORPS       Z24, Z6, Z6
+	VXORPS       Z24, Z26, Z25
+	VBROADCASTSS constants<>+328(SB), Z26
+	VANDPS       Z26, Z6, Z26
+	VCVTDQ2PS    Z26, Z26
+	VPSRLD       $0x01, Z25, Z25
+	VCVTDQ2PS    Z25, Z25
+	VBROADCASTSS constants<>+332(SB), Z27
+	VANDPS       Z27, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS constants<>+336(SB), Z27
+	VFMADD231PS  Z25, Z27, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VMULPS       Z25, Z6, Z6
+	VBROADCASTSS constants<>+344(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+340(SB), Z25
+	VFMADD231PS  Z26, Z25, Z6
+	VBROADCASTSS constants<>+16(SB), Z25
+	VANDPS       Z25, Z24, Z24
+	VORPS        Z24, Z6, Z6
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z6, Z2
+	VBLENDMPS    Z2, Z7, K1, Z2
+	VMOVAPS      Z2, Z7
+	VBLENDMPS    Z23, Z4, K1, Z2
+	VMOVAPS      Z2, Z4
 
-after4:
-	ADDQ $0x20, R11
-	SUBQ $0x10, R11
-	JL   after6
+usual4:
+	VMULPS      Z7, Z7, Z2
+	VMULPS      Z7, Z2, Z6
+	VMOVAPS     Z12, Z23
+	VFMADD213PS Z13, Z2, Z23
+	VFMADD213PS Z14, Z2, Z23
+	VFMADD213PS Z15, Z2, Z23
+	VFMADD231PS Z6, Z23, Z7
+	VMOVAPS     Z16, Z6
+	VFMADD213PS Z17, Z2, Z6
+	VFMADD213PS Z18, Z2, Z6
+	VFMADD213PS Z19, Z2, Z6
+	VFMADD213PS Z20, Z2, Z6
+	VPSLLD      $0x1f, Z4, Z2
+	VPCMPEQD    Z21, Z2, K1
+	VBLENDMPS   Z7, Z6, K1, Z4
+	VBLENDMPS   Z6, Z7, K1, Z6
+	VDIVPS      Z6, Z4, Z4
+	VANDPS      Z22, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VXORPS      Z0, Z4, Z0
+	VMOVUPS     Z0, (R8)(AX*4)
+	ADDQ        $0x10, AX
+	CMPQ        AX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
 
-loop5:
-	VMOVUPS (DX)(R12*4), Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z2, Z1, Z0
-	VMOVAPS Z1, K1, Z0
-	VMOVUPS Z0, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, R11
-	JGE     loop5
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+348(SB), Z3
+	VBROADCASTSS constants<>+352(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z8
+	VBROADCASTSS constants<>+356(SB), Z9
+	VBROADCASTSS constants<>+360(SB), Z10
+	VBROADCASTSS constants<>+364(SB), Z11
+	VBROADCASTSS constants<>+368(SB), Z12
+	VBROADCASTSS constants<>+372(SB), Z13
+	VBROADCASTSS constants<>+376(SB), Z14
+	VBROADCASTSS constants<>+380(SB), Z15
+	VBROADCASTSS constants<>+384(SB), Z16
+	VBROADCASTSS constants<>+388(SB), Z17
+	VBROADCASTSS constants<>+392(SB), Z18
+	VBROADCASTSS constants<>+396(SB), Z19
+	VBROADCASTSS constants<>+100(SB), Z20
+	VBROADCASTSS constants<>+0(SB), Z21
+	VBROADCASTSS constants<>+16(SB), Z22
+	JMP          start2
 
-after6:
-	ADDQ      $0x10, R11
-	JZ        done7
-	MOVL      $0x0000ffff, R13
-	BZHIL     R11, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z0
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMINPS    Z2, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
+TEXT handleTanhF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	VBROADCASTSS constants<>+20(SB), Z8
+	VANDPS       Z8, Z0, Z9
+	VBROADCASTSS constants<>+1096(SB), Z10
+	VMINPS       Z9, Z10, Z9
+	VADDPS       Z9, Z9, Z9
+	VBROADCASTSS constants<>+48(SB), Z11
+	VMOVAPS      Z11, Z12
+	VBROADCASTSS constants<>+52(SB), Z13
+	VFMADD231PS  Z9, Z13, Z12
+	VSUBPS       Z11, Z12, Z14
+	VBROADCASTSS constants<>+108(SB), Z15
+	VFNMADD231PS Z14, Z15, Z9
+	VBROADCASTSS constants<>+112(SB), Z16
+	VFNMADD231PS Z14, Z16, Z9
+	VPSLLD       $0x17, Z12, Z12
+	VBROADCASTSS constants<>+56(SB), Z14
+	VMOVAPS      Z14, Z17
+	VBROADCASTSS constants<>+60(SB), Z18
+	VFMADD213PS  Z18, Z9, Z17
+	VBROADCASTSS constants<>+64(SB), Z19
+	VFMADD213PS  Z19, Z9, Z17
+	VBROADCASTSS constants<>+68(SB), Z20
+	VFMADD213PS  Z20, Z9, Z17
+	VBROADCASTSS constants<>+72(SB), Z21
+	VFMADD213PS  Z21, Z9, Z17
+	VMULPS       Z9, Z17, Z17
+	VFMADD213PS  Z9, Z9, Z17
+	VBROADCASTSS constants<>+100(SB), Z9
+	VSUBPS       Z9, Z12, Z22
+	VFMADD231PS  Z12, Z17, Z22
+	VBROADCASTSS constants<>+104(SB), Z12
+	VADDPS       Z12, Z22, Z17
+	VDIVPS       Z17, Z22, Z17
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z0, Z0
+	VORPS        Z0, Z17, Z0
+	VANDPS       Z8, Z1, Z17
+	VMINPS       Z17, Z10, Z17
+	VADDPS       Z17, Z17, Z17
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z17, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z17
+	VFNMADD231PS Z24, Z16, Z17
+	VPSLLD       $0x17, Z23, Z23
+	VMOVAPS      Z14, Z24
+	VFMADD213PS  Z18, Z17, Z24
+	VFMADD213PS  Z19, Z17, Z24
+	VFMADD213PS  Z20, Z17, Z24
+	VFMADD213PS  Z21, Z17, Z24
+	VMULPS       Z17, Z24, Z24
+	VFMADD213PS  Z17, Z17, Z24
+	VSUBPS       Z9, Z23, Z17
+	VFMADD231PS  Z23, Z24, Z17
+	VADDPS       Z12, Z17, Z23
+	VDIVPS       Z23, Z17, Z17
+	VANDPS       Z22, Z1, Z1
+	VORPS        Z1, Z17, Z1
+	VANDPS       Z8, Z2, Z17
+	VMINPS       Z17, Z10, Z17
+	VADDPS       Z17, Z17, Z17
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z17, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z17
+	VFNMADD231PS Z24, Z16, Z17
+	VPSLLD       $0x17, Z23, Z23
+	VMOVAPS      Z14, Z24
+	VFMADD213PS  Z18, Z17, Z24
+	VFMADD213PS  Z19, Z17, Z24
+	VFMADD213PS  Z20, Z17, Z24
+	VFMADD213PS  Z21, Z17, Z24
+	VMULPS       Z17, Z24, Z24
+	VFMADD213PS  Z17, Z17, Z24
+	VSUBPS       Z9, Z23, Z17
+	VFMADD231PS  Z23, Z24, Z17
+	VADDPS       Z12, Z17, Z23
+	VDIVPS       Z23, Z17, Z17
+	VANDPS       Z22, Z2, Z2
+	VORPS        Z2, Z17, Z2
+	VANDPS       Z8, Z3, Z17
+	VMINPS       Z17, Z10, Z17
+	VADDPS       Z17, Z17, Z17
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z17, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z17
+	VFNMADD231PS Z24, Z16, Z17
+	VPSLLD       $0x17, Z23, Z23
+	VMOVAPS      Z14, Z24
+	VFMADD213PS  Z18, Z17, Z24
+	VFMADD213PS  Z19, Z17, Z24
+	VFMADD213PS  Z20, Z17, Z24
+	VFMADD213PS  Z21, Z17, Z24
+	VMULPS       Z17, Z24, Z24
+	VFMADD213PS  Z17, Z17, Z24
+	VSUBPS       Z9, Z23, Z17
+	VFMADD231PS  Z23, Z24, Z17
+	VADDPS       Z12, Z17, Z23
+	VDIVPS       Z23, Z17, Z17
+	VANDPS       Z22, Z3, Z3
+	VORPS        Z3, Z17, Z3
+	VANDPS       Z8, Z4, Z17
+	VMINPS       Z17, Z10, Z17
+	VADDPS       Z17, Z17, Z17
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z17, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z17
+	VFNMADD231PS Z24, Z16, Z17
+	VPSLLD       $0x17, Z23, Z23
+	VMOVAPS      Z14, Z24
+	VFMADD213PS  Z18, Z17, Z24
+	VFMADD213PS  Z19, Z17, Z24
+	VFMADD213PS  Z20, Z17, Z24
+	VFMADD213PS  Z21, Z17, Z24
+	VMULPS       Z17, Z24, Z24
+	VFMADD213PS  Z17, Z17, Z24
+	VSUBPS       Z9, Z23, Z17
+	VFMADD231PS  Z23, Z24, Z17
+	VADDPS       Z12, Z17, Z23
+	VDIVPS       Z23, Z17, Z17
+	VANDPS       Z22, Z4, Z4
+	VORPS        Z4, Z17, Z4
+	VANDPS       Z8, Z5, Z17
+	VMINPS       Z17, Z10, Z17
+	VADDPS       Z17, Z17, Z17
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z17, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z17
+	VFNMADD231PS Z24, Z16, Z17
+	VPSLLD       $0x17, Z23, Z23
+	VMOVAPS      Z14, Z24
+	VFMADD213PS  Z18, Z17, Z24
+	VFMADD213PS  Z19, Z17, Z24
+	VFMADD213PS  Z20, Z17, Z24
+	VFMADD213PS  Z21, Z17, Z24
+	VMULPS       Z17, Z24, Z24
+	VFMADD213PS  Z17, Z17, Z24
+	VSUBPS       Z9, Z23, Z17
+	VFMADD231PS  Z23, Z24, Z17
+	VADDPS       Z12, Z17, Z23
+	VDIVPS       Z23, Z17, Z17
+	VANDPS       Z22, Z5, Z5
+	VORPS        Z5, Z17, Z5
+	VANDPS       Z8, Z6, Z17
+	VMINPS       Z17, Z10, Z17
+	VADDPS       Z17, Z17, Z17
+	VMOVAPS      Z11, Z23
+	VFMADD231PS  Z17, Z13, Z23
+	VSUBPS       Z11, Z23, Z24
+	VFNMADD231PS Z24, Z15, Z17
+	VFNMADD231PS Z24, Z16, Z17
+	VPSLLD       $0x17, Z23, Z23
+	VMOVAPS      Z14, Z24
+	VFMADD213PS  Z18, Z17, Z24
+	VFMADD213PS  Z19, Z17, Z24
+	VFMADD213PS  Z20, Z17, Z24
+	VFMADD213PS  Z21, Z17, Z24
+	VMULPS       Z17, Z24, Z24
+	VFMADD213PS  Z17, Z17, Z24
+	VSUBPS       Z9, Z23, Z17
+	VFMADD231PS  Z23, Z24, Z17
+	VADDPS       Z12, Z17, Z23
+	VDIVPS       Z23, Z17, Z17
+	VANDPS       Z22, Z6, Z6
+	VORPS        Z6, Z17, Z6
+	VANDPS       Z8, Z7, Z8
+	VMINPS       Z8, Z10, Z8
+	VADDPS       Z8, Z8, Z8
+	VMOVAPS      Z11, Z10
+	VFMADD231PS  Z8, Z13, Z10
+	VSUBPS       Z11, Z10, Z11
+	VFNMADD231PS Z11, Z15, Z8
+	VFNMADD231PS Z11, Z16, Z8
+	VPSLLD       $0x17, Z10, Z10
+	VMOVAPS      Z14, Z11
+	VFMADD213PS  Z18, Z8, Z11
+	VFMADD213PS  Z19, Z8, Z11
+	VFMADD213PS  Z20, Z8, Z11
+	VFMADD213PS  Z21, Z8, Z11
+	VMULPS       Z8, Z11, Z11
+	VFMADD213PS  Z8, Z8, Z11
+	VSUBPS       Z9, Z10, Z8
+	VFMADD231PS  Z10, Z11, Z8
+	VADDPS       Z12, Z8, Z9
+	VDIVPS       Z9, Z8, Z8
+	VANDPS       Z22, Z7, Z7
+	VORPS        Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
 
-done7:
-	JMP finish1
+TEXT handlePowF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
 
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R11, R11
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z2, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z2, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z0, K1, Z1
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMINPS  Z2, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMINPS    Z2, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R11, R11
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (SI)(R11*4), Z2
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z3
-	VMOVAPS    Z1, K1, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z2, Z3, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(SI)(R11*4), Z2
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z3
-	VMOVAPS    Z1, K1, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z2, Z3, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (SI)(R11*4), Z2
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z0, Z1, Z3
-	VMOVAPS Z1, K1, Z3
-	VCMPPS  $0x03, Z3, Z3, K1
-	VMINPS  Z2, Z3, Z1
-	VMOVAPS Z3, K1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (SI)(R11*4), K1, Z2
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMAXPS    Z0, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMINPS    Z2, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R11*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z3
-	VMOVAPS    Z0, K1, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z2, Z3, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(BX*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(SI)(BX*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z1, Z0, Z3
-	VMOVAPS    Z0, K1, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z2, Z3, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z1, Z0, Z3
-	VMOVAPS Z0, K1, Z3
-	VCMPPS  $0x03, Z3, Z3, K1
-	VMINPS  Z2, Z3, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMINPS    Z2, Z1, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R11, R11
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R11*4), Z1
-	VMOVUPS    (BX)(R11*4), Z2
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z2, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VCMPPS     $0x03, Z2, Z2, K1
-	VMINPS     Z0, Z2, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R11*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(R11*4), Z1
-	VMOVUPS    64(BX)(R11*4), Z2
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z2, Z1, Z2
-	VMOVAPS    Z1, K1, Z2
-	VCMPPS     $0x03, Z2, Z2, K1
-	VMINPS     Z0, Z2, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R11*4)
-	ADDQ       $0x20, R11
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R11*4), Z1
-	VMOVUPS (BX)(R11*4), Z2
-	VCMPPS  $0x03, Z1, Z1, K1
-	VMAXPS  Z2, Z1, Z2
-	VMOVAPS Z1, K1, Z2
-	VCMPPS  $0x03, Z2, Z2, K1
-	VMINPS  Z0, Z2, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R11*4)
-	ADDQ    $0x10, R11
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*4), K1, Z1
-	VMOVUPS.Z (BX)(R11*4), K1, Z2
-	VCMPPS    $0x03, Z1, Z1, K2
-	VMAXPS    Z2, Z1, Z2
-	VMOVAPS   Z1, K2, Z2
-	VCMPPS    $0x03, Z2, Z2, K2
-	VMINPS    Z0, Z2, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R11*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z2, Z0, Z2
-	VMOVAPS    Z0, K1, Z2
-	VCMPPS     $0x03, Z2, Z2, K1
-	VMINPS     Z1, Z2, Z3
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(BX)(SI*4), Z2
-	VCMPPS     $0x03, Z0, Z0, K1
-	VMAXPS     Z2, Z0, Z2
-	VMOVAPS    Z0, K1, Z2
-	VCMPPS     $0x03, Z2, Z2, K1
-	VMINPS     Z1, Z2, Z3
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VCMPPS  $0x03, Z0, Z0, K1
-	VMAXPS  Z2, Z0, Z2
-	VMOVAPS Z0, K1, Z2
-	VCMPPS  $0x03, Z2, Z2, K1
-	VMINPS  Z1, Z2, Z3
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R11
-	BZHIL     DX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMAXPS    Z2, Z0, Z2
-	VMOVAPS   Z0, K2, Z2
-	VCMPPS    $0x03, Z2, Z2, K2
-	VMINPS    Z1, Z2, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VCMPPS     $0x03, Z2, Z2, K1
-	VMAXPS     Z0, Z2, Z3
-	VMOVAPS    Z2, K1, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z1, Z3, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (DI)
-	ADDQ       88(AX), DI
-	PREFETCHT0 (R8)
-	ADDQ       96(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       104(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       112(AX), R10
-	VMOVUPS    64(DX)(SI*4), Z2
-	VCMPPS     $0x03, Z2, Z2, K1
-	VMAXPS     Z0, Z2, Z3
-	VMOVAPS    Z2, K1, Z3
-	VCMPPS     $0x03, Z3, Z3, K1
-	VMINPS     Z1, Z3, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VCMPPS  $0x03, Z2, Z2, K1
-	VMAXPS  Z0, Z2, Z3
-	VMOVAPS Z2, K1, Z3
-	VCMPPS  $0x03, Z3, Z3, K1
-	VMINPS  Z1, Z3, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R11
-	BZHIL     BX, R11, R11
-	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VCMPPS    $0x03, Z2, Z2, K2
-	VMAXPS    Z0, Z2, Z0
-	VMOVAPS   Z2, K2, Z0
-	VCMPPS    $0x03, Z0, Z0, K2
-	VMINPS    Z1, Z0, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(SI*4)
-
-done43:
-finish1:
-	MOVQ DI, 56(AX)
-	MOVQ R8, 64(AX)
-	MOVQ R9, 72(AX)
-	MOVQ R10, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedEqWhereAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedEqWhereAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 56(AX), R8
-	MOVQ 64(AX), R9
-	MOVQ 72(AX), R10
-	MOVQ 80(AX), R11
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R12
-	XORL R13, R13
-	SUBQ $0x20, R12
-	JL   after4
+start2:
+	XORL CX, CX
 
 loop3:
-	VMOVUPS    (DX)(R13*4), Z0
-	VMOVUPS    (BX)(R13*4), Z1
-	VMOVUPS    (SI)(R13*4), Z2
-	VMOVUPS    (DI)(R13*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z3, Z0
-	VMOVAPS    Z2, K1, Z0
-	VMOVUPS    Z0, (CX)(R13*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R13*4), Z0
-	VMOVUPS    64(BX)(R13*4), Z1
-	VMOVUPS    64(SI)(R13*4), Z2
-	VMOVUPS    64(DI)(R13*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z3, Z0
-	VMOVAPS    Z2, K1, Z0
-	VMOVUPS    Z0, 64(CX)(R13*4)
-	ADDQ       $0x20, R13
-	SUBQ       $0x20, R12
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R12
-	SUBQ $0x10, R12
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R13*4), Z0
-	VMOVUPS (BX)(R13*4), Z1
-	VMOVUPS (SI)(R13*4), Z2
-	VMOVUPS (DI)(R13*4), Z3
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z3, Z0
-	VMOVAPS Z2, K1, Z0
-	VMOVUPS Z0, (CX)(R13*4)
-	ADDQ    $0x10, R13
-	SUBQ    $0x10, R12
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R12
-	JZ        done7
-	MOVL      $0x0000ffff, R14
-	BZHIL     R12, R14, R14
-	KMOVW     R14, K1
-	VMOVUPS.Z (DX)(R13*4), K1, Z0
-	VMOVUPS.Z (BX)(R13*4), K1, Z1
-	VMOVUPS.Z (SI)(R13*4), K1, Z2
-	VMOVUPS.Z (DI)(R13*4), K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R13*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R12, R12
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R13
-	BZHIL     DX, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R12, R12
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x00, Z0, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x00, Z0, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x00, Z0, Z1, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R13
-	BZHIL     BX, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x00, Z0, Z1, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VMOVUPS    (DI)(BX*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(SI)(BX*4), Z2
-	VMOVUPS    64(DI)(BX*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VMOVUPS (DI)(BX*4), Z3
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R12, R12
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (BX)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x00, Z2, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(BX)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x00, Z2, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x00, Z2, Z1, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R13
-	BZHIL     SI, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (BX)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x00, Z2, Z1, K2
-	VMOVAPS   Z3, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R12*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VMOVUPS    (DI)(SI*4), Z3
-	VCMPPS     $0x00, Z2, Z0, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(SI*4), Z2
-	VMOVUPS    64(DI)(SI*4), Z3
-	VCMPPS     $0x00, Z2, Z0, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VMOVUPS (DI)(SI*4), Z3
-	VCMPPS  $0x00, Z2, Z0, K1
-	VMOVAPS Z3, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VMOVUPS.Z (DI)(SI*4), K1, Z3
-	VCMPPS    $0x00, Z2, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	CMPQ         48(AX), $0x06
-	JNE          next38
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VMOVUPS    (DI)(SI*4), Z3
-	VCMPPS     $0x00, Z0, Z2, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(SI*4), Z2
-	VMOVUPS    64(DI)(SI*4), Z3
-	VCMPPS     $0x00, Z0, Z2, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VMOVUPS (DI)(SI*4), Z3
-	VCMPPS  $0x00, Z0, Z2, K1
-	VMOVAPS Z3, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VMOVUPS.Z (DI)(SI*4), K1, Z3
-	VCMPPS    $0x00, Z0, Z2, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-	JMP finish1
-
-next38:
-	CMPQ         48(AX), $0x07
-	JNE          next44
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	VBROADCASTSS (SI), Z2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after46
-
-loop45:
-	VMOVUPS    (DI)(BX*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DI)(BX*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop45
-
-after46:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after48
-
-loop47:
-	VMOVUPS (DI)(BX*4), Z3
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop47
-
-after48:
-	ADDQ      $0x10, DX
-	JZ        done49
-	MOVL      $0x0000ffff, SI
-	BZHIL     DX, SI, SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done49:
-	JMP finish1
-
-next44:
-	CMPQ         48(AX), $0x08
-	JNE          next50
-	VBROADCASTSS (DI), Z0
-	MOVQ         40(AX), DI
-	XORL         R12, R12
-	SUBQ         $0x20, DI
-	JL           after52
-
-loop51:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (BX)(R12*4), Z2
-	VMOVUPS    (SI)(R12*4), Z3
-	VCMPPS     $0x00, Z2, Z1, K1
-	VMOVAPS    Z0, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(BX)(R12*4), Z2
-	VMOVUPS    64(SI)(R12*4), Z3
-	VCMPPS     $0x00, Z2, Z1, K1
-	VMOVAPS    Z0, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DI
-	JGE        loop51
-
-after52:
-	ADDQ $0x20, DI
-	SUBQ $0x10, DI
-	JL   after54
-
-loop53:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VMOVUPS (SI)(R12*4), Z3
-	VCMPPS  $0x00, Z2, Z1, K1
-	VMOVAPS Z0, Z1
-	VMOVAPS Z3, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, DI
-	JGE     loop53
-
-after54:
-	ADDQ      $0x10, DI
-	JZ        done55
-	MOVL      $0x0000ffff, R13
-	BZHIL     DI, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (BX)(R12*4), K1, Z2
-	VMOVUPS.Z (SI)(R12*4), K1, Z3
-	VCMPPS    $0x00, Z2, Z1, K2
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done55:
-	JMP finish1
-
-next50:
-	CMPQ         48(AX), $0x09
-	JNE          next56
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), DX
-	XORL         DI, DI
-	SUBQ         $0x20, DX
-	JL           after58
-
-loop57:
-	VMOVUPS    (BX)(DI*4), Z2
-	VMOVUPS    (SI)(DI*4), Z3
-	VCMPPS     $0x00, Z2, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(DI*4), Z2
-	VMOVUPS    64(SI)(DI*4), Z3
-	VCMPPS     $0x00, Z2, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, DX
-	JGE        loop57
-
-after58:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after60
-
-loop59:
-	VMOVUPS (BX)(DI*4), Z2
-	VMOVUPS (SI)(DI*4), Z3
-	VCMPPS  $0x00, Z2, Z0, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, DX
-	JGE     loop59
-
-after60:
-	ADDQ      $0x10, DX
-	JZ        done61
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(DI*4), K1, Z2
-	VMOVUPS.Z (SI)(DI*4), K1, Z3
-	VCMPPS    $0x00, Z2, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*4)
-
-done61:
-	JMP finish1
-
-next56:
-	CMPQ         48(AX), $0x0a
-	JNE          next62
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), BX
-	XORL         DI, DI
-	SUBQ         $0x20, BX
-	JL           after64
-
-loop63:
-	VMOVUPS    (DX)(DI*4), Z2
-	VMOVUPS    (SI)(DI*4), Z3
-	VCMPPS     $0x00, Z0, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(DI*4), Z2
-	VMOVUPS    64(SI)(DI*4), Z3
-	VCMPPS     $0x00, Z0, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, BX
-	JGE        loop63
-
-after64:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after66
-
-loop65:
-	VMOVUPS (DX)(DI*4), Z2
-	VMOVUPS (SI)(DI*4), Z3
-	VCMPPS  $0x00, Z0, Z2, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, BX
-	JGE     loop65
-
-after66:
-	ADDQ      $0x10, BX
-	JZ        done67
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z2
-	VMOVUPS.Z (SI)(DI*4), K1, Z3
-	VCMPPS    $0x00, Z0, Z2, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*4)
-
-done67:
-	JMP finish1
-
-next62:
-	CMPQ         48(AX), $0x0b
-	JNE          next68
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after70
-
-loop69:
-	VMOVUPS    (SI)(BX*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z2, Z4
-	VMOVAPS    Z3, K1, Z4
-	VMOVUPS    Z4, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(SI)(BX*4), Z3
-	VCMPPS     $0x00, Z1, Z0, K1
-	VMOVAPS    Z2, Z4
-	VMOVAPS    Z3, K1, Z4
-	VMOVUPS    Z4, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop69
-
-after70:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after72
-
-loop71:
-	VMOVUPS (SI)(BX*4), Z3
-	VCMPPS  $0x00, Z1, Z0, K1
-	VMOVAPS Z2, Z4
-	VMOVAPS Z3, K1, Z4
-	VMOVUPS Z4, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop71
-
-after72:
-	ADDQ      $0x10, DX
-	JZ        done73
-	MOVL      $0x0000ffff, DI
-	BZHIL     DX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z3
-	VCMPPS    $0x00, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done73:
-	JMP finish1
-
-next68:
-	CMPQ         48(AX), $0x0c
-	JNE          next74
-	VBROADCASTSS (SI), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), SI
-	XORL         DI, DI
-	SUBQ         $0x20, SI
-	JL           after76
-
-loop75:
-	VMOVUPS    (DX)(DI*4), Z2
-	VMOVUPS    (BX)(DI*4), Z3
-	VCMPPS     $0x00, Z3, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(DI*4), Z2
-	VMOVUPS    64(BX)(DI*4), Z3
-	VCMPPS     $0x00, Z3, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, SI
-	JGE        loop75
-
-after76:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after78
-
-loop77:
-	VMOVUPS (DX)(DI*4), Z2
-	VMOVUPS (BX)(DI*4), Z3
-	VCMPPS  $0x00, Z3, Z2, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z0, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, SI
-	JGE     loop77
-
-after78:
-	ADDQ      $0x10, SI
-	JZ        done79
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z2
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	VCMPPS    $0x00, Z3, Z2, K2
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(DI*4)
-
-done79:
-	JMP finish1
-
-next74:
-	CMPQ         48(AX), $0x0d
-	JNE          next80
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after82
-
-loop81:
-	VMOVUPS    (BX)(SI*4), Z3
-	VCMPPS     $0x00, Z3, Z0, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(SI*4), Z3
-	VCMPPS     $0x00, Z3, Z0, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop81
-
-after82:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after84
-
-loop83:
-	VMOVUPS (BX)(SI*4), Z3
-	VCMPPS  $0x00, Z3, Z0, K1
-	VMOVAPS Z2, Z3
-	VMOVAPS Z1, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop83
-
-after84:
-	ADDQ      $0x10, DX
-	JZ        done85
-	MOVL      $0x0000ffff, DI
-	BZHIL     DX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z3
-	VCMPPS    $0x00, Z3, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done85:
-	JMP finish1
-
-next80:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after88
-
-loop87:
-	VMOVUPS    (DX)(SI*4), Z3
-	VCMPPS     $0x00, Z0, Z3, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(SI*4), Z3
-	VCMPPS     $0x00, Z0, Z3, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop87
-
-after88:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after90
-
-loop89:
-	VMOVUPS (DX)(SI*4), Z3
-	VCMPPS  $0x00, Z0, Z3, K1
-	VMOVAPS Z2, Z3
-	VMOVAPS Z1, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop89
-
-after90:
-	ADDQ      $0x10, BX
-	JZ        done91
-	MOVL      $0x0000ffff, DI
-	BZHIL     BX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z3
-	VCMPPS    $0x00, Z0, Z3, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done91:
-finish1:
-	MOVQ R8, 56(AX)
-	MOVQ R9, 64(AX)
-	MOVQ R10, 72(AX)
-	MOVQ R11, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedLtWhereAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedLtWhereAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 56(AX), R8
-	MOVQ 64(AX), R9
-	MOVQ 72(AX), R10
-	MOVQ 80(AX), R11
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R12
-	XORL R13, R13
-	SUBQ $0x20, R12
-	JL   after4
+	VMOVUPS      (R8)(CX*4), Z0
+	VMOVUPS      (AX)(CX*4), Z1
+	VANDPS       Z2, Z0, Z3
+	VCMPPS       $0x01, Z4, Z3, K1
+	VMULPS       Z5, Z3, Z6
+	VBLENDMPS    Z6, Z3, K1, Z6
+	VPSUBD       Z7, Z6, Z6
+	VPSRAD       $0x17, Z6, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z8, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z6, Z6
+	VPADDD       Z7, Z6, Z6
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z12, Z6, Z23
+	VDIVPS       Z23, Z11, Z24
+	VMULPS       Z24, Z6, Z25
+	VSUBPS       Z12, Z23, Z26
+	VSUBPS       Z26, Z6, Z26
+	VFNMADD231PS Z25, Z23, Z6
+	VFNMADD231PS Z25, Z26, Z6
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z13, Z22, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z6, Z22, Z24
+	VMULPS       Z23, Z25, Z6
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z6, Z22, Z23
+	VADDPS       Z23, Z27, Z6
+	VCMPPS       $0x01, Z19, Z3, K1
+	VBLENDMPS    Z6, Z3, K1, Z22
+	VCMPPS       $0x00, Z9, Z3, K1
+	VBLENDMPS    Z20, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z3, K1
+	VBLENDMPS    Z21, Z22, K1, Z22
+	VSUBPS       Z6, Z27, Z6
+	VADDPS       Z23, Z6, Z6
+	VBROADCASTSS constants<>+24(SB), Z23
+	VMAXPS       Z1, Z23, Z23
+	VBROADCASTSS constants<>+28(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z22, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z6, Z22
+	VBROADCASTSS constants<>+32(SB), Z6
+	VMAXPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z6, Z6
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
+	VBROADCASTSS constants<>+44(SB), Z23
+	VMINPS       Z22, Z23, Z22
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD231PS  Z22, Z24, Z23
+	VBROADCASTSS constants<>+48(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+56(SB), Z22
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VSCALEFPS    Z23, Z22, Z6
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z1, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VORPS        Z22, Z6, Z22
+	VBLENDMPS    Z6, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z0, K1
+	VBLENDMPS    Z21, Z6, K1, Z23
+	VRNDSCALEPS  $0x09, Z1, Z24
+	VCMPPS       $0x00, Z1, Z24, K1
+	VCMPPS       $0x01, Z19, Z3, K2
+	VBLENDMPS    Z23, Z6, K2, Z3
+	VBLENDMPS    Z22, Z3, K1, Z3
+	VCMPPS       $0x00, Z9, Z1, K1
+	VCMPPS       $0x00, Z11, Z0, K2
+	VBLENDMPS    Z11, Z3, K2, Z0
+	VBLENDMPS    Z11, Z0, K1, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	ADDQ         $0x10, CX
+	CMPQ         CX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
+	JMP          start2
+
+TEXT handlePowF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
+
+start2:
+	XORL CX, CX
 
 loop3:
-	VMOVUPS    (DX)(R13*4), Z0
-	VMOVUPS    (BX)(R13*4), Z1
-	VMOVUPS    (SI)(R13*4), Z2
-	VMOVUPS    (DI)(R13*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z3, Z0
-	VMOVAPS    Z2, K1, Z0
-	VMOVUPS    Z0, (CX)(R13*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R13*4), Z0
-	VMOVUPS    64(BX)(R13*4), Z1
-	VMOVUPS    64(SI)(R13*4), Z2
-	VMOVUPS    64(DI)(R13*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z3, Z0
-	VMOVAPS    Z2, K1, Z0
-	VMOVUPS    Z0, 64(CX)(R13*4)
-	ADDQ       $0x20, R13
-	SUBQ       $0x20, R12
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R12
-	SUBQ $0x10, R12
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R13*4), Z0
-	VMOVUPS (BX)(R13*4), Z1
-	VMOVUPS (SI)(R13*4), Z2
-	VMOVUPS (DI)(R13*4), Z3
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z3, Z0
-	VMOVAPS Z2, K1, Z0
-	VMOVUPS Z0, (CX)(R13*4)
-	ADDQ    $0x10, R13
-	SUBQ    $0x10, R12
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R12
-	JZ        done7
-	MOVL      $0x0000ffff, R14
-	BZHIL     R12, R14, R14
-	KMOVW     R14, K1
-	VMOVUPS.Z (DX)(R13*4), K1, Z0
-	VMOVUPS.Z (BX)(R13*4), K1, Z1
-	VMOVUPS.Z (SI)(R13*4), K1, Z2
-	VMOVUPS.Z (DI)(R13*4), K1, Z3
-	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R13*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R12, R12
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R13
-	BZHIL     DX, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R12, R12
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x01, Z0, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x01, Z0, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x01, Z0, Z1, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R13
-	BZHIL     BX, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x01, Z0, Z1, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VMOVUPS    (DI)(BX*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(SI)(BX*4), Z2
-	VMOVUPS    64(DI)(BX*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VMOVUPS (DI)(BX*4), Z3
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
-	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R12, R12
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (BX)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x01, Z2, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(BX)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x01, Z2, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x01, Z2, Z1, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R13
-	BZHIL     SI, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (BX)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x01, Z2, Z1, K2
-	VMOVAPS   Z3, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R12*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VMOVUPS    (DI)(SI*4), Z3
-	VCMPPS     $0x01, Z2, Z0, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(SI*4), Z2
-	VMOVUPS    64(DI)(SI*4), Z3
-	VCMPPS     $0x01, Z2, Z0, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VMOVUPS (DI)(SI*4), Z3
-	VCMPPS  $0x01, Z2, Z0, K1
-	VMOVAPS Z3, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VMOVUPS.Z (DI)(SI*4), K1, Z3
-	VCMPPS    $0x01, Z2, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	CMPQ         48(AX), $0x06
-	JNE          next38
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VMOVUPS    (DI)(SI*4), Z3
-	VCMPPS     $0x01, Z0, Z2, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(SI*4), Z2
-	VMOVUPS    64(DI)(SI*4), Z3
-	VCMPPS     $0x01, Z0, Z2, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VMOVUPS (DI)(SI*4), Z3
-	VCMPPS  $0x01, Z0, Z2, K1
-	VMOVAPS Z3, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VMOVUPS.Z (DI)(SI*4), K1, Z3
-	VCMPPS    $0x01, Z0, Z2, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-	JMP finish1
-
-next38:
-	CMPQ         48(AX), $0x07
-	JNE          next44
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	VBROADCASTSS (SI), Z2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after46
-
-loop45:
-	VMOVUPS    (DI)(BX*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DI)(BX*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop45
-
-after46:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after48
-
-loop47:
-	VMOVUPS (DI)(BX*4), Z3
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop47
-
-after48:
-	ADDQ      $0x10, DX
-	JZ        done49
-	MOVL      $0x0000ffff, SI
-	BZHIL     DX, SI, SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
-	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done49:
-	JMP finish1
-
-next44:
-	CMPQ         48(AX), $0x08
-	JNE          next50
-	VBROADCASTSS (DI), Z0
-	MOVQ         40(AX), DI
-	XORL         R12, R12
-	SUBQ         $0x20, DI
-	JL           after52
-
-loop51:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (BX)(R12*4), Z2
-	VMOVUPS    (SI)(R12*4), Z3
-	VCMPPS     $0x01, Z2, Z1, K1
-	VMOVAPS    Z0, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(BX)(R12*4), Z2
-	VMOVUPS    64(SI)(R12*4), Z3
-	VCMPPS     $0x01, Z2, Z1, K1
-	VMOVAPS    Z0, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DI
-	JGE        loop51
-
-after52:
-	ADDQ $0x20, DI
-	SUBQ $0x10, DI
-	JL   after54
-
-loop53:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VMOVUPS (SI)(R12*4), Z3
-	VCMPPS  $0x01, Z2, Z1, K1
-	VMOVAPS Z0, Z1
-	VMOVAPS Z3, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, DI
-	JGE     loop53
-
-after54:
-	ADDQ      $0x10, DI
-	JZ        done55
-	MOVL      $0x0000ffff, R13
-	BZHIL     DI, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (BX)(R12*4), K1, Z2
-	VMOVUPS.Z (SI)(R12*4), K1, Z3
-	VCMPPS    $0x01, Z2, Z1, K2
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done55:
-	JMP finish1
-
-next50:
-	CMPQ         48(AX), $0x09
-	JNE          next56
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), DX
-	XORL         DI, DI
-	SUBQ         $0x20, DX
-	JL           after58
-
-loop57:
-	VMOVUPS    (BX)(DI*4), Z2
-	VMOVUPS    (SI)(DI*4), Z3
-	VCMPPS     $0x01, Z2, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(DI*4), Z2
-	VMOVUPS    64(SI)(DI*4), Z3
-	VCMPPS     $0x01, Z2, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, DX
-	JGE        loop57
-
-after58:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after60
-
-loop59:
-	VMOVUPS (BX)(DI*4), Z2
-	VMOVUPS (SI)(DI*4), Z3
-	VCMPPS  $0x01, Z2, Z0, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, DX
-	JGE     loop59
-
-after60:
-	ADDQ      $0x10, DX
-	JZ        done61
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(DI*4), K1, Z2
-	VMOVUPS.Z (SI)(DI*4), K1, Z3
-	VCMPPS    $0x01, Z2, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*4)
-
-done61:
-	JMP finish1
-
-next56:
-	CMPQ         48(AX), $0x0a
-	JNE          next62
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), BX
-	XORL         DI, DI
-	SUBQ         $0x20, BX
-	JL           after64
-
-loop63:
-	VMOVUPS    (DX)(DI*4), Z2
-	VMOVUPS    (SI)(DI*4), Z3
-	VCMPPS     $0x01, Z0, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(DI*4), Z2
-	VMOVUPS    64(SI)(DI*4), Z3
-	VCMPPS     $0x01, Z0, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, BX
-	JGE        loop63
-
-after64:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after66
-
-loop65:
-	VMOVUPS (DX)(DI*4), Z2
-	VMOVUPS (SI)(DI*4), Z3
-	VCMPPS  $0x01, Z0, Z2, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, BX
-	JGE     loop65
-
-after66:
-	ADDQ      $0x10, BX
-	JZ        done67
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z2
-	VMOVUPS.Z (SI)(DI*4), K1, Z3
-	VCMPPS    $0x01, Z0, Z2, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*4)
-
-done67:
-	JMP finish1
-
-next62:
-	CMPQ         48(AX), $0x0b
-	JNE          next68
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after70
-
-loop69:
-	VMOVUPS    (SI)(BX*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z2, Z4
-	VMOVAPS    Z3, K1, Z4
-	VMOVUPS    Z4, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(SI)(BX*4), Z3
-	VCMPPS     $0x01, Z1, Z0, K1
-	VMOVAPS    Z2, Z4
-	VMOVAPS    Z3, K1, Z4
-	VMOVUPS    Z4, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop69
-
-after70:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after72
-
-loop71:
-	VMOVUPS (SI)(BX*4), Z3
-	VCMPPS  $0x01, Z1, Z0, K1
-	VMOVAPS Z2, Z4
-	VMOVAPS Z3, K1, Z4
-	VMOVUPS Z4, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop71
-
-after72:
-	ADDQ      $0x10, DX
-	JZ        done73
-	MOVL      $0x0000ffff, DI
-	BZHIL     DX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z3
-	VCMPPS    $0x01, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done73:
-	JMP finish1
-
-next68:
-	CMPQ         48(AX), $0x0c
-	JNE          next74
-	VBROADCASTSS (SI), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), SI
-	XORL         DI, DI
-	SUBQ         $0x20, SI
-	JL           after76
-
-loop75:
-	VMOVUPS    (DX)(DI*4), Z2
-	VMOVUPS    (BX)(DI*4), Z3
-	VCMPPS     $0x01, Z3, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(DI*4), Z2
-	VMOVUPS    64(BX)(DI*4), Z3
-	VCMPPS     $0x01, Z3, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, SI
-	JGE        loop75
-
-after76:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after78
-
-loop77:
-	VMOVUPS (DX)(DI*4), Z2
-	VMOVUPS (BX)(DI*4), Z3
-	VCMPPS  $0x01, Z3, Z2, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z0, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, SI
-	JGE     loop77
-
-after78:
-	ADDQ      $0x10, SI
-	JZ        done79
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z2
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	VCMPPS    $0x01, Z3, Z2, K2
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(DI*4)
-
-done79:
-	JMP finish1
-
-next74:
-	CMPQ         48(AX), $0x0d
-	JNE          next80
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after82
-
-loop81:
-	VMOVUPS    (BX)(SI*4), Z3
-	VCMPPS     $0x01, Z3, Z0, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(SI*4), Z3
-	VCMPPS     $0x01, Z3, Z0, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop81
-
-after82:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after84
-
-loop83:
-	VMOVUPS (BX)(SI*4), Z3
-	VCMPPS  $0x01, Z3, Z0, K1
-	VMOVAPS Z2, Z3
-	VMOVAPS Z1, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop83
-
-after84:
-	ADDQ      $0x10, DX
-	JZ        done85
-	MOVL      $0x0000ffff, DI
-	BZHIL     DX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z3
-	VCMPPS    $0x01, Z3, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done85:
-	JMP finish1
-
-next80:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after88
-
-loop87:
-	VMOVUPS    (DX)(SI*4), Z3
-	VCMPPS     $0x01, Z0, Z3, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(SI*4), Z3
-	VCMPPS     $0x01, Z0, Z3, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop87
-
-after88:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after90
-
-loop89:
-	VMOVUPS (DX)(SI*4), Z3
-	VCMPPS  $0x01, Z0, Z3, K1
-	VMOVAPS Z2, Z3
-	VMOVAPS Z1, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop89
-
-after90:
-	ADDQ      $0x10, BX
-	JZ        done91
-	MOVL      $0x0000ffff, DI
-	BZHIL     BX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z3
-	VCMPPS    $0x01, Z0, Z3, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done91:
-finish1:
-	MOVQ R8, 56(AX)
-	MOVQ R9, 64(AX)
-	MOVQ R10, 72(AX)
-	MOVQ R11, 80(AX)
-	VZEROUPPER
-	RET
-
-// func fusedLeWhereAVX512(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·fusedLeWhereAVX512(SB), NOSPLIT, $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 56(AX), R8
-	MOVQ 64(AX), R9
-	MOVQ 72(AX), R10
-	MOVQ 80(AX), R11
-	CMPQ 48(AX), $0x00
-	JNE  next2
-	MOVQ 40(AX), R12
-	XORL R13, R13
-	SUBQ $0x20, R12
-	JL   after4
+	VMOVUPS      (AX)(CX*4), Z0
+	VMOVUPS      (R8)(CX*4), Z1
+	VANDPS       Z2, Z0, Z3
+	VCMPPS       $0x01, Z4, Z3, K1
+	VMULPS       Z5, Z3, Z6
+	VBLENDMPS    Z6, Z3, K1, Z6
+	VPSUBD       Z7, Z6, Z6
+	VPSRAD       $0x17, Z6, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z8, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z6, Z6
+	VPADDD       Z7, Z6, Z6
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z12, Z6, Z23
+	VDIVPS       Z23, Z11, Z24
+	VMULPS       Z24, Z6, Z25
+	VSUBPS       Z12, Z23, Z26
+	VSUBPS       Z26, Z6, Z26
+	VFNMADD231PS Z25, Z23, Z6
+	VFNMADD231PS Z25, Z26, Z6
+	VMULPS       Z24, Z6, Z6
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z13, Z22, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z6, Z22, Z24
+	VMULPS       Z23, Z25, Z6
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z6, Z22, Z23
+	VADDPS       Z23, Z27, Z6
+	VCMPPS       $0x01, Z19, Z3, K1
+	VBLENDMPS    Z6, Z3, K1, Z22
+	VCMPPS       $0x00, Z9, Z3, K1
+	VBLENDMPS    Z20, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z3, K1
+	VBLENDMPS    Z21, Z22, K1, Z22
+	VSUBPS       Z6, Z27, Z6
+	VADDPS       Z23, Z6, Z6
+	VBROADCASTSS constants<>+24(SB), Z23
+	VMAXPS       Z1, Z23, Z23
+	VBROADCASTSS constants<>+28(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z22, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z6, Z22
+	VBROADCASTSS constants<>+32(SB), Z6
+	VMAXPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z6, Z6
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
+	VBROADCASTSS constants<>+44(SB), Z23
+	VMINPS       Z22, Z23, Z22
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD231PS  Z22, Z24, Z23
+	VBROADCASTSS constants<>+48(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z6, Z22, Z6
+	VBROADCASTSS constants<>+56(SB), Z22
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VFMADD213PS  Z11, Z6, Z22
+	VSCALEFPS    Z23, Z22, Z6
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z1, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VORPS        Z22, Z6, Z22
+	VBLENDMPS    Z6, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z0, K1
+	VBLENDMPS    Z21, Z6, K1, Z23
+	VRNDSCALEPS  $0x09, Z1, Z24
+	VCMPPS       $0x00, Z1, Z24, K1
+	VCMPPS       $0x01, Z19, Z3, K2
+	VBLENDMPS    Z23, Z6, K2, Z3
+	VBLENDMPS    Z22, Z3, K1, Z3
+	VCMPPS       $0x00, Z9, Z1, K1
+	VCMPPS       $0x00, Z11, Z0, K2
+	VBLENDMPS    Z11, Z3, K2, Z0
+	VBLENDMPS    Z11, Z0, K1, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	ADDQ         $0x10, CX
+	CMPQ         CX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+88(SB), Z7
+	VBROADCASTSS constants<>+92(SB), Z8
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
+	JMP          start2
+
+TEXT handleRemF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
+
+start2:
+	XORL CX, CX
 
 loop3:
-	VMOVUPS    (DX)(R13*4), Z0
-	VMOVUPS    (BX)(R13*4), Z1
-	VMOVUPS    (SI)(R13*4), Z2
-	VMOVUPS    (DI)(R13*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z3, Z0
-	VMOVAPS    Z2, K1, Z0
-	VMOVUPS    Z0, (CX)(R13*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R13*4), Z0
-	VMOVUPS    64(BX)(R13*4), Z1
-	VMOVUPS    64(SI)(R13*4), Z2
-	VMOVUPS    64(DI)(R13*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z3, Z0
-	VMOVAPS    Z2, K1, Z0
-	VMOVUPS    Z0, 64(CX)(R13*4)
-	ADDQ       $0x20, R13
-	SUBQ       $0x20, R12
-	JGE        loop3
-
-after4:
-	ADDQ $0x20, R12
-	SUBQ $0x10, R12
-	JL   after6
-
-loop5:
-	VMOVUPS (DX)(R13*4), Z0
-	VMOVUPS (BX)(R13*4), Z1
-	VMOVUPS (SI)(R13*4), Z2
-	VMOVUPS (DI)(R13*4), Z3
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z3, Z0
-	VMOVAPS Z2, K1, Z0
-	VMOVUPS Z0, (CX)(R13*4)
-	ADDQ    $0x10, R13
-	SUBQ    $0x10, R12
-	JGE     loop5
-
-after6:
-	ADDQ      $0x10, R12
-	JZ        done7
-	MOVL      $0x0000ffff, R14
-	BZHIL     R12, R14, R14
-	KMOVW     R14, K1
-	VMOVUPS.Z (DX)(R13*4), K1, Z0
-	VMOVUPS.Z (BX)(R13*4), K1, Z1
-	VMOVUPS.Z (SI)(R13*4), K1, Z2
-	VMOVUPS.Z (DI)(R13*4), K1, Z3
-	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R13*4)
-
-done7:
-	JMP finish1
-
-next2:
-	CMPQ         48(AX), $0x01
-	JNE          next8
-	VBROADCASTSS (DX), Z0
-	MOVQ         40(AX), DX
-	XORL         R12, R12
-	SUBQ         $0x20, DX
-	JL           after10
-
-loop9:
-	VMOVUPS    (BX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DX
-	JGE        loop9
-
-after10:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after12
-
-loop11:
-	VMOVUPS (BX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, DX
-	JGE     loop11
-
-after12:
-	ADDQ      $0x10, DX
-	JZ        done13
-	MOVL      $0x0000ffff, R13
-	BZHIL     DX, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (BX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done13:
-	JMP finish1
-
-next8:
-	CMPQ         48(AX), $0x02
-	JNE          next14
-	VBROADCASTSS (BX), Z0
-	MOVQ         40(AX), BX
-	XORL         R12, R12
-	SUBQ         $0x20, BX
-	JL           after16
-
-loop15:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (SI)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x02, Z0, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(SI)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x02, Z0, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z2, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, BX
-	JGE        loop15
-
-after16:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after18
-
-loop17:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (SI)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x02, Z0, Z1, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z2, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, BX
-	JGE     loop17
-
-after18:
-	ADDQ      $0x10, BX
-	JZ        done19
-	MOVL      $0x0000ffff, R13
-	BZHIL     BX, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (SI)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x02, Z0, Z1, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done19:
-	JMP finish1
-
-next14:
-	CMPQ         48(AX), $0x03
-	JNE          next20
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after22
-
-loop21:
-	VMOVUPS    (SI)(BX*4), Z2
-	VMOVUPS    (DI)(BX*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(SI)(BX*4), Z2
-	VMOVUPS    64(DI)(BX*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop21
-
-after22:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after24
-
-loop23:
-	VMOVUPS (SI)(BX*4), Z2
-	VMOVUPS (DI)(BX*4), Z3
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop23
-
-after24:
-	ADDQ      $0x10, DX
-	JZ        done25
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z2
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
-	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done25:
-	JMP finish1
-
-next20:
-	CMPQ         48(AX), $0x04
-	JNE          next26
-	VBROADCASTSS (SI), Z0
-	MOVQ         40(AX), SI
-	XORL         R12, R12
-	SUBQ         $0x20, SI
-	JL           after28
-
-loop27:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (BX)(R12*4), Z2
-	VMOVUPS    (DI)(R12*4), Z3
-	VCMPPS     $0x02, Z2, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(BX)(R12*4), Z2
-	VMOVUPS    64(DI)(R12*4), Z3
-	VCMPPS     $0x02, Z2, Z1, K1
-	VMOVAPS    Z3, Z1
-	VMOVAPS    Z0, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, SI
-	JGE        loop27
-
-after28:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after30
-
-loop29:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VMOVUPS (DI)(R12*4), Z3
-	VCMPPS  $0x02, Z2, Z1, K1
-	VMOVAPS Z3, Z1
-	VMOVAPS Z0, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, SI
-	JGE     loop29
-
-after30:
-	ADDQ      $0x10, SI
-	JZ        done31
-	MOVL      $0x0000ffff, R13
-	BZHIL     SI, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (BX)(R12*4), K1, Z2
-	VMOVUPS.Z (DI)(R12*4), K1, Z3
-	VCMPPS    $0x02, Z2, Z1, K2
-	VMOVAPS   Z3, Z1
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(R12*4)
-
-done31:
-	JMP finish1
-
-next26:
-	CMPQ         48(AX), $0x05
-	JNE          next32
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after34
-
-loop33:
-	VMOVUPS    (BX)(SI*4), Z2
-	VMOVUPS    (DI)(SI*4), Z3
-	VCMPPS     $0x02, Z2, Z0, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(SI*4), Z2
-	VMOVUPS    64(DI)(SI*4), Z3
-	VCMPPS     $0x02, Z2, Z0, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop33
-
-after34:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after36
-
-loop35:
-	VMOVUPS (BX)(SI*4), Z2
-	VMOVUPS (DI)(SI*4), Z3
-	VCMPPS  $0x02, Z2, Z0, K1
-	VMOVAPS Z3, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop35
-
-after36:
-	ADDQ      $0x10, DX
-	JZ        done37
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z2
-	VMOVUPS.Z (DI)(SI*4), K1, Z3
-	VCMPPS    $0x02, Z2, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done37:
-	JMP finish1
-
-next32:
-	CMPQ         48(AX), $0x06
-	JNE          next38
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after40
-
-loop39:
-	VMOVUPS    (DX)(SI*4), Z2
-	VMOVUPS    (DI)(SI*4), Z3
-	VCMPPS     $0x02, Z0, Z2, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(SI*4), Z2
-	VMOVUPS    64(DI)(SI*4), Z3
-	VCMPPS     $0x02, Z0, Z2, K1
-	VMOVAPS    Z3, Z2
-	VMOVAPS    Z1, K1, Z2
-	VMOVUPS    Z2, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop39
-
-after40:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after42
-
-loop41:
-	VMOVUPS (DX)(SI*4), Z2
-	VMOVUPS (DI)(SI*4), Z3
-	VCMPPS  $0x02, Z0, Z2, K1
-	VMOVAPS Z3, Z2
-	VMOVAPS Z1, K1, Z2
-	VMOVUPS Z2, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop41
-
-after42:
-	ADDQ      $0x10, BX
-	JZ        done43
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z2
-	VMOVUPS.Z (DI)(SI*4), K1, Z3
-	VCMPPS    $0x02, Z0, Z2, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done43:
-	JMP finish1
-
-next38:
-	CMPQ         48(AX), $0x07
-	JNE          next44
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	VBROADCASTSS (SI), Z2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after46
-
-loop45:
-	VMOVUPS    (DI)(BX*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DI)(BX*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z2, K1, Z3
-	VMOVUPS    Z3, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop45
-
-after46:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after48
-
-loop47:
-	VMOVUPS (DI)(BX*4), Z3
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z2, K1, Z3
-	VMOVUPS Z3, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop47
-
-after48:
-	ADDQ      $0x10, DX
-	JZ        done49
-	MOVL      $0x0000ffff, SI
-	BZHIL     DX, SI, SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
-	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z3, Z0
-	VMOVAPS   Z2, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done49:
-	JMP finish1
-
-next44:
-	CMPQ         48(AX), $0x08
-	JNE          next50
-	VBROADCASTSS (DI), Z0
-	MOVQ         40(AX), DI
-	XORL         R12, R12
-	SUBQ         $0x20, DI
-	JL           after52
-
-loop51:
-	VMOVUPS    (DX)(R12*4), Z1
-	VMOVUPS    (BX)(R12*4), Z2
-	VMOVUPS    (SI)(R12*4), Z3
-	VCMPPS     $0x02, Z2, Z1, K1
-	VMOVAPS    Z0, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, (CX)(R12*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(R12*4), Z1
-	VMOVUPS    64(BX)(R12*4), Z2
-	VMOVUPS    64(SI)(R12*4), Z3
-	VCMPPS     $0x02, Z2, Z1, K1
-	VMOVAPS    Z0, Z1
-	VMOVAPS    Z3, K1, Z1
-	VMOVUPS    Z1, 64(CX)(R12*4)
-	ADDQ       $0x20, R12
-	SUBQ       $0x20, DI
-	JGE        loop51
-
-after52:
-	ADDQ $0x20, DI
-	SUBQ $0x10, DI
-	JL   after54
-
-loop53:
-	VMOVUPS (DX)(R12*4), Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VMOVUPS (SI)(R12*4), Z3
-	VCMPPS  $0x02, Z2, Z1, K1
-	VMOVAPS Z0, Z1
-	VMOVAPS Z3, K1, Z1
-	VMOVUPS Z1, (CX)(R12*4)
-	ADDQ    $0x10, R12
-	SUBQ    $0x10, DI
-	JGE     loop53
-
-after54:
-	ADDQ      $0x10, DI
-	JZ        done55
-	MOVL      $0x0000ffff, R13
-	BZHIL     DI, R13, R13
-	KMOVW     R13, K1
-	VMOVUPS.Z (DX)(R12*4), K1, Z1
-	VMOVUPS.Z (BX)(R12*4), K1, Z2
-	VMOVUPS.Z (SI)(R12*4), K1, Z3
-	VCMPPS    $0x02, Z2, Z1, K2
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(R12*4)
-
-done55:
-	JMP finish1
-
-next50:
-	CMPQ         48(AX), $0x09
-	JNE          next56
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), DX
-	XORL         DI, DI
-	SUBQ         $0x20, DX
-	JL           after58
-
-loop57:
-	VMOVUPS    (BX)(DI*4), Z2
-	VMOVUPS    (SI)(DI*4), Z3
-	VCMPPS     $0x02, Z2, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(DI*4), Z2
-	VMOVUPS    64(SI)(DI*4), Z3
-	VCMPPS     $0x02, Z2, Z0, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, DX
-	JGE        loop57
-
-after58:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after60
-
-loop59:
-	VMOVUPS (BX)(DI*4), Z2
-	VMOVUPS (SI)(DI*4), Z3
-	VCMPPS  $0x02, Z2, Z0, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, DX
-	JGE     loop59
-
-after60:
-	ADDQ      $0x10, DX
-	JZ        done61
-	MOVL      $0x0000ffff, R12
-	BZHIL     DX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (BX)(DI*4), K1, Z2
-	VMOVUPS.Z (SI)(DI*4), K1, Z3
-	VCMPPS    $0x02, Z2, Z0, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*4)
-
-done61:
-	JMP finish1
-
-next56:
-	CMPQ         48(AX), $0x0a
-	JNE          next62
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), BX
-	XORL         DI, DI
-	SUBQ         $0x20, BX
-	JL           after64
-
-loop63:
-	VMOVUPS    (DX)(DI*4), Z2
-	VMOVUPS    (SI)(DI*4), Z3
-	VCMPPS     $0x02, Z0, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(DI*4), Z2
-	VMOVUPS    64(SI)(DI*4), Z3
-	VCMPPS     $0x02, Z0, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z3, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, BX
-	JGE        loop63
-
-after64:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after66
-
-loop65:
-	VMOVUPS (DX)(DI*4), Z2
-	VMOVUPS (SI)(DI*4), Z3
-	VCMPPS  $0x02, Z0, Z2, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z3, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, BX
-	JGE     loop65
-
-after66:
-	ADDQ      $0x10, BX
-	JZ        done67
-	MOVL      $0x0000ffff, R12
-	BZHIL     BX, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z2
-	VMOVUPS.Z (SI)(DI*4), K1, Z3
-	VCMPPS    $0x02, Z0, Z2, K2
-	VMOVAPS   Z1, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*4)
-
-done67:
-	JMP finish1
-
-next62:
-	CMPQ         48(AX), $0x0b
-	JNE          next68
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (BX), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), DX
-	XORL         BX, BX
-	SUBQ         $0x20, DX
-	JL           after70
-
-loop69:
-	VMOVUPS    (SI)(BX*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z2, Z4
-	VMOVAPS    Z3, K1, Z4
-	VMOVUPS    Z4, (CX)(BX*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(SI)(BX*4), Z3
-	VCMPPS     $0x02, Z1, Z0, K1
-	VMOVAPS    Z2, Z4
-	VMOVAPS    Z3, K1, Z4
-	VMOVUPS    Z4, 64(CX)(BX*4)
-	ADDQ       $0x20, BX
-	SUBQ       $0x20, DX
-	JGE        loop69
-
-after70:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after72
-
-loop71:
-	VMOVUPS (SI)(BX*4), Z3
-	VCMPPS  $0x02, Z1, Z0, K1
-	VMOVAPS Z2, Z4
-	VMOVAPS Z3, K1, Z4
-	VMOVUPS Z4, (CX)(BX*4)
-	ADDQ    $0x10, BX
-	SUBQ    $0x10, DX
-	JGE     loop71
-
-after72:
-	ADDQ      $0x10, DX
-	JZ        done73
-	MOVL      $0x0000ffff, DI
-	BZHIL     DX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (SI)(BX*4), K1, Z3
-	VCMPPS    $0x02, Z1, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z3, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(BX*4)
-
-done73:
-	JMP finish1
-
-next68:
-	CMPQ         48(AX), $0x0c
-	JNE          next74
-	VBROADCASTSS (SI), Z0
-	VBROADCASTSS (DI), Z1
-	MOVQ         40(AX), SI
-	XORL         DI, DI
-	SUBQ         $0x20, SI
-	JL           after76
-
-loop75:
-	VMOVUPS    (DX)(DI*4), Z2
-	VMOVUPS    (BX)(DI*4), Z3
-	VCMPPS     $0x02, Z3, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMOVUPS    Z2, (CX)(DI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(DI*4), Z2
-	VMOVUPS    64(BX)(DI*4), Z3
-	VCMPPS     $0x02, Z3, Z2, K1
-	VMOVAPS    Z1, Z2
-	VMOVAPS    Z0, K1, Z2
-	VMOVUPS    Z2, 64(CX)(DI*4)
-	ADDQ       $0x20, DI
-	SUBQ       $0x20, SI
-	JGE        loop75
-
-after76:
-	ADDQ $0x20, SI
-	SUBQ $0x10, SI
-	JL   after78
-
-loop77:
-	VMOVUPS (DX)(DI*4), Z2
-	VMOVUPS (BX)(DI*4), Z3
-	VCMPPS  $0x02, Z3, Z2, K1
-	VMOVAPS Z1, Z2
-	VMOVAPS Z0, K1, Z2
-	VMOVUPS Z2, (CX)(DI*4)
-	ADDQ    $0x10, DI
-	SUBQ    $0x10, SI
-	JGE     loop77
-
-after78:
-	ADDQ      $0x10, SI
-	JZ        done79
-	MOVL      $0x0000ffff, R12
-	BZHIL     SI, R12, R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z2
-	VMOVUPS.Z (BX)(DI*4), K1, Z3
-	VCMPPS    $0x02, Z3, Z2, K2
-	VMOVAPS   Z0, K2, Z1
-	VMOVUPS   Z1, K1, (CX)(DI*4)
-
-done79:
-	JMP finish1
-
-next74:
-	CMPQ         48(AX), $0x0d
-	JNE          next80
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (SI), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), DX
-	XORL         SI, SI
-	SUBQ         $0x20, DX
-	JL           after82
-
-loop81:
-	VMOVUPS    (BX)(SI*4), Z3
-	VCMPPS     $0x02, Z3, Z0, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(BX)(SI*4), Z3
-	VCMPPS     $0x02, Z3, Z0, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, DX
-	JGE        loop81
-
-after82:
-	ADDQ $0x20, DX
-	SUBQ $0x10, DX
-	JL   after84
-
-loop83:
-	VMOVUPS (BX)(SI*4), Z3
-	VCMPPS  $0x02, Z3, Z0, K1
-	VMOVAPS Z2, Z3
-	VMOVAPS Z1, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, DX
-	JGE     loop83
-
-after84:
-	ADDQ      $0x10, DX
-	JZ        done85
-	MOVL      $0x0000ffff, DI
-	BZHIL     DX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (BX)(SI*4), K1, Z3
-	VCMPPS    $0x02, Z3, Z0, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done85:
-	JMP finish1
-
-next80:
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS (SI), Z1
-	VBROADCASTSS (DI), Z2
-	MOVQ         40(AX), BX
-	XORL         SI, SI
-	SUBQ         $0x20, BX
-	JL           after88
-
-loop87:
-	VMOVUPS    (DX)(SI*4), Z3
-	VCMPPS     $0x02, Z0, Z3, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, (CX)(SI*4)
-	PREFETCHT0 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT0 (R9)
-	ADDQ       96(AX), R9
-	PREFETCHT0 (R10)
-	ADDQ       104(AX), R10
-	PREFETCHT0 (R11)
-	ADDQ       112(AX), R11
-	VMOVUPS    64(DX)(SI*4), Z3
-	VCMPPS     $0x02, Z0, Z3, K1
-	VMOVAPS    Z2, Z3
-	VMOVAPS    Z1, K1, Z3
-	VMOVUPS    Z3, 64(CX)(SI*4)
-	ADDQ       $0x20, SI
-	SUBQ       $0x20, BX
-	JGE        loop87
-
-after88:
-	ADDQ $0x20, BX
-	SUBQ $0x10, BX
-	JL   after90
-
-loop89:
-	VMOVUPS (DX)(SI*4), Z3
-	VCMPPS  $0x02, Z0, Z3, K1
-	VMOVAPS Z2, Z3
-	VMOVAPS Z1, K1, Z3
-	VMOVUPS Z3, (CX)(SI*4)
-	ADDQ    $0x10, SI
-	SUBQ    $0x10, BX
-	JGE     loop89
-
-after90:
-	ADDQ      $0x10, BX
-	JZ        done91
-	MOVL      $0x0000ffff, DI
-	BZHIL     BX, DI, DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*4), K1, Z3
-	VCMPPS    $0x02, Z0, Z3, K2
-	VMOVAPS   Z2, Z0
-	VMOVAPS   Z1, K2, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*4)
-
-done91:
-finish1:
-	MOVQ R8, 56(AX)
-	MOVQ R9, 64(AX)
-	MOVQ R10, 72(AX)
-	MOVQ R11, 80(AX)
-	VZEROUPPER
+	VMOVUPS (R8)(CX*4), Z0
+	VMOVUPS (AX)(CX*4), Z1
+	VANDPS  Z2, Z0, Z3
+	VANDPS  Z2, Z1, Z1
+
+again4:
+	VMULPS       Z4, Z1, Z7
+	VCMPPS       $0x01, Z3, Z7, K1
+	KORTESTW     K1, K1
+	JZ           usual5
+	VBROADCASTSS constants<>+144(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VBLENDMPS    Z7, Z1, K1, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VBROADCASTSS constants<>+152(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VMULPS       Z4, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VDIVPS       Z7, Z3, Z8
+	VRNDSCALEPS  $0x0b, Z8, Z8
+	VFNMADD231PS Z8, Z7, Z3
+	VBROADCASTSS constants<>+0(SB), Z8
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	JMP          again4
+
+usual5:
+	VDIVPS       Z1, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z1, Z3
+	VCMPPS       $0x01, Z5, Z3, K1
+	VBLENDMPS    Z1, Z5, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	VANDPS       Z2, Z0, Z7
+	VCMPPS       $0x01, Z1, Z7, K1
+	VANDPS       Z6, Z0, Z1
+	VORPS        Z1, Z3, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	ADDQ         $0x10, CX
+	CMPQ         CX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z5
+	VBROADCASTSS constants<>+16(SB), Z6
+	JMP          start2
+
+TEXT handleRemF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
+
+start2:
+	XORL CX, CX
+
+loop3:
+	VMOVUPS (AX)(CX*4), Z0
+	VMOVUPS (R8)(CX*4), Z1
+	VANDPS  Z2, Z0, Z3
+	VANDPS  Z2, Z1, Z1
+
+again4:
+	VMULPS       Z4, Z1, Z7
+	VCMPPS       $0x01, Z3, Z7, K1
+	KORTESTW     K1, K1
+	JZ           usual5
+	VBROADCASTSS constants<>+144(SB), Z7
+	VMULPS       Z7, Z1, Z7
+	VCMPPS       $0x02, Z3, Z7, K1
+	VBLENDMPS    Z7, Z1, K1, Z7
+	VBROADCASTSS constants<>+148(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VBROADCASTSS constants<>+152(SB), Z8
+	VMULPS       Z8, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VMULPS       Z4, Z7, Z8
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VDIVPS       Z7, Z3, Z8
+	VRNDSCALEPS  $0x0b, Z8, Z8
+	VFNMADD231PS Z8, Z7, Z3
+	VBROADCASTSS constants<>+0(SB), Z8
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	JMP          again4
+
+usual5:
+	VDIVPS       Z1, Z3, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z1, Z3
+	VCMPPS       $0x01, Z5, Z3, K1
+	VBLENDMPS    Z1, Z5, K1, Z7
+	VADDPS       Z7, Z3, Z3
+	VANDPS       Z2, Z0, Z7
+	VCMPPS       $0x01, Z1, Z7, K1
+	VANDPS       Z6, Z0, Z1
+	VORPS        Z1, Z3, Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	ADDQ         $0x10, CX
+	CMPQ         CX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z5
+	VBROADCASTSS constants<>+16(SB), Z6
+	JMP          start2
+
+TEXT handleAtan2F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
+
+start2:
+	XORL CX, CX
+
+loop3:
+	VMOVUPS     (R8)(CX*4), Z0
+	VMOVUPS     (AX)(CX*4), Z1
+	VANDPS      Z2, Z0, Z3
+	VANDPS      Z2, Z1, Z4
+	VMINPS      Z4, Z3, Z5
+	VMAXPS      Z3, Z4, Z6
+	VDIVPS      Z6, Z5, Z5
+	VCMPPS      $0x00, Z4, Z3, K1
+	VCMPPS      $0x04, Z7, Z3, K2
+	VBLENDMPS   Z8, Z7, K2, Z6
+	VBLENDMPS   Z6, Z5, K1, Z5
+	VMULPS      Z5, Z5, Z6
+	VMULPS      Z5, Z6, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z6, Z22
+	VFMADD213PS Z11, Z6, Z22
+	VFMADD213PS Z12, Z6, Z22
+	VFMADD213PS Z13, Z6, Z22
+	VFMADD213PS Z14, Z6, Z22
+	VFMADD213PS Z15, Z6, Z22
+	VFMADD213PS Z16, Z6, Z22
+	VFMADD213PS Z17, Z6, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VCMPPS      $0x01, Z3, Z4, K1
+	VSUBPS      Z5, Z18, Z3
+	VBLENDMPS   Z3, Z5, K1, Z3
+	VPCMPGTD    Z1, Z7, K1
+	VSUBPS      Z3, Z19, Z1
+	VBLENDMPS   Z1, Z3, K1, Z1
+	VANDPS      Z20, Z0, Z0
+	VORPS       Z0, Z1, Z0
+	VMOVUPS     Z0, (R8)(CX*4)
+	ADDQ        $0x10, CX
+	CMPQ        CX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start2
+
+TEXT handleAtan2F32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	VMOVUPS Z4, 256(R8)
+	VMOVUPS Z5, 320(R8)
+	VMOVUPS Z6, 384(R8)
+	VMOVUPS Z7, 448(R8)
+	JMP     constants1
+
+start2:
+	XORL CX, CX
+
+loop3:
+	VMOVUPS     (AX)(CX*4), Z0
+	VMOVUPS     (R8)(CX*4), Z1
+	VANDPS      Z2, Z0, Z3
+	VANDPS      Z2, Z1, Z4
+	VMINPS      Z4, Z3, Z5
+	VMAXPS      Z3, Z4, Z6
+	VDIVPS      Z6, Z5, Z5
+	VCMPPS      $0x00, Z4, Z3, K1
+	VCMPPS      $0x04, Z7, Z3, K2
+	VBLENDMPS   Z8, Z7, K2, Z6
+	VBLENDMPS   Z6, Z5, K1, Z5
+	VMULPS      Z5, Z5, Z6
+	VMULPS      Z5, Z6, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z6, Z22
+	VFMADD213PS Z11, Z6, Z22
+	VFMADD213PS Z12, Z6, Z22
+	VFMADD213PS Z13, Z6, Z22
+	VFMADD213PS Z14, Z6, Z22
+	VFMADD213PS Z15, Z6, Z22
+	VFMADD213PS Z16, Z6, Z22
+	VFMADD213PS Z17, Z6, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VCMPPS      $0x01, Z3, Z4, K1
+	VSUBPS      Z5, Z18, Z3
+	VBLENDMPS   Z3, Z5, K1, Z3
+	VPCMPGTD    Z1, Z7, K1
+	VSUBPS      Z3, Z19, Z1
+	VBLENDMPS   Z1, Z3, K1, Z1
+	VANDPS      Z20, Z0, Z0
+	VORPS       Z0, Z1, Z0
+	VMOVUPS     Z0, (R8)(CX*4)
+	ADDQ        $0x10, CX
+	CMPQ        CX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start2
+
+// func locateHandlersAVX512(table *byte)
+TEXT ·locateHandlersAVX512(SB), NOSPLIT, $0-8
+	MOVQ table+0(FP), AX
+	LEAQ handleEndAVX512<>+0(SB), CX
+	MOVQ CX, (AX)
+	LEAQ handleLoadF32AVX512<>+0(SB), CX
+	MOVQ CX, 8(AX)
+	LEAQ handleStoreF32AVX512<>+0(SB), CX
+	MOVQ CX, 16(AX)
+	LEAQ handleLoadF16AVX512<>+0(SB), CX
+	MOVQ CX, 24(AX)
+	LEAQ handleStoreF16AVX512<>+0(SB), CX
+	MOVQ CX, 32(AX)
+	LEAQ handleLoadBF16AVX512<>+0(SB), CX
+	MOVQ CX, 40(AX)
+	LEAQ handleStoreBF16AVX512<>+0(SB), CX
+	MOVQ CX, 48(AX)
+	LEAQ handleLoadBoolAVX512<>+0(SB), CX
+	MOVQ CX, 56(AX)
+	LEAQ handleStoreBoolAVX512<>+0(SB), CX
+	MOVQ CX, 64(AX)
+	LEAQ handleNegF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 72(AX)
+	LEAQ handleAbsF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 80(AX)
+	LEAQ handleSqrtF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 88(AX)
+	LEAQ handleRoundF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 96(AX)
+	LEAQ handleFloorF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 104(AX)
+	LEAQ handleCeilF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 112(AX)
+	LEAQ handleTruncF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 120(AX)
+	LEAQ handleCastBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 128(AX)
+	LEAQ handleCastF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 136(AX)
+	LEAQ handleNotBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 144(AX)
+	LEAQ handleAndBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 152(AX)
+	LEAQ handleAndBoolHolding1AVX512<>+0(SB), CX
+	MOVQ CX, 160(AX)
+	LEAQ handleOrBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 168(AX)
+	LEAQ handleOrBoolHolding1AVX512<>+0(SB), CX
+	MOVQ CX, 176(AX)
+	LEAQ handleXorBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 184(AX)
+	LEAQ handleXorBoolHolding1AVX512<>+0(SB), CX
+	MOVQ CX, 192(AX)
+	LEAQ handleEqBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 200(AX)
+	LEAQ handleEqBoolHolding1AVX512<>+0(SB), CX
+	MOVQ CX, 208(AX)
+	LEAQ handleCopySignF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 216(AX)
+	LEAQ handleCopySignF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 224(AX)
+	LEAQ handleAddF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 232(AX)
+	LEAQ handleAddF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 240(AX)
+	LEAQ handleDivF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 248(AX)
+	LEAQ handleDivF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 256(AX)
+	LEAQ handleMaxF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 264(AX)
+	LEAQ handleMaxF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 272(AX)
+	LEAQ handleMinF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 280(AX)
+	LEAQ handleMinF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 288(AX)
+	LEAQ handleMulF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 296(AX)
+	LEAQ handleMulF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 304(AX)
+	LEAQ handleSubF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 312(AX)
+	LEAQ handleSubF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 320(AX)
+	LEAQ handleMulAddF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 328(AX)
+	LEAQ handleMulAddF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 336(AX)
+	LEAQ handleMulAddF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 344(AX)
+	LEAQ handleMulMulF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 352(AX)
+	LEAQ handleMulMulF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 360(AX)
+	LEAQ handleMulMulF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 368(AX)
+	LEAQ handleAddMulF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 376(AX)
+	LEAQ handleAddMulF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 384(AX)
+	LEAQ handleAddMulF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 392(AX)
+	LEAQ handleSubMulF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 400(AX)
+	LEAQ handleSubMulF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 408(AX)
+	LEAQ handleSubMulF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 416(AX)
+	LEAQ handleEqF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 424(AX)
+	LEAQ handleEqF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 432(AX)
+	LEAQ handleEqWhereF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 440(AX)
+	LEAQ handleEqWhereF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 448(AX)
+	LEAQ handleEqWhereF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 456(AX)
+	LEAQ handleEqWhereF32Holding3AVX512<>+0(SB), CX
+	MOVQ CX, 464(AX)
+	LEAQ handleLtF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 472(AX)
+	LEAQ handleLtF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 480(AX)
+	LEAQ handleLtWhereF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 488(AX)
+	LEAQ handleLtWhereF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 496(AX)
+	LEAQ handleLtWhereF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 504(AX)
+	LEAQ handleLtWhereF32Holding3AVX512<>+0(SB), CX
+	MOVQ CX, 512(AX)
+	LEAQ handleLeF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 520(AX)
+	LEAQ handleLeF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 528(AX)
+	LEAQ handleLeWhereF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 536(AX)
+	LEAQ handleLeWhereF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 544(AX)
+	LEAQ handleLeWhereF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 552(AX)
+	LEAQ handleLeWhereF32Holding3AVX512<>+0(SB), CX
+	MOVQ CX, 560(AX)
+	LEAQ handleWhereF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 568(AX)
+	LEAQ handleWhereF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 576(AX)
+	LEAQ handleWhereF32Holding2AVX512<>+0(SB), CX
+	MOVQ CX, 584(AX)
+	LEAQ handleWhereBoolHolding0AVX512<>+0(SB), CX
+	MOVQ CX, 592(AX)
+	LEAQ handleWhereBoolHolding1AVX512<>+0(SB), CX
+	MOVQ CX, 600(AX)
+	LEAQ handleWhereBoolHolding2AVX512<>+0(SB), CX
+	MOVQ CX, 608(AX)
+	LEAQ handleCosF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 616(AX)
+	LEAQ handleErfF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 624(AX)
+	LEAQ handleErfcF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 632(AX)
+	LEAQ handleExpF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 640(AX)
+	LEAQ handleExp2F32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 648(AX)
+	LEAQ handleExpm1F32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 656(AX)
+	LEAQ handleLogF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 664(AX)
+	LEAQ handleLog10F32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 672(AX)
+	LEAQ handleLog1pF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 680(AX)
+	LEAQ handleLog2F32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 688(AX)
+	LEAQ handleSinF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 696(AX)
+	LEAQ handleTanF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 704(AX)
+	LEAQ handleTanhF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 712(AX)
+	LEAQ handlePowF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 720(AX)
+	LEAQ handlePowF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 728(AX)
+	LEAQ handleRemF32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 736(AX)
+	LEAQ handleRemF32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 744(AX)
+	LEAQ handleAtan2F32Holding0AVX512<>+0(SB), CX
+	MOVQ CX, 752(AX)
+	LEAQ handleAtan2F32Holding1AVX512<>+0(SB), CX
+	MOVQ CX, 760(AX)
 	RET
+
+// func runAVX512(code *byte, places *byte, streams int, turns int, stash uintptr)
+TEXT ·runAVX512(SB), NOSPLIT, $0-40
+	MOVQ   code+0(FP), R9
+	MOVQ   places+8(FP), DI
+	MOVQ   streams+16(FP), R11
+	MOVQ   turns+24(FP), R10
+	MOVQ   stash+32(FP), R8
+	IMUL3Q $0x18, R11, R11
+	ADDQ   DI, R11
+	MOVQ   R9, SI
+	MOVQ   (SI), AX
+	JMP    AX
 
 // func moveAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512F, BMI2
@@ -22834,8 +20499,8 @@ after4:
 	PREFETCHT0   2048(AX)(DX*4)
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
 	VBROADCASTSS constants<>+0(SB), Z5
-	VMOVAPS      Z4, K1, Z5
-	VADDPS       Z0, Z5, Z0
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VADDPS       Z0, Z4, Z0
 
 done5:
 	VADDPS     Z1, Z0, Z0
@@ -22905,8 +20570,8 @@ after4:
 	PREFETCHT0   2048(AX)(DX*4)
 	VMOVUPS.Z    (AX)(DX*4), K1, Z4
 	VBROADCASTSS constants<>+100(SB), Z5
-	VMOVAPS      Z4, K1, Z5
-	VMULPS       Z0, Z5, Z0
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VMULPS       Z0, Z4, Z0
 
 done5:
 	VMULPS     Z1, Z0, Z0
@@ -22945,29 +20610,29 @@ loop1:
 	VMAXPS       Z0, Z6, Z0
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z4, Z4
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 	PREFETCHT0   2112(AX)(DX*4)
 	VMOVUPS      64(AX)(DX*4), Z6
 	VMAXPS       Z1, Z6, Z1
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z5, Z5
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z5, Z5
 	PREFETCHT0   2176(AX)(DX*4)
 	VMOVUPS      128(AX)(DX*4), Z6
 	VMAXPS       Z2, Z6, Z2
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z4, Z4
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 	PREFETCHT0   2240(AX)(DX*4)
 	VMOVUPS      192(AX)(DX*4), Z6
 	VMAXPS       Z3, Z6, Z3
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z5, Z5
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z5, Z5
 	ADDQ         $0x40, DX
 	SUBQ         $0x40, CX
 	JGE          loop1
@@ -22983,8 +20648,8 @@ loop3:
 	VMAXPS       Z0, Z6, Z0
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z4, Z4
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 	ADDQ         $0x10, DX
 	SUBQ         $0x10, CX
 	JGE          loop3
@@ -22998,42 +20663,42 @@ after4:
 	PREFETCHT0   2048(AX)(DX*4)
 	VMOVUPS.Z    (AX)(DX*4), K1, Z6
 	VBROADCASTSS constants<>+136(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VMAXPS       Z0, Z7, Z0
-	VCMPPS       $0x03, Z7, Z7, K1
-	VBROADCASTSS constants<>+0(SB), Z6
-	VMOVAPS      Z7, K1, Z6
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VMAXPS       Z0, Z6, Z0
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
 	VORPS        Z6, Z4, Z4
 
 done5:
 	VORPS      Z5, Z4, Z4
 	VCMPPS     $0x03, Z4, Z4, K1
-	VMOVAPS    Z4, K1, Z0
+	VBLENDMPS  Z4, Z0, K1, Z0
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VCMPPS     $0x03, Z2, Z2, K1
-	VMAXPS     Z3, Z2, Z0
-	VMOVAPS    Z2, K1, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
+	VMAXPS     Z3, Z2, Z1
+	VBLENDMPS  Z2, Z1, K1, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VSHUFF32X4 $0xb1, Z1, Z1, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VPERMILPS  $0x4e, Z0, Z1
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMAXPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VPERMILPS  $0xb1, Z1, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMAXPS     Z0, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     Z1, Z0, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VMOVSS     X0, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23059,29 +20724,29 @@ loop1:
 	VMINPS       Z0, Z6, Z0
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z4, Z4
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 	PREFETCHT0   2112(AX)(DX*4)
 	VMOVUPS      64(AX)(DX*4), Z6
 	VMINPS       Z1, Z6, Z1
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z5, Z5
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z5, Z5
 	PREFETCHT0   2176(AX)(DX*4)
 	VMOVUPS      128(AX)(DX*4), Z6
 	VMINPS       Z2, Z6, Z2
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z4, Z4
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 	PREFETCHT0   2240(AX)(DX*4)
 	VMOVUPS      192(AX)(DX*4), Z6
 	VMINPS       Z3, Z6, Z3
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z5, Z5
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z5, Z5
 	ADDQ         $0x40, DX
 	SUBQ         $0x40, CX
 	JGE          loop1
@@ -23097,8 +20762,8 @@ loop3:
 	VMINPS       Z0, Z6, Z0
 	VCMPPS       $0x03, Z6, Z6, K1
 	VBROADCASTSS constants<>+0(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VORPS        Z7, Z4, Z4
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VORPS        Z6, Z4, Z4
 	ADDQ         $0x10, DX
 	SUBQ         $0x10, CX
 	JGE          loop3
@@ -23112,43 +20777,123 @@ after4:
 	PREFETCHT0   2048(AX)(DX*4)
 	VMOVUPS.Z    (AX)(DX*4), K1, Z6
 	VBROADCASTSS constants<>+132(SB), Z7
-	VMOVAPS      Z6, K1, Z7
-	VMINPS       Z0, Z7, Z0
-	VCMPPS       $0x03, Z7, Z7, K1
-	VBROADCASTSS constants<>+0(SB), Z6
-	VMOVAPS      Z7, K1, Z6
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VMINPS       Z0, Z6, Z0
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
 	VORPS        Z6, Z4, Z4
 
 done5:
 	VORPS      Z5, Z4, Z4
 	VCMPPS     $0x03, Z4, Z4, K1
-	VMOVAPS    Z4, K1, Z0
+	VBLENDMPS  Z4, Z0, K1, Z0
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VCMPPS     $0x03, Z2, Z2, K1
-	VMINPS     Z3, Z2, Z0
-	VMOVAPS    Z2, K1, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z0, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
+	VMINPS     Z3, Z2, Z1
+	VBLENDMPS  Z2, Z1, K1, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VSHUFF32X4 $0xb1, Z1, Z1, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z0, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VPERMILPS  $0x4e, Z0, Z1
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMINPS     Z1, Z0, Z1
-	VMOVAPS    Z0, K1, Z1
-	VPERMILPS  $0xb1, Z1, Z0
-	VCMPPS     $0x03, Z1, Z1, K1
-	VMINPS     Z0, Z1, Z0
-	VMOVAPS    Z1, K1, Z0
+	VBLENDMPS  Z0, Z1, K1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VBLENDMPS  Z0, Z1, K1, Z0
 	VMOVSS     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func dotAVX512(x []float32, y []float32) float32
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·dotAVX512(SB), NOSPLIT, $0-52
+	MOVQ         x_base+0(FP), AX
+	MOVQ         y_base+24(FP), CX
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS constants<>+0(SB), Z3
+	MOVQ         x_len+8(FP), DX
+	XORL         BX, BX
+	SUBQ         $0x40, DX
+	JL           after2
+
+loop1:
+	PREFETCHT0  2048(AX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Z4
+	VMOVUPS     (CX)(BX*4), Z5
+	VFMADD231PS Z4, Z5, Z0
+	PREFETCHT0  2112(AX)(BX*4)
+	VMOVUPS     64(AX)(BX*4), Z4
+	VMOVUPS     64(CX)(BX*4), Z5
+	VFMADD231PS Z4, Z5, Z1
+	PREFETCHT0  2176(AX)(BX*4)
+	VMOVUPS     128(AX)(BX*4), Z4
+	VMOVUPS     128(CX)(BX*4), Z5
+	VFMADD231PS Z4, Z5, Z2
+	PREFETCHT0  2240(AX)(BX*4)
+	VMOVUPS     192(AX)(BX*4), Z4
+	VMOVUPS     192(CX)(BX*4), Z5
+	VFMADD231PS Z4, Z5, Z3
+	ADDQ        $0x40, BX
+	SUBQ        $0x40, DX
+	JGE         loop1
+
+after2:
+	ADDQ $0x40, DX
+	SUBQ $0x10, DX
+	JL   after4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Z4
+	VMOVUPS     (CX)(BX*4), Z5
+	VFMADD231PS Z4, Z5, Z0
+	ADDQ        $0x10, BX
+	SUBQ        $0x10, DX
+	JGE         loop3
+
+after4:
+	ADDQ         $0x10, DX
+	JZ           done5
+	MOVL         $0x0000ffff, SI
+	BZHIL        DX, SI, SI
+	KMOVW        SI, K1
+	PREFETCHT0   2048(AX)(BX*4)
+	VMOVUPS.Z    (AX)(BX*4), K1, Z4
+	VBROADCASTSS constants<>+0(SB), Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VMOVUPS.Z    (CX)(BX*4), K1, Z5
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBLENDMPS    Z5, Z6, K1, Z5
+	VFMADD231PS  Z4, Z5, Z0
+
+done5:
+	VADDPS     Z1, Z0, Z0
+	VADDPS     Z3, Z2, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -23274,9 +21019,8 @@ after6:
 	VFMADD213PS  Z15, Z0, Z4
 	VSCALEFPS    Z3, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
-	VMOVAPS      Z16, Z3
-	VMOVAPS      Z0, K1, Z3
-	VADDPS       Z3, Z1, Z1
+	VBLENDMPS    Z0, Z16, K1, Z0
+	VADDPS       Z0, Z1, Z1
 
 done7:
 	VADDPS     Z2, Z1, Z0
@@ -23377,9 +21121,9 @@ after4:
 	VMOVUPS.Z    (AX)(BX*4), K1, Z9
 	VSUBPS       Z0, Z9, Z0
 	VBROADCASTSS constants<>+0(SB), Z9
-	VMOVAPS      Z0, K1, Z9
-	VADDPS       Z9, Z1, Z1
-	VFMADD231PS  Z9, Z9, Z5
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VADDPS       Z0, Z1, Z1
+	VFMADD231PS  Z0, Z0, Z5
 
 done5:
 	VADDPS     Z2, Z1, Z0

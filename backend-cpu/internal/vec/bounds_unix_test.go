@@ -62,21 +62,13 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 						check(sig, n, func() { kernel(against(3, n*sig.to.Size()), args[0], args[1], args[2], n, scalars) })
 					}
 				}
-				for p, kernel := range sets[level].fused {
-					for scalars := range Scalars(1)<<p.arity() - 1 {
-						c := Call{Dst: against(4, 4*n), N: n, Scalars: scalars}
-						for k := range p.arity() {
-							c.Args[k] = against(k, 4*[]int{n, 1}[scalars>>k&1])
-						}
-						check(p, n, func() { kernel(&c) })
-					}
-				}
 				line := func(k int) []float32 { return Slice[float32](against(k, 4*n), n) }
 				check("a line", n, func() {
 					l, x := LinesOf[float32](level), line(0)
 					for _, fold := range []func([]float32) float32{l.Sum, l.Product, l.Max, l.Min} {
 						fold(x)
 					}
+					l.Dot(x, line(1))
 					l.Moments(x, 0)
 					l.ColumnMoments(line(3), line(2), x, line(1), n)
 					l.NormalizeColumns(line(3), x, line(1), line(2), line(2), n, n)

@@ -19,6 +19,8 @@ type Lines[T Number] struct {
 
 	// The rest are for floats only.
 
+	// Dot returns Σ x·y.
+	Dot func(x, y []T) T
 	// ExpSum sets dst = e^(x - shift) and returns its sum.
 	ExpSum func(dst, x []T, shift T) T
 	// Moments returns Σd and Σd², where d = x - centre.
@@ -57,7 +59,7 @@ func numberLines[T Number]() Lines[T] {
 
 func floatLines[T Float]() Lines[T] {
 	l := numberLines[T]()
-	l.ExpSum, l.Moments, l.Normalize = expSum[T], moments[T], normalize[T]
+	l.Dot, l.ExpSum, l.Moments, l.Normalize = dot[T], expSum[T], moments[T], normalize[T]
 	l.ColumnMoments, l.NormalizeColumns = columnMoments[T], normalizeColumns[T]
 	return l
 }
@@ -84,6 +86,16 @@ func productLine[T Number](x []T) T {
 	total := T(1)
 	for _, v := range x {
 		total *= v
+	}
+	return total
+}
+
+func dot[T Float](x, y []T) (total T) {
+	if half := len(x) / 2; len(x) > longestRun {
+		return dot(x[:half], y) + dot(x[half:], y[half:])
+	}
+	for i, v := range x {
+		total += v * y[i]
 	}
 	return total
 }

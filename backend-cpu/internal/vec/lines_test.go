@@ -31,7 +31,7 @@ func TestEachSetAgreesOnLinesOfWholeNumbers(t *testing.T) {
 		factors[0], factors[n/2], factors[n-1] = 2, 3, 5
 		total := l.ExpSum(ones, ones, 4)
 		return map[string][]float32{
-			"Sum": {l.Sum(x)}, "Product": {l.Product(factors)}, "Moments": {first, second}, "ExpSum": append(ones, total),
+			"Sum": {l.Sum(x)}, "Dot": {l.Dot(x, line())}, "Product": {l.Product(factors)}, "Moments": {first, second}, "ExpSum": append(ones, total),
 			"Normalize": normalized, "ColumnMoments": append(sums, squares...), "NormalizeColumns": columns,
 		}
 	}

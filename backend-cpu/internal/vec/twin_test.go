@@ -85,52 +85,6 @@ func TestEachSetAgreesWithThePortableKernels(t *testing.T) {
 	}
 }
 
-func (p pair) arity() int { return p.outer.Arity() + max(p.inner.Arity()-1, 0) }
-
-// stepByStep computes a pair with the portable kernels, on operands none of which is a scalar.
-func (p pair) stepByStep(args [][]float32) []float32 {
-	for _, op := range []driver.Op{p.inner, p.outer} {
-		if op == 0 {
-			continue
-		}
-		var x [3]pointer
-		for k := range op.Arity() {
-			x[k] = Pointer(args[k])
-		}
-		result := make([]float32, len(args[0])) // A comparison leaves bytes in it.
-		portableKernel(op, driver.F32, driver.F32)(Pointer(result), x[0], x[1], x[2], len(result), 0)
-		args = append([][]float32{result}, args[op.Arity():]...)
-	}
-	return args[0]
-}
-
-func TestEachSetAgreesOnFusedSteps(t *testing.T) {
-	for _, level := range isa.Supported() {
-		for p, kernel := range sets[level].fused {
-			random := rand.New(rand.NewPCG(uint64(p.inner), uint64(p.outer)))
-			for _, n := range []int{1, 15, 32, 67, 211} {
-				for scalars := range Scalars(1)<<p.arity() - 1 {
-					got, args := make([]float32, n), make([][]float32, p.arity())
-					c := Call{Dst: Pointer(got), N: n, Scalars: scalars, Lookahead: Lookahead{[4]uintptr{100, 200, 300, 400}, [4]uintptr{64, 0, 5, 32}}}
-					for k := range args {
-						args[k] = Slice[float32](Pointer(elements(random, driver.F32, n)), n)
-						if c.Args[k] = Pointer(args[k]); scalars>>k&1 != 0 {
-							args[k] = slices.Repeat(args[k][:1], n)
-						}
-					}
-					ahead, want := c.Lookahead, p.stepByStep(args)
-					ahead.Advance(n)
-					kernel(&c)
-					sig := signature{p.outer, driver.F32, driver.F32}
-					if !sig.agrees(Slice[byte](Pointer(got), 4*n), Slice[byte](Pointer(want), 4*n)) || c.Lookahead != ahead {
-						t.Errorf("%v: %v of %d with scalars %b:\n got %v, %v\nwant %v, %v", level, p, n, scalars, got, c.Lookahead, want, ahead)
-					}
-				}
-			}
-		}
-	}
-}
-
 func TestEachSetAgreesOnLongCopiesAndFills(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	for _, level := range isa.Supported() {

@@ -58,7 +58,10 @@ type set struct {
 	kernels map[signature]Kernel
 	// packed kernels have one dtype throughout, and their n counts 32-bit words.
 	packed map[signature]Kernel
-	fused  map[pair]Fused
+	// locateHandlers writes the handler of each of the forms, and run is [Run].
+	forms          []Form
+	locateHandlers func(table *Handler)
+	run            func(code *Instruction, places *Place, streams, turns int, stash pointer)
 	// move and fill write n 32-bit words; the pattern is two of them.
 	move  func(dst, src pointer, n int)
 	fill  func(dst pointer, pattern uint64, n int)
