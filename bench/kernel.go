@@ -41,6 +41,25 @@ func matmul(m, k, n int) work {
 	return kernel(gflops, 2*float64(m*k*n), binary(ops.Matmul), sources{torch: "a @ b", numpy: "a @ b"}, []int{m, k}, []int{k, n})
 }
 
+// transposed is a product, or a batch of them, of operands that are stored in the given shapes and read transposed or not.
+func transposed(first, second bool, a, b []int) work {
+	op := inScope(func(s *ops.Scope, x []*tensor.Tensor) *tensor.Tensor {
+		left, right := x[0], x[1]
+		if first {
+			left = s.Transpose(left, -1, -2)
+		}
+		if second {
+			right = s.Transpose(right, -1, -2)
+		}
+		return s.Matmul(left, right)
+	})
+	suffix, cols := map[bool]string{true: ".mT"}, b[len(b)-1]
+	if second {
+		cols = b[len(b)-2]
+	}
+	return kernel(gflops, 2*float64(elements(a)*cols), op, sources{torch: "a" + suffix[first] + " @ b" + suffix[second]}, a, b)
+}
+
 // sweep is an operation that passes once over its operands, measured by the bytes that they hold.
 func sweep(op operation, inPyTorch string, shapes ...[]int) work {
 	return sweepOver((*rand.Rand).NormFloat64, op, inPyTorch, shapes...)

@@ -91,7 +91,7 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 func list(w io.Writer, o options) {
 	for _, r := range o.rows {
 		if rivals := o.rivals(r); rivals != nil {
-			fmt.Fprintf(w, "  %-28s against %s\n", r.name, strings.Join(rivals, " and "))
+			fmt.Fprintf(w, "  %-34s against %s\n", r.name, strings.Join(rivals, " and "))
 		} else {
 			fmt.Fprintf(w, "  %s\n", r.name)
 		}

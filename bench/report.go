@@ -70,12 +70,12 @@ func (r *report) printHeader(w io.Writer) {
 }
 
 func printColumns(w io.Writer, columns ...any) {
-	fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("%-28s %-9s %-13s %-12s %-14s %s", columns...), " "))
+	fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("%-34s %-9s %-13s %-12s %-14s %s", columns...), " "))
 }
 
 func (r result) print(w io.Writer) {
 	if r.Error != "" {
-		fmt.Fprintf(w, "%-28s FAILED: %s\n", r.Row, r.Error)
+		fmt.Fprintf(w, "%-34s FAILED: %s\n", r.Row, r.Error)
 		return
 	}
 	var ratio, target string

@@ -24,6 +24,11 @@ var hostRows = slices.Concat([]row{
 
 	{"matmul/1024x1024x1024", 0.9, matmul(1024, 1024, 1024)},
 	{"matmul/128x768x3072", 0.9, matmul(128, 768, 3072)},
+	{"matmul/a-transposed", 0, transposed(true, false, []int{2048, 192}, []int{2048, 768})},
+	{"matmul/b-transposed", 0, transposed(false, true, []int{2048, 768}, []int{192, 768})},
+	{"matmul/batched", 0, transposed(false, false, []int{96, 128, 128}, []int{96, 128, 32})},
+	{"matmul/batched-a-transposed", 0, transposed(true, false, []int{96, 128, 128}, []int{96, 128, 32})},
+	{"matmul/batched-b-transposed", 0, transposed(false, true, []int{96, 128, 32}, []int{96, 128, 32})},
 
 	{"gpt2/decode", 1.2, decode(16, 32)},
 	{"gpt2/prefill-128", 0.9, prefill(128)},

@@ -83,17 +83,12 @@ func newBlocking[T micro.Float](ctx context.Context, k micro.Kernels[T], p *driv
 
 // block returns the block of a unit. Neighbouring units share most of their input.
 func (b *blocking[T]) block(unit int) (r block) {
-	next := func(size, step int) (first, count int) {
-		pieces := ceilDiv(size, step)
-		first, unit = unit%pieces*step, unit/pieces
-		return first, min(step, size-first)
-	}
 	y := b.yLayout.Shape
-	r.filter, r.filters = next(y[2], b.band)
-	r.left, r.width = next(y[5], b.axes[2].block)
-	r.top, r.height = next(y[4], b.axes[1].block)
-	r.depth, _ = next(y[3], 1)
-	r.group, _ = next(y[1], 1)
+	r.filter, r.filters = cut(&unit, y[2], b.band)
+	r.left, r.width = cut(&unit, y[5], b.axes[2].block)
+	r.top, r.height = cut(&unit, y[4], b.axes[1].block)
+	r.depth, _ = cut(&unit, y[3], 1)
+	r.group, _ = cut(&unit, y[1], 1)
 	r.image = unit
 	return r
 }

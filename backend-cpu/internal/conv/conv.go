@@ -4,7 +4,7 @@
 // padding, into a stage where every tap of the filter sees one contiguous run.
 // Those runs are the rows of a matrix of patches, which is never built: the
 // filters multiply them where they lie, a slab of channels at a time. A 1×1
-// filter is a plain product.
+// filter is a plain product, and one with more taps than y has positions is [deep].
 //
 // The order of every sum depends on shapes, layouts and the processor, never on
 // the number of threads.
@@ -22,10 +22,12 @@ import (
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/reference"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// Scratch memory grows with the filters. Past these sizes the reference runs, which needs none.
+// Unless a convolution is deep, scratch memory grows with the filters. Past these
+// sizes the reference runs, which needs none.
 const mostTaps, mostWeights = 1 << 20, 1 << 30
 
 // Launch runs p, under the contract of [driver.Conv].
@@ -34,12 +36,14 @@ func Launch(ctx context.Context, p *driver.Conv, out, in []driver.Operand) error
 	if len(in) > 2 {
 		bias = &in[2]
 	}
-	if product(weight.Shape[3:]) > mostTaps || weight.Len() > mostWeights {
-		return reference.RunUntil(ctx, p, out, in)
-	}
 	run := convolve[float32]
 	if x.DType == driver.F64 {
 		run = convolve[float64]
+	}
+	if product(weight.Shape[3:]) > mostTaps || weight.Len() > mostWeights {
+		if p.Transposed || !isDeep(&driver.Phase{Windows: p.Windows, Y: out[0], Weight: *weight}, x) {
+			return reference.RunUntil(ctx, p, out, in)
+		}
 	}
 	for phase := range p.Phases(out[0], *weight) {
 		if err := run(ctx, &phase, x, bias); err != nil {
@@ -53,15 +57,18 @@ func convolve[T micro.Float](ctx context.Context, p *driver.Phase, x, bias *driv
 	if y, factors, ok := asProduct(p, x, bias); ok {
 		return gemm.Launch(ctx, &driver.Matmul{Alpha: 1, Beta: 1}, []driver.Operand{y}, factors)
 	}
+	// A task that sees ctx end stops short without telling its loop.
+	k := micro.Kernels[T]{Level: isa.Active()}
+	if isDeep(p, x) {
+		return cmp.Or(newDeep(ctx, k, p, x, bias).run(), ctx.Err())
+	}
 	scratch := pool.Borrow()
 	defer scratch.Return()
-	k := micro.Kernels[T]{Level: isa.Active()}
 	filters, err := flatten(ctx, k, scratch, p.Weight)
 	if err != nil {
 		return err
 	}
 	b := newBlocking(ctx, k, p, x, bias, filters)
-	// A block that sees ctx end stops short without telling its loop.
 	return cmp.Or(pool.For(ctx, b.units, b.grain, b.work), ctx.Err())
 }
 
@@ -118,6 +125,18 @@ func (m memory) Bytes() []byte { return m }
 func (memory) Free()           {}
 
 func product(sizes []int) int { return driver.Layout{Shape: sizes}.Len() }
+
+// addTo adds x to the start of sums. It has at most [vec.MaxLen] elements.
+func addTo[T micro.Float](k micro.Kernels[T], sums, x []T) {
+	vec.Find(k.Level, driver.OpAdd, k.DType(), k.DType())(vec.Pointer(sums), vec.Pointer(sums[:len(x)]), vec.Pointer(x), nil, len(x), 0)
+}
+
+// cut takes from an index its last digit, which numbers the pieces of size, and returns that piece.
+func cut(index *int, size, step int) (first, count int) {
+	pieces := ceilDiv(size, step)
+	first, *index = *index%pieces*step, *index/pieces
+	return first, min(step, size-first)
+}
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 

@@ -71,3 +71,20 @@ func TestBlocksOfLargeImagesJoinUp(t *testing.T) {
 		}
 	}
 }
+
+func TestWeightGradientsMatchTheReference(t *testing.T) {
+	fixture.EachLevel(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(7, 8))
+		for i, c := range []struct{ images, outputs, channels, size, stride int }{
+			{23, 5, 2, 6, 1}, {1, tileCols + 3, 3, 5, 2}, {2, 17, 9, 19, 1}, {3, 1, 21, 11, 1}, {2, fewFilters, 5, 18, 2},
+		} {
+			for _, d := range []driver.DType{driver.F32, []driver.DType{driver.F64, driver.F16}[i%2]} {
+				w := driver.Window{Stride: 1, Dilation: c.stride, Padding: 1}
+				p, large := &driver.Conv{Windows: [3]driver.Window{{Stride: 1, Dilation: 1}, w, w}}, c.size*c.stride
+				matchReference(t, r, p, d, []int{c.images, 2, c.outputs, 1, 3, 3}, []int{c.images, 2, c.channels, 1, large, large}, []int{2, c.outputs, c.channels, 1, c.size, c.size})
+			}
+		}
+		w := driver.Window{Stride: 2, Dilation: 1, Padding: 3}
+		matchReference(t, r, &driver.Conv{Windows: [3]driver.Window{w, w, w}}, driver.F32, []int{2, 1, 6, 3, 3, 4}, []int{2, 1, 1, 2, 2, 300}, []int{1, 6, 1, 3, 2, 299})
+	})
+}
