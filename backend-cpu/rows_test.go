@@ -92,9 +92,9 @@ func TestANormOfColumnsKeepsItsDigitsUnderALargeMeanAndAnOutlier(t *testing.T) {
 
 func TestCrossEntropyMatchesTheReferenceInResultsAndFaults(t *testing.T) {
 	s := newSource()
-	for _, shape := range [][]int{{9, 7}, {3, 40, 50}, {5, 4200}} {
+	for k, shape := range [][]int{{9, 7}, {3, 40, 50}, {5, 4200}, {1100, 5}} {
 		for i, p := range []driver.CrossEntropy{{Axis: 1}, {Axis: 1, Smoothing: 0.25, Ignored: -1}, {Axis: 1, Normalized: true, Ignored: 3}} {
-			d, index := floats[s.IntN(len(floats))], []driver.DType{driver.I32, driver.I64}[i%2]
+			d, index := floats[(i+k)%len(floats)], []driver.DType{driver.I32, driver.I64}[(i+k)%2]
 			x := s.tame(place(d, s.layout(shape)))
 			lines := perLine(x, 1<<1)
 			target := fill(place(index, s.layout(lines)), func() uint64 { return uint64(s.IntN(shape[1]+1) - 1) })

@@ -37,6 +37,7 @@ type folder[T vec.Number] struct {
 	outputs, block strided.Tile
 	evaluator      evaluator
 	stage          strided.Stage[T]
+	pieces         []T        // For [folder.inPieces].
 	stack          partial[T] // One row of outputs for each level of the tree.
 }
 
@@ -47,6 +48,7 @@ func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 		f.evaluator = j.before.evaluator(s, max(j.folded.Rows*j.folded.Cols, j.kept.Cols))
 	}
 	f.stack = j.newPartial(s, j.kept.Cols*(bits.Len(uint(j.blocks))+2))
+	f.pieces = pool.Take[T](s, longBlock/alongBlock)
 	results := strided.Stage[T]{Format: j.writes, Scratch: s, Len: j.kept.Cols}
 	for task := lo; task < hi; task++ {
 		switch {
@@ -119,21 +121,35 @@ func (f *folder[T]) load(x source, rows, cols int, part func(source) vec.Grid) [
 
 // foldAlong folds a block for each output in turn.
 func (f *folder[T]) foldAlong(p partial[T], block source) {
-	if rows, cols := f.block.Rows, f.block.Cols; f.dot != nil {
-		x, y, size := f.evaluator.sources[f.factors[0]], f.evaluator.sources[f.factors[1]], f.inputs[f.factors[0]].Size
-		if x.IsPacked(rows, cols, size) && y.IsPacked(rows, cols, size) {
+	rows, cols := f.block.Rows, f.block.Cols
+	if f.dot != nil {
+		a, b, size := f.evaluator.sources[f.factors[0]], f.evaluator.sources[f.factors[1]], f.inputs[f.factors[0]].Size
+		if a.IsPacked(rows, cols, size) && b.IsPacked(rows, cols, size) {
 			for i := range p.values {
-				p.values[i] = f.dot(vec.Slice[T](x.along(i).First, rows*cols), vec.Slice[T](y.along(i).First, rows*cols))
+				x, y := vec.Slice[T](a.along(i).First, rows*cols), vec.Slice[T](b.along(i).First, rows*cols)
+				p.values[i] = f.inPieces(len(x), func(lo, hi int) T { return f.dot(x[lo:hi], y[lo:hi]) })
 			}
 			return
 		}
 	}
 	for i := range p.values {
-		x := f.load(block, f.block.Rows, f.block.Cols, func(s source) vec.Grid { return s.along(i) })
-		if p.values[i] = f.line(x); p.positions != nil {
+		x := f.load(block, rows, cols, func(s source) vec.Grid { return s.along(i) })
+		if p.values[i] = f.inPieces(len(x), func(lo, hi int) T { return f.line(x[lo:hi]) }); p.positions != nil {
 			p.positions[i] = int64(f.block.Position() + f.find(x, p.values[i]))
 		}
 	}
+}
+
+// inPieces folds a block of n elements from the folds of its alongBlocks.
+func (f *folder[T]) inPieces(n int, fold func(lo, hi int) T) T {
+	if n <= alongBlock {
+		return fold(0, n)
+	}
+	results := f.pieces[:0]
+	for lo := 0; lo < n; lo += alongBlock {
+		results = append(results, fold(lo, min(lo+alongBlock, n)))
+	}
+	return f.line(results)
 }
 
 // find returns the first position in x of its extreme, v. Folding one half says which half has it.

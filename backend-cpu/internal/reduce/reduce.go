@@ -72,7 +72,7 @@ type job[T vec.Number] struct {
 func (r *reducer[T]) launch(ctx context.Context, p *driver.Reduce, d driver.DType, y *driver.Operand, in []driver.Operand) error {
 	op, level := p.Op, isa.Active()
 	lines := vec.LinesOf[T](level)
-	j := job[T]{schedule: arrange(y, in, findsPosition(op)), ctx: ctx, op: op, before: newFormula(p.Before, level), reads: strided.Reading(d, r.dtype)}
+	j := job[T]{ctx: ctx, op: op, before: newFormula(p.Before, level), reads: strided.Reading(d, r.dtype)}
 	var combine driver.Op
 	switch op {
 	case driver.Sum, driver.Mean:
@@ -87,6 +87,7 @@ func (r *reducer[T]) launch(ctx context.Context, p *driver.Reduce, d driver.DTyp
 	default:
 		j.line, combine = lines.Min, driver.OpMin
 	}
+	j.schedule = arrange(y, in, findsPosition(op), !findsPosition(op) && d == r.dtype && (p.Before == nil || j.dot != nil))
 	j.combine = vec.Find(level, combine, r.dtype, r.dtype)
 	if op == driver.Mean {
 		j.divide = vec.Find(level, driver.OpDiv, r.dtype, r.dtype)

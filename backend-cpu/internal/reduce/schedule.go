@@ -1,6 +1,7 @@
 package reduce
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
@@ -51,6 +52,8 @@ const (
 	// A block is long enough to hide a kernel's final shuffles, and each lane
 	// of its running totals takes at most about a hundred additions.
 	alongBlock, acrossBlock = 4096, 64
+	// Elements that need no staging come in longBlocks, which a fold cuts up more cheaply than the tree.
+	longBlock = 8 * alongBlock
 	// widestTile running totals stay in the first-level cache.
 	widestTile = 2048
 	// Fewer outputs than narrowestTile waste most of a vector, as do fewer elements than shortestBlock.
@@ -59,8 +62,9 @@ const (
 	enoughTasks = 256
 )
 
-// arrange schedules the reduction of in into y. If ordered, blocks follow the row-major order of the indices.
-func arrange(y *driver.Operand, in []driver.Operand, ordered bool) schedule {
+// arrange schedules the reduction of in into y. If ordered, blocks follow the row-major
+// order of the indices. If direct, contiguous elements are folded where they lie.
+func arrange(y *driver.Operand, in []driver.Operand, ordered, direct bool) schedule {
 	x := &in[0]
 	var space [3 * driver.MaxRank]int
 	shape := append(space[:0], x.Shape...)
@@ -98,6 +102,9 @@ func arrange(y *driver.Operand, in []driver.Operand, ordered bool) schedule {
 		s.folded = strided.Runs(folded.Shape, acrossBlock)
 	} else if !interleaved {
 		s.kept.Cols = min(s.kept.Cols, max(1, strided.ChunkLen/s.count))
+	}
+	if direct && !s.across && s.folded.Cols == alongBlock && !slices.ContainsFunc(s.inputs, func(x input) bool { return last(x.foldedStrides) != 1 }) {
+		s.folded = strided.Runs(folded.Shape, longBlock)
 	}
 	s.blocks = s.folded.Len()
 	s.segments = max(1, min(s.blocks, s.kept.Cols*s.count/strided.ChunkLen, enoughTasks/s.kept.Len()))

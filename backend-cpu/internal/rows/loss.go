@@ -12,6 +12,14 @@ import (
 // crossEntropy computes the loss of each of the tile's lines.
 func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
 	targets, scores, weights := tile.In(w.target.Array), w.x.rows(tile), w.weight.rows(tile)
+	if p.Normalized && w.score.stored {
+		if w.target.Size == 8 {
+			pick[T, int64](w, p.Ignored, targets, scores, weights, tile.Cols)
+		} else {
+			pick[T, int32](w, p.Ignored, targets, scores, weights, tile.Cols)
+		}
+		return
+	}
 	var lines []T // Staged once a target asks for one.
 	for line := range tile.Cols {
 		t := int64(*(*int32)(targets.At(0, line)))
@@ -41,6 +49,32 @@ func (w *worker[T]) crossEntropy(p *driver.CrossEntropy, tile *strided.Tile) {
 			loss += p.Smoothing / float64(w.n) * w.surprise(x, weights.From(line, 0), largest, T(logarithm))
 		}
 		w.report(line, loss, share, float64(largest)+logarithm)
+	}
+}
+
+// pick gives the losses of n lines of log-probabilities that are stored as T. Its
+// loop is short, so that many lines' reads can wait for memory at once.
+func pick[T vec.Float, I int32 | int64](w *worker[T], ignored int64, targets, scores, weights vec.Grid, n int) {
+	losses, shares, classes, faulted := w.places[0], w.places[1], uint64(w.n), false
+	for line := range n {
+		var loss, share T
+		switch t := int64(*(*I)(targets.At(0, line))); {
+		case t == ignored:
+		case uint64(t) >= classes:
+			faulted = true
+		default:
+			if share = 1; weights.First != nil {
+				share = *(*T)(weights.At(line, int(t)))
+			}
+			loss = share * -*(*T)(scores.At(line, int(t)))
+		}
+		*(*T)(losses.At(0, line)), *(*T)(shares.At(0, line)) = loss, share
+	}
+	if faulted {
+		w.faulted.Store(true)
+	}
+	for line := 0; line < n && w.places[2].First != nil; line++ {
+		*(*T)(w.places[2].At(0, line)) = 0
 	}
 }
 

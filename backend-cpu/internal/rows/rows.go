@@ -94,7 +94,7 @@ func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.
 		j.arrange(1<<p.Axis, binding{&j.x, x}, binding{&j.target, &in[1]}, bind(&j.weight, in, 2),
 			bind(&j.results[0], out, 0), bind(&j.results[1], out, 1), bind(&j.results[2], out, 2))
 		if j.faulted = new(atomic.Bool); p.Normalized {
-			lines, cost = 256, 64
+			lines, cost = 1024, 32
 		}
 	}
 
