@@ -117,29 +117,27 @@ func (o *openDevice) alloc(dtype DType, shape []int) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	var t *Tensor
 	if o == host && size <= inlineBytes {
-		t = newInline(dtype, size)
-	} else {
-		buffer, err := o.driver.Alloc(size)
-		if err != nil {
-			return nil, o.name.blame(err)
-		}
-		t = o.adopt(buffer, dtype)
+		return newInline(dtype, size, shape), nil
 	}
-	t.layout = driver.RowMajorIn(t.dims[:], shape)
-	return t, nil
+	buffer, err := o.driver.Alloc(size)
+	if err != nil {
+		return nil, o.name.blame(err)
+	}
+	return o.adopt(buffer, dtype, shape), nil
 }
 
-// adopt returns the first handle to buffer, as yet without a layout.
-func (o *openDevice) adopt(buffer driver.Buffer, dtype DType) *Tensor {
-	both := new(struct { // One allocation, not two.
+// adopt returns the first handle to buffer, as a contiguous tensor.
+func (o *openDevice) adopt(buffer driver.Buffer, dtype DType, shape []int) *Tensor {
+	all := new(struct { // One allocation, not three.
 		Tensor
 		storage storage
+		dims    dims
 	})
-	both.storage.buffer, both.storage.device = buffer, o
-	t := &both.Tensor
-	t.storage, t.id, t.dtype = &both.storage, newID(), dtype
+	all.storage.buffer, all.storage.device = buffer, o
+	t := &all.Tensor
+	t.storage, t.id, t.dtype = &all.storage, newID(), dtype
+	t.layout = driver.RowMajorIn(all.dims[:], shape)
 	return t
 }
 

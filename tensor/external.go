@@ -25,9 +25,7 @@ func External(data []byte, release func(), dtype DType, shape ...int) (*Tensor, 
 	if release != nil {
 		buffer.cleanup = runtime.AddCleanup(buffer, func(release func()) { release() }, release)
 	}
-	t := host.adopt(buffer, dtype)
-	t.layout = driver.RowMajorIn(t.dims[:], shape)
-	return t, nil
+	return host.adopt(buffer, dtype, shape), nil
 }
 
 type externalBuffer struct {
@@ -57,8 +55,8 @@ func FromBuffer(d Device, size int, from driver.Operand) (*Tensor, error) {
 	if err != nil {
 		return nil, driver.InOp("tensor.FromBuffer", err)
 	}
-	t := o.adopt(from.Buffer, from.DType)
-	t.setLayout(from.Layout)
+	t := o.adopt(from.Buffer, from.DType, from.Shape)
+	t.setStrides(from.Layout)
 	return t, nil
 }
 

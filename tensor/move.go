@@ -64,7 +64,8 @@ func (x *Exec) move(t *Tensor, to *openDevice) (*Tensor, error) {
 		return nil, err
 	}
 	x.Counters.Add(profile.Reading{Allocations: 1, AllocatedBytes: uint64(t.dtype.Bytes(t.layout.Span()))})
-	moved.setLayout(driver.Layout{Shape: t.layout.Shape, Strides: t.layout.Strides})
+	moved.layout = driver.RowMajor(t.layout.Shape...)
+	copy(moved.layout.Strides, t.layout.Strides)
 	if err := x.copySpan(moved, t); err != nil {
 		moved.Release()
 		return nil, err

@@ -32,8 +32,8 @@ const inlineBytes = 32
 func (b *inlineBuffer) Bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(&b.words)), b.size) }
 func (b *inlineBuffer) Free()         {}
 
-// newInline returns the first handle to size bytes, as yet without a layout.
-func newInline(dtype DType, size int) *Tensor {
+// newInline returns the first handle to a contiguous tensor of size bytes.
+func newInline(dtype DType, size int, shape []int) *Tensor {
 	all := new(struct {
 		Tensor
 		storage storage
@@ -46,7 +46,30 @@ func newInline(dtype DType, size int) *Tensor {
 	all.storage.buffer, all.storage.device, all.storage.inline = &all.buffer, host, true
 	t := &all.Tensor
 	t.storage, t.id, t.dtype = &all.storage, newID(), dtype
+	t.layout = tinyLayout(shape)
 	return t
+}
+
+// rowLayouts holds the layout of [1 1 1 n] for each n that an inlineBuffer can hold.
+var rowLayouts = func() (all [inlineBytes + 1]dims) {
+	for n := range all {
+		driver.RowMajorIn(all[n][:], []int{1, 1, 1, n})
+	}
+	return all
+}()
+
+// tinyLayout is [driver.RowMajor], but shares the slices of a single row. The
+// collector's work, which is much of a tiny operation's time, goes by the bytes allocated.
+func tinyLayout(shape []int) driver.Layout {
+	n, rank := 1, len(shape)
+	for _, size := range shape {
+		if n != 1 || size > inlineBytes || rank > 4 {
+			return driver.RowMajor(shape...)
+		}
+		n = size
+	}
+	row := &rowLayouts[n]
+	return driver.Layout{Shape: row[4-rank : 4 : 4], Strides: row[8-rank:]}
 }
 
 // retain adds a reference unless the last one has gone.

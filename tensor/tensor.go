@@ -16,8 +16,10 @@ type Tensor struct {
 	id       ID
 	dtype    DType
 	released atomic.Bool
-	dims     [8]int // Backs layout up to rank 4, which spares an allocation.
 }
+
+// Dims back a layout up to rank 4. Beside its handle, they spare it an allocation.
+type dims [8]int
 
 // An ID tells tensors apart within a process. Only [Tensor.Share] and a
 // [Parameter] give two handles the same one.
@@ -160,13 +162,18 @@ func (t *Tensor) unpin() { t.storage.drop() }
 
 // handle turns a pin of t into a new handle.
 func (t *Tensor) handle(id ID, layout driver.Layout) *Tensor {
-	h := &Tensor{storage: t.storage, id: id, dtype: t.dtype}
-	h.setLayout(layout)
+	both := &struct {
+		Tensor
+		dims dims
+	}{Tensor: Tensor{storage: t.storage, id: id, dtype: t.dtype}}
+	h := &both.Tensor
+	h.layout = driver.RowMajorIn(both.dims[:], layout.Shape)
+	h.setStrides(layout)
 	return h
 }
 
-func (t *Tensor) setLayout(l driver.Layout) {
-	t.layout = driver.RowMajorIn(t.dims[:], l.Shape)
+// setStrides gives a new handle that has l's shape, in slices of its own, the rest of l.
+func (t *Tensor) setStrides(l driver.Layout) {
 	t.layout.Offset = l.Offset
 	copy(t.layout.Strides, l.Strides)
 }
