@@ -55,3 +55,47 @@ func (m *machine) alternateQuads(parity uint8) func(...operand.Op) {
 		}
 	}
 }
+
+// thin emits the kernel that copies every other 32-bit element of each row, and returns its field of the set.
+func (m *machine) thin() string {
+	name := m.function("thin", "(dst, src pointer, dstStride, srcStride, rows, cols int)")
+	dst, src, rows, cols := stream{i32, word(build.Param("dst"))}, word(build.Param("src")), word(build.Param("rows")), word(build.Param("cols"))
+	// The second vector starts on the last element of the first, so that it ends on the last that is wanted.
+	var join func(first, second vector) vector
+	if m.masked() {
+		lanes := m.constant(0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31)
+		join = func(first, second vector) vector {
+			build.VPERMT2PS(second, lanes, first)
+			return first
+		}
+	} else {
+		join = func(first, second vector) vector {
+			const order = operand.U8(0xd8) // 0, 2, 1, 3.
+			return m.emit(build.VPERMPD, order, m.emit(build.VSHUFPS, order, second, first))
+		}
+	}
+	again := m.label("row")
+	build.Label(string(again))
+	m.loop(cols, 1, func(at position) {
+		half := func(skip int) vector {
+			from, part := build.GP64(), position{}
+			build.LEAQ(operand.Mem{Base: src, Index: at.index, Scale: 8, Disp: 4 * skip}, from)
+			if at.live != nil {
+				count, none := build.GP64(), build.GP64()
+				build.XORL(none.As32(), none.As32())
+				build.LEAQ(operand.Mem{Base: at.count, Index: at.count, Scale: 1}, count)
+				build.SUBQ(operand.U8(1+skip), count)
+				build.CMOVQLT(none, count)
+				part.live = m.firstLanes(count)
+			}
+			return m.load(stream{i32, from}, part)
+		}
+		m.store(dst, at, join(half(0), half(m.lanes-1)))
+	})
+	build.ADDQ(address(build.Param("dstStride")), dst.base)
+	build.ADDQ(address(build.Param("srcStride")), src)
+	build.DECQ(rows)
+	build.JNZ(again)
+	m.leave()
+	return "thin: " + name + ",\n"
+}

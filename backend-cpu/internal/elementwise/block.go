@@ -102,6 +102,9 @@ func (f *frame) sweep(ahead int) {
 	if f.only != nil && f.sweepKernel() {
 		return
 	}
+	if f.routine != nil && f.sweepRoutine(ahead) {
+		return
+	}
 	rows := f.rows
 	for f.rows = 1; ; {
 		f.block(ahead)

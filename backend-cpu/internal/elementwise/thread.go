@@ -89,6 +89,29 @@ func (f *frame) thread(ahead int) {
 	}
 }
 
+// sweepRoutine runs the routine on each row, if those are whole turns and no operand is a scalar on them.
+func (f *frame) sweepRoutine(ahead int) bool {
+	r, places := f.routine, f.places[:len(f.grids)]
+	if f.cols&(r.turn-1) != 0 {
+		return false
+	}
+	for i, g := range f.grids {
+		if g.Col != f.sizes[i] {
+			return false
+		}
+		if places[i] = (vec.Place{Step: r.turn * g.Col}); i >= ahead && g.Col > 0 && (f.follows(i) || g.Row == f.cols*g.Col || f.cols > f.blockLen) {
+			places[i].Lead = lead
+		}
+	}
+	for row, turns := 0, f.cols/r.turn; row < f.rows; row++ {
+		for i := range places {
+			places[i].At = uintptr(f.grids[i].First) + uintptr(row*f.grids[i].Row)
+		}
+		vec.Run(f.level, r.code, f.places, len(places), turns, f.stash)
+	}
+	return true
+}
+
 // finish computes elements from to to - 1, which are less than a turn, in the streams' edges.
 func (f *frame) finish(from, to int) {
 	part := func(i int) []byte { return vec.Slice[byte](f.streams[i].first, to*f.sizes[i])[from*f.sizes[i]:] }

@@ -88,6 +88,10 @@ func (k Kernels[T]) fill(dst *Panels, src *Matrix) {
 	}
 	for col := done; col < src.Cols; col += panel {
 		first := unsafe.Add(dst.Data, (col/panel*dst.PanelStride+col%panel)*k.Size())
+		if src.DType == k.DType() {
+			vec.Copy(vec.Packed(first, dst.RowStride, k.Size()), src.grid().From(0, col), src.Rows, min(panel, src.Cols-col), k.Size())
+			continue
+		}
 		for row := range src.Rows {
 			space := unsafe.Slice((*T)(unsafe.Add(first, row*dst.RowStride*k.Size())), min(panel, src.Cols-col))
 			copy(space, Line(space, *src, row, col))
@@ -101,16 +105,16 @@ func (k Kernels[T]) Store(dst, src Matrix) {
 		k.Copy(dst, src)
 		return
 	}
+	if dst.DType == k.DType() {
+		vec.Copy(dst.grid(), src.grid(), dst.Rows, dst.Cols, k.Size())
+		return
+	}
 	scratch := pool.Borrow()
 	defer scratch.Return()
 	space, halves := pool.Take[T](scratch, 512), pool.Take[uint16](scratch, 512)
 	for row := range dst.Rows {
 		for col := 0; col < dst.Cols; col += len(space) {
 			line := Line(space, src, row, col)
-			if dst.DType == k.DType() {
-				scatter(dst, row, col, line)
-				continue
-			}
 			singles := unsafe.Slice((*float32)(unsafe.Pointer(&line[0])), len(line))
 			if dst.DType == driver.F16 {
 				vec.NarrowF16(halves[:len(line)], singles)
@@ -122,13 +126,13 @@ func (k Kernels[T]) Store(dst, src Matrix) {
 	}
 }
 
-func scatter[E any](dst Matrix, row, col int, line []E) {
+func scatter(dst Matrix, row, col int, line []uint16) {
 	to := dst.address(row, col)
 	if dst.ColStride == 1 {
-		copy(unsafe.Slice((*E)(to), len(line)), line)
+		copy(unsafe.Slice((*uint16)(to), len(line)), line)
 		return
 	}
 	for i, x := range line {
-		*(*E)(unsafe.Add(to, i*dst.ColStride*dst.size())) = x
+		*(*uint16)(unsafe.Add(to, i*dst.ColStride*dst.size())) = x
 	}
 }

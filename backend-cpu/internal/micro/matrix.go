@@ -3,6 +3,7 @@ package micro
 import (
 	"unsafe"
 
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/internal/narrow"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -73,6 +74,10 @@ func (m *Matrix) size() int { return int(sizes[m.DType&15]) }
 
 func (m *Matrix) address(row, col int) unsafe.Pointer {
 	return unsafe.Add(m.Data, (row*m.RowStride+col*m.ColStride)*m.size())
+}
+
+func (m *Matrix) grid() vec.Grid {
+	return vec.Grid{First: m.Data, Row: m.RowStride * m.size(), Col: m.ColStride * m.size()}
 }
 
 // Row returns a row of a matrix that holds T at a column stride of 1.

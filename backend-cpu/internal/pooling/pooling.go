@@ -188,15 +188,24 @@ func (p *problem[T]) maxima(y, line []T) {
 }
 
 // search updates each window's maximum and its place with a line, whose first element has the index origin.
+// It is written for conditional moves: a branch on these data is mispredicted about once for each window.
 func (p *problem[T]) search(y []T, places []int, line []T, origin int) {
+	step := p.steps[2]
 	for i, s := range p.columns {
-		best, place := y[i], places[i]
-		for t := range s.count {
-			at := s.first + t*p.steps[2]
-			if x := line[at]; x > best || x != x || place < 0 {
-				best, place = x, origin+at
-			}
+		least, place, at := -y[i], places[i], s.first
+		if place < 0 && s.count > 0 {
+			place = origin + at
 		}
-		y[i], places[i] = best, place
+		for range s.count {
+			x, here := -line[at], origin+at
+			if x < least {
+				place = here
+			}
+			if x != x {
+				place = here
+			}
+			least, at = min(least, x), at+step
+		}
+		y[i], places[i] = -least, place
 	}
 }

@@ -227,6 +227,7 @@ var avx2 = set{
 	run:            runAVX2,
 	move:           moveAVX2,
 	fill:           fillAVX2,
+	thin:           thinAVX2,
 	lines: Lines[float32]{
 		Sum:              sumLineAVX2,
 		Product:          productLineAVX2,
@@ -597,6 +598,9 @@ func moveAVX2(dst, src pointer, n int)
 
 //go:noescape
 func fillAVX2(dst pointer, pattern uint64, n int)
+
+//go:noescape
+func thinAVX2(dst, src pointer, dstStride, srcStride, rows, cols int)
 
 //go:noescape
 func sumLineAVX2(x []float32) float32

@@ -21858,6 +21858,68 @@ done5:
 	VZEROUPPER
 	RET
 
+// func thinAVX2(dst uintptr, src uintptr, dstStride int, srcStride int, rows int, cols int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·thinAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ rows+32(FP), DX
+	MOVQ cols+40(FP), BX
+
+row1:
+	XORL SI, SI
+	MOVQ BX, DI
+	SUBQ $0x08, DI
+	JL   after3
+
+loop2:
+	LEAQ    (CX)(SI*8), R8
+	VMOVUPS (R8), Y0
+	LEAQ    28(CX)(SI*8), R8
+	VMOVUPS (R8), Y1
+	VSHUFPS $0xd8, Y1, Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+after3:
+	ADDQ         $0x08, DI
+	JZ           done4
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	LEAQ         (CX)(SI*8), R8
+	XORL         R10, R10
+	LEAQ         (DI)(DI*1), R9
+	SUBQ         $0x01, R9
+	CMOVQLT      R10, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (R8), Y1, Y1
+	LEAQ         28(CX)(SI*8), R8
+	XORL         R9, R9
+	LEAQ         (DI)(DI*1), DI
+	SUBQ         $0x08, DI
+	CMOVQLT      R9, DI
+	VMOVD        DI, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (R8), Y2, Y2
+	VSHUFPS      $0xd8, Y2, Y1, Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done4:
+	ADDQ dstStride+16(FP), AX
+	ADDQ srcStride+24(FP), CX
+	DECQ DX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
 // func sumLineAVX2(x []float32) float32
 // Requires: AVX, AVX2, MMX+
 TEXT ·sumLineAVX2(SB), NOSPLIT, $0-28

@@ -20447,6 +20447,67 @@ done5:
 	VZEROUPPER
 	RET
 
+// func thinAVX512(dst uintptr, src uintptr, dstStride int, srcStride int, rows int, cols int)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·thinAVX512(SB), NOSPLIT, $0-48
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rows+32(FP), DX
+	MOVQ    cols+40(FP), BX
+	VMOVUPS constants<>+1152(SB), Z0
+
+row1:
+	XORL SI, SI
+	MOVQ BX, DI
+	SUBQ $0x10, DI
+	JL   after3
+
+loop2:
+	LEAQ      (CX)(SI*8), R8
+	VMOVUPS   (R8), Z1
+	LEAQ      60(CX)(SI*8), R8
+	VMOVUPS   (R8), Z2
+	VPERMT2PS Z2, Z0, Z1
+	VMOVUPS   Z1, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+after3:
+	ADDQ      $0x10, DI
+	JZ        done4
+	MOVL      $0x0000ffff, R8
+	BZHIL     DI, R8, R8
+	KMOVW     R8, K1
+	LEAQ      (CX)(SI*8), R8
+	XORL      R10, R10
+	LEAQ      (DI)(DI*1), R9
+	SUBQ      $0x01, R9
+	CMOVQLT   R10, R9
+	MOVL      $0x0000ffff, R10
+	BZHIL     R9, R10, R10
+	KMOVW     R10, K2
+	VMOVUPS.Z (R8), K2, Z1
+	LEAQ      60(CX)(SI*8), R8
+	XORL      R9, R9
+	LEAQ      (DI)(DI*1), DI
+	SUBQ      $0x10, DI
+	CMOVQLT   R9, DI
+	MOVL      $0x0000ffff, R9
+	BZHIL     DI, R9, R9
+	KMOVW     R9, K2
+	VMOVUPS.Z (R8), K2, Z2
+	VPERMT2PS Z2, Z0, Z1
+	VMOVUPS   Z1, K1, (AX)(SI*4)
+
+done4:
+	ADDQ dstStride+16(FP), AX
+	ADDQ srcStride+24(FP), CX
+	DECQ DX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
 // func sumLineAVX512(x []float32) float32
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·sumLineAVX512(SB), NOSPLIT, $0-28
@@ -22050,4 +22111,22 @@ DATA constants<>+1128(SB)/4, $0x477fff00
 DATA constants<>+1132(SB)/4, $0x4f000000
 DATA constants<>+1136(SB)/4, $0xffffffff
 DATA constants<>+1140(SB)/4, $0x01010101
-GLOBL constants<>(SB), RODATA|NOPTR, $1144
+DATA constants<>+1144(SB)/4, $0x00000000
+DATA constants<>+1148(SB)/4, $0x00000000
+DATA constants<>+1152(SB)/4, $0x00000000
+DATA constants<>+1156(SB)/4, $0x00000002
+DATA constants<>+1160(SB)/4, $0x00000004
+DATA constants<>+1164(SB)/4, $0x00000006
+DATA constants<>+1168(SB)/4, $0x00000008
+DATA constants<>+1172(SB)/4, $0x0000000a
+DATA constants<>+1176(SB)/4, $0x0000000c
+DATA constants<>+1180(SB)/4, $0x0000000e
+DATA constants<>+1184(SB)/4, $0x00000011
+DATA constants<>+1188(SB)/4, $0x00000013
+DATA constants<>+1192(SB)/4, $0x00000015
+DATA constants<>+1196(SB)/4, $0x00000017
+DATA constants<>+1200(SB)/4, $0x00000019
+DATA constants<>+1204(SB)/4, $0x0000001b
+DATA constants<>+1208(SB)/4, $0x0000001d
+DATA constants<>+1212(SB)/4, $0x0000001f
+GLOBL constants<>(SB), RODATA|NOPTR, $1216

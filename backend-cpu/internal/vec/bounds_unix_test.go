@@ -81,6 +81,7 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 				if s := sets[level]; s.move != nil {
 					check("a move or a fill", n, func() {
 						s.move(against(3, 4*n), against(0, 4*n), n)
+						s.thin(against(3, 8*n), against(0, 4*(4*n-1)), 4*n, 8*n, 2, n)
 						s.fill(against(3, 4*n), 0, n)
 					})
 				}

@@ -34,6 +34,12 @@ const shortRun = 8
 
 // Copy copies rows×cols elements of 1, 2, 4 or 8 bytes. The grids are apart or the same.
 func Copy(dst, src Grid, rows, cols, size int) {
+	if size == 4 && dst.Col == 4 && src.Col == 8 && cols >= shortRun/2 && rows > 0 && rows*cols <= 8*MaxLen {
+		if thin := sets[isa.Active()].thin; thin != nil {
+			thin(dst.First, src.First, dst.Row, src.Row, rows, cols)
+			return
+		}
+	}
 	if cols < shortRun && rows > cols || rows >= shortRun && dst.Row < dst.Col {
 		dst, src, rows, cols = dst.Transposed(), src.Transposed(), cols, rows
 	}

@@ -104,6 +104,23 @@ func TestEachSetAgreesOnLongCopiesAndFills(t *testing.T) {
 	}
 }
 
+func TestEachSetCopiesEveryOtherElement(t *testing.T) {
+	src := count(make([]float32, 300), 0)
+	for _, level := range isa.Supported() {
+		restore := isa.Force(level)
+		for n := 1; n <= 50; n++ {
+			got, want := make([]float32, 3*(n+1)), make([]float32, 3*(n+1))
+			for i := range 3 * n {
+				want[i/n*(n+1)+i%n] = float32(i/n*100 + i%n*2)
+			}
+			if Copy(Packed(Pointer(got), n+1, 4), Grid{Pointer(src), 400, 8}, 3, n, 4); !slices.Equal(got, want) {
+				t.Errorf("%v: got %v, want %v", level, got, want)
+			}
+		}
+		restore()
+	}
+}
+
 func TestCountersRoundEachPositionOnce(t *testing.T) {
 	got := make([]float32, MaxCount)
 	for _, level := range isa.Supported() {
