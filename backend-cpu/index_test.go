@@ -59,3 +59,20 @@ func TestIndexingWithEmptyInputs(t *testing.T) {
 	agree(t, tolerance{}, &driver.Gather{}, list{blank(driver.F32, 2)}, list{blank(driver.F32, 0), holding(driver.I64, []float64{0, 0})})
 	agree(t, tolerance{}, &driver.Scatter{}, list{blank(driver.F32, 2)}, list{blank(driver.F32, 0), blank(driver.I64, 0)})
 }
+
+func TestGatherOfARangeInEitherDirectionMatchesTheReference(t *testing.T) {
+	s := newSource()
+	for _, d := range []driver.DType{driver.F32, driver.F16} {
+		for _, n := range []int{8, 16, 45} {
+			// Of the last three, two leave the table and one repeats an index.
+			for _, c := range [][3]int{{n + 1, -1, 0}, {3, 1, 0}, {n - 2, -1, 0}, {4, 1, 0}, {0, 1, 1}} {
+				index := blank(driver.I64, n)
+				for i := range n {
+					setBits(index, i, uint64(c[0]+i*c[1]))
+				}
+				setBits(index, n/2, bitsAt(index, n/2-c[2]))
+				agree(t, tolerance{}, &driver.Gather{Axis: 1}, list{blank(d, 5, n)}, list{s.tame(blank(d, 5, n+3)), view(index, 0, []int{5, n}, []int{0, 1})})
+			}
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
 )
 
 // packedFormulas are the steps that one instruction does on elements as they
@@ -60,7 +61,7 @@ func (m *machine) packedFormulas() (list []formula) {
 	return list
 }
 
-// moves emits the kernels that copy and fill 32-bit words, and returns their fields of the set.
+// moves emits the kernels that copy, fill and reverse 32-bit words, and returns their fields of the set.
 func (m *machine) moves() string {
 	move := m.function("move", "(dst, src pointer, n int)")
 	dst, src := stream{i32, word(build.Param("dst"))}, stream{i32, word(build.Param("src"))}
@@ -72,5 +73,24 @@ func (m *machine) moves() string {
 	v := m.emit(build.VPBROADCASTQ, address(build.Param("pattern")))
 	m.loop(word(build.Param("n")), short, func(at position) { m.store(dst, at, v) })
 	m.leave()
-	return "move: " + move + ",\nfill: " + fill + ",\n"
+	return "move: " + move + ",\nfill: " + fill + ",\nreverse: " + m.reverse() + ",\n"
+}
+
+// reverse emits the kernel that copies whole vectors of 32-bit words, from src backwards.
+func (m *machine) reverse() string {
+	name := m.function("reverse", "(dst, src pointer, vectors int)")
+	dst, src, vectors := word(build.Param("dst")), word(build.Param("src")), word(build.Param("vectors"))
+	order := make([]uint32, m.lanes)
+	for lane := range order {
+		order[lane] = uint32(m.lanes - 1 - lane)
+	}
+	backwards, again := m.constant(order...), m.label("loop")
+	build.Label(string(again))
+	build.VMOVUPS(m.emit(build.VPERMPS, operand.Mem{Base: src, Disp: 4 - 4*m.lanes}, backwards), operand.Mem{Base: dst})
+	build.SUBQ(operand.U8(4*m.lanes), src)
+	build.ADDQ(operand.U8(4*m.lanes), dst)
+	build.DECQ(vectors)
+	build.JNZ(again)
+	m.leave()
+	return name
 }

@@ -95,30 +95,18 @@ func (f *frame) lookAhead(first int) {
 // sweep is block for one whose operands' rows are each contiguous or one element,
 // under a routine or a single step. It stages nothing, so the block may be large.
 func (f *frame) sweep(ahead int) {
-	if len(f.program.Code) == 1 && f.only != nil {
+	switch {
+	case f.routine != nil:
+		f.sweepRoutine(ahead)
+	case len(f.program.Code) == 1:
 		f.block(ahead)
-		return
-	}
-	if f.only != nil && f.sweepKernel() {
-		return
-	}
-	if f.routine != nil && f.sweepRoutine(ahead) {
-		return
-	}
-	rows := f.rows
-	for f.rows = 1; ; {
-		f.block(ahead)
-		if rows--; rows == 0 {
-			return
-		}
-		for i := range f.grids {
-			f.grids[i].First = f.grids[i].At(1, 0)
-		}
+	default:
+		f.sweepKernel()
 	}
 }
 
-// sweepKernel calls the only step's kernel on each row, unless all its operands are scalars there.
-func (f *frame) sweepKernel() bool {
+// sweepKernel calls the only step's kernel on each row.
+func (f *frame) sweepKernel() {
 	s, dst := f.only, f.grids[0]
 	var args [3]vec.Grid
 	var scalars vec.Scalars
@@ -130,16 +118,19 @@ func (f *frame) sweepKernel() bool {
 			scalars |= 1 << k
 		}
 	}
+	cols := f.cols
 	if scalars == 1<<s.arity-1 {
-		return false
+		cols, scalars = 1, 0
 	}
 	if s.takesHints {
 		args[1], args[2] = dst, args[0]
 	}
 	for i := range f.rows {
-		s.kernel(dst.At(i, 0), args[0].At(i, 0), args[1].At(i, 0), args[2].At(i, 0), f.cols, scalars)
+		s.kernel(dst.At(i, 0), args[0].At(i, 0), args[1].At(i, 0), args[2].At(i, 0), cols, scalars)
 	}
-	return true
+	if cols < f.cols { // Each row repeats its first element.
+		vec.Copy(dst, vec.Grid{First: dst.First, Row: dst.Row}, f.rows, f.cols, s.size)
+	}
 }
 
 // block runs the program on the current block. Those of the grids from ahead on

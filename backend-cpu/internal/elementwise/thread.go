@@ -14,9 +14,10 @@ const lead = 4096
 
 // A stream is an output or an input of a routine.
 type stream struct {
-	first unsafe.Pointer // Of the current block's elements in order, or nil for a scalar.
-	edge  []byte         // One turn, for a scalar or for the end of a block.
-	stage []byte         // A block, taken once one cannot be used where it lies.
+	vec.Grid // Each of its rows is contiguous or a scalar.
+	lead     int
+	edge     []byte // One turn, for a scalar or for the end of a row.
+	stage    []byte // A block, taken once one cannot be used where it lies.
 }
 
 // A threading is a frame's state for running a routine.
@@ -48,82 +49,84 @@ func (f *frame) beginRoutine(params []driver.Scalar, scratch *pool.Scratch, n in
 	f.stash = vec.Pointer(turn(len(f.places)))
 }
 
-// thread runs the routine on the current block.
+// thread runs the routine on the current block as one row, staging what is neither packed nor a scalar.
 func (f *frame) thread(ahead int) {
-	r, n, outputs := f.routine, f.rows*f.cols, len(f.outputs)
+	outputs := len(f.outputs)
 	for i, g := range f.grids {
 		s, size := &f.streams[i], f.sizes[i]
-		place := vec.Place{Step: r.turn * size}
+		s.Grid, s.lead = vec.Grid{First: g.First, Col: size}, 0
 		switch {
 		case size == 0:
-			continue
 		case g.IsPacked(f.rows, f.cols, size):
-			if s.first = g.First; i >= ahead && (f.follows(i) || n > f.blockLen) {
-				place.Lead = lead
+			if i >= ahead && f.follows(i) {
+				s.lead = lead
 			}
 		case i >= outputs && (f.rows == 1 || g.Row == 0) && g.Col == 0:
-			s.first = nil
-			vec.Copy(vec.Packed(vec.Pointer(s.edge), r.turn, size), g, 1, r.turn, size)
-			f.places[i] = vec.Place{At: uintptr(vec.Pointer(s.edge))}
-			continue
+			s.Col = 0
 		default:
 			if s.stage == nil {
 				s.stage = pool.Take[byte](f.scratch, f.longest*size)
 			}
-			if s.first = vec.Pointer(s.stage); i >= outputs {
-				vec.Copy(vec.Packed(s.first, f.cols, size), g, f.rows, f.cols, size)
+			if s.First = vec.Pointer(s.stage); i >= outputs {
+				vec.Copy(vec.Packed(s.First, f.cols, size), g, f.rows, f.cols, size)
 			}
 		}
-		place.At = uintptr(s.first)
-		f.places[i] = place
 	}
-	whole := n &^ (r.turn - 1)
-	if whole > 0 {
-		vec.Run(f.level, r.code, f.places, len(f.streams), whole/r.turn, f.stash)
-	}
-	if whole < n {
-		f.finish(whole, n)
-	}
+	f.runRows(1, f.rows*f.cols)
 	for o, g := range f.grids[:outputs] {
-		f.store(g, value{first: f.streams[o].first}, f.sizes[o])
+		f.store(g, value{first: f.streams[o].First}, f.sizes[o])
 	}
 }
 
-// sweepRoutine runs the routine on each row, if those are whole turns and no operand is a scalar on them.
-func (f *frame) sweepRoutine(ahead int) bool {
-	r, places := f.routine, f.places[:len(f.grids)]
-	if f.cols&(r.turn-1) != 0 {
-		return false
-	}
+// sweepRoutine is [frame.sweep] for a routine. From a short row it prefetches a later one.
+func (f *frame) sweepRoutine(ahead int) {
 	for i, g := range f.grids {
-		if g.Col != f.sizes[i] {
-			return false
-		}
-		if places[i] = (vec.Place{Step: r.turn * g.Col}); i >= ahead && g.Col > 0 && (f.follows(i) || g.Row == f.cols*g.Col || f.cols > f.blockLen) {
-			places[i].Lead = lead
+		s, width := &f.streams[i], f.cols*g.Col
+		switch s.Grid, s.lead = g, 0; {
+		case i < ahead || width == 0:
+		case width > 2*lead || f.rows == 1 && f.follows(i):
+			s.lead = lead
+		case f.rows > 1:
+			s.lead = max(lead/width, 1) * g.Row
 		}
 	}
-	for row, turns := 0, f.cols/r.turn; row < f.rows; row++ {
-		for i := range places {
-			places[i].At = uintptr(f.grids[i].First) + uintptr(row*f.grids[i].Row)
-		}
-		vec.Run(f.level, r.code, f.places, len(places), turns, f.stash)
-	}
-	return true
+	f.runRows(f.rows, f.cols)
 }
 
-// finish computes elements from to to - 1, which are less than a turn, in the streams' edges.
-func (f *frame) finish(from, to int) {
-	part := func(i int) []byte { return vec.Slice[byte](f.streams[i].first, to*f.sizes[i])[from*f.sizes[i]:] }
+// runRows runs the routine on so much of the streams.
+func (f *frame) runRows(rows, cols int) {
+	r := f.routine
+	whole := cols &^ (r.turn - 1)
+	for row := range rows {
+		for i := range f.streams {
+			if s, size := &f.streams[i], f.sizes[i]; s.Col != 0 {
+				f.places[i] = vec.Place{At: uintptr(s.At(row, 0)), Step: r.turn * size, Lead: s.lead}
+			} else if size != 0 && (row == 0 || s.Row != 0) {
+				vec.Copy(vec.Packed(vec.Pointer(s.edge), r.turn, size), s.From(row, 0), 1, r.turn, size)
+				f.places[i] = vec.Place{At: uintptr(vec.Pointer(s.edge))}
+			}
+		}
+		if whole > 0 {
+			vec.Run(f.level, r.code, f.places, len(f.streams), whole/r.turn, f.stash)
+		}
+		if whole < cols {
+			f.finish(row, whole, cols-whole)
+		}
+	}
+}
+
+// finish computes n elements of a row, which are less than a turn, in the streams' edges.
+func (f *frame) finish(row, from, n int) {
+	part := func(s *stream) []byte { return vec.Slice[byte](s.At(row, from), n*s.Col) }
 	for i := range f.streams {
-		if s := &f.streams[i]; s.first != nil {
+		if s := &f.streams[i]; s.Col != 0 {
 			if f.places[i] = (vec.Place{At: uintptr(vec.Pointer(s.edge))}); i >= len(f.outputs) {
-				clear(s.edge[copy(s.edge, part(i)):]) // Stale subnormals would be slow.
+				clear(s.edge[copy(s.edge, part(s)):]) // Stale subnormals would be slow.
 			}
 		}
 	}
 	vec.Run(f.level, f.routine.code, f.places, len(f.streams), 1, f.stash)
 	for o := range f.outputs {
-		copy(part(o), f.streams[o].edge)
+		copy(part(&f.streams[o]), f.streams[o].edge)
 	}
 }

@@ -129,6 +129,9 @@ func (j *job) arrange(dense driver.Layout) {
 	}
 }
 
+// Fewer elements than shortestRow do not repay a call for each row.
+const shortestRow = 8
+
 func (j *job) tasks(lo, hi int) {
 	var tile strided.Tile
 	for task := lo; task < hi; task++ {
@@ -139,7 +142,7 @@ func (j *job) tasks(lo, hi int) {
 			dense.Row, index.Row, table.Row = j.dense.step, j.index.step, 0
 			dense, index = dense.From(at, 0), index.From(at, 0)
 			rows, cols := min(j.run, j.length-at), tile.Cols
-			if rows > 1 && (cols == 1 || dense.Row < dense.Col) {
+			if rows > 1 && (cols == 1 || dense.Row < dense.Col && (rows >= shortestRow || rows > cols)) {
 				dense, index, table, rows, cols = dense.Transposed(), index.Transposed(), table.Transposed(), cols, rows
 			}
 			j.copyEach(j, dense, index, table, rows, cols)
@@ -156,6 +159,13 @@ var copiers = [2][9]kernel{
 func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows, cols int) {
 	limit, step := uint64(j.limit), j.table.step
 	contiguous := dense.Col == j.dense.Size && index.Col == j.index.Size && table.Col == 0 && step == j.table.Size
+	if contiguous && !j.scatters && index.Row == 0 && rows > 1 {
+		if first, direction := progression(vec.Slice[I](index.First, cols), limit); direction != 0 {
+			table.First, table.Col = unsafe.Add(table.First, first*step), direction*step
+			vec.Copy(dense, table, rows, cols, step)
+			return
+		}
+	}
 	for r := range rows {
 		d, i, t := dense.From(r, 0), index.From(r, 0), table.From(r, 0)
 		var ok bool
@@ -183,6 +193,21 @@ func copyEach[E any, I int32 | int64](j *job, dense, index, table vec.Grid, rows
 			j.outOfRange.Store(true)
 		}
 	}
+}
+
+// progression returns a direction of 1 or -1 if the indices count up or down, as
+// those of a flip do, and are all below limit. Otherwise it is 0.
+func progression[I int32 | int64](index []I, limit uint64) (first, direction int) {
+	if len(index) < 2 || uint64(index[0]) >= limit || uint64(index[len(index)-1]) >= limit {
+		return 0, 0
+	}
+	first, direction = int(index[0]), cmp.Compare(index[1], index[0])
+	for c, i := range index {
+		if int64(i) != int64(first+c*direction) {
+			return 0, 0
+		}
+	}
+	return first, direction
 }
 
 // gatherLine does a row that runs along the axis and is contiguous in all three

@@ -122,6 +122,12 @@ func (f *folder[T]) load(x source, rows, cols int, part func(source) vec.Grid) [
 // foldAlong folds a block for each output in turn.
 func (f *folder[T]) foldAlong(p partial[T], block source) {
 	rows, cols := f.block.Rows, f.block.Cols
+	if f.plain && rows*cols <= alongBlock && block.IsPacked(rows, cols, f.inputs[0].Size) {
+		for i := range p.values {
+			p.values[i] = f.line(vec.Slice[T](block.along(i).First, rows*cols))
+		}
+		return
+	}
 	if f.dot != nil {
 		a, b, size := f.evaluator.sources[f.factors[0]], f.evaluator.sources[f.factors[1]], f.inputs[f.factors[0]].Size
 		if a.IsPacked(rows, cols, size) && b.IsPacked(rows, cols, size) {

@@ -55,6 +55,7 @@ type job[T vec.Number] struct {
 	ctx           context.Context
 	op            driver.ReduceOp
 	before        formula
+	plain         bool // The first input is folded as it is stored, and no position is wanted.
 	reads, writes strided.Format
 	line          func([]T) T // Folds one output's block.
 	combine       vec.Kernel  // Folds two blocks of outputs.
@@ -87,7 +88,8 @@ func (r *reducer[T]) launch(ctx context.Context, p *driver.Reduce, d driver.DTyp
 	default:
 		j.line, combine = lines.Min, driver.OpMin
 	}
-	j.schedule = arrange(y, in, findsPosition(op), !findsPosition(op) && d == r.dtype && (p.Before == nil || j.dot != nil))
+	j.plain = !findsPosition(op) && d == r.dtype && p.Before == nil
+	j.schedule = arrange(y, in, findsPosition(op), j.plain || j.dot != nil)
 	j.combine = vec.Find(level, combine, r.dtype, r.dtype)
 	if op == driver.Mean {
 		j.divide = vec.Find(level, driver.OpDiv, r.dtype, r.dtype)

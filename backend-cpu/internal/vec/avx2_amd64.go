@@ -227,6 +227,7 @@ var avx2 = set{
 	run:            runAVX2,
 	move:           moveAVX2,
 	fill:           fillAVX2,
+	reverse:        reverseAVX2,
 	thin:           thinAVX2,
 	lines: Lines[float32]{
 		Sum:              sumLineAVX2,
@@ -598,6 +599,9 @@ func moveAVX2(dst, src pointer, n int)
 
 //go:noescape
 func fillAVX2(dst pointer, pattern uint64, n int)
+
+//go:noescape
+func reverseAVX2(dst, src pointer, vectors int)
 
 //go:noescape
 func thinAVX2(dst, src pointer, dstStride, srcStride, rows, cols int)

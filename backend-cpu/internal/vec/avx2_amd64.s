@@ -21858,6 +21858,24 @@ done5:
 	VZEROUPPER
 	RET
 
+// func reverseAVX2(dst uintptr, src uintptr, vectors int)
+// Requires: AVX, AVX2
+TEXT ·reverseAVX2(SB), NOSPLIT, $0-24
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    vectors+16(FP), DX
+	VMOVUPS constants<>+832(SB), Y0
+
+loop1:
+	VPERMPS -28(CX), Y0, Y1
+	VMOVUPS Y1, (AX)
+	SUBQ    $0x20, CX
+	ADDQ    $0x20, AX
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func thinAVX2(dst uintptr, src uintptr, dstStride int, srcStride int, rows int, cols int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·thinAVX2(SB), NOSPLIT, $0-48
@@ -23385,4 +23403,14 @@ DATA constants<>+808(SB)/4, $0x477fff00
 DATA constants<>+812(SB)/4, $0x4f000000
 DATA constants<>+816(SB)/4, $0xffffffff
 DATA constants<>+820(SB)/4, $0x01010101
-GLOBL constants<>(SB), RODATA|NOPTR, $824
+DATA constants<>+824(SB)/4, $0x00000000
+DATA constants<>+828(SB)/4, $0x00000000
+DATA constants<>+832(SB)/4, $0x00000007
+DATA constants<>+836(SB)/4, $0x00000006
+DATA constants<>+840(SB)/4, $0x00000005
+DATA constants<>+844(SB)/4, $0x00000004
+DATA constants<>+848(SB)/4, $0x00000003
+DATA constants<>+852(SB)/4, $0x00000002
+DATA constants<>+856(SB)/4, $0x00000001
+DATA constants<>+860(SB)/4, $0x00000000
+GLOBL constants<>(SB), RODATA|NOPTR, $864

@@ -227,6 +227,7 @@ var avx512 = set{
 	run:            runAVX512,
 	move:           moveAVX512,
 	fill:           fillAVX512,
+	reverse:        reverseAVX512,
 	thin:           thinAVX512,
 	lines: Lines[float32]{
 		Sum:              sumLineAVX512,
@@ -598,6 +599,9 @@ func moveAVX512(dst, src pointer, n int)
 
 //go:noescape
 func fillAVX512(dst pointer, pattern uint64, n int)
+
+//go:noescape
+func reverseAVX512(dst, src pointer, vectors int)
 
 //go:noescape
 func thinAVX512(dst, src pointer, dstStride, srcStride, rows, cols int)

@@ -20447,6 +20447,24 @@ done5:
 	VZEROUPPER
 	RET
 
+// func reverseAVX512(dst uintptr, src uintptr, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·reverseAVX512(SB), NOSPLIT, $0-24
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    vectors+16(FP), DX
+	VMOVUPS constants<>+1152(SB), Z0
+
+loop1:
+	VPERMPS -60(CX), Z0, Z1
+	VMOVUPS Z1, (AX)
+	SUBQ    $0x40, CX
+	ADDQ    $0x40, AX
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func thinAVX512(dst uintptr, src uintptr, dstStride int, srcStride int, rows int, cols int)
 // Requires: AVX, AVX512F, BMI2, CMOV
 TEXT ·thinAVX512(SB), NOSPLIT, $0-48
@@ -20454,7 +20472,7 @@ TEXT ·thinAVX512(SB), NOSPLIT, $0-48
 	MOVQ    src+8(FP), CX
 	MOVQ    rows+32(FP), DX
 	MOVQ    cols+40(FP), BX
-	VMOVUPS constants<>+1152(SB), Z0
+	VMOVUPS constants<>+1216(SB), Z0
 
 row1:
 	XORL SI, SI
@@ -22113,20 +22131,36 @@ DATA constants<>+1136(SB)/4, $0xffffffff
 DATA constants<>+1140(SB)/4, $0x01010101
 DATA constants<>+1144(SB)/4, $0x00000000
 DATA constants<>+1148(SB)/4, $0x00000000
-DATA constants<>+1152(SB)/4, $0x00000000
-DATA constants<>+1156(SB)/4, $0x00000002
-DATA constants<>+1160(SB)/4, $0x00000004
-DATA constants<>+1164(SB)/4, $0x00000006
-DATA constants<>+1168(SB)/4, $0x00000008
+DATA constants<>+1152(SB)/4, $0x0000000f
+DATA constants<>+1156(SB)/4, $0x0000000e
+DATA constants<>+1160(SB)/4, $0x0000000d
+DATA constants<>+1164(SB)/4, $0x0000000c
+DATA constants<>+1168(SB)/4, $0x0000000b
 DATA constants<>+1172(SB)/4, $0x0000000a
-DATA constants<>+1176(SB)/4, $0x0000000c
-DATA constants<>+1180(SB)/4, $0x0000000e
-DATA constants<>+1184(SB)/4, $0x00000011
-DATA constants<>+1188(SB)/4, $0x00000013
-DATA constants<>+1192(SB)/4, $0x00000015
-DATA constants<>+1196(SB)/4, $0x00000017
-DATA constants<>+1200(SB)/4, $0x00000019
-DATA constants<>+1204(SB)/4, $0x0000001b
-DATA constants<>+1208(SB)/4, $0x0000001d
-DATA constants<>+1212(SB)/4, $0x0000001f
-GLOBL constants<>(SB), RODATA|NOPTR, $1216
+DATA constants<>+1176(SB)/4, $0x00000009
+DATA constants<>+1180(SB)/4, $0x00000008
+DATA constants<>+1184(SB)/4, $0x00000007
+DATA constants<>+1188(SB)/4, $0x00000006
+DATA constants<>+1192(SB)/4, $0x00000005
+DATA constants<>+1196(SB)/4, $0x00000004
+DATA constants<>+1200(SB)/4, $0x00000003
+DATA constants<>+1204(SB)/4, $0x00000002
+DATA constants<>+1208(SB)/4, $0x00000001
+DATA constants<>+1212(SB)/4, $0x00000000
+DATA constants<>+1216(SB)/4, $0x00000000
+DATA constants<>+1220(SB)/4, $0x00000002
+DATA constants<>+1224(SB)/4, $0x00000004
+DATA constants<>+1228(SB)/4, $0x00000006
+DATA constants<>+1232(SB)/4, $0x00000008
+DATA constants<>+1236(SB)/4, $0x0000000a
+DATA constants<>+1240(SB)/4, $0x0000000c
+DATA constants<>+1244(SB)/4, $0x0000000e
+DATA constants<>+1248(SB)/4, $0x00000011
+DATA constants<>+1252(SB)/4, $0x00000013
+DATA constants<>+1256(SB)/4, $0x00000015
+DATA constants<>+1260(SB)/4, $0x00000017
+DATA constants<>+1264(SB)/4, $0x00000019
+DATA constants<>+1268(SB)/4, $0x0000001b
+DATA constants<>+1272(SB)/4, $0x0000001d
+DATA constants<>+1276(SB)/4, $0x0000001f
+GLOBL constants<>(SB), RODATA|NOPTR, $1280

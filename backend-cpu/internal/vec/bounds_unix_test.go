@@ -87,7 +87,8 @@ func TestAssemblyTouchesNothingOutsideItsOperands(t *testing.T) {
 				}
 				if rows := 17; n <= 40 {
 					restore := isa.Force(level)
-					check("a transposition", n, func() {
+					check("a reversal or a transposition", n, func() {
+						Copy(Packed(against(3, 4*n), n, 4), Grid{First: Packed(against(0, 4*n), n, 4).At(0, n-1), Col: -4}, 1, n, 4)
 						Copy(Packed(against(3, 4*rows*n), n, 4), Packed(against(0, 4*rows*n), rows, 4).Transposed(), rows, n, 4)
 					})
 					restore()

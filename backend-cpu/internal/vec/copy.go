@@ -55,6 +55,8 @@ func Copy(dst, src Grid, rows, cols, size int) {
 		}
 	case src.Col == 0:
 		fill(dst, src, rows, cols, size)
+	case src.Col == -size && size == 4:
+		reverse(dst, src, rows, cols)
 	case src.Row == size && size == 4:
 		transpose(dst, src, rows, cols)
 	default:
@@ -105,6 +107,19 @@ func fill(dst, src Grid, rows, cols, size int) {
 		for done := start * size; done < len(row); {
 			done += copy(row[done:], row[:min(done, longest)])
 		}
+	}
+}
+
+func reverse(dst, src Grid, rows, cols int) {
+	s, done := sets[isa.Active()], 0
+	if s.reverse != nil && cols >= s.lanes && cols <= MaxLen {
+		done = cols &^ (s.lanes - 1)
+		for i := range rows {
+			s.reverse(dst.At(i, 0), src.At(i, 0), done/s.lanes)
+		}
+	}
+	if done < cols {
+		copyAs[uint32](dst.From(0, done), src.From(0, done), rows, cols-done)
 	}
 }
 

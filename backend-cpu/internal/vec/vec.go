@@ -63,9 +63,11 @@ type set struct {
 	locateHandlers func(table *Handler)
 	run            func(code *Instruction, places *Place, streams, turns int, stash pointer)
 	// move and fill write n 32-bit words; the pattern is two of them.
-	move  func(dst, src pointer, n int)
-	fill  func(dst pointer, pattern uint64, n int)
-	lines Lines[float32]
+	move func(dst, src pointer, n int)
+	fill func(dst pointer, pattern uint64, n int)
+	// reverse writes one or more whole vectors of words, from the one at src backwards.
+	reverse func(dst, src pointer, vectors int)
+	lines   Lines[float32]
 	// transpose turns a square of lanes² 32-bit elements. Its strides are in bytes.
 	transpose func(dst, src pointer, dstStride, srcStride int)
 	lanes     int
