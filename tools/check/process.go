@@ -52,10 +52,13 @@ func processes() ([]process, error) {
 }
 
 func processesFromProc() (all []process, err error) {
-	files, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, file := range files {
+	entries, _ := os.ReadDir("/proc") // A glob would list each process's folder too.
+	for _, entry := range entries {
+		if number(entry.Name()) == 0 {
+			continue
+		}
 		// The line is "id (name) state parent ...", with resident pages as its 24th field.
-		text, _ := os.ReadFile(file)
+		text, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		id, rest, _ := strings.Cut(string(text), " (")
 		end := strings.LastIndex(rest, ") ")
 		if end < 0 {
