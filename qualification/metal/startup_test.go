@@ -1,6 +1,7 @@
 package metal
 
 import (
+	"encoding/binary"
 	"testing"
 
 	"github.com/ingot/ingot/qualification/standin"
@@ -19,6 +20,7 @@ func TestCapabilitiesAreWhatTheDeviceAnswers(t *testing.T) {
 			MaxGrid: [3]int{1<<22 - 1, 65535, 65535},
 		},
 	}
+	binary.BigEndian.PutUint64(want.Card.LUID[:], 1<<32) // The stand-in's registry ID.
 	if got := must(r.driver().Devices())(t); len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

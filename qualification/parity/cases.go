@@ -64,8 +64,7 @@ func (o *op) checks(depth qualification.Depth) (checks []check) {
 		samples := o.Samples(d)
 		var substantial []int // The samples on which layouts make a difference.
 		for i, s := range samples {
-			empty := slices.ContainsFunc(s.Inputs, func(i input) bool { return slices.Contains(i.Shape, 0) })
-			if s.Err == nil && s.Weight == ordinary && (len(s.Inputs) == 0 || len(s.Inputs[0].Shape) > 1) && !empty {
+			if s.Err == nil && s.Weight == ordinary && (len(s.Inputs) == 0 || len(s.Inputs[0].Shape) > 1) && !s.isEmpty() {
 				substantial = append(substantial, i)
 			}
 		}

@@ -51,8 +51,7 @@ func checkFallbacks(t *testing.T, device tensor.Device, outcome receipt.Summary,
 	excused := map[string]bool{}
 	for _, o := range table() {
 		for _, c := range o.checks(depth) {
-			empty := slices.ContainsFunc(c.sample.Inputs, func(i input) bool { return slices.Contains(i.Shape, 0) })
-			if c.sample.Err == nil && !empty && c.need().absentFrom(info.Capabilities) {
+			if c.sample.Err == nil && !c.sample.isEmpty() && c.need().absentFrom(info.Capabilities) {
 				excused[fmt.Sprint(o.Name, "/", c.dtype)] = true
 			}
 		}

@@ -32,6 +32,13 @@ func completed(rows []op) []op {
 	return rows
 }
 
+// isEmpty reports whether an input, or the tensor that a factory is to make, has no elements.
+func (s sample) isEmpty() bool {
+	made, _ := s.Args["shape"].([]int)
+	return len(s.Inputs) == 0 && slices.Contains(made, 0) ||
+		slices.ContainsFunc(s.Inputs, func(i input) bool { return slices.Contains(i.Shape, 0) })
+}
+
 // isZeroD reports whether the first input has no dimensions.
 func (s sample) isZeroD() bool { return len(s.Inputs) > 0 && len(s.Inputs[0].Shape) == 0 }
 

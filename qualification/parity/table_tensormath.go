@@ -172,7 +172,7 @@ func assignments(d tensor.DType) []sample {
 	small, none := below(2), input{}
 	dst, src := writable(small, 3, 17), in(below(100), 3, 17)
 	return []sample{
-		of(dst, src.as(tensor.I16)), of(dst, src), of(dst, in(below(40), 17).as(tensor.F32)).with(args{"alpha": 2.5}),
+		of(dst, src.as(tensor.I16)), of(dst, src), of(dst, in(below(40), 17).as(tensor.F32)).with(args{"alpha": 2.5}).weighing(essential),
 		of(dst).with(args{"value": 1}), of(writable(small), in(small)), of(writable(small, 0, 3), in(small, 3)),
 		addressed(of(dst, in(below(100), 2, 5).as(tensor.I16)), listing(2, 0), listing(16, 3, 4).as(tensor.I64), listing(4, 4, 1)),
 		addressed(of(dst), none, listing(5, 5, 0)).with(args{"value": 1}),
