@@ -3,6 +3,7 @@ package profile
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // A Route is a backend and the number of inputs of an operation sent to it.
@@ -160,7 +161,7 @@ func (c *Counters) AddOperation(backend string, arity int, op string, allocation
 	for {
 		first := chain.Load()
 		for t := first; t != nil; t = t.next {
-			if t.Arity == arity && t.allocations == allocations && t.Op == op && t.Backend == backend {
+			if t.Arity == arity && t.allocations == allocations && same(t.Op, op) && same(t.Backend, backend) {
 				if uint(bytes) >= smallBytes {
 					c.addSlowly(t, 1, bytes)
 				} else if t.recent.Add(1<<callShift|uint64(bytes)) >= mostRecent<<callShift {
@@ -171,6 +172,11 @@ func (c *Counters) AddOperation(backend string, arity int, op string, allocation
 		}
 		chain.CompareAndSwap(first, &tally{Operation: Operation{Route{backend, arity}, op}, allocations: allocations, next: first})
 	}
+}
+
+// same is ==, without a call where both are one constant.
+func same(a, b string) bool {
+	return len(a) == len(b) && (unsafe.StringData(a) == unsafe.StringData(b) || a == b)
 }
 
 func (c *Counters) addSlowly(t *tally, calls, bytes int) {

@@ -42,7 +42,11 @@ func (c *call) observe(existing bool) error {
 		if !existing {
 			allocations = len(c.out)
 			for _, t := range c.out {
-				bytes += t.dtype.Bytes(t.layout.Len())
+				n := 1
+				for _, size := range t.layout.Shape { // Len would first copy the layout.
+					n *= size
+				}
+				bytes += t.dtype.Bytes(n)
 			}
 		}
 		c.x.Counters.AddOperation(c.on.backend(), c.arity(), c.op.Name(), allocations, bytes)

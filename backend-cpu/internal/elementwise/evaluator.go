@@ -10,21 +10,27 @@ import (
 // An Evaluator computes a map on one thread, a rectangle at a time, for a
 // primitive that consumes the result while it is still in the cache.
 type Evaluator struct {
-	frame  frame
+	frame  *frame
 	result []byte
 }
 
 // NewEvaluator returns one for rectangles of at most n elements. The program has one output and reads no index.
-func NewEvaluator(m *driver.Map, level isa.Level, scratch *pool.Scratch, n int) *Evaluator {
+func NewEvaluator(m *driver.Map, level isa.Level, scratch *pool.Scratch, n int) Evaluator {
 	p := planFor(m.Program, level)
-	e := &Evaluator{result: pool.Take[byte](scratch, n*p.sizes[0])}
+	e := Evaluator{frames.Get().(*frame), pool.Take[byte](scratch, n*p.sizes[0])}
 	e.frame.begin(p, m.Params, scratch, min(n, p.blockLen))
 	return e
 }
 
+// Close ends e's use.
+func (e *Evaluator) Close() {
+	e.frame.end()
+	frames.Put(e.frame)
+}
+
 // Evaluate returns where the result for a rectangle of the inputs lies, until the next call.
 func (e *Evaluator) Evaluate(inputs []vec.Grid, rows, cols int) vec.Grid {
-	f := &e.frame
+	f := e.frame
 	result := vec.Packed(vec.Pointer(e.result), cols, f.sizes[0])
 	sweeps := f.canSweep(cols)
 	for k, g := range inputs {

@@ -35,7 +35,7 @@ func (p partial[T]) slice(start, n int) partial[T] {
 type folder[T vec.Number] struct {
 	*job[T]
 	outputs, block strided.Tile
-	evaluator      evaluator
+	evaluator      *evaluator // Nil without a formula.
 	stage          strided.Stage[T]
 	pieces         []T        // For [folder.inPieces].
 	stack          partial[T] // One row of outputs for each level of the tree.
@@ -46,6 +46,7 @@ func (j *job[T]) run(s *pool.Scratch, lo, hi int) {
 	f := folder[T]{job: j, stage: strided.Stage[T]{Format: j.reads, Scratch: s, Len: max(alongBlock, widestTile)}}
 	if j.before.Map != nil && !j.merging {
 		f.evaluator = j.before.evaluator(s, max(j.folded.Rows*j.folded.Cols, j.kept.Cols))
+		defer f.evaluator.close()
 	}
 	f.stack = j.newPartial(s, j.kept.Cols*(bits.Len(uint(j.blocks))+2))
 	f.pieces = pool.Take[T](s, longBlock/alongBlock)
@@ -91,7 +92,7 @@ func (f *folder[T]) tree(depth, lo, hi int) partial[T] {
 		p.copyFrom(f.saved(lo))
 	default:
 		f.block.Seek(&f.folded, lo)
-		for i := range f.evaluator.sources {
+		for i := 0; f.evaluator != nil && i < len(f.evaluator.sources); i++ {
 			f.evaluator.sources[i] = f.inputs[i].locate(&f.outputs, &f.block)
 		}
 		if x := f.inputs[0].locate(&f.outputs, &f.block); f.across {

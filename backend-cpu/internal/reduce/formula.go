@@ -1,6 +1,9 @@
 package reduce
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
@@ -32,15 +35,27 @@ func (f formula) factors(d driver.DType) (inputs [2]int, ok bool) {
 
 // An evaluator is one thread's state for computing a formula.
 type evaluator struct {
-	*elementwise.Evaluator
+	elementwise.Evaluator
 	sources []source // Of the current block, by input.
 	grids   []vec.Grid
 }
 
+var evaluators = sync.Pool{New: func() any { return new(evaluator) }}
+
 // evaluator returns one for rectangles of at most n elements.
-func (f formula) evaluator(s *pool.Scratch, n int) evaluator {
-	inputs := len(f.Program.Inputs)
-	return evaluator{elementwise.NewEvaluator(f.Map, f.level, s, n), make([]source, inputs), make([]vec.Grid, inputs)}
+func (f formula) evaluator(s *pool.Scratch, n int) *evaluator {
+	e, inputs := evaluators.Get().(*evaluator), len(f.Program.Inputs)
+	e.Evaluator = elementwise.NewEvaluator(f.Map, f.level, s, n)
+	e.sources, e.grids = slices.Grow(e.sources[:0], inputs)[:inputs], slices.Grow(e.grids[:0], inputs)[:inputs]
+	return e
+}
+
+func (e *evaluator) close() {
+	e.Close()
+	e.Evaluator = elementwise.Evaluator{}
+	clear(e.sources)
+	clear(e.grids)
+	evaluators.Put(e)
 }
 
 // evaluate computes a rectangle, which part finds in each source, and returns where the result lies.
