@@ -115,7 +115,8 @@ func (s *Scope) pointwiseLoss(op string, f *formula, reduction LossReduction, in
 		return s.evaluate(op, f, d, in, scalars...)
 	}
 	return s.compose(op, func() *tensor.Tensor {
-		return s.reduceLoss(s.evaluate(op, f, d.Compute(), in, scalars...), reduction, d)
+		r, how := s.reduction(op, Floats, in[0], AllDims), [...]driver.ReduceOp{LossMean: driver.Mean, LossSum: driver.Sum}[reduction]
+		return s.Cast(r.shaped(r.foldOf(how, f, d.Compute(), in[1:], scalars...)), d)
 	})
 }
 
