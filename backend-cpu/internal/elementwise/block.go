@@ -1,7 +1,6 @@
 package elementwise
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
@@ -27,6 +26,7 @@ type frame struct {
 	dividedByZero bool
 
 	threading
+	_ pool.Gap
 }
 
 type span struct{ from, to, pace int } // Addresses, and the bytes for each unit of cost.
@@ -36,21 +36,15 @@ type value struct {
 	scalar vec.Scalars // 1 if one element stands for the block.
 }
 
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
-}
-
 // begin readies f for blocks of at most n elements.
 func (f *frame) begin(p *plan, params []driver.Scalar, scratch *pool.Scratch, n int) {
 	f.plan, f.dividedByZero = p, false
-	f.grids, f.ends = zeroed(f.grids, len(p.sizes)), zeroed(f.ends, len(p.sizes))
+	f.grids, f.ends = pool.Zeroed(f.grids, len(p.sizes)), pool.Zeroed(f.ends, len(p.sizes))
 	if p.routine != nil {
 		f.beginRoutine(params, scratch, n)
 		return
 	}
-	f.values = zeroed(f.values, len(p.steps))
+	f.values = pool.Zeroed(f.values, len(p.steps))
 	f.slotSize = strided.Pieces(n*p.widest, cacheLine) * cacheLine
 	f.memory = pool.Take[byte](scratch, p.slots*f.slotSize)
 	for i := range p.steps {

@@ -31,7 +31,7 @@ type threading struct {
 
 func (f *frame) beginRoutine(params []driver.Scalar, scratch *pool.Scratch, n int) {
 	r := f.routine
-	f.places, f.streams = append(f.places[:0], r.places...), zeroed(f.streams, len(f.sizes))
+	f.places, f.streams = append(pool.Take[vec.Place](scratch, len(r.places))[:0], r.places...), pool.Zeroed(f.streams, len(f.sizes))
 	f.scratch, f.longest = scratch, n
 	size := 4 * r.turn
 	f.memory = pool.Take[byte](scratch, (len(f.places)+1)*size)

@@ -10,9 +10,24 @@ import (
 type Scratch struct {
 	memory []byte
 	used   int
+	_      Gap
 }
 
 const cacheLine = 64
+
+// A Gap ends a struct that one thread keeps writing. Another thread's may be next in
+// memory, and a cache line that they shared would pass to and fro with each write.
+type Gap [2 * cacheLine]byte
+
+// Zeroed returns n zeros, in s if they fit, and otherwise followed by a [Gap]. It
+// is for one thread's values that hold pointers, and so cannot be taken from scratch.
+func Zeroed[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, n+1+len(Gap{})/int(unsafe.Sizeof(s[0])))[:n:n]
+	}
+	clear(s[:n])
+	return s[:n]
+}
 
 var scratches = sync.Pool{New: func() any { return new(Scratch) }}
 

@@ -1,7 +1,6 @@
 package reduce
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
@@ -38,6 +37,7 @@ type evaluator struct {
 	elementwise.Evaluator
 	sources []source // Of the current block, by input.
 	grids   []vec.Grid
+	_       pool.Gap
 }
 
 var evaluators = sync.Pool{New: func() any { return new(evaluator) }}
@@ -46,7 +46,7 @@ var evaluators = sync.Pool{New: func() any { return new(evaluator) }}
 func (f formula) evaluator(s *pool.Scratch, n int) *evaluator {
 	e, inputs := evaluators.Get().(*evaluator), len(f.Program.Inputs)
 	e.Evaluator = elementwise.NewEvaluator(f.Map, f.level, s, n)
-	e.sources, e.grids = slices.Grow(e.sources[:0], inputs)[:inputs], slices.Grow(e.grids[:0], inputs)[:inputs]
+	e.sources, e.grids = pool.Zeroed(e.sources, inputs), pool.Zeroed(e.grids, inputs)
 	return e
 }
 
