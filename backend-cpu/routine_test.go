@@ -11,7 +11,9 @@ import (
 func (s source) formula() (outputs []expr) {
 	leaves := []expr{x32, y32, driver.Input(2, driver.F16).Cast(driver.F32), driver.Input(3, driver.BF16).Cast(driver.F32), x32.Const(0.5), driver.Param(0, driver.F32)}
 	numbers, truths := leaves[:len(leaves):len(leaves)], []expr{driver.Input(4, driver.Bool), driver.Param(1, driver.Bool), driver.Const(driver.Bool, false)}
-	recent := func(list []expr) expr { return list[max(len(list)-1-int(3*s.ExpFloat64()), s.IntN(len(list)))] }
+	recent := func(list []expr) expr { // One in three is among the first few, which include the scalars.
+		return pick(s, list[max(len(list)-1-int(2*s.ExpFloat64()), 0)], list[len(list)-1], list[s.IntN(min(len(list), len(leaves)))])
+	}
 	for range 2 + s.IntN(20) {
 		x, y, z, p, q := recent(numbers), recent(numbers), recent(numbers), recent(truths), recent(truths)
 		function := pick(s, expr.Neg, expr.Abs, expr.Sqrt, expr.Round, expr.Floor, expr.Ceil, expr.Trunc, expr.Exp, expr.Exp2, expr.Expm1,

@@ -114,13 +114,23 @@ func (m *machine) routines() string {
 		handler("Load"+e.dtype, "Op: driver.OpInput, From: driver."+e.dtype, func() { m.loadAccumulator(e) })
 		handler("Store"+e.dtype, "To: driver."+e.dtype, func() { m.storeAccumulator(e) })
 	}
+	handler("LoadScalar", "Op: driver.OpInput, From: driver.F32, Scalars: 1", func() {
+		x := m.repeat(operandOf(0, f32))
+		m.eachHeld(func(_ position, v vector) { m.assign(v, x) })
+		m.proceed()
+	})
 	for _, r := range m.rules() {
 		form := fmt.Sprintf("Op: driver.Op%s, From: driver.%s, To: driver.%s", r.op, r.from.dtype, r.to.dtype)
 		if r.inner != "" {
 			form += ", Inner: driver.Op" + r.inner
 		}
 		for k := range r.arity {
-			handler(fmt.Sprint(r.inner, r.op, r.from.dtype, "Holding", k), fmt.Sprintf("%s, Held: %d", form, k), func() { m.apply(r, k) })
+			for scalars := range 1 << r.arity {
+				if scalars>>k&1 == 0 {
+					handler(fmt.Sprint(r.inner, r.op, r.from.dtype, "Held", k, "Scalars", scalars),
+						fmt.Sprintf("%s, Held: %d, Scalars: %d", form, k, scalars), func() { m.apply(r, k, scalars) })
+				}
+			}
 		}
 	}
 
@@ -208,17 +218,22 @@ func (m *machine) storeAccumulator(e element) {
 	m.proceed()
 }
 
-// apply emits the handler of r that has the k-th operand in the accumulator.
-func (m *machine) apply(r rule, k int) {
-	in := make([]stream, r.arity)
+// apply emits the handler of r that has the k-th operand in the accumulator, for a vec.Scalars.
+func (m *machine) apply(r rule, k, scalars int) {
+	in, x := make([]stream, r.arity), make([]value, r.arity)
 	for i := range in {
 		if in[i] = (stream{f32, stash}); i != k {
 			in[i] = operandOf(i, f32)
 		}
+		if scalars>>i&1 != 0 {
+			x[i] = m.repeat(in[i])
+		}
 	}
-	operands := func(at position) (x []value) {
-		for _, s := range in {
-			x = append(x, m.place(s, at))
+	operands := func(at position) []value {
+		for i, s := range in {
+			if scalars>>i&1 == 0 {
+				x[i] = m.place(s, at)
+			}
 		}
 		return x
 	}

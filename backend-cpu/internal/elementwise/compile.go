@@ -6,19 +6,18 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
-	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A routine is a program as threaded code. Its places are the outputs and the
-// inputs, which are its streams, and then turns of working memory and of constants.
+// inputs, which are its streams, and then scalars and turns of working memory.
 type routine struct {
 	code      []vec.Instruction
 	turn      int         // The elements that one pass through the code computes.
 	places    []vec.Place // Only those of constants are filled in.
-	params    []parameter // Are to be spread over their places.
-	constants [][]uint32  // Keeps their memory alive.
+	params    []parameter // Are to be written to their places.
+	constants []uint32
 }
 
 type parameter struct {
@@ -28,12 +27,13 @@ type parameter struct {
 
 // A node is an instruction of the program, or two that one handler computes.
 type node struct {
-	form  vec.Form
-	args  []int
-	value uint64
-	uses  int  // That have not been compiled yet.
-	place int  // Where the value lies in the accumulator's format, or nowhere.
-	spilt bool // The place is free again after the last use.
+	form   vec.Form
+	args   []int
+	value  uint64
+	uses   int         // That have not been compiled yet.
+	place  int         // Where the value lies in the accumulator's format, or nowhere.
+	scalar vec.Scalars // 1 if the place holds one lane for all.
+	spilt  bool        // The place is free again after the last use.
 }
 
 const nowhere = -1
@@ -56,6 +56,7 @@ func compile(program *driver.Program, level isa.Level) *routine {
 	}
 	c := &compiler{level: level, outputs: slices.Clone(program.Outputs), held: nowhere}
 	c.turn, c.places = vec.Turn(level), make([]vec.Place, len(program.Outputs)+len(program.Inputs))
+	c.constants = make([]uint32, len(program.Code))
 	for _, in := range program.Code {
 		c.nodes = append(c.nodes, c.translate(program, in))
 	}
@@ -79,7 +80,7 @@ func compile(program *driver.Program, level isa.Level) *routine {
 	c.hold(c.outputs[last])
 	c.emit(stores[last], last)
 	for o := range last {
-		c.emit(loadF32, waiting[o])
+		c.load(waiting[o], 0)
 		c.emit(stores[o], o)
 	}
 	if c.emit(vec.Form{}); c.failed {
@@ -87,8 +88,6 @@ func compile(program *driver.Program, level isa.Level) *routine {
 	}
 	return &c.routine
 }
-
-var loadF32 = vec.Form{Op: driver.OpInput, From: driver.F32}
 
 func isHalf(d driver.DType) bool { return d == driver.F16 || d == driver.BF16 }
 
@@ -102,13 +101,11 @@ func (c *compiler) translate(program *driver.Program, in driver.Instr) node {
 		}
 	case driver.OpConst, driver.OpParam:
 		c.failed = c.failed || in.DType != driver.F32 && in.DType != driver.Bool
-		if n.place = c.newPlace(); in.Op == driver.OpParam {
+		if n.place, n.scalar = c.newPlace(), 1; in.Op == driver.OpParam {
 			c.params = append(c.params, parameter{n.place, int(in.Value), in.DType})
 		} else {
-			lanes := pool.Take[uint32](new(pool.Scratch), c.turn)
-			c.constants = append(c.constants, lanes)
-			spread(lanes, in.DType, in.Value)
-			c.places[n.place].At = uintptr(unsafe.Pointer(&lanes[0]))
+			c.constants[len(c.nodes)] = lane(in.DType, in.Value)
+			c.places[n.place].At = uintptr(unsafe.Pointer(&c.constants[len(c.nodes)]))
 		}
 	default:
 		last := n.args[len(n.args)-1]
@@ -120,13 +117,12 @@ func (c *compiler) translate(program *driver.Program, in driver.Instr) node {
 	return n
 }
 
-// spread sets every lane to a scalar, in the accumulator's format.
-func spread(lanes []uint32, d driver.DType, bits uint64) {
-	if lanes[0] = uint32(bits); d == driver.Bool && bits != 0 {
-		lanes[0] = math.MaxUint32
+// lane returns a scalar in the accumulator's format.
+func lane(d driver.DType, bits uint64) uint32 {
+	if d == driver.Bool && bits != 0 {
+		return math.MaxUint32
 	}
-	first := vec.Pointer(lanes)
-	vec.Copy(vec.Packed(first, len(lanes), 4), vec.Grid{First: first}, 1, len(lanes), 4)
+	return uint32(bits)
 }
 
 func (c *compiler) newPlace() int {
@@ -137,6 +133,10 @@ func (c *compiler) newPlace() int {
 func (c *compiler) emit(form vec.Form, operands ...int) {
 	handler := vec.FindHandler(c.level, form)
 	c.code, c.failed = append(c.code, vec.NewInstruction(handler, operands...)), c.failed || handler == 0
+}
+
+func (c *compiler) load(place int, scalar vec.Scalars) {
+	c.emit(vec.Form{Op: driver.OpInput, From: driver.F32, Scalars: scalar}, place)
 }
 
 // spill stores the accumulator in working memory, and returns the place.
@@ -155,7 +155,7 @@ func (c *compiler) hold(at int) {
 	switch n := &c.nodes[at]; {
 	case c.held == at:
 	case n.place != nowhere:
-		c.emit(loadF32, n.place)
+		c.load(n.place, n.scalar)
 	default:
 		if c.compute(n); n.uses > 1 {
 			n.place, n.spilt = c.spill(), true
@@ -172,7 +172,7 @@ func (c *compiler) compute(n *node) {
 	// The first operand that must be computed is computed last, and stays in the accumulator.
 	k := slices.IndexFunc(n.args, func(arg int) bool { return c.nodes[arg].place == nowhere })
 	if k < 0 {
-		k = max(slices.Index(n.args, c.held), 0)
+		k = max(slices.IndexFunc(n.args, func(arg int) bool { return c.nodes[arg].scalar == 0 }), 0)
 	}
 	for i, at := range n.args {
 		if arg := &c.nodes[at]; i != k && arg.place == nowhere {
@@ -189,11 +189,11 @@ func (c *compiler) compute(n *node) {
 	form, operands := n.form, make([]int, len(n.args))
 	for i, at := range n.args {
 		arg := &c.nodes[at]
-		operands[i] = max(arg.place, 0)
+		operands[i], form.Scalars = max(arg.place, 0), form.Scalars|arg.scalar<<i
 		if arg.uses--; arg.uses == 0 && arg.spilt {
 			c.free = append(c.free, arg.place)
 		}
 	}
-	form.Held = k
+	form.Held, form.Scalars = k, form.Scalars&^(1<<k)
 	c.emit(form, operands...)
 }

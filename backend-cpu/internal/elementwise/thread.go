@@ -44,7 +44,7 @@ func (f *frame) beginRoutine(params []driver.Scalar, scratch *pool.Scratch, n in
 		}
 	}
 	for _, p := range r.params {
-		spread(vec.Slice[uint32](vec.Pointer(turn(p.place)), r.turn), p.dtype, params[p.number].Bits)
+		*(*uint32)(vec.Pointer(turn(p.place))) = lane(p.dtype, params[p.number].Bits)
 	}
 	f.stash = vec.Pointer(turn(len(f.places)))
 }

@@ -16469,7 +16469,22 @@ TEXT handleStoreBoolAVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleNegF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLoadScalarAVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y7
+	VMOVAPS      Y7, Y0
+	VMOVAPS      Y7, Y1
+	VMOVAPS      Y7, Y2
+	VMOVAPS      Y7, Y3
+	VMOVAPS      Y7, Y4
+	VMOVAPS      Y7, Y5
+	VMOVAPS      Y7, Y6
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleNegF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+40(SB), Y8
 	VXORPS       Y8, Y0, Y0
 	VXORPS       Y8, Y1, Y1
@@ -16483,7 +16498,7 @@ TEXT handleNegF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAbsF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAbsF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+44(SB), Y8
 	VANDPS       Y8, Y0, Y0
 	VANDPS       Y8, Y1, Y1
@@ -16497,7 +16512,7 @@ TEXT handleAbsF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleSqrtF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSqrtF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VSQRTPS Y0, Y0
 	VSQRTPS Y1, Y1
 	VSQRTPS Y2, Y2
@@ -16510,7 +16525,7 @@ TEXT handleSqrtF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleRoundF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleRoundF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VROUNDPS $0x08, Y0, Y0
 	VROUNDPS $0x08, Y1, Y1
 	VROUNDPS $0x08, Y2, Y2
@@ -16523,7 +16538,7 @@ TEXT handleRoundF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleFloorF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleFloorF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VROUNDPS $0x09, Y0, Y0
 	VROUNDPS $0x09, Y1, Y1
 	VROUNDPS $0x09, Y2, Y2
@@ -16536,7 +16551,7 @@ TEXT handleFloorF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleCeilF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCeilF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VROUNDPS $0x0a, Y0, Y0
 	VROUNDPS $0x0a, Y1, Y1
 	VROUNDPS $0x0a, Y2, Y2
@@ -16549,7 +16564,7 @@ TEXT handleCeilF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleTruncF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleTruncF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VROUNDPS $0x0b, Y0, Y0
 	VROUNDPS $0x0b, Y1, Y1
 	VROUNDPS $0x0b, Y2, Y2
@@ -16562,7 +16577,7 @@ TEXT handleTruncF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleCastBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCastBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+68(SB), Y8
 	VANDPS       Y8, Y0, Y0
 	VANDPS       Y8, Y1, Y1
@@ -16576,7 +16591,7 @@ TEXT handleCastBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleCastF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCastF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+0(SB), Y8
 	VCMPPS       $0x04, Y8, Y0, Y0
 	VCMPPS       $0x04, Y8, Y1, Y1
@@ -16590,7 +16605,7 @@ TEXT handleCastF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleNotBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleNotBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+816(SB), Y8
 	VXORPS       Y8, Y0, Y0
 	VXORPS       Y8, Y1, Y1
@@ -16604,7 +16619,7 @@ TEXT handleNotBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAndBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAndBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VANDPS  (AX), Y0, Y0
@@ -16619,7 +16634,23 @@ TEXT handleAndBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAndBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAndBoolHeld0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VANDPS       Y8, Y0, Y0
+	VANDPS       Y8, Y1, Y1
+	VANDPS       Y8, Y2, Y2
+	VANDPS       Y8, Y3, Y3
+	VANDPS       Y8, Y4, Y4
+	VANDPS       Y8, Y5, Y5
+	VANDPS       Y8, Y6, Y6
+	VANDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAndBoolHeld1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -16642,7 +16673,23 @@ TEXT handleAndBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleOrBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAndBoolHeld1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VANDPS       Y0, Y8, Y0
+	VANDPS       Y1, Y8, Y1
+	VANDPS       Y2, Y8, Y2
+	VANDPS       Y3, Y8, Y3
+	VANDPS       Y4, Y8, Y4
+	VANDPS       Y5, Y8, Y5
+	VANDPS       Y6, Y8, Y6
+	VANDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleOrBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VORPS   (AX), Y0, Y0
@@ -16657,7 +16704,23 @@ TEXT handleOrBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleOrBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleOrBoolHeld0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VORPS        Y8, Y0, Y0
+	VORPS        Y8, Y1, Y1
+	VORPS        Y8, Y2, Y2
+	VORPS        Y8, Y3, Y3
+	VORPS        Y8, Y4, Y4
+	VORPS        Y8, Y5, Y5
+	VORPS        Y8, Y6, Y6
+	VORPS        Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleOrBoolHeld1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -16680,7 +16743,23 @@ TEXT handleOrBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleXorBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleOrBoolHeld1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VORPS        Y0, Y8, Y0
+	VORPS        Y1, Y8, Y1
+	VORPS        Y2, Y8, Y2
+	VORPS        Y3, Y8, Y3
+	VORPS        Y4, Y8, Y4
+	VORPS        Y5, Y8, Y5
+	VORPS        Y6, Y8, Y6
+	VORPS        Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleXorBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VXORPS  (AX), Y0, Y0
@@ -16695,7 +16774,23 @@ TEXT handleXorBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleXorBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleXorBoolHeld0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VXORPS       Y8, Y0, Y0
+	VXORPS       Y8, Y1, Y1
+	VXORPS       Y8, Y2, Y2
+	VXORPS       Y8, Y3, Y3
+	VXORPS       Y8, Y4, Y4
+	VXORPS       Y8, Y5, Y5
+	VXORPS       Y8, Y6, Y6
+	VXORPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleXorBoolHeld1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -16718,7 +16813,23 @@ TEXT handleXorBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleEqBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleXorBoolHeld1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VXORPS       Y0, Y8, Y0
+	VXORPS       Y1, Y8, Y1
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y3, Y8, Y3
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y5, Y8, Y5
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         12(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VXORPS       (AX), Y0, Y0
@@ -16742,7 +16853,32 @@ TEXT handleEqBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleEqBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqBoolHeld0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VXORPS       Y8, Y0, Y0
+	VBROADCASTSS constants<>+816(SB), Y9
+	VXORPS       Y9, Y0, Y0
+	VXORPS       Y8, Y1, Y1
+	VXORPS       Y9, Y1, Y1
+	VXORPS       Y8, Y2, Y2
+	VXORPS       Y9, Y2, Y2
+	VXORPS       Y8, Y3, Y3
+	VXORPS       Y9, Y3, Y3
+	VXORPS       Y8, Y4, Y4
+	VXORPS       Y9, Y4, Y4
+	VXORPS       Y8, Y5, Y5
+	VXORPS       Y9, Y5, Y5
+	VXORPS       Y8, Y6, Y6
+	VXORPS       Y9, Y6, Y6
+	VXORPS       Y8, Y7, Y7
+	VXORPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqBoolHeld1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         8(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VMOVUPS      (AX), Y8
@@ -16774,7 +16910,32 @@ TEXT handleEqBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleCopySignF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqBoolHeld1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VXORPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+816(SB), Y9
+	VXORPS       Y9, Y0, Y0
+	VXORPS       Y1, Y8, Y1
+	VXORPS       Y9, Y1, Y1
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y9, Y2, Y2
+	VXORPS       Y3, Y8, Y3
+	VXORPS       Y9, Y3, Y3
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y9, Y4, Y4
+	VXORPS       Y5, Y8, Y5
+	VXORPS       Y9, Y5, Y5
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y9, Y6, Y6
+	VXORPS       Y7, Y8, Y7
+	VXORPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         12(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VBROADCASTSS constants<>+44(SB), Y8
@@ -16822,7 +16983,48 @@ TEXT handleCopySignF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleCopySignF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCopySignF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VBROADCASTSS constants<>+44(SB), Y9
+	VANDPS       Y9, Y0, Y0
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y0, Y0
+	VANDPS       Y9, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y1, Y1
+	VANDPS       Y9, Y2, Y2
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y2, Y2
+	VANDPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y3, Y3
+	VANDPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y4, Y4
+	VANDPS       Y9, Y5, Y5
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y5, Y5
+	VANDPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+40(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VORPS        Y10, Y6, Y6
+	VANDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VORPS        Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         8(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VBROADCASTSS constants<>+44(SB), Y8
@@ -16870,7 +17072,48 @@ TEXT handleCopySignF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAddF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCopySignF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VBROADCASTSS constants<>+44(SB), Y9
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y0, Y0
+	VORPS        Y0, Y10, Y0
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y1, Y1
+	VORPS        Y1, Y10, Y1
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y2, Y2
+	VORPS        Y2, Y10, Y2
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y3, Y3
+	VORPS        Y3, Y10, Y3
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y4, Y4
+	VORPS        Y4, Y10, Y4
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y5, Y5
+	VORPS        Y5, Y10, Y5
+	VANDPS       Y9, Y8, Y10
+	VBROADCASTSS constants<>+40(SB), Y11
+	VANDPS       Y11, Y6, Y6
+	VORPS        Y6, Y10, Y6
+	VANDPS       Y9, Y8, Y8
+	VBROADCASTSS constants<>+40(SB), Y9
+	VANDPS       Y9, Y7, Y7
+	VORPS        Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VADDPS  (AX), Y0, Y0
@@ -16885,7 +17128,23 @@ TEXT handleAddF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -16908,7 +17167,23 @@ TEXT handleAddF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleDivF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VADDPS       Y0, Y8, Y0
+	VADDPS       Y1, Y8, Y1
+	VADDPS       Y2, Y8, Y2
+	VADDPS       Y3, Y8, Y3
+	VADDPS       Y4, Y8, Y4
+	VADDPS       Y5, Y8, Y5
+	VADDPS       Y6, Y8, Y6
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VDIVPS  (AX), Y0, Y0
@@ -16923,7 +17198,23 @@ TEXT handleDivF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleDivF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleDivF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VDIVPS       Y8, Y0, Y0
+	VDIVPS       Y8, Y1, Y1
+	VDIVPS       Y8, Y2, Y2
+	VDIVPS       Y8, Y3, Y3
+	VDIVPS       Y8, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y8, Y6, Y6
+	VDIVPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -16946,7 +17237,23 @@ TEXT handleDivF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMaxF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleDivF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VDIVPS       Y0, Y8, Y0
+	VDIVPS       Y1, Y8, Y1
+	VDIVPS       Y2, Y8, Y2
+	VDIVPS       Y3, Y8, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y8, Y5
+	VDIVPS       Y6, Y8, Y6
+	VDIVPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMaxF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VCMPPS    $0x03, Y0, Y0, Y8
@@ -16977,7 +17284,39 @@ TEXT handleMaxF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMaxF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMaxF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x03, Y0, Y0, Y9
+	VMAXPS       Y8, Y0, Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VMAXPS       Y8, Y1, Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VMAXPS       Y8, Y2, Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VMAXPS       Y8, Y3, Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VMAXPS       Y8, Y4, Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VMAXPS       Y8, Y5, Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VMAXPS       Y8, Y6, Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VMAXPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMaxF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VMOVUPS   (AX), Y8
@@ -17016,7 +17355,39 @@ TEXT handleMaxF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMinF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMaxF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y0, Y8, Y0
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y1, Y8, Y1
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y2, Y8, Y2
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y3, Y8, Y3
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y4, Y8, Y4
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y5, Y8, Y5
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y6, Y8, Y6
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMAXPS       Y7, Y8, Y7
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMinF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VCMPPS    $0x03, Y0, Y0, Y8
@@ -17047,7 +17418,39 @@ TEXT handleMinF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMinF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMinF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x03, Y0, Y0, Y9
+	VMINPS       Y8, Y0, Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VMINPS       Y8, Y1, Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VMINPS       Y8, Y2, Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VMINPS       Y8, Y3, Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VMINPS       Y8, Y4, Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VMINPS       Y8, Y5, Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VMINPS       Y8, Y6, Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VMINPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMinF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VMOVUPS   (AX), Y8
@@ -17086,7 +17489,39 @@ TEXT handleMinF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMinF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y0, Y8, Y0
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y1, Y8, Y1
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y2, Y8, Y2
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y3, Y8, Y3
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y4, Y8, Y4
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y5, Y8, Y5
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y6, Y8, Y6
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VCMPPS       $0x03, Y8, Y8, Y9
+	VMINPS       Y7, Y8, Y7
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMULPS  (AX), Y0, Y0
@@ -17101,7 +17536,23 @@ TEXT handleMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -17124,7 +17575,23 @@ TEXT handleMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMULPS       Y0, Y8, Y0
+	VMULPS       Y1, Y8, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y6, Y8, Y6
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VSUBPS  (AX), Y0, Y0
@@ -17139,7 +17606,23 @@ TEXT handleSubF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -17162,7 +17645,23 @@ TEXT handleSubF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulAddF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VSUBPS       Y0, Y8, Y0
+	VSUBPS       Y1, Y8, Y1
+	VSUBPS       Y2, Y8, Y2
+	VSUBPS       Y3, Y8, Y3
+	VSUBPS       Y4, Y8, Y4
+	VSUBPS       Y5, Y8, Y5
+	VSUBPS       Y6, Y8, Y6
+	VSUBPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17187,7 +17686,86 @@ TEXT handleMulAddF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulAddF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulAddF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Y8, Y0, Y0
+	VADDPS       (AX), Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VADDPS       32(AX), Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VADDPS       64(AX), Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VADDPS       96(AX), Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VADDPS       128(AX), Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VADDPS       160(AX), Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VADDPS       192(AX), Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VADDPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMULPS       (AX), Y0, Y0
+	VADDPS       Y8, Y0, Y0
+	VMULPS       32(AX), Y1, Y1
+	VADDPS       Y8, Y1, Y1
+	VMULPS       64(AX), Y2, Y2
+	VADDPS       Y8, Y2, Y2
+	VMULPS       96(AX), Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VMULPS       128(AX), Y4, Y4
+	VADDPS       Y8, Y4, Y4
+	VMULPS       160(AX), Y5, Y5
+	VADDPS       Y8, Y5, Y5
+	VMULPS       192(AX), Y6, Y6
+	VADDPS       Y8, Y6, Y6
+	VMULPS       224(AX), Y7, Y7
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VMULPS       Y8, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VADDPS       Y9, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VADDPS       Y9, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VADDPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17220,7 +17798,94 @@ TEXT handleMulAddF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulAddF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulAddF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Y0, Y8, Y0
+	VADDPS       (AX), Y0, Y0
+	VMULPS       Y1, Y8, Y1
+	VADDPS       32(AX), Y1, Y1
+	VMULPS       Y2, Y8, Y2
+	VADDPS       64(AX), Y2, Y2
+	VMULPS       Y3, Y8, Y3
+	VADDPS       96(AX), Y3, Y3
+	VMULPS       Y4, Y8, Y4
+	VADDPS       128(AX), Y4, Y4
+	VMULPS       Y5, Y8, Y5
+	VADDPS       160(AX), Y5, Y5
+	VMULPS       Y6, Y8, Y6
+	VADDPS       192(AX), Y6, Y6
+	VMULPS       Y7, Y8, Y7
+	VADDPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VMULPS       Y0, Y9, Y0
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VMULPS       Y1, Y9, Y1
+	VADDPS       Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VMULPS       Y2, Y9, Y2
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VMULPS       Y3, Y9, Y3
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VMULPS       Y4, Y9, Y4
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VMULPS       Y5, Y9, Y5
+	VADDPS       Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VMULPS       Y7, Y9, Y7
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VMULPS       Y0, Y8, Y0
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y1, Y8, Y1
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y2, Y8, Y2
+	VADDPS       Y9, Y2, Y2
+	VMULPS       Y3, Y8, Y3
+	VADDPS       Y9, Y3, Y3
+	VMULPS       Y4, Y8, Y4
+	VADDPS       Y9, Y4, Y4
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y9, Y5, Y5
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y9, Y6, Y6
+	VMULPS       Y7, Y8, Y7
+	VADDPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -17253,7 +17918,94 @@ TEXT handleMulAddF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulAddF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       (AX), Y8, Y9
+	VADDPS       Y0, Y9, Y0
+	VMULPS       32(AX), Y8, Y9
+	VADDPS       Y1, Y9, Y1
+	VMULPS       64(AX), Y8, Y9
+	VADDPS       Y2, Y9, Y2
+	VMULPS       96(AX), Y8, Y9
+	VADDPS       Y3, Y9, Y3
+	VMULPS       128(AX), Y8, Y9
+	VADDPS       Y4, Y9, Y4
+	VMULPS       160(AX), Y8, Y9
+	VADDPS       Y5, Y9, Y5
+	VMULPS       192(AX), Y8, Y9
+	VADDPS       Y6, Y9, Y6
+	VMULPS       224(AX), Y8, Y8
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VMULPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y0, Y10, Y0
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y1, Y10, Y1
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y2, Y10, Y2
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y3, Y10, Y3
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y4, Y10, Y4
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y5, Y10, Y5
+	VMULPS       Y9, Y8, Y10
+	VADDPS       Y6, Y10, Y6
+	VMULPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17278,7 +18030,86 @@ TEXT handleMulMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulMulF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Y8, Y0, Y0
+	VMULPS       (AX), Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       32(AX), Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       64(AX), Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       96(AX), Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       128(AX), Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       160(AX), Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       192(AX), Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VMULPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMULPS       (AX), Y0, Y0
+	VMULPS       Y8, Y0, Y0
+	VMULPS       32(AX), Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VMULPS       64(AX), Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VMULPS       96(AX), Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       128(AX), Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       160(AX), Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VMULPS       192(AX), Y6, Y6
+	VMULPS       Y8, Y6, Y6
+	VMULPS       224(AX), Y7, Y7
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y9, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17311,7 +18142,94 @@ TEXT handleMulMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulMulF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Y0, Y8, Y0
+	VMULPS       (AX), Y0, Y0
+	VMULPS       Y1, Y8, Y1
+	VMULPS       32(AX), Y1, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       64(AX), Y2, Y2
+	VMULPS       Y3, Y8, Y3
+	VMULPS       96(AX), Y3, Y3
+	VMULPS       Y4, Y8, Y4
+	VMULPS       128(AX), Y4, Y4
+	VMULPS       Y5, Y8, Y5
+	VMULPS       160(AX), Y5, Y5
+	VMULPS       Y6, Y8, Y6
+	VMULPS       192(AX), Y6, Y6
+	VMULPS       Y7, Y8, Y7
+	VMULPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VMULPS       Y2, Y9, Y2
+	VMULPS       Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VMULPS       Y4, Y9, Y4
+	VMULPS       Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VMULPS       Y5, Y9, Y5
+	VMULPS       Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VMULPS       Y6, Y9, Y6
+	VMULPS       Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VMULPS       Y7, Y9, Y7
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VMULPS       Y0, Y8, Y0
+	VMULPS       Y9, Y0, Y0
+	VMULPS       Y1, Y8, Y1
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y6, Y8, Y6
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y7, Y8, Y7
+	VMULPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -17344,7 +18262,94 @@ TEXT handleMulMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulMulF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       (AX), Y8, Y9
+	VMULPS       Y0, Y9, Y0
+	VMULPS       32(AX), Y8, Y9
+	VMULPS       Y1, Y9, Y1
+	VMULPS       64(AX), Y8, Y9
+	VMULPS       Y2, Y9, Y2
+	VMULPS       96(AX), Y8, Y9
+	VMULPS       Y3, Y9, Y3
+	VMULPS       128(AX), Y8, Y9
+	VMULPS       Y4, Y9, Y4
+	VMULPS       160(AX), Y8, Y9
+	VMULPS       Y5, Y9, Y5
+	VMULPS       192(AX), Y8, Y9
+	VMULPS       Y6, Y9, Y6
+	VMULPS       224(AX), Y8, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y0, Y10, Y0
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y2, Y10, Y2
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y3, Y10, Y3
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y4, Y10, Y4
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y5, Y10, Y5
+	VMULPS       Y9, Y8, Y10
+	VMULPS       Y6, Y10, Y6
+	VMULPS       Y9, Y8, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17369,7 +18374,86 @@ TEXT handleAddMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddMulF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VADDPS       Y8, Y0, Y0
+	VMULPS       (AX), Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VMULPS       32(AX), Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VMULPS       64(AX), Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VMULPS       96(AX), Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VMULPS       128(AX), Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VMULPS       160(AX), Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VMULPS       192(AX), Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	VMULPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VADDPS       (AX), Y0, Y0
+	VMULPS       Y8, Y0, Y0
+	VADDPS       32(AX), Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VADDPS       64(AX), Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VADDPS       96(AX), Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VADDPS       128(AX), Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VADDPS       160(AX), Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VADDPS       192(AX), Y6, Y6
+	VMULPS       Y8, Y6, Y6
+	VADDPS       224(AX), Y7, Y7
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VADDPS       Y8, Y0, Y0
+	VMULPS       Y9, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VMULPS       Y9, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VMULPS       Y9, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y9, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VMULPS       Y9, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VMULPS       Y9, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y9, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	VMULPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17402,7 +18486,94 @@ TEXT handleAddMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddMulF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VADDPS       Y0, Y8, Y0
+	VMULPS       (AX), Y0, Y0
+	VADDPS       Y1, Y8, Y1
+	VMULPS       32(AX), Y1, Y1
+	VADDPS       Y2, Y8, Y2
+	VMULPS       64(AX), Y2, Y2
+	VADDPS       Y3, Y8, Y3
+	VMULPS       96(AX), Y3, Y3
+	VADDPS       Y4, Y8, Y4
+	VMULPS       128(AX), Y4, Y4
+	VADDPS       Y5, Y8, Y5
+	VMULPS       160(AX), Y5, Y5
+	VADDPS       Y6, Y8, Y6
+	VMULPS       192(AX), Y6, Y6
+	VADDPS       Y7, Y8, Y7
+	VMULPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VADDPS       Y0, Y9, Y0
+	VMULPS       Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VADDPS       Y1, Y9, Y1
+	VMULPS       Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VADDPS       Y2, Y9, Y2
+	VMULPS       Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VADDPS       Y3, Y9, Y3
+	VMULPS       Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VADDPS       Y4, Y9, Y4
+	VMULPS       Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VADDPS       Y5, Y9, Y5
+	VMULPS       Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VADDPS       Y6, Y9, Y6
+	VMULPS       Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VADDPS       Y7, Y9, Y7
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VADDPS       Y0, Y8, Y0
+	VMULPS       Y9, Y0, Y0
+	VADDPS       Y1, Y8, Y1
+	VMULPS       Y9, Y1, Y1
+	VADDPS       Y2, Y8, Y2
+	VMULPS       Y9, Y2, Y2
+	VADDPS       Y3, Y8, Y3
+	VMULPS       Y9, Y3, Y3
+	VADDPS       Y4, Y8, Y4
+	VMULPS       Y9, Y4, Y4
+	VADDPS       Y5, Y8, Y5
+	VMULPS       Y9, Y5, Y5
+	VADDPS       Y6, Y8, Y6
+	VMULPS       Y9, Y6, Y6
+	VADDPS       Y7, Y8, Y7
+	VMULPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -17435,7 +18606,94 @@ TEXT handleAddMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddMulF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VADDPS       (AX), Y8, Y9
+	VMULPS       Y0, Y9, Y0
+	VADDPS       32(AX), Y8, Y9
+	VMULPS       Y1, Y9, Y1
+	VADDPS       64(AX), Y8, Y9
+	VMULPS       Y2, Y9, Y2
+	VADDPS       96(AX), Y8, Y9
+	VMULPS       Y3, Y9, Y3
+	VADDPS       128(AX), Y8, Y9
+	VMULPS       Y4, Y9, Y4
+	VADDPS       160(AX), Y8, Y9
+	VMULPS       Y5, Y9, Y5
+	VADDPS       192(AX), Y8, Y9
+	VMULPS       Y6, Y9, Y6
+	VADDPS       224(AX), Y8, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VADDPS       Y8, Y9, Y9
+	VMULPS       Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VADDPS       Y8, Y9, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y0, Y10, Y0
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y1, Y10, Y1
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y2, Y10, Y2
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y3, Y10, Y3
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y4, Y10, Y4
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y5, Y10, Y5
+	VADDPS       Y9, Y8, Y10
+	VMULPS       Y6, Y10, Y6
+	VADDPS       Y9, Y8, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17460,7 +18718,86 @@ TEXT handleSubMulF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubMulF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VSUBPS       Y8, Y0, Y0
+	VMULPS       (AX), Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VMULPS       32(AX), Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VMULPS       64(AX), Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VMULPS       96(AX), Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VMULPS       128(AX), Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VMULPS       160(AX), Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VMULPS       192(AX), Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VMULPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VSUBPS       (AX), Y0, Y0
+	VMULPS       Y8, Y0, Y0
+	VSUBPS       32(AX), Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VSUBPS       64(AX), Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VSUBPS       96(AX), Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VSUBPS       128(AX), Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VSUBPS       160(AX), Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VSUBPS       192(AX), Y6, Y6
+	VMULPS       Y8, Y6, Y6
+	VSUBPS       224(AX), Y7, Y7
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VSUBPS       Y8, Y0, Y0
+	VMULPS       Y9, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VMULPS       Y9, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VMULPS       Y9, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VMULPS       Y9, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VMULPS       Y9, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VMULPS       Y9, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VMULPS       Y9, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	VMULPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -17493,7 +18830,94 @@ TEXT handleSubMulF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubMulF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VSUBPS       Y0, Y8, Y0
+	VMULPS       (AX), Y0, Y0
+	VSUBPS       Y1, Y8, Y1
+	VMULPS       32(AX), Y1, Y1
+	VSUBPS       Y2, Y8, Y2
+	VMULPS       64(AX), Y2, Y2
+	VSUBPS       Y3, Y8, Y3
+	VMULPS       96(AX), Y3, Y3
+	VSUBPS       Y4, Y8, Y4
+	VMULPS       128(AX), Y4, Y4
+	VSUBPS       Y5, Y8, Y5
+	VMULPS       160(AX), Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VMULPS       192(AX), Y6, Y6
+	VSUBPS       Y7, Y8, Y7
+	VMULPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VSUBPS       Y0, Y9, Y0
+	VMULPS       Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VSUBPS       Y1, Y9, Y1
+	VMULPS       Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VSUBPS       Y2, Y9, Y2
+	VMULPS       Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VSUBPS       Y3, Y9, Y3
+	VMULPS       Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VSUBPS       Y4, Y9, Y4
+	VMULPS       Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VSUBPS       Y5, Y9, Y5
+	VMULPS       Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VSUBPS       Y6, Y9, Y6
+	VMULPS       Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VSUBPS       Y7, Y9, Y7
+	VMULPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VSUBPS       Y0, Y8, Y0
+	VMULPS       Y9, Y0, Y0
+	VSUBPS       Y1, Y8, Y1
+	VMULPS       Y9, Y1, Y1
+	VSUBPS       Y2, Y8, Y2
+	VMULPS       Y9, Y2, Y2
+	VSUBPS       Y3, Y8, Y3
+	VMULPS       Y9, Y3, Y3
+	VSUBPS       Y4, Y8, Y4
+	VMULPS       Y9, Y4, Y4
+	VSUBPS       Y5, Y8, Y5
+	VMULPS       Y9, Y5, Y5
+	VSUBPS       Y6, Y8, Y6
+	VMULPS       Y9, Y6, Y6
+	VSUBPS       Y7, Y8, Y7
+	VMULPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -17526,7 +18950,94 @@ TEXT handleSubMulF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleEqF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubMulF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VSUBPS       (AX), Y8, Y9
+	VMULPS       Y0, Y9, Y0
+	VSUBPS       32(AX), Y8, Y9
+	VMULPS       Y1, Y9, Y1
+	VSUBPS       64(AX), Y8, Y9
+	VMULPS       Y2, Y9, Y2
+	VSUBPS       96(AX), Y8, Y9
+	VMULPS       Y3, Y9, Y3
+	VSUBPS       128(AX), Y8, Y9
+	VMULPS       Y4, Y9, Y4
+	VSUBPS       160(AX), Y8, Y9
+	VMULPS       Y5, Y9, Y5
+	VSUBPS       192(AX), Y8, Y9
+	VMULPS       Y6, Y9, Y6
+	VSUBPS       224(AX), Y8, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VSUBPS       Y8, Y9, Y9
+	VMULPS       Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VSUBPS       Y8, Y9, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y0, Y10, Y0
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y1, Y10, Y1
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y2, Y10, Y2
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y3, Y10, Y3
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y4, Y10, Y4
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y5, Y10, Y5
+	VSUBPS       Y9, Y8, Y10
+	VMULPS       Y6, Y10, Y6
+	VSUBPS       Y9, Y8, Y8
+	VMULPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VCMPPS  $0x00, (AX), Y0, Y0
@@ -17541,7 +19052,23 @@ TEXT handleEqF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleEqF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VCMPPS       $0x00, Y8, Y2, Y2
+	VCMPPS       $0x00, Y8, Y3, Y3
+	VCMPPS       $0x00, Y8, Y4, Y4
+	VCMPPS       $0x00, Y8, Y5, Y5
+	VCMPPS       $0x00, Y8, Y6, Y6
+	VCMPPS       $0x00, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -17564,7 +19091,23 @@ TEXT handleEqF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleEqWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VCMPPS       $0x00, Y3, Y8, Y3
+	VCMPPS       $0x00, Y4, Y8, Y4
+	VCMPPS       $0x00, Y5, Y8, Y5
+	VCMPPS       $0x00, Y6, Y8, Y6
+	VCMPPS       $0x00, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17599,7 +19142,232 @@ TEXT handleEqWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleEqWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x00, Y8, Y2, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x00, Y8, Y3, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x00, Y8, Y4, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x00, Y8, Y5, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x00, Y8, Y6, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x00, Y8, Y7, Y7
+	VMOVUPS      224(CX), Y8
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, (AX), Y0, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VCMPPS       $0x00, 32(AX), Y1, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VCMPPS       $0x00, 64(AX), Y2, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VCMPPS       $0x00, 96(AX), Y3, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VCMPPS       $0x00, 128(AX), Y4, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VCMPPS       $0x00, 160(AX), Y5, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VCMPPS       $0x00, 192(AX), Y6, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VCMPPS       $0x00, 224(AX), Y7, Y7
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VMOVUPS      (AX), Y10
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VMOVUPS      32(AX), Y10
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x00, Y8, Y2, Y2
+	VMOVUPS      64(AX), Y10
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x00, Y8, Y3, Y3
+	VMOVUPS      96(AX), Y10
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x00, Y8, Y4, Y4
+	VMOVUPS      128(AX), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x00, Y8, Y5, Y5
+	VMOVUPS      160(AX), Y10
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x00, Y8, Y6, Y6
+	VMOVUPS      192(AX), Y10
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x00, Y8, Y7, Y7
+	VMOVUPS      224(AX), Y8
+	VBLENDVPS    Y7, Y9, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VCMPPS       $0x00, (AX), Y0, Y0
+	VBLENDVPS    Y0, (CX), Y8, Y0
+	VCMPPS       $0x00, 32(AX), Y1, Y1
+	VBLENDVPS    Y1, 32(CX), Y8, Y1
+	VCMPPS       $0x00, 64(AX), Y2, Y2
+	VBLENDVPS    Y2, 64(CX), Y8, Y2
+	VCMPPS       $0x00, 96(AX), Y3, Y3
+	VBLENDVPS    Y3, 96(CX), Y8, Y3
+	VCMPPS       $0x00, 128(AX), Y4, Y4
+	VBLENDVPS    Y4, 128(CX), Y8, Y4
+	VCMPPS       $0x00, 160(AX), Y5, Y5
+	VBLENDVPS    Y5, 160(CX), Y8, Y5
+	VCMPPS       $0x00, 192(AX), Y6, Y6
+	VBLENDVPS    Y6, 192(CX), Y8, Y6
+	VCMPPS       $0x00, 224(AX), Y7, Y7
+	VBLENDVPS    Y7, 224(CX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars10AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x00, Y8, Y2, Y2
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x00, Y8, Y3, Y3
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x00, Y8, Y4, Y4
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x00, Y8, Y5, Y5
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x00, Y8, Y6, Y6
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x00, Y8, Y7, Y7
+	VBLENDVPS    Y7, 224(AX), Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars12AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x00, (AX), Y0, Y0
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VCMPPS       $0x00, 32(AX), Y1, Y1
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VCMPPS       $0x00, 64(AX), Y2, Y2
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VCMPPS       $0x00, 96(AX), Y3, Y3
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VCMPPS       $0x00, 128(AX), Y4, Y4
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VCMPPS       $0x00, 160(AX), Y5, Y5
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VCMPPS       $0x00, 192(AX), Y6, Y6
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VCMPPS       $0x00, 224(AX), Y7, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars14AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x00, Y8, Y0, Y0
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x00, Y8, Y1, Y1
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x00, Y8, Y2, Y2
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x00, Y8, Y3, Y3
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x00, Y8, Y4, Y4
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x00, Y8, Y5, Y5
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x00, Y8, Y6, Y6
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x00, Y8, Y7, Y7
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17642,7 +19410,256 @@ TEXT handleEqWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleEqWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x00, Y3, Y8, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x00, Y4, Y8, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x00, Y5, Y8, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x00, Y6, Y8, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x00, Y7, Y8, Y7
+	VMOVUPS      224(CX), Y8
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x00, Y1, Y9, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x00, Y2, Y9, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x00, Y3, Y9, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x00, Y4, Y9, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x00, Y5, Y9, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x00, Y6, Y9, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x00, Y7, Y9, Y7
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VMOVUPS      (AX), Y10
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VMOVUPS      32(AX), Y10
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VMOVUPS      64(AX), Y10
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x00, Y3, Y8, Y3
+	VMOVUPS      96(AX), Y10
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x00, Y4, Y8, Y4
+	VMOVUPS      128(AX), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x00, Y5, Y8, Y5
+	VMOVUPS      160(AX), Y10
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x00, Y6, Y8, Y6
+	VMOVUPS      192(AX), Y10
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x00, Y7, Y8, Y7
+	VMOVUPS      224(AX), Y8
+	VBLENDVPS    Y7, Y9, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x00, Y0, Y9, Y0
+	VBLENDVPS    Y0, (CX), Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x00, Y1, Y9, Y1
+	VBLENDVPS    Y1, 32(CX), Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x00, Y2, Y9, Y2
+	VBLENDVPS    Y2, 64(CX), Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x00, Y3, Y9, Y3
+	VBLENDVPS    Y3, 96(CX), Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x00, Y4, Y9, Y4
+	VBLENDVPS    Y4, 128(CX), Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x00, Y5, Y9, Y5
+	VBLENDVPS    Y5, 160(CX), Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x00, Y6, Y9, Y6
+	VBLENDVPS    Y6, 192(CX), Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x00, Y7, Y9, Y7
+	VBLENDVPS    Y7, 224(CX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars9AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x00, Y3, Y8, Y3
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x00, Y4, Y8, Y4
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x00, Y5, Y8, Y5
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x00, Y6, Y8, Y6
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x00, Y7, Y8, Y7
+	VBLENDVPS    Y7, 224(AX), Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars12AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x00, Y0, Y10, Y0
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x00, Y2, Y10, Y2
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x00, Y3, Y10, Y3
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x00, Y4, Y10, Y4
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x00, Y5, Y10, Y5
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x00, Y6, Y10, Y6
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x00, Y7, Y10, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars13AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x00, Y0, Y8, Y0
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x00, Y3, Y8, Y3
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x00, Y4, Y8, Y4
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x00, Y5, Y8, Y5
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x00, Y6, Y8, Y6
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x00, Y7, Y8, Y7
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17685,7 +19702,256 @@ TEXT handleEqWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleEqWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, (AX), Y8, Y9
+	VMOVUPS      (CX), Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VCMPPS       $0x00, 32(AX), Y8, Y9
+	VMOVUPS      32(CX), Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VCMPPS       $0x00, 64(AX), Y8, Y9
+	VMOVUPS      64(CX), Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VCMPPS       $0x00, 96(AX), Y8, Y9
+	VMOVUPS      96(CX), Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VCMPPS       $0x00, 128(AX), Y8, Y9
+	VMOVUPS      128(CX), Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VCMPPS       $0x00, 160(AX), Y8, Y9
+	VMOVUPS      160(CX), Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VCMPPS       $0x00, 192(AX), Y8, Y9
+	VMOVUPS      192(CX), Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VCMPPS       $0x00, 224(AX), Y8, Y8
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      (CX), Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      32(CX), Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      64(CX), Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      96(CX), Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      128(CX), Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      160(CX), Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VMOVUPS      192(CX), Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y8
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      (AX), Y11
+	VBLENDVPS    Y10, Y0, Y11, Y0
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      32(AX), Y11
+	VBLENDVPS    Y10, Y1, Y11, Y1
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      64(AX), Y11
+	VBLENDVPS    Y10, Y2, Y11, Y2
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      96(AX), Y11
+	VBLENDVPS    Y10, Y3, Y11, Y3
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      128(AX), Y11
+	VBLENDVPS    Y10, Y4, Y11, Y4
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      160(AX), Y11
+	VBLENDVPS    Y10, Y5, Y11, Y5
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VMOVUPS      192(AX), Y11
+	VBLENDVPS    Y10, Y6, Y11, Y6
+	VCMPPS       $0x00, Y9, Y8, Y8
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x00, (CX), Y9, Y9
+	VBLENDVPS    Y9, Y0, Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x00, 32(CX), Y9, Y9
+	VBLENDVPS    Y9, Y1, Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x00, 64(CX), Y9, Y9
+	VBLENDVPS    Y9, Y2, Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x00, 96(CX), Y9, Y9
+	VBLENDVPS    Y9, Y3, Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x00, 128(CX), Y9, Y9
+	VBLENDVPS    Y9, Y4, Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x00, 160(CX), Y9, Y9
+	VBLENDVPS    Y9, Y5, Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x00, 192(CX), Y9, Y9
+	VBLENDVPS    Y9, Y6, Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x00, 224(CX), Y9, Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars9AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x00, (AX), Y8, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VCMPPS       $0x00, 32(AX), Y8, Y10
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VCMPPS       $0x00, 64(AX), Y8, Y10
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VCMPPS       $0x00, 96(AX), Y8, Y10
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VCMPPS       $0x00, 128(AX), Y8, Y10
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VCMPPS       $0x00, 160(AX), Y8, Y10
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VCMPPS       $0x00, 192(AX), Y8, Y10
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VCMPPS       $0x00, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars10AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y8
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars11AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y0, Y10, Y0
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y1, Y10, Y1
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y2, Y10, Y2
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y3, Y10, Y3
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y4, Y10, Y4
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y5, Y10, Y5
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y6, Y10, Y6
+	VCMPPS       $0x00, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17720,7 +19986,232 @@ TEXT handleEqWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held3Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, (AX), Y8, Y9
+	VBLENDVPS    Y9, (CX), Y0, Y0
+	VCMPPS       $0x00, 32(AX), Y8, Y9
+	VBLENDVPS    Y9, 32(CX), Y1, Y1
+	VCMPPS       $0x00, 64(AX), Y8, Y9
+	VBLENDVPS    Y9, 64(CX), Y2, Y2
+	VCMPPS       $0x00, 96(AX), Y8, Y9
+	VBLENDVPS    Y9, 96(CX), Y3, Y3
+	VCMPPS       $0x00, 128(AX), Y8, Y9
+	VBLENDVPS    Y9, 128(CX), Y4, Y4
+	VCMPPS       $0x00, 160(AX), Y8, Y9
+	VBLENDVPS    Y9, 160(CX), Y5, Y5
+	VCMPPS       $0x00, 192(AX), Y8, Y9
+	VBLENDVPS    Y9, 192(CX), Y6, Y6
+	VCMPPS       $0x00, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, 224(CX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, (CX), Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, 32(CX), Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, 64(CX), Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, 96(CX), Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, 128(CX), Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, 160(CX), Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y9
+	VBLENDVPS    Y9, 192(CX), Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x00, Y8, Y9, Y8
+	VBLENDVPS    Y8, 224(CX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, (AX), Y0, Y0
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, 32(AX), Y1, Y1
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, 64(AX), Y2, Y2
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, 96(AX), Y3, Y3
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, 128(AX), Y4, Y4
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, 160(AX), Y5, Y5
+	VCMPPS       $0x00, Y9, Y8, Y10
+	VBLENDVPS    Y10, 192(AX), Y6, Y6
+	VCMPPS       $0x00, Y9, Y8, Y8
+	VBLENDVPS    Y8, 224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         16(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x00, (CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x00, 32(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x00, 64(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x00, 96(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x00, 128(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x00, 160(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x00, 192(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x00, 224(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x00, (AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y0, Y0
+	VCMPPS       $0x00, 32(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y1
+	VCMPPS       $0x00, 64(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y2, Y2
+	VCMPPS       $0x00, 96(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y3
+	VCMPPS       $0x00, 128(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y4, Y4
+	VCMPPS       $0x00, 160(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VCMPPS       $0x00, 192(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y6, Y6
+	VCMPPS       $0x00, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y0, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y2, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y4, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y6, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x00, Y8, Y10, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars7AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y0, Y0
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y1, Y1
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y2, Y2
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y3, Y3
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y4, Y4
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y5, Y5
+	VCMPPS       $0x00, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y6, Y6
+	VCMPPS       $0x00, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y10, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VCMPPS  $0x01, (AX), Y0, Y0
@@ -17735,7 +20226,23 @@ TEXT handleLtF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleLtF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x01, Y8, Y0, Y0
+	VCMPPS       $0x01, Y8, Y1, Y1
+	VCMPPS       $0x01, Y8, Y2, Y2
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VCMPPS       $0x01, Y8, Y5, Y5
+	VCMPPS       $0x01, Y8, Y6, Y6
+	VCMPPS       $0x01, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -17758,7 +20265,23 @@ TEXT handleLtF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleLtWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x01, Y0, Y8, Y0
+	VCMPPS       $0x01, Y1, Y8, Y1
+	VCMPPS       $0x01, Y2, Y8, Y2
+	VCMPPS       $0x01, Y3, Y8, Y3
+	VCMPPS       $0x01, Y4, Y8, Y4
+	VCMPPS       $0x01, Y5, Y8, Y5
+	VCMPPS       $0x01, Y6, Y8, Y6
+	VCMPPS       $0x01, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17793,7 +20316,232 @@ TEXT handleLtWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, Y8, Y0, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x01, Y8, Y1, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x01, Y8, Y2, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x01, Y8, Y5, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x01, Y8, Y6, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x01, Y8, Y7, Y7
+	VMOVUPS      224(CX), Y8
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, (AX), Y0, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VCMPPS       $0x01, 32(AX), Y1, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VCMPPS       $0x01, 64(AX), Y2, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VCMPPS       $0x01, 96(AX), Y3, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VCMPPS       $0x01, 128(AX), Y4, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VCMPPS       $0x01, 160(AX), Y5, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VCMPPS       $0x01, 192(AX), Y6, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VCMPPS       $0x01, 224(AX), Y7, Y7
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Y8, Y0, Y0
+	VMOVUPS      (AX), Y10
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x01, Y8, Y1, Y1
+	VMOVUPS      32(AX), Y10
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x01, Y8, Y2, Y2
+	VMOVUPS      64(AX), Y10
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VMOVUPS      96(AX), Y10
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VMOVUPS      128(AX), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x01, Y8, Y5, Y5
+	VMOVUPS      160(AX), Y10
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x01, Y8, Y6, Y6
+	VMOVUPS      192(AX), Y10
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x01, Y8, Y7, Y7
+	VMOVUPS      224(AX), Y8
+	VBLENDVPS    Y7, Y9, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VCMPPS       $0x01, (AX), Y0, Y0
+	VBLENDVPS    Y0, (CX), Y8, Y0
+	VCMPPS       $0x01, 32(AX), Y1, Y1
+	VBLENDVPS    Y1, 32(CX), Y8, Y1
+	VCMPPS       $0x01, 64(AX), Y2, Y2
+	VBLENDVPS    Y2, 64(CX), Y8, Y2
+	VCMPPS       $0x01, 96(AX), Y3, Y3
+	VBLENDVPS    Y3, 96(CX), Y8, Y3
+	VCMPPS       $0x01, 128(AX), Y4, Y4
+	VBLENDVPS    Y4, 128(CX), Y8, Y4
+	VCMPPS       $0x01, 160(AX), Y5, Y5
+	VBLENDVPS    Y5, 160(CX), Y8, Y5
+	VCMPPS       $0x01, 192(AX), Y6, Y6
+	VBLENDVPS    Y6, 192(CX), Y8, Y6
+	VCMPPS       $0x01, 224(AX), Y7, Y7
+	VBLENDVPS    Y7, 224(CX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars10AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x01, Y8, Y0, Y0
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x01, Y8, Y1, Y1
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x01, Y8, Y2, Y2
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x01, Y8, Y5, Y5
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x01, Y8, Y6, Y6
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x01, Y8, Y7, Y7
+	VBLENDVPS    Y7, 224(AX), Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars12AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x01, (AX), Y0, Y0
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VCMPPS       $0x01, 32(AX), Y1, Y1
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VCMPPS       $0x01, 64(AX), Y2, Y2
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VCMPPS       $0x01, 96(AX), Y3, Y3
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VCMPPS       $0x01, 128(AX), Y4, Y4
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VCMPPS       $0x01, 160(AX), Y5, Y5
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VCMPPS       $0x01, 192(AX), Y6, Y6
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VCMPPS       $0x01, 224(AX), Y7, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars14AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x01, Y8, Y0, Y0
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x01, Y8, Y1, Y1
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x01, Y8, Y2, Y2
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x01, Y8, Y3, Y3
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x01, Y8, Y4, Y4
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x01, Y8, Y5, Y5
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x01, Y8, Y6, Y6
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x01, Y8, Y7, Y7
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17836,7 +20584,256 @@ TEXT handleLtWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, Y0, Y8, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x01, Y1, Y8, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x01, Y2, Y8, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x01, Y3, Y8, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x01, Y4, Y8, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x01, Y5, Y8, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x01, Y6, Y8, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x01, Y7, Y8, Y7
+	VMOVUPS      224(CX), Y8
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x01, Y0, Y9, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x01, Y1, Y9, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x01, Y2, Y9, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x01, Y3, Y9, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x01, Y4, Y9, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x01, Y5, Y9, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x01, Y6, Y9, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x01, Y7, Y9, Y7
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Y0, Y8, Y0
+	VMOVUPS      (AX), Y10
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x01, Y1, Y8, Y1
+	VMOVUPS      32(AX), Y10
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x01, Y2, Y8, Y2
+	VMOVUPS      64(AX), Y10
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x01, Y3, Y8, Y3
+	VMOVUPS      96(AX), Y10
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x01, Y4, Y8, Y4
+	VMOVUPS      128(AX), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x01, Y5, Y8, Y5
+	VMOVUPS      160(AX), Y10
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x01, Y6, Y8, Y6
+	VMOVUPS      192(AX), Y10
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x01, Y7, Y8, Y7
+	VMOVUPS      224(AX), Y8
+	VBLENDVPS    Y7, Y9, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x01, Y0, Y9, Y0
+	VBLENDVPS    Y0, (CX), Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x01, Y1, Y9, Y1
+	VBLENDVPS    Y1, 32(CX), Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x01, Y2, Y9, Y2
+	VBLENDVPS    Y2, 64(CX), Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x01, Y3, Y9, Y3
+	VBLENDVPS    Y3, 96(CX), Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x01, Y4, Y9, Y4
+	VBLENDVPS    Y4, 128(CX), Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x01, Y5, Y9, Y5
+	VBLENDVPS    Y5, 160(CX), Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x01, Y6, Y9, Y6
+	VBLENDVPS    Y6, 192(CX), Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x01, Y7, Y9, Y7
+	VBLENDVPS    Y7, 224(CX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars9AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x01, Y0, Y8, Y0
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x01, Y1, Y8, Y1
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x01, Y2, Y8, Y2
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x01, Y3, Y8, Y3
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x01, Y4, Y8, Y4
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x01, Y5, Y8, Y5
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x01, Y6, Y8, Y6
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x01, Y7, Y8, Y7
+	VBLENDVPS    Y7, 224(AX), Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars12AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x01, Y0, Y10, Y0
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x01, Y1, Y10, Y1
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x01, Y2, Y10, Y2
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x01, Y3, Y10, Y3
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x01, Y4, Y10, Y4
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x01, Y5, Y10, Y5
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x01, Y6, Y10, Y6
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x01, Y7, Y10, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars13AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x01, Y0, Y8, Y0
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x01, Y1, Y8, Y1
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x01, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x01, Y3, Y8, Y3
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x01, Y4, Y8, Y4
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x01, Y5, Y8, Y5
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x01, Y6, Y8, Y6
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x01, Y7, Y8, Y7
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17879,7 +20876,256 @@ TEXT handleLtWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, (AX), Y8, Y9
+	VMOVUPS      (CX), Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VCMPPS       $0x01, 32(AX), Y8, Y9
+	VMOVUPS      32(CX), Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VCMPPS       $0x01, 64(AX), Y8, Y9
+	VMOVUPS      64(CX), Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VCMPPS       $0x01, 96(AX), Y8, Y9
+	VMOVUPS      96(CX), Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VCMPPS       $0x01, 128(AX), Y8, Y9
+	VMOVUPS      128(CX), Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VCMPPS       $0x01, 160(AX), Y8, Y9
+	VMOVUPS      160(CX), Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VCMPPS       $0x01, 192(AX), Y8, Y9
+	VMOVUPS      192(CX), Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VCMPPS       $0x01, 224(AX), Y8, Y8
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      (CX), Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      32(CX), Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      64(CX), Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      96(CX), Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      128(CX), Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      160(CX), Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VMOVUPS      192(CX), Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y8
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      (AX), Y11
+	VBLENDVPS    Y10, Y0, Y11, Y0
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      32(AX), Y11
+	VBLENDVPS    Y10, Y1, Y11, Y1
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      64(AX), Y11
+	VBLENDVPS    Y10, Y2, Y11, Y2
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      96(AX), Y11
+	VBLENDVPS    Y10, Y3, Y11, Y3
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      128(AX), Y11
+	VBLENDVPS    Y10, Y4, Y11, Y4
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      160(AX), Y11
+	VBLENDVPS    Y10, Y5, Y11, Y5
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VMOVUPS      192(AX), Y11
+	VBLENDVPS    Y10, Y6, Y11, Y6
+	VCMPPS       $0x01, Y9, Y8, Y8
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x01, (CX), Y9, Y9
+	VBLENDVPS    Y9, Y0, Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x01, 32(CX), Y9, Y9
+	VBLENDVPS    Y9, Y1, Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x01, 64(CX), Y9, Y9
+	VBLENDVPS    Y9, Y2, Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x01, 96(CX), Y9, Y9
+	VBLENDVPS    Y9, Y3, Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x01, 128(CX), Y9, Y9
+	VBLENDVPS    Y9, Y4, Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x01, 160(CX), Y9, Y9
+	VBLENDVPS    Y9, Y5, Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x01, 192(CX), Y9, Y9
+	VBLENDVPS    Y9, Y6, Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x01, 224(CX), Y9, Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars9AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x01, (AX), Y8, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VCMPPS       $0x01, 32(AX), Y8, Y10
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VCMPPS       $0x01, 64(AX), Y8, Y10
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VCMPPS       $0x01, 96(AX), Y8, Y10
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VCMPPS       $0x01, 128(AX), Y8, Y10
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VCMPPS       $0x01, 160(AX), Y8, Y10
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VCMPPS       $0x01, 192(AX), Y8, Y10
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VCMPPS       $0x01, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars10AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y8
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars11AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y0, Y10, Y0
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y1, Y10, Y1
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y2, Y10, Y2
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y3, Y10, Y3
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y4, Y10, Y4
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y5, Y10, Y5
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y6, Y10, Y6
+	VCMPPS       $0x01, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17914,7 +21160,232 @@ TEXT handleLtWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held3Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, (AX), Y8, Y9
+	VBLENDVPS    Y9, (CX), Y0, Y0
+	VCMPPS       $0x01, 32(AX), Y8, Y9
+	VBLENDVPS    Y9, 32(CX), Y1, Y1
+	VCMPPS       $0x01, 64(AX), Y8, Y9
+	VBLENDVPS    Y9, 64(CX), Y2, Y2
+	VCMPPS       $0x01, 96(AX), Y8, Y9
+	VBLENDVPS    Y9, 96(CX), Y3, Y3
+	VCMPPS       $0x01, 128(AX), Y8, Y9
+	VBLENDVPS    Y9, 128(CX), Y4, Y4
+	VCMPPS       $0x01, 160(AX), Y8, Y9
+	VBLENDVPS    Y9, 160(CX), Y5, Y5
+	VCMPPS       $0x01, 192(AX), Y8, Y9
+	VBLENDVPS    Y9, 192(CX), Y6, Y6
+	VCMPPS       $0x01, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, 224(CX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, (CX), Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, 32(CX), Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, 64(CX), Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, 96(CX), Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, 128(CX), Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, 160(CX), Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y9
+	VBLENDVPS    Y9, 192(CX), Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x01, Y8, Y9, Y8
+	VBLENDVPS    Y8, 224(CX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, (AX), Y0, Y0
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, 32(AX), Y1, Y1
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, 64(AX), Y2, Y2
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, 96(AX), Y3, Y3
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, 128(AX), Y4, Y4
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, 160(AX), Y5, Y5
+	VCMPPS       $0x01, Y9, Y8, Y10
+	VBLENDVPS    Y10, 192(AX), Y6, Y6
+	VCMPPS       $0x01, Y9, Y8, Y8
+	VBLENDVPS    Y8, 224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         16(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x01, (CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x01, 32(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x01, 64(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x01, 96(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x01, 128(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x01, 160(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x01, 192(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x01, 224(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x01, (AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y0, Y0
+	VCMPPS       $0x01, 32(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y1
+	VCMPPS       $0x01, 64(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y2, Y2
+	VCMPPS       $0x01, 96(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y3
+	VCMPPS       $0x01, 128(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y4, Y4
+	VCMPPS       $0x01, 160(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VCMPPS       $0x01, 192(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y6, Y6
+	VCMPPS       $0x01, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y0, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y2, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y4, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y6, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x01, Y8, Y10, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars7AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y0, Y0
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y1, Y1
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y2, Y2
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y3, Y3
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y4, Y4
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y5, Y5
+	VCMPPS       $0x01, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y6, Y6
+	VCMPPS       $0x01, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y10, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VCMPPS  $0x02, (AX), Y0, Y0
@@ -17929,7 +21400,23 @@ TEXT handleLeF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleLeF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VCMPPS       $0x02, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Y8
@@ -17952,7 +21439,23 @@ TEXT handleLeF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleLeWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VCMPPS       $0x02, Y0, Y8, Y0
+	VCMPPS       $0x02, Y1, Y8, Y1
+	VCMPPS       $0x02, Y2, Y8, Y2
+	VCMPPS       $0x02, Y3, Y8, Y3
+	VCMPPS       $0x02, Y4, Y8, Y4
+	VCMPPS       $0x02, Y5, Y8, Y5
+	VCMPPS       $0x02, Y6, Y8, Y6
+	VCMPPS       $0x02, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17987,7 +21490,232 @@ TEXT handleLeWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x02, Y8, Y7, Y7
+	VMOVUPS      224(CX), Y8
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, (AX), Y0, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VCMPPS       $0x02, 32(AX), Y1, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VCMPPS       $0x02, 64(AX), Y2, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VCMPPS       $0x02, 96(AX), Y3, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VCMPPS       $0x02, 128(AX), Y4, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VCMPPS       $0x02, 160(AX), Y5, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VCMPPS       $0x02, 192(AX), Y6, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VCMPPS       $0x02, 224(AX), Y7, Y7
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VMOVUPS      (AX), Y10
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VMOVUPS      32(AX), Y10
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VMOVUPS      64(AX), Y10
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VMOVUPS      96(AX), Y10
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VMOVUPS      128(AX), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VMOVUPS      160(AX), Y10
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VMOVUPS      192(AX), Y10
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x02, Y8, Y7, Y7
+	VMOVUPS      224(AX), Y8
+	VBLENDVPS    Y7, Y9, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VCMPPS       $0x02, (AX), Y0, Y0
+	VBLENDVPS    Y0, (CX), Y8, Y0
+	VCMPPS       $0x02, 32(AX), Y1, Y1
+	VBLENDVPS    Y1, 32(CX), Y8, Y1
+	VCMPPS       $0x02, 64(AX), Y2, Y2
+	VBLENDVPS    Y2, 64(CX), Y8, Y2
+	VCMPPS       $0x02, 96(AX), Y3, Y3
+	VBLENDVPS    Y3, 96(CX), Y8, Y3
+	VCMPPS       $0x02, 128(AX), Y4, Y4
+	VBLENDVPS    Y4, 128(CX), Y8, Y4
+	VCMPPS       $0x02, 160(AX), Y5, Y5
+	VBLENDVPS    Y5, 160(CX), Y8, Y5
+	VCMPPS       $0x02, 192(AX), Y6, Y6
+	VBLENDVPS    Y6, 192(CX), Y8, Y6
+	VCMPPS       $0x02, 224(AX), Y7, Y7
+	VBLENDVPS    Y7, 224(CX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars10AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x02, Y8, Y7, Y7
+	VBLENDVPS    Y7, 224(AX), Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars12AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x02, (AX), Y0, Y0
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VCMPPS       $0x02, 32(AX), Y1, Y1
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VCMPPS       $0x02, 64(AX), Y2, Y2
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VCMPPS       $0x02, 96(AX), Y3, Y3
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VCMPPS       $0x02, 128(AX), Y4, Y4
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VCMPPS       $0x02, 160(AX), Y5, Y5
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VCMPPS       $0x02, 192(AX), Y6, Y6
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VCMPPS       $0x02, 224(AX), Y7, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars14AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x02, Y8, Y7, Y7
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -18030,7 +21758,256 @@ TEXT handleLeWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, Y0, Y8, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x02, Y1, Y8, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x02, Y2, Y8, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x02, Y3, Y8, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x02, Y4, Y8, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x02, Y5, Y8, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x02, Y6, Y8, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x02, Y7, Y8, Y7
+	VMOVUPS      224(CX), Y8
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x02, Y0, Y9, Y0
+	VMOVUPS      (CX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x02, Y1, Y9, Y1
+	VMOVUPS      32(CX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x02, Y2, Y9, Y2
+	VMOVUPS      64(CX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x02, Y3, Y9, Y3
+	VMOVUPS      96(CX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x02, Y4, Y9, Y4
+	VMOVUPS      128(CX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x02, Y5, Y9, Y5
+	VMOVUPS      160(CX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x02, Y6, Y9, Y6
+	VMOVUPS      192(CX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x02, Y7, Y9, Y7
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Y0, Y8, Y0
+	VMOVUPS      (AX), Y10
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x02, Y1, Y8, Y1
+	VMOVUPS      32(AX), Y10
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x02, Y2, Y8, Y2
+	VMOVUPS      64(AX), Y10
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x02, Y3, Y8, Y3
+	VMOVUPS      96(AX), Y10
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x02, Y4, Y8, Y4
+	VMOVUPS      128(AX), Y10
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x02, Y5, Y8, Y5
+	VMOVUPS      160(AX), Y10
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x02, Y6, Y8, Y6
+	VMOVUPS      192(AX), Y10
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x02, Y7, Y8, Y7
+	VMOVUPS      224(AX), Y8
+	VBLENDVPS    Y7, Y9, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x02, Y0, Y9, Y0
+	VBLENDVPS    Y0, (CX), Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x02, Y1, Y9, Y1
+	VBLENDVPS    Y1, 32(CX), Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x02, Y2, Y9, Y2
+	VBLENDVPS    Y2, 64(CX), Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x02, Y3, Y9, Y3
+	VBLENDVPS    Y3, 96(CX), Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x02, Y4, Y9, Y4
+	VBLENDVPS    Y4, 128(CX), Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x02, Y5, Y9, Y5
+	VBLENDVPS    Y5, 160(CX), Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x02, Y6, Y9, Y6
+	VBLENDVPS    Y6, 192(CX), Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x02, Y7, Y9, Y7
+	VBLENDVPS    Y7, 224(CX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars9AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x02, Y0, Y8, Y0
+	VBLENDVPS    Y0, (AX), Y9, Y0
+	VCMPPS       $0x02, Y1, Y8, Y1
+	VBLENDVPS    Y1, 32(AX), Y9, Y1
+	VCMPPS       $0x02, Y2, Y8, Y2
+	VBLENDVPS    Y2, 64(AX), Y9, Y2
+	VCMPPS       $0x02, Y3, Y8, Y3
+	VBLENDVPS    Y3, 96(AX), Y9, Y3
+	VCMPPS       $0x02, Y4, Y8, Y4
+	VBLENDVPS    Y4, 128(AX), Y9, Y4
+	VCMPPS       $0x02, Y5, Y8, Y5
+	VBLENDVPS    Y5, 160(AX), Y9, Y5
+	VCMPPS       $0x02, Y6, Y8, Y6
+	VBLENDVPS    Y6, 192(AX), Y9, Y6
+	VCMPPS       $0x02, Y7, Y8, Y7
+	VBLENDVPS    Y7, 224(AX), Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars12AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x02, Y0, Y10, Y0
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x02, Y1, Y10, Y1
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x02, Y2, Y10, Y2
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x02, Y3, Y10, Y3
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x02, Y4, Y10, Y4
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x02, Y5, Y10, Y5
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x02, Y6, Y10, Y6
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x02, Y7, Y10, Y7
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars13AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x02, Y0, Y8, Y0
+	VBLENDVPS    Y0, Y9, Y10, Y0
+	VCMPPS       $0x02, Y1, Y8, Y1
+	VBLENDVPS    Y1, Y9, Y10, Y1
+	VCMPPS       $0x02, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y9, Y10, Y2
+	VCMPPS       $0x02, Y3, Y8, Y3
+	VBLENDVPS    Y3, Y9, Y10, Y3
+	VCMPPS       $0x02, Y4, Y8, Y4
+	VBLENDVPS    Y4, Y9, Y10, Y4
+	VCMPPS       $0x02, Y5, Y8, Y5
+	VBLENDVPS    Y5, Y9, Y10, Y5
+	VCMPPS       $0x02, Y6, Y8, Y6
+	VBLENDVPS    Y6, Y9, Y10, Y6
+	VCMPPS       $0x02, Y7, Y8, Y7
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -18073,7 +22050,256 @@ TEXT handleLeWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, (AX), Y8, Y9
+	VMOVUPS      (CX), Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VCMPPS       $0x02, 32(AX), Y8, Y9
+	VMOVUPS      32(CX), Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VCMPPS       $0x02, 64(AX), Y8, Y9
+	VMOVUPS      64(CX), Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VCMPPS       $0x02, 96(AX), Y8, Y9
+	VMOVUPS      96(CX), Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VCMPPS       $0x02, 128(AX), Y8, Y9
+	VMOVUPS      128(CX), Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VCMPPS       $0x02, 160(AX), Y8, Y9
+	VMOVUPS      160(CX), Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VCMPPS       $0x02, 192(AX), Y8, Y9
+	VMOVUPS      192(CX), Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VCMPPS       $0x02, 224(AX), Y8, Y8
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      (CX), Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      32(CX), Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      64(CX), Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      96(CX), Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      128(CX), Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      160(CX), Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VMOVUPS      192(CX), Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y8
+	VMOVUPS      224(CX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      (AX), Y11
+	VBLENDVPS    Y10, Y0, Y11, Y0
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      32(AX), Y11
+	VBLENDVPS    Y10, Y1, Y11, Y1
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      64(AX), Y11
+	VBLENDVPS    Y10, Y2, Y11, Y2
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      96(AX), Y11
+	VBLENDVPS    Y10, Y3, Y11, Y3
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      128(AX), Y11
+	VBLENDVPS    Y10, Y4, Y11, Y4
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      160(AX), Y11
+	VBLENDVPS    Y10, Y5, Y11, Y5
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VMOVUPS      192(AX), Y11
+	VBLENDVPS    Y10, Y6, Y11, Y6
+	VCMPPS       $0x02, Y9, Y8, Y8
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars8AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x02, (CX), Y9, Y9
+	VBLENDVPS    Y9, Y0, Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x02, 32(CX), Y9, Y9
+	VBLENDVPS    Y9, Y1, Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x02, 64(CX), Y9, Y9
+	VBLENDVPS    Y9, Y2, Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x02, 96(CX), Y9, Y9
+	VBLENDVPS    Y9, Y3, Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x02, 128(CX), Y9, Y9
+	VBLENDVPS    Y9, Y4, Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x02, 160(CX), Y9, Y9
+	VBLENDVPS    Y9, Y5, Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x02, 192(CX), Y9, Y9
+	VBLENDVPS    Y9, Y6, Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x02, 224(CX), Y9, Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars9AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x02, (AX), Y8, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VCMPPS       $0x02, 32(AX), Y8, Y10
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VCMPPS       $0x02, 64(AX), Y8, Y10
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VCMPPS       $0x02, 96(AX), Y8, Y10
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VCMPPS       $0x02, 128(AX), Y8, Y10
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VCMPPS       $0x02, 160(AX), Y8, Y10
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VCMPPS       $0x02, 192(AX), Y8, Y10
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VCMPPS       $0x02, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars10AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y1, Y9, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y2, Y9, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y3, Y9, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y4, Y9, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y5, Y9, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y6, Y9, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y8
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars11AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y0, Y10, Y0
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y1, Y10, Y1
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y2, Y10, Y2
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y3, Y10, Y3
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y4, Y10, Y4
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y5, Y10, Y5
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y6, Y10, Y6
+	VCMPPS       $0x02, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y7, Y10, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -18108,7 +22334,232 @@ TEXT handleLeWhereF32Holding3AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held3Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, (AX), Y8, Y9
+	VBLENDVPS    Y9, (CX), Y0, Y0
+	VCMPPS       $0x02, 32(AX), Y8, Y9
+	VBLENDVPS    Y9, 32(CX), Y1, Y1
+	VCMPPS       $0x02, 64(AX), Y8, Y9
+	VBLENDVPS    Y9, 64(CX), Y2, Y2
+	VCMPPS       $0x02, 96(AX), Y8, Y9
+	VBLENDVPS    Y9, 96(CX), Y3, Y3
+	VCMPPS       $0x02, 128(AX), Y8, Y9
+	VBLENDVPS    Y9, 128(CX), Y4, Y4
+	VCMPPS       $0x02, 160(AX), Y8, Y9
+	VBLENDVPS    Y9, 160(CX), Y5, Y5
+	VCMPPS       $0x02, 192(AX), Y8, Y9
+	VBLENDVPS    Y9, 192(CX), Y6, Y6
+	VCMPPS       $0x02, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, 224(CX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, (CX), Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, 32(CX), Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, 64(CX), Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, 96(CX), Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, 128(CX), Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, 160(CX), Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y9
+	VBLENDVPS    Y9, 192(CX), Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x02, Y8, Y9, Y8
+	VBLENDVPS    Y8, 224(CX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, (AX), Y0, Y0
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, 32(AX), Y1, Y1
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, 64(AX), Y2, Y2
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, 96(AX), Y3, Y3
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, 128(AX), Y4, Y4
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, 160(AX), Y5, Y5
+	VCMPPS       $0x02, Y9, Y8, Y10
+	VBLENDVPS    Y10, 192(AX), Y6, Y6
+	VCMPPS       $0x02, Y9, Y8, Y8
+	VBLENDVPS    Y8, 224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         16(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Y8
+	VMOVUPS      (AX), Y9
+	VCMPPS       $0x02, (CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VCMPPS       $0x02, 32(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VCMPPS       $0x02, 64(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VCMPPS       $0x02, 96(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VCMPPS       $0x02, 128(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VCMPPS       $0x02, 160(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VCMPPS       $0x02, 192(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VCMPPS       $0x02, 224(CX), Y9, Y9
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VCMPPS       $0x02, (AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y0, Y0
+	VCMPPS       $0x02, 32(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y1
+	VCMPPS       $0x02, 64(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y2, Y2
+	VCMPPS       $0x02, 96(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y3
+	VCMPPS       $0x02, 128(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y4, Y4
+	VCMPPS       $0x02, 160(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VCMPPS       $0x02, 192(AX), Y8, Y10
+	VBLENDVPS    Y10, Y9, Y6, Y6
+	VCMPPS       $0x02, 224(AX), Y8, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y9
+	VMOVUPS      (AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y0, Y0
+	VMOVUPS      32(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y1
+	VMOVUPS      64(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y2, Y2
+	VMOVUPS      96(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y3
+	VMOVUPS      128(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y4, Y4
+	VMOVUPS      160(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VMOVUPS      192(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y6, Y6
+	VMOVUPS      224(AX), Y10
+	VCMPPS       $0x02, Y8, Y10, Y8
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars7AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y10
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y0, Y0
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y1, Y1
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y2, Y2
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y3, Y3
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y4, Y4
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y5, Y5
+	VCMPPS       $0x02, Y9, Y8, Y11
+	VBLENDVPS    Y11, Y10, Y6, Y6
+	VCMPPS       $0x02, Y9, Y8, Y8
+	VBLENDVPS    Y8, Y10, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -18133,7 +22584,70 @@ TEXT handleWhereF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VBLENDVPS    Y0, (AX), Y8, Y0
+	VBLENDVPS    Y1, 32(AX), Y8, Y1
+	VBLENDVPS    Y2, 64(AX), Y8, Y2
+	VBLENDVPS    Y3, 96(AX), Y8, Y3
+	VBLENDVPS    Y4, 128(AX), Y8, Y4
+	VBLENDVPS    Y5, 160(AX), Y8, Y5
+	VBLENDVPS    Y6, 192(AX), Y8, Y6
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -18166,7 +22680,78 @@ TEXT handleWhereF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y8, Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y8, Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y8, Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y8, Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y8, Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y8, Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y8, Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y9, Y0, Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y9, Y1, Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y9, Y2, Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y9, Y3, Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y9, Y4, Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y9, Y5, Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y9, Y6, Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VBLENDVPS    Y8, Y0, Y9, Y0
+	VBLENDVPS    Y8, Y1, Y9, Y1
+	VBLENDVPS    Y8, Y2, Y9, Y2
+	VBLENDVPS    Y8, Y3, Y9, Y3
+	VBLENDVPS    Y8, Y4, Y9, Y4
+	VBLENDVPS    Y8, Y5, Y9, Y5
+	VBLENDVPS    Y8, Y6, Y9, Y6
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -18191,7 +22776,70 @@ TEXT handleWhereF32Holding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBLENDVPS    Y8, (AX), Y0, Y0
+	VBLENDVPS    Y8, 32(AX), Y1, Y1
+	VBLENDVPS    Y8, 64(AX), Y2, Y2
+	VBLENDVPS    Y8, 96(AX), Y3, Y3
+	VBLENDVPS    Y8, 128(AX), Y4, Y4
+	VBLENDVPS    Y8, 160(AX), Y5, Y5
+	VBLENDVPS    Y8, 192(AX), Y6, Y6
+	VBLENDVPS    Y8, 224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VBLENDVPS    Y8, Y9, Y0, Y0
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	VBLENDVPS    Y8, Y9, Y2, Y2
+	VBLENDVPS    Y8, Y9, Y3, Y3
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VBLENDVPS    Y8, Y9, Y5, Y5
+	VBLENDVPS    Y8, Y9, Y6, Y6
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -18216,7 +22864,70 @@ TEXT handleWhereBoolHolding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereBoolHeld0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VBLENDVPS    Y0, (AX), Y8, Y0
+	VBLENDVPS    Y1, 32(AX), Y8, Y1
+	VBLENDVPS    Y2, 64(AX), Y8, Y2
+	VBLENDVPS    Y3, 96(AX), Y8, Y3
+	VBLENDVPS    Y4, 128(AX), Y8, Y4
+	VBLENDVPS    Y5, 160(AX), Y8, Y5
+	VBLENDVPS    Y6, 192(AX), Y8, Y6
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VBLENDVPS    Y0, Y8, Y9, Y0
+	VBLENDVPS    Y1, Y8, Y9, Y1
+	VBLENDVPS    Y2, Y8, Y9, Y2
+	VBLENDVPS    Y3, Y8, Y9, Y3
+	VBLENDVPS    Y4, Y8, Y9, Y4
+	VBLENDVPS    Y5, Y8, Y9, Y5
+	VBLENDVPS    Y6, Y8, Y9, Y6
+	VBLENDVPS    Y7, Y8, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -18249,7 +22960,78 @@ TEXT handleWhereBoolHolding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereBoolHolding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereBoolHeld1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y8, Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y8, Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y8, Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y8, Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y8, Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y8, Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y8, Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y9, Y0, Y8, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y9, Y1, Y8, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y9, Y2, Y8, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y9, Y3, Y8, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y9, Y4, Y8, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y9, Y5, Y8, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y9, Y6, Y8, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VBLENDVPS    Y8, Y0, Y9, Y0
+	VBLENDVPS    Y8, Y1, Y9, Y1
+	VBLENDVPS    Y8, Y2, Y9, Y2
+	VBLENDVPS    Y8, Y3, Y9, Y3
+	VBLENDVPS    Y8, Y4, Y9, Y4
+	VBLENDVPS    Y8, Y5, Y9, Y5
+	VBLENDVPS    Y8, Y6, Y9, Y6
+	VBLENDVPS    Y8, Y7, Y9, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -18274,7 +23056,70 @@ TEXT handleWhereBoolHolding2AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleCosF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereBoolHeld2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBLENDVPS    Y8, (AX), Y0, Y0
+	VBLENDVPS    Y8, 32(AX), Y1, Y1
+	VBLENDVPS    Y8, 64(AX), Y2, Y2
+	VBLENDVPS    Y8, 96(AX), Y3, Y3
+	VBLENDVPS    Y8, 128(AX), Y4, Y4
+	VBLENDVPS    Y8, 160(AX), Y5, Y5
+	VBLENDVPS    Y8, 192(AX), Y6, Y6
+	VBLENDVPS    Y8, 224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VBLENDVPS    Y9, Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VBLENDVPS    Y9, Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VBLENDVPS    Y9, Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VBLENDVPS    Y9, Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VBLENDVPS    Y9, Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VBLENDVPS    Y8, Y9, Y0, Y0
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	VBLENDVPS    Y8, Y9, Y2, Y2
+	VBLENDVPS    Y8, Y9, Y3, Y3
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VBLENDVPS    Y8, Y9, Y5, Y5
+	VBLENDVPS    Y8, Y9, Y6, Y6
+	VBLENDVPS    Y8, Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCosF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -18468,7 +23313,7 @@ usual2:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleErfF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleErfF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+44(SB), Y8
 	VANDPS       Y8, Y0, Y9
 	VBROADCASTSS constants<>+348(SB), Y10
@@ -18762,7 +23607,7 @@ TEXT handleErfF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleErfcF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleErfcF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -18875,7 +23720,7 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleExpF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleExpF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+128(SB), Y8
 	VMAXPS       Y0, Y8, Y0
 	VBROADCASTSS constants<>+132(SB), Y9
@@ -19169,7 +24014,7 @@ TEXT handleExpF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleExp2F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleExp2F32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -19230,7 +24075,7 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleExpm1F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleExpm1F32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+696(SB), Y8
 	VMAXPS       Y0, Y8, Y9
 	VBROADCASTSS constants<>+700(SB), Y10
@@ -19532,7 +24377,7 @@ TEXT handleExpm1F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleLogF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLogF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+0(SB), Y8
 	VBROADCASTSS constants<>+48(SB), Y9
 	VCMPPS       $0x01, Y9, Y0, Y9
@@ -19954,7 +24799,7 @@ TEXT handleLogF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleLog10F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLog10F32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -20041,7 +24886,7 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleLog1pF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLog1pF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -20133,7 +24978,7 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleLog2F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLog2F32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -20215,7 +25060,7 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleSinF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSinF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -20410,7 +25255,7 @@ usual2:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleTanF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleTanF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y2, 64(R8)
@@ -20604,7 +25449,7 @@ usual2:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleTanhF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleTanhF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+44(SB), Y8
 	VANDPS       Y8, Y0, Y9
 	VBROADCASTSS constants<>+776(SB), Y10
@@ -20882,7 +25727,7 @@ TEXT handleTanhF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handlePowF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handlePowF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Y0, (R8)
@@ -21060,7 +25905,185 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handlePowF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handlePowF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	XORL         AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+48(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPSUBD       Y4, Y3, Y3
+	VPSRAD       $0x17, Y3, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VBLENDVPS    Y2, Y5, Y6, Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VDIVPS       Y4, Y5, Y5
+	VMULPS       Y5, Y3, Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VSUBPS       Y7, Y4, Y7
+	VSUBPS       Y7, Y3, Y7
+	VFNMADD231PS Y6, Y4, Y3
+	VFNMADD231PS Y6, Y7, Y3
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y6, Y6, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VADDPS       Y6, Y6, Y7
+	VADDPS       Y7, Y5, Y9
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y7
+	VFMADD231PS  Y2, Y7, Y5
+	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y7
+	VFMADD231PS  Y4, Y7, Y2
+	VFMADD231PS  Y3, Y2, Y5
+	VMULPS       Y4, Y6, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y6
+	VFMADD213PS  Y6, Y4, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VFMADD213PS  Y6, Y4, Y3
+	VBROADCASTSS constants<>+96(SB), Y6
+	VFMADD213PS  Y6, Y4, Y3
+	VMOVAPS      Y5, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VADDPS       Y4, Y9, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x00, Y5, Y1, Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y1, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VSUBPS       Y2, Y9, Y2
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+112(SB), Y4
+	VMAXPS       Y8, Y4, Y4
+	VBROADCASTSS constants<>+116(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMULPS       Y3, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMSUB231PS  Y4, Y3, Y6
+	VMOVAPS      Y6, Y3
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y2
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+124(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMAXPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	VADDPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VCVTPS2DQ    Y4, Y2
+	VPSRAD       $0x01, Y2, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VPSUBD       Y4, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y2, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VMULPS       Y3, Y8, Y3
+	VROUNDPS     $0x09, Y3, Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y0, Y4
+	VORPS        Y4, Y2, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y0, Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VBLENDVPS    Y4, Y5, Y2, Y4
+	VROUNDPS     $0x09, Y8, Y5
+	VCMPPS       $0x00, Y8, Y5, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VCMPPS       $0x01, Y6, Y1, Y1
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y3
+	VBLENDVPS    Y0, Y3, Y1, Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handlePowF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Y0, (R8)
@@ -21238,7 +26261,185 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleRemF32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handlePowF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	XORL         AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y8, Y1
+	VBROADCASTSS constants<>+48(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPSUBD       Y4, Y3, Y3
+	VPSRAD       $0x17, Y3, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VBROADCASTSS constants<>+0(SB), Y6
+	VBLENDVPS    Y2, Y5, Y6, Y2
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VDIVPS       Y4, Y5, Y5
+	VMULPS       Y5, Y3, Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VSUBPS       Y7, Y4, Y7
+	VSUBPS       Y7, Y3, Y7
+	VFNMADD231PS Y6, Y4, Y3
+	VFNMADD231PS Y6, Y7, Y3
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y6, Y6, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VADDPS       Y6, Y6, Y7
+	VADDPS       Y7, Y5, Y9
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VBROADCASTSS constants<>+80(SB), Y7
+	VFMADD231PS  Y2, Y7, Y5
+	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y7
+	VFMADD231PS  Y4, Y7, Y2
+	VFMADD231PS  Y3, Y2, Y5
+	VMULPS       Y4, Y6, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y6
+	VFMADD213PS  Y6, Y4, Y3
+	VBROADCASTSS constants<>+92(SB), Y6
+	VFMADD213PS  Y6, Y4, Y3
+	VBROADCASTSS constants<>+96(SB), Y6
+	VFMADD213PS  Y6, Y4, Y3
+	VMOVAPS      Y5, Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VADDPS       Y4, Y9, Y2
+	VBROADCASTSS constants<>+100(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x00, Y5, Y1, Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x01, Y5, Y1, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	VSUBPS       Y2, Y9, Y2
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+112(SB), Y4
+	VMAXPS       Y0, Y4, Y4
+	VBROADCASTSS constants<>+116(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMULPS       Y3, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMSUB231PS  Y4, Y3, Y6
+	VMOVAPS      Y6, Y3
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y2
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+124(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMAXPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+132(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS constants<>+136(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	VBROADCASTSS constants<>+80(SB), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	VADDPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+152(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+156(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+160(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VCVTPS2DQ    Y4, Y2
+	VPSRAD       $0x01, Y2, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	VPSUBD       Y4, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VPADDD       Y4, Y2, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VROUNDPS     $0x09, Y3, Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VANDPS       Y4, Y8, Y4
+	VORPS        Y4, Y2, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y8, Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VBLENDVPS    Y4, Y5, Y2, Y4
+	VROUNDPS     $0x09, Y0, Y5
+	VCMPPS       $0x00, Y0, Y5, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VCMPPS       $0x01, Y6, Y1, Y1
+	VBLENDVPS    Y1, Y4, Y2, Y1
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y2
+	VCMPPS       $0x00, Y2, Y8, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleRemF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Y0, (R8)
@@ -21321,7 +26522,90 @@ usual3:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleRemF32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleRemF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	XORL         AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y8, Y2
+
+again2:
+	VBROADCASTSS constants<>+168(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCMPPS       $0x01, Y1, Y3, Y3
+	VTESTPS      Y3, Y3
+	JZ           usual3
+	VBROADCASTSS constants<>+172(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCMPPS       $0x02, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y1, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+180(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y1, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VBROADCASTSS constants<>+168(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCMPPS       $0x02, Y1, Y4, Y5
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	VDIVPS       Y3, Y1, Y4
+	VROUNDPS     $0x0b, Y4, Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS constants<>+0(SB), Y4
+	VCMPPS       $0x01, Y4, Y1, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y1, Y1
+	JMP          again2
+
+usual3:
+	VDIVPS       Y2, Y1, Y3
+	VROUNDPS     $0x0b, Y3, Y3
+	VFNMADD231PS Y3, Y2, Y1
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VANDPS       Y2, Y3, Y3
+	VADDPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+44(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VCMPPS       $0x01, Y2, Y3, Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VORPS        Y3, Y1, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleRemF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Y0, (R8)
@@ -21404,7 +26688,90 @@ usual3:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAtan2F32Holding0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleRemF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	XORL         AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y8, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y0
+
+again2:
+	VBROADCASTSS constants<>+168(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VCMPPS       $0x01, Y1, Y2, Y2
+	VTESTPS      Y2, Y2
+	JZ           usual3
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VCMPPS       $0x02, Y1, Y2, Y3
+	VBLENDVPS    Y3, Y2, Y0, Y2
+	VBROADCASTSS constants<>+176(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCMPPS       $0x02, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VBROADCASTSS constants<>+180(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCMPPS       $0x02, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VBROADCASTSS constants<>+168(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCMPPS       $0x02, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VDIVPS       Y2, Y1, Y3
+	VROUNDPS     $0x0b, Y3, Y3
+	VFNMADD231PS Y3, Y2, Y1
+	VBROADCASTSS constants<>+0(SB), Y3
+	VCMPPS       $0x01, Y3, Y1, Y3
+	VANDPS       Y2, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	JMP          again2
+
+usual3:
+	VDIVPS       Y0, Y1, Y2
+	VROUNDPS     $0x0b, Y2, Y2
+	VFNMADD231PS Y2, Y0, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y1, Y2
+	VANDPS       Y0, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y8, Y2
+	VCMPPS       $0x01, Y0, Y2, Y0
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y8, Y2
+	VORPS        Y2, Y1, Y1
+	VBLENDVPS    Y0, Y8, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAtan2F32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Y0, (R8)
@@ -21481,7 +26848,84 @@ loop1:
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAtan2F32Holding1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAtan2F32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	XORL         AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y8, Y2
+	VMINPS       Y2, Y1, Y3
+	VMAXPS       Y1, Y2, Y4
+	VDIVPS       Y4, Y3, Y3
+	VCMPPS       $0x00, Y2, Y1, Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y1, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y3, Y4, Y5
+	VBROADCASTSS constants<>+184(SB), Y6
+	VBROADCASTSS constants<>+188(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+192(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+196(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+200(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+204(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+208(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+212(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VCMPPS       $0x01, Y1, Y2, Y1
+	VBROADCASTSS constants<>+220(SB), Y2
+	VSUBPS       Y3, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPCMPGTD     Y8, Y2, Y2
+	VBROADCASTSS constants<>+224(SB), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAtan2F32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Y0, (R8)
@@ -21545,6 +26989,83 @@ loop1:
 	VMOVUPS      Y0, (R8)(CX*4)
 	ADDQ         $0x08, CX
 	CMPQ         CX, $0x00000040
+	JL           loop1
+	VMOVUPS      (R8), Y0
+	VMOVUPS      32(R8), Y1
+	VMOVUPS      64(R8), Y2
+	VMOVUPS      96(R8), Y3
+	VMOVUPS      128(R8), Y4
+	VMOVUPS      160(R8), Y5
+	VMOVUPS      192(R8), Y6
+	VMOVUPS      224(R8), Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAtan2F32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, 96(R8)
+	VMOVUPS      Y4, 128(R8)
+	VMOVUPS      Y5, 160(R8)
+	VMOVUPS      Y6, 192(R8)
+	VMOVUPS      Y7, 224(R8)
+	XORL         AX, AX
+
+loop1:
+	VMOVUPS      (R8)(AX*4), Y0
+	VBROADCASTSS constants<>+44(SB), Y1
+	VANDPS       Y1, Y8, Y1
+	VBROADCASTSS constants<>+44(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VMINPS       Y2, Y1, Y3
+	VMAXPS       Y1, Y2, Y4
+	VDIVPS       Y4, Y3, Y3
+	VCMPPS       $0x00, Y2, Y1, Y4
+	VBROADCASTSS constants<>+0(SB), Y5
+	VCMPPS       $0x04, Y5, Y1, Y5
+	VBROADCASTSS constants<>+68(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y3, Y4, Y5
+	VBROADCASTSS constants<>+184(SB), Y6
+	VBROADCASTSS constants<>+188(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+192(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+196(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+200(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+204(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+208(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+212(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+216(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VCMPPS       $0x01, Y1, Y2, Y1
+	VBROADCASTSS constants<>+220(SB), Y2
+	VSUBPS       Y3, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VPCMPGTD     Y0, Y2, Y0
+	VBROADCASTSS constants<>+224(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VBROADCASTSS constants<>+40(SB), Y1
+	VANDPS       Y1, Y8, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, (R8)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, $0x00000040
 	JL           loop1
 	VMOVUPS      (R8), Y0
 	VMOVUPS      32(R8), Y1
@@ -21579,180 +27100,526 @@ TEXT ·locateHandlersAVX2(SB), NOSPLIT, $0-8
 	MOVQ CX, 56(AX)
 	LEAQ handleStoreBoolAVX2<>+0(SB), CX
 	MOVQ CX, 64(AX)
-	LEAQ handleNegF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleLoadScalarAVX2<>+0(SB), CX
 	MOVQ CX, 72(AX)
-	LEAQ handleAbsF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleNegF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 80(AX)
-	LEAQ handleSqrtF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAbsF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 88(AX)
-	LEAQ handleRoundF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleSqrtF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 96(AX)
-	LEAQ handleFloorF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleRoundF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 104(AX)
-	LEAQ handleCeilF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleFloorF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 112(AX)
-	LEAQ handleTruncF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleCeilF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 120(AX)
-	LEAQ handleCastBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleTruncF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 128(AX)
-	LEAQ handleCastF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleCastBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 136(AX)
-	LEAQ handleNotBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleCastF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 144(AX)
-	LEAQ handleAndBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleNotBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 152(AX)
-	LEAQ handleAndBoolHolding1AVX2<>+0(SB), CX
+	LEAQ handleAndBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 160(AX)
-	LEAQ handleOrBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleAndBoolHeld0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 168(AX)
-	LEAQ handleOrBoolHolding1AVX2<>+0(SB), CX
+	LEAQ handleAndBoolHeld1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 176(AX)
-	LEAQ handleXorBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleAndBoolHeld1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 184(AX)
-	LEAQ handleXorBoolHolding1AVX2<>+0(SB), CX
+	LEAQ handleOrBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 192(AX)
-	LEAQ handleEqBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleOrBoolHeld0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 200(AX)
-	LEAQ handleEqBoolHolding1AVX2<>+0(SB), CX
+	LEAQ handleOrBoolHeld1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 208(AX)
-	LEAQ handleCopySignF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleOrBoolHeld1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 216(AX)
-	LEAQ handleCopySignF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleXorBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 224(AX)
-	LEAQ handleAddF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleXorBoolHeld0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 232(AX)
-	LEAQ handleAddF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleXorBoolHeld1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 240(AX)
-	LEAQ handleDivF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleXorBoolHeld1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 248(AX)
-	LEAQ handleDivF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleEqBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 256(AX)
-	LEAQ handleMaxF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleEqBoolHeld0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 264(AX)
-	LEAQ handleMaxF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleEqBoolHeld1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 272(AX)
-	LEAQ handleMinF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleEqBoolHeld1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 280(AX)
-	LEAQ handleMinF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleCopySignF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 288(AX)
-	LEAQ handleMulF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleCopySignF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 296(AX)
-	LEAQ handleMulF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleCopySignF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 304(AX)
-	LEAQ handleSubF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleCopySignF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 312(AX)
-	LEAQ handleSubF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleAddF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 320(AX)
-	LEAQ handleMulAddF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAddF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 328(AX)
-	LEAQ handleMulAddF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleAddF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 336(AX)
-	LEAQ handleMulAddF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleAddF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 344(AX)
-	LEAQ handleMulMulF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleDivF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 352(AX)
-	LEAQ handleMulMulF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleDivF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 360(AX)
-	LEAQ handleMulMulF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleDivF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 368(AX)
-	LEAQ handleAddMulF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleDivF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 376(AX)
-	LEAQ handleAddMulF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMaxF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 384(AX)
-	LEAQ handleAddMulF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleMaxF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 392(AX)
-	LEAQ handleSubMulF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMaxF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 400(AX)
-	LEAQ handleSubMulF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMaxF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 408(AX)
-	LEAQ handleSubMulF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleMinF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 416(AX)
-	LEAQ handleEqF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMinF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 424(AX)
-	LEAQ handleEqF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMinF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 432(AX)
-	LEAQ handleEqWhereF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMinF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 440(AX)
-	LEAQ handleEqWhereF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMulF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 448(AX)
-	LEAQ handleEqWhereF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleMulF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 456(AX)
-	LEAQ handleEqWhereF32Holding3AVX2<>+0(SB), CX
+	LEAQ handleMulF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 464(AX)
-	LEAQ handleLtF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 472(AX)
-	LEAQ handleLtF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleSubF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 480(AX)
-	LEAQ handleLtWhereF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleSubF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 488(AX)
-	LEAQ handleLtWhereF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleSubF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 496(AX)
-	LEAQ handleLtWhereF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleSubF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 504(AX)
-	LEAQ handleLtWhereF32Holding3AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 512(AX)
-	LEAQ handleLeF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 520(AX)
-	LEAQ handleLeF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 528(AX)
-	LEAQ handleLeWhereF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 536(AX)
-	LEAQ handleLeWhereF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 544(AX)
-	LEAQ handleLeWhereF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 552(AX)
-	LEAQ handleLeWhereF32Holding3AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 560(AX)
-	LEAQ handleWhereF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 568(AX)
-	LEAQ handleWhereF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 576(AX)
-	LEAQ handleWhereF32Holding2AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 584(AX)
-	LEAQ handleWhereBoolHolding0AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 592(AX)
-	LEAQ handleWhereBoolHolding1AVX2<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 600(AX)
-	LEAQ handleWhereBoolHolding2AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 608(AX)
-	LEAQ handleCosF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 616(AX)
-	LEAQ handleErfF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 624(AX)
-	LEAQ handleErfcF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 632(AX)
-	LEAQ handleExpF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 640(AX)
-	LEAQ handleExp2F32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 648(AX)
-	LEAQ handleExpm1F32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 656(AX)
-	LEAQ handleLogF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 664(AX)
-	LEAQ handleLog10F32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 672(AX)
-	LEAQ handleLog1pF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 680(AX)
-	LEAQ handleLog2F32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 688(AX)
-	LEAQ handleSinF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 696(AX)
-	LEAQ handleTanF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 704(AX)
-	LEAQ handleTanhF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 712(AX)
-	LEAQ handlePowF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 720(AX)
-	LEAQ handlePowF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 728(AX)
-	LEAQ handleRemF32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 736(AX)
-	LEAQ handleRemF32Holding1AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 744(AX)
-	LEAQ handleAtan2F32Holding0AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 752(AX)
-	LEAQ handleAtan2F32Holding1AVX2<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 760(AX)
+	LEAQ handleAddMulF32Held2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 768(AX)
+	LEAQ handleAddMulF32Held2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 776(AX)
+	LEAQ handleAddMulF32Held2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 784(AX)
+	LEAQ handleAddMulF32Held2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 792(AX)
+	LEAQ handleSubMulF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 800(AX)
+	LEAQ handleSubMulF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 808(AX)
+	LEAQ handleSubMulF32Held0Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 816(AX)
+	LEAQ handleSubMulF32Held0Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 824(AX)
+	LEAQ handleSubMulF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 832(AX)
+	LEAQ handleSubMulF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 840(AX)
+	LEAQ handleSubMulF32Held1Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 848(AX)
+	LEAQ handleSubMulF32Held1Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 856(AX)
+	LEAQ handleSubMulF32Held2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 864(AX)
+	LEAQ handleSubMulF32Held2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 872(AX)
+	LEAQ handleSubMulF32Held2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 880(AX)
+	LEAQ handleSubMulF32Held2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 888(AX)
+	LEAQ handleEqF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 896(AX)
+	LEAQ handleEqF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 904(AX)
+	LEAQ handleEqF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 912(AX)
+	LEAQ handleEqF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 920(AX)
+	LEAQ handleEqWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 928(AX)
+	LEAQ handleEqWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 936(AX)
+	LEAQ handleEqWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 944(AX)
+	LEAQ handleEqWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 952(AX)
+	LEAQ handleEqWhereF32Held0Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 960(AX)
+	LEAQ handleEqWhereF32Held0Scalars10AVX2<>+0(SB), CX
+	MOVQ CX, 968(AX)
+	LEAQ handleEqWhereF32Held0Scalars12AVX2<>+0(SB), CX
+	MOVQ CX, 976(AX)
+	LEAQ handleEqWhereF32Held0Scalars14AVX2<>+0(SB), CX
+	MOVQ CX, 984(AX)
+	LEAQ handleEqWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 992(AX)
+	LEAQ handleEqWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1000(AX)
+	LEAQ handleEqWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1008(AX)
+	LEAQ handleEqWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1016(AX)
+	LEAQ handleEqWhereF32Held1Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1024(AX)
+	LEAQ handleEqWhereF32Held1Scalars9AVX2<>+0(SB), CX
+	MOVQ CX, 1032(AX)
+	LEAQ handleEqWhereF32Held1Scalars12AVX2<>+0(SB), CX
+	MOVQ CX, 1040(AX)
+	LEAQ handleEqWhereF32Held1Scalars13AVX2<>+0(SB), CX
+	MOVQ CX, 1048(AX)
+	LEAQ handleEqWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1056(AX)
+	LEAQ handleEqWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1064(AX)
+	LEAQ handleEqWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1072(AX)
+	LEAQ handleEqWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1080(AX)
+	LEAQ handleEqWhereF32Held2Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1088(AX)
+	LEAQ handleEqWhereF32Held2Scalars9AVX2<>+0(SB), CX
+	MOVQ CX, 1096(AX)
+	LEAQ handleEqWhereF32Held2Scalars10AVX2<>+0(SB), CX
+	MOVQ CX, 1104(AX)
+	LEAQ handleEqWhereF32Held2Scalars11AVX2<>+0(SB), CX
+	MOVQ CX, 1112(AX)
+	LEAQ handleEqWhereF32Held3Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1120(AX)
+	LEAQ handleEqWhereF32Held3Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1128(AX)
+	LEAQ handleEqWhereF32Held3Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1136(AX)
+	LEAQ handleEqWhereF32Held3Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1144(AX)
+	LEAQ handleEqWhereF32Held3Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1152(AX)
+	LEAQ handleEqWhereF32Held3Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1160(AX)
+	LEAQ handleEqWhereF32Held3Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1168(AX)
+	LEAQ handleEqWhereF32Held3Scalars7AVX2<>+0(SB), CX
+	MOVQ CX, 1176(AX)
+	LEAQ handleLtF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1184(AX)
+	LEAQ handleLtF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1192(AX)
+	LEAQ handleLtF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1200(AX)
+	LEAQ handleLtF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1208(AX)
+	LEAQ handleLtWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1216(AX)
+	LEAQ handleLtWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1224(AX)
+	LEAQ handleLtWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1232(AX)
+	LEAQ handleLtWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1240(AX)
+	LEAQ handleLtWhereF32Held0Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1248(AX)
+	LEAQ handleLtWhereF32Held0Scalars10AVX2<>+0(SB), CX
+	MOVQ CX, 1256(AX)
+	LEAQ handleLtWhereF32Held0Scalars12AVX2<>+0(SB), CX
+	MOVQ CX, 1264(AX)
+	LEAQ handleLtWhereF32Held0Scalars14AVX2<>+0(SB), CX
+	MOVQ CX, 1272(AX)
+	LEAQ handleLtWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1280(AX)
+	LEAQ handleLtWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1288(AX)
+	LEAQ handleLtWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1296(AX)
+	LEAQ handleLtWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1304(AX)
+	LEAQ handleLtWhereF32Held1Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1312(AX)
+	LEAQ handleLtWhereF32Held1Scalars9AVX2<>+0(SB), CX
+	MOVQ CX, 1320(AX)
+	LEAQ handleLtWhereF32Held1Scalars12AVX2<>+0(SB), CX
+	MOVQ CX, 1328(AX)
+	LEAQ handleLtWhereF32Held1Scalars13AVX2<>+0(SB), CX
+	MOVQ CX, 1336(AX)
+	LEAQ handleLtWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1344(AX)
+	LEAQ handleLtWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1352(AX)
+	LEAQ handleLtWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1360(AX)
+	LEAQ handleLtWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1368(AX)
+	LEAQ handleLtWhereF32Held2Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1376(AX)
+	LEAQ handleLtWhereF32Held2Scalars9AVX2<>+0(SB), CX
+	MOVQ CX, 1384(AX)
+	LEAQ handleLtWhereF32Held2Scalars10AVX2<>+0(SB), CX
+	MOVQ CX, 1392(AX)
+	LEAQ handleLtWhereF32Held2Scalars11AVX2<>+0(SB), CX
+	MOVQ CX, 1400(AX)
+	LEAQ handleLtWhereF32Held3Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1408(AX)
+	LEAQ handleLtWhereF32Held3Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1416(AX)
+	LEAQ handleLtWhereF32Held3Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1424(AX)
+	LEAQ handleLtWhereF32Held3Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1432(AX)
+	LEAQ handleLtWhereF32Held3Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1440(AX)
+	LEAQ handleLtWhereF32Held3Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1448(AX)
+	LEAQ handleLtWhereF32Held3Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1456(AX)
+	LEAQ handleLtWhereF32Held3Scalars7AVX2<>+0(SB), CX
+	MOVQ CX, 1464(AX)
+	LEAQ handleLeF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1472(AX)
+	LEAQ handleLeF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1480(AX)
+	LEAQ handleLeF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1488(AX)
+	LEAQ handleLeF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1496(AX)
+	LEAQ handleLeWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1504(AX)
+	LEAQ handleLeWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1512(AX)
+	LEAQ handleLeWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1520(AX)
+	LEAQ handleLeWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1528(AX)
+	LEAQ handleLeWhereF32Held0Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1536(AX)
+	LEAQ handleLeWhereF32Held0Scalars10AVX2<>+0(SB), CX
+	MOVQ CX, 1544(AX)
+	LEAQ handleLeWhereF32Held0Scalars12AVX2<>+0(SB), CX
+	MOVQ CX, 1552(AX)
+	LEAQ handleLeWhereF32Held0Scalars14AVX2<>+0(SB), CX
+	MOVQ CX, 1560(AX)
+	LEAQ handleLeWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1568(AX)
+	LEAQ handleLeWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1576(AX)
+	LEAQ handleLeWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1584(AX)
+	LEAQ handleLeWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1592(AX)
+	LEAQ handleLeWhereF32Held1Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1600(AX)
+	LEAQ handleLeWhereF32Held1Scalars9AVX2<>+0(SB), CX
+	MOVQ CX, 1608(AX)
+	LEAQ handleLeWhereF32Held1Scalars12AVX2<>+0(SB), CX
+	MOVQ CX, 1616(AX)
+	LEAQ handleLeWhereF32Held1Scalars13AVX2<>+0(SB), CX
+	MOVQ CX, 1624(AX)
+	LEAQ handleLeWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1632(AX)
+	LEAQ handleLeWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1640(AX)
+	LEAQ handleLeWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1648(AX)
+	LEAQ handleLeWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1656(AX)
+	LEAQ handleLeWhereF32Held2Scalars8AVX2<>+0(SB), CX
+	MOVQ CX, 1664(AX)
+	LEAQ handleLeWhereF32Held2Scalars9AVX2<>+0(SB), CX
+	MOVQ CX, 1672(AX)
+	LEAQ handleLeWhereF32Held2Scalars10AVX2<>+0(SB), CX
+	MOVQ CX, 1680(AX)
+	LEAQ handleLeWhereF32Held2Scalars11AVX2<>+0(SB), CX
+	MOVQ CX, 1688(AX)
+	LEAQ handleLeWhereF32Held3Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1696(AX)
+	LEAQ handleLeWhereF32Held3Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1704(AX)
+	LEAQ handleLeWhereF32Held3Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1712(AX)
+	LEAQ handleLeWhereF32Held3Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1720(AX)
+	LEAQ handleLeWhereF32Held3Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1728(AX)
+	LEAQ handleLeWhereF32Held3Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1736(AX)
+	LEAQ handleLeWhereF32Held3Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1744(AX)
+	LEAQ handleLeWhereF32Held3Scalars7AVX2<>+0(SB), CX
+	MOVQ CX, 1752(AX)
+	LEAQ handleWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1760(AX)
+	LEAQ handleWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1768(AX)
+	LEAQ handleWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1776(AX)
+	LEAQ handleWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1784(AX)
+	LEAQ handleWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1792(AX)
+	LEAQ handleWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1800(AX)
+	LEAQ handleWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1808(AX)
+	LEAQ handleWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1816(AX)
+	LEAQ handleWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1824(AX)
+	LEAQ handleWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1832(AX)
+	LEAQ handleWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1840(AX)
+	LEAQ handleWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1848(AX)
+	LEAQ handleWhereBoolHeld0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1856(AX)
+	LEAQ handleWhereBoolHeld0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1864(AX)
+	LEAQ handleWhereBoolHeld0Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1872(AX)
+	LEAQ handleWhereBoolHeld0Scalars6AVX2<>+0(SB), CX
+	MOVQ CX, 1880(AX)
+	LEAQ handleWhereBoolHeld1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1888(AX)
+	LEAQ handleWhereBoolHeld1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1896(AX)
+	LEAQ handleWhereBoolHeld1Scalars4AVX2<>+0(SB), CX
+	MOVQ CX, 1904(AX)
+	LEAQ handleWhereBoolHeld1Scalars5AVX2<>+0(SB), CX
+	MOVQ CX, 1912(AX)
+	LEAQ handleWhereBoolHeld2Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1920(AX)
+	LEAQ handleWhereBoolHeld2Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 1928(AX)
+	LEAQ handleWhereBoolHeld2Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 1936(AX)
+	LEAQ handleWhereBoolHeld2Scalars3AVX2<>+0(SB), CX
+	MOVQ CX, 1944(AX)
+	LEAQ handleCosF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1952(AX)
+	LEAQ handleErfF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1960(AX)
+	LEAQ handleErfcF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1968(AX)
+	LEAQ handleExpF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1976(AX)
+	LEAQ handleExp2F32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1984(AX)
+	LEAQ handleExpm1F32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 1992(AX)
+	LEAQ handleLogF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2000(AX)
+	LEAQ handleLog10F32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2008(AX)
+	LEAQ handleLog1pF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2016(AX)
+	LEAQ handleLog2F32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2024(AX)
+	LEAQ handleSinF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2032(AX)
+	LEAQ handleTanF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2040(AX)
+	LEAQ handleTanhF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2048(AX)
+	LEAQ handlePowF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2056(AX)
+	LEAQ handlePowF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 2064(AX)
+	LEAQ handlePowF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2072(AX)
+	LEAQ handlePowF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 2080(AX)
+	LEAQ handleRemF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2088(AX)
+	LEAQ handleRemF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 2096(AX)
+	LEAQ handleRemF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2104(AX)
+	LEAQ handleRemF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 2112(AX)
+	LEAQ handleAtan2F32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2120(AX)
+	LEAQ handleAtan2F32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 2128(AX)
+	LEAQ handleAtan2F32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2136(AX)
+	LEAQ handleAtan2F32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 2144(AX)
 	RET
 
 // func runAVX2(code *byte, places *byte, streams int, turns int, stash uintptr)

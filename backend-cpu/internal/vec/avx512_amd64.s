@@ -15473,7 +15473,22 @@ TEXT handleStoreBoolAVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleNegF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLoadScalarAVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z7
+	VMOVAPS      Z7, Z0
+	VMOVAPS      Z7, Z1
+	VMOVAPS      Z7, Z2
+	VMOVAPS      Z7, Z3
+	VMOVAPS      Z7, Z4
+	VMOVAPS      Z7, Z5
+	VMOVAPS      Z7, Z6
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleNegF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+16(SB), Z8
 	VXORPS       Z8, Z0, Z0
 	VXORPS       Z8, Z1, Z1
@@ -15487,7 +15502,7 @@ TEXT handleNegF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAbsF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAbsF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+20(SB), Z8
 	VANDPS       Z8, Z0, Z0
 	VANDPS       Z8, Z1, Z1
@@ -15501,7 +15516,7 @@ TEXT handleAbsF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleSqrtF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSqrtF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VSQRTPS Z0, Z0
 	VSQRTPS Z1, Z1
 	VSQRTPS Z2, Z2
@@ -15514,7 +15529,7 @@ TEXT handleSqrtF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleRoundF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleRoundF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VRNDSCALEPS $0x08, Z0, Z0
 	VRNDSCALEPS $0x08, Z1, Z1
 	VRNDSCALEPS $0x08, Z2, Z2
@@ -15527,7 +15542,7 @@ TEXT handleRoundF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ        (SI), AX
 	JMP         AX
 
-TEXT handleFloorF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleFloorF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VRNDSCALEPS $0x09, Z1, Z1
 	VRNDSCALEPS $0x09, Z2, Z2
@@ -15540,7 +15555,7 @@ TEXT handleFloorF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ        (SI), AX
 	JMP         AX
 
-TEXT handleCeilF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCeilF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VRNDSCALEPS $0x0a, Z1, Z1
 	VRNDSCALEPS $0x0a, Z2, Z2
@@ -15553,7 +15568,7 @@ TEXT handleCeilF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ        (SI), AX
 	JMP         AX
 
-TEXT handleTruncF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleTruncF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VRNDSCALEPS $0x0b, Z0, Z0
 	VRNDSCALEPS $0x0b, Z1, Z1
 	VRNDSCALEPS $0x0b, Z2, Z2
@@ -15566,7 +15581,7 @@ TEXT handleTruncF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ        (SI), AX
 	JMP         AX
 
-TEXT handleCastBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCastBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+100(SB), Z8
 	VANDPS       Z8, Z0, Z0
 	VANDPS       Z8, Z1, Z1
@@ -15580,7 +15595,7 @@ TEXT handleCastBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleCastF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCastF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+0(SB), Z8
 	VCMPPS       $0x04, Z8, Z0, K1
 	VPMOVM2D     K1, Z0
@@ -15602,7 +15617,7 @@ TEXT handleCastF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleNotBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleNotBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+1136(SB), Z8
 	VXORPS       Z8, Z0, Z0
 	VXORPS       Z8, Z1, Z1
@@ -15616,7 +15631,7 @@ TEXT handleNotBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAndBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAndBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VANDPS  (AX), Z0, Z0
@@ -15631,7 +15646,23 @@ TEXT handleAndBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAndBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAndBoolHeld0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VANDPS       Z8, Z0, Z0
+	VANDPS       Z8, Z1, Z1
+	VANDPS       Z8, Z2, Z2
+	VANDPS       Z8, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z8, Z5, Z5
+	VANDPS       Z8, Z6, Z6
+	VANDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAndBoolHeld1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -15654,7 +15685,23 @@ TEXT handleAndBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleOrBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAndBoolHeld1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VANDPS       Z0, Z8, Z0
+	VANDPS       Z1, Z8, Z1
+	VANDPS       Z2, Z8, Z2
+	VANDPS       Z3, Z8, Z3
+	VANDPS       Z4, Z8, Z4
+	VANDPS       Z5, Z8, Z5
+	VANDPS       Z6, Z8, Z6
+	VANDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleOrBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VORPS   (AX), Z0, Z0
@@ -15669,7 +15716,23 @@ TEXT handleOrBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleOrBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleOrBoolHeld0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VORPS        Z8, Z0, Z0
+	VORPS        Z8, Z1, Z1
+	VORPS        Z8, Z2, Z2
+	VORPS        Z8, Z3, Z3
+	VORPS        Z8, Z4, Z4
+	VORPS        Z8, Z5, Z5
+	VORPS        Z8, Z6, Z6
+	VORPS        Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleOrBoolHeld1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -15692,7 +15755,23 @@ TEXT handleOrBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleXorBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleOrBoolHeld1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VORPS        Z0, Z8, Z0
+	VORPS        Z1, Z8, Z1
+	VORPS        Z2, Z8, Z2
+	VORPS        Z3, Z8, Z3
+	VORPS        Z4, Z8, Z4
+	VORPS        Z5, Z8, Z5
+	VORPS        Z6, Z8, Z6
+	VORPS        Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleXorBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VXORPS  (AX), Z0, Z0
@@ -15707,7 +15786,23 @@ TEXT handleXorBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleXorBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleXorBoolHeld0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VXORPS       Z8, Z0, Z0
+	VXORPS       Z8, Z1, Z1
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z8, Z3, Z3
+	VXORPS       Z8, Z4, Z4
+	VXORPS       Z8, Z5, Z5
+	VXORPS       Z8, Z6, Z6
+	VXORPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleXorBoolHeld1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -15730,7 +15825,23 @@ TEXT handleXorBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleEqBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleXorBoolHeld1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VXORPS       Z0, Z8, Z0
+	VXORPS       Z1, Z8, Z1
+	VXORPS       Z2, Z8, Z2
+	VXORPS       Z3, Z8, Z3
+	VXORPS       Z4, Z8, Z4
+	VXORPS       Z5, Z8, Z5
+	VXORPS       Z6, Z8, Z6
+	VXORPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         12(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VXORPS       (AX), Z0, Z0
@@ -15754,7 +15865,32 @@ TEXT handleEqBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleEqBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqBoolHeld0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VXORPS       Z8, Z0, Z0
+	VBROADCASTSS constants<>+1136(SB), Z9
+	VXORPS       Z9, Z0, Z0
+	VXORPS       Z8, Z1, Z1
+	VXORPS       Z9, Z1, Z1
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z9, Z2, Z2
+	VXORPS       Z8, Z3, Z3
+	VXORPS       Z9, Z3, Z3
+	VXORPS       Z8, Z4, Z4
+	VXORPS       Z9, Z4, Z4
+	VXORPS       Z8, Z5, Z5
+	VXORPS       Z9, Z5, Z5
+	VXORPS       Z8, Z6, Z6
+	VXORPS       Z9, Z6, Z6
+	VXORPS       Z8, Z7, Z7
+	VXORPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqBoolHeld1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         8(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VMOVUPS      (AX), Z8
@@ -15786,7 +15922,32 @@ TEXT handleEqBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleCopySignF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqBoolHeld1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VXORPS       Z0, Z8, Z0
+	VBROADCASTSS constants<>+1136(SB), Z9
+	VXORPS       Z9, Z0, Z0
+	VXORPS       Z1, Z8, Z1
+	VXORPS       Z9, Z1, Z1
+	VXORPS       Z2, Z8, Z2
+	VXORPS       Z9, Z2, Z2
+	VXORPS       Z3, Z8, Z3
+	VXORPS       Z9, Z3, Z3
+	VXORPS       Z4, Z8, Z4
+	VXORPS       Z9, Z4, Z4
+	VXORPS       Z5, Z8, Z5
+	VXORPS       Z9, Z5, Z5
+	VXORPS       Z6, Z8, Z6
+	VXORPS       Z9, Z6, Z6
+	VXORPS       Z7, Z8, Z7
+	VXORPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         12(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VBROADCASTSS constants<>+20(SB), Z8
@@ -15827,7 +15988,41 @@ TEXT handleCopySignF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleCopySignF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCopySignF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS constants<>+20(SB), Z9
+	VANDPS       Z9, Z0, Z0
+	VBROADCASTSS constants<>+16(SB), Z10
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z0, Z0
+	VANDPS       Z9, Z1, Z1
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z1, Z1
+	VANDPS       Z9, Z2, Z2
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z2, Z2
+	VANDPS       Z9, Z3, Z3
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z3, Z3
+	VANDPS       Z9, Z4, Z4
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z5, Z5
+	VANDPS       Z9, Z6, Z6
+	VANDPS       Z10, Z8, Z11
+	VORPS        Z11, Z6, Z6
+	VANDPS       Z9, Z7, Z7
+	VANDPS       Z10, Z8, Z8
+	VORPS        Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCopySignF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL         8(SI), AX
 	MOVQ         (DI)(AX*1), AX
 	VBROADCASTSS constants<>+20(SB), Z8
@@ -15868,7 +16063,41 @@ TEXT handleCopySignF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleAddF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleCopySignF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS constants<>+20(SB), Z9
+	VANDPS       Z9, Z8, Z10
+	VBROADCASTSS constants<>+16(SB), Z11
+	VANDPS       Z11, Z0, Z0
+	VORPS        Z0, Z10, Z0
+	VANDPS       Z9, Z8, Z10
+	VANDPS       Z11, Z1, Z1
+	VORPS        Z1, Z10, Z1
+	VANDPS       Z9, Z8, Z10
+	VANDPS       Z11, Z2, Z2
+	VORPS        Z2, Z10, Z2
+	VANDPS       Z9, Z8, Z10
+	VANDPS       Z11, Z3, Z3
+	VORPS        Z3, Z10, Z3
+	VANDPS       Z9, Z8, Z10
+	VANDPS       Z11, Z4, Z4
+	VORPS        Z4, Z10, Z4
+	VANDPS       Z9, Z8, Z10
+	VANDPS       Z11, Z5, Z5
+	VORPS        Z5, Z10, Z5
+	VANDPS       Z9, Z8, Z10
+	VANDPS       Z11, Z6, Z6
+	VORPS        Z6, Z10, Z6
+	VANDPS       Z9, Z8, Z8
+	VANDPS       Z11, Z7, Z7
+	VORPS        Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VADDPS  (AX), Z0, Z0
@@ -15883,7 +16112,23 @@ TEXT handleAddF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -15906,7 +16151,23 @@ TEXT handleAddF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleDivF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VADDPS       Z0, Z8, Z0
+	VADDPS       Z1, Z8, Z1
+	VADDPS       Z2, Z8, Z2
+	VADDPS       Z3, Z8, Z3
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z5, Z8, Z5
+	VADDPS       Z6, Z8, Z6
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VDIVPS  (AX), Z0, Z0
@@ -15921,7 +16182,23 @@ TEXT handleDivF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleDivF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleDivF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VDIVPS       Z8, Z0, Z0
+	VDIVPS       Z8, Z1, Z1
+	VDIVPS       Z8, Z2, Z2
+	VDIVPS       Z8, Z3, Z3
+	VDIVPS       Z8, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VDIVPS       Z8, Z6, Z6
+	VDIVPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -15944,7 +16221,23 @@ TEXT handleDivF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMaxF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleDivF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VDIVPS       Z0, Z8, Z0
+	VDIVPS       Z1, Z8, Z1
+	VDIVPS       Z2, Z8, Z2
+	VDIVPS       Z3, Z8, Z3
+	VDIVPS       Z4, Z8, Z4
+	VDIVPS       Z5, Z8, Z5
+	VDIVPS       Z6, Z8, Z6
+	VDIVPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMaxF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VCMPPS    $0x03, Z0, Z0, K1
@@ -15975,7 +16268,39 @@ TEXT handleMaxF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMaxF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMaxF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x03, Z0, Z0, K1
+	VMAXPS       Z8, Z0, Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x03, Z1, Z1, K1
+	VMAXPS       Z8, Z1, Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x03, Z2, Z2, K1
+	VMAXPS       Z8, Z2, Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x03, Z3, Z3, K1
+	VMAXPS       Z8, Z3, Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x03, Z4, Z4, K1
+	VMAXPS       Z8, Z4, Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x03, Z5, Z5, K1
+	VMAXPS       Z8, Z5, Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x03, Z6, Z6, K1
+	VMAXPS       Z8, Z6, Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x03, Z7, Z7, K1
+	VMAXPS       Z8, Z7, Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMaxF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VMOVUPS   (AX), Z8
@@ -16014,7 +16339,39 @@ TEXT handleMaxF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMinF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMaxF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z0, Z8, Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z1, Z8, Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z2, Z8, Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z3, Z8, Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z4, Z8, Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z5, Z8, Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z6, Z8, Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMAXPS       Z7, Z8, Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMinF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VCMPPS    $0x03, Z0, Z0, K1
@@ -16045,7 +16402,39 @@ TEXT handleMinF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMinF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMinF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x03, Z0, Z0, K1
+	VMINPS       Z8, Z0, Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x03, Z1, Z1, K1
+	VMINPS       Z8, Z1, Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x03, Z2, Z2, K1
+	VMINPS       Z8, Z2, Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x03, Z3, Z3, K1
+	VMINPS       Z8, Z3, Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x03, Z4, Z4, K1
+	VMINPS       Z8, Z4, Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x03, Z5, Z5, K1
+	VMINPS       Z8, Z5, Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x03, Z6, Z6, K1
+	VMINPS       Z8, Z6, Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x03, Z7, Z7, K1
+	VMINPS       Z8, Z7, Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMinF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	VMOVUPS   (AX), Z8
@@ -16084,7 +16473,39 @@ TEXT handleMinF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMinF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z0, Z8, Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z1, Z8, Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z2, Z8, Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z3, Z8, Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z4, Z8, Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z5, Z8, Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z6, Z8, Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VCMPPS       $0x03, Z8, Z8, K1
+	VMINPS       Z7, Z8, Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMULPS  (AX), Z0, Z0
@@ -16099,7 +16520,23 @@ TEXT handleMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -16122,7 +16559,23 @@ TEXT handleMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMULPS       Z0, Z8, Z0
+	VMULPS       Z1, Z8, Z1
+	VMULPS       Z2, Z8, Z2
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z5, Z8, Z5
+	VMULPS       Z6, Z8, Z6
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VSUBPS  (AX), Z0, Z0
@@ -16137,7 +16590,23 @@ TEXT handleSubF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS (AX), Z8
@@ -16160,7 +16629,23 @@ TEXT handleSubF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulAddF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VSUBPS       Z0, Z8, Z0
+	VSUBPS       Z1, Z8, Z1
+	VSUBPS       Z2, Z8, Z2
+	VSUBPS       Z3, Z8, Z3
+	VSUBPS       Z4, Z8, Z4
+	VSUBPS       Z5, Z8, Z5
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16185,7 +16670,86 @@ TEXT handleMulAddF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulAddF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulAddF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Z8, Z0, Z0
+	VADDPS       (AX), Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VADDPS       64(AX), Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VADDPS       128(AX), Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VADDPS       192(AX), Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VADDPS       256(AX), Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VADDPS       320(AX), Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VADDPS       384(AX), Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VADDPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMULPS       (AX), Z0, Z0
+	VADDPS       Z8, Z0, Z0
+	VMULPS       64(AX), Z1, Z1
+	VADDPS       Z8, Z1, Z1
+	VMULPS       128(AX), Z2, Z2
+	VADDPS       Z8, Z2, Z2
+	VMULPS       192(AX), Z3, Z3
+	VADDPS       Z8, Z3, Z3
+	VMULPS       256(AX), Z4, Z4
+	VADDPS       Z8, Z4, Z4
+	VMULPS       320(AX), Z5, Z5
+	VADDPS       Z8, Z5, Z5
+	VMULPS       384(AX), Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VMULPS       448(AX), Z7, Z7
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VMULPS       Z8, Z0, Z0
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VADDPS       Z9, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VADDPS       Z9, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VADDPS       Z9, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VADDPS       Z9, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VADDPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16218,7 +16782,94 @@ TEXT handleMulAddF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulAddF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulAddF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Z0, Z8, Z0
+	VADDPS       (AX), Z0, Z0
+	VMULPS       Z1, Z8, Z1
+	VADDPS       64(AX), Z1, Z1
+	VMULPS       Z2, Z8, Z2
+	VADDPS       128(AX), Z2, Z2
+	VMULPS       Z3, Z8, Z3
+	VADDPS       192(AX), Z3, Z3
+	VMULPS       Z4, Z8, Z4
+	VADDPS       256(AX), Z4, Z4
+	VMULPS       Z5, Z8, Z5
+	VADDPS       320(AX), Z5, Z5
+	VMULPS       Z6, Z8, Z6
+	VADDPS       384(AX), Z6, Z6
+	VMULPS       Z7, Z8, Z7
+	VADDPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VMULPS       Z0, Z9, Z0
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS      64(AX), Z9
+	VMULPS       Z1, Z9, Z1
+	VADDPS       Z8, Z1, Z1
+	VMOVUPS      128(AX), Z9
+	VMULPS       Z2, Z9, Z2
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      192(AX), Z9
+	VMULPS       Z3, Z9, Z3
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      256(AX), Z9
+	VMULPS       Z4, Z9, Z4
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      320(AX), Z9
+	VMULPS       Z5, Z9, Z5
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      384(AX), Z9
+	VMULPS       Z6, Z9, Z6
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      448(AX), Z9
+	VMULPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VMULPS       Z0, Z8, Z0
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z1, Z8, Z1
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z2, Z8, Z2
+	VADDPS       Z9, Z2, Z2
+	VMULPS       Z3, Z8, Z3
+	VADDPS       Z9, Z3, Z3
+	VMULPS       Z4, Z8, Z4
+	VADDPS       Z9, Z4, Z4
+	VMULPS       Z5, Z8, Z5
+	VADDPS       Z9, Z5, Z5
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z7, Z8, Z7
+	VADDPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -16251,7 +16902,94 @@ TEXT handleMulAddF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulAddF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       (AX), Z8, Z9
+	VADDPS       Z0, Z9, Z0
+	VMULPS       64(AX), Z8, Z9
+	VADDPS       Z1, Z9, Z1
+	VMULPS       128(AX), Z8, Z9
+	VADDPS       Z2, Z9, Z2
+	VMULPS       192(AX), Z8, Z9
+	VADDPS       Z3, Z9, Z3
+	VMULPS       256(AX), Z8, Z9
+	VADDPS       Z4, Z9, Z4
+	VMULPS       320(AX), Z8, Z9
+	VADDPS       Z5, Z9, Z5
+	VMULPS       384(AX), Z8, Z9
+	VADDPS       Z6, Z9, Z6
+	VMULPS       448(AX), Z8, Z8
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      64(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z1, Z9, Z1
+	VMOVUPS      128(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z2, Z9, Z2
+	VMOVUPS      192(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z3, Z9, Z3
+	VMOVUPS      256(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z4, Z9, Z4
+	VMOVUPS      320(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z5, Z9, Z5
+	VMOVUPS      384(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z6, Z9, Z6
+	VMOVUPS      448(AX), Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulAddF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z0, Z10, Z0
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z1, Z10, Z1
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z2, Z10, Z2
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z3, Z10, Z3
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z4, Z10, Z4
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z5, Z10, Z5
+	VMULPS       Z9, Z8, Z10
+	VADDPS       Z6, Z10, Z6
+	VMULPS       Z9, Z8, Z8
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16276,7 +17014,86 @@ TEXT handleMulMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulMulF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Z8, Z0, Z0
+	VMULPS       (AX), Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       64(AX), Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       128(AX), Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       192(AX), Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       256(AX), Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       320(AX), Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       384(AX), Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMULPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMULPS       (AX), Z0, Z0
+	VMULPS       Z8, Z0, Z0
+	VMULPS       64(AX), Z1, Z1
+	VMULPS       Z8, Z1, Z1
+	VMULPS       128(AX), Z2, Z2
+	VMULPS       Z8, Z2, Z2
+	VMULPS       192(AX), Z3, Z3
+	VMULPS       Z8, Z3, Z3
+	VMULPS       256(AX), Z4, Z4
+	VMULPS       Z8, Z4, Z4
+	VMULPS       320(AX), Z5, Z5
+	VMULPS       Z8, Z5, Z5
+	VMULPS       384(AX), Z6, Z6
+	VMULPS       Z8, Z6, Z6
+	VMULPS       448(AX), Z7, Z7
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z9, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z9, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z9, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z9, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z9, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z9, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMULPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16309,7 +17126,94 @@ TEXT handleMulMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleMulMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulMulF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       Z0, Z8, Z0
+	VMULPS       (AX), Z0, Z0
+	VMULPS       Z1, Z8, Z1
+	VMULPS       64(AX), Z1, Z1
+	VMULPS       Z2, Z8, Z2
+	VMULPS       128(AX), Z2, Z2
+	VMULPS       Z3, Z8, Z3
+	VMULPS       192(AX), Z3, Z3
+	VMULPS       Z4, Z8, Z4
+	VMULPS       256(AX), Z4, Z4
+	VMULPS       Z5, Z8, Z5
+	VMULPS       320(AX), Z5, Z5
+	VMULPS       Z6, Z8, Z6
+	VMULPS       384(AX), Z6, Z6
+	VMULPS       Z7, Z8, Z7
+	VMULPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VMULPS       Z0, Z9, Z0
+	VMULPS       Z8, Z0, Z0
+	VMOVUPS      64(AX), Z9
+	VMULPS       Z1, Z9, Z1
+	VMULPS       Z8, Z1, Z1
+	VMOVUPS      128(AX), Z9
+	VMULPS       Z2, Z9, Z2
+	VMULPS       Z8, Z2, Z2
+	VMOVUPS      192(AX), Z9
+	VMULPS       Z3, Z9, Z3
+	VMULPS       Z8, Z3, Z3
+	VMOVUPS      256(AX), Z9
+	VMULPS       Z4, Z9, Z4
+	VMULPS       Z8, Z4, Z4
+	VMOVUPS      320(AX), Z9
+	VMULPS       Z5, Z9, Z5
+	VMULPS       Z8, Z5, Z5
+	VMOVUPS      384(AX), Z9
+	VMULPS       Z6, Z9, Z6
+	VMULPS       Z8, Z6, Z6
+	VMOVUPS      448(AX), Z9
+	VMULPS       Z7, Z9, Z7
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VMULPS       Z0, Z8, Z0
+	VMULPS       Z9, Z0, Z0
+	VMULPS       Z1, Z8, Z1
+	VMULPS       Z9, Z1, Z1
+	VMULPS       Z2, Z8, Z2
+	VMULPS       Z9, Z2, Z2
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z9, Z3, Z3
+	VMULPS       Z4, Z8, Z4
+	VMULPS       Z9, Z4, Z4
+	VMULPS       Z5, Z8, Z5
+	VMULPS       Z9, Z5, Z5
+	VMULPS       Z6, Z8, Z6
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z7, Z8, Z7
+	VMULPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -16342,7 +17246,94 @@ TEXT handleMulMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleMulMulF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VMULPS       (AX), Z8, Z9
+	VMULPS       Z0, Z9, Z0
+	VMULPS       64(AX), Z8, Z9
+	VMULPS       Z1, Z9, Z1
+	VMULPS       128(AX), Z8, Z9
+	VMULPS       Z2, Z9, Z2
+	VMULPS       192(AX), Z8, Z9
+	VMULPS       Z3, Z9, Z3
+	VMULPS       256(AX), Z8, Z9
+	VMULPS       Z4, Z9, Z4
+	VMULPS       320(AX), Z8, Z9
+	VMULPS       Z5, Z9, Z5
+	VMULPS       384(AX), Z8, Z9
+	VMULPS       Z6, Z9, Z6
+	VMULPS       448(AX), Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z0, Z9, Z0
+	VMOVUPS      64(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z1, Z9, Z1
+	VMOVUPS      128(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z2, Z9, Z2
+	VMOVUPS      192(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z3, Z9, Z3
+	VMOVUPS      256(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z4, Z9, Z4
+	VMOVUPS      320(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z5, Z9, Z5
+	VMOVUPS      384(AX), Z9
+	VMULPS       Z8, Z9, Z9
+	VMULPS       Z6, Z9, Z6
+	VMOVUPS      448(AX), Z9
+	VMULPS       Z8, Z9, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleMulMulF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z0, Z10, Z0
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z1, Z10, Z1
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z2, Z10, Z2
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z3, Z10, Z3
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z4, Z10, Z4
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z5, Z10, Z5
+	VMULPS       Z9, Z8, Z10
+	VMULPS       Z6, Z10, Z6
+	VMULPS       Z9, Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16367,7 +17358,86 @@ TEXT handleAddMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddMulF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VADDPS       Z8, Z0, Z0
+	VMULPS       (AX), Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VMULPS       64(AX), Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VMULPS       128(AX), Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VMULPS       192(AX), Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VMULPS       256(AX), Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VMULPS       320(AX), Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VMULPS       384(AX), Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VMULPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VADDPS       (AX), Z0, Z0
+	VMULPS       Z8, Z0, Z0
+	VADDPS       64(AX), Z1, Z1
+	VMULPS       Z8, Z1, Z1
+	VADDPS       128(AX), Z2, Z2
+	VMULPS       Z8, Z2, Z2
+	VADDPS       192(AX), Z3, Z3
+	VMULPS       Z8, Z3, Z3
+	VADDPS       256(AX), Z4, Z4
+	VMULPS       Z8, Z4, Z4
+	VADDPS       320(AX), Z5, Z5
+	VMULPS       Z8, Z5, Z5
+	VADDPS       384(AX), Z6, Z6
+	VMULPS       Z8, Z6, Z6
+	VADDPS       448(AX), Z7, Z7
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VADDPS       Z8, Z0, Z0
+	VMULPS       Z9, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z9, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VMULPS       Z9, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z9, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VMULPS       Z9, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z9, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VMULPS       Z9, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VMULPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16400,7 +17470,94 @@ TEXT handleAddMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleAddMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddMulF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VADDPS       Z0, Z8, Z0
+	VMULPS       (AX), Z0, Z0
+	VADDPS       Z1, Z8, Z1
+	VMULPS       64(AX), Z1, Z1
+	VADDPS       Z2, Z8, Z2
+	VMULPS       128(AX), Z2, Z2
+	VADDPS       Z3, Z8, Z3
+	VMULPS       192(AX), Z3, Z3
+	VADDPS       Z4, Z8, Z4
+	VMULPS       256(AX), Z4, Z4
+	VADDPS       Z5, Z8, Z5
+	VMULPS       320(AX), Z5, Z5
+	VADDPS       Z6, Z8, Z6
+	VMULPS       384(AX), Z6, Z6
+	VADDPS       Z7, Z8, Z7
+	VMULPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VADDPS       Z0, Z9, Z0
+	VMULPS       Z8, Z0, Z0
+	VMOVUPS      64(AX), Z9
+	VADDPS       Z1, Z9, Z1
+	VMULPS       Z8, Z1, Z1
+	VMOVUPS      128(AX), Z9
+	VADDPS       Z2, Z9, Z2
+	VMULPS       Z8, Z2, Z2
+	VMOVUPS      192(AX), Z9
+	VADDPS       Z3, Z9, Z3
+	VMULPS       Z8, Z3, Z3
+	VMOVUPS      256(AX), Z9
+	VADDPS       Z4, Z9, Z4
+	VMULPS       Z8, Z4, Z4
+	VMOVUPS      320(AX), Z9
+	VADDPS       Z5, Z9, Z5
+	VMULPS       Z8, Z5, Z5
+	VMOVUPS      384(AX), Z9
+	VADDPS       Z6, Z9, Z6
+	VMULPS       Z8, Z6, Z6
+	VMOVUPS      448(AX), Z9
+	VADDPS       Z7, Z9, Z7
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VADDPS       Z0, Z8, Z0
+	VMULPS       Z9, Z0, Z0
+	VADDPS       Z1, Z8, Z1
+	VMULPS       Z9, Z1, Z1
+	VADDPS       Z2, Z8, Z2
+	VMULPS       Z9, Z2, Z2
+	VADDPS       Z3, Z8, Z3
+	VMULPS       Z9, Z3, Z3
+	VADDPS       Z4, Z8, Z4
+	VMULPS       Z9, Z4, Z4
+	VADDPS       Z5, Z8, Z5
+	VMULPS       Z9, Z5, Z5
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z9, Z6, Z6
+	VADDPS       Z7, Z8, Z7
+	VMULPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -16433,7 +17590,94 @@ TEXT handleAddMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAddMulF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VADDPS       (AX), Z8, Z9
+	VMULPS       Z0, Z9, Z0
+	VADDPS       64(AX), Z8, Z9
+	VMULPS       Z1, Z9, Z1
+	VADDPS       128(AX), Z8, Z9
+	VMULPS       Z2, Z9, Z2
+	VADDPS       192(AX), Z8, Z9
+	VMULPS       Z3, Z9, Z3
+	VADDPS       256(AX), Z8, Z9
+	VMULPS       Z4, Z9, Z4
+	VADDPS       320(AX), Z8, Z9
+	VMULPS       Z5, Z9, Z5
+	VADDPS       384(AX), Z8, Z9
+	VMULPS       Z6, Z9, Z6
+	VADDPS       448(AX), Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z0, Z9, Z0
+	VMOVUPS      64(AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z1, Z9, Z1
+	VMOVUPS      128(AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z2, Z9, Z2
+	VMOVUPS      192(AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z3, Z9, Z3
+	VMOVUPS      256(AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z4, Z9, Z4
+	VMOVUPS      320(AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z5, Z9, Z5
+	VMOVUPS      384(AX), Z9
+	VADDPS       Z8, Z9, Z9
+	VMULPS       Z6, Z9, Z6
+	VMOVUPS      448(AX), Z9
+	VADDPS       Z8, Z9, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleAddMulF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z0, Z10, Z0
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z1, Z10, Z1
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z2, Z10, Z2
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z3, Z10, Z3
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z4, Z10, Z4
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z5, Z10, Z5
+	VADDPS       Z9, Z8, Z10
+	VMULPS       Z6, Z10, Z6
+	VADDPS       Z9, Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16458,7 +17702,86 @@ TEXT handleSubMulF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubMulF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VSUBPS       Z8, Z0, Z0
+	VMULPS       (AX), Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VMULPS       64(AX), Z1, Z1
+	VSUBPS       Z8, Z2, Z2
+	VMULPS       128(AX), Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VMULPS       192(AX), Z3, Z3
+	VSUBPS       Z8, Z4, Z4
+	VMULPS       256(AX), Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VMULPS       320(AX), Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VMULPS       384(AX), Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VMULPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VSUBPS       (AX), Z0, Z0
+	VMULPS       Z8, Z0, Z0
+	VSUBPS       64(AX), Z1, Z1
+	VMULPS       Z8, Z1, Z1
+	VSUBPS       128(AX), Z2, Z2
+	VMULPS       Z8, Z2, Z2
+	VSUBPS       192(AX), Z3, Z3
+	VMULPS       Z8, Z3, Z3
+	VSUBPS       256(AX), Z4, Z4
+	VMULPS       Z8, Z4, Z4
+	VSUBPS       320(AX), Z5, Z5
+	VMULPS       Z8, Z5, Z5
+	VSUBPS       384(AX), Z6, Z6
+	VMULPS       Z8, Z6, Z6
+	VSUBPS       448(AX), Z7, Z7
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VSUBPS       Z8, Z0, Z0
+	VMULPS       Z9, Z0, Z0
+	VSUBPS       Z8, Z1, Z1
+	VMULPS       Z9, Z1, Z1
+	VSUBPS       Z8, Z2, Z2
+	VMULPS       Z9, Z2, Z2
+	VSUBPS       Z8, Z3, Z3
+	VMULPS       Z9, Z3, Z3
+	VSUBPS       Z8, Z4, Z4
+	VMULPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z5, Z5
+	VMULPS       Z9, Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VMULPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	VMULPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    16(SI), CX
@@ -16491,7 +17814,94 @@ TEXT handleSubMulF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleSubMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubMulF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VSUBPS       Z0, Z8, Z0
+	VMULPS       (AX), Z0, Z0
+	VSUBPS       Z1, Z8, Z1
+	VMULPS       64(AX), Z1, Z1
+	VSUBPS       Z2, Z8, Z2
+	VMULPS       128(AX), Z2, Z2
+	VSUBPS       Z3, Z8, Z3
+	VMULPS       192(AX), Z3, Z3
+	VSUBPS       Z4, Z8, Z4
+	VMULPS       256(AX), Z4, Z4
+	VSUBPS       Z5, Z8, Z5
+	VMULPS       320(AX), Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VMULPS       384(AX), Z6, Z6
+	VSUBPS       Z7, Z8, Z7
+	VMULPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VSUBPS       Z0, Z9, Z0
+	VMULPS       Z8, Z0, Z0
+	VMOVUPS      64(AX), Z9
+	VSUBPS       Z1, Z9, Z1
+	VMULPS       Z8, Z1, Z1
+	VMOVUPS      128(AX), Z9
+	VSUBPS       Z2, Z9, Z2
+	VMULPS       Z8, Z2, Z2
+	VMOVUPS      192(AX), Z9
+	VSUBPS       Z3, Z9, Z3
+	VMULPS       Z8, Z3, Z3
+	VMOVUPS      256(AX), Z9
+	VSUBPS       Z4, Z9, Z4
+	VMULPS       Z8, Z4, Z4
+	VMOVUPS      320(AX), Z9
+	VSUBPS       Z5, Z9, Z5
+	VMULPS       Z8, Z5, Z5
+	VMOVUPS      384(AX), Z9
+	VSUBPS       Z6, Z9, Z6
+	VMULPS       Z8, Z6, Z6
+	VMOVUPS      448(AX), Z9
+	VSUBPS       Z7, Z9, Z7
+	VMULPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VSUBPS       Z0, Z8, Z0
+	VMULPS       Z9, Z0, Z0
+	VSUBPS       Z1, Z8, Z1
+	VMULPS       Z9, Z1, Z1
+	VSUBPS       Z2, Z8, Z2
+	VMULPS       Z9, Z2, Z2
+	VSUBPS       Z3, Z8, Z3
+	VMULPS       Z9, Z3, Z3
+	VSUBPS       Z4, Z8, Z4
+	VMULPS       Z9, Z4, Z4
+	VSUBPS       Z5, Z8, Z5
+	VMULPS       Z9, Z5, Z5
+	VSUBPS       Z6, Z8, Z6
+	VMULPS       Z9, Z6, Z6
+	VSUBPS       Z7, Z8, Z7
+	VMULPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	MOVL    12(SI), CX
@@ -16524,7 +17934,94 @@ TEXT handleSubMulF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ    (SI), AX
 	JMP     AX
 
-TEXT handleEqF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSubMulF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VSUBPS       (AX), Z8, Z9
+	VMULPS       Z0, Z9, Z0
+	VSUBPS       64(AX), Z8, Z9
+	VMULPS       Z1, Z9, Z1
+	VSUBPS       128(AX), Z8, Z9
+	VMULPS       Z2, Z9, Z2
+	VSUBPS       192(AX), Z8, Z9
+	VMULPS       Z3, Z9, Z3
+	VSUBPS       256(AX), Z8, Z9
+	VMULPS       Z4, Z9, Z4
+	VSUBPS       320(AX), Z8, Z9
+	VMULPS       Z5, Z9, Z5
+	VSUBPS       384(AX), Z8, Z9
+	VMULPS       Z6, Z9, Z6
+	VSUBPS       448(AX), Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z0, Z9, Z0
+	VMOVUPS      64(AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z1, Z9, Z1
+	VMOVUPS      128(AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z2, Z9, Z2
+	VMOVUPS      192(AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z3, Z9, Z3
+	VMOVUPS      256(AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z4, Z9, Z4
+	VMOVUPS      320(AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z5, Z9, Z5
+	VMOVUPS      384(AX), Z9
+	VSUBPS       Z8, Z9, Z9
+	VMULPS       Z6, Z9, Z6
+	VMOVUPS      448(AX), Z9
+	VSUBPS       Z8, Z9, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleSubMulF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z0, Z10, Z0
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z1, Z10, Z1
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z2, Z10, Z2
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z3, Z10, Z3
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z4, Z10, Z4
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z5, Z10, Z5
+	VSUBPS       Z9, Z8, Z10
+	VMULPS       Z6, Z10, Z6
+	VSUBPS       Z9, Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     12(SI), AX
 	MOVQ     (DI)(AX*1), AX
 	VCMPPS   $0x00, (AX), Z0, K1
@@ -16547,7 +18044,31 @@ TEXT handleEqF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleEqF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x00, Z8, Z0, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x00, Z8, Z1, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x00, Z8, Z2, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x00, Z8, Z3, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x00, Z8, Z4, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x00, Z8, Z5, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x00, Z8, Z6, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x00, Z8, Z7, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     8(SI), AX
 	MOVQ     (DI)(AX*1), AX
 	VMOVUPS  (AX), Z8
@@ -16578,7 +18099,31 @@ TEXT handleEqF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleEqWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x00, Z0, Z8, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x00, Z1, Z8, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x00, Z2, Z8, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x00, Z3, Z8, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x00, Z4, Z8, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x00, Z5, Z8, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x00, Z6, Z8, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x00, Z7, Z8, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -16613,7 +18158,232 @@ TEXT handleEqWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleEqWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, Z8, Z0, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x00, Z8, Z1, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x00, Z8, Z2, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x00, Z8, Z3, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x00, Z8, Z4, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x00, Z8, Z5, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x00, Z8, Z6, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x00, Z8, Z7, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, (AX), Z0, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z1, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z2, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z3, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z4, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z5, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z6, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z7, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Z8, Z0, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x00, Z8, Z1, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x00, Z8, Z2, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x00, Z8, Z3, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x00, Z8, Z4, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x00, Z8, Z5, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x00, Z8, Z6, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x00, Z8, Z7, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VCMPPS       $0x00, (AX), Z0, K1
+	VBLENDMPS    (CX), Z8, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z1, K1
+	VBLENDMPS    64(CX), Z8, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z2, K1
+	VBLENDMPS    128(CX), Z8, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z3, K1
+	VBLENDMPS    192(CX), Z8, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z4, K1
+	VBLENDMPS    256(CX), Z8, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z5, K1
+	VBLENDMPS    320(CX), Z8, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z6, K1
+	VBLENDMPS    384(CX), Z8, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z7, K1
+	VBLENDMPS    448(CX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars10AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x00, Z8, Z0, K1
+	VBLENDMPS    (AX), Z9, K1, Z0
+	VCMPPS       $0x00, Z8, Z1, K1
+	VBLENDMPS    64(AX), Z9, K1, Z1
+	VCMPPS       $0x00, Z8, Z2, K1
+	VBLENDMPS    128(AX), Z9, K1, Z2
+	VCMPPS       $0x00, Z8, Z3, K1
+	VBLENDMPS    192(AX), Z9, K1, Z3
+	VCMPPS       $0x00, Z8, Z4, K1
+	VBLENDMPS    256(AX), Z9, K1, Z4
+	VCMPPS       $0x00, Z8, Z5, K1
+	VBLENDMPS    320(AX), Z9, K1, Z5
+	VCMPPS       $0x00, Z8, Z6, K1
+	VBLENDMPS    384(AX), Z9, K1, Z6
+	VCMPPS       $0x00, Z8, Z7, K1
+	VBLENDMPS    448(AX), Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars12AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x00, (AX), Z0, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z1, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z2, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z3, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z4, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z5, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z6, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z7, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held0Scalars14AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x00, Z8, Z0, K1
+	VBLENDMPS    Z9, Z10, K1, Z0
+	VCMPPS       $0x00, Z8, Z1, K1
+	VBLENDMPS    Z9, Z10, K1, Z1
+	VCMPPS       $0x00, Z8, Z2, K1
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VCMPPS       $0x00, Z8, Z3, K1
+	VBLENDMPS    Z9, Z10, K1, Z3
+	VCMPPS       $0x00, Z8, Z4, K1
+	VBLENDMPS    Z9, Z10, K1, Z4
+	VCMPPS       $0x00, Z8, Z5, K1
+	VBLENDMPS    Z9, Z10, K1, Z5
+	VCMPPS       $0x00, Z8, Z6, K1
+	VBLENDMPS    Z9, Z10, K1, Z6
+	VCMPPS       $0x00, Z8, Z7, K1
+	VBLENDMPS    Z9, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -16656,7 +18426,256 @@ TEXT handleEqWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleEqWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, Z0, Z8, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x00, Z1, Z8, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x00, Z2, Z8, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x00, Z3, Z8, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x00, Z4, Z8, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x00, Z5, Z8, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x00, Z6, Z8, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x00, Z7, Z8, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x00, Z0, Z9, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x00, Z1, Z9, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x00, Z2, Z9, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x00, Z3, Z9, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x00, Z4, Z9, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x00, Z5, Z9, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x00, Z6, Z9, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x00, Z7, Z9, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Z0, Z8, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x00, Z1, Z8, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x00, Z2, Z8, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x00, Z3, Z8, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x00, Z4, Z8, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x00, Z5, Z8, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x00, Z6, Z8, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x00, Z7, Z8, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x00, Z0, Z9, K1
+	VBLENDMPS    (CX), Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x00, Z1, Z9, K1
+	VBLENDMPS    64(CX), Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBLENDMPS    128(CX), Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x00, Z3, Z9, K1
+	VBLENDMPS    192(CX), Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x00, Z4, Z9, K1
+	VBLENDMPS    256(CX), Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x00, Z5, Z9, K1
+	VBLENDMPS    320(CX), Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x00, Z6, Z9, K1
+	VBLENDMPS    384(CX), Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x00, Z7, Z9, K1
+	VBLENDMPS    448(CX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars9AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x00, Z0, Z8, K1
+	VBLENDMPS    (AX), Z9, K1, Z0
+	VCMPPS       $0x00, Z1, Z8, K1
+	VBLENDMPS    64(AX), Z9, K1, Z1
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBLENDMPS    128(AX), Z9, K1, Z2
+	VCMPPS       $0x00, Z3, Z8, K1
+	VBLENDMPS    192(AX), Z9, K1, Z3
+	VCMPPS       $0x00, Z4, Z8, K1
+	VBLENDMPS    256(AX), Z9, K1, Z4
+	VCMPPS       $0x00, Z5, Z8, K1
+	VBLENDMPS    320(AX), Z9, K1, Z5
+	VCMPPS       $0x00, Z6, Z8, K1
+	VBLENDMPS    384(AX), Z9, K1, Z6
+	VCMPPS       $0x00, Z7, Z8, K1
+	VBLENDMPS    448(AX), Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars12AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x00, Z0, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x00, Z1, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x00, Z3, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x00, Z4, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x00, Z5, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x00, Z6, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x00, Z7, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held1Scalars13AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x00, Z0, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z0
+	VCMPPS       $0x00, Z1, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z1
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VCMPPS       $0x00, Z3, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z3
+	VCMPPS       $0x00, Z4, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z4
+	VCMPPS       $0x00, Z5, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z5
+	VCMPPS       $0x00, Z6, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z6
+	VCMPPS       $0x00, Z7, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -16699,7 +18718,256 @@ TEXT handleEqWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleEqWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, (AX), Z8, K1
+	VMOVUPS      (CX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z8, K1
+	VMOVUPS      64(CX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z8, K1
+	VMOVUPS      128(CX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z8, K1
+	VMOVUPS      192(CX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z8, K1
+	VMOVUPS      256(CX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z8, K1
+	VMOVUPS      320(CX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z8, K1
+	VMOVUPS      384(CX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z8, K1
+	VMOVUPS      448(CX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      (CX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      64(CX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      128(CX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      192(CX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      256(CX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      320(CX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      384(CX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VMOVUPS      448(CX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      (AX), Z10
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      64(AX), Z10
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      128(AX), Z10
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      192(AX), Z10
+	VBLENDMPS    Z3, Z10, K1, Z3
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      256(AX), Z10
+	VBLENDMPS    Z4, Z10, K1, Z4
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      320(AX), Z10
+	VBLENDMPS    Z5, Z10, K1, Z5
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      384(AX), Z10
+	VBLENDMPS    Z6, Z10, K1, Z6
+	VCMPPS       $0x00, Z9, Z8, K1
+	VMOVUPS      448(AX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x00, (CX), Z9, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x00, 64(CX), Z9, K1
+	VBLENDMPS    Z1, Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x00, 128(CX), Z9, K1
+	VBLENDMPS    Z2, Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x00, 192(CX), Z9, K1
+	VBLENDMPS    Z3, Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x00, 256(CX), Z9, K1
+	VBLENDMPS    Z4, Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x00, 320(CX), Z9, K1
+	VBLENDMPS    Z5, Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x00, 384(CX), Z9, K1
+	VBLENDMPS    Z6, Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x00, 448(CX), Z9, K1
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars9AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x00, (AX), Z8, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z8, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z8, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z8, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z8, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z8, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z8, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z8, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars10AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held2Scalars11AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z3, Z10, K1, Z3
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z4, Z10, K1, Z4
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z5, Z10, K1, Z5
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z6, Z10, K1, Z6
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z7, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -16734,7 +19002,232 @@ TEXT handleEqWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleEqWhereF32Held3Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x00, (AX), Z8, K1
+	VBLENDMPS    (CX), Z0, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z8, K1
+	VBLENDMPS    64(CX), Z1, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z8, K1
+	VBLENDMPS    128(CX), Z2, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z8, K1
+	VBLENDMPS    192(CX), Z3, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z8, K1
+	VBLENDMPS    256(CX), Z4, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z8, K1
+	VBLENDMPS    320(CX), Z5, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z8, K1
+	VBLENDMPS    384(CX), Z6, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z8, K1
+	VBLENDMPS    448(CX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    (CX), Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    64(CX), Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    128(CX), Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    192(CX), Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    256(CX), Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    320(CX), Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    384(CX), Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x00, Z8, Z9, K1
+	VBLENDMPS    448(CX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         16(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x00, (CX), Z9, K1
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x00, 64(CX), Z9, K1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x00, 128(CX), Z9, K1
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x00, 192(CX), Z9, K1
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x00, 256(CX), Z9, K1
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x00, 320(CX), Z9, K1
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x00, 384(CX), Z9, K1
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x00, 448(CX), Z9, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x00, (AX), Z8, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x00, 64(AX), Z8, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x00, 128(AX), Z8, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x00, 192(AX), Z8, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x00, 256(AX), Z8, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x00, 320(AX), Z8, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x00, 384(AX), Z8, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x00, 448(AX), Z8, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x00, Z8, Z10, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleEqWhereF32Held3Scalars7AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x00, Z9, Z8, K1
+	VBLENDMPS    Z10, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     12(SI), AX
 	MOVQ     (DI)(AX*1), AX
 	VCMPPS   $0x01, (AX), Z0, K1
@@ -16757,7 +19250,31 @@ TEXT handleLtF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleLtF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x01, Z8, Z0, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x01, Z8, Z1, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x01, Z8, Z2, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x01, Z8, Z3, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x01, Z8, Z4, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x01, Z8, Z5, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x01, Z8, Z6, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x01, Z8, Z7, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     8(SI), AX
 	MOVQ     (DI)(AX*1), AX
 	VMOVUPS  (AX), Z8
@@ -16788,7 +19305,31 @@ TEXT handleLtF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleLtWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x01, Z0, Z8, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x01, Z1, Z8, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x01, Z2, Z8, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x01, Z3, Z8, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x01, Z4, Z8, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x01, Z5, Z8, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x01, Z6, Z8, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x01, Z7, Z8, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -16823,7 +19364,232 @@ TEXT handleLtWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, Z8, Z0, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x01, Z8, Z1, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x01, Z8, Z2, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x01, Z8, Z3, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x01, Z8, Z4, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x01, Z8, Z5, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x01, Z8, Z6, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x01, Z8, Z7, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, (AX), Z0, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z1, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z2, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z3, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z4, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z5, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z6, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z7, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Z8, Z0, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x01, Z8, Z1, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x01, Z8, Z2, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x01, Z8, Z3, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x01, Z8, Z4, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x01, Z8, Z5, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x01, Z8, Z6, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x01, Z8, Z7, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VCMPPS       $0x01, (AX), Z0, K1
+	VBLENDMPS    (CX), Z8, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z1, K1
+	VBLENDMPS    64(CX), Z8, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z2, K1
+	VBLENDMPS    128(CX), Z8, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z3, K1
+	VBLENDMPS    192(CX), Z8, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z4, K1
+	VBLENDMPS    256(CX), Z8, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z5, K1
+	VBLENDMPS    320(CX), Z8, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z6, K1
+	VBLENDMPS    384(CX), Z8, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z7, K1
+	VBLENDMPS    448(CX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars10AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x01, Z8, Z0, K1
+	VBLENDMPS    (AX), Z9, K1, Z0
+	VCMPPS       $0x01, Z8, Z1, K1
+	VBLENDMPS    64(AX), Z9, K1, Z1
+	VCMPPS       $0x01, Z8, Z2, K1
+	VBLENDMPS    128(AX), Z9, K1, Z2
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBLENDMPS    192(AX), Z9, K1, Z3
+	VCMPPS       $0x01, Z8, Z4, K1
+	VBLENDMPS    256(AX), Z9, K1, Z4
+	VCMPPS       $0x01, Z8, Z5, K1
+	VBLENDMPS    320(AX), Z9, K1, Z5
+	VCMPPS       $0x01, Z8, Z6, K1
+	VBLENDMPS    384(AX), Z9, K1, Z6
+	VCMPPS       $0x01, Z8, Z7, K1
+	VBLENDMPS    448(AX), Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars12AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x01, (AX), Z0, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z1, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z2, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z3, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z4, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z5, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z6, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z7, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held0Scalars14AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x01, Z8, Z0, K1
+	VBLENDMPS    Z9, Z10, K1, Z0
+	VCMPPS       $0x01, Z8, Z1, K1
+	VBLENDMPS    Z9, Z10, K1, Z1
+	VCMPPS       $0x01, Z8, Z2, K1
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VCMPPS       $0x01, Z8, Z3, K1
+	VBLENDMPS    Z9, Z10, K1, Z3
+	VCMPPS       $0x01, Z8, Z4, K1
+	VBLENDMPS    Z9, Z10, K1, Z4
+	VCMPPS       $0x01, Z8, Z5, K1
+	VBLENDMPS    Z9, Z10, K1, Z5
+	VCMPPS       $0x01, Z8, Z6, K1
+	VBLENDMPS    Z9, Z10, K1, Z6
+	VCMPPS       $0x01, Z8, Z7, K1
+	VBLENDMPS    Z9, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -16866,7 +19632,256 @@ TEXT handleLtWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, Z0, Z8, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x01, Z1, Z8, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x01, Z2, Z8, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x01, Z3, Z8, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x01, Z4, Z8, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x01, Z5, Z8, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x01, Z6, Z8, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x01, Z7, Z8, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x01, Z0, Z9, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x01, Z1, Z9, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x01, Z2, Z9, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x01, Z3, Z9, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x01, Z4, Z9, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x01, Z5, Z9, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x01, Z6, Z9, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x01, Z7, Z9, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Z0, Z8, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x01, Z1, Z8, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x01, Z2, Z8, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x01, Z3, Z8, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x01, Z4, Z8, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x01, Z5, Z8, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x01, Z6, Z8, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x01, Z7, Z8, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x01, Z0, Z9, K1
+	VBLENDMPS    (CX), Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x01, Z1, Z9, K1
+	VBLENDMPS    64(CX), Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x01, Z2, Z9, K1
+	VBLENDMPS    128(CX), Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x01, Z3, Z9, K1
+	VBLENDMPS    192(CX), Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x01, Z4, Z9, K1
+	VBLENDMPS    256(CX), Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x01, Z5, Z9, K1
+	VBLENDMPS    320(CX), Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x01, Z6, Z9, K1
+	VBLENDMPS    384(CX), Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x01, Z7, Z9, K1
+	VBLENDMPS    448(CX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars9AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x01, Z0, Z8, K1
+	VBLENDMPS    (AX), Z9, K1, Z0
+	VCMPPS       $0x01, Z1, Z8, K1
+	VBLENDMPS    64(AX), Z9, K1, Z1
+	VCMPPS       $0x01, Z2, Z8, K1
+	VBLENDMPS    128(AX), Z9, K1, Z2
+	VCMPPS       $0x01, Z3, Z8, K1
+	VBLENDMPS    192(AX), Z9, K1, Z3
+	VCMPPS       $0x01, Z4, Z8, K1
+	VBLENDMPS    256(AX), Z9, K1, Z4
+	VCMPPS       $0x01, Z5, Z8, K1
+	VBLENDMPS    320(AX), Z9, K1, Z5
+	VCMPPS       $0x01, Z6, Z8, K1
+	VBLENDMPS    384(AX), Z9, K1, Z6
+	VCMPPS       $0x01, Z7, Z8, K1
+	VBLENDMPS    448(AX), Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars12AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x01, Z0, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x01, Z1, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x01, Z2, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x01, Z3, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x01, Z4, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x01, Z5, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x01, Z6, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x01, Z7, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held1Scalars13AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x01, Z0, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z0
+	VCMPPS       $0x01, Z1, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z1
+	VCMPPS       $0x01, Z2, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VCMPPS       $0x01, Z3, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z3
+	VCMPPS       $0x01, Z4, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z4
+	VCMPPS       $0x01, Z5, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z5
+	VCMPPS       $0x01, Z6, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z6
+	VCMPPS       $0x01, Z7, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -16909,7 +19924,256 @@ TEXT handleLtWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLtWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, (AX), Z8, K1
+	VMOVUPS      (CX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z8, K1
+	VMOVUPS      64(CX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z8, K1
+	VMOVUPS      128(CX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z8, K1
+	VMOVUPS      192(CX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z8, K1
+	VMOVUPS      256(CX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z8, K1
+	VMOVUPS      320(CX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z8, K1
+	VMOVUPS      384(CX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z8, K1
+	VMOVUPS      448(CX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      (CX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      64(CX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      128(CX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      192(CX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      256(CX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      320(CX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      384(CX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VMOVUPS      448(CX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      (AX), Z10
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      64(AX), Z10
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      128(AX), Z10
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      192(AX), Z10
+	VBLENDMPS    Z3, Z10, K1, Z3
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      256(AX), Z10
+	VBLENDMPS    Z4, Z10, K1, Z4
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      320(AX), Z10
+	VBLENDMPS    Z5, Z10, K1, Z5
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      384(AX), Z10
+	VBLENDMPS    Z6, Z10, K1, Z6
+	VCMPPS       $0x01, Z9, Z8, K1
+	VMOVUPS      448(AX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x01, (CX), Z9, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x01, 64(CX), Z9, K1
+	VBLENDMPS    Z1, Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x01, 128(CX), Z9, K1
+	VBLENDMPS    Z2, Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x01, 192(CX), Z9, K1
+	VBLENDMPS    Z3, Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x01, 256(CX), Z9, K1
+	VBLENDMPS    Z4, Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x01, 320(CX), Z9, K1
+	VBLENDMPS    Z5, Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x01, 384(CX), Z9, K1
+	VBLENDMPS    Z6, Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x01, 448(CX), Z9, K1
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars9AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x01, (AX), Z8, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z8, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z8, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z8, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z8, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z8, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z8, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z8, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars10AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held2Scalars11AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z3, Z10, K1, Z3
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z4, Z10, K1, Z4
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z5, Z10, K1, Z5
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z6, Z10, K1, Z6
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z7, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -16944,7 +20208,232 @@ TEXT handleLtWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLtWhereF32Held3Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x01, (AX), Z8, K1
+	VBLENDMPS    (CX), Z0, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z8, K1
+	VBLENDMPS    64(CX), Z1, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z8, K1
+	VBLENDMPS    128(CX), Z2, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z8, K1
+	VBLENDMPS    192(CX), Z3, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z8, K1
+	VBLENDMPS    256(CX), Z4, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z8, K1
+	VBLENDMPS    320(CX), Z5, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z8, K1
+	VBLENDMPS    384(CX), Z6, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z8, K1
+	VBLENDMPS    448(CX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    (CX), Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    64(CX), Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    128(CX), Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    192(CX), Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    256(CX), Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    320(CX), Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    384(CX), Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x01, Z8, Z9, K1
+	VBLENDMPS    448(CX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         16(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x01, (CX), Z9, K1
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x01, 64(CX), Z9, K1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x01, 128(CX), Z9, K1
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x01, 192(CX), Z9, K1
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x01, 256(CX), Z9, K1
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x01, 320(CX), Z9, K1
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x01, 384(CX), Z9, K1
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x01, 448(CX), Z9, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x01, (AX), Z8, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x01, 64(AX), Z8, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x01, 128(AX), Z8, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x01, 192(AX), Z8, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x01, 256(AX), Z8, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x01, 320(AX), Z8, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x01, 384(AX), Z8, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x01, 448(AX), Z8, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x01, Z8, Z10, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLtWhereF32Held3Scalars7AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z10, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     12(SI), AX
 	MOVQ     (DI)(AX*1), AX
 	VCMPPS   $0x02, (AX), Z0, K1
@@ -16967,7 +20456,31 @@ TEXT handleLeF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleLeF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x02, Z8, Z0, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x02, Z8, Z1, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x02, Z8, Z2, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x02, Z8, Z3, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x02, Z8, Z4, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x02, Z8, Z5, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x02, Z8, Z6, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x02, Z8, Z7, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     8(SI), AX
 	MOVQ     (DI)(AX*1), AX
 	VMOVUPS  (AX), Z8
@@ -16998,7 +20511,31 @@ TEXT handleLeF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ     (SI), AX
 	JMP      AX
 
-TEXT handleLeWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VCMPPS       $0x02, Z0, Z8, K1
+	VPMOVM2D     K1, Z0
+	VCMPPS       $0x02, Z1, Z8, K1
+	VPMOVM2D     K1, Z1
+	VCMPPS       $0x02, Z2, Z8, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x02, Z3, Z8, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x02, Z4, Z8, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x02, Z5, Z8, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x02, Z6, Z8, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x02, Z7, Z8, K1
+	VPMOVM2D     K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17033,7 +20570,232 @@ TEXT handleLeWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, Z8, Z0, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x02, Z8, Z1, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x02, Z8, Z2, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x02, Z8, Z3, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x02, Z8, Z4, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x02, Z8, Z5, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x02, Z8, Z6, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x02, Z8, Z7, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, (AX), Z0, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z1, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z2, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z3, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z4, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z5, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z6, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z7, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Z8, Z0, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x02, Z8, Z1, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x02, Z8, Z2, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x02, Z8, Z3, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x02, Z8, Z4, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x02, Z8, Z5, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x02, Z8, Z6, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x02, Z8, Z7, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VCMPPS       $0x02, (AX), Z0, K1
+	VBLENDMPS    (CX), Z8, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z1, K1
+	VBLENDMPS    64(CX), Z8, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z2, K1
+	VBLENDMPS    128(CX), Z8, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z3, K1
+	VBLENDMPS    192(CX), Z8, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z4, K1
+	VBLENDMPS    256(CX), Z8, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z5, K1
+	VBLENDMPS    320(CX), Z8, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z6, K1
+	VBLENDMPS    384(CX), Z8, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z7, K1
+	VBLENDMPS    448(CX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars10AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x02, Z8, Z0, K1
+	VBLENDMPS    (AX), Z9, K1, Z0
+	VCMPPS       $0x02, Z8, Z1, K1
+	VBLENDMPS    64(AX), Z9, K1, Z1
+	VCMPPS       $0x02, Z8, Z2, K1
+	VBLENDMPS    128(AX), Z9, K1, Z2
+	VCMPPS       $0x02, Z8, Z3, K1
+	VBLENDMPS    192(AX), Z9, K1, Z3
+	VCMPPS       $0x02, Z8, Z4, K1
+	VBLENDMPS    256(AX), Z9, K1, Z4
+	VCMPPS       $0x02, Z8, Z5, K1
+	VBLENDMPS    320(AX), Z9, K1, Z5
+	VCMPPS       $0x02, Z8, Z6, K1
+	VBLENDMPS    384(AX), Z9, K1, Z6
+	VCMPPS       $0x02, Z8, Z7, K1
+	VBLENDMPS    448(AX), Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars12AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x02, (AX), Z0, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z1, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z2, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z3, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z4, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z5, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z6, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z7, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held0Scalars14AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x02, Z8, Z0, K1
+	VBLENDMPS    Z9, Z10, K1, Z0
+	VCMPPS       $0x02, Z8, Z1, K1
+	VBLENDMPS    Z9, Z10, K1, Z1
+	VCMPPS       $0x02, Z8, Z2, K1
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VCMPPS       $0x02, Z8, Z3, K1
+	VBLENDMPS    Z9, Z10, K1, Z3
+	VCMPPS       $0x02, Z8, Z4, K1
+	VBLENDMPS    Z9, Z10, K1, Z4
+	VCMPPS       $0x02, Z8, Z5, K1
+	VBLENDMPS    Z9, Z10, K1, Z5
+	VCMPPS       $0x02, Z8, Z6, K1
+	VBLENDMPS    Z9, Z10, K1, Z6
+	VCMPPS       $0x02, Z8, Z7, K1
+	VBLENDMPS    Z9, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17076,7 +20838,256 @@ TEXT handleLeWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, Z0, Z8, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x02, Z1, Z8, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x02, Z2, Z8, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x02, Z3, Z8, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x02, Z4, Z8, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x02, Z5, Z8, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x02, Z6, Z8, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x02, Z7, Z8, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x02, Z0, Z9, K1
+	VMOVUPS      (CX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x02, Z1, Z9, K1
+	VMOVUPS      64(CX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x02, Z2, Z9, K1
+	VMOVUPS      128(CX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x02, Z3, Z9, K1
+	VMOVUPS      192(CX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x02, Z4, Z9, K1
+	VMOVUPS      256(CX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x02, Z5, Z9, K1
+	VMOVUPS      320(CX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x02, Z6, Z9, K1
+	VMOVUPS      384(CX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x02, Z7, Z9, K1
+	VMOVUPS      448(CX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Z0, Z8, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x02, Z1, Z8, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x02, Z2, Z8, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x02, Z3, Z8, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x02, Z4, Z8, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x02, Z5, Z8, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x02, Z6, Z8, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x02, Z7, Z8, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x02, Z0, Z9, K1
+	VBLENDMPS    (CX), Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x02, Z1, Z9, K1
+	VBLENDMPS    64(CX), Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x02, Z2, Z9, K1
+	VBLENDMPS    128(CX), Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x02, Z3, Z9, K1
+	VBLENDMPS    192(CX), Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x02, Z4, Z9, K1
+	VBLENDMPS    256(CX), Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x02, Z5, Z9, K1
+	VBLENDMPS    320(CX), Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x02, Z6, Z9, K1
+	VBLENDMPS    384(CX), Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x02, Z7, Z9, K1
+	VBLENDMPS    448(CX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars9AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x02, Z0, Z8, K1
+	VBLENDMPS    (AX), Z9, K1, Z0
+	VCMPPS       $0x02, Z1, Z8, K1
+	VBLENDMPS    64(AX), Z9, K1, Z1
+	VCMPPS       $0x02, Z2, Z8, K1
+	VBLENDMPS    128(AX), Z9, K1, Z2
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    192(AX), Z9, K1, Z3
+	VCMPPS       $0x02, Z4, Z8, K1
+	VBLENDMPS    256(AX), Z9, K1, Z4
+	VCMPPS       $0x02, Z5, Z8, K1
+	VBLENDMPS    320(AX), Z9, K1, Z5
+	VCMPPS       $0x02, Z6, Z8, K1
+	VBLENDMPS    384(AX), Z9, K1, Z6
+	VCMPPS       $0x02, Z7, Z8, K1
+	VBLENDMPS    448(AX), Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars12AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x02, Z0, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x02, Z1, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x02, Z2, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x02, Z3, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x02, Z4, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x02, Z5, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x02, Z6, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x02, Z7, Z10, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held1Scalars13AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x02, Z0, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z0
+	VCMPPS       $0x02, Z1, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z1
+	VCMPPS       $0x02, Z2, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VCMPPS       $0x02, Z3, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z3
+	VCMPPS       $0x02, Z4, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z4
+	VCMPPS       $0x02, Z5, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z5
+	VCMPPS       $0x02, Z6, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z6
+	VCMPPS       $0x02, Z7, Z8, K1
+	VBLENDMPS    Z9, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17119,7 +21130,256 @@ TEXT handleLeWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleLeWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, (AX), Z8, K1
+	VMOVUPS      (CX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z8, K1
+	VMOVUPS      64(CX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z8, K1
+	VMOVUPS      128(CX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z8, K1
+	VMOVUPS      192(CX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z8, K1
+	VMOVUPS      256(CX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z8, K1
+	VMOVUPS      320(CX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z8, K1
+	VMOVUPS      384(CX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z8, K1
+	VMOVUPS      448(CX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      (CX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      64(CX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      128(CX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      192(CX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      256(CX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      320(CX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      384(CX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VMOVUPS      448(CX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      (AX), Z10
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      64(AX), Z10
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      128(AX), Z10
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      192(AX), Z10
+	VBLENDMPS    Z3, Z10, K1, Z3
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      256(AX), Z10
+	VBLENDMPS    Z4, Z10, K1, Z4
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      320(AX), Z10
+	VBLENDMPS    Z5, Z10, K1, Z5
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      384(AX), Z10
+	VBLENDMPS    Z6, Z10, K1, Z6
+	VCMPPS       $0x02, Z9, Z8, K1
+	VMOVUPS      448(AX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars8AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         20(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x02, (CX), Z9, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x02, 64(CX), Z9, K1
+	VBLENDMPS    Z1, Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x02, 128(CX), Z9, K1
+	VBLENDMPS    Z2, Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x02, 192(CX), Z9, K1
+	VBLENDMPS    Z3, Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x02, 256(CX), Z9, K1
+	VBLENDMPS    Z4, Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x02, 320(CX), Z9, K1
+	VBLENDMPS    Z5, Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x02, 384(CX), Z9, K1
+	VBLENDMPS    Z6, Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x02, 448(CX), Z9, K1
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars9AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x02, (AX), Z8, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z8, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z8, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z8, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z8, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z8, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z8, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z8, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars10AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         20(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held2Scalars11AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         20(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z1, Z10, K1, Z1
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z3, Z10, K1, Z3
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z4, Z10, K1, Z4
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z5, Z10, K1, Z5
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z6, Z10, K1, Z6
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z7, Z10, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17154,7 +21414,232 @@ TEXT handleLeWhereF32Holding3AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLeWhereF32Held3Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VCMPPS       $0x02, (AX), Z8, K1
+	VBLENDMPS    (CX), Z0, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z8, K1
+	VBLENDMPS    64(CX), Z1, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z8, K1
+	VBLENDMPS    128(CX), Z2, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z8, K1
+	VBLENDMPS    192(CX), Z3, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z8, K1
+	VBLENDMPS    256(CX), Z4, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z8, K1
+	VBLENDMPS    320(CX), Z5, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z8, K1
+	VBLENDMPS    384(CX), Z6, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z8, K1
+	VBLENDMPS    448(CX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    (CX), Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    64(CX), Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    128(CX), Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    192(CX), Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    256(CX), Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    320(CX), Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    384(CX), Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x02, Z8, Z9, K1
+	VBLENDMPS    448(CX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	MOVL         16(SI), DX
+	MOVQ         (DI)(DX*1), DX
+	VBROADCASTSS (DX), Z8
+	VMOVUPS      (AX), Z9
+	VCMPPS       $0x02, (CX), Z9, K1
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VCMPPS       $0x02, 64(CX), Z9, K1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VCMPPS       $0x02, 128(CX), Z9, K1
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VCMPPS       $0x02, 192(CX), Z9, K1
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VCMPPS       $0x02, 256(CX), Z9, K1
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VCMPPS       $0x02, 320(CX), Z9, K1
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VCMPPS       $0x02, 384(CX), Z9, K1
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VCMPPS       $0x02, 448(CX), Z9, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VCMPPS       $0x02, (AX), Z8, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VCMPPS       $0x02, 64(AX), Z8, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VCMPPS       $0x02, 128(AX), Z8, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VCMPPS       $0x02, 192(AX), Z8, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VCMPPS       $0x02, 256(AX), Z8, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VCMPPS       $0x02, 320(AX), Z8, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VCMPPS       $0x02, 384(AX), Z8, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VCMPPS       $0x02, 448(AX), Z8, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z9
+	VMOVUPS      (AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VMOVUPS      64(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VMOVUPS      128(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VMOVUPS      256(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VMOVUPS      320(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VMOVUPS      384(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VMOVUPS      448(AX), Z10
+	VCMPPS       $0x02, Z8, Z10, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleLeWhereF32Held3Scalars7AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z10
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x02, Z9, Z8, K1
+	VBLENDMPS    Z10, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17187,7 +21672,94 @@ TEXT handleWhereF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VPMOVD2M     Z1, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VPMOVD2M     Z2, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VPMOVD2M     Z3, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VPMOVD2M     Z4, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VPMOVD2M     Z5, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VPMOVD2M     Z6, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VPMOVD2M     Z7, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VPMOVD2M     Z0, K1
+	VBLENDMPS    (AX), Z8, K1, Z0
+	VPMOVD2M     Z1, K1
+	VBLENDMPS    64(AX), Z8, K1, Z1
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    128(AX), Z8, K1, Z2
+	VPMOVD2M     Z3, K1
+	VBLENDMPS    192(AX), Z8, K1, Z3
+	VPMOVD2M     Z4, K1
+	VBLENDMPS    256(AX), Z8, K1, Z4
+	VPMOVD2M     Z5, K1
+	VBLENDMPS    320(AX), Z8, K1, Z5
+	VPMOVD2M     Z6, K1
+	VBLENDMPS    384(AX), Z8, K1, Z6
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    448(AX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VPMOVD2M     Z0, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VPMOVD2M     Z1, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VPMOVD2M     Z3, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VPMOVD2M     Z4, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VPMOVD2M     Z5, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VPMOVD2M     Z6, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17228,7 +21800,102 @@ TEXT handleWhereF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVD2M     Z8, K1
+	VMOVUPS      (AX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VPMOVD2M     Z8, K1
+	VMOVUPS      64(AX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VPMOVD2M     Z8, K1
+	VMOVUPS      128(AX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VPMOVD2M     Z8, K1
+	VMOVUPS      192(AX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VPMOVD2M     Z8, K1
+	VMOVUPS      256(AX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VPMOVD2M     Z8, K1
+	VMOVUPS      320(AX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VPMOVD2M     Z8, K1
+	VMOVUPS      384(AX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VPMOVD2M     Z8, K1
+	VMOVUPS      448(AX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z1, Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z2, Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z3, Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z4, Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z5, Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z6, Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17261,7 +21928,94 @@ TEXT handleWhereF32Holding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      12(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17294,7 +22048,94 @@ TEXT handleWhereBoolHolding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereBoolHeld0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS      (AX), Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VPMOVD2M     Z1, K1
+	VMOVUPS      64(AX), Z1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VPMOVD2M     Z2, K1
+	VMOVUPS      128(AX), Z2
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VPMOVD2M     Z3, K1
+	VMOVUPS      192(AX), Z3
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VPMOVD2M     Z4, K1
+	VMOVUPS      256(AX), Z4
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VPMOVD2M     Z5, K1
+	VMOVUPS      320(AX), Z5
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VPMOVD2M     Z6, K1
+	VMOVUPS      384(AX), Z6
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VPMOVD2M     Z7, K1
+	VMOVUPS      448(AX), Z7
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VPMOVD2M     Z0, K1
+	VBLENDMPS    (AX), Z8, K1, Z0
+	VPMOVD2M     Z1, K1
+	VBLENDMPS    64(AX), Z8, K1, Z1
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    128(AX), Z8, K1, Z2
+	VPMOVD2M     Z3, K1
+	VBLENDMPS    192(AX), Z8, K1, Z3
+	VPMOVD2M     Z4, K1
+	VBLENDMPS    256(AX), Z8, K1, Z4
+	VPMOVD2M     Z5, K1
+	VBLENDMPS    320(AX), Z8, K1, Z5
+	VPMOVD2M     Z6, K1
+	VBLENDMPS    384(AX), Z8, K1, Z6
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    448(AX), Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VPMOVD2M     Z0, K1
+	VBLENDMPS    Z8, Z9, K1, Z0
+	VPMOVD2M     Z1, K1
+	VBLENDMPS    Z8, Z9, K1, Z1
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z8, Z9, K1, Z2
+	VPMOVD2M     Z3, K1
+	VBLENDMPS    Z8, Z9, K1, Z3
+	VPMOVD2M     Z4, K1
+	VBLENDMPS    Z8, Z9, K1, Z4
+	VPMOVD2M     Z5, K1
+	VBLENDMPS    Z8, Z9, K1, Z5
+	VPMOVD2M     Z6, K1
+	VBLENDMPS    Z8, Z9, K1, Z6
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    Z8, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      16(SI), CX
@@ -17335,7 +22176,102 @@ TEXT handleWhereBoolHolding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleWhereBoolHolding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereBoolHeld1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVD2M     Z8, K1
+	VMOVUPS      (AX), Z9
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VPMOVD2M     Z8, K1
+	VMOVUPS      64(AX), Z9
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VPMOVD2M     Z8, K1
+	VMOVUPS      128(AX), Z9
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VPMOVD2M     Z8, K1
+	VMOVUPS      192(AX), Z9
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VPMOVD2M     Z8, K1
+	VMOVUPS      256(AX), Z9
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VPMOVD2M     Z8, K1
+	VMOVUPS      320(AX), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VPMOVD2M     Z8, K1
+	VMOVUPS      384(AX), Z9
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VPMOVD2M     Z8, K1
+	VMOVUPS      448(AX), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z0, Z8, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z1, Z8, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z2, Z8, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z3, Z8, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z4, Z8, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z5, Z8, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z6, Z8, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z7, Z8, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z0, Z9, K1, Z0
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z1, Z9, K1, Z1
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z2, Z9, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z3, Z9, K1, Z3
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z6, Z9, K1, Z6
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z7, Z9, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL      8(SI), AX
 	MOVQ      (DI)(AX*1), AX
 	MOVL      12(SI), CX
@@ -17368,7 +22304,94 @@ TEXT handleWhereBoolHolding2AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ      (SI), AX
 	JMP       AX
 
-TEXT handleCosF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleWhereBoolHeld2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    (AX), Z0, K1, Z0
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    64(AX), Z1, K1, Z1
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    128(AX), Z2, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    192(AX), Z3, K1, Z3
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    256(AX), Z4, K1, Z4
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    320(AX), Z5, K1, Z5
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    384(AX), Z6, K1, Z6
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    448(AX), Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      64(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VMOVUPS      128(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VMOVUPS      192(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VMOVUPS      256(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VMOVUPS      320(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMOVUPS      384(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VMOVUPS      448(AX), Z9
+	VPMOVD2M     Z9, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleWhereBoolHeld2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z0, K1, Z0
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z1, K1, Z1
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z2, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z3, K1, Z3
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z4, K1, Z4
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleCosF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -17571,7 +22594,7 @@ constants1:
 	VBROADCASTSS constants<>+0(SB), Z18
 	JMP          start2
 
-TEXT handleErfF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleErfF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+20(SB), Z8
 	VANDPS       Z8, Z0, Z9
 	VBROADCASTSS constants<>+400(SB), Z10
@@ -17774,7 +22797,7 @@ TEXT handleErfF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleErfcF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleErfcF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -17880,7 +22903,7 @@ constants1:
 	VBROADCASTSS constants<>+48(SB), Z19
 	JMP          start2
 
-TEXT handleExpF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleExpF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+40(SB), Z8
 	VMAXPS       Z0, Z8, Z0
 	VBROADCASTSS constants<>+44(SB), Z9
@@ -18023,7 +23046,7 @@ TEXT handleExpF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleExp2F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleExp2F32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -18080,7 +23103,7 @@ constants1:
 	VBROADCASTSS constants<>+100(SB), Z9
 	JMP          start2
 
-TEXT handleExpm1F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleExpm1F32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+1016(SB), Z8
 	VMAXPS       Z0, Z8, Z9
 	VBROADCASTSS constants<>+1020(SB), Z10
@@ -18291,7 +23314,7 @@ TEXT handleExpm1F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleLogF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLogF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+0(SB), Z8
 	VBROADCASTSS constants<>+80(SB), Z9
 	VCMPPS       $0x01, Z9, Z0, K1
@@ -18622,7 +23645,7 @@ TEXT handleLogF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handleLog10F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLog10F32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -18713,7 +23736,7 @@ constants1:
 	VBROADCASTSS constants<>+1092(SB), Z19
 	JMP          start2
 
-TEXT handleLog1pF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLog1pF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -18806,7 +23829,7 @@ constants1:
 	VBROADCASTSS constants<>+108(SB), Z20
 	JMP          start2
 
-TEXT handleLog2F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleLog2F32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -18892,7 +23915,7 @@ constants1:
 	VBROADCASTSS constants<>+132(SB), Z19
 	JMP          start2
 
-TEXT handleSinF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleSinF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -19095,7 +24118,7 @@ constants1:
 	VBROADCASTSS constants<>+16(SB), Z22
 	JMP          start2
 
-TEXT handleTanF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleTanF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
@@ -19298,7 +24321,7 @@ constants1:
 	VBROADCASTSS constants<>+16(SB), Z22
 	JMP          start2
 
-TEXT handleTanhF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleTanhF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+20(SB), Z8
 	VANDPS       Z8, Z0, Z9
 	VBROADCASTSS constants<>+1096(SB), Z10
@@ -19493,7 +24516,7 @@ TEXT handleTanhF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
-TEXT handlePowF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handlePowF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Z0, (R8)
@@ -19651,7 +24674,165 @@ constants1:
 	VBROADCASTSS constants<>+140(SB), Z21
 	JMP          start2
 
-TEXT handlePowF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handlePowF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	JMP          constants1
+
+start2:
+	XORL AX, AX
+
+loop3:
+	VMOVUPS      (R8)(AX*4), Z0
+	VANDPS       Z1, Z0, Z2
+	VCMPPS       $0x01, Z3, Z2, K1
+	VMULPS       Z4, Z2, Z5
+	VBLENDMPS    Z5, Z2, K1, Z5
+	VPSUBD       Z6, Z5, Z5
+	VPSRAD       $0x17, Z5, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z7, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z5, Z5
+	VPADDD       Z6, Z5, Z5
+	VSUBPS       Z11, Z5, Z5
+	VADDPS       Z12, Z5, Z23
+	VDIVPS       Z23, Z11, Z24
+	VMULPS       Z24, Z5, Z25
+	VSUBPS       Z12, Z23, Z26
+	VSUBPS       Z26, Z5, Z26
+	VFNMADD231PS Z25, Z23, Z5
+	VFNMADD231PS Z25, Z26, Z5
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z13, Z22, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z5, Z22, Z24
+	VMULPS       Z23, Z25, Z5
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z5, Z22, Z23
+	VADDPS       Z23, Z27, Z5
+	VCMPPS       $0x01, Z19, Z2, K1
+	VBLENDMPS    Z5, Z2, K1, Z22
+	VCMPPS       $0x00, Z9, Z2, K1
+	VBLENDMPS    Z20, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z21, Z22, K1, Z22
+	VSUBPS       Z5, Z27, Z5
+	VADDPS       Z23, Z5, Z5
+	VBROADCASTSS constants<>+24(SB), Z23
+	VMAXPS       Z8, Z23, Z23
+	VBROADCASTSS constants<>+28(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z22, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z5, Z22
+	VBROADCASTSS constants<>+32(SB), Z5
+	VMAXPS       Z5, Z22, Z5
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z5, Z5
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
+	VBROADCASTSS constants<>+44(SB), Z23
+	VMINPS       Z22, Z23, Z22
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD231PS  Z22, Z24, Z23
+	VBROADCASTSS constants<>+48(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z5, Z22, Z5
+	VBROADCASTSS constants<>+56(SB), Z22
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VFMADD213PS  Z11, Z5, Z22
+	VFMADD213PS  Z11, Z5, Z22
+	VSCALEFPS    Z23, Z22, Z5
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z8, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z0, Z22
+	VORPS        Z22, Z5, Z22
+	VBLENDMPS    Z5, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z0, K1
+	VBLENDMPS    Z21, Z5, K1, Z23
+	VRNDSCALEPS  $0x09, Z8, Z24
+	VCMPPS       $0x00, Z8, Z24, K1
+	VCMPPS       $0x01, Z19, Z2, K2
+	VBLENDMPS    Z23, Z5, K2, Z2
+	VBLENDMPS    Z22, Z2, K1, Z2
+	VCMPPS       $0x00, Z9, Z8, K1
+	VCMPPS       $0x00, Z11, Z0, K2
+	VBLENDMPS    Z11, Z2, K2, Z0
+	VBLENDMPS    Z11, Z0, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+88(SB), Z6
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
+	JMP          start2
+
+TEXT handlePowF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Z0, (R8)
@@ -19809,7 +24990,165 @@ constants1:
 	VBROADCASTSS constants<>+140(SB), Z21
 	JMP          start2
 
-TEXT handleRemF32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handlePowF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	JMP          constants1
+
+start2:
+	XORL AX, AX
+
+loop3:
+	VMOVUPS      (R8)(AX*4), Z0
+	VANDPS       Z1, Z8, Z2
+	VCMPPS       $0x01, Z3, Z2, K1
+	VMULPS       Z4, Z2, Z5
+	VBLENDMPS    Z5, Z2, K1, Z5
+	VPSUBD       Z6, Z5, Z5
+	VPSRAD       $0x17, Z5, Z22
+	VCVTDQ2PS    Z22, Z22
+	VBLENDMPS    Z7, Z9, K1, Z23
+	VSUBPS       Z23, Z22, Z22
+	VANDPS       Z10, Z5, Z5
+	VPADDD       Z6, Z5, Z5
+	VSUBPS       Z11, Z5, Z5
+	VADDPS       Z12, Z5, Z23
+	VDIVPS       Z23, Z11, Z24
+	VMULPS       Z24, Z5, Z25
+	VSUBPS       Z12, Z23, Z26
+	VSUBPS       Z26, Z5, Z26
+	VFNMADD231PS Z25, Z23, Z5
+	VFNMADD231PS Z25, Z26, Z5
+	VMULPS       Z24, Z5, Z5
+	VMULPS       Z25, Z25, Z23
+	VMULPS       Z13, Z22, Z24
+	VADDPS       Z25, Z25, Z26
+	VADDPS       Z26, Z24, Z27
+	VSUBPS       Z27, Z24, Z24
+	VADDPS       Z26, Z24, Z24
+	VFMADD231PS  Z22, Z14, Z24
+	VMOVAPS      Z12, Z22
+	VFMADD231PS  Z23, Z12, Z22
+	VFMADD231PS  Z5, Z22, Z24
+	VMULPS       Z23, Z25, Z5
+	VMOVAPS      Z15, Z22
+	VFMADD213PS  Z16, Z23, Z22
+	VFMADD213PS  Z17, Z23, Z22
+	VFMADD213PS  Z18, Z23, Z22
+	VMOVAPS      Z24, Z23
+	VFMADD231PS  Z5, Z22, Z23
+	VADDPS       Z23, Z27, Z5
+	VCMPPS       $0x01, Z19, Z2, K1
+	VBLENDMPS    Z5, Z2, K1, Z22
+	VCMPPS       $0x00, Z9, Z2, K1
+	VBLENDMPS    Z20, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z2, K1
+	VBLENDMPS    Z21, Z22, K1, Z22
+	VSUBPS       Z5, Z27, Z5
+	VADDPS       Z23, Z5, Z5
+	VBROADCASTSS constants<>+24(SB), Z23
+	VMAXPS       Z0, Z23, Z23
+	VBROADCASTSS constants<>+28(SB), Z24
+	VMINPS       Z23, Z24, Z23
+	VMULPS       Z22, Z23, Z24
+	VMOVAPS      Z24, Z25
+	VFMSUB231PS  Z23, Z22, Z25
+	VMOVAPS      Z25, Z22
+	VFMADD231PS  Z23, Z5, Z22
+	VBROADCASTSS constants<>+32(SB), Z5
+	VMAXPS       Z5, Z22, Z5
+	VBROADCASTSS constants<>+36(SB), Z22
+	VMINPS       Z22, Z5, Z5
+	VBROADCASTSS constants<>+40(SB), Z22
+	VMAXPS       Z24, Z22, Z22
+	VBROADCASTSS constants<>+44(SB), Z23
+	VMINPS       Z22, Z23, Z22
+	VBROADCASTSS constants<>+48(SB), Z23
+	VBROADCASTSS constants<>+52(SB), Z24
+	VFMADD231PS  Z22, Z24, Z23
+	VBROADCASTSS constants<>+48(SB), Z24
+	VSUBPS       Z24, Z23, Z23
+	VFNMADD231PS Z23, Z13, Z22
+	VFNMADD231PS Z23, Z14, Z22
+	VADDPS       Z5, Z22, Z5
+	VBROADCASTSS constants<>+56(SB), Z22
+	VBROADCASTSS constants<>+60(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VBROADCASTSS constants<>+64(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VBROADCASTSS constants<>+68(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VBROADCASTSS constants<>+72(SB), Z24
+	VFMADD213PS  Z24, Z5, Z22
+	VFMADD213PS  Z11, Z5, Z22
+	VFMADD213PS  Z11, Z5, Z22
+	VSCALEFPS    Z23, Z22, Z5
+	VBROADCASTSS constants<>+76(SB), Z22
+	VMULPS       Z22, Z0, Z22
+	VRNDSCALEPS  $0x09, Z22, Z23
+	VCMPPS       $0x00, Z22, Z23, K1
+	VBROADCASTSS constants<>+16(SB), Z22
+	VANDPS       Z22, Z8, Z22
+	VORPS        Z22, Z5, Z22
+	VBLENDMPS    Z5, Z22, K1, Z22
+	VCMPPS       $0x01, Z9, Z8, K1
+	VBLENDMPS    Z21, Z5, K1, Z23
+	VRNDSCALEPS  $0x09, Z0, Z24
+	VCMPPS       $0x00, Z0, Z24, K1
+	VCMPPS       $0x01, Z19, Z2, K2
+	VBLENDMPS    Z23, Z5, K2, Z2
+	VBLENDMPS    Z22, Z2, K1, Z2
+	VCMPPS       $0x00, Z9, Z0, K1
+	VCMPPS       $0x00, Z11, Z8, K2
+	VBLENDMPS    Z11, Z2, K2, Z0
+	VBLENDMPS    Z11, Z0, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+88(SB), Z6
+	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+112(SB), Z14
+	VBROADCASTSS constants<>+116(SB), Z15
+	VBROADCASTSS constants<>+120(SB), Z16
+	VBROADCASTSS constants<>+124(SB), Z17
+	VBROADCASTSS constants<>+128(SB), Z18
+	VBROADCASTSS constants<>+132(SB), Z19
+	VBROADCASTSS constants<>+136(SB), Z20
+	VBROADCASTSS constants<>+140(SB), Z21
+	JMP          start2
+
+TEXT handleRemF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Z0, (R8)
@@ -19896,7 +25235,94 @@ constants1:
 	VBROADCASTSS constants<>+16(SB), Z6
 	JMP          start2
 
-TEXT handleRemF32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleRemF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	JMP          constants1
+
+start2:
+	XORL AX, AX
+
+loop3:
+	VMOVUPS (R8)(AX*4), Z0
+	VANDPS  Z1, Z0, Z2
+	VANDPS  Z1, Z8, Z3
+
+again4:
+	VMULPS       Z4, Z3, Z5
+	VCMPPS       $0x01, Z2, Z5, K1
+	KORTESTW     K1, K1
+	JZ           usual5
+	VBROADCASTSS constants<>+144(SB), Z5
+	VMULPS       Z5, Z3, Z5
+	VCMPPS       $0x02, Z2, Z5, K1
+	VBLENDMPS    Z5, Z3, K1, Z5
+	VBROADCASTSS constants<>+148(SB), Z9
+	VMULPS       Z9, Z5, Z9
+	VCMPPS       $0x02, Z2, Z9, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VBROADCASTSS constants<>+152(SB), Z9
+	VMULPS       Z9, Z5, Z9
+	VCMPPS       $0x02, Z2, Z9, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VMULPS       Z4, Z5, Z9
+	VCMPPS       $0x02, Z2, Z9, K1
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VDIVPS       Z5, Z2, Z9
+	VRNDSCALEPS  $0x0b, Z9, Z9
+	VFNMADD231PS Z9, Z5, Z2
+	VBROADCASTSS constants<>+0(SB), Z9
+	VCMPPS       $0x01, Z9, Z2, K1
+	VBROADCASTSS constants<>+0(SB), Z9
+	VBLENDMPS    Z5, Z9, K1, Z5
+	VADDPS       Z5, Z2, Z2
+	JMP          again4
+
+usual5:
+	VDIVPS       Z3, Z2, Z5
+	VRNDSCALEPS  $0x0b, Z5, Z5
+	VFNMADD231PS Z5, Z3, Z2
+	VCMPPS       $0x01, Z6, Z2, K1
+	VBLENDMPS    Z3, Z6, K1, Z5
+	VADDPS       Z5, Z2, Z2
+	VANDPS       Z1, Z0, Z5
+	VCMPPS       $0x01, Z3, Z5, K1
+	VANDPS       Z7, Z0, Z3
+	VORPS        Z3, Z2, Z2
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+156(SB), Z4
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+16(SB), Z7
+	JMP          start2
+
+TEXT handleRemF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Z0, (R8)
@@ -19983,7 +25409,94 @@ constants1:
 	VBROADCASTSS constants<>+16(SB), Z6
 	JMP          start2
 
-TEXT handleAtan2F32Holding0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleRemF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	JMP          constants1
+
+start2:
+	XORL AX, AX
+
+loop3:
+	VMOVUPS (R8)(AX*4), Z0
+	VANDPS  Z1, Z8, Z2
+	VANDPS  Z1, Z0, Z0
+
+again4:
+	VMULPS       Z3, Z0, Z6
+	VCMPPS       $0x01, Z2, Z6, K1
+	KORTESTW     K1, K1
+	JZ           usual5
+	VBROADCASTSS constants<>+144(SB), Z6
+	VMULPS       Z6, Z0, Z6
+	VCMPPS       $0x02, Z2, Z6, K1
+	VBLENDMPS    Z6, Z0, K1, Z6
+	VBROADCASTSS constants<>+148(SB), Z7
+	VMULPS       Z7, Z6, Z7
+	VCMPPS       $0x02, Z2, Z7, K1
+	VBLENDMPS    Z7, Z6, K1, Z6
+	VBROADCASTSS constants<>+152(SB), Z7
+	VMULPS       Z7, Z6, Z7
+	VCMPPS       $0x02, Z2, Z7, K1
+	VBLENDMPS    Z7, Z6, K1, Z6
+	VMULPS       Z3, Z6, Z7
+	VCMPPS       $0x02, Z2, Z7, K1
+	VBLENDMPS    Z7, Z6, K1, Z6
+	VDIVPS       Z6, Z2, Z7
+	VRNDSCALEPS  $0x0b, Z7, Z7
+	VFNMADD231PS Z7, Z6, Z2
+	VBROADCASTSS constants<>+0(SB), Z7
+	VCMPPS       $0x01, Z7, Z2, K1
+	VBROADCASTSS constants<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VADDPS       Z6, Z2, Z2
+	JMP          again4
+
+usual5:
+	VDIVPS       Z0, Z2, Z6
+	VRNDSCALEPS  $0x0b, Z6, Z6
+	VFNMADD231PS Z6, Z0, Z2
+	VCMPPS       $0x01, Z4, Z2, K1
+	VBLENDMPS    Z0, Z4, K1, Z6
+	VADDPS       Z6, Z2, Z2
+	VANDPS       Z1, Z8, Z6
+	VCMPPS       $0x01, Z0, Z6, K1
+	VANDPS       Z5, Z8, Z0
+	VORPS        Z0, Z2, Z0
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VMOVUPS      Z0, (R8)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000080
+	JL           loop3
+	VMOVUPS      (R8), Z0
+	VMOVUPS      64(R8), Z1
+	VMOVUPS      128(R8), Z2
+	VMOVUPS      192(R8), Z3
+	VMOVUPS      256(R8), Z4
+	VMOVUPS      320(R8), Z5
+	VMOVUPS      384(R8), Z6
+	VMOVUPS      448(R8), Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+0(SB), Z4
+	VBROADCASTSS constants<>+16(SB), Z5
+	JMP          start2
+
+TEXT handleAtan2F32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Z0, (R8)
@@ -20065,7 +25578,89 @@ constants1:
 	VBROADCASTSS constants<>+16(SB), Z20
 	JMP          start2
 
-TEXT handleAtan2F32Holding1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+TEXT handleAtan2F32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	JMP          constants1
+
+start2:
+	XORL AX, AX
+
+loop3:
+	VMOVUPS     (R8)(AX*4), Z0
+	VANDPS      Z1, Z0, Z2
+	VANDPS      Z1, Z8, Z3
+	VMINPS      Z3, Z2, Z4
+	VMAXPS      Z2, Z3, Z5
+	VDIVPS      Z5, Z4, Z4
+	VCMPPS      $0x00, Z3, Z2, K1
+	VCMPPS      $0x04, Z6, Z2, K2
+	VBLENDMPS   Z7, Z6, K2, Z5
+	VBLENDMPS   Z5, Z4, K1, Z4
+	VMULPS      Z4, Z4, Z5
+	VMULPS      Z4, Z5, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z5, Z22
+	VFMADD213PS Z11, Z5, Z22
+	VFMADD213PS Z12, Z5, Z22
+	VFMADD213PS Z13, Z5, Z22
+	VFMADD213PS Z14, Z5, Z22
+	VFMADD213PS Z15, Z5, Z22
+	VFMADD213PS Z16, Z5, Z22
+	VFMADD213PS Z17, Z5, Z22
+	VFMADD231PS Z21, Z22, Z4
+	VCMPPS      $0x01, Z2, Z3, K1
+	VSUBPS      Z4, Z18, Z2
+	VBLENDMPS   Z2, Z4, K1, Z2
+	VPCMPGTD    Z8, Z6, K1
+	VSUBPS      Z2, Z19, Z3
+	VBLENDMPS   Z3, Z2, K1, Z2
+	VANDPS      Z20, Z0, Z0
+	VORPS       Z0, Z2, Z0
+	VMOVUPS     Z0, (R8)(AX*4)
+	ADDQ        $0x10, AX
+	CMPQ        AX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start2
+
+TEXT handleAtan2F32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    8(SI), AX
 	MOVQ    (DI)(AX*1), AX
 	VMOVUPS Z0, (R8)
@@ -20147,6 +25742,88 @@ constants1:
 	VBROADCASTSS constants<>+16(SB), Z20
 	JMP          start2
 
+TEXT handleAtan2F32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	JMP          constants1
+
+start2:
+	XORL AX, AX
+
+loop3:
+	VMOVUPS     (R8)(AX*4), Z0
+	VANDPS      Z1, Z8, Z2
+	VANDPS      Z1, Z0, Z3
+	VMINPS      Z3, Z2, Z4
+	VMAXPS      Z2, Z3, Z5
+	VDIVPS      Z5, Z4, Z4
+	VCMPPS      $0x00, Z3, Z2, K1
+	VCMPPS      $0x04, Z6, Z2, K2
+	VBLENDMPS   Z7, Z6, K2, Z5
+	VBLENDMPS   Z5, Z4, K1, Z4
+	VMULPS      Z4, Z4, Z5
+	VMULPS      Z4, Z5, Z21
+	VMOVAPS     Z9, Z22
+	VFMADD213PS Z10, Z5, Z22
+	VFMADD213PS Z11, Z5, Z22
+	VFMADD213PS Z12, Z5, Z22
+	VFMADD213PS Z13, Z5, Z22
+	VFMADD213PS Z14, Z5, Z22
+	VFMADD213PS Z15, Z5, Z22
+	VFMADD213PS Z16, Z5, Z22
+	VFMADD213PS Z17, Z5, Z22
+	VFMADD231PS Z21, Z22, Z4
+	VCMPPS      $0x01, Z2, Z3, K1
+	VSUBPS      Z4, Z18, Z2
+	VBLENDMPS   Z2, Z4, K1, Z2
+	VPCMPGTD    Z0, Z6, K1
+	VSUBPS      Z2, Z19, Z0
+	VBLENDMPS   Z0, Z2, K1, Z0
+	VANDPS      Z20, Z8, Z2
+	VORPS       Z2, Z0, Z0
+	VMOVUPS     Z0, (R8)(AX*4)
+	ADDQ        $0x10, AX
+	CMPQ        AX, $0x00000080
+	JL          loop3
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	VMOVUPS     256(R8), Z4
+	VMOVUPS     320(R8), Z5
+	VMOVUPS     384(R8), Z6
+	VMOVUPS     448(R8), Z7
+	ADDQ        $0x18, SI
+	MOVQ        (SI), AX
+	JMP         AX
+
+constants1:
+	VBROADCASTSS constants<>+20(SB), Z1
+	VBROADCASTSS constants<>+0(SB), Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+168(SB), Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+176(SB), Z13
+	VBROADCASTSS constants<>+180(SB), Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VBROADCASTSS constants<>+188(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z17
+	VBROADCASTSS constants<>+196(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z19
+	VBROADCASTSS constants<>+16(SB), Z20
+	JMP          start2
+
 // func locateHandlersAVX512(table *byte)
 TEXT ·locateHandlersAVX512(SB), NOSPLIT, $0-8
 	MOVQ table+0(FP), AX
@@ -20168,180 +25845,526 @@ TEXT ·locateHandlersAVX512(SB), NOSPLIT, $0-8
 	MOVQ CX, 56(AX)
 	LEAQ handleStoreBoolAVX512<>+0(SB), CX
 	MOVQ CX, 64(AX)
-	LEAQ handleNegF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleLoadScalarAVX512<>+0(SB), CX
 	MOVQ CX, 72(AX)
-	LEAQ handleAbsF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleNegF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 80(AX)
-	LEAQ handleSqrtF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAbsF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 88(AX)
-	LEAQ handleRoundF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleSqrtF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 96(AX)
-	LEAQ handleFloorF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleRoundF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 104(AX)
-	LEAQ handleCeilF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleFloorF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 112(AX)
-	LEAQ handleTruncF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleCeilF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 120(AX)
-	LEAQ handleCastBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleTruncF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 128(AX)
-	LEAQ handleCastF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleCastBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 136(AX)
-	LEAQ handleNotBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleCastF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 144(AX)
-	LEAQ handleAndBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleNotBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 152(AX)
-	LEAQ handleAndBoolHolding1AVX512<>+0(SB), CX
+	LEAQ handleAndBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 160(AX)
-	LEAQ handleOrBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleAndBoolHeld0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 168(AX)
-	LEAQ handleOrBoolHolding1AVX512<>+0(SB), CX
+	LEAQ handleAndBoolHeld1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 176(AX)
-	LEAQ handleXorBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleAndBoolHeld1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 184(AX)
-	LEAQ handleXorBoolHolding1AVX512<>+0(SB), CX
+	LEAQ handleOrBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 192(AX)
-	LEAQ handleEqBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleOrBoolHeld0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 200(AX)
-	LEAQ handleEqBoolHolding1AVX512<>+0(SB), CX
+	LEAQ handleOrBoolHeld1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 208(AX)
-	LEAQ handleCopySignF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleOrBoolHeld1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 216(AX)
-	LEAQ handleCopySignF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleXorBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 224(AX)
-	LEAQ handleAddF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleXorBoolHeld0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 232(AX)
-	LEAQ handleAddF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleXorBoolHeld1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 240(AX)
-	LEAQ handleDivF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleXorBoolHeld1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 248(AX)
-	LEAQ handleDivF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleEqBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 256(AX)
-	LEAQ handleMaxF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleEqBoolHeld0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 264(AX)
-	LEAQ handleMaxF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleEqBoolHeld1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 272(AX)
-	LEAQ handleMinF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleEqBoolHeld1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 280(AX)
-	LEAQ handleMinF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleCopySignF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 288(AX)
-	LEAQ handleMulF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleCopySignF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 296(AX)
-	LEAQ handleMulF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleCopySignF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 304(AX)
-	LEAQ handleSubF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleCopySignF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 312(AX)
-	LEAQ handleSubF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleAddF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 320(AX)
-	LEAQ handleMulAddF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAddF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 328(AX)
-	LEAQ handleMulAddF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleAddF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 336(AX)
-	LEAQ handleMulAddF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleAddF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 344(AX)
-	LEAQ handleMulMulF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleDivF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 352(AX)
-	LEAQ handleMulMulF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleDivF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 360(AX)
-	LEAQ handleMulMulF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleDivF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 368(AX)
-	LEAQ handleAddMulF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleDivF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 376(AX)
-	LEAQ handleAddMulF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMaxF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 384(AX)
-	LEAQ handleAddMulF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleMaxF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 392(AX)
-	LEAQ handleSubMulF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMaxF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 400(AX)
-	LEAQ handleSubMulF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMaxF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 408(AX)
-	LEAQ handleSubMulF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleMinF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 416(AX)
-	LEAQ handleEqF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMinF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 424(AX)
-	LEAQ handleEqF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMinF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 432(AX)
-	LEAQ handleEqWhereF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMinF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 440(AX)
-	LEAQ handleEqWhereF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMulF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 448(AX)
-	LEAQ handleEqWhereF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleMulF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 456(AX)
-	LEAQ handleEqWhereF32Holding3AVX512<>+0(SB), CX
+	LEAQ handleMulF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 464(AX)
-	LEAQ handleLtF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 472(AX)
-	LEAQ handleLtF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleSubF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 480(AX)
-	LEAQ handleLtWhereF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleSubF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 488(AX)
-	LEAQ handleLtWhereF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleSubF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 496(AX)
-	LEAQ handleLtWhereF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleSubF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 504(AX)
-	LEAQ handleLtWhereF32Holding3AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 512(AX)
-	LEAQ handleLeF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 520(AX)
-	LEAQ handleLeF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 528(AX)
-	LEAQ handleLeWhereF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 536(AX)
-	LEAQ handleLeWhereF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 544(AX)
-	LEAQ handleLeWhereF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 552(AX)
-	LEAQ handleLeWhereF32Holding3AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 560(AX)
-	LEAQ handleWhereF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 568(AX)
-	LEAQ handleWhereF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 576(AX)
-	LEAQ handleWhereF32Holding2AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 584(AX)
-	LEAQ handleWhereBoolHolding0AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 592(AX)
-	LEAQ handleWhereBoolHolding1AVX512<>+0(SB), CX
+	LEAQ handleMulAddF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 600(AX)
-	LEAQ handleWhereBoolHolding2AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 608(AX)
-	LEAQ handleCosF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 616(AX)
-	LEAQ handleErfF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 624(AX)
-	LEAQ handleErfcF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 632(AX)
-	LEAQ handleExpF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 640(AX)
-	LEAQ handleExp2F32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 648(AX)
-	LEAQ handleExpm1F32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 656(AX)
-	LEAQ handleLogF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 664(AX)
-	LEAQ handleLog10F32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 672(AX)
-	LEAQ handleLog1pF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 680(AX)
-	LEAQ handleLog2F32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 688(AX)
-	LEAQ handleSinF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleMulMulF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 696(AX)
-	LEAQ handleTanF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 704(AX)
-	LEAQ handleTanhF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 712(AX)
-	LEAQ handlePowF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 720(AX)
-	LEAQ handlePowF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 728(AX)
-	LEAQ handleRemF32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 736(AX)
-	LEAQ handleRemF32Holding1AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 744(AX)
-	LEAQ handleAtan2F32Holding0AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 752(AX)
-	LEAQ handleAtan2F32Holding1AVX512<>+0(SB), CX
+	LEAQ handleAddMulF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 760(AX)
+	LEAQ handleAddMulF32Held2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 768(AX)
+	LEAQ handleAddMulF32Held2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 776(AX)
+	LEAQ handleAddMulF32Held2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 784(AX)
+	LEAQ handleAddMulF32Held2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 792(AX)
+	LEAQ handleSubMulF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 800(AX)
+	LEAQ handleSubMulF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 808(AX)
+	LEAQ handleSubMulF32Held0Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 816(AX)
+	LEAQ handleSubMulF32Held0Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 824(AX)
+	LEAQ handleSubMulF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 832(AX)
+	LEAQ handleSubMulF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 840(AX)
+	LEAQ handleSubMulF32Held1Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 848(AX)
+	LEAQ handleSubMulF32Held1Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 856(AX)
+	LEAQ handleSubMulF32Held2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 864(AX)
+	LEAQ handleSubMulF32Held2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 872(AX)
+	LEAQ handleSubMulF32Held2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 880(AX)
+	LEAQ handleSubMulF32Held2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 888(AX)
+	LEAQ handleEqF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 896(AX)
+	LEAQ handleEqF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 904(AX)
+	LEAQ handleEqF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 912(AX)
+	LEAQ handleEqF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 920(AX)
+	LEAQ handleEqWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 928(AX)
+	LEAQ handleEqWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 936(AX)
+	LEAQ handleEqWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 944(AX)
+	LEAQ handleEqWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 952(AX)
+	LEAQ handleEqWhereF32Held0Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 960(AX)
+	LEAQ handleEqWhereF32Held0Scalars10AVX512<>+0(SB), CX
+	MOVQ CX, 968(AX)
+	LEAQ handleEqWhereF32Held0Scalars12AVX512<>+0(SB), CX
+	MOVQ CX, 976(AX)
+	LEAQ handleEqWhereF32Held0Scalars14AVX512<>+0(SB), CX
+	MOVQ CX, 984(AX)
+	LEAQ handleEqWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 992(AX)
+	LEAQ handleEqWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1000(AX)
+	LEAQ handleEqWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1008(AX)
+	LEAQ handleEqWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1016(AX)
+	LEAQ handleEqWhereF32Held1Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1024(AX)
+	LEAQ handleEqWhereF32Held1Scalars9AVX512<>+0(SB), CX
+	MOVQ CX, 1032(AX)
+	LEAQ handleEqWhereF32Held1Scalars12AVX512<>+0(SB), CX
+	MOVQ CX, 1040(AX)
+	LEAQ handleEqWhereF32Held1Scalars13AVX512<>+0(SB), CX
+	MOVQ CX, 1048(AX)
+	LEAQ handleEqWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1056(AX)
+	LEAQ handleEqWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1064(AX)
+	LEAQ handleEqWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1072(AX)
+	LEAQ handleEqWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1080(AX)
+	LEAQ handleEqWhereF32Held2Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1088(AX)
+	LEAQ handleEqWhereF32Held2Scalars9AVX512<>+0(SB), CX
+	MOVQ CX, 1096(AX)
+	LEAQ handleEqWhereF32Held2Scalars10AVX512<>+0(SB), CX
+	MOVQ CX, 1104(AX)
+	LEAQ handleEqWhereF32Held2Scalars11AVX512<>+0(SB), CX
+	MOVQ CX, 1112(AX)
+	LEAQ handleEqWhereF32Held3Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1120(AX)
+	LEAQ handleEqWhereF32Held3Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1128(AX)
+	LEAQ handleEqWhereF32Held3Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1136(AX)
+	LEAQ handleEqWhereF32Held3Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1144(AX)
+	LEAQ handleEqWhereF32Held3Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1152(AX)
+	LEAQ handleEqWhereF32Held3Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1160(AX)
+	LEAQ handleEqWhereF32Held3Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1168(AX)
+	LEAQ handleEqWhereF32Held3Scalars7AVX512<>+0(SB), CX
+	MOVQ CX, 1176(AX)
+	LEAQ handleLtF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1184(AX)
+	LEAQ handleLtF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1192(AX)
+	LEAQ handleLtF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1200(AX)
+	LEAQ handleLtF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1208(AX)
+	LEAQ handleLtWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1216(AX)
+	LEAQ handleLtWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1224(AX)
+	LEAQ handleLtWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1232(AX)
+	LEAQ handleLtWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1240(AX)
+	LEAQ handleLtWhereF32Held0Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1248(AX)
+	LEAQ handleLtWhereF32Held0Scalars10AVX512<>+0(SB), CX
+	MOVQ CX, 1256(AX)
+	LEAQ handleLtWhereF32Held0Scalars12AVX512<>+0(SB), CX
+	MOVQ CX, 1264(AX)
+	LEAQ handleLtWhereF32Held0Scalars14AVX512<>+0(SB), CX
+	MOVQ CX, 1272(AX)
+	LEAQ handleLtWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1280(AX)
+	LEAQ handleLtWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1288(AX)
+	LEAQ handleLtWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1296(AX)
+	LEAQ handleLtWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1304(AX)
+	LEAQ handleLtWhereF32Held1Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1312(AX)
+	LEAQ handleLtWhereF32Held1Scalars9AVX512<>+0(SB), CX
+	MOVQ CX, 1320(AX)
+	LEAQ handleLtWhereF32Held1Scalars12AVX512<>+0(SB), CX
+	MOVQ CX, 1328(AX)
+	LEAQ handleLtWhereF32Held1Scalars13AVX512<>+0(SB), CX
+	MOVQ CX, 1336(AX)
+	LEAQ handleLtWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1344(AX)
+	LEAQ handleLtWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1352(AX)
+	LEAQ handleLtWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1360(AX)
+	LEAQ handleLtWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1368(AX)
+	LEAQ handleLtWhereF32Held2Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1376(AX)
+	LEAQ handleLtWhereF32Held2Scalars9AVX512<>+0(SB), CX
+	MOVQ CX, 1384(AX)
+	LEAQ handleLtWhereF32Held2Scalars10AVX512<>+0(SB), CX
+	MOVQ CX, 1392(AX)
+	LEAQ handleLtWhereF32Held2Scalars11AVX512<>+0(SB), CX
+	MOVQ CX, 1400(AX)
+	LEAQ handleLtWhereF32Held3Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1408(AX)
+	LEAQ handleLtWhereF32Held3Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1416(AX)
+	LEAQ handleLtWhereF32Held3Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1424(AX)
+	LEAQ handleLtWhereF32Held3Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1432(AX)
+	LEAQ handleLtWhereF32Held3Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1440(AX)
+	LEAQ handleLtWhereF32Held3Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1448(AX)
+	LEAQ handleLtWhereF32Held3Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1456(AX)
+	LEAQ handleLtWhereF32Held3Scalars7AVX512<>+0(SB), CX
+	MOVQ CX, 1464(AX)
+	LEAQ handleLeF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1472(AX)
+	LEAQ handleLeF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1480(AX)
+	LEAQ handleLeF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1488(AX)
+	LEAQ handleLeF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1496(AX)
+	LEAQ handleLeWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1504(AX)
+	LEAQ handleLeWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1512(AX)
+	LEAQ handleLeWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1520(AX)
+	LEAQ handleLeWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1528(AX)
+	LEAQ handleLeWhereF32Held0Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1536(AX)
+	LEAQ handleLeWhereF32Held0Scalars10AVX512<>+0(SB), CX
+	MOVQ CX, 1544(AX)
+	LEAQ handleLeWhereF32Held0Scalars12AVX512<>+0(SB), CX
+	MOVQ CX, 1552(AX)
+	LEAQ handleLeWhereF32Held0Scalars14AVX512<>+0(SB), CX
+	MOVQ CX, 1560(AX)
+	LEAQ handleLeWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1568(AX)
+	LEAQ handleLeWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1576(AX)
+	LEAQ handleLeWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1584(AX)
+	LEAQ handleLeWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1592(AX)
+	LEAQ handleLeWhereF32Held1Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1600(AX)
+	LEAQ handleLeWhereF32Held1Scalars9AVX512<>+0(SB), CX
+	MOVQ CX, 1608(AX)
+	LEAQ handleLeWhereF32Held1Scalars12AVX512<>+0(SB), CX
+	MOVQ CX, 1616(AX)
+	LEAQ handleLeWhereF32Held1Scalars13AVX512<>+0(SB), CX
+	MOVQ CX, 1624(AX)
+	LEAQ handleLeWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1632(AX)
+	LEAQ handleLeWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1640(AX)
+	LEAQ handleLeWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1648(AX)
+	LEAQ handleLeWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1656(AX)
+	LEAQ handleLeWhereF32Held2Scalars8AVX512<>+0(SB), CX
+	MOVQ CX, 1664(AX)
+	LEAQ handleLeWhereF32Held2Scalars9AVX512<>+0(SB), CX
+	MOVQ CX, 1672(AX)
+	LEAQ handleLeWhereF32Held2Scalars10AVX512<>+0(SB), CX
+	MOVQ CX, 1680(AX)
+	LEAQ handleLeWhereF32Held2Scalars11AVX512<>+0(SB), CX
+	MOVQ CX, 1688(AX)
+	LEAQ handleLeWhereF32Held3Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1696(AX)
+	LEAQ handleLeWhereF32Held3Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1704(AX)
+	LEAQ handleLeWhereF32Held3Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1712(AX)
+	LEAQ handleLeWhereF32Held3Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1720(AX)
+	LEAQ handleLeWhereF32Held3Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1728(AX)
+	LEAQ handleLeWhereF32Held3Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1736(AX)
+	LEAQ handleLeWhereF32Held3Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1744(AX)
+	LEAQ handleLeWhereF32Held3Scalars7AVX512<>+0(SB), CX
+	MOVQ CX, 1752(AX)
+	LEAQ handleWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1760(AX)
+	LEAQ handleWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1768(AX)
+	LEAQ handleWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1776(AX)
+	LEAQ handleWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1784(AX)
+	LEAQ handleWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1792(AX)
+	LEAQ handleWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1800(AX)
+	LEAQ handleWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1808(AX)
+	LEAQ handleWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1816(AX)
+	LEAQ handleWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1824(AX)
+	LEAQ handleWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1832(AX)
+	LEAQ handleWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1840(AX)
+	LEAQ handleWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1848(AX)
+	LEAQ handleWhereBoolHeld0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1856(AX)
+	LEAQ handleWhereBoolHeld0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1864(AX)
+	LEAQ handleWhereBoolHeld0Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1872(AX)
+	LEAQ handleWhereBoolHeld0Scalars6AVX512<>+0(SB), CX
+	MOVQ CX, 1880(AX)
+	LEAQ handleWhereBoolHeld1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1888(AX)
+	LEAQ handleWhereBoolHeld1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1896(AX)
+	LEAQ handleWhereBoolHeld1Scalars4AVX512<>+0(SB), CX
+	MOVQ CX, 1904(AX)
+	LEAQ handleWhereBoolHeld1Scalars5AVX512<>+0(SB), CX
+	MOVQ CX, 1912(AX)
+	LEAQ handleWhereBoolHeld2Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1920(AX)
+	LEAQ handleWhereBoolHeld2Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 1928(AX)
+	LEAQ handleWhereBoolHeld2Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 1936(AX)
+	LEAQ handleWhereBoolHeld2Scalars3AVX512<>+0(SB), CX
+	MOVQ CX, 1944(AX)
+	LEAQ handleCosF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1952(AX)
+	LEAQ handleErfF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1960(AX)
+	LEAQ handleErfcF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1968(AX)
+	LEAQ handleExpF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1976(AX)
+	LEAQ handleExp2F32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1984(AX)
+	LEAQ handleExpm1F32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 1992(AX)
+	LEAQ handleLogF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2000(AX)
+	LEAQ handleLog10F32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2008(AX)
+	LEAQ handleLog1pF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2016(AX)
+	LEAQ handleLog2F32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2024(AX)
+	LEAQ handleSinF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2032(AX)
+	LEAQ handleTanF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2040(AX)
+	LEAQ handleTanhF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2048(AX)
+	LEAQ handlePowF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2056(AX)
+	LEAQ handlePowF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 2064(AX)
+	LEAQ handlePowF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2072(AX)
+	LEAQ handlePowF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 2080(AX)
+	LEAQ handleRemF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2088(AX)
+	LEAQ handleRemF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 2096(AX)
+	LEAQ handleRemF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2104(AX)
+	LEAQ handleRemF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 2112(AX)
+	LEAQ handleAtan2F32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2120(AX)
+	LEAQ handleAtan2F32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 2128(AX)
+	LEAQ handleAtan2F32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2136(AX)
+	LEAQ handleAtan2F32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 2144(AX)
 	RET
 
 // func runAVX512(code *byte, places *byte, streams int, turns int, stash uintptr)

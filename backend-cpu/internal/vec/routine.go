@@ -24,6 +24,7 @@ type Form struct {
 	Op, Inner driver.Op
 	From, To  driver.DType // Of the last operand and of the result.
 	Held      int          // The operand that the accumulator stands for.
+	Scalars   Scalars      // Those of the others that are one lane, which stands for all.
 }
 
 // A Handler is the address of a form's code.
