@@ -84,6 +84,8 @@ func (f *folder[T]) tree(depth, lo, hi int) partial[T] {
 	switch {
 	case lo == hi:
 		f.neutral(p)
+	case f.merging && f.kept.Cols == 1 && p.positions == nil: // The results lie in a line.
+		p.values[0] = f.line(f.partials.values[lo:hi])
 	case hi-lo > 1:
 		if middle := (lo + hi) / 2; f.ctx.Err() == nil {
 			f.merge(f.tree(depth, lo, middle), f.tree(depth+1, middle, hi))

@@ -103,13 +103,13 @@ func (r *reducer[T]) launch(ctx context.Context, p *driver.Reduce, d driver.DTyp
 		shared := pool.Borrow()
 		defer shared.Return()
 		j.partials = j.newPartial(shared, tiles*j.segments*j.kept.Cols)
-		if err := r.loop.Run(ctx, tiles*j.segments, j.grain(j.count/j.segments), j); err != nil {
+		if err := r.loop.Run(ctx, tiles*j.segments, j.grain(tiles*j.segments, j.count/j.segments), j); err != nil {
 			return err
 		}
 		j.merging = true
-		return cmp.Or(r.loop.Run(ctx, tiles, j.grain(j.segments), j), ctx.Err())
+		return cmp.Or(r.loop.Run(ctx, tiles, j.grain(tiles, j.segments), j), ctx.Err())
 	}
-	return cmp.Or(r.loop.Run(ctx, tiles, j.grain(j.count), j), ctx.Err())
+	return cmp.Or(r.loop.Run(ctx, tiles, j.grain(tiles, j.count), j), ctx.Err())
 }
 
 func findsPosition(op driver.ReduceOp) bool { return op == driver.ArgMax || op == driver.ArgMin }

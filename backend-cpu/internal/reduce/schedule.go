@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/strided"
 	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
@@ -111,7 +112,11 @@ func arrange(y *driver.Operand, in []driver.Operand, ordered, direct bool) sched
 	return s
 }
 
-// grain returns how many tasks make a chunk, if each folds count elements into every output.
-func (s *schedule) grain(count int) int { return strided.ChunkLen / (s.kept.Cols * max(count, 1)) }
+// grain returns how many of the tasks make a chunk, if each folds count elements into
+// every output. Where chunks are plentiful, longer ones spare some of their setting up.
+func (s *schedule) grain(tasks, count int) int {
+	least := max(strided.ChunkLen/(s.kept.Cols*max(count, 1)), 1)
+	return least * min(max(tasks/least/(16*pool.Threads()), 1), 4)
+}
 
 func last(list []int) int { return list[len(list)-1] }
