@@ -24,7 +24,11 @@ var relu6 = &Unary{
 	Name:   "ops.Relu6",
 	DTypes: Floats,
 	Value:  func(x Expr) Expr { return x.Relu().Min(x.Const(6)) },
+	Grad:   func(x, g Expr) Expr { return between(x, x.Const(0), x.Const(6), g) },
 }
+
+// between returns g where x is strictly between lo and hi, or NaN, and 0 elsewhere.
+func between(x, lo, hi, g Expr) Expr { return x.Le(lo).Or(x.Ge(hi)).Where(g.Const(0), g) }
 
 // LeakyRelu returns x where it is positive and slope · x elsewhere. PyTorch's default slope is 0.01.
 func (s *Scope) LeakyRelu(x *tensor.Tensor, slope float64) *tensor.Tensor {
@@ -118,6 +122,13 @@ var silu = &Unary{
 	Name:   "ops.Silu",
 	DTypes: Floats,
 	Value:  func(x Expr) Expr { return x.Div(x.Neg().Exp().Add(x.Const(1))) },
+	Grad:   func(x, g Expr) Expr { return gatedSlope(x.Sigmoid(), x).Mul(g) },
+}
+
+// gatedSlope is the derivative of x · gate, for gate = Sigmoid(u) and rate = x · du/dx.
+func gatedSlope(gate, rate Expr) Expr {
+	one := gate.Const(1)
+	return gate.Mul(rate.Mul(one.Sub(gate)).Add(one))
 }
 
 // Glu halves x along dim, and returns the first half times the sigmoid of the second.
@@ -161,6 +172,11 @@ var geluTanh = &Unary{
 		const k = -2 * math.Sqrt2 / math.SqrtPi
 		minus2u := x.Mul(x).Mul(x.Const(k * 0.044715)).Add(x.Const(k)).Mul(x)
 		return x.Div(minus2u.Exp().Add(x.Const(1)))
+	},
+	Grad: func(x, g Expr) Expr {
+		const k = 2 * math.Sqrt2 / math.SqrtPi
+		cubic := func(c float64) Expr { return x.Mul(x).Mul(x.Const(k * c)).Add(x.Const(k)).Mul(x) }
+		return gatedSlope(cubic(0.044715).Sigmoid(), cubic(3*0.044715)).Mul(g)
 	},
 }
 
@@ -226,8 +242,13 @@ func (s *Scope) Hardtanh(x *tensor.Tensor, lo, hi float64) *tensor.Tensor {
 	if lo > hi {
 		s.check(op, driver.Errorf(tensor.ErrValue, "the lower bound %v is above the upper bound %v", lo, hi).Check("swap them"))
 	}
-	return s.evaluate(op, clamp, x.DType(), over(x), s.scalar(op, x.DType(), lo), s.scalar(op, x.DType(), hi))
+	return s.evaluate(op, hardtanh, x.DType(), over(x), s.scalar(op, x.DType(), lo), s.scalar(op, x.DType(), hi))
 }
+
+// Unlike a clamp, it has no gradient at its bounds.
+var hardtanh = &formula{value: func(v []Expr) Expr {
+	return clamp.value(v).WithGradient(func(_, g Expr) []Expr { return []Expr{between(v[0], v[1], v[2], g)} }, v[0])
+}}
 
 // Hardsigmoid returns Relu6(x + 3) / 6.
 func (s *Scope) Hardsigmoid(x *tensor.Tensor) *tensor.Tensor { return s.Unary(hardsigmoid, x) }
@@ -235,7 +256,7 @@ func (s *Scope) Hardsigmoid(x *tensor.Tensor) *tensor.Tensor { return s.Unary(ha
 var hardsigmoid = &Unary{
 	Name:   "ops.Hardsigmoid",
 	DTypes: Floats,
-	Value:  func(x Expr) Expr { return relu6.Value(x.Add(x.Const(3))).Mul(x.Const(1.0 / 6)) },
+	Value:  func(x Expr) Expr { return relu6.of(x.Add(x.Const(3))).Mul(x.Const(1.0 / 6)) },
 }
 
 // Hardswish returns x · Hardsigmoid(x).

@@ -91,7 +91,11 @@ func (s *Scope) Attention(q, k, v *tensor.Tensor, options AttentionOptions) *ten
 
 	p := &driver.Attention{Scale: options.Scale, Causal: options.Causal, SoftCap: options.SoftCap, Window: options.Window}
 	c := newCall(op, p, q.DType(), []int{batch, queries, heads, vs[3]})
-	y := s.dispatch(headsInside{c}, s.viewAs(q, qs), s.viewAs(k, ks), s.viewAs(v, vs), mask, options.Slots, options.Lengths)
+	q, k, v = s.viewAs(q, qs), s.viewAs(k, ks), s.viewAs(v, vs)
+	y := s.dispatch(headsInside{c}, q, k, v, mask, options.Slots, options.Lengths)
+	if s.records(q, k, v, mask) {
+		s.record(op, y, over(q, k, v, options.Mask), attentionGradient(*p), q, k, v, mask, options.Slots, options.Lengths, y)
+	}
 	return s.viewAs(s.Transpose(y, 1, 2), []int{batch, heads, queries, vs[3]}[4-rank:])
 }
 

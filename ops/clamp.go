@@ -40,18 +40,32 @@ func (s *Scope) ClampTensor(x, lo, hi *tensor.Tensor) *tensor.Tensor {
 		s.need(op, Numbers, x)
 		return s.evaluate(op, itself, x.DType(), over(x))
 	case hi == nil:
-		return s.dispatch(s.binary(op, maximum, x, lo), x, lo)
+		return s.dispatch(s.binary(op, atLeast, x, lo), x, lo)
 	case lo == nil:
-		return s.dispatch(s.binary(op, minimum, x, hi), x, hi)
+		return s.dispatch(s.binary(op, atMost, x, hi), x, hi)
 	}
 	s.needAlike(op, Numbers, x, lo, hi)
 	return s.evaluate(op, clamp, x.DType(), over(x, lo, hi))
 }
 
+var (
+	atLeast = &Binary{Name: "ops.ClampTensor", DTypes: Numbers, Value: Expr.Max, Grad: func(x, lo, g Expr) (_, _ Expr) {
+		return x.Ge(lo).Where(g, g.Const(0)), x.Lt(lo).Where(g, g.Const(0))
+	}}
+	atMost = &Binary{Name: "ops.ClampTensor", DTypes: Numbers, Value: Expr.Min, Grad: func(x, hi, g Expr) (_, _ Expr) {
+		return x.Le(hi).Where(g, g.Const(0)), x.Gt(hi).Where(g, g.Const(0))
+	}}
+)
+
 // clamp computes in the dtype of its bounds.
 var clamp = &formula{value: func(v []Expr) Expr {
 	x, lo, hi := v[0], v[1], v[2]
-	return x.Cast(lo.DType()).Max(lo).Min(hi)
+	x = x.Cast(lo.DType())
+	// At a bound, all of the gradient goes to x.
+	return x.Max(lo).Min(hi).WithGradient(func(_, g Expr) []Expr {
+		zero := g.Const(0)
+		return []Expr{x.Ge(lo).And(x.Le(hi)).Where(g, zero), x.Lt(lo).And(lo.Le(hi)).Where(g, zero), x.Gt(hi).Or(hi.Lt(lo)).Where(g, zero)}
+	}, x, lo, hi)
 }}
 
 // clampBounds puts a bound that x cannot pass in place of a missing one, so that one kernel serves.

@@ -84,14 +84,22 @@ type scattering struct {
 // scattered returns a copy of x into which c has been done.
 func (s *Scope) scattered(x *tensor.Tensor, c scattering) *tensor.Tensor {
 	s.needTargets(x, c)
-	return s.dispatch(s.inPieces(c.op, x.DType(), x.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+	y := s.dispatch(s.inPieces(c.op, x.DType(), x.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
 		c.run(w, y, in[0], in[1], in[2:])
 	}), append([]*tensor.Tensor{x, c.src}, c.indices...)...)
+	if s.records(x, c.src) {
+		s.recordScatter(c, y, x)
+	}
+	return y
 }
 
 func (s *Scope) scatterInto(dst *tensor.Tensor, c scattering) {
 	s.needTargets(dst, c)
-	s.dispatchInto(s.inPieces(c.op, dst.DType(), dst.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+	if s.records(dst, c.src) {
+		s.rewrite(c.op, dst, func() *tensor.Tensor { return s.scattered(dst, c) })
+		return
+	}
+	s.write(s.inPieces(c.op, dst.DType(), dst.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
 		c.run(w, y, y, in[0], in[1:])
 	}), dst, append([]*tensor.Tensor{c.src}, c.indices...)...)
 }

@@ -48,11 +48,29 @@ func (s *Scope) concat(op string, tensors []*tensor.Tensor, d int) *tensor.Tenso
 		}
 		shape[d] = min(shape[d]+own[d], driver.MaxLen+1) // Too large a sum must not wrap.
 	}
-	return s.dispatch(s.inPieces(op, tensors[0].DType(), shape, func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+	y := s.dispatch(s.inPieces(op, tensors[0].DType(), shape, func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
 		start := 0
 		for _, x := range in {
 			w.assign(w.Narrow(y, d, start, x.Dim(d)), x)
 			start += x.Dim(d)
 		}
 	}), tensors...)
+	if s.records(tensors...) {
+		s.record(op, y, tensors, concatGradient(tensors, d))
+	}
+	return y
+}
+
+func concatGradient(tensors []*tensor.Tensor, d int) rule {
+	sizes := make([]int, len(tensors))
+	for i, t := range tensors {
+		sizes[i] = t.Dim(d)
+	}
+	return func(p *pullback) {
+		for i, part := range p.SplitWithSizes(p.g, sizes, d) {
+			if p.wants(i) {
+				p.give(i, part)
+			}
+		}
+	}
 }

@@ -139,5 +139,37 @@ func (m images) convolve(p *driver.Conv, filters, bias *tensor.Tensor, sizes []i
 		bias = m.View(bias, groups, outputs)
 	}
 	x := m.View(m.x, volume(m.sizes, m.n, groups, m.channels/groups)...)
-	return m.View(m.dispatch(newCall(m.op, p, x.DType(), volume(sizes, m.n, groups, outputs)), x, filters, bias), shape...)
+	y := m.dispatch(newCall(m.op, p, x.DType(), volume(sizes, m.n, groups, outputs)), x, filters, bias)
+	if m.records(x, filters, bias) {
+		m.record(m.op, y, over(x, filters, bias), convGradient(*p), forGradientOf(x, filters), forGradientOf(filters, x))
+	}
+	return m.View(y, shape...)
+}
+
+// convGradient is the rule in which both gradients are convolutions of views, as [driver.Conv] describes.
+func convGradient(forward driver.Conv) rule {
+	return func(p *pullback) {
+		convolve := func(c driver.Conv, shape []int, x, filters *tensor.Tensor) *tensor.Tensor {
+			return p.dispatch(newCall(p.outer, &c, x.DType(), shape), x, filters, nil)
+		}
+		if p.wants(0) {
+			p.give(0, convolve(driver.Conv{Windows: forward.Windows, Transposed: !forward.Transposed}, p.shape(0), p.g, p.Transpose(p.saved[1], 1, 2)))
+		}
+		if p.wants(1) {
+			var swapped driver.Conv
+			for d, w := range forward.Windows {
+				swapped.Windows[d] = driver.Window{Stride: w.Dilation, Dilation: w.Stride, Padding: w.Padding}
+			}
+			// The taps slide over the larger image, and the smaller one is the filter.
+			large, small, order := p.saved[0], p.g, []int{1, 2, 0, 3, 4, 5}
+			if forward.Transposed {
+				large, small, order = small, large, []int{1, 0, 2, 3, 4, 5}
+			}
+			shape := append([]int{large.Dim(2), large.Dim(1), small.Dim(2)}, p.shape(1)[3:]...)
+			p.give(1, p.Permute(convolve(swapped, shape, p.Transpose(large, 0, 2), p.Permute(small, 1, 2, 0, 3, 4, 5)), order...))
+		}
+		if p.wants(2) {
+			p.give(2, p.Sum(p.g, Over(0, 3, 4, 5)))
+		}
+	}
 }

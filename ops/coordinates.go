@@ -178,10 +178,20 @@ func (s *Scope) checkedLookup(x *tensor.Tensor, l lookup) lookup {
 }
 
 func (s *Scope) lookUp(x *tensor.Tensor, l lookup) *tensor.Tensor {
-	return s.dispatch(s.inPieces(l.op, x.DType(), l.shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+	y := s.dispatch(s.inPieces(l.op, x.DType(), l.shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
 		table, index := l.aim(w, in[0], in[1:])
 		w.launch(&driver.Gather{Axis: len(l.before)}, w.View(y, l.flatShape()...), table, index)
 	}), append(over(x), l.coordinates...)...)
+	if s.records(x) {
+		s.record(l.op, y, over(x), lookUpGradient(l), l.coordinates...)
+	}
+	return y
+}
+
+func lookUpGradient(l lookup) rule {
+	return func(p *pullback) {
+		p.scatterInto(p.total(0), scattering{l.op, CombineSum, len(l.before), p.reshaped(p.g, l.flatShape()...), p.saved, l.aim})
+	}
 }
 
 func (s *Scope) sendTo(l lookup, values *tensor.Tensor, how Combine) scattering {

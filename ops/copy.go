@@ -15,9 +15,11 @@ func (s *Scope) Copy(x *tensor.Tensor) *tensor.Tensor {
 func (s *Scope) CopyInto(dst, src *tensor.Tensor) {
 	const op = "ops.CopyInto"
 	s.needAlike(op, unpacked, dst, src)
-	d := dst.DType()
-	identity := s.cached(&copies[d], op, func() Expr { return driver.Input(0, d) })
-	s.dispatchInto(identity, dst, s.broadcastTo(op, "the source", src, dst.Shape()))
+	s.dispatchInto(s.identity(op, dst.DType()), dst, s.broadcastTo(op, "the source", src, dst.Shape()))
+}
+
+func (s *Scope) identity(op string, d tensor.DType) *mapOp {
+	return s.cached(&copies[d], "ops.CopyInto", func() Expr { return driver.Input(0, d) }).named(op)
 }
 
 var copies byDType

@@ -17,6 +17,7 @@ var floorDiv = &Binary{
 		q := a.Div(b)
 		return opposes(a.Sub(q.Mul(b)), b).Where(q.Sub(q.Const(1)), q)
 	},
+	Grad: func(_, _, g Expr) (_, _ Expr) { return g.Const(0), g.Const(0) },
 }
 
 // FloorDivScalar is [Scope.FloorDiv] by a Go number.

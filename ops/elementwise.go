@@ -24,6 +24,9 @@ type Unary struct {
 	Name   string
 	DTypes DTypes
 	Value  func(x Expr) Expr
+	// Grad returns x's gradient, given the result's. If it is nil, Value is
+	// differentiated, as described at [driver.Expr.Gradients].
+	Grad func(x, g Expr) Expr
 
 	compiled byDType
 }
@@ -33,8 +36,26 @@ type Binary struct {
 	Name   string
 	DTypes DTypes
 	Value  func(a, b Expr) Expr
+	Grad   func(a, b, g Expr) (da, db Expr)
 
 	compiled, scalarRight, scalarLeft byDType
+}
+
+func (op *Unary) of(x Expr) Expr {
+	if op.Grad == nil {
+		return op.Value(x)
+	}
+	return op.Value(x).WithGradient(func(_, g Expr) []Expr { return []Expr{op.Grad(x, g)} }, x)
+}
+
+func (op *Binary) of(a, b Expr) Expr {
+	if op.Grad == nil {
+		return op.Value(a, b)
+	}
+	return op.Value(a, b).WithGradient(func(_, g Expr) []Expr {
+		da, db := op.Grad(a, b, g)
+		return []Expr{da, db}
+	}, a, b)
 }
 
 // Unary applies op to each element of x.
@@ -108,7 +129,7 @@ func (op *Binary) ApplyInPlace(dst, b *tensor.Tensor) (err error) {
 func (s *Scope) unary(name string, op *Unary, x *tensor.Tensor) *mapOp {
 	s.need(name, op.DTypes&unpacked, x)
 	d := x.DType()
-	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d)) }).named(name)
+	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.of(input(0, d)) }).named(name)
 }
 
 func (s *Scope) binary(name string, op *Binary, a, b *tensor.Tensor) *mapOp {
@@ -117,7 +138,7 @@ func (s *Scope) binary(name string, op *Binary, a, b *tensor.Tensor) *mapOp {
 		return m.named(name) // The dtype passed once, and dispatch checks the rest.
 	}
 	s.needAlike(name, op.DTypes&unpacked, a, b)
-	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.Value(input(0, d), input(1, d)) }).named(name)
+	return s.compile(&op.compiled, op.Name, d, func() Expr { return op.of(input(0, d), input(1, d)) }).named(name)
 }
 
 // withScalar is op of x and a Go number. The number is an argument of the
@@ -125,8 +146,8 @@ func (s *Scope) binary(name string, op *Binary, a, b *tensor.Tensor) *mapOp {
 func (s *Scope) withScalar(name string, op *Binary, x *tensor.Tensor, value any) *mapOp {
 	s.need(name, op.DTypes, x)
 	d := x.DType()
-	m := s.compile(&op.scalarRight, name, d, func() Expr { return op.Value(input(0, d), driver.Param(0, d)) })
-	return newMapOp(name, m.program, s.scalar(name, d, value))
+	m := s.compile(&op.scalarRight, name, d, func() Expr { return op.of(input(0, d), driver.Param(0, d)) })
+	return newMapOp(name, m.definition, s.scalar(name, d, value))
 }
 
 func (s *Scope) binaryScalar(name string, op *Binary, x *tensor.Tensor, value any) *tensor.Tensor {
@@ -137,8 +158,8 @@ func (s *Scope) binaryScalar(name string, op *Binary, x *tensor.Tensor, value an
 func (s *Scope) scalarBinary(name string, op *Binary, value any, x *tensor.Tensor) *tensor.Tensor {
 	s.need(name, op.DTypes, x)
 	d := x.DType()
-	m := s.compile(&op.scalarLeft, name, d, func() Expr { return op.Value(driver.Param(0, d), input(0, d)) })
-	return s.dispatch(newMapOp(name, m.program, s.scalar(name, d, value)), x)
+	m := s.compile(&op.scalarLeft, name, d, func() Expr { return op.of(driver.Param(0, d), input(0, d)) })
+	return s.dispatch(newMapOp(name, m.definition, s.scalar(name, d, value)), x)
 }
 
 func (s *Scope) unaryInPlace(name string, op *Unary, dst *tensor.Tensor) {
@@ -158,7 +179,7 @@ func (m *mapOp) named(name string) *mapOp {
 	if m.name == name {
 		return m
 	}
-	return newMapOp(name, m.program)
+	return newMapOp(name, m.definition)
 }
 
 func undefined() error {
@@ -186,9 +207,7 @@ func (s *Scope) compile(cache *byDType, name string, d tensor.DType, formula fun
 func (s *Scope) cached(slot *atomic.Pointer[mapOp], name string, formula func() Expr) *mapOp {
 	m := slot.Load()
 	if m == nil {
-		program, err := driver.Compile(formula())
-		s.check(name, err)
-		m = newMapOp(name, program)
+		m = newMapOp(name, s.define(name, formula()))
 		slot.Store(m)
 	}
 	return m

@@ -21,7 +21,7 @@ type formula struct {
 	moves bool
 
 	mu       sync.RWMutex
-	compiled map[string]*driver.Program // By the dtypes of the result, the tensors, 0 and the scalars.
+	compiled map[string]*definition // By the dtypes of the result, the tensors, 0 and the scalars.
 }
 
 // over lists a formula's inputs.
@@ -52,20 +52,18 @@ func (s *Scope) bind(op string, f *formula, result tensor.DType, in []*tensor.Te
 		key = append(key, byte(scalar.DType))
 	}
 	f.mu.RLock()
-	program := f.compiled[string(key)]
+	d := f.compiled[string(key)]
 	f.mu.RUnlock()
-	if program == nil {
-		var err error
-		program, err = driver.Compile(f.value(f.leaves(in, scalars)).Cast(result))
-		s.check(op, err)
+	if d == nil {
+		d = s.define(op, f.value(f.leaves(in, scalars)).Cast(result))
 		f.mu.Lock()
 		if f.compiled == nil {
-			f.compiled = map[string]*driver.Program{}
+			f.compiled = map[string]*definition{}
 		}
-		f.compiled[string(key)] = program
+		f.compiled[string(key)] = d
 		f.mu.Unlock()
 	}
-	return newMapOp(op, program, scalars...)
+	return newMapOp(op, d, scalars...)
 }
 
 func (f *formula) leaves(in []*tensor.Tensor, scalars []driver.Scalar) (v []Expr) {
@@ -114,20 +112,33 @@ var largest = map[tensor.DType]float64{
 	tensor.F32: math.MaxFloat32, tensor.F64: math.MaxFloat64,
 }
 
+// A definition is a formula for operands of known dtypes.
+type definition struct {
+	value     Expr
+	program   *driver.Program
+	gradients sync.Map // From the set of inputs that need one to a *mapGradient.
+}
+
+func (s *Scope) define(op string, value Expr) *definition {
+	program, err := driver.Compile(value)
+	s.check(op, err)
+	return &definition{value: value, program: program}
+}
+
 // A mapOp is the Map primitive: its result has the shape to which its inputs broadcast.
 type mapOp struct {
 	launcher
-	program *driver.Program
-	shape   []int // It broadcasts along with the inputs.
+	*definition
+	shape []int // It broadcasts along with the inputs.
 
 	// The launcher's primitive and its scalars, here so that a call is one allocation.
 	bound   driver.Map
 	scalars [3]driver.Scalar
 }
 
-func newMapOp(name string, program *driver.Program, scalars ...driver.Scalar) *mapOp {
-	m := &mapOp{program: program}
-	m.bound = driver.Map{Program: program, Params: slices.Clip(append(m.scalars[:0], scalars...))}
+func newMapOp(name string, d *definition, scalars ...driver.Scalar) *mapOp {
+	m := &mapOp{definition: d}
+	m.bound = driver.Map{Program: d.program, Params: slices.Clip(append(m.scalars[:0], scalars...))}
 	m.launcher = launcher{name, &m.bound}
 	return m
 }

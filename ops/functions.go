@@ -339,6 +339,42 @@ func Attention(q, k, v *tensor.Tensor, options AttentionOptions) (_ *tensor.Tens
 	return s.Keep(s.Attention(q, k, v, options)), nil
 }
 
+// Backward adds the gradient of loss, which has one element, to the [Grad]
+// of each leaf that it depends on. It releases the tensors that each operation
+// saved as it passes that operation. If it fails on the way, no leaf has changed.
+//
+// The pass itself is not recorded: there are no gradients of gradients.
+func Backward(loss *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.Backward(loss)
+	return nil
+}
+
+// BackwardWith is [Backward] for a y of any shape.
+func BackwardWith(y *tensor.Tensor, options BackwardOptions) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.BackwardWith(y, options)
+	return nil
+}
+
+// Gradients returns the gradient of loss for each of the inputs, which need not
+// be leaves. It changes no [Grad], and runs only what lies between the two.
+// Each result is contiguous, in storage of its own.
+func Gradients(loss *tensor.Tensor, inputs ...*tensor.Tensor) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.Gradients(loss, inputs...)), nil
+}
+
+// GradientsWith is [Gradients] for a y of any shape.
+func GradientsWith(y *tensor.Tensor, inputs []*tensor.Tensor, options BackwardOptions) (_ []*tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepAll(s.GradientsWith(y, inputs, options)), nil
+}
+
 // Lerp returns start + weight · (end - start), broadcast. A weight of 1 gives exactly end.
 func Lerp(start, end, weight *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
@@ -917,6 +953,67 @@ func Interpolate(x *tensor.Tensor, options InterpolateOptions) (_ *tensor.Tensor
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.Interpolate(x, options)), nil
+}
+
+// Leaf returns a view of the floats x that needs a gradient and has no past. Operations
+// on it are recorded, and [Backward] adds to its [Grad]. It changes nothing about x.
+//
+// A leaf, or a view of one, may be written in place only under [NoGrad].
+func Leaf(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Leaf(x)), nil
+}
+
+// Detach returns a view of x through which no gradient flows. It shares x's
+// version, so writing to it is noticed by whatever saved x.
+func Detach(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Detach(x)), nil
+}
+
+// DetachInPlace makes the handle x what [Detach] would return for it. Other
+// handles, and what has been computed of x, keep their gradients.
+func DetachInPlace(x *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.DetachInPlace(x)
+	return nil
+}
+
+// RetainGrad makes [Backward] accumulate x's gradient as it does a leaf's.
+func RetainGrad(x *tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.RetainGrad(x)
+	return nil
+}
+
+// Grad returns the gradient that has accumulated in x, or nil if none has. It is
+// contiguous, with x's device, dtype and shape. It is no copy: writing it in
+// place, as clipping does, changes what has accumulated, and a later pass adds to it.
+func Grad(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.keepIfAny(s.Grad(x)), nil
+}
+
+// ZeroGrad releases the gradients that have accumulated in the tensors, so that [Grad] gives nil.
+func ZeroGrad(tensors ...*tensor.Tensor) (err error) {
+	s := begin()
+	defer s.end(&err)
+	s.ZeroGrad(tensors...)
+	return nil
+}
+
+// Param returns p's value on a device and in a dtype: its own storage if that fits,
+// and otherwise a variant that is cached until the value is next written. Gradients
+// flow back through a variant, so that BF16 can compute for an F32 master.
+func Param(p *tensor.Parameter, device tensor.Device, dtype tensor.DType) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.Param(p, device, dtype)), nil
 }
 
 // LogicalAnd returns whether a and b, which are Bools, are both true, broadcast.
@@ -1715,6 +1812,7 @@ func ArgMin(x *tensor.Tensor, axes Axes) (_ *tensor.Tensor, err error) {
 }
 
 // MaxDim returns [Max] and [ArgMax] together, as PyTorch's max does when given a dimension.
+// The gradient goes to that one position, whereas Max shares it among ties.
 func MaxDim(x *tensor.Tensor, axes Axes) (values *tensor.Tensor, indices *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)

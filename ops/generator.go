@@ -107,6 +107,10 @@ func (s *Scope) stateOn(op string, device tensor.Device, state GeneratorState) *
 // draw calls use with g's state on a device, and counts a draw. The count goes
 // up even if use fails, since a GPU reports a fault too late to prevent that.
 func (s *Scope) draw(op string, g *Generator, device tensor.Device, use func(state *tensor.Tensor)) {
+	if s.replay != nil {
+		use(s.replay.nextDraw(s))
+		return
+	}
 	defer s.lock(op, g).Unlock()
 	if g.state == nil || g.state.Device() != device {
 		state := s.stateOn(op, device, g.fetch(s, op))
@@ -120,6 +124,9 @@ func (s *Scope) draw(op string, g *Generator, device tensor.Device, use func(sta
 	defer func() {
 		s.dispatchInto2(&increment{launcher{op, incrementing()}}, g.count[0], g.count[1], g.count[:]...)
 	}()
+	if s.segment != nil {
+		s.segment.noteDraw(s, g.state)
+	}
 	use(g.state)
 }
 

@@ -42,6 +42,9 @@ func TestNoArgumentsMakeAnOperationPanicHangOrLeak(t *testing.T) {
 				args[i] = h.changed(args[i])
 			}
 			outcome, problem := h.try(method, args)
+			if outcome == "" && problem == "" {
+				problem = differentiate(method, args)
+			}
 			if outcomes[outcome]++; outcomes[outcome]%32 == 1 && outcome != costly || outcome == "" {
 				promising = append(promising, args)
 			}
@@ -58,8 +61,10 @@ func TestNoArgumentsMakeAnOperationPanicHangOrLeak(t *testing.T) {
 
 // everyOperation lists functions whose first parameter is a scope or its settings.
 func everyOperation() (list []reflect.Method) {
+	machinery := strings.Fields(`Keep Block Own Check Exec NoGrad EnableGrad Apply Checkpoint Param
+		Backward BackwardWith Gradients GradientsWith Grad RetainGrad DetachInPlace`)
 	for method := range reflect.TypeFor[*ops.Scope]().Methods() {
-		if !slices.Contains([]string{"Keep", "Block", "Own", "Check", "Exec"}, method.Name) {
+		if !slices.Contains(machinery, method.Name) {
 			list = append(list, method)
 		}
 	}
@@ -212,6 +217,44 @@ func (c *impatience) Err() error {
 
 // costly is the outcome of a call that ran out of memory or of patience. Others like it teach little.
 const costly = "costly"
+
+// differentiate repeats a call that succeeded with its floats as leaves, and passes backward through it.
+func differentiate(method reflect.Method, args []reflect.Value) (problem string) {
+	defer func() {
+		if r := recover(); r != nil {
+			problem = fmt.Sprintf("panics in its gradient: %v\n%s", r, debug.Stack())
+		}
+	}()
+	if method.Type.In(0) != reflect.TypeFor[*ops.Scope]() || method.Type.NumOut() == 0 {
+		return ""
+	}
+	before := tensor.CPU.Stats().InUse
+	err := ops.Run(&impatience{Context: context.Background()}, func(s *ops.Scope) error {
+		args, call := slices.Clone(args), method.Func.Call
+		if args[0] = reflect.ValueOf(s); method.Type.IsVariadic() {
+			call = method.Func.CallSlice
+		}
+		for i, arg := range args {
+			if x, ok := arg.Interface().(*tensor.Tensor); ok && x.DType().IsFloat() {
+				if method.Name == "BatchNormTraining" {
+					x = s.Copy(x) // Its statistics are written, so they must not be its weights too.
+				}
+				args[i] = reflect.ValueOf(s.Leaf(x))
+			}
+		}
+		if y, ok := call(args)[0].Interface().(*tensor.Tensor); ok && ops.RequiresGrad(y) && y.DType().IsFloat() {
+			s.BackwardWith(y, ops.BackwardOptions{Seed: y})
+		}
+		return nil
+	})
+	switch leaked := tensor.CPU.Stats().InUse - before; {
+	case leaked > 0:
+		return fmt.Sprintf("leaks in its gradient: %d bytes", leaked)
+	case err == nil, errors.Is(err, context.Canceled), errors.Is(err, tensor.ErrOutOfMemory):
+		return ""
+	}
+	return "fails in its gradient: " + err.Error()
+}
 
 // try makes one call. Its outcome is empty for a success, and otherwise tells refusals apart.
 func (h *hostility) try(method reflect.Method, args []reflect.Value) (outcome, problem string) {

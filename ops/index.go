@@ -41,10 +41,22 @@ func (s *Scope) indexSelect(op string, x *tensor.Tensor, dim int, index *tensor.
 
 	// The primitive gathers along the last dimension of index; x repeats along its others.
 	outer, full := picks[:len(picks)-1], slices.Concat(before, picks, after)
-	x = s.View(x, slices.Concat(before, ones(len(outer)), []int{size}, after)...)
-	x = s.broadcastTo(op, "x", x, slices.Concat(before, outer, []int{size}, after))
-	y := s.dispatch(newCall(op, &driver.Gather{Axis: d + len(outer)}, x.DType(), full), x, s.spread(index, picks, len(after), full))
-	return s.viewAs(y, shape)
+	table := s.View(x, slices.Concat(before, ones(len(outer)), []int{size}, after)...)
+	table = s.broadcastTo(op, "x", table, slices.Concat(before, outer, []int{size}, after))
+	y := s.viewAs(s.dispatch(newCall(op, &driver.Gather{Axis: d + len(outer)}, x.DType(), full), table, s.spread(index, picks, len(after), full)), shape)
+	if s.records(x) {
+		s.record(op, y, over(x), indexSelectGradient(d), index)
+	}
+	return y
+}
+
+// indexSelectGradient adds to the rows that were picked, so a tied embedding needs no second table.
+func indexSelectGradient(d int) rule {
+	return func(p *pullback) {
+		index, shape := p.saved[0], slices.Clone(p.shape(0))
+		shape[d] = index.Len()
+		p.IndexAddInPlace(p.total(0), d, p.reshaped(index, -1), p.reshaped(p.g, shape...))
+	}
 }
 
 // Gather picks one element of x along dim for each element of index, which has
@@ -55,7 +67,20 @@ func (s *Scope) Gather(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.
 	s.need(op, unpacked, x, index)
 	x, picks := s.withALine(x), s.withALine(index)
 	d := s.checkIndex(op, x, dim, picks)
-	return s.viewAs(s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), picks.Shape()), s.cropTo(op, x, d, picks), picks), index.Operand().Shape)
+	return s.viewAs(s.gather(op, s.cropTo(op, x, d, picks), d, picks), index.Operand().Shape)
+}
+
+// gather is the primitive.
+func (s *Scope) gather(op string, x *tensor.Tensor, d int, index *tensor.Tensor) *tensor.Tensor {
+	y := s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), index.Shape()), x, index)
+	if s.records(x) {
+		s.record(op, y, over(x), gatherGradient(d), index)
+	}
+	return y
+}
+
+func gatherGradient(d int) rule {
+	return func(p *pullback) { p.ScatterAddInPlace(p.total(0), d, p.saved[0], p.g) }
 }
 
 // TakeAlongDim is a [Scope.Gather] in which x and index broadcast in the other
@@ -74,7 +99,7 @@ func (s *Scope) TakeAlongDim(x *tensor.Tensor, dim int, index *tensor.Tensor) *t
 	lines[d] = x.Dim(d)
 	return s.compose(op, func() *tensor.Tensor {
 		index := s.broadcastTo(op, "the index", s.wrapIndices(op, index, x.Dim(d)), shape)
-		return s.dispatch(newCall(op, &driver.Gather{Axis: d}, x.DType(), shape), s.broadcastTo(op, "x", x, lines), index)
+		return s.gather(op, s.broadcastTo(op, "x", x, lines), d, index)
 	})
 }
 

@@ -163,7 +163,20 @@ func (m images) blendPixels(x *tensor.Tensor, r resizing, o InterpolateOptions) 
 	}
 	shape := x.Shape()
 	shape[r.dim] = r.size
-	return m.dispatch(newCall(m.op, &driver.Resample{Axis: r.dim}, d, shape), x, first, weights)
+	y := m.dispatch(newCall(m.op, &driver.Resample{Axis: r.dim}, d, shape), x, first, weights)
+	if m.records(x) {
+		m.record(m.op, y, over(x), resampleGradient(r.dim), pixels, weights)
+	}
+	return y
+}
+
+// resampleGradient sends each tap's share back to its pixel.
+func resampleGradient(d int) rule {
+	return func(p *pullback) {
+		pixels, weights, total := p.saved[0], p.saved[1], p.total(0)
+		shares := p.Mul(p.Unsqueeze(p.g, d+1), p.View(weights, append(weights.Shape(), ones(total.Rank()-d-1)...)...))
+		p.IndexAddInPlace(total, d, p.View(p.Clamp(pixels, 0, total.Dim(d)-1), -1), p.Flatten(shares, d, d+1))
+	}
 }
 
 var (

@@ -94,8 +94,9 @@ var (
 
 // logisticTerms is (positive·softplus(-x) + (1 - target)·softplus(x)) times any weight.
 func logisticTerms(x, target, positive Expr, weight []Expr) Expr {
+	// At x = 0, Min and Max each pass half the gradient, which is the smooth function's.
 	tail := x.Abs().Neg().Exp().Log1p()
-	loss := positive.Mul(tail.Sub(x.Min(x.Const(0)))).Add(x.Const(1).Sub(target).Mul(tail.Add(x.Relu())))
+	loss := positive.Mul(tail.Sub(x.Min(x.Const(0)))).Add(x.Const(1).Sub(target).Mul(tail.Add(x.Max(x.Const(0)))))
 	for _, w := range weight {
 		loss = loss.Mul(w)
 	}

@@ -48,6 +48,7 @@ var logAddExp = &Binary{
 		gap := a.Eq(b).Where(a.Const(0), a.Sub(b).Abs())
 		return a.Max(b).Add(gap.Neg().Exp().Log1p())
 	},
+	Grad: func(a, b, g Expr) (_, _ Expr) { return g.Mul(a.Sub(b).Sigmoid()), g.Mul(b.Sub(a).Sigmoid()) },
 }
 
 // Erf returns the error function of x.

@@ -24,7 +24,11 @@ func (s *Scope) MatmulInto(dst, a, b *tensor.Tensor) {
 	if !slices.Equal(dst.Shape(), p.shape) {
 		s.check(op, driver.Errorf(tensor.ErrShape, "a %v product cannot be written into a %v tensor", p.shape, dst.Shape()).Check("give dst the product's shape"))
 	}
-	s.dispatchInto(p.call, s.View(dst, p.result.Shape...), p.a, p.b, nil)
+	if s.records(dst, a, b) {
+		s.rewrite(op, dst, func() *tensor.Tensor { return s.matmul(op, a, b, nil) })
+		return
+	}
+	s.write(p.call, s.View(dst, p.result.Shape...), p.a, p.b, nil)
 }
 
 // Addmm returns c + a·b in one pass, with c broadcast to the product's shape.
@@ -101,13 +105,63 @@ func (s *Scope) matmul(op string, a, b, c *tensor.Tensor) *tensor.Tensor {
 func (s *Scope) scaledMatmul(op string, a, b, c *tensor.Tensor, alpha, beta float64) *tensor.Tensor {
 	p := s.arrangeProduct(op, a, b, c)
 	if p.c == nil || beta == 0 {
-		p.c, beta = nil, 0
+		p.c, c, beta = nil, nil, 0
 	}
 	if d := a.DType(); d.IsInteger() {
 		return s.viewAs(s.integerProduct(p, s.scalar(op, d, alpha), s.scalar(op, d, beta)), p.shape)
 	}
 	*p.primitive.(*driver.Matmul) = driver.Matmul{Alpha: alpha, Beta: beta}
-	return s.viewAs(s.dispatch(p.call, p.a, p.b, p.c), p.shape)
+	y := s.viewAs(s.dispatch(p.call, p.a, p.b, p.c), p.shape)
+	if s.records(a, b, c) {
+		s.record(op, y, over(a, b, c), matmulGradient(layoutOf(a), layoutOf(b), alpha, beta), forGradientOf(a, b), forGradientOf(b, a))
+	}
+	return y
+}
+
+// matmulGradient is the rule da = alpha·g·bᵀ, db = alpha·aᵀ·g, dc = beta·g.
+func matmulGradient(left, right driver.Layout, alpha, beta float64) rule {
+	return func(p *pullback) {
+		product := func(a, b *tensor.Tensor) *tensor.Tensor { return p.scaledMatmul(p.outer, a, b, nil, alpha, 0) }
+		transposed := func(t *tensor.Tensor) *tensor.Tensor { return p.Transpose(t, -1, -2) }
+		g, isRow, isColumn := p.g, len(left.Shape) == 1, len(right.Shape) == 1
+		if isColumn {
+			g = p.Unsqueeze(g, -1)
+		}
+		if isRow {
+			g = p.Unsqueeze(g, -2)
+		}
+		if p.wants(0) {
+			b := p.saved[1]
+			if isColumn {
+				b = p.Unsqueeze(b, 1)
+			}
+			p.give(0, product(g, transposed(b)))
+		}
+		if p.wants(1) {
+			a, last := p.saved[0], len(right.Shape)-1
+			switch {
+			case last < 2: // A weight that the batch shares takes one product, not one for each.
+				a, g = p.reshaped(a, -1, a.Dim(-1)), p.reshaped(g, -1, g.Dim(-1))
+			case isRow:
+				a = p.Unsqueeze(a, 0)
+			}
+			switch {
+			case isColumn:
+				p.give(1, p.Squeeze(product(transposed(a), g), -1))
+			case right.Strides[last] > right.Strides[last-1]: // Laid out as b is, a Linear's gradient needs no copy.
+				p.give(1, transposed(product(transposed(g), a)))
+			default:
+				p.give(1, product(transposed(a), g))
+			}
+		}
+		if p.wants(2) {
+			dc := p.sumTo(p.g, p.shape(2))
+			if beta != 1 {
+				dc = p.MulScalar(dc, beta)
+			}
+			p.give(2, dc)
+		}
+	}
 }
 
 // integerProduct sums the terms a[m, k] · b[k, n] for a few k at a time.

@@ -56,7 +56,7 @@ func (s *Scope) Normalize(x *tensor.Tensor, p float64, dim int, epsilon float64)
 	case x.Rank() == 0:
 		return s.View(s.Normalize(s.View(x, 1), p, 0, epsilon))
 	case p == 2 || x.Len() == 0:
-		return s.dispatch(newCall(op, &driver.LayerNorm{Epsilon: epsilon, Axes: 1 << d, Form: driver.UnitLength}, dtype, x.Shape()), x)
+		return s.normalized(op, &driver.LayerNorm{Epsilon: epsilon, Axes: 1 << d, Form: driver.UnitLength}, x, nil, nil)
 	}
 	return s.compose(op, func() *tensor.Tensor {
 		length := s.reduction(op, Floats, x, Over(d).KeepDims()).norm(p, dtype.Compute())
@@ -108,8 +108,81 @@ func (s *Scope) normFrom(op string, form driver.NormForm, x *tensor.Tensor, dim 
 	first, err := driver.WrapDim(dim, x.Rank())
 	s.check(op, err)
 	p := &driver.LayerNorm{Epsilon: epsilon, Axes: axesFrom(first, x.Rank()), Form: form}
-	return s.dispatch(newCall(op, p, x.DType(), x.Shape()), x, weight, bias)
+	return s.normalized(op, p, x, weight, bias)
 }
+
+// normalized is the primitive.
+func (s *Scope) normalized(op string, p *driver.LayerNorm, x, weight, bias *tensor.Tensor) *tensor.Tensor {
+	if x.Len() == 0 || !s.records(x, weight, bias) {
+		return s.dispatch(newCall(op, p, x.DType(), x.Shape()), x, weight, bias)
+	}
+	y, _, _ := s.withStatistics(op, p, x, weight, bias)
+	return y
+}
+
+// withStatistics is the primitive with all its results, for an x that is not empty. The statistics have no gradient.
+func (s *Scope) withStatistics(op string, p *driver.LayerNorm, x, weight, bias *tensor.Tensor) (y, mean, variance *tensor.Tensor) {
+	perLine := tensor.Spec{DType: x.DType().Compute(), Shape: x.Shape()}
+	for d := range perLine.Shape {
+		if p.Axes.Has(d) {
+			perLine.Shape[d] = 1
+		}
+	}
+	var out [3]*tensor.Tensor
+	s.dispatchAll(rowsCall{newCall(op, p, x.DType(), x.Shape()), perLine}, out[:], x, weight, bias)
+	y, mean, variance = out[0], out[1], out[2]
+	if s.records(x, weight, bias) {
+		detach(mean)
+		detach(variance)
+		s.record(op, y, over(x, weight, bias), layerNormGradient(*p), x, weight, mean, variance)
+	}
+	return y, mean, variance
+}
+
+// layerNormGradient is the rule dx = (h - mean(h) - z·mean(h·z)) / deviation, for h = g·weight and the normalised z.
+func layerNormGradient(forward driver.LayerNorm) rule {
+	return func(p *pullback) {
+		x, weight, mean, variance := p.saved[0], p.saved[1], p.saved[2], p.saved[3]
+		d, kept, n := mean.DType(), mean.Shape(), float64(x.Len()/mean.Len())
+		inverse, share := p.Rsqrt(p.AddScalar(variance, forward.Epsilon)), p.Full(x.Device(), d, 1/n)
+		if forward.Form == driver.UnitLength {
+			length := p.Sqrt(p.MulScalar(variance, n))
+			inverse, share = p.Reciprocal(p.Clamp(length, forward.Epsilon, nil)), p.Cast(p.GeScalar(length, forward.Epsilon), d)
+		}
+		if p.wants(0) {
+			if weight == nil {
+				weight = p.Ones(x.Device(), x.DType())
+			}
+			centre := mean // Zeros, in the forms that subtract nothing.
+			if forward.Form == driver.Standardized {
+				centre = p.fold(driver.Mean, pairProduct, kept, over(p.g, weight))
+			}
+			along := p.Mul(p.fold(driver.Sum, timesNormalized, kept, over(x, mean, inverse, p.g, weight)), share)
+			p.give(0, p.compute(layerNormSlope, x.DType(), over(x, mean, inverse, p.g, weight, centre, along)))
+		}
+		if p.wants(1) {
+			p.give(1, p.fold(driver.Sum, timesNormalized, p.shape(1), over(x, mean, inverse, p.g)))
+		}
+		if p.wants(2) {
+			p.give(2, p.g)
+		}
+	}
+}
+
+var (
+	// timesNormalized takes x, its mean, the inverse of its deviation and further factors.
+	timesNormalized = &formula{value: func(v []Expr) Expr {
+		z := v[0].Sub(v[1])
+		for _, factor := range v[2:] {
+			z = z.Mul(factor)
+		}
+		return z
+	}}
+	layerNormSlope = &formula{value: func(v []Expr) Expr {
+		x, mean, inverse, g, weight, centre, along := v[0], v[1], v[2], v[3], v[4], v[5], v[6]
+		return g.Mul(weight).Sub(centre).Sub(x.Sub(mean).Mul(inverse).Mul(along)).Mul(inverse)
+	}}
+)
 
 // axesFrom returns the dimensions from first to the last.
 func axesFrom(first, rank int) driver.AxisSet { return driver.AxisSet(uint64(1)<<rank - 1<<first) }

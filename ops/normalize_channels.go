@@ -89,26 +89,25 @@ func (s *Scope) BatchNormTraining(x, runningMean, runningVariance, weight, bias 
 	}
 	d, channels := x.DType(), x.Dim(1)
 	p := &driver.LayerNorm{Epsilon: epsilon, Axes: axesFrom(0, x.Rank()) &^ (1 << 1)}
-	c := newCall(op, p, d, x.Shape())
 	weight, bias = s.perChannel(weight, x, channels), s.perChannel(bias, x, channels)
-	if x.Len() == 0 || runningMean == nil && runningVariance == nil {
-		return s.dispatch(c, x, weight, bias)
+	if x.Len() == 0 || runningMean == nil && runningVariance == nil || s.replay != nil {
+		return s.normalized(op, p, x, weight, bias)
 	}
 
 	n := float64(x.Len() / channels)
 	s.checkRunning(op, x, runningMean, runningVariance)
 	return s.compose(op, func() *tensor.Tensor {
-		var out [3]*tensor.Tensor
-		statistic := tensor.Spec{DType: d.Compute(), Shape: slices.Concat([]int{1, channels}, ones(x.Rank()-2))}
-		s.dispatchAll(rowsCall{c, statistic}, out[:], x, weight, bias)
+		y, mean, variance := s.withStatistics(op, p, x, weight, bias)
 		update := func(running, statistic *tensor.Tensor, share float64) {
 			if running != nil {
 				s.evaluateInto(op, movingAverage, running, over(running, s.View(statistic, channels)), s.scalar(op, d, 1-momentum), s.scalar(op, d, share))
 			}
 		}
-		update(runningMean, out[1], momentum)
-		update(runningVariance, out[2], momentum*n/(n-1))
-		return out[0]
+		s.NoGrad(func() {
+			update(runningMean, mean, momentum)
+			update(runningVariance, variance, momentum*n/(n-1))
+		})
+		return y
 	})
 }
 

@@ -66,6 +66,9 @@ func (s *Scope) Pad(x *tensor.Tensor, amounts []int, options PadOptions) *tensor
 
 	return s.compose(op, func() *tensor.Tensor {
 		padded := s.dispatch(s.inPieces(op, x.DType(), shape, p.fill), x)
+		if s.records(x) {
+			s.record(op, padded, over(x), p.gradient)
+		}
 		y := padded
 		for d, crop := range cropLater {
 			if crop != [2]int{} {
@@ -115,6 +118,24 @@ func (p padding) margin(w piecework, dst, inside *tensor.Tensor, d, start int) {
 		w.compute(padSources[p.mode], index, nil, w.scalar(w.op, dtype, start), w.scalar(w.op, dtype, size))
 		w.launch(&driver.Gather{Axis: d}, dst, inside, w.spread(index, []int{length}, dst.Rank()-d-1, dst.Shape()))
 	}
+}
+
+// gradient crops, or adds each margin to the elements that it copied.
+func (p padding) gradient(back *pullback) {
+	g := back.g
+	for d, size := range back.shape(0) {
+		switch shape := g.Shape(); {
+		case shape[d] == size:
+		case p.mode == PadConstant:
+			g = back.Narrow(g, d, p.before[d], size)
+		default:
+			op, dtype := back.outer, positionDType(2*size+shape[d])
+			index := back.generate(op, padSources[p.mode], g.Device(), dtype, shape[d:d+1], back.scalar(op, dtype, -p.before[d]), back.scalar(op, dtype, size))
+			shape[d] = size
+			g = back.IndexAdd(back.Zeros(g.Device(), g.DType().Compute(), shape...), d, index, back.Cast(g, g.DType().Compute()))
+		}
+	}
+	back.give(0, g)
 }
 
 // padSources give the position below size that a position i beyond the ends copies.

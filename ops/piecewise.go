@@ -37,6 +37,7 @@ func (p *piecewise) CPU(out, in []*tensor.Tensor) error {
 func (p *piecewise) Native(x *tensor.Exec, out, in []*tensor.Tensor) error {
 	return Run(x.Context, func(s *Scope) error {
 		s.exec = *x
+		s.exec.NoGrad = true // The operation has one gradient, not one for each piece.
 		p.fill(piecework{s, p.name}, out[0], in)
 		return nil
 	})

@@ -182,13 +182,24 @@ func (p *pooling) arrange() (c *call, x *tensor.Tensor, shape []int) {
 }
 
 func (p *pooling) values() *tensor.Tensor {
+	if !p.primitive.Mean && p.records(p.x) {
+		values, _ := p.withIndices()
+		return values
+	}
 	c, x, shape := p.arrange()
-	return p.View(p.dispatch(c, x), shape...)
+	y := p.dispatch(c, x)
+	if p.records(x) {
+		p.record(p.op, y, over(x), meanPoolGradient(p.primitive))
+	}
+	return p.View(y, shape...)
 }
 
 func (p *pooling) withIndices() (values, indices *tensor.Tensor) {
 	c, x, shape := p.arrange()
 	values, indices = p.dispatch2(indexedPool{c}, x)
+	if p.records(x) {
+		p.record(p.op, values, over(x), maxPoolGradient(p.primitive), indices)
+	}
 	return p.View(values, shape...), p.View(indices, shape...)
 }
 

@@ -55,7 +55,11 @@ func (c *call) Infer(out, _ []tensor.Spec) error {
 func (s *Scope) dispatch(op tensor.DeviceOp, in ...*tensor.Tensor) *tensor.Tensor {
 	var out [1]*tensor.Tensor
 	err := tensor.Dispatch(&s.exec, op, out[:], in...)
-	return s.Own(out[0], err)
+	y := s.Own(out[0], err)
+	if m, ok := op.(*mapOp); ok && RequiresGrad(y) {
+		s.recordMap(m, y, in)
+	}
+	return y
 }
 
 func (s *Scope) dispatchOn(device tensor.Device, op tensor.DeviceOp, in ...*tensor.Tensor) *tensor.Tensor {
@@ -70,7 +74,20 @@ func (s *Scope) dispatch2(op tensor.DeviceOp, in ...*tensor.Tensor) (_, _ *tenso
 	return s.Own(out[0], nil), s.Own(out[1], nil)
 }
 
+// dispatchInto is for an operation that writes all of dst, and reads it only as one of in.
 func (s *Scope) dispatchInto(op tensor.DeviceOp, dst *tensor.Tensor, in ...*tensor.Tensor) {
+	switch {
+	case !s.records(dst) && !s.records(in...):
+		s.write(op, dst, in...)
+	case len(in) == 0:
+		s.rewrite(op.Name(), dst, func() *tensor.Tensor { return s.dispatchOn(dst.Device(), op) })
+	default:
+		s.rewrite(op.Name(), dst, func() *tensor.Tensor { return s.dispatch(op, in...) })
+	}
+}
+
+// write is dispatchInto without a gradient.
+func (s *Scope) write(op tensor.DeviceOp, dst *tensor.Tensor, in ...*tensor.Tensor) {
 	s.Check(tensor.DispatchInto(&s.exec, op, []*tensor.Tensor{dst}, in...))
 }
 

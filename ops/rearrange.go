@@ -57,10 +57,24 @@ func (s *Scope) Roll(x *tensor.Tensor, shifts, dims []int) *tensor.Tensor {
 			size := max(x.Dim(d), 1)
 			by[d] = (by[d] + shifts[i]%size + size) % size
 		}
-		return s.viewAs(s.dispatch(s.inPieces(op, x.DType(), x.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+		y := s.dispatch(s.inPieces(op, x.DType(), x.Shape(), func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
 			w.roll(y, in[0], by, 0)
-		}), x), shape)
+		}), x)
+		if s.records(x) {
+			s.record(op, y, over(x), rollGradient(by))
+		}
+		return s.viewAs(y, shape)
 	})
+}
+
+func rollGradient(by []int) rule {
+	return func(p *pullback) {
+		back := make([]int, len(by))
+		for d, shift := range by {
+			back[d] = -shift
+		}
+		p.give(0, p.Roll(p.g, back, dimsInOrder(len(by))))
+	}
 }
 
 // roll does the dimensions from d on.

@@ -66,15 +66,24 @@ func (s *Scope) ArgMin(x *tensor.Tensor, axes Axes) *tensor.Tensor {
 }
 
 // MaxDim returns [Scope.Max] and [Scope.ArgMax] together, as PyTorch's max does when given a dimension.
+// The gradient goes to that one position, whereas Max shares it among ties.
 func (s *Scope) MaxDim(x *tensor.Tensor, axes Axes) (values, indices *tensor.Tensor) {
-	const op = "ops.MaxDim"
-	return s.reduce(op, driver.Max, Bools|Numbers, x, axes), s.reduce(op, driver.ArgMax, Bools|Numbers, x, axes)
+	return s.extreme("ops.MaxDim", driver.Max, driver.ArgMax, x, axes)
 }
 
 // MinDim is the counterpart of [Scope.MaxDim].
 func (s *Scope) MinDim(x *tensor.Tensor, axes Axes) (values, indices *tensor.Tensor) {
-	const op = "ops.MinDim"
-	return s.reduce(op, driver.Min, Bools|Numbers, x, axes), s.reduce(op, driver.ArgMin, Bools|Numbers, x, axes)
+	return s.extreme("ops.MinDim", driver.Min, driver.ArgMin, x, axes)
+}
+
+func (s *Scope) extreme(op string, value, position driver.ReduceOp, x *tensor.Tensor, axes Axes) (values, indices *tensor.Tensor) {
+	r := s.reduction(op, Bools|Numbers, x, axes)
+	r.needElements()
+	values, indices = r.fold(value, x.DType()), r.fold(position, tensor.I64)
+	if s.records(x) {
+		s.record(op, values, over(x), chosenGradient, indices)
+	}
+	return r.shaped(values), r.shaped(indices)
 }
 
 func (s *Scope) reduce(op string, how driver.ReduceOp, set DTypes, x *tensor.Tensor, axes Axes) *tensor.Tensor {
@@ -135,7 +144,11 @@ func (r reduction) needElements() {
 }
 
 func (r reduction) fold(how driver.ReduceOp, result tensor.DType) *tensor.Tensor {
-	return r.s.dispatch(newCall(r.op, &driver.Reduce{Op: how}, result, r.kept), r.x)
+	y := r.s.dispatch(newCall(r.op, &driver.Reduce{Op: how}, result, r.kept), r.x)
+	if r.s.records(y) {
+		r.s.recordFold(r.op, how, y, r.x)
+	}
+	return y
 }
 
 // foldOf folds f of the tensor, of others and of scalars, as values of dtype d that are never stored.

@@ -37,11 +37,15 @@ func (s *Scope) RoPE(x, positions, frequencies *tensor.Tensor, pairing Pairing) 
 		s.check(op, driver.Errorf(tensor.ErrShape, "frequencies is %v", frequencies.Shape()).Check("it must be 1-d, with one for each pair"))
 	}
 	r := s.rotation(op, x, frequencies.Len(), pairing)
-	positions = s.Unsqueeze(s.broadcastTo(op, "positions", positions, r.shape[:x.Rank()-1]), -1)
-	return s.rotate(r, &turnsByAngle[x.DType()], x, positions, frequencies, func(position, frequency Expr) (cos, sin Expr) {
+	perLine := s.Unsqueeze(s.broadcastTo(op, "positions", positions, r.shape[:x.Rank()-1]), -1)
+	y := s.rotate(r, &turnsByAngle[x.DType()], x, perLine, frequencies, func(position, frequency Expr) (cos, sin Expr) {
 		angle := position.Cast(frequency.DType()).Mul(frequency)
 		return angle.Cos(), angle.Sin()
 	})
+	if s.records(x, frequencies) {
+		s.record(op, y, over(x, frequencies), r.angleGradient, positions, frequencies, forGradientOf(y, frequencies))
+	}
+	return y
 }
 
 // RoPEWithTables is [Scope.RoPE] with the cosine and the sine of each angle
@@ -57,7 +61,11 @@ func (s *Scope) RoPEWithTables(x, cos, sin *tensor.Tensor, pairing Pairing) *ten
 	}
 	r := s.rotation(op, x, cos.Dim(-1), pairing)
 	s.broadcastTo(op, "cos and sin", cos, append(x.Shape()[:x.Rank()-1], r.pairs))
-	return s.rotate(r, &turnsByTable[x.DType()], x, cos, sin, func(cos, sin Expr) (_, _ Expr) { return cos, sin })
+	y := s.rotate(r, &turnsByTable[x.DType()], x, cos, sin, func(cos, sin Expr) (_, _ Expr) { return cos, sin })
+	if s.records(x, cos, sin) {
+		s.record(op, y, over(x, cos, sin), r.tableGradient, cos, sin, forGradientOf(x, cos, sin))
+	}
+	return y
 }
 
 // RoPEFrequencies returns base^(-2i/size) for each of the size/2 pairs that
@@ -110,7 +118,7 @@ func (s *Scope) rotate(r *rotation, cache *byDType, x, u, v *tensor.Tensor, phas
 		cos, sin := phase(input(2, u.DType()), input(3, v.DType()))
 		program, err := driver.Compile(a.Mul(cos).Sub(b.Mul(sin)).Cast(d), a.Mul(sin).Add(b.Mul(cos)).Cast(d))
 		s.check(r.name, err)
-		r.turn = newMapOp(r.name, program)
+		r.turn = newMapOp(r.name, &definition{program: program})
 		slot.Store(r.turn)
 	}
 	r.keep = s.bind(r.name, itself, d, over(x), nil)
@@ -130,16 +138,20 @@ func (r *rotation) Native(x *tensor.Exec, out, in []*tensor.Tensor) error {
 	return r.run(out[0], in, func(m *mapOp, out, in []*tensor.Tensor) error { return m.Native(x, out, in) })
 }
 
+// parts returns the start, stop and step of the first members, the second members and the rest.
+func (r *rotation) parts() [3][3]int {
+	n, size := r.pairs, r.shape[len(r.shape)-1]
+	if r.pairing == PairNeighbours {
+		return [3][3]int{{0, 2 * n, 2}, {1, max(2*n, 1), 2}, {2 * n, size, 1}}
+	}
+	return [3][3]int{{0, n, 1}, {n, 2 * n, 1}, {2 * n, size, 1}}
+}
+
 func (r *rotation) run(y *tensor.Tensor, in []*tensor.Tensor, launch func(m *mapOp, out, in []*tensor.Tensor) error) (err error) {
 	n, size := r.pairs, y.Dim(-1)
-	// The start, stop and step of the first members, the second members and the rest.
-	parts := [3][3]int{{0, n, 1}, {n, 2 * n, 1}, {2 * n, size, 1}}
-	if r.pairing == PairNeighbours {
-		parts[0], parts[1] = [3]int{0, 2 * n, 2}, [3]int{1, max(2*n, 1), 2}
-	}
 	var views [2][3]*tensor.Tensor
 	for i, whole := range over(y, in[0]) {
-		for j, part := range parts {
+		for j, part := range r.parts() {
 			if views[i][j], err = whole.Slice(-1, part[0], part[1], part[2]); err != nil {
 				return err
 			}
@@ -155,3 +167,42 @@ func (r *rotation) run(y *tensor.Tensor, in []*tensor.Tensor, launch func(m *map
 	}
 	return err
 }
+
+// angleGradient turns the gradient back. An angle's own is the cross product of the result and its gradient.
+func (r *rotation) angleGradient(p *pullback) {
+	positions, frequencies, y := p.saved[0], p.saved[1], p.saved[2]
+	if p.wants(0) {
+		p.give(0, p.RoPE(p.g, positions, p.Neg(frequencies), r.pairing))
+	}
+	if d := frequencies.DType(); p.wants(1) {
+		p.give(1, p.Mul(p.compute(pairCross, d, r.members(p, y, p.g)), p.Cast(p.Unsqueeze(positions, -1), d)))
+	}
+}
+
+func (r *rotation) tableGradient(p *pullback) {
+	cos, sin, x := p.saved[0], p.saved[1], p.saved[2]
+	if p.wants(0) {
+		p.give(0, p.RoPEWithTables(p.g, cos, p.Neg(sin), r.pairing))
+	}
+	for i, f := range []*formula{1: pairDot, 2: pairCross} {
+		if i > 0 && p.wants(i) {
+			p.give(i, p.compute(f, r.dtype.Compute(), r.members(p, x, p.g)))
+		}
+	}
+}
+
+// members returns the first and the second members of each tensor's pairs.
+func (r *rotation) members(p *pullback, tensors ...*tensor.Tensor) (views []*tensor.Tensor) {
+	parts := r.parts()
+	for _, t := range tensors {
+		for _, part := range parts[:2] {
+			views = append(views, p.Slice(t, -1, part[0], part[1], part[2]))
+		}
+	}
+	return views
+}
+
+var (
+	pairDot   = &formula{value: func(v []Expr) Expr { return v[0].Mul(v[2]).Add(v[1].Mul(v[3])) }}
+	pairCross = &formula{value: func(v []Expr) Expr { return v[0].Mul(v[3]).Sub(v[1].Mul(v[2])) }}
+)

@@ -59,9 +59,13 @@ func (s *Scope) IndexCopy(x *tensor.Tensor, dim int, index, src *tensor.Tensor) 
 // IndexCopyInPlace is [Scope.IndexCopy] into dst. This is how a KV cache is filled.
 func (s *Scope) IndexCopyInPlace(dst *tensor.Tensor, dim int, index, src *tensor.Tensor) {
 	c := s.bySlice("ops.IndexCopyInPlace", dst, dim, index, src, CombineReplace)
+	if s.records(dst, src) {
+		s.scatterInto(dst, c)
+		return
+	}
 	s.needTargets(dst, c)
 	// It is in every step of decoding, and needs no scope of its own.
-	s.dispatchInto(newCall(c.op, &driver.Scatter{Axis: c.axis}, dst.DType(), dst.Shape()), dst, c.src, c.indices[0])
+	s.write(newCall(c.op, &driver.Scatter{Axis: c.axis}, dst.DType(), dst.Shape()), dst, c.src, c.indices[0])
 }
 
 // IndexAdd is [Scope.IndexReduce] with [CombineSum], as in the gradient of [Scope.Embedding].

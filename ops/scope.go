@@ -20,6 +20,11 @@ type Scope struct {
 	kept  []*tensor.Tensor // Released only if it fails.
 	last  int              // Where in owned a tensor was last disowned.
 	outer string           // The operation that [Scope.compose] is running, if any.
+
+	anomalies bool           // See [DetectAnomalies].
+	doomed    *tensor.Tensor // What the operation being recorded is about to overwrite.
+	segment   *segment       // The [Scope.Checkpoint] that is running for the first time,
+	replay    *replay        // or again.
 }
 
 // An Option changes how a [Scope] runs its operations.
@@ -38,6 +43,14 @@ func Count(c *profile.Counters) Option { return func(s *Scope) { s.exec.Counters
 
 // Trace records in t when the scope's work ran, on the host and on the device.
 func Trace(t *profile.Trace) Option { return func(s *Scope) { s.exec.Trace = t } }
+
+// NoGrad makes the scope record nothing for gradients, as in [Scope.NoGrad].
+func NoGrad() Option { return func(s *Scope) { s.exec.NoGrad = true } }
+
+// DetectAnomalies makes a backward pass fail at the first operation whose gradient holds NaN
+// or an infinity. If that operation ran under this option too, the error names the line
+// that called it. It is for debugging: the host waits for every gradient.
+func DetectAnomalies() Option { return func(s *Scope) { s.anomalies = true } }
 
 // OnStream sends the work for a stream's device to that stream.
 func OnStream(stream *tensor.Stream) Option { return func(s *Scope) { s.exec.Stream = stream } }
@@ -75,10 +88,17 @@ func (s *Scope) Keep(t *tensor.Tensor) *tensor.Tensor {
 	return t
 }
 
+func (s *Scope) keepIfAny(t *tensor.Tensor) *tensor.Tensor {
+	if t == nil {
+		return nil
+	}
+	return s.Keep(t)
+}
+
 func (s *Scope) keepAll(list []*tensor.Tensor) []*tensor.Tensor {
 	kept := make([]*tensor.Tensor, len(list))
 	for i, t := range list {
-		kept[i] = s.Keep(t)
+		kept[i] = s.keepIfAny(t)
 	}
 	return kept
 }
@@ -97,6 +117,22 @@ func (s *Scope) Block(f func() *tensor.Tensor) *tensor.Tensor {
 		s.owned = append(s.owned, result)
 	}
 	return result
+}
+
+// NoGrad calls f without recording: its results, views too, need no gradient,
+// nothing is saved for a backward pass, and leaves may be written in place.
+func (s *Scope) NoGrad(f func()) { s.inMode("ops.NoGrad", true, f) }
+
+// EnableGrad calls f with recording on, as it is by default.
+func (s *Scope) EnableGrad(f func()) { s.inMode("ops.EnableGrad", false, f) }
+
+func (s *Scope) inMode(op string, noGrad bool, f func()) {
+	if f == nil {
+		s.check(op, driver.Errorf(tensor.ErrValue, "the function is nil").Check("pass one"))
+	}
+	defer func(before bool) { s.exec.NoGrad = before }(s.exec.NoGrad)
+	s.exec.NoGrad = noGrad
+	f()
 }
 
 // compose is Block for an operation that is made of others. Their failures are reported as its own.

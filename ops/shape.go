@@ -151,9 +151,9 @@ func (s *Scope) existingDim(op string, rank, dim int) int {
 	return d
 }
 
-// ownAs is [Scope.Own] with a failure reported as one of op.
+// ownAs is [Scope.ownView] with a failure reported as one of op.
 func (s *Scope) ownAs(op string) func(*tensor.Tensor, error) *tensor.Tensor {
-	return func(t *tensor.Tensor, err error) *tensor.Tensor { return s.Own(t, driver.InOp(op, err)) }
+	return func(t *tensor.Tensor, err error) *tensor.Tensor { return s.ownView(t, driver.InOp(op, err)) }
 }
 
 // lenOf returns the number of elements in a shape that a tensor can have.

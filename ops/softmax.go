@@ -23,5 +23,28 @@ func (s *Scope) softmax(op string, x *tensor.Tensor, dim int, logarithm bool) *t
 	if x.Rank() == 0 {
 		return s.View(s.softmax(op, s.View(x, 1), 0, logarithm))
 	}
-	return s.dispatch(newCall(op, &driver.Softmax{Axis: d, Log: logarithm}, x.DType(), x.Shape()), x)
+	p := &driver.Softmax{Axis: d, Log: logarithm}
+	y := s.dispatch(newCall(op, p, x.DType(), x.Shape()), x)
+	if s.records(x) {
+		s.record(op, y, over(x), softmaxGradient(*p), y)
+	}
+	return y
 }
+
+func softmaxGradient(forward driver.Softmax) rule {
+	return func(p *pullback) {
+		y, kept := p.saved[0], p.g.Shape()
+		kept[forward.Axis] = 1
+		if forward.Log {
+			p.give(0, p.compute(logSoftmaxSlope, y.DType(), over(p.g, y, p.fold(driver.Sum, itself, kept, over(p.g)))))
+		} else {
+			p.give(0, p.compute(softmaxSlope, y.DType(), over(p.g, y, p.fold(driver.Sum, pairProduct, kept, over(p.g, y)))))
+		}
+	}
+}
+
+var (
+	pairProduct     = &formula{value: func(v []Expr) Expr { return v[0].Mul(v[1]) }}
+	softmaxSlope    = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[2]).Mul(v[1]) }}
+	logSoftmaxSlope = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[1].Exp().Mul(v[2])) }}
+)

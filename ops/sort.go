@@ -15,7 +15,7 @@ type TopKOptions struct{ Smallest bool }
 // came from. It is stable: equal elements keep their order, descending too. The
 // two zeros are equal, and NaN is above infinity.
 func (s *Scope) Sort(x *tensor.Tensor, dim int, options SortOptions) (values, indices *tensor.Tensor) {
-	indices, values = s.dispatch2(s.sortCall("ops.Sort", x, dim, options.Descending), s.withALine(x))
+	values, indices = s.sorted(s.sortCall("ops.Sort", x, dim, options.Descending), s.withALine(x))
 	return s.viewAs(values, x.Shape()), s.viewAs(indices, x.Shape())
 }
 
@@ -37,7 +37,7 @@ func (s *Scope) TopK(x *tensor.Tensor, k, dim int, options TopKOptions) (values,
 			Check("k must be from 0 to %d", *size))
 	}
 	*size = k
-	indices, values = s.dispatch2(c, s.withALine(x))
+	values, indices = s.sorted(c, s.withALine(x))
 	if x.Rank() == 0 && k == 1 {
 		return s.View(values), s.View(indices)
 	}
@@ -53,6 +53,14 @@ type sortCall struct {
 func (s *Scope) sortCall(op string, x *tensor.Tensor, dim int, descending bool) *sortCall {
 	s.need(op, Bools|Numbers, x)
 	return &sortCall{launcher{op, &driver.Sort{Axis: s.dim(op, x, dim), Descending: descending}}, s.withALine(x).Shape()}
+}
+
+func (s *Scope) sorted(c *sortCall, x *tensor.Tensor) (values, indices *tensor.Tensor) {
+	indices, values = s.dispatch2(c, x)
+	if s.records(x) {
+		s.record(c.name, values, over(x), gatherGradient(c.primitive.(*driver.Sort).Axis), indices)
+	}
+	return values, indices
 }
 
 func (c *sortCall) Infer(out, in []tensor.Spec) error {

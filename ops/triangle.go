@@ -54,8 +54,12 @@ func (s *Scope) Diag(x *tensor.Tensor, offset int) *tensor.Tensor {
 	}
 	offset = min(max(offset, -driver.MaxLen), driver.MaxLen) // Either is still too large, and does not wrap.
 	side := x.Len() + max(offset, -offset)
-	return s.dispatch(s.inPieces(op, x.DType(), []int{side, side}, func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
+	y := s.dispatch(s.inPieces(op, x.DType(), []int{side, side}, func(w piecework, y *tensor.Tensor, in []*tensor.Tensor) {
 		w.set(y, 0)
 		w.assign(w.Diagonal(y, offset, 0, 1), in[0])
 	}), x)
+	if s.records(x) {
+		s.record(op, y, over(x), func(p *pullback) { p.give(0, p.Diagonal(p.g, offset, 0, 1)) })
+	}
+	return y
 }

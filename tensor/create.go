@@ -115,19 +115,20 @@ func (o *openDevice) alloc(dtype DType, shape []int) (*Tensor, error) {
 		if err != nil {
 			return nil, o.name.blame(err)
 		}
-		t = o.adopt(buffer, dtype)
+		t = o.adopt(buffer, size, dtype)
+		t.storage.pooled = true
 	}
 	t.layout = driver.RowMajorIn(t.dims[:], shape)
 	return t, nil
 }
 
 // adopt returns the first handle to buffer, as yet without a layout.
-func (o *openDevice) adopt(buffer driver.Buffer, dtype DType) *Tensor {
+func (o *openDevice) adopt(buffer driver.Buffer, size int, dtype DType) *Tensor {
 	both := new(struct { // One allocation, not two.
 		Tensor
 		storage storage
 	})
-	both.storage.buffer, both.storage.device = buffer, o
+	both.storage.buffer, both.storage.size, both.storage.device = buffer, size, o
 	t := &both.Tensor
 	t.storage, t.id, t.dtype = &both.storage, newID(), dtype
 	return t

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -36,6 +37,9 @@ func dispatchOn(x *Exec, device *openDevice, op DeviceOp, out, in []*Tensor) err
 	c.on = device
 	if err := c.produce(x.orEager(), op, len(out), in); err != nil {
 		return driver.InOp(op.Name(), err)
+	}
+	if c.record != nil && !c.x.NoGrad {
+		c.noteResults()
 	}
 	for i := range out {
 		out[i], c.owned[i] = c.out[i], nil
@@ -69,7 +73,8 @@ type call struct {
 	in, out []*Tensor
 	specs   []Spec // Of the inputs, then the outputs.
 	pinned  []*Tensor
-	owned   []*Tensor // To release when the call ends.
+	owned   []*Tensor       // To release when the call ends.
+	record  *history.Record // That of any operand which has one.
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -108,6 +113,9 @@ func (c *call) overwrite(x *Exec, op DeviceOp, dst, in []*Tensor) error {
 	if err := c.copyOverlappedInputs(); err != nil {
 		return err
 	}
+	if c.record != nil && !x.NoGrad {
+		return c.runRecorded()
+	}
 	return c.run(true)
 }
 
@@ -142,6 +150,9 @@ func (c *call) pin(t *Tensor) error {
 		return err
 	}
 	c.pinned = append(c.pinned, t)
+	if r := t.record(); r != nil {
+		c.record = r
+	}
 	switch {
 	case c.on == nil:
 		c.on = t.storage.device
@@ -233,7 +244,7 @@ func (c *call) finish() {
 	for _, t := range c.pinned {
 		t.unpin()
 	}
-	c.x, c.op, c.on = nil, nil, nil
+	c.x, c.op, c.on, c.record = nil, nil, nil, nil
 	c.in = emptied(c.in)
 	c.out = emptied(c.out)
 	c.specs = emptied(c.specs)

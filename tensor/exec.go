@@ -22,6 +22,8 @@ type Exec struct {
 	// Reference makes the CPU run each operation's plain reference in place of
 	// its tuned kernel. Other devices are not affected.
 	Reference bool
+	// NoGrad keeps results from needing a gradient, whatever they are made of.
+	NoGrad bool
 	// Counters counts the work. Fallbacks and copies also reach the totals for the process.
 	Counters *profile.Counters
 	// Trace times the work, on the host and on the device.

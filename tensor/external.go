@@ -25,7 +25,7 @@ func External(data []byte, release func(), dtype DType, shape ...int) (*Tensor, 
 	if release != nil {
 		buffer.cleanup = runtime.AddCleanup(buffer, func(release func()) { release() }, release)
 	}
-	t := host.adopt(buffer, dtype)
+	t := host.adopt(buffer, len(data), dtype)
 	t.layout = driver.RowMajorIn(t.dims[:], shape)
 	return t, nil
 }
@@ -57,7 +57,7 @@ func FromBuffer(d Device, size int, from driver.Operand) (*Tensor, error) {
 	if err != nil {
 		return nil, driver.InOp("tensor.FromBuffer", err)
 	}
-	t := o.adopt(from.Buffer, from.DType)
+	t := o.adopt(from.Buffer, size, from.DType)
 	t.setLayout(from.Layout)
 	return t, nil
 }

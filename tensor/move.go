@@ -47,7 +47,11 @@ func (x *Exec) transfer(t *Tensor, d Device) (*Tensor, error) {
 		}
 		defer t.Release()
 	}
-	return x.move(t, o)
+	moved, err := x.move(t, o)
+	if r := t.record(); r != nil && err == nil && o != t.storage.device && !x.NoGrad {
+		keeperOf(r).Copied("tensor.To", moved, t)
+	}
+	return moved, err
 }
 
 // move copies t's whole span, gaps included, to another device and keeps its strides.

@@ -11,6 +11,9 @@ import (
 // A Parameter is one logical weight with any number of storage variants: its
 // value on other devices, in other dtypes or in packed forms. Every handle that
 // it returns has its ID. It is safe for concurrent use.
+//
+// A parameter made of a leaf (see ops.Leaf) is trainable: its value stands for
+// that leaf, and gradients reach it through its variants.
 type Parameter struct {
 	value    *Tensor
 	mu       sync.Mutex
@@ -56,7 +59,8 @@ func (p *Parameter) On(d Device) (*Tensor, error) {
 
 // Variant returns a handle to the variant with the given key. Build makes it
 // from p's value when it is first asked for, and again after either has been
-// written; p takes over the handle that build returns.
+// written; p takes over the handle that build returns. For a gradient to pass,
+// build must record it; one made under NoGrad fails the backward pass.
 //
 // If the value is an unchanged mapping of a file, its pages then go back to the
 // system, so that a packed weight does not take memory twice.
@@ -97,6 +101,9 @@ func (p *Parameter) variant(key string, build func(*Tensor) (*Tensor, error)) (*
 			return nil, err
 		}
 		v.tensor, v.source, v.own = built.handle(p.ID(), built.layout), version, built.Version()
+		if r := value.record(); r != nil && built.record() == nil {
+			keeperOf(r).Computed("tensor.Parameter.Variant", []*Tensor{v.tensor}, []*Tensor{value})
+		}
 		if !built.SharesStorage(value) {
 			value.storage.evict()
 		}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -13,10 +14,13 @@ import (
 type storage struct {
 	buffer  driver.Buffer
 	device  *openDevice
+	size    int // In bytes.
+	history history.Slot
 	version atomic.Uint64
 	refs    atomic.Int32 // Handles and calls in progress, less one: new storage has its first.
 	exposed atomic.Bool  // Data has handed out the memory, so it may have been written unseen.
 	inline  bool         // The buffer is an inlineBuffer, so references are not counted.
+	pooled  bool         // The buffer is from its device's allocator, so only handles reach it.
 }
 
 // An inlineBuffer holds a few elements on the host, in the same allocation as
@@ -39,7 +43,7 @@ func newInline(dtype DType, size int) *Tensor {
 		storage storage
 		buffer  inlineBuffer
 	})
-	all.buffer.size = size
+	all.buffer.size, all.storage.size = size, size
 	for i := range all.buffer.words {
 		all.buffer.words[i] = math.MaxUint64 // NaN: zeros would hide a kernel that leaves its output unwritten.
 	}
@@ -65,6 +69,9 @@ func (s *storage) retain() bool {
 
 func (s *storage) drop() {
 	if !s.inline && s.refs.Add(-1) < 0 {
+		if s.history.Load() != nil {
+			s.history.Set(nil)
+		}
 		s.buffer.Free()
 	}
 }

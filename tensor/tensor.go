@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -16,6 +17,7 @@ type Tensor struct {
 	id       ID
 	dtype    DType
 	released atomic.Bool
+	history  history.Slot
 	dims     [8]int // Backs layout up to rank 4, which spares an allocation.
 }
 
@@ -120,6 +122,9 @@ func (t *Tensor) Share() (*Tensor, error) {
 // Releasing again does nothing, and any other use is then an error.
 func (t *Tensor) Release() {
 	if t != nil && t.storage != nil && t.released.CompareAndSwap(false, true) {
+		if t.history.Load() != nil {
+			t.history.Set(nil)
+		}
 		t.storage.drop()
 	}
 }
@@ -158,10 +163,13 @@ func (t *Tensor) pin() error {
 
 func (t *Tensor) unpin() { t.storage.drop() }
 
-// handle turns a pin of t into a new handle.
+// handle turns a pin of t into a new handle, with t's history.
 func (t *Tensor) handle(id ID, layout driver.Layout) *Tensor {
 	h := &Tensor{storage: t.storage, id: id, dtype: t.dtype}
 	h.setLayout(layout)
+	if r := t.history.Load(); r != nil {
+		h.history.Set(r)
+	}
 	return h
 }
 

@@ -147,7 +147,7 @@ func TestNoMethodPanicsOnANilOrReleasedTensorAndEachThatCanFailDoes(t *testing.T
 		for method, f := range reflect.ValueOf(x).Methods() {
 			var args []reflect.Value
 			for parameter := range f.Type().Ins() {
-				if parameter.Kind() != reflect.Slice {
+				if parameter.Kind() != reflect.Slice || !f.Type().IsVariadic() {
 					args = append(args, reflect.Zero(parameter))
 				}
 			}

@@ -58,7 +58,7 @@ func (t *Tensor) Diagonal(offset, dim0, dim1 int) (*Tensor, error) {
 // first element, and reaches no further in storage than t's last. It is for
 // writers of operations: what it holds depends on how t is laid out.
 func (t *Tensor) AsStrided(shape, strides []int) (*Tensor, error) {
-	return t.derive("tensor.AsStrided", func(l driver.Layout) (driver.Layout, error) { return l.AsStrided(shape, strides) })
+	return t.derive(asStrided, func(l driver.Layout) (driver.Layout, error) { return l.AsStrided(shape, strides) })
 }
 
 // Expand returns a view broadcast to shape, in which -1 keeps a size. A view
@@ -90,6 +90,8 @@ func (x *Exec) Reshape(t *Tensor, shape ...int) (*Tensor, error) {
 	return view, driver.InOp("tensor.Reshape", err)
 }
 
+const asStrided = "tensor.AsStrided"
+
 // derive is the one place where a view is made.
 func (t *Tensor) derive(op string, change func(driver.Layout) (driver.Layout, error)) (*Tensor, error) {
 	if err := t.pin(); err != nil {
@@ -103,7 +105,16 @@ func (t *Tensor) derive(op string, change func(driver.Layout) (driver.Layout, er
 		t.unpin()
 		return nil, driver.InOp(op, err)
 	}
-	return t.handle(newID(), layout), nil
+	view := t.handle(newID(), layout)
+	if r := t.record(); r != nil {
+		var within *driver.Layout
+		if op != asStrided {
+			l, _ := change(driver.RowMajor(t.layout.Shape...)) // A row-major layout allows whatever another does.
+			within = &l
+		}
+		keeperOf(r).Viewed(view, t, within)
+	}
+	return view, nil
 }
 
 func checkBlocks(dtype DType, l driver.Layout) (err error) {

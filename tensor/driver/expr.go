@@ -10,8 +10,9 @@ type Expr struct{ node *exprNode }
 
 type exprNode struct {
 	Instr
-	args []Expr
-	err  *Error
+	args   []Expr
+	err    *Error
+	stated *statedGradient
 }
 
 // Input is the element of the i-th input.
