@@ -1,0 +1,152 @@
+package checkpoint
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/ingot/ingot/nn"
+	"github.com/ingot/ingot/nn/data"
+	"github.com/ingot/ingot/nn/internal/nntest"
+	"github.com/ingot/ingot/nn/optim"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/safetensors"
+)
+
+// A course has every kind of state: weights, a tie, buffers, dropout, two rules, a schedule, a shuffle and noise.
+type course struct {
+	model     nn.Sequential
+	optimizer *optim.Optimizer
+	loader    *data.Loader
+	noise     *ops.Generator
+	step      int
+	loss      float64
+}
+
+func newCourse(s *ops.Scope) *course {
+	g := ops.NewGenerator(1)
+	x, first := s.Rand(g, tensor.CPU, tensor.F32, 22, 3), nn.NewLinear(s, g, 3, 3, nn.NoBias)
+	c := &course{
+		model:  nn.Sequential{first, nn.NewBatchNorm(s, 3), nn.NewDropout(g, 0.25), &nn.Linear{Weight: first.Weight}},
+		loader: &data.Loader{Dataset: data.Tensors{x}, BatchSize: 4, Shuffle: true, Seed: 5, Prefetch: 2},
+		noise:  ops.NewGenerator(2),
+	}
+	c.optimizer = optim.New(s, c.model, optim.AdamW{Rate: 0.05, WeightDecay: 0.1}, optim.Options{
+		Schedule: optim.WarmupCosine(3, 40, 0.1),
+		Groups:   []optim.Group{{Match: optim.Vectors, Rule: optim.SGD{Rate: 0.05, Momentum: 0.9}}},
+	})
+	return c
+}
+
+func (c *course) parts() Parts {
+	return Parts{"model": c.model, "optimizer": c.optimizer, "loader": c.loader, "noise": c.noise, "step": &c.step, "loss": &c.loss}
+}
+
+// state returns a copy of all that a checkpoint would hold.
+func (c *course) state(s *ops.Scope) nntest.Tensors {
+	return nntest.Snapshot(s, gather(s, "", c.parts()).tensors)
+}
+
+func (c *course) trainUntil(s *ops.Scope, end int, afterStep func()) *course {
+	for c.step < end {
+		for batch := range c.loader.Batches(s) {
+			x := batch[0]
+			loss := s.MSELoss(c.model.Forward(s, s.Add(x, s.Uniform(c.noise, tensor.CPU, tensor.F32, 0, 0.1, x.Shape()...))), x, ops.LossMean)
+			s.Backward(loss)
+			c.optimizer.Step(s)
+			c.step, c.loss = c.step+1, float64(nntest.Floats(s, loss)[0])
+			if afterStep != nil {
+				afterStep()
+			}
+			if c.step == end {
+				break
+			}
+		}
+	}
+	return c
+}
+
+func TestARunResumesFromAnyStepToTheSameBits(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		want, path := newCourse(s).trainUntil(s, 14, nil).state(s), filepath.Join(t.TempDir(), "run")
+		for step := range 14 {
+			c := newCourse(s)
+			if resumed := Resume(s, path, c.parts()); resumed != (step > 0) || c.step != step {
+				t.Fatalf("before step %d, Resume gave %v and step %d", step, resumed, c.step)
+			}
+			Save(s, path, c.trainUntil(s, step+1, nil).parts())
+		}
+		c := newCourse(s)
+		Load(s, path, c.parts())
+		nntest.Agree(t, c.state(s), want, 0)
+
+		alone := newCourse(s).model
+		Load(s, path, Parts{"model": alone})
+		nntest.Agree(t, nn.StateDict(s, alone), nn.StateDict(s, c.model), 0)
+	})
+}
+
+// The stored file is a course after 8 steps. It must never be written again: a new version of the format adds its own.
+func TestACheckpointOfVersion1StillResumes(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		c := newCourse(s)
+		Load(s, "testdata/version1.safetensors", c.parts())
+		if c.step != 8 || c.optimizer.Steps(s) != 8 || c.loader.Epoch != 1 || c.loader.Offset != 8 {
+			t.Errorf("it is at step %d, the optimizer at %d, and the loader at %+v", c.step, c.optimizer.Steps(s), c.loader)
+		}
+		// Another processor wrote it, so the last bits may differ.
+		nntest.Agree(t, c.trainUntil(s, 14, nil).state(s), newCourse(s).trainUntil(s, 14, nil).state(s), 1e-5)
+	})
+}
+
+func TestADamagedCheckpointNamesItsFaultAndChangesNothing(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		whole, err := os.ReadFile("testdata/version1.safetensors")
+		s.Check(err)
+		edited := func(old, new string) []byte { return bytes.ReplaceAll(whole, []byte(old), []byte(new)) }
+		flipped := bytes.Clone(whole)
+		flipped[len(flipped)-1] ^= 1
+		var weights bytes.Buffer
+		s.Check(safetensors.Write(&weights, nn.StateDict(s, newCourse(s).model), nil))
+
+		c, path := newCourse(s), filepath.Join(t.TempDir(), "run")
+		before := c.state(s)
+		for want, content := range map[string][]byte{
+			"0 bytes cannot hold a header":                 nil,
+			"it is truncated: its tensors take":            whole[:len(whole)-1],
+			`the checksum is wrong for ["optimizer.step"]`: edited(`"crc32c.optimizer.step"`, `"crc32c.optimizer.stop"`),
+			"it is damaged: the checksum is wrong":         flipped,
+			"version 7 of the format, and this release":    edited(`checkpoint":"1"`, `checkpoint":"7"`),
+			`its version is "x"`:                           edited(`checkpoint":"1"`, `checkpoint":"x"`),
+			"it is not a checkpoint; for weights alone":    weights.Bytes(),
+			"missing: noise":                               edited(`noise"`, `voice"`),
+			`extra: "optimizer.0.weight.exp_inf_sq"`:       edited("exp_avg_sq", "exp_inf_sq"),
+			"misshapen: step is f64 [], not i64 []":        edited(`"step":{"dtype":"I64"`, `"step":{"dtype":"F64"`),
+		} {
+			s.Check(os.WriteFile(path, content, 0o666))
+			nntest.Fails(t, tensor.ErrFormat, func(s *ops.Scope) { Resume(s, path, c.parts()) }, "checkpoint.Resume", path, want)
+			nntest.Agree(t, c.state(s), before, 0)
+		}
+
+		c.loader.Dataset = data.Examples{Count: 23}
+		nntest.Fails(t, tensor.ErrFormat, func(s *ops.Scope) { Load(s, "testdata/version1.safetensors", c.parts()) }, "saved with 22 examples and now has 23")
+	})
+}
+
+func TestAPartThatWouldNotBeSavedIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run")
+	for want, parts := range map[string]Parts{
+		"there are no parts":                 nil,
+		`a part is named "a.b"`:              {"a.b": new(int)},
+		`part "step", a int, has nothing`:    {"step": 3},
+		`part "model", a <nil>, has nothing`: {"model": nil},
+	} {
+		nntest.Fails(t, tensor.ErrValue, func(s *ops.Scope) { Save(s, path, parts) }, want)
+	}
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a file was written: %v", err)
+	}
+}

@@ -1,0 +1,88 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/ingot/ingot/nn/internal/fail"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+)
+
+// A Layer turns one tensor into another. A model need not be one, unless it is to go in a [Sequential].
+type Layer interface {
+	Forward(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor
+}
+
+// A Sequential applies its layers in order. Their names are their indices.
+type Sequential []Layer
+
+// Forward returns the last layer's result, and releases each other one once it has been used.
+func (layers Sequential) Forward(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor {
+	last := len(layers) - 1
+	if last < 0 {
+		return x
+	}
+	if layers[last] == nil {
+		fail.Value(s, "nn.Sequential", "for a layer that does nothing, use an empty Sequential", "layer %d is nil", last)
+	}
+	return s.Block(func() *tensor.Tensor { return layers[last].Forward(s, layers[:last].Forward(s, x)) })
+}
+
+// A Func is a layer without parameters. Any operation on one tensor is one: nn.Func((*ops.Scope).Mish).
+type Func func(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor
+
+// Forward calls f.
+func (f Func) Forward(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor {
+	if f == nil {
+		fail.Value(s, "nn.Func", "set it, for example to nn.Relu", "the function is nil")
+	}
+	return f(s, x)
+}
+
+// The commonest layers without parameters.
+var (
+	Relu = Func((*ops.Scope).Relu)
+	Gelu = Func((*ops.Scope).Gelu)
+	// Flatten merges every dimension but the first.
+	Flatten = Func(func(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor { return s.Flatten(x, 1, -1) })
+)
+
+// A Dropout zeroes each element with probability P and scales up the rest, while its model is being trained.
+type Dropout struct {
+	P      float64
+	Random *ops.Generator
+	Mode   Mode
+}
+
+// NewDropout returns a layer that draws from g.
+func NewDropout(g *ops.Generator, p float64) *Dropout { return &Dropout{P: p, Random: g} }
+
+// Forward returns x itself in [Evaluation], or if d is nil.
+func (d *Dropout) Forward(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor {
+	if d == nil || d.P == 0 || d.Mode == Evaluation {
+		return x
+	}
+	return s.Dropout(d.Random, x, d.P)
+}
+
+// An Option changes how a layer is made.
+type Option uint8
+
+// NoBias leaves a layer's bias nil.
+const NoBias Option = 1
+
+func hasBias(options []Option) bool { return !slices.Contains(options, NoBias) }
+
+// needLayer checks the receiver of a Forward method.
+func needLayer[L any](s *ops.Scope, op string, layer *L) {
+	if layer == nil {
+		fail.Value(s, op, "check that the model's constructor sets every field", "the layer is nil")
+	}
+}
+
+// needSizes checks the arguments of a constructor.
+func needSizes(s *ops.Scope, op string, sizes ...int) {
+	if slices.Min(sizes) < 1 {
+		fail.Shape(s, op, "each must be at least 1", "the sizes are %v", sizes)
+	}
+}
