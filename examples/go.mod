@@ -22,6 +22,7 @@ require (
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )
@@ -35,6 +36,7 @@ replace (
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel
 	github.com/ingot/ingot/models => ../models
+	github.com/ingot/ingot/nn => ../nn
 	github.com/ingot/ingot/ops => ../ops
 	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor

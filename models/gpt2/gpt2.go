@@ -8,19 +8,32 @@ import (
 	"math"
 
 	"github.com/ingot/ingot/models/kv"
+	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A Model is GPT-2's weights on one device. It computes in F32, and is safe for
-// concurrent use.
+// concurrent use while its weights do not change.
+//
+// It is also a model for package nn. Its weights start frozen: to fine-tune it,
+// call [nn.Unfreeze], and first [nn.Cast] if they are stored in F16 or BF16.
 type Model struct {
-	config            Config
-	tokens, positions *tensor.Tensor // [vocabulary, width] and [positions, width].
+	// Weights has every parameter under its name in transformers' GPT2Model.
+	// Their values may be changed, and the map may not.
+	Weights map[string]*nn.Parameter `nn:",inline"`
+
+	config Config
+	layers `nn:"-"`
+}
+
+// layers are the same parameters, by their roles.
+type layers struct {
+	tokens, positions *nn.Parameter // [vocabulary, width] and [positions, width].
 	blocks            []block
 	finalNorm         affine
-	head              *tensor.Tensor // [vocabulary, width]; tokens itself, if tied.
-	weights           []*tensor.Tensor
+	head              *nn.Parameter // [vocabulary, width]; tokens itself, if tied.
 }
 
 type block struct {
@@ -29,16 +42,44 @@ type block struct {
 }
 
 // An affine is a layer norm's scale and shift, or a linear layer stored as [in, out].
-type affine struct{ weight, bias *tensor.Tensor }
+type affine struct{ weight, bias *nn.Parameter }
 
 // Forward returns the final hidden states, [batch, n, width], of a step's
-// tokens, and adds those tokens to the step's cache.
-func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
+// tokens, and adds those tokens to the step's cache. It records no gradients.
+func (m *Model) Forward(s *ops.Scope, step *kv.Step) (hidden *tensor.Tensor) {
 	s.Check(cmp.Or(m.check("gpt2.Forward"), checkStep(step)))
-	embed := func(table, ids *tensor.Tensor) *tensor.Tensor { return s.Cast(s.Embedding(table, ids), tensor.F32) }
-	x := s.Block(func() *tensor.Tensor { return s.Add(embed(m.tokens, step.Tokens), embed(m.positions, step.Positions)) })
+	s.NoGrad(func() { hidden = m.forward(s, step.Tokens, step.Positions, step.Attend) })
+	return hidden
+}
+
+// ForwardTokens is Forward without a cache, as for training: each row of tokens,
+// I32 or I64 [batch, n], is a text from its start. It applies no dropout.
+func (m *Model) ForwardTokens(s *ops.Scope, tokens *tensor.Tensor) *tensor.Tensor {
+	const op = "gpt2.ForwardTokens"
+	s.Check(cmp.Or(m.check(op), driver.InOp(op, tokens.Err())))
+	if tokens.Rank() != 2 || tokens.Len() == 0 || tokens.Dim(1) > m.config.Positions {
+		s.Check(driver.InOp(op, driver.Errorf(tensor.ErrShape, "the tokens are %v", tokens.Shape()).
+			Check("they must be [batch, n], with n from 1 to the model's %d positions", m.config.Positions)))
+	}
+	return s.Block(func() *tensor.Tensor {
+		return m.forward(s, tokens, s.Arange(tokens.Device(), tensor.I32, 0, tokens.Dim(1), 1), attendWithin)
+	})
+}
+
+// An attender is causal attention, as [kv.Step.Attend] describes it.
+type attender func(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale float64) *tensor.Tensor
+
+func attendWithin(s *ops.Scope, _ int, q, k, v *tensor.Tensor, scale float64) *tensor.Tensor {
+	y := s.Attention(s.Transpose(q, 1, 2), s.Transpose(k, 1, 2), s.Transpose(v, 1, 2), ops.AttentionOptions{Scale: scale, Causal: ops.CausalTopLeft})
+	return s.Flatten(s.Transpose(y, 1, 2), 2, 3)
+}
+
+func (m *Model) forward(s *ops.Scope, tokens, positions *tensor.Tensor, attend attender) *tensor.Tensor {
+	x := s.Block(func() *tensor.Tensor {
+		return s.Add(inF32(s, s.Embedding(m.tokens.Value(s), tokens)), inF32(s, s.Embedding(m.positions.Value(s), positions)))
+	})
 	for layer, b := range m.blocks {
-		x = residual(s, x, func() *tensor.Tensor { return m.attention(s, layer, m.norm(s, b.attentionNorm, x), step) })
+		x = residual(s, x, func() *tensor.Tensor { return m.attention(s, layer, m.norm(s, b.attentionNorm, x), attend) })
 		x = residual(s, x, func() *tensor.Tensor { return m.mlp(s, layer, m.norm(s, b.mlpNorm, x)) })
 	}
 	return m.norm(s, m.finalNorm, x)
@@ -47,7 +88,7 @@ func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
 // Logits turns hidden states, [..., width], into scores for the next token, [..., vocabulary].
 func (m *Model) Logits(s *ops.Scope, hidden *tensor.Tensor) *tensor.Tensor {
 	s.Check(m.check("gpt2.Logits"))
-	return s.Linear(hidden, m.head, nil)
+	return s.Linear(hidden, m.head.Value(s), nil)
 }
 
 // residual returns x + branch(), and frees x and all that the branch made.
@@ -56,7 +97,7 @@ func residual(s *ops.Scope, x *tensor.Tensor, branch func() *tensor.Tensor) *ten
 	return s.Block(func() *tensor.Tensor { return s.Add(x, branch()) })
 }
 
-func (m *Model) attention(s *ops.Scope, layer int, x *tensor.Tensor, step *kv.Step) *tensor.Tensor {
+func (m *Model) attention(s *ops.Scope, layer int, x *tensor.Tensor, attend attender) *tensor.Tensor {
 	b, c := m.blocks[layer], m.config
 	scale := 1.0
 	if c.ScaleScores {
@@ -65,9 +106,8 @@ func (m *Model) attention(s *ops.Scope, layer int, x *tensor.Tensor, step *kv.St
 	if c.ScaleByLayer {
 		scale /= float64(layer + 1)
 	}
-	qkv := s.View(linear(s, b.qkv, x), x.Dim(0), x.Dim(1), 3, c.Heads, -1)
-	q, k, v := s.Select(qkv, 2, 0), s.Select(qkv, 2, 1), s.Select(qkv, 2, 2)
-	return linear(s, b.attentionOut, step.Attend(s, layer, q, k, v, scale))
+	qkv := s.Unbind(s.View(linear(s, b.qkv, x), x.Dim(0), x.Dim(1), 3, c.Heads, -1), 2)
+	return linear(s, b.attentionOut, attend(s, layer, qkv[0], qkv[1], qkv[2], scale))
 }
 
 func (m *Model) mlp(s *ops.Scope, layer int, x *tensor.Tensor) *tensor.Tensor {
@@ -76,11 +116,19 @@ func (m *Model) mlp(s *ops.Scope, layer int, x *tensor.Tensor) *tensor.Tensor {
 }
 
 func (m *Model) norm(s *ops.Scope, a affine, x *tensor.Tensor) *tensor.Tensor {
-	return s.LayerNorm(x, a.weight, a.bias, m.config.Epsilon)
+	return s.LayerNorm(x, inF32(s, a.weight.Value(s)), inF32(s, a.bias.Value(s)), m.config.Epsilon)
 }
 
 func linear(s *ops.Scope, a affine, x *tensor.Tensor) *tensor.Tensor {
-	return s.Addmm(a.bias, x, a.weight)
+	return s.Addmm(inF32(s, a.bias.Value(s)), x, a.weight.Value(s))
+}
+
+// inF32 is a cast that costs nothing where there is nothing to do.
+func inF32(s *ops.Scope, t *tensor.Tensor) *tensor.Tensor {
+	if t.DType() == tensor.F32 {
+		return t
+	}
+	return s.Cast(t, tensor.F32)
 }
 
 func (m *Model) check(op string) error {
@@ -117,11 +165,4 @@ func (m *Model) NewCache(slots, positions int) (*kv.Cache, error) {
 }
 
 // Release frees the weights.
-func (m *Model) Release() {
-	if m == nil {
-		return
-	}
-	for _, t := range m.weights {
-		t.Release()
-	}
-}
+func (m *Model) Release() { nn.Release(m) }

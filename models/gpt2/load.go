@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/safetensors"
@@ -56,12 +57,11 @@ func New(ctx context.Context, config Config, device tensor.Device, source Source
 	if source == nil {
 		return nil, &tensor.Error{Op: "gpt2", Boundary: tensor.ErrValue, Detail: "there are no weights", Next: "pass a checkpoint or a Source"}
 	}
-	m := &Model{config: config}
+	m := &Model{Weights: map[string]*nn.Parameter{}, config: config}
 	err := ops.Run(ctx, func(s *ops.Scope) error {
-		weight := func(name string, shape ...int) *tensor.Tensor {
-			t := s.Keep(s.Block(func() *tensor.Tensor { return place(s, name, s.Own(source(name, shape)), shape, device) }))
-			m.weights = append(m.weights, t)
-			return t
+		weight := func(name string, shape ...int) *nn.Parameter {
+			m.Weights[name] = nn.NewParameter(s, s.Block(func() *tensor.Tensor { return place(s, name, s.Own(source(name, shape)), shape, device) }))
+			return m.Weights[name]
 		}
 		layer := func(name string, shape ...int) affine {
 			return affine{weight(name+".weight", shape...), weight(name+".bias", shape[len(shape)-1])}
@@ -83,9 +83,11 @@ func New(ctx context.Context, config Config, device tensor.Device, source Source
 		if !config.TiedHead {
 			m.head = weight(headName, config.Vocabulary, width)
 		}
+		nn.Freeze(s, m)
 		return nil
 	})
 	if err != nil {
+		m.Release()
 		return nil, err
 	}
 	return m, nil
