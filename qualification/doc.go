@@ -12,6 +12,7 @@
 //   - contract holds small inputs with known answers;
 //   - transfer moves bytes to the device and back;
 //   - decode generates tokens with a small transformer;
+//   - training holds a small GPT and a CNN to PyTorch's losses;
 //   - soak looks for memory that grows;
 //   - concurrency uses one device from many goroutines;
 //   - roofline measures bandwidth and arithmetic.

@@ -14,13 +14,14 @@ import (
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/roofline"
 	"github.com/ingot/ingot/qualification/soak"
+	"github.com/ingot/ingot/qualification/training"
 	"github.com/ingot/ingot/qualification/transfer"
 )
 
 // builtIn returns the workloads that run by default.
 func builtIn() []qualification.Workload {
 	return []qualification.Workload{
-		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(),
+		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), training.Workload(),
 		soak.Workload(), concurrency.Workload(), roofline.Workload(),
 	}
 }

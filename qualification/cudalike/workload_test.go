@@ -13,6 +13,7 @@ import (
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/training"
 )
 
 func TestEveryOperationOfTheIRKeepsItsMeaning(t *testing.T) {
@@ -34,7 +35,7 @@ type briefed struct {
 
 // workloads returns a vendor's. ROCm's stand-in runs them in their own packages, as one of package testdevice's targets.
 func workloads(target string) []briefed {
-	return []briefed{{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"}, {decode.Workload(), ""}}
+	return []briefed{{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"}, {decode.Workload(), ""}, {training.Workload(), "cnn/f32"}}
 }
 
 func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
