@@ -1,0 +1,119 @@
+// Chargpt trains a small GPT on the characters of a text file. It prints a sample
+// of what the model then writes, and its loss on the last tenth of the file.
+//
+//	go run ./examples/chargpt --data book.txt
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/ingot/ingot/examples/internal/training"
+	"github.com/ingot/ingot/nn"
+	"github.com/ingot/ingot/nn/checkpoint"
+	"github.com/ingot/ingot/nn/data"
+	"github.com/ingot/ingot/nn/optim"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+)
+
+type settings struct {
+	data, checkpoint              string
+	device                        tensor.Device
+	layers, heads, width, context int
+	steps, batch, sample          int
+	rate                          float64
+	seed                          uint64
+	bf16                          bool
+}
+
+func main() {
+	var o settings
+	flag.StringVar(&o.data, "data", "", "the text `file` to learn from")
+	flag.StringVar(&o.checkpoint, "checkpoint", "", "a `file` to save to every 100 steps, and to resume from if it exists")
+	flag.TextVar(&o.device, "device", tensor.CPU, "the device to train on")
+	flag.IntVar(&o.layers, "layers", 3, "transformer blocks")
+	flag.IntVar(&o.heads, "heads", 4, "attention heads in each")
+	flag.IntVar(&o.width, "width", 128, "the size of a hidden state")
+	flag.IntVar(&o.context, "context", 64, "how many characters the model sees")
+	flag.IntVar(&o.steps, "steps", 1000, "training steps")
+	flag.IntVar(&o.batch, "batch", 16, "windows of text in a step")
+	flag.IntVar(&o.sample, "sample", 300, "characters to write after training")
+	flag.Float64Var(&o.rate, "rate", 4e-3, "the highest learning rate")
+	flag.Uint64Var(&o.seed, "seed", 0, "decides the first weights, the order of the windows and the sample")
+	flag.BoolVar(&o.bf16, "bf16", false, "compute in BF16, with F32 master weights")
+	training.Main("data", func(s *ops.Scope) error { return o.run(s, os.Stdout) })
+}
+
+func (o settings) run(s *ops.Scope, w io.Writer) error {
+	text, err := training.ReadText(o.data)
+	s.Check(err)
+	alphabet, ids := encode([]rune(text))
+	train, validation := training.Split(s, ids, o.context)
+	train.Stride = min(o.context, 7) // Windows overlap, so that a character is seen at many positions.
+
+	g := ops.NewGenerator(o.seed)
+	defer g.Release()
+	model := o.newModel(s, g, len(alphabet))
+	defer nn.Release(model)
+	if nn.To(s, model, o.device); o.bf16 {
+		nn.ComputeIn(s, model, tensor.BF16)
+	}
+	loss := func(batch data.Batch) *tensor.Tensor {
+		return s.CrossEntropy(s.Flatten(model.Forward(s, batch[0]), 0, 1), s.Flatten(batch[1], 0, 1), ops.CrossEntropyOptions{})
+	}
+
+	loader := &data.Loader{Dataset: train, BatchSize: o.batch, Device: o.device, Shuffle: true, Seed: o.seed, DropLast: true}
+	rule := optim.AdamW{Rate: o.rate, Betas: [2]float64{0.9, 0.99}}
+	decaying := rule
+	decaying.WeightDecay = 0.1
+	optimizer := optim.New(s, model, decaying, optim.Options{
+		Schedule: optim.WarmupCosine(o.steps/20, o.steps, 0.05),
+		Groups:   []optim.Group{{Match: optim.Vectors, Rule: rule}},
+	})
+	defer optimizer.Release()
+	parts := checkpoint.Parts{"model": model, "optimizer": optimizer, "loader": loader}
+	if o.checkpoint != "" && checkpoint.Resume(s, o.checkpoint, parts) {
+		fmt.Fprintf(w, "resuming after step %d\n", optimizer.Steps(s))
+	}
+
+	step := optimizer.Steps(s)
+	progress := training.NewProgress(step, o.steps)
+	for step < o.steps {
+		for batch := range loader.Batches(s) {
+			l := loss(batch)
+			s.Backward(l)
+			optimizer.ClipNorm(s, 1)
+			optimizer.Step(s)
+			step++
+			if progress.Show(s, step, l); o.checkpoint != "" && (step%100 == 0 || step == o.steps) {
+				checkpoint.Save(s, o.checkpoint, parts)
+			}
+			if step == o.steps {
+				break
+			}
+		}
+	}
+	progress.Clear()
+
+	var sample []rune
+	for _, id := range model.continuation(s, g, ids[:1], max(o.sample, 0)) {
+		sample = append(sample, alphabet[id])
+	}
+	mean := training.MeanLoss(s, &data.Loader{Dataset: validation, BatchSize: o.batch, Device: o.device}, loss)
+	_, err = fmt.Fprintf(w, "%s\n\nvalidation loss %.4f\n", string(sample), mean)
+	return err
+}
+
+// encode returns the distinct characters of a text, sorted, and the text as positions among them.
+func encode(text []rune) (alphabet []rune, ids []int) {
+	alphabet = slices.Compact(slices.Sorted(slices.Values(text)))
+	for _, c := range text {
+		id, _ := slices.BinarySearch(alphabet, c)
+		ids = append(ids, id)
+	}
+	return alphabet, ids
+}
