@@ -19,6 +19,7 @@ const childVariable = "INGOT_BENCH_CHILD"
 type childJob struct {
 	Model           string
 	Threads, Tokens int
+	Network         string // To train, in place of generating.
 }
 
 // peakMemory is the most resident memory, mapped files included, of a process
@@ -27,7 +28,9 @@ func peakMemory(tokens int) work {
 	return work{unit: mebibytes, once: true, prepare: func(ctx context.Context, s *session) ([]contender, error) {
 		weights, err := weightBytes(ctx, s.model)
 		return []contender{
-			{"ingot", func() (float64, error) { return childJob{s.model, s.threads, tokens}.spawn(ctx) }},
+			{"ingot", func() (float64, error) {
+				return childJob{Model: s.model, Threads: s.threads, Tokens: tokens}.spawn(ctx)
+			}},
 			{"weights", func() (float64, error) { return float64(weights), nil }},
 		}, err
 	}}
@@ -60,9 +63,15 @@ func (j childJob) spawn(ctx context.Context) (peak float64, err error) {
 		return 0, err
 	}
 	job, _ := json.Marshal(j)
-	var stderr strings.Builder
 	child := exec.CommandContext(ctx, self)
-	child.Env, child.Stderr = append(os.Environ(), childVariable+"="+string(job)), &stderr
+	child.Env = append(os.Environ(), childVariable+"="+string(job))
+	return printedBy(child)
+}
+
+// printedBy runs a process that prints one number.
+func printedBy(child *exec.Cmd) (peak float64, err error) {
+	var stderr strings.Builder
+	child.Stderr = &stderr
 	output, err := child.Output()
 	if err != nil {
 		return 0, fmt.Errorf("%s%w", stderr.String(), err)
@@ -92,6 +101,9 @@ func doJob(ctx context.Context, text string) (peak int64, err error) {
 		return 0, err
 	}
 	cpu.SetThreads(job.Threads)
+	if job.Network != "" {
+		return growthInTraining(ctx, job.Network)
+	}
 	model, prompt, err := loadModel(ctx, job.Model, 16)
 	if err != nil {
 		return 0, err

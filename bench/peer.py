@@ -41,6 +41,13 @@ class Peer:
         self.run = run
         return {}
 
+    def script(self, source: str, **arguments: Any) -> Reply:
+        """Takes on the work that a script's function take_on returns for the arguments."""
+        names: dict[str, Any] = {"__name__": "script"}
+        exec(source, names)
+        self.run = names["take_on"](**arguments)
+        return {}
+
     def time(self, repetitions: int) -> Reply:
         return {"seconds": self.run(repetitions)}
 

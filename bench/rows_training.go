@@ -1,0 +1,44 @@
+package main
+
+import (
+	"github.com/ingot/ingot/nn"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
+)
+
+var trainingRows = []row{
+	{"training/gpt-step", 0.9, trainingStep("gpt", tokens, 16*gptContext)},
+	{"training/cnn-step", 0.7, trainingStep("cnn", unit{"images/s", 1, true}, 64)},
+	{"training/gpt-peak-memory", 1, trainingMemory("gpt")},
+	{"training/cnn-peak-memory", 1, trainingMemory("cnn")},
+}
+
+// networks are the models of training.py. Each comes with one batch.
+var networks = map[string]func(s *ops.Scope, g *ops.Generator) (model nn.Layer, x, y *tensor.Tensor){
+	"gpt": func(s *ops.Scope, g *ops.Generator) (nn.Layer, *tensor.Tensor, *tensor.Tensor) {
+		const batch, vocabulary, width, heads, layers = 16, 65, 128, 4, 4
+		model := nn.Sequential{&embedding{nn.NewEmbedding(s, g, vocabulary, width), nn.NewEmbedding(s, g, gptContext, width)}}
+		for range layers {
+			model = append(model, nn.NewTransformerBlock(s, g, width, heads, nn.TransformerOptions{Causal: true}))
+		}
+		return append(model, nn.NewLayerNorm(s, width), nn.NewLinear(s, g, width, vocabulary)),
+			s.RandInt(g, tensor.CPU, tensor.I64, 0, vocabulary, batch, gptContext), s.RandInt(g, tensor.CPU, tensor.I64, 0, vocabulary, batch*gptContext)
+	},
+	"cnn": func(s *ops.Scope, g *ops.Generator) (nn.Layer, *tensor.Tensor, *tensor.Tensor) {
+		const batch, classes = 64, 10
+		stage := func(in, out int) nn.Layer {
+			conv := nn.NewConv(s, g, in, out, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias)
+			return nn.Sequential{conv, nn.NewBatchNorm(s, out), nn.Relu, nn.MaxPool{Size: []int{2, 2}}}
+		}
+		return nn.Sequential{stage(1, 32), stage(32, 64), nn.Flatten, nn.NewLinear(s, g, 64*7*7, 128), nn.Relu, nn.NewLinear(s, g, 128, classes)},
+			s.Randn(g, tensor.CPU, tensor.F32, batch, 1, 28, 28), s.RandInt(g, tensor.CPU, tensor.I64, 0, classes, batch)
+	},
+}
+
+const gptContext = 64
+
+type embedding struct{ Tokens, Positions *nn.Embedding }
+
+func (e *embedding) Forward(s *ops.Scope, ids *tensor.Tensor) *tensor.Tensor {
+	return s.Add(e.Tokens.Forward(s, ids), e.Positions.Weight.Value(s))
+}
