@@ -168,8 +168,9 @@ func (l *lowering) reduceVariant(r reduction, first bool) reduceVariant {
 		folded: newSweep(r.folded, []*driver.Operand{r.x}, foldedWidth),
 	}
 	for i := range r.others {
-		v.kept.classify(r.kept, 2+i, &r.others[i])
-		v.folded.classify(r.folded, 1+i, &r.others[i])
+		// A run is aligned only if the steps of both spaces are.
+		v.kept.classify(r.kept, 2+i, &r.others[i], r.folded.steps(1+i))
+		v.folded.classify(r.folded, 1+i, &r.others[i], r.kept.steps(2+i))
 	}
 	return v
 }

@@ -20,15 +20,15 @@ type sweep struct {
 func newSweep(s space, operands []*driver.Operand, width int) sweep {
 	w := sweep{rank: len(s), width: width}
 	for i, o := range operands {
-		w.classify(s, i, o)
+		w.classify(s, i, o, 0)
 	}
 	return w
 }
 
-// classify records the access of o, which is the i-th operand of s.
-func (w *sweep) classify(s space, i int, o *driver.Operand) {
+// classify records the access of o, which is the i-th operand of s. Steps is the bitwise or of its strides outside s.
+func (w *sweep) classify(s space, i int, o *driver.Operand, steps int) {
 	if i < len(w.accesses) {
-		w.accesses[i] = accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i), w.width)
+		w.accesses[i] = accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i)|steps, w.width)
 	}
 }
 

@@ -139,6 +139,9 @@ func TestReduceFoldsAFormulaOfSeveralInputs(t *testing.T) {
 		fold(driver.Sum, f, padded, []int{3, 131}, []int{1, 131}, []int{3, 1})
 		fold(driver.Sum, f, contiguous, []int{700, 40}, []int{1, 40}, []int{1, 40})
 		fold(driver.Sum, f, contiguous, []int{2, 40_000}, []int{2, 1}, []int{1, 1})
+		// Only x's rows start on a vector's boundary.
+		unlike := operands(blank(driver.F16, padded, 3, 131).fill(func(i int) float64 { return float64(i % 7) }), blank(f, contiguous, 3, 131).fill(func(i int) float64 { return float64(i % 5) }))
+		add(launch{primitive: &driver.Reduce{Op: driver.Sum, Before: before}, out: operands(blank(f, contiguous, 3, 1)), in: unlike})
 		fold(driver.ArgMax, driver.I64, stepped, []int{4, 5, 6}, []int{4, 5, 1}, []int{1, 5, 1})
 	})
 }
