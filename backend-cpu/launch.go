@@ -35,6 +35,10 @@ func (*kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver
 		err = index.Scatter(ctx, p, out, in)
 	case *driver.Softmax, *driver.LayerNorm, *driver.CrossEntropy:
 		err = rows.Launch(ctx, p, out, in)
+	case *driver.SoftmaxGradient, *driver.LayerNormGradient, *driver.CrossEntropyGradient:
+		err = rows.LaunchGradient(ctx, p, out, in)
+	case *driver.AttentionGradient:
+		err = attention.LaunchGradient(ctx, p, out, in)
 	case *driver.Matmul:
 		err = gemm.Launch(ctx, p, out, in)
 	case *driver.Attention:

@@ -114,18 +114,20 @@ func (s *Scope) checkPerRow(op, role string, t, q *tensor.Tensor, batch int) {
 type headsInside struct{ *call }
 
 func (h headsInside) CPU(out, in []*tensor.Tensor) error {
-	return swapped(out[0], func(out []*tensor.Tensor) error { return h.call.CPU(out, in) })
+	return swapped(out, func(out []*tensor.Tensor) error { return h.call.CPU(out, in) })
 }
 
 func (h headsInside) Native(x *tensor.Exec, out, in []*tensor.Tensor) error {
-	return swapped(out[0], func(out []*tensor.Tensor) error { return h.call.Native(x, out, in) })
+	return swapped(out, func(out []*tensor.Tensor) error { return h.call.Native(x, out, in) })
 }
 
-func swapped(y *tensor.Tensor, run func([]*tensor.Tensor) error) error {
-	view, err := y.Transpose(1, 2)
-	if err != nil {
-		return err
+func swapped(out []*tensor.Tensor, run func([]*tensor.Tensor) error) (err error) {
+	views := make([]*tensor.Tensor, len(out))
+	defer releaseAll(views)
+	for i, y := range out {
+		if views[i], err = y.Transpose(1, 2); err != nil {
+			return err
+		}
 	}
-	defer view.Release()
-	return run([]*tensor.Tensor{view})
+	return run(views)
 }

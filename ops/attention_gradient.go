@@ -18,10 +18,15 @@ func attentionGradient(forward driver.Attention) rule {
 		}
 		a := attentionPullback{p, forward, q, k, v, mask, lengths, p.Transpose(y, 1, 2), p.Transpose(p.g, 1, 2)}
 		gradients := over(nil, nil, nil, nil)
-		if k.Dim(2) == 0 {
-			gradients[0] = p.ZerosLike(q)
-		} else {
+		switch {
+		case k.Dim(2) == 0:
+			if gradients[0] = p.ZerosLike(q); p.wants(3) {
+				gradients[3] = p.Zeros(q.Device(), q.DType(), p.shape(3)...)
+			}
+		case p.wants(3):
 			gradients = a.inBlocks()
+		default:
+			gradients = a.inOneCall()
 		}
 		for i, g := range gradients {
 			if !p.wants(i) {
@@ -42,7 +47,27 @@ type attentionPullback struct {
 	q, k, v, mask, lengths, y, dy *tensor.Tensor
 }
 
-// inBlocks composes the gradients of q, k, v and the mask for a few queries at a time.
+// inOneCall returns the gradients of q, k and v. Like the result, they are stored with their heads inside their rows.
+func (a attentionPullback) inOneCall() []*tensor.Tensor {
+	gradients := make([]*tensor.Tensor, 3)
+	a.dispatchAll(headsInsideEach{headsInside{newCall(a.outer, new(driver.AttentionGradient(a.Attention)), 0, nil)}}, gradients, a.q, a.k, a.v, a.mask, nil, a.lengths, a.y, a.dy)
+	for i, g := range gradients {
+		gradients[i] = a.Transpose(g, 1, 2)
+	}
+	return gradients
+}
+
+// headsInsideEach has a result for each of its first inputs.
+type headsInsideEach struct{ headsInside }
+
+func (headsInsideEach) Infer(out, in []tensor.Spec) error {
+	for i, x := range in[:len(out)] {
+		out[i] = tensor.Spec{DType: x.DType, Shape: []int{x.Shape[0], x.Shape[2], x.Shape[1], x.Shape[3]}}
+	}
+	return nil
+}
+
+// inBlocks also gives the mask's gradient, which the primitive does not. It composes all four, for a few queries at a time.
 func (a attentionPullback) inBlocks() []*tensor.Tensor {
 	const mostScores = 1 << 21 // In memory at once, unless one query of each head has more.
 	op, device, d := a.outer, a.q.Device(), a.q.DType().Compute()
@@ -116,7 +141,8 @@ func (a attentionPullback) inBlocks() []*tensor.Tensor {
 }
 
 var (
-	maskedScore = &formula{value: func(v []Expr) Expr {
+	softmaxSlope = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[2]).Mul(v[1]) }}
+	maskedScore  = &formula{value: func(v []Expr) Expr {
 		if score, mask := v[0], v[1]; mask.DType() == tensor.Bool {
 			return mask.Where(score, score.Const(math.Inf(-1)))
 		}

@@ -440,3 +440,20 @@ func TestTensorsThatNeedNoGradientAllocateNothingForOne(t *testing.T) {
 		}
 	})
 }
+
+func TestGradientsAreTrueWherePyTorchsAreNot(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		// In F32, 0.1 goes into 1 nine times, though 1 / 0.1 rounds to 10.
+		divisor := leaf(s, 0.1)
+		wantValues[float32](t, s.Gradients(s.Fmod(floats(s, 1), divisor), divisor)[0], -9)
+
+		x, src := leaf(s, 5), leaf(s, 5, 5)
+		y := s.ScatterReduce(x, 0, s.Zeros(tensor.CPU, tensor.I32, 2), src, ops.CombineMax.WithoutSelf())
+		both := s.Gradients(y, x, src)
+		wantValues[float32](t, both[0], 0)
+		wantValues[float32](t, both[1], 0.5, 0.5)
+
+		x = leaf(s, 1, 3)
+		wantValues(t, s.Gradients(s.Var(x, ops.AllDims, 2), x)[0], float32(math.Inf(-1)), float32(math.Inf(1)))
+	})
+}

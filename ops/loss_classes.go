@@ -71,8 +71,7 @@ func (s *Scope) classLoss(op string, x, target *tensor.Tensor, options CrossEntr
 	return s.compose(op, func() *tensor.Tensor {
 		losses, shares := s.dispatch2(rowsCall{c, c.result}, x, target, weight)
 		if s.records(x, weight) {
-			detach(shares)
-			s.record(op, losses, over(x, weight), crossEntropyGradient(*p), x, target, weight, shares)
+			s.recordClassLoss(op, *p, losses, shares, x, target, weight)
 		}
 		if options.Reduction == LossMean {
 			return s.Cast(s.Div(s.Sum(losses, AllDims), s.Sum(shares, AllDims)), d)
@@ -81,32 +80,29 @@ func (s *Scope) classLoss(op string, x, target *tensor.Tensor, options CrossEntr
 	})
 }
 
-// crossEntropyGradient leaves out the weights of the classes, as PyTorch does.
-func crossEntropyGradient(forward driver.CrossEntropy) rule {
-	return func(p *pullback) {
-		if !p.wants(0) {
-			return
-		}
-		op, x, target, weight, shares := p.outer, p.saved[0], p.saved[1], p.saved[2], p.saved[3]
-		d, n := shares.DType(), x.Dim(forward.Axis)
-		if weight == nil {
-			weight = p.perChannel(p.Ones(x.Device(), x.DType(), n), x, n)
-		}
-		chances := p.Zeros(x.Device(), d)
-		if !forward.Normalized {
-			chances = p.Softmax(p.Cast(x, d), forward.Axis)
-		}
-		in := over(chances, p.perChannel(p.countUp(op, x.Device(), n), x, n), target, shares, weight, p.Sum(p.Cast(weight, d), AllDims), p.g)
-		p.give(0, p.evaluate(op, crossEntropySlope, x.DType(), in,
-			p.scalar(op, d, 1-forward.Smoothing), p.scalar(op, d, forward.Smoothing/float64(n)), p.scalar(op, tensor.I64, forward.Ignored)))
+// The weights of the classes have no gradient, as in PyTorch.
+func (s *Scope) recordClassLoss(op string, forward driver.CrossEntropy, losses, shares, x, target, weight *tensor.Tensor) {
+	detach(shares)
+	if !forward.Normalized {
+		s.record(op, losses, over(x, weight), func(p *pullback) {
+			if p.wants(0) {
+				p.give(0, p.fused(new(driver.CrossEntropyGradient(forward)), p.saved[0], p.saved[1], p.saved[2], p.g))
+			}
+		}, x, target, weight)
+		return
 	}
+	s.record(op, losses, over(x, weight), func(p *pullback) {
+		if target, shares := p.saved[0], p.saved[1]; p.wants(0) {
+			n := p.shape(0)[forward.Axis]
+			p.give(0, p.compute(atTarget, shares.DType(), over(p.perChannel(p.countUp(op, target.Device(), n), target, n), target, shares, p.g)))
+		}
+	}, target, shares)
 }
 
-var crossEntropySlope = &formula{value: func(v []Expr) Expr {
-	chance, class, target, share, weight, weights, g, kept, spread, ignored := v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], v[9]
-	zero := g.Const(0)
-	slope := chance.Sub(class.Cast(target.DType()).Eq(target).Where(zero.Const(1), zero)).Mul(share).Mul(kept).Add(chance.Mul(weights).Sub(weight).Mul(spread))
-	return target.Cast(tensor.I64).Eq(ignored).Where(zero, slope.Mul(g))
+// atTarget gives an ignored line nothing, even where all are and their mean's gradient is infinite.
+var atTarget = &formula{value: func(v []Expr) Expr {
+	class, target, share, g, zero := v[0], v[1], v[2], v[3], v[3].Const(0)
+	return class.Cast(target.DType()).Eq(target).And(share.Ne(zero)).Where(g.Mul(share).Neg(), zero)
 }}
 
 func (s *Scope) softTargetLoss(op string, x, target *tensor.Tensor, options CrossEntropyOptions) *tensor.Tensor {

@@ -139,28 +139,15 @@ func (s *Scope) withStatistics(op string, p *driver.LayerNorm, x, weight, bias *
 	return y, mean, variance
 }
 
-// layerNormGradient is the rule dx = (h - mean(h) - z·mean(h·z)) / deviation, for h = g·weight and the normalised z.
+// layerNormGradient is one kernel for x. The weight's and the bias's are sums across lines, and a reduction each.
 func layerNormGradient(forward driver.LayerNorm) rule {
 	return func(p *pullback) {
 		x, weight, mean, variance := p.saved[0], p.saved[1], p.saved[2], p.saved[3]
-		d, kept, n := mean.DType(), mean.Shape(), float64(x.Len()/mean.Len())
-		inverse, share := p.Rsqrt(p.AddScalar(variance, forward.Epsilon)), p.Full(x.Device(), d, 1/n)
-		if forward.Form == driver.UnitLength {
-			length := p.Sqrt(p.MulScalar(variance, n))
-			inverse, share = p.Reciprocal(p.Clamp(length, forward.Epsilon, nil)), p.Cast(p.GeScalar(length, forward.Epsilon), d)
-		}
 		if p.wants(0) {
-			if weight == nil {
-				weight = p.Ones(x.Device(), x.DType())
-			}
-			centre := mean // Zeros, in the forms that subtract nothing.
-			if forward.Form == driver.Standardized {
-				centre = p.fold(driver.Mean, pairProduct, kept, over(p.g, weight))
-			}
-			along := p.Mul(p.fold(driver.Sum, timesNormalized, kept, over(x, mean, inverse, p.g, weight)), share)
-			p.give(0, p.compute(layerNormSlope, x.DType(), over(x, mean, inverse, p.g, weight, centre, along)))
+			p.give(0, p.fused(new(driver.LayerNormGradient(forward)), x, p.g, weight, mean, variance))
 		}
 		if p.wants(1) {
+			inverse := p.compute(channelGain, variance.DType(), over(variance), forward.Epsilon)
 			p.give(1, p.fold(driver.Sum, timesNormalized, p.shape(1), over(x, mean, inverse, p.g)))
 		}
 		if p.wants(2) {
@@ -169,20 +156,7 @@ func layerNormGradient(forward driver.LayerNorm) rule {
 	}
 }
 
-var (
-	// timesNormalized takes x, its mean, the inverse of its deviation and further factors.
-	timesNormalized = &formula{value: func(v []Expr) Expr {
-		z := v[0].Sub(v[1])
-		for _, factor := range v[2:] {
-			z = z.Mul(factor)
-		}
-		return z
-	}}
-	layerNormSlope = &formula{value: func(v []Expr) Expr {
-		x, mean, inverse, g, weight, centre, along := v[0], v[1], v[2], v[3], v[4], v[5], v[6]
-		return g.Mul(weight).Sub(centre).Sub(x.Sub(mean).Mul(inverse).Mul(along)).Mul(inverse)
-	}}
-)
+var timesNormalized = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[1]).Mul(v[2]).Mul(v[3]) }}
 
 // axesFrom returns the dimensions from first to the last.
 func axesFrom(first, rank int) driver.AxisSet { return driver.AxisSet(uint64(1)<<rank - 1<<first) }

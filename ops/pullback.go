@@ -165,6 +165,11 @@ func (p *pullback) compute(f *formula, result tensor.DType, in []*tensor.Tensor,
 	return p.evaluate(p.outer, f, result, in, scalars...)
 }
 
+// fused runs a primitive whose result is like its first input.
+func (p *pullback) fused(primitive driver.Primitive, in ...*tensor.Tensor) *tensor.Tensor {
+	return p.dispatch(newCall(p.outer, primitive, in[0].DType(), in[0].Shape()), in...)
+}
+
 // fold reduces f of the inputs, as values that are never stored, to a shape that
 // broadcasts to the first's. The result has the dtype that gradients are computed in.
 func (p *pullback) fold(how driver.ReduceOp, f *formula, shape []int, in []*tensor.Tensor) *tensor.Tensor {

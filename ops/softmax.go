@@ -32,19 +32,5 @@ func (s *Scope) softmax(op string, x *tensor.Tensor, dim int, logarithm bool) *t
 }
 
 func softmaxGradient(forward driver.Softmax) rule {
-	return func(p *pullback) {
-		y, kept := p.saved[0], p.g.Shape()
-		kept[forward.Axis] = 1
-		if forward.Log {
-			p.give(0, p.compute(logSoftmaxSlope, y.DType(), over(p.g, y, p.fold(driver.Sum, itself, kept, over(p.g)))))
-		} else {
-			p.give(0, p.compute(softmaxSlope, y.DType(), over(p.g, y, p.fold(driver.Sum, pairProduct, kept, over(p.g, y)))))
-		}
-	}
+	return func(p *pullback) { p.give(0, p.fused(new(driver.SoftmaxGradient(forward)), p.saved[0], p.g)) }
 }
-
-var (
-	pairProduct     = &formula{value: func(v []Expr) Expr { return v[0].Mul(v[1]) }}
-	softmaxSlope    = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[2]).Mul(v[1]) }}
-	logSoftmaxSlope = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[1].Exp().Mul(v[2])) }}
-)

@@ -145,6 +145,14 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 		l.resample(p, &out[0], &in[0], &in[1], &in[2])
 	case *driver.CrossEntropy:
 		l.crossEntropy(p, out, in)
+	case *driver.SoftmaxGradient:
+		l.softmaxGradient(p, &out[0], &in[0], &in[1])
+	case *driver.LayerNormGradient:
+		l.layerNormGradient(p, &out[0], in)
+	case *driver.CrossEntropyGradient:
+		l.crossEntropyGradient(p, &out[0], in)
+	case *driver.AttentionGradient:
+		l.attentionGradient(p, out, in)
 	default:
 		l.err = unsupported("there is no portable kernel for %s", p.Kind()).Check("give it a kernel of its own, or run it on the CPU")
 	}

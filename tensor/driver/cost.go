@@ -68,6 +68,15 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 		}
 	case *LayerNorm: // The mean, a difference, its square and their sum, the scale, the weight and the bias.
 		operations = 7 * elements(x)
+	case *SoftmaxGradient: // A product and its sum, a difference and a product.
+		operations = 4 * elements(x)
+	case *CrossEntropyGradient:
+		operations = 5 * elements(x)
+	case *LayerNormGradient:
+		operations = 10 * elements(x)
+	case *AttentionGradient: // Five products where the forward pass has two.
+		read, forward := (*Attention)(p).cost(at(6), x, at(1), at(2), at(3), at(5))
+		return read + footprint(out...) + footprint(at(7)), 2.5 * forward
 	case *Attention:
 		return p.cost(y, x, at(1), at(2), at(3), at(5))
 	}

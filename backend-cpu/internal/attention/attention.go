@@ -23,38 +23,11 @@ import (
 func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) error {
 	defer runtime.KeepAlive(out)
 	defer runtime.KeepAlive(in)
-	optional := func(i int) *driver.Operand {
-		if i < len(in) {
-			return &in[i]
-		}
-		return &absent
+	var x problem
+	if err := x.describe(ctx, p, &out[0], in); err != nil {
+		return err
 	}
-	x := problem{
-		Attention: *p, ctx: ctx, level: isa.Active(),
-		y: stackOf(&out[0]), q: stackOf(&in[0]), k: stackOf(&in[1]), v: stackOf(&in[2]), mask: stackOf(optional(3)),
-		slots: indexOf(optional(4)), lengths: indexOf(optional(5)),
-		batch: out[0].Shape[0], heads: out[0].Shape[1], slotCount: in[1].Shape[0], groups: in[1].Shape[1],
-	}
-	if size := max(x.q.Cols, x.v.Cols); size > maxHeadSize {
-		return driver.Errorf(driver.ErrCapability, "a head size of %d is over the CPU's limit of %d", size, maxHeadSize).
-			Check("check that the last dimension is the head's, or compose Matmul and Softmax")
-	}
-	if p.SoftCap > 0 {
-		x.Scale /= p.SoftCap
-		x.tanh = vec.Find(x.level, driver.OpTanh, x.y.DType.Compute(), x.y.DType.Compute())
-	}
-	// No window hides a key once it is as long as the keys and the queries.
-	if everything := max(x.k.Rows, x.q.Rows) + 1; p.Window <= 0 || p.Window > everything {
-		x.Window = everything
-	}
-	var fault driver.Fault
-	longest := 0
-	for b := range x.batch {
-		_, length, ok := x.keysOf(b)
-		if longest = max(longest, length); !ok {
-			fault = driver.FaultIndex
-		}
-	}
+	longest, fault := x.longest()
 
 	// A task has up to span queries, of one head or, if each has one, of one group.
 	e, units, queries := &singles, x.heads, x.q.Rows
@@ -74,6 +47,45 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 	err := loop.Run(ctx, x.batch*units*x.spans, chunkWork/work, x)
 	// A task that sees ctx end stops short without telling its loop.
 	return cmp.Or(err, ctx.Err(), fault.Err())
+}
+
+func (x *problem) describe(ctx context.Context, p *driver.Attention, y *driver.Operand, in []driver.Operand) error {
+	optional := func(i int) *driver.Operand {
+		if i < len(in) {
+			return &in[i]
+		}
+		return &absent
+	}
+	*x = problem{
+		Attention: *p, ctx: ctx, level: isa.Active(),
+		y: stackOf(y), q: stackOf(&in[0]), k: stackOf(&in[1]), v: stackOf(&in[2]), mask: stackOf(optional(3)),
+		slots: indexOf(optional(4)), lengths: indexOf(optional(5)),
+		batch: y.Shape[0], heads: y.Shape[1], slotCount: in[1].Shape[0], groups: in[1].Shape[1],
+	}
+	if size := max(x.q.Cols, x.v.Cols); size > maxHeadSize {
+		return driver.Errorf(driver.ErrCapability, "a head size of %d is over the CPU's limit of %d", size, maxHeadSize).
+			Check("check that the last dimension is the head's, or compose Matmul and Softmax")
+	}
+	if p.SoftCap > 0 {
+		x.Scale /= p.SoftCap
+		x.tanh = vec.Find(x.level, driver.OpTanh, x.y.DType.Compute(), x.y.DType.Compute())
+	}
+	// No window hides a key once it is as long as the keys and the queries.
+	if everything := max(x.k.Rows, x.q.Rows) + 1; p.Window <= 0 || p.Window > everything {
+		x.Window = everything
+	}
+	return nil
+}
+
+// longest returns the most keys that a batch row has, and the fault of any row.
+func (x *problem) longest() (longest int, fault driver.Fault) {
+	for b := range x.batch {
+		_, length, ok := x.keysOf(b)
+		if longest = max(longest, length); !ok {
+			fault = driver.FaultIndex
+		}
+	}
+	return longest, fault
 }
 
 // maxHeadSize bounds a thread's scratch memory, which is some hundred heads. It
@@ -156,6 +168,7 @@ func (x *problem) keysOf(b int) (slot, length int, ok bool) {
 type task struct {
 	y, q, k, v, mask micro.Matrix
 	from, seen       int // Query i sees the keys from from + i on, and before seen + i.
+	skipped          int // The head's keys before k.
 }
 
 // task returns n queries of one head, from first on.
@@ -180,7 +193,7 @@ func (x *problem) task(b, head, first, n int) task {
 	keys -= skipped
 	return task{
 		y: x.y.rows(b, head, first, n), q: x.q.rows(b, head, first, n), mask: x.mask.rows(b, head, first, n).Block(0, skipped, n, keys),
-		k: x.k.rows(slot, group, skipped, keys), v: x.v.rows(slot, group, skipped, keys), from: from - skipped, seen: seen - skipped,
+		k: x.k.rows(slot, group, skipped, keys), v: x.v.rows(slot, group, skipped, keys), from: from - skipped, seen: seen - skipped, skipped: skipped,
 	}
 }
 

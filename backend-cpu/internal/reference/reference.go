@@ -71,6 +71,14 @@ func RunUntil(ctx context.Context, p driver.Primitive, outputs, inputs []driver.
 		resample(p, out[0], in[0], in[1], in[2])
 	case *driver.CrossEntropy:
 		fault = crossEntropy(p, out, in)
+	case *driver.SoftmaxGradient:
+		softmaxGradient(p, out[0], in[0], in[1])
+	case *driver.LayerNormGradient:
+		layerNormGradient(p, out[0], in[0], in[1], in[2], in[3], in[4])
+	case *driver.CrossEntropyGradient:
+		crossEntropyGradient(p, out[0], in[0], in[1], in[2], in[3])
+	case *driver.AttentionGradient:
+		fault = attentionGradient(p, out, in[0], in[1], in[2], in[3], in[5], in[7])
 	default:
 		return driver.Errorf(driver.ErrCapability, "the CPU has no kernel for %s", p.Kind()).Because(errors.ErrUnsupported).
 			Check("run it on the device that it was written for")

@@ -1,6 +1,6 @@
 // Package rows runs the primitives that work on each line of a tensor as a
-// whole: [driver.Softmax], [driver.LayerNorm] and [driver.CrossEntropy]. A line
-// is computed on one thread, from contiguous blocks of its elements.
+// whole: [driver.Softmax], [driver.LayerNorm] and [driver.CrossEntropy], and
+// their gradients. A line is computed on one thread, from contiguous blocks of its elements.
 package rows
 
 import (
