@@ -18,11 +18,11 @@ func Workload() qualification.Workload {
 var declaration string
 
 func table() []op {
-	return slices.Concat(
-		factoryOps(), randomOps(), elementwiseOps(), formulaOps(), copyOps(), reductionOps(), scanOps(), sortOps(),
+	return differentiable(slices.Concat(
+		factoryOps(), randomOps(), elementwiseOps(), formulaOps(), copyOps(), leafOps(), reductionOps(), scanOps(), sortOps(),
 		indexOps(), shapeOps(), viewOps(), matmulOps(), convolutionOps(), rowOps(), lossOps(),
 		tensormathOps(),
-	)
+	))
 }
 
 func workload(name string, rows []op) qualification.Workload {
@@ -41,6 +41,9 @@ func workload(name string, rows []op) qualification.Workload {
 
 func (o *op) cases(depth qualification.Depth) (cases []qualification.Case) {
 	for _, c := range o.checks(depth) {
+		cases = append(cases, qualification.Case{Name: c.name(), Run: c.run})
+	}
+	for _, c := range o.gradientChecks(depth) {
 		cases = append(cases, qualification.Case{Name: c.name(), Run: c.run})
 	}
 	return append(cases, o.misuses()...)

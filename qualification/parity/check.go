@@ -130,13 +130,17 @@ func (c check) call(t *qualification.Trial, x operands) (y *tensor.Tensor, err e
 
 // reference returns the result for contiguous inputs on the CPU, in a scope that runs the reference.
 func (c check) reference(s *ops.Scope, placed []*placement) *tensor.Tensor {
+	return c.Call(s, c.packed(s, placed))
+}
+
+func (c check) packed(s *ops.Scope, placed []*placement) operands {
 	x := operands{args: c.sample.Args, device: tensor.CPU, dtype: c.dtype}
 	for i, p := range placed {
 		if p != nil {
 			x.in[i] = p.packed(s)
 		}
 	}
-	return c.Call(s, x)
+	return x
 }
 
 func (c check) compare(t *qualification.Trial, got, want *tensor.Tensor) error {

@@ -50,7 +50,7 @@ func families() []family {
 		{"Factories", factoryOps()},
 		{"Random numbers", randomOps()},
 		{"Copies and casts", copyOps()},
-		{"Views and shapes", slices.Concat(viewOps(), shapeOps(), rearrangeOps())},
+		{"Views and shapes", slices.Concat(viewOps(), leafOps(), shapeOps(), rearrangeOps())},
 		{"Arithmetic", slices.Concat(arithmeticOps(), arithmeticTwins(), divisionOps(), powerOps(), blendOps(), formulaOps())},
 		{"Functions and rounding", slices.Concat(functionOps(), roundingOps())},
 		{"Comparisons and choices", slices.Concat(comparisonOps(), finiteOps(), choiceOps(), clampOps())},
@@ -77,7 +77,7 @@ func manualTables(t *testing.T) string {
 	var tables strings.Builder
 	for _, f := range families() {
 		contents = append(contents, fmt.Sprintf("[%s](#%s)", f.title, strings.ReplaceAll(strings.ToLower(f.title), " ", "-")))
-		fmt.Fprintf(&tables, "\n### %s\n\n| operation | in PyTorch | dtypes | tolerance | needs F64 | needs I64 |\n|---|---|---|---|---|---|\n", f.title)
+		fmt.Fprintf(&tables, "\n### %s\n\n| operation | in PyTorch | dtypes | tolerance | gradient | needs F64 | needs I64 |\n|---|---|---|---|---|---|---|\n", f.title)
 		slices.SortFunc(f.rows, func(a, b op) int { return cmp.Compare(a.Name, b.Name) })
 		var main op
 		for _, row := range f.rows {
@@ -92,8 +92,8 @@ func manualTables(t *testing.T) string {
 			} else if name = fmt.Sprintf("`%s` (%s)", main.Name, strings.ToLower(part)); o.DTypes == main.DTypes && o.Tolerance.ulps <= main.Tolerance.ulps {
 				continue
 			}
-			fmt.Fprintf(&tables, "| %s | %s | %s | %s | %s | %s |\n",
-				name, torchName(t, main), dtypeList(o.DTypes), toleranceText(o), needing(o, needsF64), needing(o, needsI64))
+			fmt.Fprintf(&tables, "| %s | %s | %s | %s | %s | %s | %s |\n",
+				name, torchName(t, main), dtypeList(o.DTypes), toleranceText(o), gradientText(o), needing(o, needsF64), needing(o, needsI64))
 		}
 	}
 	for name := range unlisted {
@@ -127,6 +127,13 @@ func toleranceText(o op) string {
 	default:
 		return fmt.Sprintf("%g ulps, scale %.2g", t.ulps, t.scale)
 	}
+}
+
+func gradientText(o op) string {
+	if o.Gradient {
+		return "yes"
+	}
+	return string(withoutGradient(o))
 }
 
 // needing lists the dtypes in which every sample needs a capability, and then those in which only some do.
@@ -200,7 +207,7 @@ func torchName(t *testing.T, o op) string {
 
 // torchNames is for the rows whose expressions do not show PyTorch's name. It is empty where there is none.
 var torchNames = map[string]string{
-	"Empty": "torch.empty", "EmptyLike": "torch.empty_like", "Rand": "torch.rand", "Randn": "torch.randn", "RandInt": "torch.randint", "RandPerm": "torch.randperm",
+	"Leaf": "Tensor.detach().requires_grad_", "Empty": "torch.empty", "EmptyLike": "torch.empty_like", "Rand": "torch.rand", "Randn": "torch.randn", "RandInt": "torch.randint", "RandPerm": "torch.randperm",
 	"Uniform": "Tensor.uniform_", "Normal": "torch.normal", "Bernoulli": "torch.bernoulli", "Dropout": "F.dropout", "Multinomial": "torch.multinomial",
 	"Cast": "Tensor.to(dtype)", "CastSaturating": "", "Copy": "Tensor.clone", "CopyInto": "Tensor.copy_", "Promote": "torch.result_type", "Transfer": "Tensor.to",
 	"Slice": "x[start:stop:step]", "Concat": "torch.cat", "Pad": "F.pad", "Unary": "", "Binary": "", "Rdiv": "value / x", "Rpow": "value ** x",

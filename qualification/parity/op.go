@@ -35,6 +35,10 @@ type op struct {
 	// Mixes says that the inputs after the first may have any dtype.
 	Mixes bool
 
+	// Gradient says that the result has one for each float input but the Constants. See [differentiable].
+	Gradient  bool
+	Constants []int
+
 	// Oracle says how PyTorch is asked, and NumPy is an expression on arrays that
 	// answers for U16, U32 and U64 where no oracle does.
 	Oracle oracle

@@ -59,7 +59,7 @@ func saturations(tensor.DType) []sample {
 		}
 		samples = append(samples, s)
 	}
-	return append(samples, of(in(wide, 32)).with(args{"to": tensor.Q8_0}).refused(tensor.ErrDType))
+	return append(samples, of(in(wide, 3, 5)).with(args{"to": tensor.F64}), of(in(wide, 32)).with(args{"to": tensor.Q8_0}).refused(tensor.ErrDType))
 }
 
 // saturationNeed says that, but for Bools, the source is compared with the target's limits.

@@ -18,7 +18,10 @@ func TestEveryOperationHasARow(t *testing.T) {
 		rows[method] = true
 	}
 	delete(rows, "tensormath") // It has a test of its own.
-	notOperations := []string{"Block", "Check", "Exec", "Keep", "Own"}
+	notOperations := []string{"Block", "Check", "Exec", "Keep", "Own", "Param"}
+	// Every gradient's case goes through these, and package ops tests the rest of what they do.
+	notOperations = append(notOperations, "Apply", "Backward", "BackwardWith", "Checkpoint", "DetachInPlace", "EnableGrad",
+		"Grad", "Gradients", "GradientsWith", "NoGrad", "RetainGrad", "ZeroGrad")
 	// The functions of package ops are generated from these methods.
 	for method := range reflect.TypeFor[*ops.Scope]().Methods() {
 		if !rows[method.Name] && !slices.Contains(notOperations, method.Name) {

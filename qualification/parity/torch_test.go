@@ -32,14 +32,18 @@ type question struct {
 	Ordered    bool   `json:"ordered"`
 	Counts     bool   `json:"counts"`
 	Widens     bool   `json:"widens"`
+	// Gradients, unless it is empty, names the inputs whose gradients are the answers, as 7a and so on.
+	Gradients string `json:"gradients"`
+
+	check check
 }
 
 // TestTheReferenceMatchesPyTorch holds the reference, by which all devices are
-// judged, to an outside authority: every row, dtype and sample, at the row's tolerance.
+// judged, to an outside authority: every row, dtype and sample, at the row's tolerance,
+// and every sample's gradients in F64.
 func TestTheReferenceMatchesPyTorch(t *testing.T) {
-	python, folder := testenv.Python(t), t.TempDir()
-	inputFile, answerFile := filepath.Join(folder, "inputs.safetensors"), filepath.Join(folder, "answers.safetensors")
 	var checks []check
+	var gradients []gradientCheck
 	pattern := strings.Split(cmp.Or(testdevice.Options(t, "").Case, "*"), "/")
 	// PyTorch is asked only about the cases that the pattern may select.
 	chosen := func(name string) bool {
@@ -57,14 +61,88 @@ func TestTheReferenceMatchesPyTorch(t *testing.T) {
 				checks = append(checks, c)
 			}
 		}
+		for _, c := range o.exactGradientChecks() {
+			if chosen(c.name()) && !departs(c) {
+				gradients = append(gradients, c)
+			}
+		}
 	}
 
+	var questions []question
+	for _, c := range checks {
+		questions = append(questions, ask(c))
+	}
+	for _, c := range gradients {
+		q := ask(c.check)
+		q.Name, q.Expression = c.name(), cmp.Or(differentiableForms[c.Name], q.Expression)
+		for _, i := range c.differentiated() {
+			q.Gradients += string(rune('a' + i))
+		}
+		questions = append(questions, q)
+	}
+	answers := consult(t, questions)
+	defer answers.Close()
+
+	var cases []qualification.Case
+	for n, c := range checks {
+		cases = append(cases, qualification.Case{Name: c.name(), Run: func(trial *qualification.Trial) error {
+			return ops.Run(trial.Context, func(s *ops.Scope) error {
+				return c.compare(trial, c.reference(s, c.place()), s.Own(answers.Load(strconv.Itoa(n))))
+			}, ops.Reference())
+		}})
+	}
+	for n, c := range gradients {
+		cases = append(cases, qualification.Case{Name: c.name(), Run: func(trial *qualification.Trial) error {
+			return ops.Run(trial.Context, func(s *ops.Scope) error {
+				var want []*tensor.Tensor
+				for _, input := range questions[len(checks)+n].Gradients {
+					want = append(want, s.Own(answers.Load(fmt.Sprintf("%d%c", len(checks)+n, input))))
+				}
+				return c.compareAll(s, trial, c.referenceGradients(s, c.place()), want)
+			}, ops.Reference())
+		}})
+	}
+	testdevice.Pass(t, tensor.CPU, qualification.List("pytorch", cases...), testdevice.Options(t, ""))
+}
+
+// differentiableForms restates the expressions that give PyTorch's values, but not its gradient for every input and shape.
+var differentiableForms = map[string]string{
+	"ClampTensor":         "torch.clamp(stretched(a, b, c), b, c)",
+	"Scatter":             "a.scatter(dim, b.long(), cropped(c, b))",
+	"ScatterInPlace":      "a.scatter_(dim, b.long(), cropped(c, b))",
+	"ScatterAdd":          "a.scatter_add(dim, b.long(), cropped(c, b))",
+	"ScatterAddInPlace":   "a.scatter_add_(dim, b.long(), cropped(c, b))",
+	"MaxDim":              "fold(lambda x, dim: x.max(dim)[0], a, dims, keep)",
+	"MinDim":              "fold(lambda x, dim: x.min(dim)[0], a, dims, keep)",
+	"Hardsigmoid":         "F.relu6(a + 3) / 6", // Its own gradient has a sixth in F32.
+	"Interpolate.Nearest": "a.flatten()[pick_pixels(torch.arange(a.numel()).view(a.shape), size, factor, mode)]",
+	"BatchNorm":           "batch_normalized(a, b, c, d, e, eps)",
+
+	"BinaryCrossEntropyWithLogits": "weighted_logistic_loss(a, b, c, d, reduction)",
+}
+
+// departs reports whether a gradient differs from PyTorch's on purpose. Package ops tests these, and the manual lists them.
+func departs(c gradientCheck) bool {
+	a := c.sample.Args
+	switch strings.TrimSuffix(c.Name, "InPlace") {
+	case "Fmod": // PyTorch's quotient is rounded, and may not be the one that left the remainder.
+		return c.sample.Note == "edges"
+	case "Var", "Std", "VarMean": // With no degrees of freedom the result is infinite, and PyTorch's gradient finite.
+		return a["correction"] == 70.0
+	case "ScatterReduce": // PyTorch counts an element that was left out among the ties.
+		return c.sample.Note == "edges" && a.bool("without") && (a["how"] == "amax" || a["how"] == "amin")
+	}
+	return false
+}
+
+// consult returns PyTorch's answers.
+func consult(t *testing.T, questions []question) *safetensors.File {
+	python, folder := testenv.Python(t), t.TempDir()
+	inputFile, answerFile := filepath.Join(folder, "inputs.safetensors"), filepath.Join(folder, "answers.safetensors")
 	err := ops.Run(t.Context(), func(s *ops.Scope) error {
-		var questions []question
 		inputs := map[string]*tensor.Tensor{}
-		for n, c := range checks {
-			questions = append(questions, ask(c))
-			for i, p := range c.place() {
+		for n, q := range questions {
+			for i, p := range q.check.place() {
 				if p != nil {
 					inputs[fmt.Sprintf("%d%c", n, 'a'+i)] = p.packed(s)
 				}
@@ -83,26 +161,16 @@ func TestTheReferenceMatchesPyTorch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-
 	answers, err := safetensors.Open(answerFile)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer answers.Close()
-	var cases []qualification.Case
-	for n, c := range checks {
-		cases = append(cases, qualification.Case{Name: c.name(), Run: func(trial *qualification.Trial) error {
-			return ops.Run(trial.Context, func(s *ops.Scope) error {
-				return c.compare(trial, c.reference(s, c.place()), s.Own(answers.Load(strconv.Itoa(n))))
-			}, ops.Reference())
-		}})
-	}
-	testdevice.Pass(t, tensor.CPU, qualification.List("pytorch", cases...), testdevice.Options(t, ""))
+	return answers
 }
 
 func ask(c check) question {
 	q := question{
-		Name: c.name(), Expression: c.Torch, NumPy: c.NumPy, DType: c.dtype.String(), Args: args{},
+		check: c, Name: c.name(), Expression: c.Torch, NumPy: c.NumPy, DType: c.dtype.String(), Args: args{},
 		AsGiven: c.Oracle&asGiven != 0, Ordered: c.Oracle&ordered != 0, Counts: c.Oracle&counts != 0, Widens: c.Oracle&widens != 0,
 	}
 	for name, value := range c.sample.Args {

@@ -76,16 +76,30 @@ def answer(question: Question, inputs: dict[str, Tensor]) -> Tensor:
     return y
 
 
+def gradients(question: Question, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Differentiates for the seed that gradient.go's seeds gives."""
+    leaves = {n: inputs[n].requires_grad_() for n in question["gradients"]}
+    y = evaluate(question["expression"], question, inputs | {n: x.clone() for n, x in leaves.items()})
+    seed = ((torch.arange(y.numel()) * 37 + 11) % 29 - 14.5) / 16
+    found: list[Tensor | None] = [None] * len(leaves)
+    if y.requires_grad:
+        found = list(torch.autograd.grad(y, list(leaves.values()), seed.view(y.shape).to(y.dtype), allow_unused=True))
+    return {n: torch.zeros_like(x) if g is None else g for (n, x), g in zip(leaves.items(), found, strict=True)}
+
+
 def main() -> None:
     torch.set_num_threads(1)
-    tensors, answers = load_file(sys.argv[1]), {}
+    tensors, answers, failures = load_file(sys.argv[1]), {}, []
     for number, question in enumerate(json.load(sys.stdin)):
         inputs = {n: tensors[f"{number}{n}"].clone() for n in "abcdefgh" if f"{number}{n}" in tensors}
         try:
-            answers[str(number)] = answer(question, inputs).clone(memory_format=torch.contiguous_format)
+            results = gradients(question, inputs) if question["gradients"] else {"": answer(question, inputs)}
         except Exception as error:
-            error.add_note(f"in {question['name']}")
-            raise
+            failures.append(f"{question['name']}: {error!r}")
+            continue
+        answers |= {f"{number}{n}": y.clone(memory_format=torch.contiguous_format) for n, y in results.items()}
+    if failures:
+        sys.exit("\n".join(failures))
     save_file(answers, sys.argv[2])
 
 
