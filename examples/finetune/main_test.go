@@ -20,7 +20,7 @@ func TestDistilGPT2LearnsASentenceAndThenGeneratesIt(t *testing.T) {
 	folder := t.TempDir()
 	o := settings{
 		data: filepath.Join(folder, "text"), model: "distilbert/distilgpt2", out: filepath.Join(folder, "tuned"), prompt: " The ingot",
-		steps: 6, batch: 2, context: 16, rate: 3e-4,
+		steps: 10, batch: 2, context: 16, rate: 3e-4,
 	}
 	if err := os.WriteFile(o.data, []byte(strings.Repeat(sentence, 20)), 0o666); err != nil {
 		t.Fatal(err)

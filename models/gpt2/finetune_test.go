@@ -69,6 +69,30 @@ func TestFineTuningGivesTheLossesOfTransformersAndTheResultGenerates(t *testing.
 	}
 }
 
+func TestBF16CopiesOfTheWeightsPassGradientsToTheirMasters(t *testing.T) {
+	err := ops.Run(t.Context(), func(s *ops.Scope) error {
+		m, file := tiny(t, s, golden)
+		nn.Unfreeze(s, m)
+		tokens := s.Own(file.Load("tokens"))
+		gradient := func(dtype tensor.DType) *tensor.Tensor {
+			nn.ComputeIn(s, m, dtype)
+			s.Backward(s.Mean(s.Square(m.Logits(s, m.ForwardTokens(s, tokens))), ops.AllDims))
+			p := m.Weights["h.0.attn.c_attn.weight"]
+			defer p.ZeroGrad(s)
+			return p.Grad(s)
+		}
+		exact, rounded := gradient(tensor.F32), gradient(tensor.BF16)
+		off, err := tensor.Item[float32](s.Div(s.Norm(s.Sub(rounded, exact), 2, ops.AllDims), s.Norm(exact, 2, ops.AllDims)))
+		if !(off > 0 && off < 0.05) {
+			t.Errorf("the gradient is off by %v of its length", off)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestATextLongerThanThePositionsIsRefused(t *testing.T) {
 	err := ops.Run(t.Context(), func(s *ops.Scope) error {
 		m, _ := tiny(t, s, golden)

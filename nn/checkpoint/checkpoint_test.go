@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/ingot/ingot/nn"
@@ -136,9 +137,57 @@ func TestADamagedCheckpointNamesItsFaultAndChangesNothing(t *testing.T) {
 	})
 }
 
+func TestNoChangedBitLoadsAsOtherValues(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		const stored = "testdata/version1.safetensors"
+		c, path := newCourse(s), filepath.Join(t.TempDir(), "run")
+		Load(s, stored, c.parts())
+		want := c.state(s)
+		content, err := os.ReadFile(stored)
+		s.Check(err)
+		stride := 7
+		if testing.Short() {
+			stride = 97
+		}
+		for i := 0; i < len(content); i += stride {
+			content[i] ^= 1 << (i % 8)
+			s.Check(os.WriteFile(path, content, 0o666))
+			content[i] ^= 1 << (i % 8)
+			err := ops.Run(t.Context(), func(s *ops.Scope) error {
+				Load(s, path, c.parts())
+				nntest.Agree(t, c.state(s), want, 0) // JSON's keys may change case, and its padding.
+				return nil
+			})
+			if err != nil && !errors.Is(err, tensor.ErrFormat) && !errors.Is(err, tensor.ErrDType) {
+				t.Errorf("byte %d: %v", i, err)
+			}
+		}
+	})
+}
+
+func TestAThousandStepsInOneScopeLeaveNothingBehind(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		reading := func() (tensors, heap int64) {
+			var m runtime.MemStats
+			runtime.GC()
+			runtime.GC() // The second empties the sync.Pools.
+			runtime.ReadMemStats(&m)
+			return tensor.CPU.Stats().InUse, int64(m.HeapAlloc)
+		}
+		c := newCourse(s).trainUntil(s, 12, nil)
+		tensors, heap := reading()
+		c.trainUntil(s, 1012, nil)
+		if laterTensors, laterHeap := reading(); laterTensors > tensors || laterHeap > heap+64<<10 {
+			t.Errorf("tensors went from %d bytes to %d, and the heap from %d to %d", tensors, laterTensors, heap, laterHeap)
+		}
+		runtime.KeepAlive(c)
+	})
+}
+
 func TestAPartThatWouldNotBeSavedIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "run")
 	for want, parts := range map[string]Parts{
+		`a data.Loader, has nothing`:         {"loader": data.Loader{Dataset: data.Tensors{new(tensor.Tensor)}}},
 		"there are no parts":                 nil,
 		`a part is named "a.b"`:              {"a.b": new(int)},
 		`part "step", a int, has nothing`:    {"step": 3},

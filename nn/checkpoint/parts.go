@@ -44,7 +44,7 @@ func gather(s *ops.Scope, op string, parts Parts) *run {
 
 func (r *run) add(name string, part any) {
 	switch part := part.(type) {
-	case nil:
+	case nil, data.Loader: // A copy of a loader would pass for a model, with the dataset as its buffers.
 	case *optim.Optimizer:
 		r.addAll(name, part.State(r.s))
 	case *data.Loader:

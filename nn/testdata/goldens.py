@@ -73,9 +73,15 @@ def layers() -> Tensors:
         seed = torch.randn_like(y)
         torch.autograd.backward(y, seed)
         out |= {f"{case}/x": x, f"{case}/y": y, f"{case}/seed": seed, f"{case}/evaluated": forward(module.eval(), x)}
-        out |= {f"{case}/grad/{name}": t.grad for name, t in [("x", x), *module.named_parameters()] if t.grad is not None}
+        out |= {
+            f"{case}/grad/{name}": t.grad for name, t in [("x", x), *module.named_parameters()] if t.grad is not None
+        }
         out |= {f"{case}/buffer/{name}": t for name, t in module.named_buffers()}
     return out
+
+
+def grouped(weights: list[Tensor]) -> list[dict[str, Any]]:
+    return [{"params": weights[:1]}, {"params": weights[1:], "lr": 0.3, "weight_decay": 0}]
 
 
 def optimizers() -> Tensors:
@@ -89,7 +95,7 @@ def optimizers() -> Tensors:
         "adam": lambda p: Adam(p, 0.1),
         "adam-penalty": lambda p: Adam(p, 0.1, betas=(0.0, 0.9), eps=0.01, weight_decay=0.2),
         "adamw": lambda p: AdamW(p, 0.1, weight_decay=0.3),
-        "groups": lambda p: AdamW([{"params": p[:1]}, {"params": p[1:], "lr": 0.3, "weight_decay": 0}], 0.1),
+        "groups": lambda p: AdamW(grouped(p), 0.1),
         "scheduled": lambda p: AdamW(p, 0.1, weight_decay=0.3),
         "clip-norm": lambda p: SGD(p, 0.1),
         "clip-value": lambda p: SGD(p, 0.1),

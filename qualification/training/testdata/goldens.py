@@ -41,7 +41,8 @@ def train(model: nn.Module, inputs: Tensor, targets: Tensor, compute: torch.dtyp
     """Returns the losses. In another dtype, the passes use copies of the weights."""
     matrices = [p for p in model.parameters() if p.dim() > 1]
     vectors = [p for p in model.parameters() if p.dim() < 2]
-    optimizer = torch.optim.AdamW([{"params": matrices}, {"params": vectors, "weight_decay": 0}], 0.01, weight_decay=0.1)
+    optimizer = torch.optim.AdamW(matrices, 0.01, weight_decay=0.1)
+    optimizer.add_param_group({"params": vectors, "weight_decay": 0})
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS, 0.001)
     losses = []
     for x, y in zip(inputs, targets, strict=True):
