@@ -39,8 +39,8 @@ class Block(nn.Module):
         q, k, v = (t.view(*x.shape[:2], 4, -1).transpose(1, 2) for t in qkv.chunk(3, 2))
         y = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
         x = x + self.self_attn.out_proj(y.transpose(1, 2).flatten(2))
-        branch: Tensor = self.linear2(functional.gelu(self.linear1(self.norm2(x))))
-        return x + branch
+        out: Tensor = x + self.linear2(functional.gelu(self.linear1(self.norm2(x))))
+        return out
 
 
 def build(network: str) -> tuple[nn.Module, Tensor, Tensor]:
