@@ -73,7 +73,7 @@ func (o settings) run(s *ops.Scope, w io.Writer) error {
 	s.Check(err)
 	defer tuned.Release()
 	fmt.Fprint(w, o.prompt)
-	for token, err := range tuned.Generate(ctx, o.prompt, models.GenerateOptions{MaxTokens: 60, Temperature: 0.8, TopK: 40, Seed: o.seed}) {
+	for token, err := range tuned.Generate(ctx, o.prompt, models.GenerateOptions{MaxTokens: 60, Temperature: 0.8, TopK: 40, Seed: o.seed, IgnoreEOS: true}) {
 		s.Check(err)
 		fmt.Fprint(w, token.Text)
 	}
