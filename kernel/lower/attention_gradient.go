@@ -21,6 +21,9 @@ type attentionGradientVariant struct {
 	g, out access
 }
 
+// mostGradientBytes bounds an invocation's share of a row of the gradient. With two tiles of products beside it, more would spill.
+const mostGradientBytes = 32
+
 type attentionGoal uint8
 
 const (
@@ -52,7 +55,7 @@ func (l *lowering) attentionGradient(p *driver.AttentionGradient, out, in []driv
 		v := attentionGradientVariant{tiledVariant{attentionVariant: x.variant(), tiling: t, columns: t.columns}, attentionGoal(goal), headAccess(g), headAccess(o)}
 		slices, tiles := 1, ceilDiv(o.Shape[2], t.height())
 		if v.goal != queryRecords {
-			v.columns = min(max(t.columns, ceilPow2(ceilDiv(o.Shape[3], t.across))), mostValueColumns)
+			v.columns = min(max(t.columns, ceilPow2(ceilDiv(o.Shape[3], t.across))), mostGradientBytes/g.DType.Compute().Size())
 			slices = ceilDiv(o.Shape[3], v.valueTiling().width())
 		}
 		k := begin(l, "attention_gradient", t.invocations(), v)
@@ -105,7 +108,7 @@ func (v attentionGradientVariant) build(k *kernel, a attentionGradientArgs) {
 		k.For(0, rows.end.Sub(rows.first).Min(t.width()), wide.depth, func(row ir.Value) {
 			feed{false, how}.stage(k, factors, x, rows.from(row), columns)
 			k.Barrier()
-			wide.multiply(k, results, s.weights.slice(row, wide.depth), factors)
+			s.multiply(wide, results, s.weights.slice(row, wide.depth), factors, rows.from(row))
 			k.Barrier()
 		})
 	}
@@ -172,6 +175,14 @@ func (s *scoreTiles) eachQueryTile(firstKey ir.Value, body func(queries span)) {
 	s.kernel.For(start, end, s.tiling.height(), func(first ir.Value) { body(span{first, s.a.queries}) })
 }
 
+// multiply adds aᵀ·b to sums, over as much of depths as the panels hold. A kernel
+// has up to three such products, so each is a short loop rather than unrolled in full.
+func (s *scoreTiles) multiply(t tiling, sums [][]ir.Var, a, b panel, depths span) {
+	end := depths.end.Sub(depths.first).Min(t.depth)
+	t.depth = 16 / s.dtype.Compute().Size()
+	s.kernel.For(0, end, t.depth, func(depth ir.Value) { t.multiply(s.kernel, sums, a.slice(depth, t.depth), b.slice(depth, t.depth)) })
+}
+
 // products returns the invocation's part of left·rightᵀ. The left panel borrows the memory of the weights.
 func (s *scoreTiles) products(left, right plane, accesses [2]access, firstQuery ir.Value, keys span, size ir.Value) [][]ir.Value {
 	k, t := s.kernel, s.tiling
@@ -180,7 +191,7 @@ func (s *scoreTiles) products(left, right plane, accesses [2]access, firstQuery 
 		feed{true, accesses[0]}.stage(k, borrowed, left, span{depth, size}, span{firstQuery, s.a.queries})
 		feed{true, accesses[1]}.stage(k, s.right, right, span{depth, size}, keys)
 		k.Barrier()
-		t.multiply(k, sums, borrowed, s.right)
+		s.multiply(t, sums, borrowed, s.right, span{depth, size})
 		k.Barrier()
 	})
 	return each(sums, get)
@@ -210,8 +221,10 @@ func (s *scoreTiles) record(head, firstQuery ir.Value) {
 	s.eachKeyTile(firstQuery, func(keys span) {
 		scores, _ := s.scores(head, firstQuery, keys)
 		for i, highest := range team.max(k, each(scores, func(row []ir.Value) ir.Value { return tree(row, greater) })...) {
-			base, decay := raise(peaks[i], highest)
-			totals[i].Set(decay.FMA(totals[i], tree(each(scores[i], expFrom(base)), add)))
+			k.If(s.row(firstQuery, i).Lt(s.a.queries), func() { // As in weigh.
+				base, decay := raise(peaks[i], highest)
+				totals[i].Set(decay.FMA(totals[i], tree(each(scores[i], expFrom(base)), add)))
+			})
 		}
 	})
 	y, g := s.a.out.at(s.batch, head), s.a.g.at(s.batch, head)
@@ -232,23 +245,32 @@ func (s *scoreTiles) record(head, firstQuery ir.Value) {
 func (s *scoreTiles) weigh(head, firstQuery ir.Value, keys span) [][]ir.Value {
 	k, a := s.kernel, &s.a
 	weights, products := s.scores(head, firstQuery, keys)
-	var slopes [][]ir.Value
-	if s.goal != ofValues {
-		slopes = s.products(a.g.at(s.batch, head), s.cache.values, [2]access{s.g, s.v}, firstQuery, keys, a.valueSize)
-	}
+	record := func(i int) []ir.Value { return a.records.load(s.recordOf(head, s.row(firstQuery, i), k.Bool(true))) }
+	// A branch for each row keeps a compiler from starting all the exponentials at once, which in F64 would spill.
 	for i, scores := range weights {
-		record := a.records.load(s.recordOf(head, s.row(firstQuery, i), k.Bool(true)))
-		for j, score := range scores {
-			weight := expFrom(record[0])(score).Mul(record[1])
-			if slopes != nil {
-				weight = weight.Mul(slopes[i][j].Sub(record[2])).Mul(a.scale)
-			}
-			if slopes != nil && s.capped { // The scale lacks a factor of the cap.
-				t := elementary.Tanh(products[i][j].Mul(a.scale))
-				weight = weight.Mul(a.softCap.Sub(t.Mul(t).Mul(a.softCap)))
-			}
-			scores[j] = score.Eq(math.Inf(-1)).Select(0, weight)
-		}
+		weights[i] = k.either(s.row(firstQuery, i).Lt(a.queries),
+			func() []ir.Value { return s.chances(scores, products[i], record(i)) },
+			func() []ir.Value { return each(scores, func(ir.Value) ir.Value { return k.number(s.dtype, 0) }) })
+	}
+	if s.goal == ofValues {
+		return weights
+	}
+	slopes := s.products(a.g.at(s.batch, head), s.cache.values, [2]access{s.g, s.v}, firstQuery, keys, a.valueSize)
+	for i, row := range weights {
+		along := record(i)[2]
+		weights[i] = elementwise(func(weight, slope ir.Value) ir.Value { return weight.Mul(slope.Sub(along)).Mul(a.scale) })(row, slopes[i])
 	}
 	return weights
+}
+
+// chances returns the probabilities of one query's scores. For dS they are multiplied by the slope of any cap.
+func (s *scoreTiles) chances(scores, products, record []ir.Value) []ir.Value {
+	return elementwise(func(score, product ir.Value) ir.Value {
+		chance := expFrom(record[0])(score).Mul(record[1])
+		if s.goal != ofValues && s.capped { // The scale lacks a factor of the cap.
+			t := elementary.Tanh(product.Mul(s.a.scale))
+			chance = chance.Mul(s.a.softCap.Sub(t.Mul(t).Mul(s.a.softCap)))
+		}
+		return score.Eq(math.Inf(-1)).Select(0, chance)
+	})(scores, products)
 }
