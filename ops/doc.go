@@ -14,6 +14,8 @@
 //		return nil
 //	})
 //
+// Operations on a [Scope.Leaf] are recorded, and [Scope.Backward] differentiates them.
+//
 // Operands must be on one device and have one dtype; nothing is moved or cast
 // implicitly. They may have any strides. Results are contiguous unless stated
 // otherwise. Names and numerical behaviour follow PyTorch.

@@ -17,6 +17,7 @@ type Expr = driver.Expr
 //		Name:   "Softplus",
 //		DTypes: ops.Floats,
 //		Value:  func(x ops.Expr) ops.Expr { return x.Relu().Add(x.Abs().Neg().Exp().Log1p()) },
+//		Grad:   func(x, g ops.Expr) ops.Expr { return g.Mul(x.Sigmoid()) },
 //	}
 //
 // F16 and BF16 reach Value as F32, and an F32 result is rounded back once.

@@ -47,3 +47,23 @@ func ExampleUnary() {
 	// f32[3] on cpu
 	// [0.313262 0.693147     1000] <nil>
 }
+
+func ExampleScope_Backward() {
+	err := ops.Run(context.Background(), func(s *ops.Scope) error {
+		x := s.Own(tensor.FromSlice([]float32{1, 2, 3}, 3))
+		target := s.MulScalar(x, 2)
+		w := s.Leaf(s.Zeros(tensor.CPU, tensor.F32))
+		for range 20 {
+			s.Backward(s.MSELoss(s.Mul(w, x), target, ops.LossMean))
+			s.NoGrad(func() { s.SubInPlace(w, s.MulScalar(s.Grad(w), 0.1)) })
+			s.ZeroGrad(w)
+		}
+		slope, err := tensor.Item[float32](w)
+		fmt.Printf("%.3f\n", slope)
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: 2.000
+}

@@ -13,6 +13,7 @@ import (
 type Function struct {
 	Name string
 	// Forward returns the results, and the tensors that Backward needs, of which any may be nil.
+	// It must not write its inputs.
 	Forward func(s *Scope, in []*tensor.Tensor) (out, saved []*tensor.Tensor)
 	// Backward is given the gradient of each result: zeros if none arrived, and nil for one that is no float.
 	// It returns one for each input, of that input's device, dtype and shape, or nil where none is wanted.
@@ -27,7 +28,7 @@ func (s *Scope) Apply(f *Function, in ...*tensor.Tensor) []*tensor.Tensor {
 		s.check("ops.Apply", driver.Errorf(tensor.ErrValue, "the function lacks a Forward or a Backward").Check("give it both"))
 	}
 	var out, saved []*tensor.Tensor
-	recorded := s.records(in...)
+	recorded, mark := s.records(in...), len(s.owned)
 	s.NoGrad(func() {
 		out, saved = f.Forward(s, slices.Clone(in))
 		for _, t := range append(provided(slices.Clone(saved)...), out...) {
@@ -47,6 +48,11 @@ func (s *Scope) Apply(f *Function, in ...*tensor.Tensor) []*tensor.Tensor {
 		count := len(saved)
 		s.recordAll(f.Name, out, in, func(p *pullback) { f.pullBack(p, count) }, saved)
 	}
+	for _, y := range out { // As in a Block, all else is released.
+		s.disown(y, mark)
+	}
+	s.releaseFrom(mark)
+	s.owned = append(s.owned, out...)
 	return out
 }
 

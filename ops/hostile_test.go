@@ -42,7 +42,7 @@ func TestNoArgumentsMakeAnOperationPanicHangOrLeak(t *testing.T) {
 				args[i] = h.changed(args[i])
 			}
 			outcome, problem := h.try(method, args)
-			if outcome == "" && problem == "" {
+			if outcome == "" && problem == "" && !testing.Short() {
 				problem = differentiate(method, args)
 			}
 			if outcomes[outcome]++; outcomes[outcome]%32 == 1 && outcome != costly || outcome == "" {

@@ -224,7 +224,12 @@ func (*variable) Computed(op string, out, in []*tensor.Tensor) {
 }
 
 // Writable refuses to lose the value that a leaf's gradient belongs to.
-func (*variable) Writable(dst *tensor.Tensor) error { return writable(dst) }
+func (*variable) Writable(dst *tensor.Tensor) error {
+	if !RequiresGrad(dst) {
+		return nil
+	}
+	return writable(dst)
+}
 
 // Overwritten records a write with no gradient.
 func (*variable) Overwritten(op string, dst, in []*tensor.Tensor) {

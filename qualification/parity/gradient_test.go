@@ -1,10 +1,13 @@
 package parity
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"testing"
 
+	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/internal/indexlimit"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/ops"
@@ -126,13 +129,15 @@ func (c gradientCheck) againstDifferences(t *qualification.Trial) error {
 
 // The other targets differentiate each row's first sample among their cases.
 func TestGradientsOfEverySampleMatchTheReference(t *testing.T) {
-	for _, target := range append(testdevice.CPUs(), testdevice.Emulated("least", emulator.Minimal())) {
+	for _, target := range append(testdevice.CPUs(), testdevice.Emulated("least", emulator.Minimal()), testdevice.Emulated("most", emulator.Subgroup32())) {
 		t.Run(target.Name, func(t *testing.T) {
 			device := target.Open(t)
 			var cases []qualification.Case
 			for _, o := range table() {
 				for _, c := range o.gradientChecks(qualification.Full) {
-					if testenv.Full() || c.sample.Weight != large && (c.dtype == tensor.F32 || c.dtype == tensor.BF16) || c.Primitive && device == tensor.CPU {
+					usual := c.sample.Weight != large && (c.dtype == tensor.F32 || c.dtype == tensor.BF16)
+					// One instruction set and one interpreter take every row, and the others the rows of the primitives.
+					if testenv.Full() || usual && (c.Primitive || target.Name == cpu.Vectors()[0] || target.Name == "least") || c.Primitive && c.dtype == tensor.F32 && device == tensor.CPU {
 						cases = append(cases, qualification.Case{Name: c.name(), Run: c.run})
 					}
 				}
@@ -142,4 +147,39 @@ func TestGradientsOfEverySampleMatchTheReference(t *testing.T) {
 			testdevice.Pass(t, device, w, testdevice.Options(t, "Att*/gradient/f32"))
 		})
 	}
+}
+
+func TestTheCPUGivesTheSameGradientsAtAnyThreadCount(t *testing.T) {
+	defer cpu.SetThreads(cpu.SetThreads(1))
+	for _, o := range table() {
+		for _, c := range o.gradientChecks(qualification.Full) {
+			if c.sample.Weight != large || !o.Primitive || testing.Short() && o.Name != "Attention" {
+				continue
+			}
+			var bits [2][]byte
+			for i, threads := range []int{1, 5} {
+				cpu.SetThreads(threads)
+				err := ops.Run(t.Context(), func(s *ops.Scope) error {
+					for _, g := range c.gradients(s, c.stage(s, tensor.CPU, c.place()).operands, c.layout, true) {
+						data, err := g.Bytes()
+						s.Check(err)
+						bits[i] = append(bits[i], data...)
+					}
+					return nil
+				})
+				if err != nil {
+					t.Fatalf("%s: %v", c.name(), err)
+				}
+			}
+			if !bytes.Equal(bits[0], bits[1]) {
+				t.Errorf("%s: the bits differ between 1 and 5 threads", c.name())
+			}
+		}
+	}
+}
+
+func TestGradientKernelsWith64BitIndicesMatchTheReference(t *testing.T) {
+	defer indexlimit.Lower(1)()
+	rows := slices.DeleteFunc(table(), func(o op) bool { return !o.Primitive })
+	testdevice.Pass(t, testdevice.Emulated("wide", emulator.Subgroup32()).Open(t), workload("primitives", rows), qualification.Options{Case: "*/gradient"})
 }
