@@ -28,10 +28,10 @@ func peakMemory(tokens int) work {
 	return work{unit: mebibytes, once: true, prepare: func(ctx context.Context, s *session) ([]contender, error) {
 		weights, err := weightBytes(ctx, s.model)
 		return []contender{
-			{"ingot", func() (float64, error) {
+			{name: "ingot", turn: func() (float64, error) {
 				return childJob{Model: s.model, Threads: s.threads, Tokens: tokens}.spawn(ctx)
 			}},
-			{"weights", func() (float64, error) { return float64(weights), nil }},
+			{name: "weights", turn: func() (float64, error) { return float64(weights), nil }},
 		}, err
 	}}
 }

@@ -122,11 +122,11 @@ const memorySteps = 10
 // resident memory of a new process. What a library takes by being loaded does not count.
 func trainingMemory(network string) work {
 	return work{unit: mebibytes, once: true, peers: []string{torch}, prepare: func(ctx context.Context, s *session) ([]contender, error) {
-		contenders := []contender{{"ingot", func() (float64, error) { return childJob{Threads: s.threads, Network: network}.spawn(ctx) }}}
+		contenders := []contender{{name: "ingot", turn: func() (float64, error) { return childJob{Threads: s.threads, Network: network}.spawn(ctx) }}}
 		if !slices.ContainsFunc(s.peers, func(p *peer) bool { return p.name == torch }) {
 			return contenders, nil
 		}
-		return append(contenders, contender{torch, func() (float64, error) {
+		return append(contenders, contender{name: torch, turn: func() (float64, error) {
 			// Not peerEnvironment, which stops the allocator from giving memory back.
 			child := exec.CommandContext(ctx, s.python, "-P", "-c", trainingScript, network, strconv.Itoa(memorySteps))
 			child.Env = append(os.Environ(), "OMP_NUM_THREADS="+strconv.Itoa(s.threads))
