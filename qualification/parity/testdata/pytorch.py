@@ -89,7 +89,8 @@ def gradients(question: Question, inputs: dict[str, Tensor]) -> dict[str, Tensor
 
 def main() -> None:
     torch.set_num_threads(1)
-    tensors, answers, failures = load_file(sys.argv[1]), {}, []
+    tensors, failures = load_file(sys.argv[1]), []
+    answers: dict[str, Tensor] = {}
     for number, question in enumerate(json.load(sys.stdin)):
         inputs = {n: tensors[f"{number}{n}"].clone() for n in "abcdefgh" if f"{number}{n}" in tensors}
         try:
