@@ -94,8 +94,9 @@ var (
 
 // logisticTerms is (positive·softplus(-x) + (1 - target)·softplus(x)) times any weight.
 func logisticTerms(x, target, positive Expr, weight []Expr) Expr {
+	// At x = 0, Min and Max each pass half the gradient, which is the smooth function's.
 	tail := x.Abs().Neg().Exp().Log1p()
-	loss := positive.Mul(tail.Sub(x.Min(x.Const(0)))).Add(x.Const(1).Sub(target).Mul(tail.Add(x.Relu())))
+	loss := positive.Mul(tail.Sub(x.Min(x.Const(0)))).Add(x.Const(1).Sub(target).Mul(tail.Add(x.Max(x.Const(0)))))
 	for _, w := range weight {
 		loss = loss.Mul(w)
 	}
@@ -115,6 +116,9 @@ func (s *Scope) pointwiseLoss(op string, f *formula, reduction LossReduction, in
 		return s.evaluate(op, f, d, in, scalars...)
 	}
 	return s.compose(op, func() *tensor.Tensor {
+		if s.records(in...) { // The gradient passes through the terms, so they are stored.
+			return s.reduceLoss(s.evaluate(op, f, d.Compute(), in, scalars...), reduction, d)
+		}
 		r, how := s.reduction(op, Floats, in[0], AllDims), [...]driver.ReduceOp{LossMean: driver.Mean, LossSum: driver.Sum}[reduction]
 		return s.Cast(r.shaped(r.foldOf(how, f, d.Compute(), in[1:], scalars...)), d)
 	})

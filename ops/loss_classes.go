@@ -70,12 +70,40 @@ func (s *Scope) classLoss(op string, x, target *tensor.Tensor, options CrossEntr
 	c := newCall(op, p, d.Compute(), target.Shape())
 	return s.compose(op, func() *tensor.Tensor {
 		losses, shares := s.dispatch2(rowsCall{c, c.result}, x, target, weight)
+		if s.records(x, weight) {
+			s.recordClassLoss(op, *p, losses, shares, x, target, weight)
+		}
 		if options.Reduction == LossMean {
 			return s.Cast(s.Div(s.Sum(losses, AllDims), s.Sum(shares, AllDims)), d)
 		}
 		return s.reduceLoss(s.View(losses, shape...), options.Reduction, d)
 	})
 }
+
+// The weights of the classes have no gradient, as in PyTorch.
+func (s *Scope) recordClassLoss(op string, forward driver.CrossEntropy, losses, shares, x, target, weight *tensor.Tensor) {
+	detach(shares)
+	if !forward.Normalized {
+		s.record(op, losses, over(x, weight), func(p *pullback) {
+			if p.wants(0) {
+				p.give(0, p.fused(new(driver.CrossEntropyGradient(forward)), p.saved[0], p.saved[1], p.saved[2], p.g))
+			}
+		}, x, target, weight)
+		return
+	}
+	s.record(op, losses, over(x, weight), func(p *pullback) {
+		if target, shares := p.saved[0], p.saved[1]; p.wants(0) {
+			n := p.shape(0)[forward.Axis]
+			p.give(0, p.compute(atTarget, shares.DType(), over(p.perChannel(p.countUp(op, target.Device(), n), target, n), target, shares, p.g)))
+		}
+	}, target, shares)
+}
+
+// atTarget gives an ignored line nothing, even where all are and their mean's gradient is infinite.
+var atTarget = &formula{value: func(v []Expr) Expr {
+	class, target, share, g, zero := v[0], v[1], v[2], v[3], v[3].Const(0)
+	return class.Cast(target.DType()).Eq(target).And(share.Ne(zero)).Where(g.Mul(share).Neg(), zero)
+}}
 
 func (s *Scope) softTargetLoss(op string, x, target *tensor.Tensor, options CrossEntropyOptions) *tensor.Tensor {
 	axis, weight := s.classes(op, x, options.Weight)

@@ -56,7 +56,7 @@ func (s *Scope) Normalize(x *tensor.Tensor, p float64, dim int, epsilon float64)
 	case x.Rank() == 0:
 		return s.View(s.Normalize(s.View(x, 1), p, 0, epsilon))
 	case p == 2 || x.Len() == 0:
-		return s.dispatch(newCall(op, &driver.LayerNorm{Epsilon: epsilon, Axes: 1 << d, Form: driver.UnitLength}, dtype, x.Shape()), x)
+		return s.normalized(op, &driver.LayerNorm{Epsilon: epsilon, Axes: 1 << d, Form: driver.UnitLength}, x, nil, nil)
 	}
 	return s.compose(op, func() *tensor.Tensor {
 		length := s.reduction(op, Floats, x, Over(d).KeepDims()).norm(p, dtype.Compute())
@@ -108,8 +108,55 @@ func (s *Scope) normFrom(op string, form driver.NormForm, x *tensor.Tensor, dim 
 	first, err := driver.WrapDim(dim, x.Rank())
 	s.check(op, err)
 	p := &driver.LayerNorm{Epsilon: epsilon, Axes: axesFrom(first, x.Rank()), Form: form}
-	return s.dispatch(newCall(op, p, x.DType(), x.Shape()), x, weight, bias)
+	return s.normalized(op, p, x, weight, bias)
 }
+
+// normalized is the primitive.
+func (s *Scope) normalized(op string, p *driver.LayerNorm, x, weight, bias *tensor.Tensor) *tensor.Tensor {
+	if x.Len() == 0 || !s.records(x, weight, bias) {
+		return s.dispatch(newCall(op, p, x.DType(), x.Shape()), x, weight, bias)
+	}
+	y, _, _ := s.withStatistics(op, p, x, weight, bias)
+	return y
+}
+
+// withStatistics is the primitive with all its results, for an x that is not empty. The statistics have no gradient.
+func (s *Scope) withStatistics(op string, p *driver.LayerNorm, x, weight, bias *tensor.Tensor) (y, mean, variance *tensor.Tensor) {
+	perLine := tensor.Spec{DType: x.DType().Compute(), Shape: x.Shape()}
+	for d := range perLine.Shape {
+		if p.Axes.Has(d) {
+			perLine.Shape[d] = 1
+		}
+	}
+	var out [3]*tensor.Tensor
+	s.dispatchAll(rowsCall{newCall(op, p, x.DType(), x.Shape()), perLine}, out[:], x, weight, bias)
+	y, mean, variance = out[0], out[1], out[2]
+	if s.records(x, weight, bias) {
+		detach(mean)
+		detach(variance)
+		s.record(op, y, over(x, weight, bias), layerNormGradient(*p), x, weight, mean, variance)
+	}
+	return y, mean, variance
+}
+
+// layerNormGradient is one kernel for x. The weight's and the bias's are sums across lines, and a reduction each.
+func layerNormGradient(forward driver.LayerNorm) rule {
+	return func(p *pullback) {
+		x, weight, mean, variance := p.saved[0], p.saved[1], p.saved[2], p.saved[3]
+		if p.wants(0) {
+			p.give(0, p.fused(new(driver.LayerNormGradient(forward)), x, p.g, weight, mean, variance))
+		}
+		if p.wants(1) {
+			inverse := p.compute(channelGain, variance.DType(), over(variance), forward.Epsilon)
+			p.give(1, p.fold(driver.Sum, timesNormalized, p.shape(1), over(x, mean, inverse, p.g)))
+		}
+		if p.wants(2) {
+			p.give(2, p.g)
+		}
+	}
+}
+
+var timesNormalized = &formula{value: func(v []Expr) Expr { return v[0].Sub(v[1]).Mul(v[2]).Mul(v[3]) }}
 
 // axesFrom returns the dimensions from first to the last.
 func axesFrom(first, rank int) driver.AxisSet { return driver.AxisSet(uint64(1)<<rank - 1<<first) }

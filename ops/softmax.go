@@ -23,5 +23,14 @@ func (s *Scope) softmax(op string, x *tensor.Tensor, dim int, logarithm bool) *t
 	if x.Rank() == 0 {
 		return s.View(s.softmax(op, s.View(x, 1), 0, logarithm))
 	}
-	return s.dispatch(newCall(op, &driver.Softmax{Axis: d, Log: logarithm}, x.DType(), x.Shape()), x)
+	p := &driver.Softmax{Axis: d, Log: logarithm}
+	y := s.dispatch(newCall(op, p, x.DType(), x.Shape()), x)
+	if s.records(x) {
+		s.record(op, y, over(x), softmaxGradient(*p), y)
+	}
+	return y
+}
+
+func softmaxGradient(forward driver.Softmax) rule {
+	return func(p *pullback) { p.give(0, p.fused(new(driver.SoftmaxGradient(forward)), p.saved[0], p.g)) }
 }

@@ -124,17 +124,19 @@ func (o *openDevice) alloc(dtype DType, shape []int) (*Tensor, error) {
 	if err != nil {
 		return nil, o.name.blame(err)
 	}
-	return o.adopt(buffer, dtype, shape), nil
+	t := o.adopt(buffer, size, dtype, shape)
+	t.storage.pooled = true
+	return t, nil
 }
 
 // adopt returns the first handle to buffer, as a contiguous tensor.
-func (o *openDevice) adopt(buffer driver.Buffer, dtype DType, shape []int) *Tensor {
+func (o *openDevice) adopt(buffer driver.Buffer, size int, dtype DType, shape []int) *Tensor {
 	all := new(struct { // One allocation, not three.
 		Tensor
 		storage storage
 		dims    dims
 	})
-	all.storage.buffer, all.storage.device = buffer, o
+	all.storage.buffer, all.storage.size, all.storage.device = buffer, size, o
 	t := &all.Tensor
 	t.storage, t.id, t.dtype = &all.storage, newID(), dtype
 	t.layout = driver.RowMajorIn(all.dims[:], shape)

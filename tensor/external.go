@@ -25,7 +25,7 @@ func External(data []byte, release func(), dtype DType, shape ...int) (*Tensor, 
 	if release != nil {
 		buffer.cleanup = runtime.AddCleanup(buffer, func(release func()) { release() }, release)
 	}
-	return host.adopt(buffer, dtype, shape), nil
+	return host.adopt(buffer, len(data), dtype, shape), nil
 }
 
 type externalBuffer struct {
@@ -55,7 +55,7 @@ func FromBuffer(d Device, size int, from driver.Operand) (*Tensor, error) {
 	if err != nil {
 		return nil, driver.InOp("tensor.FromBuffer", err)
 	}
-	t := o.adopt(from.Buffer, from.DType, from.Shape)
+	t := o.adopt(from.Buffer, size, from.DType, from.Shape)
 	t.setStrides(from.Layout)
 	return t, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -16,6 +17,7 @@ type Tensor struct {
 	id       ID
 	dtype    DType
 	released atomic.Bool
+	history  history.Slot
 }
 
 // Dims back a layout up to rank 4. Beside its handle, they spare it an allocation.
@@ -122,6 +124,9 @@ func (t *Tensor) Share() (*Tensor, error) {
 // Releasing again does nothing, and any other use is then an error.
 func (t *Tensor) Release() {
 	if t != nil && t.storage != nil && t.released.CompareAndSwap(false, true) {
+		if t.history.Load() != nil {
+			t.history.Set(nil)
+		}
 		t.storage.drop()
 	}
 }
@@ -160,7 +165,7 @@ func (t *Tensor) pin() error {
 
 func (t *Tensor) unpin() { t.storage.drop() }
 
-// handle turns a pin of t into a new handle.
+// handle turns a pin of t into a new handle, with t's history.
 func (t *Tensor) handle(id ID, layout driver.Layout) *Tensor {
 	both := &struct {
 		Tensor
@@ -169,6 +174,9 @@ func (t *Tensor) handle(id ID, layout driver.Layout) *Tensor {
 	h := &both.Tensor
 	h.layout = driver.RowMajorIn(both.dims[:], layout.Shape)
 	h.setStrides(layout)
+	if r := t.history.Load(); r != nil {
+		h.history.Set(r)
+	}
 	return h
 }
 
