@@ -93,13 +93,13 @@ func cycle(values ...float64) fill {
 	return func(_ *rand.Rand, d tensor.DType, i int) uint64 { return encode(d, values[i%len(values)]) }
 }
 
-// nonzero is f with 1 in place of an integer 0.
+// nonzero is f with 1 in place of 0.
 func nonzero(f fill) fill {
 	return func(r *rand.Rand, d tensor.DType, i int) uint64 {
 		if bits := f(r, d, i); bits<<(64-8*d.Size()) != 0 {
 			return bits
 		}
-		return 1
+		return encode(d, 1)
 	}
 }
 
