@@ -123,10 +123,10 @@ func someProcessors() []int {
 }
 
 // Elementwise kernels are most of all, and hiprtc takes 40 ms for each. Short of
-// a full run or a -case flag, such as '*', each goes to just one of the processors.
+// a -case flag, such as '*', each goes to just one of the processors.
 func TestEveryKernelOfTheWorkloadsCompilesWithHiprtc(t *testing.T) {
 	found := map[driver.Capabilities][]*ir.Kernel{}
-	sampled := !testenv.Full() && !testing.Short() && testdevice.Options(t, "").Case == ""
+	sampled := !testing.Short() && testdevice.Options(t, "").Case == ""
 	for turn, processor := range someProcessors() {
 		withHiprtc(t, processor, func(t *testing.T, c *compiler) {
 			caps := c.Info().Capabilities

@@ -17,6 +17,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/irtest"
+	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/standin"
 )
 
@@ -40,18 +41,19 @@ func (c toolchain) open(t *testing.T) hal.Device {
 func (c toolchain) String() string { return fmt.Sprintf("NVRTC%d-sm_%d", c.major, c.card) }
 
 // compileWithNVRTC checks that each source becomes machine code that spills no
-// register. Short of a full run, the thousands of light kernels are dealt out
+// register. Short of a -case flag, the thousands of light kernels are dealt out
 // between the two cards, and only the others are compiled for both.
 func compileWithNVRTC(t *testing.T, sources []hal.Source) {
 	toolchains := []toolchain{{12, 80}, {13, 90}}
 	if testing.Short() {
 		toolchains, sources = toolchains[:1], sources[:min(len(sources), 10)]
 	}
+	dealt := testdevice.Options(t, "").Case == ""
 	for turn, c := range toolchains {
 		var share []hal.Source
 		for _, source := range sources {
 			light := slices.Contains([]string{"map", "map_transposed", "reduce", "gather", "scatter"}, source.IR.Name)
-			if !light || testenv.Full() || int(crc32.ChecksumIEEE(source.Code)%uint32(len(toolchains))) == turn {
+			if !light || !dealt || int(crc32.ChecksumIEEE(source.Code)%uint32(len(toolchains))) == turn {
 				share = append(share, source)
 			}
 		}

@@ -30,7 +30,7 @@ func TestDevicesMatchTheReference(t *testing.T) {
 				options.Depth = qualification.Full
 			}
 			w := testdevice.Share(Workload(), target.Name)
-			if options.Case == brief && device != tensor.CPU {
+			if options.Case == brief && device != tensor.CPU || testdevice.AtOneVulkanWidth() {
 				// The other rows run the same loops and the same runtime on other formulas.
 				w = workload("primitives", slices.DeleteFunc(table(), func(o op) bool { return !o.Primitive }))
 			}

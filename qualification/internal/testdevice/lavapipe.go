@@ -21,7 +21,7 @@ const widthVariable = "INGOT_TEST_SUBGROUP"
 //
 // Lavapipe takes up to a second to compile a kernel, so short of a full run or
 // a -case flag, only the test's brief cases are run. A full run has the
-// covering cases at each width, and the cross product on the default driver.
+// primitives' covering cases at each width, and the cross product on the default driver.
 func AtEachVulkanWidth(t *testing.T, test string) {
 	manifest := testenv.Variable(t, "INGOT_LAVAPIPE", "a lavapipe with several subgroup widths")
 	widths := []int{4, 8, 16}
@@ -43,6 +43,9 @@ func AtEachVulkanWidth(t *testing.T, test string) {
 		})
 	}
 }
+
+// AtOneVulkanWidth reports whether this process is a child of [AtEachVulkanWidth] that was given no -case flag.
+func AtOneVulkanWidth() bool { return os.Getenv(widthVariable) != "" && *pattern == "" }
 
 // validateVulkan turns the validation layer on, if scripts/install/vulkan has installed it.
 func validateVulkan(t testing.TB) {
