@@ -42,11 +42,7 @@ func (c *call) observe(existing bool) error {
 		if !existing {
 			allocations = len(c.out)
 			for _, t := range c.out {
-				n := 1
-				for _, size := range t.layout.Shape { // Len would first copy the layout.
-					n *= size
-				}
-				bytes += t.dtype.Bytes(n)
+				bytes += t.storage.size
 			}
 		}
 		c.x.Counters.AddOperation(c.on.backend(), c.arity(), c.op.Name(), allocations, bytes)
