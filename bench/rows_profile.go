@@ -22,14 +22,17 @@ var noTrace *profile.Trace
 // operation pays, since a dispatch tests for the trace and makes none of these calls.
 func absentTrace() work {
 	return work{unit: nanoseconds, prepare: func(_ context.Context, s *session) ([]contender, error) {
-		return []contender{s.ingot(func(n int) (time.Duration, error) {
-			start := time.Now()
-			for range n {
-				noTrace.Begin(nil, profile.Compute, "", profile.Device{}).End()
-			}
-			return time.Since(start), nil
-		})}, nil
+		return []contender{s.ingot(emptySpans)}, nil
 	}}
+}
+
+// emptySpans is no closure, since the compiler inlines nothing into those of a package's variables.
+func emptySpans(n int) (time.Duration, error) {
+	start := time.Now()
+	for range n {
+		noTrace.Begin(nil, profile.Compute, "", profile.Device{}).End()
+	}
+	return time.Since(start), nil
 }
 
 // idle is an operation with no work, so that a dispatch of it is all overhead.
