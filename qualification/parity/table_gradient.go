@@ -49,7 +49,7 @@ const (
 var absences = map[absence][]string{
 	discrete: {
 		"Eq", "Ne", "Lt", "Le", "Gt", "Ge", "EqScalar", "NeScalar", "LtScalar", "LeScalar", "GtScalar", "GeScalar", "IsNaN", "IsInf", "IsFinite",
-		"ArgMax", "ArgMin", "ArgSort", "Any", "All", "CountNonzero", "Nonzero", "Multinomial",
+		"ArgMax", "ArgMin", "ArgSort", "Any", "All", "CountNonzero", "Nonzero", "Multinomial", "LogicalAnd", "LogicalOr", "LogicalXor", "LogicalNot",
 	},
 	independent: {
 		"Leaf", "Detach", "EmptyLike", "ZerosLike", "OnesLike", "FullLike", "FillInPlace", "UniformInPlace", "NormalInPlace", "Bernoulli",
