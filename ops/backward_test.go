@@ -242,6 +242,7 @@ func TestOnlyDetachAndNoGradCutAGradient(t *testing.T) {
 		cut := []T{s.Detach(x), s.Narrow(s.Detach(x), 0, 0, 1), handle, s.Cast(x, tensor.I32)}
 		s.NoGrad(func() {
 			cut = append(cut, s.Exp(x), s.Select(x, 0, 0), s.Contiguous(turned), s.Unbind(x, 0)[0], s.Linear(x, x, nil))
+			cut = append(cut, s.Contiguous(x), s.Cast(x, tensor.F32), s.To(x, tensor.CPU), s.Transfer(x, tensor.CPU)) // These copy nothing.
 			s.EnableGrad(func() { x = s.Exp(x) })
 		})
 		if i := slices.IndexFunc(cut, ops.RequiresGrad); i >= 0 || !ops.RequiresGrad(x) {

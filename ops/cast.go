@@ -18,7 +18,7 @@ func (s *Scope) convert(op string, x *tensor.Tensor, to tensor.DType) *tensor.Te
 	s.needCast(op, x, to)
 	from := x.DType()
 	if to == from {
-		return s.Own(x.Share())
+		return s.ownView(x.Share())
 	}
 	return s.dispatch(s.cached(&casts[from][to], "ops.Cast", func() Expr { return driver.Input(0, from).Cast(to) }).named(op), x)
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/ingot/ingot/tensor"
@@ -25,7 +26,7 @@ func (s *Scope) Checkpoint(f func(s *Scope, in ...*tensor.Tensor) *tensor.Tensor
 		g.holds.Store(1)
 		defer g.drop()
 		for _, x := range inputs {
-			in := segmentInput{recorded: RequiresGrad(x)}
+			in := segmentInput{recorded: RequiresGrad(x), first: slices.Index(inputs, x)}
 			if x != nil {
 				s.check(op, x.Err())
 				in.savedTensor = savedTensor{s.alias(x), x.Version()}
@@ -50,6 +51,7 @@ type segment struct {
 type segmentInput struct {
 	savedTensor
 	recorded bool
+	first    int // The first input that is the same handle, which the function can tell.
 }
 
 func (g *segment) enrol(kept *savings) {
@@ -121,8 +123,13 @@ func (r *replay) run(s *Scope) *tensor.Tensor {
 	in := make([]*tensor.Tensor, len(r.inputs))
 	for i, x := range r.inputs {
 		// The same inputs must need gradients, for the same tensors to be saved.
-		if in[i] = s.restore(x.savedTensor); x.recorded {
-			in[i] = s.Leaf(in[i])
+		switch {
+		case x.first < i:
+			in[i] = in[x.first]
+		case x.recorded:
+			in[i] = s.Leaf(s.restore(x.savedTensor))
+		case x.handle != nil:
+			in[i] = s.Detach(s.restore(x.savedTensor))
 		}
 	}
 	defer s.suspend()()

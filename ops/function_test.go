@@ -132,3 +132,17 @@ func TestACheckpointNoticesWhatChangedBeforeItRanAgain(t *testing.T) {
 		wantError(t, err, tensor.ErrValue, mention)
 	}
 }
+
+func TestACheckpointsSecondRunIsGivenInputsLikeTheFirsts(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		x, buffer := leaf(s, 3), floats(s, 0)
+		s.CopyInto(buffer, x)
+		y := s.Checkpoint(func(s *ops.Scope, in ...T) T {
+			if in[0] != in[1] || in[2] != nil || ops.RequiresGrad(in[3]) {
+				t.Errorf("the inputs are %v", in)
+			}
+			return s.Mul(s.Mul(in[0], in[1]), s.Square(in[3]))
+		}, x, x, nil, s.Detach(buffer))
+		wantValues[float32](t, s.Gradients(y, x)[0], 2*3*9)
+	})
+}

@@ -63,14 +63,16 @@ func (s *Scope) Reshape(x *tensor.Tensor, shape ...int) *tensor.Tensor {
 }
 
 // Contiguous is [tensor.Tensor.Contiguous].
-func (s *Scope) Contiguous(x *tensor.Tensor) *tensor.Tensor { return s.Own(s.exec.Contiguous(x)) }
+func (s *Scope) Contiguous(x *tensor.Tensor) *tensor.Tensor { return s.ownView(s.exec.Contiguous(x)) }
 
 // To is [tensor.Tensor.To].
-func (s *Scope) To(x *tensor.Tensor, d tensor.Device) *tensor.Tensor { return s.Own(s.exec.To(x, d)) }
+func (s *Scope) To(x *tensor.Tensor, d tensor.Device) *tensor.Tensor {
+	return s.ownView(s.exec.To(x, d))
+}
 
 // Transfer is [tensor.Transfer].
 func (s *Scope) Transfer(x *tensor.Tensor, d tensor.Device) *tensor.Tensor {
-	return s.Own(s.exec.Transfer(x, d))
+	return s.ownView(s.exec.Transfer(x, d))
 }
 
 // viewAs is View, but x itself if that has the shape already.
@@ -81,7 +83,7 @@ func (s *Scope) viewAs(x *tensor.Tensor, shape []int) *tensor.Tensor {
 	return s.View(x, shape...)
 }
 
-// ownView is Own for a view. Package tensor knows no grad mode, so under NoGrad it is detached here.
+// ownView is Own for what may be a view or a second handle. Package tensor knows no grad mode, so under NoGrad it is detached here.
 func (s *Scope) ownView(view *tensor.Tensor, err error) *tensor.Tensor {
 	if s.exec.NoGrad && RequiresGrad(view) {
 		detach(view)
