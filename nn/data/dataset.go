@@ -20,6 +20,9 @@ type Dataset interface {
 	Len() int
 	// Batch returns the examples with the given numbers, in that order. A [Loader]
 	// that prefetches calls it from another goroutine, one call at a time.
+	//
+	// That goroutine runs ahead of any checkpoint. For a run to resume exactly, seed
+	// any random augmentation afresh from the example's number and the loader's Epoch.
 	Batch(s *ops.Scope, indices []int) Batch
 }
 

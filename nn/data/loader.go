@@ -50,9 +50,11 @@ func (l *Loader) Len() int {
 }
 
 // Batches yields the rest of the current epoch. After a break, the next call goes on from there.
+// It also stops if the body moves the loader, as by loading a checkpoint.
 //
 // Each turn of the loop is an [ops.Scope.Block]: the batch, and every tensor that
-// the body makes in s, is released at its end. Keep a running total with AddInPlace.
+// the body makes in s, is released at its end. For a running total,
+// AddInPlace the loss's Detach: the loss itself would bring its graph along.
 func (l *Loader) Batches(s *ops.Scope) iter.Seq[Batch] {
 	return func(yield func(Batch) bool) {
 		l.check(s)
@@ -77,12 +79,15 @@ func (l *Loader) Batches(s *ops.Scope) iter.Seq[Batch] {
 				if l.Offset += len(rest[i]); i == len(rest)-1 {
 					l.Epoch, l.Offset = l.Epoch+1, 0
 				}
-				more = yield(batch)
+				place := l.place()
+				more = yield(batch) && l.place() == place
 				return nil
 			})
 		}
 	}
 }
+
+func (l *Loader) place() [3]uint64 { return [3]uint64{l.Seed, uint64(l.Epoch), uint64(l.Offset)} }
 
 func (l *Loader) check(s *ops.Scope) {
 	const op = "data.Loader"
@@ -147,6 +152,12 @@ func (from source) prefetch(s *ops.Scope, batches [][]int, ahead int) *queue {
 	options := []ops.Option{ops.Count(x.Counters), ops.Trace(x.Trace)}
 	if x.Strict {
 		options = append(options, ops.Strict())
+	}
+	if x.NoGrad {
+		options = append(options, ops.NoGrad())
+	}
+	if x.Reference {
+		options = append(options, ops.Reference())
 	}
 	ctx, cancel := context.WithCancel(parent)
 	q := &queue{ready: make(chan Batch, min(ahead-1, len(batches))), cancel: cancel} // One more waits in the send.

@@ -59,6 +59,37 @@ func TestAShuffleDependsOnlyOnSeedAndEpochAndGoesOnAfterABreak(t *testing.T) {
 	})
 }
 
+func TestALoaderMovedByTheLoopGoesOnFromItsNewPlace(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		l, seen := &Loader{Dataset: Tensors{count(s, 4)}, BatchSize: 1, Prefetch: 2}, []float32(nil)
+		for l.Epoch == 0 {
+			for batch := range l.Batches(s) {
+				if seen = append(seen, nntest.Floats(s, batch[0])...); len(seen) == 3 {
+					l.Offset = 1
+				}
+			}
+		}
+		if want := []float32{0, 1, 2, 1, 2, 3}; !slices.Equal(seen, want) {
+			t.Errorf("got %v, want %v", seen, want)
+		}
+	})
+}
+
+func TestPrefetchingKeepsTheScopesGradMode(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		l := &Loader{Dataset: Tensors{s.Leaf(count(s, 2))}, BatchSize: 2, Prefetch: 1}
+		for want, inMode := range map[bool]func(func()){true: s.EnableGrad, false: s.NoGrad} {
+			inMode(func() {
+				for batch := range l.Batches(s) {
+					if got := ops.RequiresGrad(batch[0]); got != want {
+						t.Errorf("the batch needs a gradient: %v, want %v", got, want)
+					}
+				}
+			})
+		}
+	})
+}
+
 func TestWindowsPairEachTokenWithTheNext(t *testing.T) {
 	nntest.Run(t, func(s *ops.Scope) {
 		tokens := s.Slice(count(s, 14), 0, 0, 14, 2)
