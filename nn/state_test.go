@@ -34,6 +34,19 @@ func TestAStateDictThatDoesNotFitIsRefusedWithEveryFaultAndChangesNothing(t *tes
 	})
 }
 
+func TestALoadThatRunsOutOfMemoryChangesNothing(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		model, state := NewLinear(s, ops.NewGenerator(1), 64, 2), StateDict(s, NewLinear(s, ops.NewGenerator(2), 64, 2))
+		defer Release(model)
+		before := nntest.Snapshot(s, StateDict(s, model))
+		To(s, model, bare())
+		s.Check(bare().SetMemoryLimit(bare().Stats().InUse + 64)) // Room for the bias, and not for the weight.
+		defer bare().SetMemoryLimit(0)
+		nntest.Fails(t, tensor.ErrMemory, func(s *ops.Scope) { LoadStateDict(s, model, state) })
+		nntest.Agree(t, StateDict(s, model), before, 0)
+	})
+}
+
 func TestATiedWeightLoadsFromEitherNameAndFromAnyFloat(t *testing.T) {
 	nntest.Run(t, func(s *ops.Scope) {
 		for _, absent := range []string{"3.weight", "5.weight"} {

@@ -3,7 +3,7 @@
 //
 // The file is safetensors. Each tensor's name starts with that of its part:
 //
-//	model        PART.NAME for its state dict, a tied weight once, and as for a generator for each that it holds
+//	model        PART.NAME for its state dict, a weight tied within it once, and as for a generator for each that it holds
 //	optimizer    PART.step, and PART.PARAMETER.step, .exp_avg, .exp_avg_sq or .momentum_buffer
 //	generator    PART: U64 [seed, draws]
 //	loader       PART: U64 [seed, epoch, offset, examples]
@@ -23,7 +23,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ingot/ingot/nn/internal/fail"
 	"github.com/ingot/ingot/nn/internal/restore"
@@ -53,8 +52,10 @@ func Save(s *ops.Scope, path string, parts Parts) {
 		live := gather(s, op, parts).tensors
 		tensors, metadata := map[string]*tensor.Tensor{}, map[string]string{versionKey: strconv.Itoa(version)}
 		for _, names := range restore.Names(live) {
-			name := names[0]
-			tensors[name], metadata[checksumKey+name] = live[name], checksum(s, op, live[name])
+			// Parts that share a tensor each have it, so that any one can be loaded alone.
+			for _, name := range slices.CompactFunc(names, func(a, b string) bool { return partOf(a) == partOf(b) }) {
+				tensors[name], metadata[checksumKey+name] = live[name], checksum(s, op, live[name])
+			}
 		}
 		fail.On(s, op, safetensors.Save(path, tensors, metadata))
 		return nil
@@ -80,10 +81,7 @@ func Resume(s *ops.Scope, path string, parts Parts) bool {
 func load(s *ops.Scope, op, path string, parts Parts) {
 	s.Block(func() *tensor.Tensor {
 		run, saved := gather(s, op, parts), read(s, op, path)
-		maps.DeleteFunc(saved, func(name string, _ *tensor.Tensor) bool {
-			part, _, _ := strings.Cut(name, ".")
-			return parts[part] == nil
-		})
+		maps.DeleteFunc(saved, func(name string, _ *tensor.Tensor) bool { return parts[partOf(name)] == nil })
 		for _, check := range run.checks {
 			check(saved)
 		}

@@ -90,6 +90,21 @@ func TestARunResumesFromAnyStepToTheSameBits(t *testing.T) {
 	})
 }
 
+func TestAPartThatSharesAWeightWithAnotherLoadsAlone(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		g, path := ops.NewGenerator(1), filepath.Join(t.TempDir(), "run")
+		encoder := nn.NewEmbedding(s, g, 3, 2)
+		parts := Parts{"encoder": encoder, "decoder": &nn.Linear{Weight: encoder.Weight}}
+		Save(s, path, parts)
+		Load(s, path, parts)
+		for name := range parts {
+			alone := nn.NewEmbedding(s, g, 3, 2)
+			Load(s, path, Parts{name: alone})
+			nntest.Agree(t, nn.StateDict(s, alone), nn.StateDict(s, encoder), 0)
+		}
+	})
+}
+
 // The stored file is a course after 8 steps. It must never be written again: a new version of the format adds its own.
 func TestACheckpointOfVersion1StillResumes(t *testing.T) {
 	nntest.Run(t, func(s *ops.Scope) {

@@ -82,6 +82,11 @@ func join(part, inner string) string {
 	return part + "." + inner
 }
 
+func partOf(name string) string {
+	part, _, _ := strings.Cut(name, ".")
+	return part
+}
+
 func (r *run) addLoader(name string, l *data.Loader) {
 	if l == nil || l.Dataset == nil {
 		return

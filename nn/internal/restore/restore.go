@@ -51,6 +51,8 @@ func Into(s *ops.Scope, op string, live, saved map[string]*tensor.Tensor, source
 			copies[i].from = s.Copy(c.from)
 		}
 	}
+	// If memory runs out, it then does so before anything has been written.
+	slices.SortStableFunc(copies, func(a, b pair) int { return b.bytes() - a.bytes() })
 	fail.NotMidway(s, op, func() {
 		for _, c := range copies {
 			s.Block(func() *tensor.Tensor {
@@ -62,6 +64,8 @@ func Into(s *ops.Scope, op string, live, saved map[string]*tensor.Tensor, source
 }
 
 type pair struct{ to, from *tensor.Tensor }
+
+func (p pair) bytes() int { return p.to.DType().Bytes(p.to.Len()) }
 
 // match finds the saved value of each live tensor, or fails with every reason why it cannot.
 func match(s *ops.Scope, op string, live, saved map[string]*tensor.Tensor, source string) (copies []pair) {
