@@ -67,7 +67,7 @@ func setMode(s *ops.Scope, op string, model any, mode Mode) {
 // Freeze stops the parameters of a model, a layer or a single [Parameter] from getting gradients, and drops any that they have.
 func Freeze(s *ops.Scope, model any) { setFrozen(s, "nn.Freeze", model, true) }
 
-// Unfreeze undoes [Freeze]. An optimizer trains what was not frozen when it was made.
+// Unfreeze undoes [Freeze]. An optimizer trains only what was not frozen when it was made, so make another.
 func Unfreeze(s *ops.Scope, model any) { setFrozen(s, "nn.Unfreeze", model, false) }
 
 func setFrozen(s *ops.Scope, op string, model any, frozen bool) {
@@ -153,14 +153,15 @@ func convert(s *ops.Scope, op string, model any, f func(*tensor.Tensor) *tensor.
 	})
 }
 
-// Release frees a model's parameters, gradients, buffers and generators.
+// Release frees a model's parameters, gradients and buffers. Its generators remain
+// the caller's, since other models may draw from them.
 func Release(model any) {
 	parts, _ := walk(model)
 	for _, p := range parts {
 		switch value := p.value.(type) {
 		case *Parameter:
 			value.release()
-		case interface{ Release() }:
+		case *tensor.Tensor:
 			value.Release()
 		}
 	}

@@ -58,6 +58,8 @@ func TestPartsAreNamedByTheirPathsAndATiedOneIsListedOnce(t *testing.T) {
 
 func TestAModelThatWouldBeTrainedOnlyInPartIsRefused(t *testing.T) {
 	type hidden struct{ fc []*Linear }
+	type boxed struct{ head any }
+	type listed struct{ blocks []any }
 	type twice struct {
 		A *Parameter
 		B *Parameter `nn:"a"`
@@ -68,6 +70,9 @@ func TestAModelThatWouldBeTrainedOnlyInPartIsRefused(t *testing.T) {
 	p := new(Parameter)
 	for want, model := range map[string]any{
 		"the field fc of nn.hidden holds layers and is not exported": &hidden{[]*Linear{{}}},
+		"the field head of nn.boxed holds layers":                    &boxed{&Linear{}},
+		"the field blocks of nn.listed holds layers":                 &listed{[]any{"text", nil, &Linear{}}},
+		"is a map[int]interface {}":                                  map[int]any{1: &Linear{}},
 		`two parts of the model are named "a"`:                       twice{p, p},
 		`the option "transent"`:                                      misspelt{},
 		"map with string keys":                                       map[int]*Parameter{1: p},
@@ -147,6 +152,17 @@ func TestAFrozenParameterGetsNoGradient(t *testing.T) {
 			if backward(); nntest.Floats(s, l.Weight.Grad(s))[0] != 3 {
 				t.Errorf("in %v, after Unfreeze, the gradient is %v", dtype, l.Weight.Grad(s))
 			}
+		}
+	})
+}
+
+func TestAGeneratorOutlivesTheModelsThatDrawFromIt(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		g := ops.NewGenerator(1)
+		model := Sequential{NewLinear(s, g, 1, 1), NewDropout(g, 0.5)}
+		Release(model)
+		if _, err := g.State(); err != nil || model[0].(*Linear).Weight.Value(s).Err() == nil {
+			t.Errorf("the generator gives %v, or the weight was not released", err)
 		}
 	})
 }

@@ -113,7 +113,7 @@ func (w *walker) field(of reflect.Type, f reflect.StructField, v reflect.Value, 
 	case option != "" && option != "inline" && option != "transient":
 		w.refuse(driver.Errorf(tensor.ErrValue, "the tag of %v.%s has the option %q", of, f.Name, option).Check("use inline or transient"))
 	case !f.IsExported() && !promoted:
-		if !v.IsZero() && reaches(f.Type, isOfALayer, map[reflect.Type]bool{}) {
+		if holdsLayers(v) {
 			w.refuse(driver.Errorf(tensor.ErrValue, "the field %s of %v holds layers and is not exported", f.Name, of).
 				Check("begin its name with a capital, or tag it `nn:\"-\"` to leave it out"))
 		}
@@ -128,7 +128,7 @@ func (w *walker) field(of reflect.Type, f reflect.StructField, v reflect.Value, 
 
 func (w *walker) entries(m reflect.Value, at part) {
 	if m.Type().Key().Kind() != reflect.String {
-		if m.Len() > 0 && reaches(m.Type(), isOfALayer, map[reflect.Type]bool{}) {
+		if m.Len() > 0 && holdsLayers(m) {
 			w.refuse(driver.Errorf(tensor.ErrValue, "%q is a %v", at.name, m.Type()).Check("use a slice, or a map with string keys"))
 		}
 		return
@@ -164,6 +164,24 @@ func mayBePart(t reflect.Type) bool {
 
 func isOfALayer(t reflect.Type) bool {
 	return t == parameterType || t == modeType || t == reflect.TypeFor[Layer]()
+}
+
+// holdsLayers reports whether v, which is not walked, has layers by its type, or by those of the interfaces that it lists.
+func holdsLayers(v reflect.Value) bool {
+	switch kind := v.Kind(); {
+	case v.IsZero():
+	case reaches(v.Type(), isOfALayer, map[reflect.Type]bool{}):
+		return true
+	case kind == reflect.Interface:
+		return reaches(v.Elem().Type(), isOfALayer, map[reflect.Type]bool{})
+	case (kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map) && v.Type().Elem().Kind() == reflect.Interface:
+		for _, element := range v.Seq2() {
+			if holdsLayers(element) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // reaches reports whether t, or a type within it, is wanted.
