@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/ingot/ingot/examples/internal/training"
 	"github.com/ingot/ingot/nn"
@@ -64,7 +65,12 @@ func (o settings) run(s *ops.Scope, w io.Writer) error {
 		return fmt.Errorf("--epochs is %d and --batch is %d; each must be at least 1", o.epochs, o.batch)
 	}
 	train, test := load(s, o.data, "train"), load(s, o.data, "t10k")
-	model := newModel(s, ops.NewGenerator(o.seed), train[0].Dim(1), train[0].Dim(2))
+	if learnt, tested := train[0].Shape()[1:], test[0].Shape()[1:]; !slices.Equal(learnt, tested) {
+		return fmt.Errorf("the training images are %v and the test images %v; check that all four files are of one dataset", learnt, tested)
+	}
+	g := ops.NewGenerator(o.seed)
+	defer g.Release()
+	model := newModel(s, g, train[0].Dim(1), train[0].Dim(2))
 	defer nn.Release(model)
 	nn.To(s, model, o.device)
 

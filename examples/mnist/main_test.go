@@ -55,3 +55,15 @@ func TestAMissingFileIsNamed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTestImagesOfAnotherSizeAreRefusedBeforeTraining(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "train", 1)
+	write(t, folder, "t10k", 1)
+	if err := os.WriteFile(filepath.Join(folder, "t10k-images-idx3-ubyte"), []byte{0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 7}, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := (settings{data: folder, epochs: 1, batch: 1}).output(t); err == nil || !strings.Contains(err.Error(), "[8 8] and the test images [1 1]") {
+		t.Errorf("got %v", err)
+	}
+}
