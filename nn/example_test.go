@@ -27,7 +27,7 @@ func Example() {
 		g := ops.NewGenerator(1)
 		model := &MLP{Hidden: nn.NewLinear(s, g, 2, 8), Out: nn.NewLinear(s, g, 8, 2)}
 		defer nn.Release(model)
-		optimizer := optim.New(s, model, optim.AdamW{Rate: 0.05}, optim.Options{})
+		optimizer := optim.New(s, model, optim.Adam{Rate: 0.05}, optim.Options{})
 		defer optimizer.Release()
 
 		loader := &data.Loader{Dataset: data.Tensors{x, y}, BatchSize: 2, Shuffle: true}

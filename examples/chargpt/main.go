@@ -67,8 +67,8 @@ func (o settings) run(s *ops.Scope, w io.Writer) error {
 	}
 
 	loader := &data.Loader{Dataset: train, BatchSize: o.batch, Device: o.device, Shuffle: true, Seed: o.seed, DropLast: true}
-	rule := optim.AdamW{Rate: o.rate, Betas: [2]float64{0.9, 0.99}}
-	decaying := rule
+	rule := optim.Adam{Rate: o.rate, Betas: [2]float64{0.9, 0.99}}
+	decaying := optim.AdamW(rule)
 	decaying.WeightDecay = 0.1
 	optimizer := optim.New(s, model, decaying, optim.Options{
 		Schedule: optim.WarmupCosine(o.steps/20, o.steps, 0.05),

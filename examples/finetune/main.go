@@ -95,7 +95,7 @@ func (o settings) tune(s *ops.Scope, w io.Writer, files fs.FS, ids []int) {
 		logits := model.Logits(s, model.ForwardTokens(s, batch[0]))
 		return s.CrossEntropy(s.Flatten(logits, 0, 1), s.Flatten(batch[1], 0, 1), ops.CrossEntropyOptions{})
 	}
-	optimizer := optim.New(s, model, optim.AdamW{Rate: o.rate}, optim.Options{Schedule: optim.WarmupCosine(o.steps/10, o.steps, 0.1)})
+	optimizer := optim.New(s, model, optim.Adam{Rate: o.rate}, optim.Options{Schedule: optim.WarmupCosine(o.steps/10, o.steps, 0.1)})
 	defer optimizer.Release()
 
 	held := &data.Loader{Dataset: validation, BatchSize: o.batch, Device: o.device}

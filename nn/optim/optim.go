@@ -40,6 +40,7 @@ type Optimizer struct {
 	schedule Schedule
 	steps    *tensor.Tensor // I32, 0-d.
 	slots    []*slot
+	frozen   []*slot // The parameters that were so when it was made. They have no state or update.
 }
 
 // A slot is one parameter and what its rule keeps for it.
@@ -57,14 +58,14 @@ type slot struct {
 
 // New returns an optimizer for the parameters of a model that are not frozen,
 // each once however many layers share it. Its state is allocated now, beside
-// each parameter, and outlives the scope as a layer does.
+// each parameter, and outlives the scope as a layer does. After [nn.Unfreeze], make another.
 func New(s *ops.Scope, model any, rule Rule, options Options) *Optimizer {
 	const op = "optim.New"
 	o := &Optimizer{rule: rule, schedule: options.Schedule}
 	groups := append(slices.Clone(options.Groups), Group{func(string, *nn.Parameter) bool { return true }, rule})
 	for _, g := range groups {
 		if g.Match == nil || g.Rule == nil {
-			fail.Value(s, op, "give a rule such as optim.AdamW{Rate: 1e-3}, and each group a Match", "a rule or a Match is nil")
+			fail.Value(s, op, "give a rule such as optim.Adam{Rate: 1e-3}, and each group a Match", "a rule or a Match is nil")
 		}
 		fail.On(s, op, g.Rule.check())
 	}
@@ -74,6 +75,7 @@ func New(s *ops.Scope, model any, rule Rule, options Options) *Optimizer {
 		for name, p := range nn.Parameters(s, model) {
 			group := slices.IndexFunc(groups, func(g Group) bool { return g.Match(name, p) })
 			if used[group] = true; p.Frozen() {
+				o.frozen = append(o.frozen, &slot{name: name, parameter: p})
 				continue
 			}
 			value := p.Data(s)
@@ -126,6 +128,12 @@ func (o *Optimizer) Step(s *ops.Scope) {
 // gradients returns the slots that have one, and those gradients.
 func (o *Optimizer) gradients(s *ops.Scope, op string) (slots []*slot, grads []*tensor.Tensor) {
 	o.check(s, op)
+	for _, k := range o.frozen {
+		if k.parameter.Grad(s) != nil {
+			fail.Value(s, op, "make a new optimizer after nn.Unfreeze, or make this one of only the layers that it is to train",
+				"%s has a gradient, but was frozen when the optimizer was made", k.name)
+		}
+	}
 	for _, k := range o.slots {
 		grad := k.parameter.Grad(s)
 		if grad == nil {
@@ -135,7 +143,8 @@ func (o *Optimizer) gradients(s *ops.Scope, op string) (slots []*slot, grads []*
 			fail.Value(s, op, "move or cast a model before making its optimizer",
 				"%s is now %v on %v, and was %v on %v", k.name, grad.DType(), grad.Device(), k.dtype, k.device)
 		}
-		slots, grads = append(slots, k), append(grads, grad)
+		// A gradient to which a recorded value has been added must not tie the state to a graph.
+		slots, grads = append(slots, k), append(grads, s.Detach(grad))
 	}
 	if len(slots) == 0 {
 		fail.Value(s, op, "call Backward first, on a loss that was computed from this model", "no parameter has a gradient")

@@ -27,7 +27,7 @@ func TestEveryRuleTakesPyTorchsSteps(t *testing.T) {
 		"adam":         {rule: Adam{Rate: 0.1}},
 		"adam-penalty": {rule: Adam{Rate: 0.1, Betas: [2]float64{0, 0.9}, Epsilon: 0.01, WeightDecay: 0.2}},
 		"adamw":        {rule: AdamW{Rate: 0.1, WeightDecay: 0.3}},
-		"groups":       {AdamW{Rate: 0.1, WeightDecay: 0.01}, Options{Groups: []Group{{Vectors, AdamW{Rate: 0.3}}}}},
+		"groups":       {AdamW{Rate: 0.1, WeightDecay: 0.01}, Options{Groups: []Group{{Vectors, Adam{Rate: 0.3}}}}},
 		"scheduled":    {AdamW{Rate: 0.1, WeightDecay: 0.3}, Options{Schedule: WarmupCosine(3, 8, 0.1)}},
 		"clip-norm":    {rule: SGD{Rate: 0.1}},
 		"clip-value":   {rule: SGD{Rate: 0.1}},
@@ -132,7 +132,7 @@ func TestAStepIsTwoOperationsAParameterAndReportsItsPlace(t *testing.T) {
 				model = append(model, unit(s))
 				s.Backward(apply(s, model[len(model)-1], 1))
 			}
-			optimizer, counters := New(s, model, AdamW{Rate: 0.5}, Options{Schedule: Warmup(4)}), new(profile.Counters)
+			optimizer, counters := New(s, model, AdamW{Rate: 0.5, WeightDecay: 0.1}, Options{Schedule: Warmup(4)}), new(profile.Counters)
 			s.Exec().Counters = counters
 			optimizer.Step(s)
 			s.Exec().Counters = nil
@@ -143,6 +143,20 @@ func TestAStepIsTwoOperationsAParameterAndReportsItsPlace(t *testing.T) {
 		}
 		if counts[1]-counts[0] != 2*4 {
 			t.Errorf("one and five parameters took %v operations", counts)
+		}
+	})
+}
+
+func TestAPenaltyAddedToAGradientLeavesNoGraphInTheState(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		l := unit(s)
+		optimizer := New(s, l, SGD{Rate: 0.25, Momentum: 0.5}, Options{})
+		s.Backward(apply(s, l, 2))
+		s.AddInPlace(l.Weight.Grad(s), l.Weight.Value(s))
+		optimizer.Step(s)
+		buffer := optimizer.State(s)["weight.momentum_buffer"]
+		if w := nntest.Floats(s, l.Weight.Data(s))[0]; w != 0.25 || ops.RequiresGrad(buffer) {
+			t.Errorf("the weight is %v, and the momentum needs a gradient: %v", w, ops.RequiresGrad(buffer))
 		}
 	})
 }
@@ -188,6 +202,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	sgd := SGD{Rate: 1}
 	for want, f := range map[string]func(*ops.Scope){
 		"Rate is 0":                    with(AdamW{}, Options{}),
+		"AdamW has no WeightDecay":     with(AdamW{Rate: 1}, Options{}),
 		"Betas[1] is 1":                with(Adam{Rate: 1, Betas: [2]float64{0.9, 1}}, Options{}),
 		"WeightDecay is NaN":           with(SGD{Rate: 1, WeightDecay: math.NaN()}, Options{}),
 		"Nesterov is set":              with(SGD{Rate: 1, Nesterov: true}, Options{}),
@@ -201,6 +216,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		"0 and 1 share storage": func(s *ops.Scope) {
 			p := unit(s).Weight
 			New(s, []*nn.Parameter{p, nn.NewParameter(s, p.Data(s))}, sgd, Options{})
+		},
+		"1.weight has a gradient, but was frozen": func(s *ops.Scope) {
+			model := nn.Sequential{unit(s), unit(s)}
+			nn.Freeze(s, model[1])
+			optimizer := New(s, model, sgd, Options{})
+			nn.Unfreeze(s, model)
+			s.Backward(model.Forward(s, s.Ones(tensor.CPU, tensor.F32, 1)))
+			optimizer.Step(s)
 		},
 		"weight is now f64 on cpu, and was f32": func(s *ops.Scope) {
 			l := unit(s)

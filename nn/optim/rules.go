@@ -76,13 +76,19 @@ type Adam struct {
 }
 
 // AdamW is [Adam] whose weight decay bypasses the averages: w ← w·(1 - Rate·WeightDecay).
-// There is none unless it is set, whereas PyTorch's default is 0.01.
+// WeightDecay must be set, since 0 could mean either none or PyTorch's default of 0.01.
+// For none, use Adam, which is then the same rule with the same state.
 type AdamW Adam
 
 func (r Adam) rate() float64  { return r.Rate }
 func (r AdamW) rate() float64 { return r.Rate }
 
-func (r AdamW) check() error { return Adam(r).check() }
+func (r AdamW) check() error {
+	if err := Adam(r).check(); err != nil || r.WeightDecay != 0 {
+		return err
+	}
+	return driver.Errorf(tensor.ErrValue, "AdamW has no WeightDecay").Check("set it (PyTorch's default is 0.01), or for none use optim.Adam")
+}
 
 func (r Adam) check() error {
 	return cmp.Or(checkRate(r.Rate), checkRange("Betas[0]", r.Betas[0], 1), checkRange("Betas[1]", r.Betas[1], 1),

@@ -109,7 +109,7 @@ func (r *run) start() {
 	nn.LoadStateDict(s, r.model, state)
 	r.optimizer = optim.New(s, r.model, optim.AdamW{Rate: 0.01, WeightDecay: 0.1}, optim.Options{
 		Schedule: optim.Cosine(goldenSteps, 0.1),
-		Groups:   []optim.Group{{Match: optim.Vectors, Rule: optim.AdamW{Rate: 0.01}}},
+		Groups:   []optim.Group{{Match: optim.Vectors, Rule: optim.Adam{Rate: 0.01}}},
 	})
 }
 
