@@ -23,3 +23,14 @@ func TestScansMatchTheReferenceInEveryForm(t *testing.T) {
 		}
 	}
 }
+
+func TestARunningSumOfF64KeepsTermsBelowItsLastPlace(t *testing.T) {
+	s, term := newSource(), 1.0
+	x := fill(place(driver.F64, s.layout([]int{4096})), func() uint64 {
+		defer func() { term = 0x1p-55 }()
+		return encode(driver.F64, term)
+	})
+	for _, reverse := range []bool{false, true} {
+		agree(t, tolerance{}, &driver.Scan{Op: driver.Sum, Reverse: reverse}, list{place(driver.F64, s.layout([]int{4096}))}, list{x})
+	}
+}

@@ -91,3 +91,24 @@ func advanceLine[T, A vec.Number](product, exclusive bool, y, x []T, t A) A {
 	}
 	return t
 }
+
+// advanceCarefully is advance for sums that have no wider type to run in. What
+// each addition rounds away gathers in lost (Knuth's two-sum). A nil y is not written.
+func advanceCarefully[T, A vec.Number](exclusive bool, y, x []T, totals, lost []A) {
+	for row := 0; row < len(x); row += len(totals) {
+		for i, t := range totals {
+			v, result := A(x[row+i]), t+lost[i]
+			sum := t + v
+			kept := sum - t
+			if rest := (t - (sum - kept)) + (v - kept); rest-rest == 0 { // Infinities lose nothing.
+				lost[i] += rest
+			}
+			if totals[i] = sum; !exclusive {
+				result = sum + lost[i]
+			}
+			if y != nil {
+				y[row+i] = T(result)
+			}
+		}
+	}
+}

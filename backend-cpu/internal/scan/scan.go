@@ -1,9 +1,10 @@
 // Package scan runs [driver.Scan].
 //
-// Floats keep their running totals in F64. Lines that are neighbours in memory
-// advance together, as a tile. When tiles are few and long they are cut into
-// segments, and a first pass finds the total that each segment starts from. The
-// cuts depend on the layouts alone, so the result is the same at any thread count.
+// Floats keep their running totals in F64, and sums of F64 are compensated.
+// Lines that are neighbours in memory advance together, as a tile. When tiles are
+// few and long they are cut into segments, and a first pass finds the total that
+// each segment starts from. The cuts depend on the layouts alone, so the result
+// is the same at any thread count.
 package scan
 
 import (
@@ -50,6 +51,7 @@ type job[T, A vec.Number] struct {
 	lines            strided.Tiling
 	y, x             side
 	length, segments int
+	compensated      bool
 
 	starts    []A  // A tile's width for each task, if there are several segments.
 	totalling bool // Tasks write their totals to starts, and nothing to y.
@@ -74,7 +76,7 @@ func (j *job[T, A]) grid(s *side, tile *strided.Tile) vec.Grid {
 func launch[T, A vec.Number](ctx context.Context, loop *pool.Loop[job[T, A]], d driver.DType, p *driver.Scan, y, x *driver.Operand) error {
 	around := strided.Around(p.Axis, x.Layout, y.Layout)
 	j := job[T, A]{
-		Scan: *p, ctx: ctx, length: x.Shape[p.Axis], segments: 1,
+		Scan: *p, ctx: ctx, length: x.Shape[p.Axis], segments: 1, compensated: d == driver.F64 && p.Op == driver.Sum,
 		lines: strided.Tiling{Shape: around[0].Shape, Rows: 1, Cols: 1},
 		x:     side{strided.Of(x, around[0].Strides), strided.Reading(x.DType, d), x.Strides[p.Axis] * x.DType.Size()},
 		y:     side{strided.Of(y, around[1].Strides), strided.Writing(y.DType, d), y.Strides[p.Axis] * y.DType.Size()},
@@ -110,10 +112,12 @@ func (j *job[T, A]) run(s *pool.Scratch, lo, hi int) {
 	if j.lines.Cols >= strided.LongRow {
 		blockRows = 1 // A row can be used where it lies.
 	}
+	lost := pool.Take[A](s, j.lines.Cols)
 	var tile strided.Tile
 	for task := lo; task < hi; task++ {
 		tile.Seek(&j.lines, task/j.segments)
 		x, y, segment := j.grid(&j.x, &tile), j.grid(&j.y, &tile), task%j.segments
+		clear(lost)
 		if reset(j.Op, totals); j.segments > 1 && !j.totalling {
 			copy(totals, j.starts[task*len(totals):])
 		}
@@ -122,15 +126,32 @@ func (j *job[T, A]) run(s *pool.Scratch, lo, hi int) {
 			rows := min(blockRows, end-i)
 			values := reads.Load(x.From(i, 0), rows, tile.Cols)
 			if j.totalling {
-				total(j.Op, values, totals[:tile.Cols])
+				j.step(nil, values, totals[:tile.Cols], lost)
 				continue
 			}
 			results := writes.Place(y.From(i, 0), rows, tile.Cols)
-			advance(j.Op, j.Exclusive, results, values, totals[:tile.Cols])
+			j.step(results, values, totals[:tile.Cols], lost)
 			writes.Store(y.From(i, 0), rows, tile.Cols, results)
 		}
 		if j.totalling {
-			copy(j.starts[task*len(totals):], totals)
+			for i, t := range totals {
+				if j.compensated {
+					t += lost[i]
+				}
+				j.starts[task*len(totals)+i] = t
+			}
 		}
+	}
+}
+
+// step takes the totals through the block x, and writes each row's to y unless it is nil.
+func (j *job[T, A]) step(y, x []T, totals, lost []A) {
+	switch {
+	case j.compensated:
+		advanceCarefully(j.Exclusive, y, x, totals, lost)
+	case y == nil:
+		total(j.Op, x, totals)
+	default:
+		advance(j.Op, j.Exclusive, y, x, totals)
 	}
 }
