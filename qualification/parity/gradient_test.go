@@ -117,12 +117,16 @@ func (c gradientCheck) againstDifferences(t *qualification.Trial) error {
 		for _, i := range wanted {
 			inputs = append(inputs, x.in[i])
 		}
+		step := 1e-7
+		if c.Name == "Fmod" || c.Name == "Remainder" {
+			step = 1e-9 // These jump whenever the quotient passes a whole number, which is often for a small divisor.
+		}
 		return ops.GradCheck(t.Context, func(s *ops.Scope, in ...*tensor.Tensor) *tensor.Tensor {
 			for n, i := range wanted {
 				x.in[i] = in[n]
 			}
 			return c.callOnLeaves(s, x)
-		}, inputs, ops.GradCheckOptions{Step: 1e-7}) // A quotient by a small number has its steps close together.
+		}, inputs, ops.GradCheckOptions{Step: step})
 	})
 	return t.Require(err == nil, "%w", err)
 }
