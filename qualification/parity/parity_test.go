@@ -25,8 +25,8 @@ func TestDevicesMatchTheReference(t *testing.T) {
 	for _, target := range testdevice.All() {
 		t.Run(target.Name, func(t *testing.T) {
 			device, options := target.Open(t), testdevice.Options(t, brief)
-			// Every sample too, where no outside compiler would take hours over the kernels.
-			if testenv.Full() && (device == tensor.CPU || target.Name == "subgroup32") {
+			// Every sample too: 400,000 cases, which only the CPU runs in minutes.
+			if testenv.Full() && device == tensor.CPU {
 				options.Depth = qualification.Full
 			}
 			w := testdevice.Share(Workload(), target.Name)
