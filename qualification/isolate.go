@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ingot/ingot/qualification/internal/child"
+	"github.com/ingot/ingot/qualification/internal/kernelbudget"
 	"github.com/ingot/ingot/qualification/internal/scrub"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
@@ -55,6 +56,7 @@ type assignment struct {
 type report struct {
 	Device  *receipt.Device `json:",omitempty"`
 	Attempt attempt
+	Last    bool // The child ends after this case, and another is to take the next.
 }
 
 var casesJob = child.Define("cases", serveCases)
@@ -86,7 +88,10 @@ func serveCases(ctx context.Context, a assignment, send func(report)) error {
 		if now := inspect(info); !slices.Equal(now.FastPaths, seen.FastPaths) {
 			seen, r.Device = now, &now
 		}
-		send(r)
+		r.Last = kernelbudget.Spent(a.Device)
+		if send(r); r.Last {
+			break
+		}
 	}
 	return nil
 }
@@ -131,7 +136,7 @@ func (t *toll) count(cause receipt.Cause) {
 	}
 }
 
-// isolated runs p in a child, and after each death in a new one.
+// isolated runs p in a child, and in a new one after each that dies or has built its fill of kernels.
 func (r *runner) isolated(ctx context.Context, p *plan) error {
 	family := func(i int) string {
 		first, _, _ := strings.Cut(p.cases[i].Name, "/")
@@ -143,8 +148,10 @@ func (r *runner) isolated(ctx context.Context, p *plan) error {
 	deaths := map[string]int{}
 	for r.givenUp == "" {
 		died, err := r.supervise(ctx, p)
-		if !died {
+		if !died && (err != nil || p.done() == len(p.cases)) {
 			return err
+		} else if !died {
+			continue
 		}
 		last := family(max(p.done()-1, 0))
 		deaths[last]++
@@ -161,7 +168,7 @@ func (r *runner) isolated(ctx context.Context, p *plan) error {
 	return nil
 }
 
-// supervise starts a child at p's next case, and follows it to the end or to the case that it dies in.
+// supervise starts a child at p's next case, and follows it to its last case or to the case that it dies in.
 func (r *runner) supervise(ctx context.Context, p *plan) (died bool, err error) {
 	limits := p.Rules.Limits
 	process, err := casesJob.Start(assignment{r.device, p.suite(), p.Argument, r.Case, p.Rules, r.Depth, fingerprint(p.cases), p.done(), r.Untimed}, limits.MemoryMiB<<20)
@@ -203,7 +210,9 @@ func (r *runner) supervise(ctx context.Context, p *plan) (died bool, err error) 
 			r.count(a.Result.Cause)
 			return true, nil
 		}
-		r.inARow = 0
+		if r.inARow = 0; next.Last {
+			break
+		}
 	}
 	return false, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/internal/kernelbudget"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -131,6 +132,11 @@ func double(t *trial, s *ops.Scope, fault, detail string) error {
 		for hoard := [][]byte{}; len(hoard) < 128; time.Sleep(time.Millisecond) {
 			hoard = append(hoard, []byte(strings.Repeat("x", 8<<20)))
 		}
+	case "spend":
+		if kernelbudget.Kernels == 1 {
+			return errors.New("this process had built its fill of kernels")
+		}
+		kernelbudget.Kernels = 1
 	case "skip":
 		return fmt.Errorf("%w: no weights", qualification.ErrSkip)
 	case "chatter":
@@ -302,5 +308,16 @@ func TestAnIsolatedRunHasTheHashThatAGateExpects(t *testing.T) {
 	want, err := qualification.MustParse("version = 1\nname = 'planted'", planted("good")).Expect(qualification.Covering)
 	if got := isolate(t, "cpu", "good", "").Workloads[0]; err != nil || got.Hash != want.Hash {
 		t.Errorf("got %+v, want %+v, with %v", got, want, err)
+	}
+}
+
+func TestAChildThatHasBuiltItsFillHandsOverWithoutAFailure(t *testing.T) {
+	var cases []string
+	for i := range 12 { // More than may die in a row.
+		cases = append(cases, fmt.Sprint(i, "spend"))
+	}
+	r := isolate(t, "planted", strings.Join(cases, " "), "")
+	if outcome := r.Workloads[0].Summary(); r.Err() != nil || outcome.Cases != len(cases) {
+		t.Errorf("%d cases ran, with the error %v", outcome.Cases, r.Err())
 	}
 }

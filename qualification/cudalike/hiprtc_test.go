@@ -104,7 +104,7 @@ func (c *compiler) check(t *testing.T, kernels []*ir.Kernel, indirect func(i int
 
 // tableKernels returns those that the workloads need on a device, which the emulator finds sooner than the stand-in.
 func tableKernels(t *testing.T, caps driver.Capabilities) (kernels []*ir.Kernel) {
-	built := &testdevice.Recorder{Driver: emulator.New(caps)}
+	built := &testdevice.Recorder{Driver: emulator.New(caps), Bodies: true}
 	d := register(t, built, gpu.Options{})
 	for _, c := range workloads("rocm") {
 		testdevice.Pass(t, d, c.workload, testdevice.Options(t, c.brief))
@@ -131,6 +131,7 @@ func TestEveryKernelOfTheWorkloadsCompilesWithHiprtc(t *testing.T) {
 		withHiprtc(t, processor, func(t *testing.T, c *compiler) {
 			caps := c.Info().Capabilities
 			if found[caps] == nil {
+				clear(found) // They take gigabytes, and processors that are alike are listed together.
 				found[caps] = tableKernels(t, caps)
 			}
 			kernels := slices.DeleteFunc(slices.Clone(found[caps]), func(k *ir.Kernel) bool {

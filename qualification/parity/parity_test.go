@@ -22,24 +22,22 @@ import (
 const brief, briefest = "*/f32", "*/f32/edges*"
 
 func TestDevicesMatchTheReference(t *testing.T) {
-	for _, target := range testdevice.All() {
-		t.Run(target.Name, func(t *testing.T) {
-			device, options := target.Open(t), testdevice.Options(t, brief)
-			// Every sample too: 400,000 cases, which only the CPU runs in minutes.
-			if testenv.Full() && device == tensor.CPU {
-				options.Depth = qualification.Full
-			}
-			w := testdevice.Share(Workload(), target.Name)
-			if options.Case == brief && device != tensor.CPU || testdevice.AtOneVulkanWidth() {
-				// The other rows run the same loops and the same runtime on other formulas.
-				w = workload("primitives", slices.DeleteFunc(table(), func(o op) bool { return !o.Primitive }))
-			}
-			outcome := testdevice.Pass(t, device, w, options)
-			if strings.Count(options.Case, "/") < 2 { // Otherwise only some of a row's samples ran.
-				checkFallbacks(t, device, outcome, options.Depth)
-			}
-		})
-	}
+	testdevice.EachApart(t, func(t *testing.T, target testdevice.Target) {
+		device, options := target.Open(t), testdevice.Options(t, brief)
+		// Every sample too: 400,000 cases, which only the CPU runs in minutes.
+		if testenv.Full() && device == tensor.CPU {
+			options.Depth = qualification.Full
+		}
+		w := testdevice.Share(Workload(), target.Name)
+		if options.Case == brief && device != tensor.CPU || testdevice.AtOneVulkanWidth() {
+			// The other rows run the same loops and the same runtime on other formulas.
+			w = workload("primitives", slices.DeleteFunc(table(), func(o op) bool { return !o.Primitive }))
+		}
+		outcome := testdevice.Pass(t, device, w, options)
+		if strings.Count(options.Case, "/") < 2 { // Otherwise only some of a row's samples ran.
+			checkFallbacks(t, device, outcome, options.Depth)
+		}
+	})
 }
 
 // checkFallbacks asserts that a row which claims a need has it. That nothing else falls back is part of each case.

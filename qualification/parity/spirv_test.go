@@ -7,8 +7,7 @@ import (
 
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
-	"github.com/ingot/ingot/kernel/ir"
-	"github.com/ingot/ingot/kernel/lower"
+	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/spirv"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/tensor/driver"
@@ -29,8 +28,14 @@ func TestEveryModulePassesSpirvVal(t *testing.T) {
 		}},
 	} {
 		t.Run(d.name, func(t *testing.T) {
-			kernels := kernelsFor(t, d.caps)
-			for k := range kernels {
+			built := &testdevice.Recorder{Driver: emulator.New(d.caps), Bodies: true}
+			device := testdevice.Register(t, "recorded", gpu.NewBackend(built, gpu.Options{CacheDir: "off"}))
+			testdevice.Pass(t, device, Workload(), testdevice.Options(t, briefest))
+			if len(built.Sources) == 0 {
+				t.Fatal("no kernel ran")
+			}
+			for _, source := range built.Sources {
+				k := source.IR
 				code, err := d.target.Emit(k, k.ArgBytes() > d.caps.MaxArgumentBytes)
 				if err != nil {
 					t.Fatal(err)
@@ -41,28 +46,7 @@ func TestEveryModulePassesSpirvVal(t *testing.T) {
 					t.Fatalf("%v\n%s\n%v", err, output, k)
 				}
 			}
-			t.Logf("%d modules", len(kernels))
+			t.Logf("%d modules", len(built.Sources))
 		})
 	}
-}
-
-// kernelsFor returns every kernel that the table runs on a device with the given capabilities.
-func kernelsFor(t *testing.T, caps driver.Capabilities) map[*ir.Kernel]bool {
-	kernels, planner := map[*ir.Kernel]bool{}, lower.NewPlanner(caps)
-	record := func(p driver.Primitive, out, in []driver.Operand, launch func() error) error {
-		var plan lower.Plan
-		if err := planner.Lower(&plan, p, out, in); err != nil {
-			return err
-		}
-		for _, l := range plan.Launches {
-			kernels[l.Kernel] = true
-		}
-		return launch()
-	}
-	device := testdevice.Register(t, "recorded", tamperedBackend{emulator.New(caps).Backend(), record})
-	testdevice.Pass(t, device, Workload(), testdevice.Options(t, briefest))
-	if len(kernels) == 0 {
-		t.Fatal("no kernel ran")
-	}
-	return kernels
 }

@@ -3,9 +3,7 @@ package testdevice
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/ingot/ingot/internal/testenv"
@@ -30,16 +28,9 @@ func AtEachVulkanWidth(t *testing.T, test string) {
 	}
 	for _, width := range widths {
 		t.Run(fmt.Sprint("subgroup", width), func(t *testing.T) {
-			settings := []string{
-				"VK_DRIVER_FILES=" + manifest, fmt.Sprint("LP_NATIVE_VECTOR_WIDTH=", 32*width), "INGOT_VULKAN_VALIDATE=1",
-			}
-			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^"+test+"$/^vulkan$", "-case", *pattern,
-				fmt.Sprint("-test.short=", !testenv.Full()))
-			child.Env = append(append(os.Environ(), settings...), fmt.Sprint(widthVariable, "=", width), "INGOT_TEST_FULL=")
-			output, err := child.CombinedOutput()
-			if err != nil || !strings.Contains(string(output), "--- PASS: "+test+"/vulkan") {
-				t.Errorf("with %s: %v\n%s", strings.Join(settings, " "), err, output)
-			}
+			t.Parallel()
+			runApart(t, test+"/vulkan", !testenv.Full(), "VK_DRIVER_FILES="+manifest, fmt.Sprint("LP_NATIVE_VECTOR_WIDTH=", 32*width),
+				"INGOT_VULKAN_VALIDATE=1", fmt.Sprint(widthVariable, "=", width), "INGOT_TEST_FULL=")
 		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/internal/kernelbudget"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -141,6 +142,13 @@ func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualif
 	t.Helper()
 	o.InProcess = true // A child would not have the devices that a test registers.
 	o.Untimed = true
+	o.Progress = func(string, int, int) {
+		if kernelbudget.Spent(device) {
+			if err := device.Close(); err != nil { // The next case opens it again.
+				t.Error(err)
+			}
+		}
+	}
 	r, err := qualification.Run(t.Context(), device, []qualification.Workload{w}, o)
 	if err != nil {
 		t.Fatal(err)
