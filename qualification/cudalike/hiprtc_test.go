@@ -104,13 +104,10 @@ func (c *compiler) check(t *testing.T, kernels []*ir.Kernel, indirect func(i int
 
 // tableKernels returns those that the workloads need on a device, which the emulator finds sooner than the stand-in.
 func tableKernels(t *testing.T, caps driver.Capabilities) (kernels []*ir.Kernel) {
-	built := &testdevice.Recorder{Driver: emulator.New(caps), Bodies: true}
+	built := &testdevice.Recorder{Driver: emulator.New(caps), Whole: func(k *ir.Kernel) { kernels = append(kernels, k) }}
 	d := register(t, built, gpu.Options{})
 	for _, c := range workloads("rocm") {
 		testdevice.Pass(t, d, c.workload, testdevice.Options(t, c.brief))
-	}
-	for _, s := range built.Sources {
-		kernels = append(kernels, s.IR)
 	}
 	return kernels
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/spirv"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/tensor/driver"
@@ -28,23 +29,26 @@ func TestEveryModulePassesSpirvVal(t *testing.T) {
 		}},
 	} {
 		t.Run(d.name, func(t *testing.T) {
-			built := &testdevice.Recorder{Driver: emulator.New(d.caps), Bodies: true}
-			device := testdevice.Register(t, "recorded", gpu.NewBackend(built, gpu.Options{CacheDir: "off"}))
-			testdevice.Pass(t, device, Workload(), testdevice.Options(t, briefest))
-			if len(built.Sources) == 0 {
-				t.Fatal("no kernel ran")
-			}
-			for _, source := range built.Sources {
-				k := source.IR
+			validate := func(k *ir.Kernel) {
+				if t.Failed() { // One kernel's listing is enough.
+					return
+				}
 				code, err := d.target.Emit(k, k.ArgBytes() > d.caps.MaxArgumentBytes)
 				if err != nil {
-					t.Fatal(err)
+					t.Error(err)
+					return
 				}
 				command := exec.CommandContext(t.Context(), validator, "--target-env", "vulkan1.2", "-")
 				command.Stdin = bytes.NewReader(code)
 				if output, err := command.CombinedOutput(); err != nil {
-					t.Fatalf("%v\n%s\n%v", err, output, k)
+					t.Errorf("%v\n%s\n%v", err, output, k)
 				}
+			}
+			built := &testdevice.Recorder{Driver: emulator.New(d.caps), Whole: validate}
+			device := testdevice.Register(t, "recorded", gpu.NewBackend(built, gpu.Options{CacheDir: "off"}))
+			testdevice.Pass(t, device, Workload(), testdevice.Options(t, briefest))
+			if len(built.Sources) == 0 {
+				t.Fatal("no kernel ran")
 			}
 			t.Logf("%d modules", len(built.Sources))
 		})

@@ -23,10 +23,22 @@ func CheckMSL(t testing.TB, sources []hal.Source) error {
 	if err := (files{"metal_stdlib": library}).write(folder); err != nil {
 		return err
 	}
+	const perUnit = 500 // Clang holds a whole unit in memory.
+	for first := 0; first < len(sources); first += perUnit {
+		if err := checkUnit(clang, folder, sources[first:min(first+perUnit, len(sources))], first); err != nil {
+			return err
+		}
+	}
+	t.Logf("clang checked %d kernels", len(sources))
+	return nil
+}
+
+// checkUnit checks the sources as one text, in which they are numbered from first.
+func checkUnit(clang, folder string, sources []hal.Source, first int) error {
 	var unit strings.Builder
 	unit.WriteString("#include <metal_stdlib>\n")
 	for i, s := range sources {
-		name := fmt.Sprint(s.Entry, "_", i) // Kernels have C's linkage, whatever their namespace.
+		name := fmt.Sprint(s.Entry, "_", first+i) // Kernels have C's linkage, whatever their namespace.
 		fmt.Fprintf(&unit, "namespace of_%s {\n#line 1 %q\n%s\n}\n", name, name, strings.Replace(string(s.Code), s.Entry+"(", name+"(", 1))
 	}
 	command := exec.Command(clang,
@@ -36,6 +48,5 @@ func CheckMSL(t testing.TB, sources []hal.Source) error {
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("clang: %w\n%s", err, output)
 	}
-	t.Logf("clang checked %d kernels", len(sources))
 	return nil
 }

@@ -25,7 +25,7 @@ Tiers and packages can be named: scripts/test vet tests ./tensor/...
   --all          install the outside tools first, use real models, and fail on any skip
   --full         --all, with the whole cross product of cases and the large models
   --memory GIB   bound on the resident memory of all processes (default 3/4 of the machine's, at most 16)
-  --time D       bound on the whole run (default 80m, or 4h with --full)
+  --time D       bound on the whole run (default 86m, or 4h with --full)
   --list         print the tiers that would run
 
 Tiers:
@@ -90,7 +90,7 @@ func parse(args []string) (o options, err error) {
 		return o, errors.New("--memory and --time must be positive")
 	}
 	if o.time == 0 {
-		o.time = 80 * time.Minute
+		o.time = 86 * time.Minute
 		if o.full {
 			o.time = 4 * time.Hour
 		}

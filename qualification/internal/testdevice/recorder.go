@@ -10,8 +10,9 @@ import (
 // A Recorder is a driver that keeps every source that its devices build, once.
 type Recorder struct {
 	hal.Driver
-	// Bodies keeps each source's IR whole. Without its statements it takes a fraction of the memory.
-	Bodies bool
+	// Whole, if set, is called with each new kernel, one at a time.
+	// Sources has their IR without its statements, which take gigabytes in all.
+	Whole func(*ir.Kernel)
 	// Sources may be read once nothing is being built.
 	Sources []hal.Source
 
@@ -20,19 +21,20 @@ type Recorder struct {
 }
 
 func (r *Recorder) record(source hal.Source) {
-	key := string(source.Code)
-	if k := source.IR; k != nil {
-		if key = k.Hash(); !r.Bodies {
-			source.IR = &ir.Kernel{Name: k.Name, WorkgroupSize: k.WorkgroupSize, SubgroupSize: k.SubgroupSize, Params: k.Params}
-		}
+	key, k := string(source.Code), source.IR
+	if k != nil {
+		key, source.IR = k.Hash(), &ir.Kernel{Name: k.Name, WorkgroupSize: k.WorkgroupSize, SubgroupSize: k.SubgroupSize, Params: k.Params}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.seen == nil {
+	if r.seen[key] {
+		return
+	} else if r.seen == nil {
 		r.seen = map[string]bool{}
 	}
-	if !r.seen[key] {
-		r.seen[key], r.Sources = true, append(r.Sources, source)
+	r.seen[key], r.Sources = true, append(r.Sources, source)
+	if k != nil && r.Whole != nil {
+		r.Whole(k)
 	}
 }
 
