@@ -29,6 +29,10 @@ type Gather struct{ Axis int }
 //
 // y may hold an element twice, provided that the indices reach none from two
 // different [a, b].
+//
+// Without an Op there may be a second y and, after index, a second x, with the
+// shapes and the dtype of the first: a cache's keys and values in one launch.
+// The CPU's tuned kernels decline that, and a GPU may: see [Inspector].
 type Scatter struct {
 	Axis int
 	Op   ReduceOp
