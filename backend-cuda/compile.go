@@ -22,12 +22,16 @@ func (d *device) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
 	return cfamily.CUDA().Render(k, indirect)
 }
 
+func (d *device) Admit(source *hal.Source) error {
+	return cudalike.Accept(source, hal.CUDA, d.maxWorkgroup)
+}
+
 func (d *device) Identity() string {
 	return fmt.Sprintf("%s, NVRTC %v %q", d.kind, d.compiler.Version, d.compiler.Options(d.target))
 }
 
 func (d *device) Build(source *hal.Source, cached []byte) (_ hal.Kernel, save []byte, err error) {
-	if err := cudalike.Accept(source, hal.CUDA, d.maxWorkgroup); err != nil {
+	if err := d.Admit(source); err != nil {
 		return nil, nil, err
 	}
 	if cached == nil {

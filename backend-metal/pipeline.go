@@ -27,6 +27,13 @@ func (a *adapter) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
 	return cfamily.MSL().Render(k, indirect)
 }
 
+func (a *adapter) Admit(source *hal.Source) error {
+	if source.Format != hal.MSL {
+		return unsupported("Metal runs MSL, not %s", source.Format)
+	}
+	return nil
+}
+
 // Build saves nothing, because macOS has a cache of its own that is keyed by the text.
 func (a *adapter) Build(source *hal.Source, _ []byte) (hal.Kernel, []byte, error) {
 	p, err := a.build(source)
@@ -37,8 +44,8 @@ func (a *adapter) Build(source *hal.Source, _ []byte) (hal.Kernel, []byte, error
 }
 
 func (a *adapter) build(source *hal.Source) (*pipeline, error) {
-	if source.Format != hal.MSL {
-		return nil, unsupported("Metal runs MSL, not %s", source.Format)
+	if err := a.Admit(source); err != nil {
+		return nil, err
 	}
 	m := a.mtl
 	pool := m.NewPool()

@@ -17,13 +17,17 @@ func (d *device) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
 	return cfamily.HIP().Render(k, indirect)
 }
 
+func (d *device) Admit(source *hal.Source) error {
+	return cudalike.Accept(source, hal.HIP, d.maxWorkgroup)
+}
+
 func (d *device) Identity() string {
 	return fmt.Sprintf("%s, HIP %v, %s %q", d.kind, d.version, d.compilerFile, hiprtc.Options(d.target))
 }
 
 // Build saves the code object.
 func (d *device) Build(source *hal.Source, image []byte) (_ hal.Kernel, save []byte, err error) {
-	if err := cudalike.Accept(source, hal.HIP, d.maxWorkgroup); err != nil {
+	if err := d.Admit(source); err != nil {
 		return nil, nil, err
 	}
 	if image == nil {

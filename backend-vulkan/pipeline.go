@@ -37,6 +37,11 @@ func (d *device) Identity() string {
 	return fmt.Sprintf("vulkan %04x:%04x %x %x subgroup %d", p.VendorID, p.DeviceID, p.DriverVersion, p.PipelineCacheUUID, d.info.Capabilities.SubgroupSize)
 }
 
+func (d *device) Admit(source *hal.Source) error {
+	_, err := d.admit(source)
+	return err
+}
+
 func (d *device) Build(source *hal.Source, cached []byte) (hal.Kernel, []byte, error) {
 	needs, err := d.admit(source)
 	if err != nil {

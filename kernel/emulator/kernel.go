@@ -27,9 +27,16 @@ func (d *device) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
 	return hal.Source{Format: format, Code: []byte(k.Hash()), Entry: k.Name}, nil
 }
 
-func (d *device) Build(source *hal.Source, _ []byte) (hal.Kernel, []byte, error) {
+func (d *device) Admit(source *hal.Source) error {
 	if source.Format != format {
-		return nil, nil, fmt.Errorf("the emulator runs kernels in the IR, not %s%.0w", source.Format, errors.ErrUnsupported)
+		return fmt.Errorf("the emulator runs kernels in the IR, not %s%.0w", source.Format, errors.ErrUnsupported)
+	}
+	return nil
+}
+
+func (d *device) Build(source *hal.Source, _ []byte) (hal.Kernel, []byte, error) {
+	if err := d.Admit(source); err != nil {
+		return nil, nil, err
 	}
 	f, caps := source.IR.Features(), d.info.Capabilities
 	if f.I64 && !caps.I64 || f.F64 && !caps.F64 || f.Storage8 && !caps.Storage8 || f.Storage16 && !caps.Storage16 ||

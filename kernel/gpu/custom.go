@@ -4,35 +4,53 @@ import (
 	"context"
 
 	"github.com/ingot/ingot/kernel"
+	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
+// A custom is the launch of a user's kernel, checked against its operands.
+type custom struct {
+	source    hal.Source
+	hash      string
+	signature *ir.Kernel
+	grid      [3]int
+	args      []kernel.Argument
+	work      int64
+}
+
+func (d *Device) bind(l *kernel.Launch, out, in []driver.Operand) (c custom, err error) {
+	if c.grid, c.args, err = l.Bind(out, in); err != nil {
+		return c, err
+	}
+	c.source, c.hash = l.Kernel.Source(), l.Kernel.Hash()
+	c.signature, c.work = c.source.IR, max(l.Work, traffic(out, in))
+	if c.source.IR == nil {
+		// Foreign code numbers its workgroups from 0 in every launch, so it cannot be run in parts.
+		if limit := d.info.Capabilities.MaxGrid; d.largestPart(c.grid, 0) != c.grid {
+			return c, d.unsupported("kernel %s needs a grid of %v (the limit is %v)", c.source.Entry, c.grid, limit)
+		}
+		c.signature, c.work = signatureOf(c.source.Entry, c.args), min(c.work, d.options.WorkBudget)
+		c.hash = string(appendSizes([]byte(c.hash), c.args))
+	}
+	return c, nil
+}
+
 // launchCustom runs a user's kernel.
 func (s *Stream) launchCustom(ctx context.Context, f *frame, l *kernel.Launch, out, in []driver.Operand) error {
 	d := s.device
-	grid, args, err := l.Bind(out, in)
+	c, err := d.bind(l, out, in)
 	if err != nil {
 		return err
 	}
-	source, hash := l.Kernel.Source(), l.Kernel.Hash()
-	signature, work := source.IR, max(l.Work, traffic(out, in))
-	if source.IR == nil {
-		// Foreign code numbers its workgroups from 0 in every launch, so it cannot be run in parts.
-		if limit := d.info.Capabilities.MaxGrid; d.largestPart(grid, 0) != grid {
-			return d.unsupported("kernel %s needs a grid of %v (the limit is %v)", source.Entry, grid, limit)
-		}
-		signature, work = signatureOf(source.Entry, args), min(work, d.options.WorkBudget)
-		hash = string(appendSizes([]byte(hash), args))
-	}
-	p, err := d.program(ctx, hash, source, signature)
+	p, err := d.program(ctx, c.hash, c.source, c.signature)
 	if err != nil {
 		return err
 	}
 
 	j := &f.job
-	j.reset(p, grid, work)
-	for _, arg := range args {
+	j.reset(p, c.grid, c.work)
+	for _, arg := range c.args {
 		switch {
 		case arg.Fault:
 			j.addFlag(s.queue)

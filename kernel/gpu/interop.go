@@ -89,14 +89,23 @@ func (b *Buffer) Memory() hal.Memory {
 	return b.block.memory
 }
 
-func (s *Stream) launchForeign(ctx context.Context, f *frame, p *kernel.Foreign, out, in []driver.Operand) error {
-	d, q := s.device, s.queue
+// exposer returns what runs p.
+func (q *queue) exposer(p *kernel.Foreign) (hal.Exposer, error) {
 	if p == nil || p.Record == nil {
-		return driver.Errorf(driver.ErrValue, "foreign work has no function").Check("set Foreign.Record")
+		return nil, driver.Errorf(driver.ErrValue, "foreign work has no function").Check("set Foreign.Record")
 	}
 	exposer, ok := q.hal.(hal.Exposer)
 	if !ok {
-		return d.unsupported("foreign work needs a driver with raw streams")
+		return nil, q.device.unsupported("foreign work needs a driver with raw streams")
+	}
+	return exposer, nil
+}
+
+func (s *Stream) launchForeign(ctx context.Context, f *frame, p *kernel.Foreign, out, in []driver.Operand) error {
+	d, q := s.device, s.queue
+	exposer, err := q.exposer(p)
+	if err != nil {
+		return err
 	}
 	touches, work := f.touchAll(out, in), traffic(out, in)
 	if err := q.reserve(ctx, work); err != nil {
@@ -108,7 +117,7 @@ func (s *Stream) launchForeign(ctx context.Context, f *frame, p *kernel.Foreign,
 	// Even a function that fails or panics may have started work.
 	q.note(touches, true, work)
 	var recordErr error
-	err := exposer.Expose(appendUses(nil, touches), func(handle uintptr) error {
+	err = exposer.Expose(appendUses(nil, touches), func(handle uintptr) error {
 		recordErr = p.Record(handle, addresses(out), addresses(in))
 		return recordErr
 	})

@@ -46,7 +46,7 @@ func (s *Stream) Launch(ctx context.Context, p driver.Primitive, out, in []drive
 		return err
 	}
 	if p == nil {
-		return driver.Errorf(driver.ErrValue, "the primitive is nil").Check("pass a pointer to one, such as a *kernel.Launch")
+		return errNoPrimitive()
 	}
 	if err := d.ownAll(out, in); err != nil {
 		return err
@@ -62,6 +62,10 @@ func (s *Stream) Launch(ctx context.Context, p driver.Primitive, out, in []drive
 	return err
 }
 
+func errNoPrimitive() error {
+	return driver.Errorf(driver.ErrValue, "the primitive is nil").Check("pass a pointer to one, such as a *kernel.Launch")
+}
+
 func (s *Stream) launch(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) error {
 	switch p := p.(type) {
 	case *kernel.Launch:
@@ -69,7 +73,7 @@ func (s *Stream) launch(ctx context.Context, f *frame, p driver.Primitive, out, 
 	case *kernel.Foreign:
 		return s.launchForeign(ctx, f, p, out, in)
 	}
-	if s.library != nil {
+	if s.library != nil && !isFused(p) {
 		if settled, err := s.tryLibrary(ctx, f, p, out, in); settled {
 			return err
 		}

@@ -81,6 +81,7 @@ func (n *null) Info() driver.Info                                   { return dri
 func (n *null) NewQueue() (hal.Queue, error)                        { return nullQueue{n}, nil }
 func (*null) Render(*ir.Kernel, bool) (hal.Source, error)           { return hal.Source{}, nil }
 func (*null) Build(*hal.Source, []byte) (hal.Kernel, []byte, error) { return &nullMemory{}, nil, nil }
+func (*null) Admit(*hal.Source) error                               { return nil }
 func (*null) Identity() string                                      { return "" }
 func (*null) Close() error                                          { return nil }
 

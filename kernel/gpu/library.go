@@ -16,7 +16,7 @@ func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, o
 	var addend []driver.Operand
 	if s.mustCopyAddend(p, out, in) {
 		f.operands = [...]driver.Operand{in[0], in[1], out[0]}
-		addend, in = in[2:], f.operands[:]
+		addend, in = in[2:3], f.operands[:]
 	}
 	routine := s.library.Routine(f.describe(p, out, in))
 	if routine == "" {
@@ -32,12 +32,20 @@ func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, o
 		return err != nil, err
 	}
 	if addend != nil {
-		err = s.launchCopy(ctx, f, out, addend)
+		if err = d.lowerCopy(f, out, addend); err == nil {
+			err = s.launchPlan(ctx, f)
+		}
 	}
 	if err == nil {
 		err = s.callLibrary(ctx, f, p, out, in)
 	}
 	return !errors.Is(err, errors.ErrUnsupported), err
+}
+
+// isFused reports whether p is a product with work on either side, which no library does.
+func isFused(p driver.Primitive) bool {
+	product, ok := p.(*driver.Matmul)
+	return ok && (product.Norm != nil || product.After != nil)
 }
 
 // mustCopyAddend reports whether p is a product whose c the library takes only in y's place.
@@ -57,7 +65,8 @@ func sameElements(x, y driver.Operand) bool {
 // copies holds the *driver.Map that copies each dtype.
 var copies sync.Map
 
-func (s *Stream) launchCopy(ctx context.Context, f *frame, out, in []driver.Operand) error {
+// lowerCopy makes f's plan a copy.
+func (d *Device) lowerCopy(f *frame, out, in []driver.Operand) error {
 	dtype := out[0].DType
 	p, known := copies.Load(dtype)
 	if !known {
@@ -67,7 +76,7 @@ func (s *Stream) launchCopy(ctx context.Context, f *frame, out, in []driver.Oper
 		}
 		p, _ = copies.LoadOrStore(dtype, &driver.Map{Program: program})
 	}
-	return s.launchLowered(ctx, f, s.device.portable, p.(*driver.Map), out, in)
+	return d.lower(d.portable, f, p.(*driver.Map), out, in)
 }
 
 func (s *Stream) callLibrary(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (err error) {

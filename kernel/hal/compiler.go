@@ -10,6 +10,9 @@ type Compiler interface {
 	// If indirect, the argument block is too large to pass: the kernel is given
 	// only the block's 8-byte address, and reads it from [Arguments] memory.
 	Render(k *ir.Kernel, indirect bool) (Source, error)
+	// Admit returns the error with which Build would refuse a user's code, as far
+	// as that can be told quickly and without compiling it.
+	Admit(source *Source) error
 	// Build returns the kernel for a source, and the bytes that would make
 	// building it again quicker, or nil if there are none or cached served.
 	// Cached is nil, or what Build returned for the same source under the same

@@ -6,9 +6,9 @@
 // # What a driver may assume
 //
 // Calls on one [Device], its queues, memories and kernels never overlap, with
-// three exceptions: [Device.Render], [Device.Build] and [Waiter.Wait] may run
-// beside anything but [Device.Close]. Calls come from any goroutine, so a driver
-// whose state belongs to a thread locks the thread within each call.
+// two exceptions: a [Compiler]'s methods and [Waiter.Wait] may run beside
+// anything but [Device.Close]. Calls come from any goroutine, so a driver whose
+// state belongs to a thread locks the thread within each call.
 //
 // Arguments are valid and within the device's capabilities. Nothing is freed
 // while work that uses it is recorded or in flight, unless its queue is closed.

@@ -44,7 +44,9 @@ type Library interface {
 	// Routine names the code that Call would run, or returns "" to leave c to
 	// the portable kernels. Calls that would take different paths, such as
 	// other dtypes or transposes, have different names. It is asked about every
-	// primitive, so it should be quick and not allocate.
+	// primitive, so it should be quick and not allocate. It is never asked about a
+	// Matmul with Norm or After. It may be asked before the operands exist, and
+	// their memories then have nothing but an address.
 	Routine(c *Call) string
 	// Call records c, for which Routine gave a name, as one command. After an
 	// error that matches [errors.ErrUnsupported] the portable kernels run.
