@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/models/gpt2"
@@ -23,7 +24,10 @@ import (
 // A Model is a language model and its tokenizer. Any number of goroutines may
 // generate with it at once.
 type Model struct {
+	name                  string
+	device                tensor.Device
 	decoder               decoder
+	dimensions            int
 	tokenizer             *tokenizer.Tokenizer
 	vocabulary, positions int
 	special               specialTokens
@@ -42,7 +46,24 @@ type decoder interface {
 type LoadOptions struct {
 	Device tensor.Device
 	Hub    hub.Options
+	// Quantize, if it is tensor.Q8_0 or tensor.Q4_0, converts the matrices as they are loaded.
+	Quantize tensor.DType
 }
+
+// ParseQuantization returns the [LoadOptions.Quantize] that is called "q8_0" or "q4_0", and 0 for "".
+func ParseQuantization(name string) (tensor.DType, error) {
+	for _, format := range quantizations {
+		if strings.EqualFold(name, format.String()) {
+			return format, nil
+		}
+	}
+	if name == "" {
+		return 0, nil
+	}
+	return 0, fmt.Errorf("%q is not a format to quantize to; use q8_0 or q4_0", name)
+}
+
+var quantizations = []tensor.DType{tensor.Q8_0, tensor.Q4_0}
 
 // Load loads a model by its name on the hub, such as "openai-community/gpt2",
 // or from a folder in that layout. The architecture must be GPT-2.
@@ -50,6 +71,9 @@ func Load(ctx context.Context, model string, options LoadOptions) (*Model, error
 	// A wrong device should not cost a download.
 	if _, err := options.Device.Info(); err != nil {
 		return nil, driver.InOp("models.Load", err)
+	}
+	if options.Quantize != 0 {
+		return nil, fmt.Errorf("models.Load: quantizing GPT-2: %w", errors.ErrUnsupported)
 	}
 	repo, err := hub.Open(ctx, model, options.Hub)
 	if err != nil {
@@ -81,7 +105,7 @@ func load(ctx context.Context, repo *hub.Repo, device tensor.Device) (*Model, er
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{vocabulary: config.Vocabulary, positions: config.Positions}
+	m := &Model{name: repo.Name(), device: device, vocabulary: config.Vocabulary, positions: config.Positions}
 	if m.tokenizer, err = tokenizer.Load(fsys); err != nil {
 		return nil, err
 	}
@@ -135,6 +159,21 @@ func readJSON(fsys fs.FS, name string, value any) ([]byte, error) {
 	}
 	return text, nil
 }
+
+// Name returns what m was loaded by: a hub name or a path.
+func (m *Model) Name() string { return m.orZero().name }
+
+// Device returns where m runs.
+func (m *Model) Device() tensor.Device { return m.orZero().device }
+
+// CanGenerate reports whether m is a decoder, which continues a text.
+func (m *Model) CanGenerate() bool { return m.orZero().decoder != nil }
+
+// CanEmbed reports whether m is an encoder, which gives a text's vector.
+func (m *Model) CanEmbed() bool { return m.Dimensions() > 0 }
+
+// Dimensions returns the length of m's embeddings, or 0 if it makes none.
+func (m *Model) Dimensions() int { return m.orZero().dimensions }
 
 // Tokenizer returns m's tokenizer.
 func (m *Model) Tokenizer() *tokenizer.Tokenizer { return m.orZero().tokenizer }

@@ -127,8 +127,15 @@ func (c *Cache) checkRows(rows []Row) error {
 // Attend stores a layer's new keys and values, and returns the causal attention
 // of its queries over all that their slots now hold. A scale of 0 means 1/√(head size).
 //
-//	q, k, v [batch, n, heads, head size]  give  [batch, n, heads·head size]
+//	q [batch, n, heads, head size]  gives  [batch, n, heads·head size]
+//	k, v [batch, n, groups, head size], where groups is the cache's Heads and divides heads
 func (step *Step) Attend(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale float64) *tensor.Tensor {
+	return step.AttendWindow(s, layer, q, k, v, scale, 0)
+}
+
+// AttendWindow is [Step.Attend] where a query sees only the last window
+// positions, its own included. A window of 0 has no limit.
+func (step *Step) AttendWindow(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale float64, window int) *tensor.Tensor {
 	if step == nil || step.cache == nil || layer < 0 || layer >= step.cache.size.Layers {
 		s.Check(fmt.Errorf("kv.Attend: %w: the step's cache has no layer %d; make the cache with the model's own sizes", tensor.ErrValue, layer))
 	}
@@ -138,7 +145,7 @@ func (step *Step) Attend(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale 
 		return s.Transpose(s.View(cached, size.Heads, size.Slots, size.Positions, size.HeadSize), 0, 1)
 	}
 	y := s.Attention(s.Transpose(q, 1, 2), store(step.cache.keys[layer], k), store(step.cache.values[layer], v), ops.AttentionOptions{
-		Scale: scale, Causal: ops.CausalBottomRight, Slots: step.slots, Lengths: step.lengths,
+		Scale: scale, Causal: ops.CausalBottomRight, Window: window, Slots: step.slots, Lengths: step.lengths,
 	})
 	return s.View(s.Transpose(y, 1, 2), q.Dim(0), q.Dim(1), -1)
 }
