@@ -59,16 +59,21 @@ func decodeStep(position, keys int) []call {
 	token := view(operand(driver.I64, 1, 768), position, 1, 0)
 	cache, head := view(f32(1, 12, keys, 64), 0, 12*1024*64, 1024*64, 64, 1), view(f32(1, 12, 1, 64), 768, 2304, 64, 2304, 1)
 	causal := &driver.Attention{Scale: 0.125, Causal: driver.CausalBottomRight}
+	place := view(operand(driver.I32, 1, 12, 1, 64), position, 0, 0, 0, 0)
+	fused := &driver.Matmul{Norm: &driver.LayerNorm{}, After: formulaOf(x.Tanh().Add(y))}
 	return []call{
 		newCall("embedding", &driver.Gather{}, f32(1, 768), f32(50257, 768), token),
 		newCall("add", formulaOf(x.Add(y)), f32(1, 1, 768), f32(1, 1, 768), view(f32(768), 768*position, 1)),
 		newCall("norm", &driver.LayerNorm{}, f32(1, 1, 768), f32(1, 1, 768), f32(768), f32(768)),
 		newCall("projection", &driver.Matmul{}, f32(1, 2304), f32(1, 768), f32(768, 2304), f32(1, 2304)),
-		newCall("cache", &driver.Scatter{Axis: 2}, cache, head, view(operand(driver.I32, 1, 12, 1, 64), position, 0, 0, 0, 0)),
+		newCall("cache", &driver.Scatter{Axis: 2}, cache, head, place),
 		newCall("attention", causal, f32(1, 12, 1, 64), head, cache, cache),
 		newCall("attention with lengths", causal, f32(1, 12, 1, 64), head, cache, cache, driver.Operand{}, operand(driver.I32, 1), operand(driver.I32, 1)),
 		newCall("tanh", formulaOf(x.Tanh()), f32(1, 3072), f32(1, 3072)),
 		newCall("split projection", &driver.Matmul{}, f32(1, 768), f32(1, 3072), f32(3072, 768), f32(1, 768)),
+		newCall("fused projection", fused, f32(1, 3072), f32(1, 768), f32(768, 3072), f32(1, 3072), f32(768), f32(768), f32(1, 3072)),
+		newCall("fused split projection", fused, f32(1, 768), f32(1, 3072), f32(3072, 768), f32(1, 768), f32(3072), f32(3072), f32(1, 768)),
+		{"both caches", &driver.Scatter{Axis: 2}, []driver.Operand{cache, cache}, []driver.Operand{head, place, head}},
 		newCall("logits", &driver.Matmul{}, f32(1, 50257), f32(1, 768), view(f32(768, 50257), 0, 1, 768)),
 		newCall("argmax", &driver.Reduce{Op: driver.ArgMax}, operand(driver.I64, 1, 1), f32(1, 50257)),
 	}
@@ -94,6 +99,9 @@ func floatCalls(d driver.DType) (calls []call) {
 	}
 	for _, m := range []int{1, 8, 32, 64, 4096} {
 		add(&driver.Matmul{}, t(m, 4096), t(m, 4096), t(4096, 4096), t(m, 4096))
+	}
+	if d == driver.F32 {
+		add(&driver.Matmul{Norm: &driver.LayerNorm{}}, t(8, 512), t(8, 512), t(512, 512))
 	}
 	for _, size := range []int{1, 32, 64, 80, 128, 256, 1000} {
 		for _, queries := range []int{1, 1024} {

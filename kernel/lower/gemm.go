@@ -66,9 +66,20 @@ func (v gemmVariant) build(k *kernel, p productArgs, a, b plane) {
 		k.Barrier()
 	})
 
-	for i, row := range sums {
+	write := func(place ir.Value, row []ir.Var) {
 		for j := 0; j < t.columns; j += 4 {
-			p.write(rows.first.Add(k.index(t.row(k, i))), columns.first.Add(k.index(t.column(k, j))), get(row[j:j+4]))
+			p.write(rows.first.Add(k.index(place)), columns.first.Add(k.index(t.column(k, j))), get(row[j:j+4]))
 		}
 	}
+	if v.after == nil {
+		for i, row := range sums {
+			write(t.row(k, i), row)
+		}
+		return
+	}
+	// Unrolled, an epilogue would be most of the kernel.
+	k.For(0, t.rows, 1, func(i ir.Value) {
+		write(i.Div(4).FMA(4*t.down, i.Rem(4)).Add(t.row(k, 0)), sums[0])
+		moveUp(sums)
+	})
 }

@@ -15,6 +15,7 @@ type gemvVariant struct {
 	productVariant
 	gemvShape
 	aAccess, bAccess access
+	norm             prologueVariant
 }
 
 // A gemvShape is the block of b that a lane loads, as four vectors, and how lanes are arranged.
@@ -54,38 +55,41 @@ func (l *lowering) gemv(s gemvShape, x *product) {
 		productVariant: x.variant(s.columns), gemvShape: s,
 		aAccess: x.a.accessAlongRows(x.k, x.batch.steps(batchA), s.depth),
 		bAccess: bLines.accessAlongRows(length, x.batch.steps(batchB), width),
+		norm:    x.norm.variant(s.depth),
 	}
 	k := begin(l, "gemv", s.invocations, v)
 	a, b := k.plane("a", &x.a, v.aAccess, false), k.plane("b", &bLines, v.bAccess, false)
-	if p := k.product(v.productVariant, x); k.isNew() {
-		v.build(k, p, a, b)
+	if p, norm := k.product(v.productVariant, x), k.normaliser(v.norm, x); k.isNew() {
+		v.build(k, p, norm, a, b)
 	}
 	x.launch(k, 1, s.columnGroups(x))
 }
 
-func (v gemvVariant) build(k *kernel, p productArgs, a, b plane) {
+func (v gemvVariant) build(k *kernel, p productArgs, norm normaliser, a, b plane) {
 	first, end := p.start(k, &a, &b)
+	runOfA := func(row int, depths span) run { return a.within(span{k.index(row), p.m}, depths, v.depth) }
+	if v.norm.present {
+		norm.measure(k, a, p.k, v.rows, v.depth, runOfA)
+	}
 	columns := span{v.team.global(k).Mul(v.columns), p.n}
 	sums := k.varRows(v.rows, v.columns, k.number(v.y, 0))
 
 	k.For(v.team.lane(k).FMA(v.depth, first), end, v.team.lanes*v.depth, func(depth ir.Value) {
 		depths := span{depth, end}
-		block := v.read(b, depths, columns)
+		block, normalise := v.read(b, depths, columns), norm.at(k, depths, v.depth)
 		for i, row := range sums {
-			left := a.load(a.within(span{k.index(i), p.m}, depths, v.depth))
+			r := runOfA(i, depths)
+			left := normalise(i, r, a.load(r))
 			for j, sum := range row {
 				sum.Set(dot(left, block[j], sum.Get()))
 			}
 		}
 	})
 
-	// The rows move up to be added in turn, since registers cannot be indexed.
 	k.For(0, p.m, 1, func(row ir.Value) {
 		totals := v.team.sum(k, get(sums[0])...)
 		k.If(v.team.lane(k).Eq(0), func() { p.write(row, columns.first, totals) })
-		for i := 1; i < v.rows; i++ {
-			set(sums[i-1], get(sums[i]))
-		}
+		moveUp(sums)
 	})
 }
 

@@ -21,6 +21,7 @@ type lowering struct {
 
 	args     []Arg
 	operands []*driver.Operand
+	extras   []matrix
 	numbers  []int
 	dims     []dim
 	current  kernel

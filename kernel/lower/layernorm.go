@@ -54,23 +54,12 @@ func (v layerNormVariant) build(k *kernel, r lines, n, epsilon ir.Value) {
 		return
 	}
 
-	drift := first.Div(n)
-	variance := second.Div(n).Sub(drift.Mul(drift)).Max(0)
-	divisor := variance.Add(epsilon).Sqrt()
-	if v.form == driver.UnitLength {
-		divisor = second.Sqrt().Max(epsilon)
-	}
-	scale := k.number(v.dtype, 1).Div(divisor)
-	r.report(normMean, centre.Add(drift))
-	r.report(normVariance, variance)
+	s := newStandard(v.form, centre, first, second, n, epsilon)
+	r.report(normMean, centre.Add(s.drift))
+	r.report(normVariance, s.variance)
 
 	r.pass(func(c chunk) {
-		y := each(c.values, func(x ir.Value) ir.Value {
-			if v.form == driver.Standardized {
-				x = x.Sub(centre).Sub(drift)
-			}
-			return x.Mul(scale)
-		})
+		y := each(c.values, s.apply)
 		if v.present[normWeight] {
 			y = elementwise(multiply)(y, r.load(normWeight, c.first))
 		}
@@ -79,6 +68,30 @@ func (v layerNormVariant) build(k *kernel, r lines, n, epsilon ir.Value) {
 		}
 		r.store(normY, c.first, y)
 	})
+}
+
+// A standard is what a line is normalised by. Its mean is centre + drift.
+type standard struct {
+	form                           driver.NormForm
+	centre, drift, variance, scale ir.Value
+}
+
+// newStandard returns the standard of n elements from Σd and Σd², where d = x - centre.
+func newStandard(form driver.NormForm, centre, first, second, n, epsilon ir.Value) standard {
+	drift := first.Div(n)
+	variance := second.Div(n).Sub(drift.Mul(drift)).Max(0)
+	divisor := variance.Add(epsilon).Sqrt()
+	if form == driver.UnitLength {
+		divisor = second.Sqrt().Max(epsilon)
+	}
+	return standard{form, centre, drift, variance, n.Builder().Const(n.Type(), 1).Div(divisor)}
+}
+
+func (s standard) apply(x ir.Value) ir.Value {
+	if s.form == driver.Standardized {
+		x = x.Sub(s.centre).Sub(s.drift)
+	}
+	return x.Mul(s.scale)
 }
 
 // centre returns the rough mean of the team's line of n elements, or of its part, and how many it is the mean of.

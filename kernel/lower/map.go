@@ -121,6 +121,12 @@ func (k *kernel) formula(p *driver.Map) formula {
 	if element.CanFault(p.Program) {
 		f.fault = k.faultFlag()
 	}
+	f.params = k.params(p)
+	return f
+}
+
+// params binds the parameters of p, by number.
+func (k *kernel) params(p *driver.Map) (params []element.Bits) {
 	for i, d := range p.Program.Params {
 		var param element.Bits
 		for word := range ceilDiv(d.Size(), 4) {
@@ -130,10 +136,10 @@ func (k *kernel) formula(p *driver.Map) formula {
 			}
 		}
 		if k.isNew() {
-			f.params = append(f.params, param)
+			params = append(params, param)
 		}
 	}
-	return f
+	return params
 }
 
 // load reads the inputs' runs.

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/element"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -18,43 +19,64 @@ type product struct {
 	alpha, beta float64
 	batch       space
 	part        int // How much of k one element of the batch sums.
+
+	norm   prologue
+	after  *driver.Map // May be nil.
+	extras []matrix    // Its inputs from the second on.
 }
 
-// The operands of a product's batch. The last is not a tensor: its offset is
-// where the sum over k starts, so that parts of k are just more of the batch.
+// The operands of a product's batch, which its extras follow. batchK is not a tensor:
+// its offset is where the sum over k starts, so that parts of k are just more of the batch.
 const (
 	batchY = iota
 	batchA
 	batchB
 	batchC
 	batchK
-	batchOperands
+	batchExtras
 )
 
-func (l *lowering) matmul(p *driver.Matmul, y, a, b, c *driver.Operand) {
-	rank := len(y.Shape) - 2
+// productOf returns p with as much of its batch as possible taken as rows, and turned as suits the kernels.
+func (l *lowering) productOf(p *driver.Matmul, y *driver.Operand, in []driver.Operand) product {
+	a, b, c, rank := &in[0], &in[1], optional(in, 2), len(y.Shape)-2
+	for i := driver.MatmulAfterInputs; i < len(in); i++ {
+		l.extras = append(l.extras, matrixOf(&in[i]))
+	}
 	x := product{
 		y: matrixOf(y), a: matrixOf(a), b: matrixOf(b), c: matrixOf(c),
 		m: y.Shape[rank], n: y.Shape[rank+1], k: a.Shape[rank+1], part: a.Shape[rank+1],
-		alpha: p.Alpha, beta: p.Beta, batch: l.space(rank),
+		alpha: p.Alpha, beta: p.Beta, batch: l.space(rank), after: p.After, extras: l.extras,
+		norm: prologue{p.Norm, optional(in, driver.MatmulNormWeight), optional(in, driver.MatmulNormBias)},
 	}
 	for d := rank - 1; d >= 0; d-- {
 		batch := l.dim(y.Shape[d], y.Strides[d], a.Strides[d], b.Strides[d], 0, 0)
 		if c != nil {
 			batch.strides[batchC] = c.Strides[d]
 		}
+		for i := range x.extras {
+			l.extend(&batch, x.extras[i].Strides[d])
+		}
 		if batch.size > 1 && !x.absorb(batch) {
 			x.batch = append(x.batch, batch)
 		}
 	}
-	x.batch = l.coalesce(x.batch.sortedBy(batchY), batchOperands)
-	if x.n < x.m && x.n <= mostGemvRows || x.m > mostGemvRows && x.y.row == 1 {
+	x.batch = l.coalesce(x.batch.sortedBy(batchY), batchExtras+len(x.extras))
+	if p.Norm == nil && (x.n < x.m && x.n <= mostGemvRows || x.m > mostGemvRows && x.y.row == 1) {
 		x.transpose()
 	}
+	return x
+}
 
-	if x.m <= mostGemvRows {
+func (l *lowering) matmul(p *driver.Matmul, y *driver.Operand, in []driver.Operand) {
+	x := l.productOf(p, y, in)
+	if x.m <= mostGemvRows || p.Norm != nil {
 		v := l.gemvShape(&x)
 		split := l.splitDepth(x, v.groups(&x), 512)
+		if p.Norm != nil {
+			if l.err = x.admitNorm(v.groups(&split)); l.err != nil {
+				return
+			}
+		}
 		l.gemv(v, &split)
 		l.sumParts(&x, &split)
 	} else if t, ok := l.matrixTiling(&x); ok {
@@ -71,14 +93,23 @@ func (l *lowering) matmul(p *driver.Matmul, y, a, b, c *driver.Operand) {
 
 // absorb takes a batch dimension as more rows, if they all meet the same b.
 func (x *product) absorb(d dim) bool {
-	s := d.strides
+	s, extras := d.strides, d.strides[batchExtras:]
 	switch {
 	case s[batchB] != 0:
 		return false
 	case x.m == 1:
 		x.y.row, x.a.row, x.c.row = s[batchY], s[batchA], s[batchC]
+		for i, stride := range extras {
+			x.extras[i].row = stride
+		}
 	case s[batchY] != x.m*x.y.row || s[batchA] != x.m*x.a.row || s[batchC] != x.m*x.c.row:
 		return false
+	default:
+		for i, stride := range extras {
+			if stride != x.m*x.extras[i].row {
+				return false
+			}
+		}
 	}
 	x.m *= d.size
 	return true
@@ -88,6 +119,9 @@ func (x *product) absorb(d dim) bool {
 func (x *product) transpose() {
 	x.y, x.a, x.b, x.c = x.y.transposed(), x.b.transposed(), x.a.transposed(), x.c.transposed()
 	x.m, x.n = x.n, x.m
+	for i := range x.extras {
+		x.extras[i] = x.extras[i].transposed()
+	}
 	for _, d := range x.batch {
 		d.strides[batchA], d.strides[batchB] = d.strides[batchB], d.strides[batchA]
 	}
@@ -98,14 +132,19 @@ type productVariant struct {
 	y, a, b, c       driver.DType // c is 0 if absent.
 	yAccess, cAccess access
 	rank             int
+	after            *driver.Program
+	extras           accesses
 }
 
 // variant describes x for a kernel that writes runs of the given width.
 func (x *product) variant(width int) productVariant {
-	v := productVariant{y: x.y.DType, a: x.a.DType, b: x.b.DType, rank: len(x.batch)}
+	v := productVariant{y: x.y.DType, a: x.a.DType, b: x.b.DType, rank: len(x.batch), after: programOf(x.after)}
 	v.yAccess = x.y.accessAlongRows(x.n, x.batch.steps(batchY), width)
 	if x.c.Buffer != nil {
 		v.c, v.cAccess = x.c.DType, x.c.accessAlongRows(x.n, x.batch.steps(batchC), width)
+	}
+	for i := range x.extras {
+		v.extras.set(i, x.extras[i].accessAlongRows(x.n, x.batch.steps(batchExtras+i), width))
 	}
 	return v
 }
@@ -116,6 +155,8 @@ type productArgs struct {
 	scaling       scaling
 	m, n, k, part ir.Value
 	batch         indexer
+	epilogue      epilogue
+	extras        []plane
 }
 
 // A scaling turns a sum into a result.
@@ -150,6 +191,12 @@ func (k *kernel) product(v productVariant, x *product) productArgs {
 	}
 	p.m, p.n, p.k, p.part = k.size("m", x.m), k.size("n", x.n), k.size("k", x.k), k.size("part", x.part)
 	p.scaling, p.batch = k.scaling(x), k.indexer(x.batch)
+	for i := range x.extras {
+		if extra := k.plane("x", &x.extras[i], v.extras.of(i), false); k.isNew() {
+			p.extras = append(p.extras, extra)
+		}
+	}
+	p.epilogue = k.epilogue(x.after)
 	return p
 }
 
@@ -157,15 +204,17 @@ func (k *kernel) product(v productVariant, x *product) productArgs {
 func (p *productArgs) start(k *kernel, a, b *plane) (first, end ir.Value) {
 	origins := p.batch.offsets(k.group(2))
 	p.y.origin, a.origin, b.origin, p.c.origin = origins[batchY], origins[batchA], origins[batchB], origins[batchC]
+	for i := range p.extras {
+		p.extras[i].origin = origins[batchExtras+i]
+	}
 	return origins[batchK], origins[batchK].Add(p.part).Min(p.k)
 }
 
 // write finishes the sums of a run of y, leaving out what lies past its edges.
 func (p *productArgs) write(row, column ir.Value, sums []ir.Value) {
-	rows, columns := span{row, p.m}, span{column, p.n}
-	p.y.store(p.y.within(rows, columns, len(sums)), p.scaling.apply(sums, func() []ir.Value {
-		return p.c.load(p.c.within(rows, columns, len(sums)))
-	}))
+	runOf := func(x plane) run { return x.within(span{row, p.m}, span{column, p.n}, len(sums)) }
+	y, results := runOf(p.y), p.scaling.apply(sums, func() []ir.Value { return p.c.load(runOf(p.c)) })
+	p.epilogue.store(p.y.tensor, y, results, each(p.extras, func(x plane) []element.Bits { return x.loadBits(runOf(x)) }))
 }
 
 func (x *product) launch(k *kernel, rowGroups, columnGroups int) {

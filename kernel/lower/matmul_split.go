@@ -2,6 +2,7 @@ package lower
 
 import (
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/element"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -28,18 +29,22 @@ func (l *lowering) splitDepth(x product, groups, least int) product {
 		stride *= size
 	}
 	batch[0] = l.dim(parts, stride, 0, 0, 0, x.part)
-	x.batch = l.coalesce(batch, batchOperands)
+	x.batch = l.coalesce(batch, batchExtras)
 	x.y, x.c, x.alpha = matrix{l.scratch(x.y.DType.Compute(), parts*stride), pitch, 1}, matrix{}, 1
+	x.after, x.extras = nil, nil
 	return x
 }
 
 // sumPartsVariant is the kernel that completes a split product, adding in a fixed order:
 //
 //	y[batch, m, n] = alpha · Σₚ partial[p, batch, m, n] + beta · c[batch, m, n]
+//
+// and then applying its epilogue.
 type sumPartsVariant struct {
 	dtype driver.DType
 	adds  bool
-	sweep sweep // Of y, partial and c.
+	after *driver.Program
+	sweep sweep // Of y, partial, c and the extras.
 }
 
 type sumPartsArgs struct {
@@ -47,6 +52,8 @@ type sumPartsArgs struct {
 	scaling       scaling
 	parts, stride ir.Value
 	sweeper       sweeper
+	epilogue      epilogue
+	extras        []tensor
 }
 
 // sumParts does nothing unless split is a product that splitDepth cut from x.
@@ -56,18 +63,31 @@ func (l *lowering) sumParts(x, split *product) {
 	}
 	partial, rank := &split.y, len(x.batch)
 	s, stride := l.space(rank + 2)[:rank+2], x.m*partial.row
-	s[rank], s[rank+1] = l.dim(x.m, x.y.row, partial.row, x.c.row), l.dim(x.n, x.y.column, 1, x.c.column)
+	s[rank] = l.dim(x.m, x.y.row, partial.row, x.c.row)
+	for i := range x.extras {
+		l.extend(&s[rank], x.extras[i].row)
+	}
+	s[rank+1] = l.dim(x.n, x.y.column, 1, x.c.column)
+	for i := range x.extras {
+		l.extend(&s[rank+1], x.extras[i].column)
+	}
 	for d := rank - 1; d >= 0; d-- {
 		s[d] = l.dim(x.batch[d].size, x.batch[d].strides[batchY], stride, x.batch[d].strides[batchC])
+		for _, extra := range x.batch[d].strides[batchExtras:] {
+			l.extend(&s[d], extra)
+		}
 		stride *= s[d].size
 	}
-	s = l.coalesce(s, 3)
-	v := sumPartsVariant{dtype: x.y.DType, adds: x.c.Buffer != nil}
+	s = l.coalesce(s, 3+len(x.extras))
+	v := sumPartsVariant{dtype: x.y.DType, adds: x.c.Buffer != nil, after: programOf(x.after)}
 	c := &x.y.Operand // Any operand will do for one that is never read.
 	if v.adds {
 		c = &x.c.Operand
 	}
 	v.sweep = newSweep(s, []*driver.Operand{&x.y.Operand, &partial.Operand, c}, 4)
+	for i := range x.extras {
+		v.sweep.classify(s, 3+i, &x.extras[i].Operand, 0)
+	}
 
 	parts := ceilDiv(x.k, split.part)
 	k := begin(l, "matmul_sum_parts", leastWorkgroup, v)
@@ -76,7 +96,12 @@ func (l *lowering) sumParts(x, split *product) {
 		a.c = k.input("c", c)
 	}
 	a.scaling, a.parts, a.stride, a.sweeper = k.scaling(x), k.size("parts", parts), k.size("part_stride", stride), k.sweeper(v.sweep, s)
-	if k.isNew() {
+	for i := range x.extras {
+		if extra := k.input("x", &x.extras[i].Operand); k.isNew() {
+			a.extras = append(a.extras, extra)
+		}
+	}
+	if a.epilogue = k.epilogue(x.after); k.isNew() {
 		v.build(k, a)
 	}
 	k.launch(v.sweep.grid(s, leastWorkgroup), parts*s.len(), partial.DType.Bytes((parts+1)*s.len()))
@@ -90,5 +115,10 @@ func (v sumPartsVariant) build(k *kernel, a sumPartsArgs) {
 		r.at = part.FMA(a.stride, r.at)
 		set(sums, elementwise(add)(get(sums), a.partial.load(r)))
 	})
-	a.y.store(runs[0], a.scaling.apply(get(sums), func() []ir.Value { return a.c.load(runs[2]) }))
+	results := a.scaling.apply(get(sums), func() []ir.Value { return a.c.load(runs[2]) })
+	extras := make([][]element.Bits, len(a.extras))
+	for i, x := range a.extras {
+		extras[i] = x.loadBits(runs[3+i])
+	}
+	a.epilogue.store(a.y, runs[0], results, extras)
 }

@@ -55,7 +55,8 @@ func (p *Plan) Reset() {
 	l := &p.lowering
 	clear(l.args)
 	clear(l.operands)
-	l.args, l.operands, l.numbers, l.dims = l.args[:0], l.operands[:0], l.numbers[:0], l.dims[:0]
+	clear(l.extras)
+	l.args, l.operands, l.extras, l.numbers, l.dims = l.args[:0], l.operands[:0], l.extras[:0], l.numbers[:0], l.dims[:0]
 	p.Launches, p.Scratch = p.Launches[:0], 0
 }
 
@@ -122,9 +123,9 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 	case *driver.Gather:
 		l.gather(p, &out[0], &in[0], &in[1])
 	case *driver.Scatter:
-		l.scatter(p, &out[0], &in[0], &in[1])
+		l.scatter(p, out, in)
 	case *driver.Matmul:
-		l.matmul(p, &out[0], &in[0], &in[1], optional(in, 2))
+		l.matmul(p, &out[0], in)
 	case *driver.Softmax:
 		l.softmax(p, &out[0], &in[0])
 	case *driver.LayerNorm:
@@ -173,7 +174,8 @@ func optional(in []driver.Operand, i int) *driver.Operand {
 //   - arithmetic on F64 without F64 and I64;
 //   - arithmetic on I64 and U64 without I64, which includes every integer Sum
 //     and Prod;
-//   - a tensor of 2³¹ elements or more without I64.
+//   - a tensor of 2³¹ elements or more without I64;
+//   - a Matmul's Norm, unless a is a few short rows and b is not huge.
 //
 // Copying, filling, selecting, gathering and scattering are not arithmetic. Nor
 // are casts among integers and Bool, bitwise operations, tests of integers for

@@ -23,6 +23,12 @@ func (l *lowering) dim(size int, strides ...int) dim {
 	return dim{size, l.numbers[start:len(l.numbers):len(l.numbers)]}
 }
 
+// extend adds an operand's stride to d, which must be the last dimension made.
+func (l *lowering) extend(d *dim, stride int) {
+	l.numbers = append(l.numbers, stride)
+	d.strides = slices.Clip(l.numbers[len(l.numbers)-len(d.strides)-1:])
+}
+
 // space returns an empty space with room in the arena for rank dimensions, and at least one.
 func (l *lowering) space(rank int) space {
 	start, end := len(l.dims), len(l.dims)+max(rank, 1)

@@ -13,7 +13,23 @@ import (
 // several loads in flight.
 type sweep struct {
 	rank, width int
-	accesses    [32]access // By operand; any more count as strided.
+	accesses    accesses
+}
+
+// accesses holds an access for each operand. Any more than it has room for count as strided.
+type accesses [32]access
+
+func (a *accesses) set(operand int, x access) {
+	if operand < len(a) {
+		a[operand] = x
+	}
+}
+
+func (a *accesses) of(operand int) access {
+	if operand >= len(a) {
+		return strided
+	}
+	return a[operand]
 }
 
 // newSweep returns the sweep of s in runs of the given width.
@@ -27,17 +43,10 @@ func newSweep(s space, operands []*driver.Operand, width int) sweep {
 
 // classify records the access of o, which is the i-th operand of s. Steps is the bitwise or of its strides outside s.
 func (w *sweep) classify(s space, i int, o *driver.Operand, steps int) {
-	if i < len(w.accesses) {
-		w.accesses[i] = accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i)|steps, w.width)
-	}
+	w.accesses.set(i, accessOf(o, s.inner().size, s.inner().strides[i], s.outer().steps(i)|steps, w.width))
 }
 
-func (w *sweep) access(operand int) access {
-	if operand >= len(w.accesses) {
-		return strided
-	}
-	return w.accesses[operand]
-}
+func (w *sweep) access(operand int) access { return w.accesses.of(operand) }
 
 // runsEach returns the number of runs that an invocation takes.
 func (w sweep) runsEach() int { return max(1, 4/w.width) }

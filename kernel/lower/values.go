@@ -31,6 +31,14 @@ func set(vars []ir.Var, values []ir.Value) {
 	}
 }
 
+// moveUp gives each row the values of the next. Registers cannot be indexed, so
+// this is how a loop on the device comes to every row.
+func moveUp(rows [][]ir.Var) {
+	for i := 1; i < len(rows); i++ {
+		set(rows[i-1], get(rows[i]))
+	}
+}
+
 // rescale multiplies each of vars by factor.
 func rescale(vars []ir.Var, factor ir.Value) {
 	for _, v := range vars {
@@ -58,8 +66,8 @@ func each[X, Y any](xs []X, f func(X) Y) []Y {
 	return ys
 }
 
-func column(rows [][]ir.Value, j int) []ir.Value {
-	return each(rows, func(row []ir.Value) ir.Value { return row[j] })
+func column[X any](rows [][]X, j int) []X {
+	return each(rows, func(row []X) X { return row[j] })
 }
 
 func elementwise(f func(a, b ir.Value) ir.Value) combiner {
