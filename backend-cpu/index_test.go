@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -74,5 +75,16 @@ func TestGatherOfARangeInEitherDirectionMatchesTheReference(t *testing.T) {
 				agree(t, tolerance{}, &driver.Gather{Axis: 1}, list{blank(d, 5, n)}, list{s.tame(blank(d, 5, n+3)), view(index, 0, []int{5, n}, []int{0, 1})})
 			}
 		}
+	}
+}
+
+func TestOnlyTheReferenceRunsTwoScattersAtOnce(t *testing.T) {
+	out, in := list{f32(0, 0, 0), f32(9, 9, 9)}, list{f32(1, 2), holding(driver.I32, []float64{2, 0}, 2), f32(3, 4)}
+	if err := launch(&driver.Scatter{}, out, in); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("the kernels' error is %v", err)
+	}
+	err := Reference(&driver.Scatter{}, out, in)
+	if got := slices.Concat(valuesOf(out[0]), valuesOf(out[1])); err != nil || !slices.Equal(got, []float64{2, 0, 1, 4, 9, 3}) {
+		t.Errorf("the tables hold %v; error %v", got, err)
 	}
 }

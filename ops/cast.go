@@ -10,7 +10,15 @@ import (
 // F32 are reached through F32. They overflow to an infinity, or in F8E4M3, which
 // has none, to NaN. A float becomes an integer by truncation, saturating at the
 // integer's limits, with NaN giving 0. Integers wrap. Anything but zero is true.
+//
+// A quantized x becomes any float, by way of the exact F32 values, and keeps the
+// dimension of its blocks innermost. Floats become Q8_0 or Q4_0, in blocks of 32
+// along the last dimension, with the bytes that llama.cpp gives. Only the CPU has
+// a kernel for that, and x must not need a gradient.
 func (s *Scope) Cast(x *tensor.Tensor, to tensor.DType) *tensor.Tensor {
+	if x.DType().IsQuantized() || to.IsQuantized() {
+		return s.castBlocks("ops.Cast", x, to)
+	}
 	return s.convert("ops.Cast", x, to)
 }
 

@@ -432,6 +432,11 @@ func AddcdivInPlace(dst, a, b *tensor.Tensor, value any) (err error) {
 // F32 are reached through F32. They overflow to an infinity, or in F8E4M3, which
 // has none, to NaN. A float becomes an integer by truncation, saturating at the
 // integer's limits, with NaN giving 0. Integers wrap. Anything but zero is true.
+//
+// A quantized x becomes any float, by way of the exact F32 values, and keeps the
+// dimension of its blocks innermost. Floats become Q8_0 or Q4_0, in blocks of 32
+// along the last dimension, with the bytes that llama.cpp gives. Only the CPU has
+// a kernel for that, and x must not need a gradient.
 func Cast(x *tensor.Tensor, to tensor.DType) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
@@ -916,7 +921,8 @@ func NanToNum(x *tensor.Tensor, options NanToNumOptions) (_ *tensor.Tensor, err 
 }
 
 // IndexSelect picks the positions of dim that index lists. The dimensions of
-// index take the place of dim in the result.
+// index take the place of dim in the result. From a quantized matrix it picks
+// rows only, and gives them in F32.
 func IndexSelect(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
@@ -924,6 +930,7 @@ func IndexSelect(x *tensor.Tensor, dim int, index *tensor.Tensor) (_ *tensor.Ten
 }
 
 // Embedding returns the rows of table [count, width] that ids lists, as [ids..., width].
+// Those of a quantized table come in F32.
 func Embedding(table, ids *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
@@ -1261,9 +1268,13 @@ func Erfc(x *tensor.Tensor) (_ *tensor.Tensor, err error) {
 // the leading dimensions broadcast. A 1-d a is a row and a 1-d b is a column,
 // and that dimension is left out of the result.
 //
-// The operands are numbers of one dtype, except that an F32 a may multiply an
-// F16 or BF16 b, which is then read as it is stored. Integers wrap, and have no
-// tuned kernel: they are multiplied elementwise and summed in I64.
+// The operands are numbers of one dtype, except that an F32 a may multiply a b in
+// F16, BF16 or any storage format, which is then read as it is stored. Integers
+// wrap, and have no tuned kernel: they are multiplied elementwise and summed in I64.
+//
+// The blocks of a quantized b run along k, as in the weight of [Linear]. A
+// device may then round each 32 elements of a to 8 bits, as the CPU does. The
+// gradient for a ignores that rounding, and expands b to F32 while it is computed.
 func Matmul(a, b *tensor.Tensor) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)

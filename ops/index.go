@@ -13,12 +13,14 @@ import (
 // [tensor.ErrIndexRange]: at once on the CPU, and by the next read or sync on a GPU.
 
 // IndexSelect picks the positions of dim that index lists. The dimensions of
-// index take the place of dim in the result.
+// index take the place of dim in the result. From a quantized matrix it picks
+// rows only, and gives them in F32.
 func (s *Scope) IndexSelect(x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
 	return s.indexSelect("ops.IndexSelect", x, dim, index)
 }
 
 // Embedding returns the rows of table [count, width] that ids lists, as [ids..., width].
+// Those of a quantized table come in F32.
 func (s *Scope) Embedding(table, ids *tensor.Tensor) *tensor.Tensor {
 	const op = "ops.Embedding"
 	s.check(op, table.Err())
@@ -29,6 +31,9 @@ func (s *Scope) Embedding(table, ids *tensor.Tensor) *tensor.Tensor {
 }
 
 func (s *Scope) indexSelect(op string, x *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	if x.DType().IsQuantized() {
+		return s.selectRows(op, x, dim, index)
+	}
 	d := s.checkIndex(op, x, dim, index)
 	before, size, after := x.Shape()[:d], x.Dim(d), x.Shape()[d+1:]
 	picks := index.Shape()

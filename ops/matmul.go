@@ -11,9 +11,13 @@ import (
 // the leading dimensions broadcast. A 1-d a is a row and a 1-d b is a column,
 // and that dimension is left out of the result.
 //
-// The operands are numbers of one dtype, except that an F32 a may multiply an
-// F16 or BF16 b, which is then read as it is stored. Integers wrap, and have no
-// tuned kernel: they are multiplied elementwise and summed in I64.
+// The operands are numbers of one dtype, except that an F32 a may multiply a b in
+// F16, BF16 or any storage format, which is then read as it is stored. Integers
+// wrap, and have no tuned kernel: they are multiplied elementwise and summed in I64.
+//
+// The blocks of a quantized b run along k, as in the weight of [Scope.Linear]. A
+// device may then round each 32 elements of a to 8 bits, as the CPU does. The
+// gradient for a ignores that rounding, and expands b to F32 while it is computed.
 func (s *Scope) Matmul(a, b *tensor.Tensor) *tensor.Tensor { return s.matmul("ops.Matmul", a, b, nil) }
 
 // MatmulInto is [Scope.Matmul] into dst, which may be a view.
@@ -132,6 +136,9 @@ func matmulGradient(left, right driver.Layout, alpha, beta float64) rule {
 		}
 		if p.wants(0) {
 			b := p.saved[1]
+			if b.DType().IsQuantized() { // The sum would run across its blocks.
+				b = p.Cast(b, tensor.F32)
+			}
 			if isColumn {
 				b = p.Unsqueeze(b, 1)
 			}
@@ -208,7 +215,11 @@ type product struct {
 
 func (s *Scope) arrangeProduct(op string, a, b, c *tensor.Tensor) product {
 	s.need(op, Numbers, a, b)
-	if narrowWeight := a.DType() == tensor.F32 && (b.DType() == tensor.F16 || b.DType() == tensor.BF16); a.DType() != b.DType() && !narrowWeight {
+	switch {
+	case a.DType() == b.DType(), a.DType() == tensor.F32 && narrowWeights.Has(b.DType()):
+	case b.DType().IsQuantized():
+		s.check(op, driver.Errorf(tensor.ErrDType, "operands are %v and %v", a.DType(), b.DType()).Check("Cast the activations to f32"))
+	default:
 		s.check(op, mixedDTypes(a, b))
 	}
 	refuse := func(next, format string, args ...any) {
@@ -229,6 +240,7 @@ func (s *Scope) arrangeProduct(op string, a, b, c *tensor.Tensor) product {
 	if k != p.b.Dim(-2) {
 		refuse("transpose an operand, or check the weight's layout", "inner sizes %d and %d differ", k, p.b.Dim(-2))
 	}
+	s.needBlocksAlongDepth(op, p.b)
 	batch, err := driver.Broadcast(p.a.Shape()[:p.a.Rank()-2], p.b.Shape()[:p.b.Rank()-2])
 	if err != nil {
 		refuse("each pair of leading sizes must be equal or include a 1", "the batch dimensions do not broadcast")

@@ -46,7 +46,7 @@ func casts(from tensor.DType) (samples []sample) {
 		}
 		samples = append(samples, s, of(in(uniform(-300, 300), 5, 37)).with(s.Args))
 	}
-	return append(samples, of(in(wide, 32)).with(args{"to": tensor.Q8_0}).refused(tensor.ErrDType))
+	return append(samples, of(in(wide, 32)).with(args{"to": tensor.Q4_K}).refused(tensor.ErrDType))
 }
 
 // saturations tries the edges, which lie beyond every range, on each target.

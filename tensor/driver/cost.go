@@ -25,11 +25,14 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 	y, x := out[0], at(0)
 	switch p := p.(type) {
 	case *Map:
-		for _, step := range p.Program.Code {
-			if step.Op.Arity() > 0 && step.Op != OpCast {
-				operations += elements(y)
-			}
+		operations = p.operations() * elements(y)
+	case *Dequantize: // A product with the scale.
+		operations = elements(y)
+		if index := at(1); index.Buffer != nil {
+			bytes += min(elements(index)-size(x, 0), 0) * footprint(x) / max(size(x, 0), 1)
 		}
+	case *Quantize: // The magnitude, the maximum, a product and a rounding.
+		operations = 4 * elements(x)
 	case *Reduce, *Scan:
 		operations = elements(x)
 	case *Sort: // Comparisons, as with a heap of the k best.
@@ -37,7 +40,9 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 	case *Gather:
 		bytes += min(footprint(y)-footprint(x), 0)
 	case *Scatter:
-		bytes += min(elements(x)*float64(x.DType.Size())-footprint(y), 0)
+		for _, y := range out {
+			bytes += min(elements(x)*float64(x.DType.Size())-footprint(y), 0)
+		}
 		if p.Op != 0 {
 			operations = elements(x)
 		}
@@ -45,6 +50,12 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 		operations = elements(y) * float64(p.Words(p.Real(out, in))) * PhiloxRounds * 2
 	case *Matmul:
 		operations = 2 * elements(y) * size(x, len(x.Shape)-1)
+		if p.Norm != nil {
+			operations += normOperations * elements(x)
+		}
+		if p.After != nil {
+			operations += p.After.operations() * elements(y)
+		}
 	case *Conv:
 		weight := at(1)
 		operations = 2 * elements(y) * elements(weight) / max(size(weight, 0)*size(weight, 1), 1)
@@ -66,8 +77,8 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 		if operations = 4 * elements(x); p.Normalized {
 			bytes, operations = bytes-footprint(x)+elements(y)*float64(x.DType.Size()), elements(y)
 		}
-	case *LayerNorm: // The mean, a difference, its square and their sum, the scale, the weight and the bias.
-		operations = 7 * elements(x)
+	case *LayerNorm:
+		operations = normOperations * elements(x)
 	case *SoftmaxGradient: // A product and its sum, a difference and a product.
 		operations = 4 * elements(x)
 	case *CrossEntropyGradient:
@@ -81,6 +92,19 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 		return p.cost(y, x, at(1), at(2), at(3), at(5))
 	}
 	return bytes, operations
+}
+
+// normOperations are the mean, a difference, its square and their sum, the scale, the weight and the bias.
+const normOperations = 7
+
+// operations counts those at one index.
+func (p *Map) operations() (n float64) {
+	for _, step := range p.Program.Code {
+		if step.Op.Arity() > 0 && step.Op != OpCast {
+			n++
+		}
+	}
+	return n
 }
 
 func (p *Attention) cost(y, q, k, v, mask, lengths Operand) (bytes, operations float64) {

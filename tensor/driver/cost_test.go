@@ -30,6 +30,8 @@ func TestCostIsTheLeastThatEachPrimitiveMustDo(t *testing.T) {
 	four := Operand{local{data: binary.LittleEndian.AppendUint32(nil, 4)}, I32, RowMajor(1)}
 	plain := [3]Window{{1, 1, 0}, {1, 1, 0}, {1, 1, 0}}
 
+	squared, _ := Compile(Input(0, F32).Mul(Input(0, F32)).Add(Input(1, F32)))
+
 	for name, c := range map[string]struct {
 		p                 Primitive
 		out, in           list
@@ -43,6 +45,13 @@ func TestCostIsTheLeastThatEachPrimitiveMustDo(t *testing.T) {
 		"scatter-add":    {&Scatter{Op: Sum}, list{f32(100)}, list{f32(3), of(I32, 3)}, 3 * 4 * 3, 3},
 		"uniform":        {&Random{Distribution: Uniform}, list{f32(8)}, list{of(U32, 4)}, 4*8 + 16, 2 * 10 * 8},
 		"narrow weights": {&Matmul{}, list{f32(2, 1, 5)}, list{f32(2, 1, 3), repeated(of(F16, 2, 3, 5), 0), {}}, 4*10 + 4*6 + 2*15, 2 * 2 * 3 * 5},
+		"fused product": {
+			&Matmul{Norm: &LayerNorm{}, After: &Map{Program: squared}}, list{f32(2, 5)}, list{f32(2, 3), f32(3, 5), {}, f32(3), {}, f32(2, 5)},
+			4 * (10 + 6 + 15 + 3 + 10), 2*2*3*5 + 7*6 + 2*10,
+		},
+		"two scatters":  {&Scatter{}, list{f32(100), f32(100)}, list{f32(3), of(I32, 3), f32(3)}, 5 * 4 * 3, 0},
+		"expanded rows": {&Dequantize{}, list{f32(2, 32)}, list{of(Q4_0, 100, 32), of(I32, 2)}, 4*64 + 2*18 + 4*2, 64},
+		"quantize":      {&Quantize{}, list{of(Q8_0, 64)}, list{f32(64)}, 2*34 + 4*64, 4 * 64},
 		"convolution": {
 			&Conv{Windows: plain}, list{f32(1, 2, 3, 1, 1, 6)}, list{f32(1, 2, 4, 1, 1, 8), f32(2, 3, 4, 1, 1, 3)},
 			4 * (36 + 64 + 72), 2 * 36 * 4 * 3,

@@ -7,8 +7,13 @@ package driver
 //	     Norm's weight and bias, each [k] and optional; then After's inputs from the second on
 //
 // Operands have equal rank, so a shared weight or a bias has strides of 0. All
-// have one float dtype, but b may be F16 or BF16 where the rest are F32. With
-// k = 0 the product is zero. y may have exactly the elements of c.
+// have one float dtype, but where the rest are F32, b may be F16, BF16 or any
+// storage format. With k = 0 the product is zero. y may have exactly the elements of c.
+//
+// A quantized b has its blocks along k, and stands for the values that [Dequantize]
+// gives. The backend may then round a to 8 bits, as the CPU's tuned kernels do: each
+// element moves by at most 1/254 of the largest magnitude in its run of 32 along k,
+// and an infinity may become NaN.
 //
 // Norm and After spare a launch each. A GPU may decline either: see [Inspector].
 type Matmul struct {

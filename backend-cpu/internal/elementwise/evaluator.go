@@ -10,14 +10,16 @@ import (
 // An Evaluator computes a map on one thread, a rectangle at a time, for a
 // primitive that consumes the result while it is still in the cache.
 type Evaluator struct {
-	frame  *frame
-	result []byte
+	frame   *frame
+	scratch *pool.Scratch
+	n       int
+	result  []byte // Taken when it is first needed.
 }
 
 // NewEvaluator returns one for rectangles of at most n elements. The program has one output and reads no index.
 func NewEvaluator(m *driver.Map, level isa.Level, scratch *pool.Scratch, n int) Evaluator {
 	p := planFor(m.Program, level)
-	e := Evaluator{frames.Get().(*frame), pool.Take[byte](scratch, n*p.sizes[0])}
+	e := Evaluator{frame: frames.Get().(*frame), scratch: scratch, n: n}
 	e.frame.begin(p, m.Params, scratch, min(n, p.blockLen))
 	return e
 }
@@ -30,16 +32,26 @@ func (e *Evaluator) Close() {
 
 // Evaluate returns where the result for a rectangle of the inputs lies, until the next call.
 func (e *Evaluator) Evaluate(inputs []vec.Grid, rows, cols int) vec.Grid {
+	size := e.frame.sizes[0]
+	if e.result == nil {
+		e.result = pool.Take[byte](e.scratch, e.n*size)
+	}
+	result := vec.Packed(vec.Pointer(e.result), cols, size)
+	e.EvaluateInto(result, inputs, rows, cols)
+	return result
+}
+
+// EvaluateInto writes the result for a rectangle of the inputs, of which it may be one.
+func (e *Evaluator) EvaluateInto(result vec.Grid, inputs []vec.Grid, rows, cols int) {
 	f := e.frame
-	result := vec.Packed(vec.Pointer(e.result), cols, f.sizes[0])
-	sweeps := f.canSweep(cols)
+	sweeps := f.canSweep(cols) && result.Col == f.sizes[0]
 	for k, g := range inputs {
 		sweeps, f.grids[1+k] = sweeps && (g.Col == 0 || g.Col == f.sizes[1+k]), g
 	}
 	if sweeps {
 		f.rows, f.cols, f.grids[0] = rows, cols, result
 		f.sweep(1)
-		return result
+		return
 	}
 	width := min(cols, f.blockLen)
 	for i, height := 0, f.blockLen/width; i < rows; i += height {
@@ -51,5 +63,4 @@ func (e *Evaluator) Evaluate(inputs []vec.Grid, rows, cols int) vec.Grid {
 			f.block(1)
 		}
 	}
-	return result
 }

@@ -48,8 +48,8 @@ func (e engine[T]) block(x *problem) error {
 		p.threads = int(min(float64(pool.Threads()), work/threadWork))
 	}
 	p.rows = maxRows
-	if !k.Direct(x.y) {
-		p.rows /= 4 // It is staged in scratch memory.
+	if !k.Direct(x.y) || x.after != nil {
+		p.rows /= 4 // It is passed over again, from L2.
 	}
 	if p.threads > 1 {
 		bands := ceilDiv(4*p.threads, x.count*(p.panels/p.shortest))
@@ -88,9 +88,14 @@ func (p *blocking) plenty() bool {
 	return p.units-int(atomic.LoadInt64(&p.claimed)) >= p.threads*p.shortest
 }
 
-// next cuts a block of y from s, claiming more if s is empty. Its a and b have
-// their whole depth. It returns false when no work is left.
-func (p *blocking) next(s *share, panel int, block *matrices) bool {
+// A block is a part of y with the operands that make it. Its a and b have their whole depth.
+type block struct {
+	matrices
+	place
+}
+
+// next cuts a block from s, claiming more if s is empty. It returns false when no work is left.
+func (p *blocking) next(s *share, panel int, cut *block) bool {
 	if s.lo == s.hi {
 		if *s = p.claim(); s.lo == s.hi {
 			return false
@@ -102,7 +107,8 @@ func (p *blocking) next(s *share, panel int, block *matrices) bool {
 	x := p.at(band / p.bands)
 	row, col, depth := band%p.bands*p.rows, first*panel, x.a.Cols
 	rows, cols := min(p.rows, x.y.Rows-row), min(panels*panel, x.y.Cols-col)
-	*block = matrices{x.y.Block(row, col, rows, cols), x.a.Block(row, 0, rows, depth), x.b.Block(0, col, depth, cols), x.c.Block(row, col, rows, cols)}
+	cut.place = place{band / p.bands, row, col}
+	cut.matrices = matrices{x.y.Block(row, col, rows, cols), x.a.Block(row, 0, rows, depth), x.b.Block(0, col, depth, cols), x.c.Block(row, col, rows, cols)}
 	return true
 }
 
@@ -114,10 +120,12 @@ func multiplyBlocks[T micro.Float](p *blocking, scratch *pool.Scratch, _, _ int)
 	if !k.Direct(p.y) {
 		staged = pool.Take[T](scratch, p.rows*p.cols)
 	}
+	after := p.after.Worker(scratch, p.rows*p.cols)
+	defer after.Close()
 
 	var (
 		mine         share
-		x, following matrices
+		x, following block
 	)
 	for more := p.next(&mine, k.Panel(), &x); more; x = following {
 		sums, addend := stage(k, staged, x.y, x.c)
@@ -142,6 +150,7 @@ func multiplyBlocks[T micro.Float](p *blocking, scratch *pool.Scratch, _, _ int)
 		if staged != nil {
 			k.Store(x.y, sums)
 		}
+		p.finish(after, x.place, x.y.Rows, x.y.Cols)
 		more = more || p.next(&mine, k.Panel(), &following)
 	}
 }

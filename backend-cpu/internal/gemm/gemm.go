@@ -12,8 +12,10 @@ package gemm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 
+	"github.com/ingot/ingot/backend-cpu/internal/epilogue"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
@@ -24,12 +26,20 @@ import (
 func Launch(ctx context.Context, p *driver.Matmul, out, in []driver.Operand) error {
 	defer runtime.KeepAlive(out)
 	defer runtime.KeepAlive(in)
+	if p.Norm != nil {
+		return errNorm
+	}
+	if in[1].DType > driver.F64 {
+		return errors.ErrUnsupported
+	}
 	c := &absent
 	if len(in) > 2 {
 		c = &in[2]
 	}
 	x := problem{ctx: ctx, level: isa.Active(), alpha: p.Alpha, beta: p.Beta}
 	x.describe(&out[0], &in[0], &in[1], c)
+	x.after = epilogue.After(p, x.level, out, in)
+	defer x.after.Close()
 	var err error
 	if x.y.DType == driver.F64 {
 		err = doubles.run(&x)
@@ -41,6 +51,9 @@ func Launch(ctx context.Context, p *driver.Matmul, out, in []driver.Operand) err
 }
 
 var absent driver.Operand
+
+var errNorm = driver.Errorf(driver.ErrCapability, "the CPU normalises rows faster on their own than within a product").
+	Because(errors.ErrUnsupported).Check("launch the LayerNorm first")
 
 // An engine holds the loops that compute in T.
 type engine[T micro.Float] struct {
@@ -87,6 +100,8 @@ type problem struct {
 	batch       []int    // Its sizes.
 	strides     [4][]int // Those of y, a, b and c.
 	count       int      // The product of the sizes.
+	transposed  bool
+	after       *epilogue.Epilogue // May be nil.
 }
 
 type matrices struct{ y, a, b, c micro.Matrix }
@@ -130,6 +145,21 @@ func (x *problem) foldIntoRows(d int) bool {
 func (x *problem) transpose() {
 	x.matrices = matrices{x.y.T(), x.b.T(), x.a.T(), x.c.T()}
 	x.strides[1], x.strides[2] = x.strides[2], x.strides[1]
+	x.transposed = !x.transposed
+}
+
+// A place is where a block of y starts.
+type place struct{ index, row, col int }
+
+// finish applies the epilogue, if there is one, to a block of y that holds its product.
+func (x *problem) finish(w *epilogue.Worker, at place, rows, cols int) {
+	switch {
+	case w == nil:
+	case x.transposed:
+		w.Apply(epilogue.Block{Row: at.index*x.y.Cols + at.col, Col: at.row, Rows: cols, Cols: rows})
+	default:
+		w.Apply(epilogue.Block{Row: at.index*x.y.Rows + at.row, Col: at.col, Rows: rows, Cols: cols})
+	}
 }
 
 // at returns the matrices at a row-major index of the batch.

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"github.com/ingot/ingot/backend-cpu/internal/epilogue"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
 )
@@ -83,11 +84,14 @@ func (e engine[T]) part(x *problem, how method) error {
 	return e.totals.Run(x.ctx, results, piece/(p.parts*m*p.cols), p)
 }
 
-// band returns the matrices that make one band of one y.
-func (p *parting[T]) band(result int) matrices {
+// band returns one band of one y.
+func (p *parting[T]) band(result int) block {
 	x, col := p.at(result/p.bands), result%p.bands*p.cols
 	cols := min(p.cols, x.y.Cols-col)
-	return matrices{x.y.Block(0, col, x.y.Rows, cols), x.a, x.b.Block(0, col, x.b.Rows, cols), x.c.Block(0, col, x.y.Rows, cols)}
+	return block{
+		matrices{x.y.Block(0, col, x.y.Rows, cols), x.a, x.b.Block(0, col, x.b.Rows, cols), x.c.Block(0, col, x.y.Rows, cols)},
+		place{result / p.bands, 0, col},
+	}
 }
 
 func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
@@ -97,7 +101,12 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 	var (
 		w       tiler[T]
 		widened []T
+		after   *epilogue.Worker
 	)
+	if p.parts == 1 {
+		after = p.after.Worker(scratch, size)
+		defer after.Close()
+	}
 	if p.method == byTiles {
 		w = newTiler(k, scratch, p.a, blockDepth/2, p.cols)
 	} else {
@@ -129,7 +138,7 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 			}
 		}
 		if p.parts == 1 {
-			p.total(x, sums, staged)
+			p.total(x, sums, staged, after)
 		} else {
 			// Summing in place would wait for lines that another core last read.
 			copy(p.partials[task*size:], sums)
@@ -139,8 +148,10 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 
 func totalParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
 	staged, size := pool.Take[T](scratch, p.y.Rows*p.cols), p.parts*p.y.Rows*p.cols
+	after := p.after.Worker(scratch, len(staged))
+	defer after.Close()
 	for result := lo; result < hi; result++ {
-		p.total(p.band(result), p.partials[result*size:][:size], staged)
+		p.total(p.band(result), p.partials[result*size:][:size], staged, after)
 	}
 }
 
@@ -151,7 +162,7 @@ var (
 
 // total writes y = alpha·Σ sums + beta·c. For each row that is a product too:
 // a row of ones times the parts.
-func (p *parting[T]) total(x matrices, sums, staged []T) {
+func (p *parting[T]) total(x block, sums, staged []T, after *epilogue.Worker) {
 	k := micro.Kernels[T]{Level: p.level}
 	ones := micro.Dense(singleOne, 1, 1)
 	if k.Size() == 8 {
@@ -169,4 +180,5 @@ func (p *parting[T]) total(x matrices, sums, staged []T) {
 	if !k.Direct(x.y) {
 		k.Store(x.y, result)
 	}
+	p.finish(after, x.place, x.y.Rows, cols)
 }

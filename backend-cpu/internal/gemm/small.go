@@ -17,6 +17,7 @@ func multiplySmall[T micro.Float](x *problem, scratch *pool.Scratch, lo, hi int)
 	k, b := micro.Kernels[T]{Level: x.level}, x.b
 	p := micro.Product[T]{Y: x.y, A: x.a, B: k.InPlace(b), C: x.c, Alpha: T(x.alpha), Beta: T(x.beta)}
 	packed, packs := pool.Take[T](scratch, k.PackedLen(b.Rows, b.Cols)), !needsNoPacking(k, b)
+	after := x.after.Worker(scratch, x.y.Rows*x.y.Cols)
 	for i := lo; i < hi; i++ {
 		offsets := x.offsets(i)
 		p.Y.Data, p.A.Data, p.C.Data = x.y.Shifted(offsets[0]), x.a.Shifted(offsets[1]), x.c.Shifted(offsets[3])
@@ -26,5 +27,7 @@ func multiplySmall[T micro.Float](x *problem, scratch *pool.Scratch, lo, hi int)
 			p.B.Data = b.Data
 		}
 		k.Multiply(&p)
+		x.finish(after, place{index: i}, x.y.Rows, x.y.Cols)
 	}
+	after.Close()
 }

@@ -6,6 +6,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -25,8 +26,14 @@ func Gather(ctx context.Context, g *driver.Gather, out, in []driver.Operand) err
 
 // Scatter computes s. Where indices repeat, values arrive in order, at any thread count.
 func Scatter(ctx context.Context, s *driver.Scatter, out, in []driver.Operand) error {
+	if len(out) > 1 {
+		return errPaired
+	}
 	return launch(ctx, true, s.Op, s.Axis, &in[0], &in[1], &out[0])
 }
+
+var errPaired = driver.Errorf(driver.ErrCapability, "the CPU gains nothing from two scatters in one launch").
+	Because(errors.ErrUnsupported).Check("launch each on its own")
 
 // A job is one launch. The tiling leaves out the axis, which is cut into
 // pieces: task t is piece t % pieces of tile t / pieces.

@@ -2,7 +2,6 @@ package reference
 
 import (
 	"encoding/binary"
-	"errors"
 	"iter"
 	"slices"
 
@@ -26,13 +25,14 @@ func arrays(operands []driver.Operand) ([]*array, error) {
 		if !ok {
 			return nil, driver.Errorf(driver.ErrDevice, "operand %d is not in host memory", i).Check("move it to the CPU first")
 		}
-		if o.DType.IsQuantized() {
-			return nil, driver.Errorf(driver.ErrCapability, "no primitive reads %v", o.DType).Because(errors.ErrUnsupported).
-				Check("use a dtype with one value an element")
-		}
 		list[i] = &array{o, buffer.Bytes(), o.DType.Size()}
 	}
 	return list, nil
+}
+
+// blank returns a new array of a's dtype and shape.
+func (a *array) blank() *array {
+	return &array{driver.Operand{DType: a.DType, Layout: driver.RowMajor(a.Shape...)}, make([]byte, a.DType.Bytes(a.Len())), a.size}
 }
 
 func (a *array) get(at int) word {
@@ -66,7 +66,14 @@ func (a *array) set(at int, w word) {
 	}
 }
 
-func (a *array) float(at int) float64       { return toFloat(a.DType, a.get(at)) }
+func (a *array) float(at int) float64 {
+	if a.DType.IsQuantized() {
+		block, i := a.block(at)
+		return float64(expand(a.DType, block, i))
+	}
+	return toFloat(a.DType, a.get(at))
+}
+
 func (a *array) setFloat(at int, x float64) { a.set(at, fromFloat(a.DType, x)) }
 
 // load fills line with the elements that run from a place along one axis.

@@ -2,6 +2,27 @@ package reference
 
 import "github.com/ingot/ingot/tensor/driver"
 
+// normalized returns a with its rows normalised, unless p is nil.
+func normalized(p *driver.LayerNorm, a, weight, bias *array) *array {
+	if p == nil {
+		return a
+	}
+	y := a.blank()
+	layerNorm(p, []*array{y}, a, weight, bias)
+	return y
+}
+
+// fusedMatmul is [matmul] and then any After, which also reads others.
+func fusedMatmul(p *driver.Matmul, y, a, b, c *array, others []*array) {
+	if p.After == nil {
+		matmul(p, y, a, b, c)
+		return
+	}
+	product := y.blank()
+	matmul(p, product, a, b, c)
+	evaluate(p.After, []*array{y}, append([]*array{product}, others...))
+}
+
 // matmul computes y[i, j] = Alpha · Σₗ a[i, l]·b[l, j] + Beta·c[i, j] for each matrix of the batch.
 func matmul(p *driver.Matmul, y, a, b, c *array) {
 	rows, columns := len(y.Shape)-2, len(y.Shape)-1

@@ -48,9 +48,16 @@ func RunUntil(ctx context.Context, p driver.Primitive, outputs, inputs []driver.
 	case *driver.Gather:
 		fault = gather(p, out[0], in[0], in[1])
 	case *driver.Scatter:
-		fault = scatter(p, out[0], in[0], in[1])
+		if fault = scatter(p, out[0], in[0], in[1]); len(out) > 1 {
+			scatter(p, out[1], in[2], in[1])
+		}
+	case *driver.Dequantize:
+		fault = dequantize(out[0], in[0], optional(1))
+	case *driver.Quantize:
+		quantize(out[0], in[0])
 	case *driver.Matmul:
-		matmul(p, out[0], in[0], in[1], optional(2))
+		a := normalized(p.Norm, in[0], optional(driver.MatmulNormWeight), optional(driver.MatmulNormBias))
+		fusedMatmul(p, out[0], a, in[1], optional(2), in[min(driver.MatmulAfterInputs, len(in)):])
 	case *driver.Softmax:
 		softmax(p, out[0], in[0])
 	case *driver.LayerNorm:

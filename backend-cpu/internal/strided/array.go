@@ -58,3 +58,15 @@ func first(data []byte, offset, length int) unsafe.Pointer {
 	_ = data[offset+length-1]
 	return unsafe.Pointer(&data[offset])
 }
+
+// RowOffset returns how many elements after the first of an array a row starts.
+// Rows run along the last dimension, and are counted in row-major order of the others.
+func RowOffset(shape, strides []int, row int) (offset int) {
+	for d := len(shape) - 2; row > 0; d-- {
+		if row < shape[d] {
+			return offset + row*strides[d]
+		}
+		offset, row = offset+row%shape[d]*strides[d], row/shape[d]
+	}
+	return offset
+}
