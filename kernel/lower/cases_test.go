@@ -102,6 +102,14 @@ func floatCalls(d driver.DType) (calls []call) {
 	}
 	if d == driver.F32 {
 		add(&driver.Matmul{Norm: &driver.LayerNorm{}}, t(8, 512), t(8, 512), t(512, 512))
+		for _, format := range []driver.DType{driver.F8E4M3, driver.Q4_0, driver.Q5_0, driver.Q8_0, driver.Q4_K, driver.Q5_K, driver.Q6_K} {
+			weight := view(operand(format, 512, 4096), 0, 1, 512)
+			add(&driver.Matmul{}, t(1, 4096), t(1, 512), weight)
+			add(&driver.Matmul{}, t(512, 4096), t(512, 512), weight)
+			if format.IsQuantized() {
+				add(&driver.Dequantize{}, t(3, 512), operand(format, 9, 512), operand(driver.I64, 3))
+			}
+		}
 	}
 	for _, size := range []int{1, 32, 64, 80, 128, 256, 1000} {
 		for _, queries := range []int{1, 1024} {

@@ -10,7 +10,8 @@ const mostGemvRows = 8
 //	y[m, n] = alpha · a[m, k] · b[k, n] + beta · c[m, n], m ≤ 8
 //
 // It reads each element of b once, straight into registers. A team owns a few
-// columns, its lanes take blocks of k in turn, and they add up at the end.
+// columns, its lanes take blocks of k in turn, and they add up at the end. A
+// quantized b is decoded there too, neighbouring lanes sharing each of its blocks.
 type gemvVariant struct {
 	productVariant
 	gemvShape
@@ -101,7 +102,13 @@ func (v gemvVariant) read(b plane, depths, columns span) [][]ir.Value {
 	}
 	vectors := make([][]ir.Value, 4)
 	for i := range vectors {
-		vectors[i] = b.load(b.within(lines.from(i), along, width))
+		r := b.within(lines.from(i), along, width)
+		if v.alongDepth && v.b.IsQuantized() {
+			// Behind a branch, each column's loads would wait for the decoding of the one before.
+			// Blocks are whole, and a column past the edge can repeat the last, since it is not stored.
+			r = b.run(columns.first.Add(i).Min(columns.end.Sub(1)), depths.first, width, b.k.index(width))
+		}
+		vectors[i] = b.load(r)
 	}
 	if v.alongDepth {
 		return vectors

@@ -61,7 +61,8 @@ func (l *lowering) productOf(p *driver.Matmul, y *driver.Operand, in []driver.Op
 		}
 	}
 	x.batch = l.coalesce(x.batch.sortedBy(batchY), batchExtras+len(x.extras))
-	if p.Norm == nil && (x.n < x.m && x.n <= mostGemvRows || x.m > mostGemvRows && x.y.row == 1) {
+	// Only a can be normalised, and only b quantized.
+	if p.Norm == nil && !b.DType.IsQuantized() && (x.n < x.m && x.n <= mostGemvRows || x.m > mostGemvRows && x.y.row == 1) {
 		x.transpose()
 	}
 	return x

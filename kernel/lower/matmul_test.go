@@ -37,3 +37,12 @@ func TestANormThatWouldCostMoreThanALaunchIsDeclined(t *testing.T) {
 		}
 	}
 }
+
+func TestQuantizedWeightsAreNeverExpandedInMemory(t *testing.T) {
+	for _, m := range []int{1, 512} {
+		plan := mustLower(t, NewPlanner(minimal), newCall("product", &driver.Matmul{}, f32(m, 4096), f32(m, 4096), view(operand(driver.Q4_K, 4096, 4096), 0, 1, 4096)))
+		if len(plan.Launches) != 1 || plan.Scratch != 0 {
+			t.Errorf("%d rows take %d launches and %d bytes of scratch memory, want one and none", m, len(plan.Launches), plan.Scratch)
+		}
+	}
+}

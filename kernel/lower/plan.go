@@ -126,6 +126,8 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 		l.scatter(p, out, in)
 	case *driver.Matmul:
 		l.matmul(p, &out[0], in)
+	case *driver.Dequantize:
+		l.dequantize(&out[0], &in[0], optional(in, 1))
 	case *driver.Softmax:
 		l.softmax(p, &out[0], &in[0])
 	case *driver.LayerNorm:
@@ -175,7 +177,8 @@ func optional(in []driver.Operand, i int) *driver.Operand {
 //   - arithmetic on I64 and U64 without I64, which includes every integer Sum
 //     and Prod;
 //   - a tensor of 2³¹ elements or more without I64;
-//   - a Matmul's Norm, unless a is a few short rows and b is not huge.
+//   - a Matmul's Norm, unless a is a few short rows and b is not huge;
+//   - Quantize, whose bytes depend on a division that not every GPU rounds exactly.
 //
 // Copying, filling, selecting, gathering and scattering are not arithmetic. Nor
 // are casts among integers and Bool, bitwise operations, tests of integers for
@@ -198,9 +201,13 @@ func (pl *Planner) admit(p driver.Primitive, out, in []driver.Operand) error {
 		return unsupported("kernels need a MaxWorkgroupSize of %d and a SharedMemory of %d, and the device has %d and %d",
 			leastWorkgroup, leastShared, pl.caps.MaxWorkgroupSize, pl.caps.SharedMemory).Check("use another device")
 	}
+	switch p.(type) {
+	case *driver.Matmul, *driver.Dequantize:
+		return nil
+	}
 	for i := range in {
 		if d := in[i].DType; d.IsQuantized() {
-			return unsupported("there is no %s kernel for %v", p.Kind(), d).Check("cast the tensor on the CPU first")
+			return unsupported("there is no %s kernel for %v", p.Kind(), d).Check("cast the tensor to f32 first")
 		}
 	}
 	return nil

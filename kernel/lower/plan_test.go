@@ -163,7 +163,7 @@ func TestWhatHasNoKernelIsDeclinedWithAnEmptyPlan(t *testing.T) {
 		"Foreign":          func(p *Plan) error { return NewPlanner(full).Lower(p, foreignPrimitive{}, c.out, c.in) },
 		"MaxWorkgroupSize": func(p *Plan) error { return NewPlanner(tiny).Lower(p, c.primitive, c.out, c.in) },
 		"q8_0": func(p *Plan) error {
-			return NewPlanner(full).Lower(p, &driver.Matmul{}, []driver.Operand{f32(1, 32)}, []driver.Operand{f32(1, 32), operand(driver.Q8_0, 32, 32)})
+			return NewPlanner(full).Lower(p, &driver.Softmax{}, []driver.Operand{f32(32)}, []driver.Operand{operand(driver.Q8_0, 32)})
 		},
 	} {
 		plan := mustLower(t, NewPlanner(full), c)

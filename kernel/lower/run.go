@@ -2,6 +2,7 @@ package lower
 
 import (
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/block"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -32,8 +33,13 @@ func accessOf(o *driver.Operand, length, stride, steps, width int) access {
 }
 
 // vectorWidth returns how many elements of d an invocation moves at once:
-// 128 bits of them, and never fewer than four.
-func vectorWidth(d driver.DType) int { return max(4, 16/d.Size()) }
+// 128 bits of them, and never fewer than four, or of a block as many as are decoded together.
+func vectorWidth(d driver.DType) int {
+	if d.IsQuantized() {
+		return block.MostRun
+	}
+	return max(4, 16/d.Size())
+}
 
 // An axis is one operand's way along a dimension.
 type axis struct {

@@ -4,17 +4,19 @@ import (
 	"slices"
 
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower/internal/block"
 	"github.com/ingot/ingot/kernel/lower/internal/element"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A tensor is an operand inside a kernel. Offsets count elements from its first.
+// A quantized one can only be read, and gives the bits of F32s.
 type tensor struct {
 	k     *kernel
 	dtype driver.DType
 	words ir.Ptr
 	// skew is how many elements lie before the first in its word, for a dtype
-	// that the device cannot address singly.
+	// that the device cannot address singly. For blocks, it counts pairs of bytes.
 	skew ir.Value
 	// collides says that invocations may store to one element, and one must land whole.
 	collides bool
@@ -26,8 +28,9 @@ func (k *kernel) output(name string, o *driver.Operand) tensor { return k.tensor
 func (k *kernel) tensor(name string, o *driver.Operand, written bool) tensor {
 	l, t := k.l, tensor{k: k, dtype: o.DType}
 	offset, skew, packed := o.DType.Bytes(o.Offset), 0, l.isPacked(o.DType)
-	if packed {
-		offset, skew = offset&^3, offset&3/o.DType.Size()
+	skewed := packed || block.Straddles(o.DType)
+	if skewed {
+		offset, skew = offset&^3, offset&3/min(o.DType.Size(), 2)
 	}
 	if _, ok := o.Buffer.(scratchBuffer); ok {
 		l.args = append(l.args, Arg{Source: FromScratch, Bits: uint64(offset)})
@@ -41,7 +44,7 @@ func (k *kernel) tensor(name string, o *driver.Operand, written bool) tensor {
 	default:
 		t.words = k.Input(name, ir.U32)
 	}
-	if packed {
+	if skewed {
 		t.skew = k.size("skew", skew)
 	}
 	return t
@@ -112,8 +115,15 @@ func (t tensor) storeBits(r run, elements []element.Bits) {
 	}
 }
 
+func (t tensor) blocks() block.Tensor {
+	return block.Tensor{DType: t.dtype, Words: t.words, Skew: t.skew}
+}
+
 // loadVector reads n aligned elements, which fill whole words, 128 bits at a time.
 func (t tensor) loadVector(at ir.Value, n int) []element.Bits {
+	if t.dtype.IsQuantized() {
+		return each(t.blocks().Load(at, n), element.Split)
+	}
 	count := t.dtype.Bytes(n) / 4
 	var words []ir.Value
 	for len(words) < count {
@@ -172,6 +182,8 @@ func (t tensor) narrowPointer() ir.Ptr {
 
 func (t tensor) loadOne(at ir.Value) element.Bits {
 	switch size := t.dtype.Size(); {
+	case t.dtype.IsQuantized():
+		return element.Split(t.blocks().LoadOne(at))
 	case size >= 4:
 		return t.words.LoadVec(t.word(at), size/4)
 	case !t.k.l.isPacked(t.dtype):

@@ -35,6 +35,7 @@ func matrixCases(add func(launch)) {
 	}
 	add(product(blank(f, contiguous, m, n), random(f, padded, m, k), random(h, paddedTransposed, k, n), nil))
 	add(product(blank(f, transposed, m, n), random(f, padded, m, k), random(bf, padded, k, n), nil))
+	add(gated(product(blank(f, contiguous, m, n), random(f, padded, m, k), random(f, padded, k, n), nil), transposed, padded))
 }
 
 func TestMatrixUnitsMatchAtEveryEdgeAndOrientation(t *testing.T) {
