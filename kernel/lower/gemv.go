@@ -29,7 +29,11 @@ type gemvShape struct {
 
 func (l *lowering) gemvShape(x *product) gemvShape {
 	s := gemvShape{rows: ceilPow2(x.m), depth: 4, columns: 4, invocations: l.workgroup}
-	switch width := vectorWidth(x.b.DType); {
+	width := vectorWidth(x.b.DType)
+	if s.rows >= 4 {
+		width = min(width, 8) // Sixteen of b's, for so many rows, would take the registers of a second workgroup.
+	}
+	switch {
 	case !liesAlongDepth(&x.b) && x.n > 1:
 		// Eight neighbouring vectors are a cache line.
 		s.columns, s.team = width, team{l.workgroup / 8, 8}
