@@ -58,7 +58,7 @@ func (f *format) reduceAngle(a ir.Value) (r pair, quadrant ir.Value) {
 		low = low.Add(word.Xor(sign).Convert(a.Type())).Mul(0x1p-32)
 	}
 	top := turns[0].Xor(sign)
-	count := orderedSum(top.And(0xffffffc0).Convert(a.Type()), top.And(0x3f).Convert(a.Type()).Add(low))
+	count := orderedSum(top.And(uint32(0xffffffc0)).Convert(a.Type()), top.And(0x3f).Convert(a.Type()).Add(low))
 
 	const unit, unitHigh = 2 * math.Pi * 0x1p-32, 0x1.921fb6p-30
 	step := pair{like(a, unitHigh), like(a, unit-unitHigh)}
