@@ -13,9 +13,10 @@ import (
 // blas is a device's cuBLASLt. The library is half a gigabyte, so it is not
 // looked for until a product could use it.
 type blas struct {
-	library *cublaslt.Library
-	handle  *cublaslt.Handle // Nil if it is off or absent.
-	tried   bool
+	library   *cublaslt.Library
+	handle    *cublaslt.Handle // Nil if it is off or absent.
+	tried     bool
+	workspace hal.Memory // That of the products in all graphs; nil until the first.
 }
 
 // workspaceBytes is what NVIDIA recommends for a card.
@@ -58,6 +59,9 @@ func (d *device) openBLAS() {
 }
 
 func (d *device) closeBLAS() {
+	if d.blas.workspace != nil {
+		d.blas.workspace.Free()
+	}
 	if d.blas.handle != nil {
 		d.blas.handle.Close()
 	}
@@ -88,9 +92,24 @@ func (q *queue) Routine(c *hal.Call) string {
 }
 
 func (q *queue) Call(c *hal.Call) error {
+	return q.CallLibrary(func() error { return q.device.blas.run(c, q.Stream(), q.workspace) })
+}
+
+func (b *blas) run(c *hal.Call, stream uintptr, workspace hal.Memory) error {
 	x, ok := cudalike.Translate(c)
 	if !ok {
 		return fmt.Errorf("cuBLASLt cannot take these layouts: %w", errors.ErrUnsupported)
 	}
-	return q.CallLibrary(func() error { return q.device.blas.handle.Run(&x, q.Stream(), q.workspace.Address()) })
+	return b.handle.Run(&x, stream, workspace.Address())
+}
+
+// Sequence captures products too. Given a workspace and an algorithm, cuBLASLt only launches.
+func (q *queue) Sequence(commands []hal.Command) (_ hal.Sequence, err error) {
+	d, b := q.device, &q.device.blas
+	if b.workspace == nil && cudalike.HasCalls(commands) {
+		if b.workspace, err = d.Alloc(d.workspaceBytes(), hal.Local); err != nil {
+			return nil, err
+		}
+	}
+	return d.Capture(commands, func(c *hal.Call, stream uintptr) error { return b.run(c, stream, b.workspace) })
 }

@@ -25,14 +25,15 @@ var _ interface {
 } = (*device)(nil)
 
 var constants = cudalike.Constants{
-	NotReady:          cu.NOT_READY,
-	HostMemory:        cu.MEMHOSTALLOC_DEVICEMAP,
-	StreamNonBlocking: cu.STREAM_NON_BLOCKING,
-	EventUntimed:      cu.EVENT_DISABLE_TIMING,
-	FuncMaxThreads:    cu.FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-	LaunchBuffer:      cu.LAUNCH_PARAM_BUFFER_POINTER,
-	LaunchSize:        cu.LAUNCH_PARAM_BUFFER_SIZE,
-	LaunchEnd:         cu.LAUNCH_PARAM_END,
+	NotReady:           cu.NOT_READY,
+	HostMemory:         cu.MEMHOSTALLOC_DEVICEMAP,
+	StreamNonBlocking:  cu.STREAM_NON_BLOCKING,
+	EventUntimed:       cu.EVENT_DISABLE_TIMING,
+	CaptureThreadLocal: cu.STREAM_CAPTURE_MODE_THREAD_LOCAL,
+	FuncMaxThreads:     cu.FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+	LaunchBuffer:       cu.LAUNCH_PARAM_BUFFER_POINTER,
+	LaunchSize:         cu.LAUNCH_PARAM_BUFFER_SIZE,
+	LaunchEnd:          cu.LAUNCH_PARAM_END,
 }
 
 func (s *system) Open(index int) (hal.Device, error) {

@@ -19,6 +19,7 @@ var _ interface {
 	hal.PeerCopier
 	hal.Exposer
 	hal.Timer
+	hal.Sequencer
 	hal.Library
 } = (*queue)(nil)
 

@@ -28,11 +28,12 @@ var _ interface {
 var constants = cudalike.Constants{
 	NotReady: hip.ErrorNotReady,
 	// Without the flag, a variable of the environment decides whether it is coherent.
-	HostMemory:        hip.HostMallocMapped | hip.HostMallocCoherent,
-	StreamNonBlocking: hip.StreamNonBlocking,
-	EventUntimed:      hip.EventDisableTiming,
-	FuncMaxThreads:    hip.FuncMaxThreads,
-	LaunchBuffer:      hip.LaunchBuffer, LaunchSize: hip.LaunchSize, LaunchEnd: hip.LaunchEnd,
+	HostMemory:         hip.HostMallocMapped | hip.HostMallocCoherent,
+	StreamNonBlocking:  hip.StreamNonBlocking,
+	EventUntimed:       hip.EventDisableTiming,
+	CaptureThreadLocal: hip.StreamCaptureModeThreadLocal,
+	FuncMaxThreads:     hip.FuncMaxThreads,
+	LaunchBuffer:       hip.LaunchBuffer, LaunchSize: hip.LaunchSize, LaunchEnd: hip.LaunchEnd,
 }
 
 func (s *system) Open(index int) (hal.Device, error) {

@@ -11,7 +11,8 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// A queue is a stream.
+// A queue is a stream. Its graphs hold no products: rocBLAS may allocate or move
+// its workspace in any call, which would end a capture or leave a graph dangling.
 type queue struct {
 	*cudalike.Queue
 	device *device
@@ -22,6 +23,7 @@ var _ interface {
 	hal.PeerCopier
 	hal.Exposer
 	hal.Timer
+	hal.Sequencer
 	hal.Accumulator
 } = (*queue)(nil)
 

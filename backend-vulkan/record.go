@@ -76,14 +76,18 @@ func (q *queue) barrier(before, after scope) {
 	q.device.vk.CmdPipelineBarrier.CallPinned(uintptr(q.commands), uintptr(before.stages), uintptr(after.stages), 0, 1, pinned(barrier), 0, 0, 0, 0)
 }
 
+func (d *device) newCommandBuffer(pool vk.CommandPool, level uint32) (commands vk.CommandBuffer, err error) {
+	info := vk.CommandBufferAllocateInfo{SType: vk.STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, CommandPool: pool, Level: level, CommandBufferCount: 1}
+	returned := d.vk.AllocateCommandBuffers.Call(uintptr(d.handle), uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&commands)))
+	return commands, d.check("vkAllocateCommandBuffers", returned)
+}
+
 // begin opens a command buffer, which resets one that was used before.
 func (q *queue) begin() error {
 	d := q.device
 	if len(q.spare) == 0 {
-		var commands vk.CommandBuffer
-		info := vk.CommandBufferAllocateInfo{SType: vk.STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, CommandPool: q.pool, CommandBufferCount: 1}
-		returned := d.vk.AllocateCommandBuffers.Call(uintptr(d.handle), uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&commands)))
-		if err := d.check("vkAllocateCommandBuffers", returned); err != nil {
+		commands, err := d.newCommandBuffer(q.pool, vk.COMMAND_BUFFER_LEVEL_PRIMARY)
+		if err != nil {
 			return err
 		}
 		q.spare = append(q.spare, commands)

@@ -15,16 +15,20 @@ type functions struct {
 	EventElapsedTime                                          dynlib.Func
 
 	ModuleLoadData, ModuleUnload, ModuleGetFunction, FuncGetAttribute, LaunchKernel dynlib.Func
+
+	StreamBeginCapture, StreamEndCapture                                   dynlib.Func
+	GraphInstantiateWithFlags, GraphLaunch, GraphExecDestroy, GraphDestroy dynlib.Func
 }
 
 // Constants are a vendor's values for what those functions take and return.
 type Constants struct {
 	NotReady int32 // The result of a query while work remains.
 
-	HostMemory        uintptr // Flags for pinned memory that is mapped and coherent.
-	StreamNonBlocking uintptr
-	EventUntimed      uintptr
-	FuncMaxThreads    uintptr // The attribute that bounds a kernel's workgroup.
+	HostMemory         uintptr // Flags for pinned memory that is mapped and coherent.
+	StreamNonBlocking  uintptr
+	EventUntimed       uintptr
+	CaptureThreadLocal uintptr
+	FuncMaxThreads     uintptr // The attribute that bounds a kernel's workgroup.
 
 	LaunchBuffer, LaunchSize, LaunchEnd uintptr // The markers in a launch's extra parameters.
 }

@@ -13,9 +13,9 @@ import (
 // MaxArgumentBytes bounds the parameters of a launch.
 const MaxArgumentBytes = 4096
 
-// A Queue is a stream, as a [hal.Queue], [hal.Timer] and [hal.Exposer]. Its commands start as
-// they are recorded and run one after another, so it needs no barriers, and a
-// batch is just an event at its end.
+// A Queue is a stream, as a [hal.Queue], [hal.Timer], [hal.Exposer] and
+// [hal.Sequencer]. Its commands start as they are recorded and run one after another,
+// so it needs no barriers, and a batch is just an event at its end.
 type Queue struct {
 	context *Context
 	stream  uintptr

@@ -49,8 +49,12 @@ func (q *queue) CopyFromPeer(peer hal.Device, given *hal.Copy) error {
 }
 
 func (q *queue) Launch(l *hal.Launch) error {
+	defer q.device.enter()()
+	return q.launch(l)
+}
+
+func (q *queue) launch(l *hal.Launch) error {
 	d := q.device
-	defer d.enter()()
 	if err := d.state(); err != nil {
 		return err
 	}
@@ -80,6 +84,7 @@ func (q *queue) Launch(l *hal.Launch) error {
 		}
 		claims[i], operands[i] = claim{m, use.Access, 0, m.size}, operand{m, use.Access, m.assigned}
 	}
+	k.users.add(q)
 	arguments := slices.Clone(l.Arguments)
 	return q.record(name, l.Barrier, claims, func() error { return k.run(grid, arguments, operands) })
 }

@@ -3,6 +3,7 @@ package emulator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,7 @@ type device struct {
 
 	queues []*queue
 	used   int64 // Bytes of Local memory.
-	live   int   // Memories, kernels and queues.
+	live   int   // Memories, kernels, sequences and queues.
 	lost   *hal.Lost
 	broken error // The first misuse in a call that returns no error.
 }
@@ -38,6 +39,10 @@ func newDevice(e *Emulator, info driver.Info) *device {
 
 func misuse(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrMisuse, fmt.Sprintf(format, args...))
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%s%.0w", fmt.Sprintf(format, args...), errors.ErrUnsupported)
 }
 
 // enter begins one of the calls that must not overlap, and returns what ends it.
@@ -71,7 +76,7 @@ func (d *device) Identity() string  { return "emulator" }
 func (d *device) Close() error {
 	leave := d.enter()
 	if d.live > 0 {
-		d.noteMisuse("the device is closed before %d of its memories, kernels and queues", d.live)
+		d.noteMisuse("the device is closed before %d of its memories, kernels, sequences and queues", d.live)
 	}
 	err := d.broken
 	d.noteMisuse("the device is used after it was closed")

@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 
 	"github.com/ingot/ingot/kernel/hal"
@@ -17,6 +16,7 @@ type kernel struct {
 	device  *device
 	source  hal.Source
 	program *interp.Program
+	users   users
 	freed   bool
 }
 
@@ -29,7 +29,7 @@ func (d *device) Render(k *ir.Kernel, indirect bool) (hal.Source, error) {
 
 func (d *device) Admit(source *hal.Source) error {
 	if source.Format != format {
-		return fmt.Errorf("the emulator runs kernels in the IR, not %s%.0w", source.Format, errors.ErrUnsupported)
+		return unsupported("the emulator runs kernels in the IR, not %s", source.Format)
 	}
 	return nil
 }
@@ -62,6 +62,9 @@ func (k *kernel) Free() {
 	if k.freed {
 		k.device.noteMisuse("kernel %s is freed twice", k.source.Entry)
 		return
+	}
+	if k.users.busy() && k.device.lost == nil {
+		k.device.noteMisuse("kernel %s is freed while a batch uses it", k.source.Entry)
 	}
 	k.freed = true
 	k.device.live--

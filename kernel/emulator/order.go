@@ -21,6 +21,25 @@ func (c clock) merged(other clock, q *queue, batch uint64) clock {
 	return merged
 }
 
+// users holds the last batch of each queue that uses a kernel or a sequence.
+type users map[*queue]uint64
+
+func (u *users) add(q *queue) {
+	if *u == nil {
+		*u = users{}
+	}
+	(*u)[q] = q.openNumber()
+}
+
+func (u users) busy() bool {
+	for q, batch := range u {
+		if batch > q.known {
+			return true
+		}
+	}
+	return false
+}
+
 // An access is a recorded command's use of the bytes from start to end of a memory.
 type access struct {
 	command    string

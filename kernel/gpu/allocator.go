@@ -157,6 +157,7 @@ func (d *Device) allocInternal(ctx context.Context, size int, place hal.Place) (
 // release ends the use of b. Its block keeps its history for the next owner.
 func (d *Device) release(b *Buffer) {
 	b.freed = true
+	b.block.lives++
 	if b.block.class == adopted {
 		b.cleanup.Stop()
 		d.returning = append(d.returning, b.block)
@@ -217,6 +218,7 @@ func (d *Device) trim(ctx context.Context) error {
 	err := d.drain(ctx)
 	d.shrink(0)
 	d.returnAdopted()
+	d.reapRecordings()
 	for _, r := range d.rings() {
 		r.trim()
 	}

@@ -33,6 +33,9 @@ type Options struct {
 	// Linger is how long commands may lie unsubmitted once the host stops adding
 	// more. The default is a millisecond; if negative, they lie until they are needed.
 	Linger time.Duration
+	// Kernels bounds those that a device keeps loaded; the least recently used go
+	// first. Work in flight and recordings keep theirs regardless. The default is 2048.
+	Kernels int
 }
 
 var defaults atomic.Pointer[Options]
@@ -53,6 +56,7 @@ func (o Options) resolve(caps driver.Capabilities) Options {
 		StagingBytes: cmp.Or(max(o.StagingBytes, 0), max(d.StagingBytes, 0), 32<<20),
 		WorkBudget:   cmp.Or(max(o.WorkBudget, 0), max(d.WorkBudget, 0), budget),
 		Linger:       cmp.Or(o.Linger, d.Linger, time.Millisecond),
+		Kernels:      cmp.Or(max(o.Kernels, 0), max(d.Kernels, 0), 2048),
 	}
 }
 

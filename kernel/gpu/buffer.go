@@ -28,7 +28,8 @@ type block struct {
 	address uint64
 	mapped  []byte
 	size    int
-	class   int // The size class, or adopted.
+	class   int    // The size class, or adopted.
+	lives   uint64 // How many owners have freed it.
 	history
 }
 

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,40 +13,10 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// A program is a kernel on a device, from the moment that its build starts.
-type program struct {
-	// signature packs the argument block. For a user's code it has only Params.
-	signature *ir.Kernel
-	indirect  bool // The block is passed by address.
-
-	built  chan struct{} // Closed when one of the next two is set.
-	kernel hal.Kernel
-	err    error
-}
-
-// A kernelCache holds a device's programs, so that each is built once however many goroutines ask.
-type kernelCache struct {
-	byHash map[string]*program
-	// lowered spares the lowering's kernels, which it keeps anyway, their hashing.
-	lowered map[*ir.Kernel]*program
-}
-
-func newKernelCache() kernelCache {
-	return kernelCache{map[string]*program{}, map[*ir.Kernel]*program{}}
-}
-
-func (c *kernelCache) close() {
-	for _, p := range c.byHash {
-		if p.kernel != nil {
-			p.kernel.Free()
-		}
-	}
-	*c = kernelCache{}
-}
-
 // loweredProgram is program for one of the lowering's kernels.
 func (d *Device) loweredProgram(ctx context.Context, k *ir.Kernel) (*program, error) {
 	if p := d.kernels.lowered[k]; p != nil {
+		d.kernels.pin(p)
 		return p, nil
 	}
 	p, err := d.program(ctx, k.Hash(), hal.Source{Entry: k.Name, Workgroup: [3]int{k.WorkgroupSize, 1, 1}, IR: k}, k)
@@ -55,13 +26,27 @@ func (d *Device) loweredProgram(ctx context.Context, k *ir.Kernel) (*program, er
 	return p, err
 }
 
+// prebuild returns why one of the lowering's kernels cannot be built, or nil.
+func (d *Device) prebuild(ctx context.Context, k *ir.Kernel) error {
+	p, err := d.loweredProgram(ctx, k)
+	if err == nil {
+		p.unpin()
+	}
+	return err
+}
+
 // program returns the built program for a source, which has either IR or code.
+// The caller unpins it.
 func (d *Device) program(ctx context.Context, hash string, source hal.Source, signature *ir.Kernel) (*program, error) {
 	if d.lost != nil {
 		return nil, d.lost
 	}
 	p := d.kernels.byHash[hash]
 	if p == nil {
+		d.evictKernels(d.options.Kernels - 1)
+		if d.lost != nil {
+			return nil, d.lost
+		}
 		p = &program{signature: signature, built: make(chan struct{})}
 		p.indirect = signature.ArgBytes() > d.info.Capabilities.MaxArgumentBytes
 		d.kernels.byHash[hash] = p
@@ -72,6 +57,7 @@ func (d *Device) program(ctx context.Context, hash string, source hal.Source, si
 		d.away++
 		go d.build(p, hash, source)
 	}
+	d.kernels.pin(p)
 	if p.kernel == nil && p.err == nil {
 		d.unlocked(func() {
 			select {
@@ -80,11 +66,9 @@ func (d *Device) program(ctx context.Context, hash string, source hal.Source, si
 			}
 		})
 	}
-	switch {
-	case p.err != nil:
-		return nil, p.err
-	case p.kernel == nil:
-		return nil, ctx.Err()
+	if p.kernel == nil {
+		p.unpin()
+		return nil, cmp.Or(p.err, ctx.Err())
 	}
 	return p, nil
 }

@@ -38,7 +38,15 @@ func (d *Device) bind(l *kernel.Launch, out, in []driver.Operand) (c custom, err
 
 // launchCustom runs a user's kernel.
 func (s *Stream) launchCustom(ctx context.Context, f *frame, l *kernel.Launch, out, in []driver.Operand) error {
-	d := s.device
+	if err := s.device.customJob(ctx, &f.job, l, out, in); err != nil {
+		return err
+	}
+	defer f.job.program.unpin()
+	return s.queue.dispatch(ctx, &f.job)
+}
+
+// customJob makes j the launch of a user's kernel. The caller unpins its program.
+func (d *Device) customJob(ctx context.Context, j *job, l *kernel.Launch, out, in []driver.Operand) error {
 	c, err := d.bind(l, out, in)
 	if err != nil {
 		return err
@@ -47,20 +55,18 @@ func (s *Stream) launchCustom(ctx context.Context, f *frame, l *kernel.Launch, o
 	if err != nil {
 		return err
 	}
-
-	j := &f.job
 	j.reset(p, c.grid, c.work)
 	for _, arg := range c.args {
 		switch {
 		case arg.Fault:
-			j.addFlag(s.queue)
+			j.addFlag()
 		case arg.Buffer != nil:
 			j.addPointer(arg.Buffer.(*Buffer).block, arg.Bits, arg.Writes)
 		default:
 			j.addNumber(arg.Bits)
 		}
 	}
-	return s.queue.dispatch(ctx, j)
+	return nil
 }
 
 // signatureOf lays out the arguments of a user's code as the IR does its own.

@@ -53,6 +53,11 @@ type Device struct {
 	kernels kernelCache
 	frames  []*frame
 
+	recordings map[*recording]struct{} // Those that still hold something of the driver's.
+	retired    []*recording            // Those of them that were freed, but may be in flight.
+	// workspace stands for the one that the library's calls in all sequences share.
+	workspace block
+
 	routines      map[string]*candidate
 	matrixKernels map[*ir.Kernel]*candidate
 }
@@ -66,6 +71,7 @@ func newDevice(b *backend, opened hal.Device, switches tensor.Switches) *Device 
 	d.portable = portablePlanner(d.planner, d.info.Capabilities)
 	d.disk.init(d.options, opened.Identity(), d.log)
 	d.blocks = map[*block]struct{}{}
+	d.recordings = map[*recording]struct{}{}
 	d.kernels = newKernelCache()
 	stagingPage := align(max(d.options.StagingBytes/ringPages, 1))
 	d.uploads = ring{device: d, place: hal.Upload, pageSize: min(stagingPage, d.maxAllocation())}
@@ -184,6 +190,10 @@ func (d *Device) freeAll() {
 	for _, q := range d.queues {
 		q.close()
 	}
+	for r := range d.recordings {
+		r.close()
+	}
+	d.retired = nil
 	if d.zeros != nil {
 		d.zeros.Free()
 	}

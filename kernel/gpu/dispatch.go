@@ -16,14 +16,14 @@ type job struct {
 	work    int64
 	values  []uint64 // One for each argument.
 	touches []touch
-	flagged bool // One of the values is the fault flag's address.
+	flags   []int // The values that are to be a fault flag's address.
 
 	launch hal.Launch
 }
 
 func (j *job) reset(p *program, grid [3]int, work int64) {
 	j.program, j.grid, j.work = p, grid, work
-	j.values, j.touches, j.flagged = j.values[:0], j.touches[:0], false
+	j.values, j.touches, j.flags = j.values[:0], j.touches[:0], j.flags[:0]
 }
 
 func (j *job) addNumber(bits uint64) { j.values = append(j.values, bits) }
@@ -33,18 +33,33 @@ func (j *job) addPointer(b *block, offset uint64, writes bool) {
 	j.touches = append(j.touches, touch{b, writes})
 }
 
-func (j *job) addFlag(q *queue) {
-	j.values, j.flagged = append(j.values, q.flag.address), true
+func (j *job) addFlag() { j.values, j.flags = append(j.values, 0), append(j.flags, len(j.values)) }
+
+func (j *job) setFlag(address uint64) {
+	for _, i := range j.flags {
+		j.values[i] = address
+	}
+}
+
+// appendArguments appends the argument block for the part of j's grid that starts at base.
+func (j *job) appendArguments(dst []byte, base [3]int) ([]byte, error) {
+	return j.program.signature.AppendArgs(dst, j.values, words(base), words(j.grid))
 }
 
 // dispatch records j, as several launches if it exceeds the device's grid or the work budget.
 func (q *queue) dispatch(ctx context.Context, j *job) error {
+	j.setFlag(q.flag.address)
+	return q.device.eachPart(ctx, j, func(base, size [3]int, work int64) error { return q.launch(ctx, j, base, size, work) })
+}
+
+// eachPart cuts j's grid into boxes that one launch may take.
+func (d *Device) eachPart(ctx context.Context, j *job, launch func(base, size [3]int, work int64) error) error {
 	if volume(j.grid) == 0 {
 		return nil
 	}
-	part := q.device.largestPart(j.grid, j.work)
+	part := d.largestPart(j.grid, j.work)
 	if part == j.grid {
-		return q.launch(ctx, j, [3]int{}, part, j.work)
+		return launch([3]int{}, part, j.work)
 	}
 	for z := 0; z < j.grid[2]; z += part[2] {
 		for y := 0; y < j.grid[1]; y += part[1] {
@@ -54,7 +69,7 @@ func (q *queue) dispatch(ctx context.Context, j *job) error {
 				}
 				size := [3]int{min(part[0], j.grid[0]-x), min(part[1], j.grid[1]-y), min(part[2], j.grid[2]-z)}
 				work := int64(float64(j.work/2)*(volume(size)/volume(j.grid))) * 2 // Halved, lest rounding overflow.
-				if err := q.launch(ctx, j, [3]int{x, y, z}, size, work); err != nil {
+				if err := launch([3]int{x, y, z}, size, work); err != nil {
 					return err
 				}
 			}
@@ -88,7 +103,7 @@ func (d *Device) largestPart(grid [3]int, work int64) [3]int {
 func (q *queue) launch(ctx context.Context, j *job, base, size [3]int, work int64) (err error) {
 	d, l := q.device, &j.launch
 	l.Kernel, l.Grid, l.Uses = j.program.kernel, size, l.Uses[:0]
-	if l.Arguments, err = j.program.signature.AppendArgs(l.Arguments[:0], j.values, words(base), words(j.grid)); err != nil {
+	if l.Arguments, err = j.appendArguments(l.Arguments[:0], base); err != nil {
 		return d.failure("launching", err)
 	}
 	var recorded mark
@@ -110,7 +125,7 @@ func (q *queue) launch(ctx context.Context, j *job, base, size [3]int, work int6
 	if l.Barrier, err = q.order(j.touches); err != nil {
 		return err
 	}
-	if j.flagged {
+	if len(j.flags) > 0 {
 		barrier, err := q.armFlag()
 		if err != nil {
 			return err
@@ -125,6 +140,7 @@ func (q *queue) launch(ctx context.Context, j *job, base, size [3]int, work int6
 		return d.failure("launching kernel "+j.program.signature.Name, err)
 	}
 	recorded = q.note(j.touches, l.Barrier, work)
+	j.program.noteRead(recorded)
 	d.stats.Launches++
 	return q.pace()
 }

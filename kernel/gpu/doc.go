@@ -15,6 +15,16 @@
 // A batch is submitted when the host waits for it, when the device is about to
 // run dry, when the host has stopped adding to it, and before it would exceed
 // [Options.WorkBudget]. A launch that alone exceeds the budget is cut into parts.
+// Small uploads wait for the work that needs them, and [Stream.Hold] leaves only
+// the first and the last of those reasons.
+//
+// # Replay
+//
+// A recording is launches whose kernels, arguments and barriers are settled, in
+// passages that each fit the work budget. A passage is ordered against other work
+// as one command that touches all its blocks, and is a [hal.Sequence] if the
+// driver has those. Its kernels raise faults in a word of the recording's own,
+// which borrows the value of the flag of whichever stream replays it.
 //
 // # Trust
 //

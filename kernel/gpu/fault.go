@@ -19,7 +19,7 @@ type faultFlag struct {
 	address uint64
 	reports hal.Memory // A word for each batch in flight.
 	armed   bool       // The open batch has cleared the word.
-	cleared uint64     // In this epoch.
+	cleared uint64     // The epoch in which a copy last wrote it.
 	due     [hal.MaxInFlight]bool
 
 	// What has been collected and not yet returned.
@@ -127,4 +127,32 @@ func (q *queue) takeFault(through uint64) error {
 			Check("OR only the values of driver.Fault into the flag")
 	}
 	return raised.Err()
+}
+
+// lendFlag has a recording's word take the place of q's flag until returnFlag,
+// in the same batch. The command after it needs a barrier.
+func (q *queue) lendFlag(word *block) error {
+	if _, err := q.armFlag(); err != nil {
+		return err
+	}
+	return q.copyFlag(word.memory, q.flag.word, word)
+}
+
+func (q *queue) returnFlag(word *block) error {
+	err := q.copyFlag(q.flag.word, word.memory, word)
+	q.flag.cleared = q.epoch
+	return err
+}
+
+func (q *queue) copyFlag(dst, src hal.Memory, word *block) error {
+	touches := []touch{{word, true}}
+	if _, err := q.order(touches); err != nil {
+		return err
+	}
+	q.copy = hal.Copy{Dst: dst, Src: src, Size: flagBytes, Barrier: true}
+	if err := q.hal.Copy(&q.copy); err != nil {
+		return q.device.failure("copying the fault flag", err)
+	}
+	q.note(touches, true, 0)
+	return nil
 }

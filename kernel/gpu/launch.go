@@ -73,12 +73,13 @@ func (s *Stream) launch(ctx context.Context, f *frame, p driver.Primitive, out, 
 	case *kernel.Foreign:
 		return s.launchForeign(ctx, f, p, out, in)
 	}
-	if s.library != nil && !isFused(p) {
-		if settled, err := s.tryLibrary(ctx, f, p, out, in); settled {
-			return err
-		}
+	if settled, err := s.tryLibrary(ctx, f, p, out, in); settled {
+		return err
 	}
-	return s.launchBest(ctx, f, p, out, in)
+	if _, err := s.lowerBest(ctx, f, p, out, in); err != nil {
+		return err
+	}
+	return s.launchPlan(ctx, f)
 }
 
 // ownAll checks that the operands' buffers are d's and in use. Inputs may be left out.
@@ -117,7 +118,7 @@ func (s *Stream) launchPlan(ctx context.Context, f *frame) (err error) {
 	d, plan := s.device, &f.plan
 	// If a later kernel cannot be built, the earlier ones must not have run.
 	for i := 1; i < len(plan.Launches); i++ {
-		if _, err := d.loweredProgram(ctx, plan.Launches[i].Kernel); err != nil {
+		if err := d.prebuild(ctx, plan.Launches[i].Kernel); err != nil {
 			return err
 		}
 	}
@@ -129,28 +130,35 @@ func (s *Stream) launchPlan(ctx context.Context, f *frame) (err error) {
 		defer d.release(scratch)
 	}
 
-	j := &f.job
 	for i := range plan.Launches {
-		l := &plan.Launches[i]
-		program, err := d.loweredProgram(ctx, l.Kernel)
-		if err != nil {
+		if err := d.loweredJob(ctx, &f.job, &plan.Launches[i], scratch); err != nil {
 			return err
 		}
-		j.reset(program, l.Grid, l.Work)
-		for at, arg := range l.Args {
-			switch arg.Source {
-			case lower.FromBits:
-				j.addNumber(arg.Bits)
-			case lower.FromBuffer:
-				j.addPointer(arg.Buffer.(*Buffer).block, arg.Bits, !l.Kernel.Params[at].Type.IsReadOnly())
-			case lower.FromScratch:
-				j.addPointer(scratch.block, arg.Bits, !l.Kernel.Params[at].Type.IsReadOnly())
-			case lower.FromFault:
-				j.addFlag(s.queue)
-			}
-		}
-		if err := s.queue.dispatch(ctx, j); err != nil {
+		err := s.queue.dispatch(ctx, &f.job)
+		if f.job.program.unpin(); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// loweredJob makes j one of a plan's launches. The caller unpins its program.
+func (d *Device) loweredJob(ctx context.Context, j *job, l *lower.Launch, scratch *Buffer) error {
+	program, err := d.loweredProgram(ctx, l.Kernel)
+	if err != nil {
+		return err
+	}
+	j.reset(program, l.Grid, l.Work)
+	for at, arg := range l.Args {
+		switch arg.Source {
+		case lower.FromBits:
+			j.addNumber(arg.Bits)
+		case lower.FromBuffer:
+			j.addPointer(arg.Buffer.(*Buffer).block, arg.Bits, !l.Kernel.Params[at].Type.IsReadOnly())
+		case lower.FromScratch:
+			j.addPointer(scratch.block, arg.Bits, !l.Kernel.Params[at].Type.IsReadOnly())
+		case lower.FromFault:
+			j.addFlag()
 		}
 	}
 	return nil

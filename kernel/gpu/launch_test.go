@@ -140,7 +140,18 @@ func steps(t testing.TB, caps driver.Capabilities) map[string]func() {
 		return func() { ok(stream.Launch(ctx, p, out, in)) }
 	}
 	x, data := tensor(1, 768), make([]byte, 64)
+	replayer, count := stream.(driver.Replayer), tensor(1)
+	count.DType = driver.U32
+	recording, err := replayer.Record(ctx, slices.Repeat([]driver.Step{
+		productStep(tensor(1, 768), x, tensor(768, 768)), {Primitive: raising(0), Out: operands(count)},
+	}, 50))
+	ok(err)
 	return map[string]func(){
+		"Replay100": func() {
+			release := replayer.Hold()
+			ok(replayer.Replay(ctx, recording))
+			release()
+		},
 		"Add":       launching(mapOf(driver.Input(0, driver.F32).Add(driver.Input(1, driver.F32))), x, x, tensor(1, 768)),
 		"Matmul":    launching(&driver.Matmul{Alpha: 1}, tensor(1, 3072), x, tensor(768, 3072), driver.Operand{}),
 		"LayerNorm": launching(&driver.LayerNorm{Epsilon: 1e-5}, tensor(1, 768), x, tensor(768), tensor(768)),

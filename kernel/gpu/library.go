@@ -12,27 +12,12 @@ import (
 // tryLibrary runs p by the driver's own routine, if it has one that can be
 // trusted, and reports whether that settled the launch.
 func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (settled bool, err error) {
-	d := s.device
-	var addend []driver.Operand
-	if s.mustCopyAddend(p, out, in) {
-		f.operands = [...]driver.Operand{in[0], in[1], out[0]}
-		addend, in = in[2:3], f.operands[:]
-	}
-	routine := s.library.Routine(f.describe(p, out, in))
-	if routine == "" {
-		return false, nil
-	}
-	c := d.routines[routine]
-	if c == nil {
-		c = &candidate{log: d.log.With("routine", routine)}
-		d.routines[routine] = c
-	}
-	err = s.vet(ctx, f, c, p, out, in, func(out, in []driver.Operand) error { return s.callLibrary(ctx, f, p, out, in) })
-	if err != nil || !c.trusted() {
+	in, addend, trusted, err := s.vetLibrary(ctx, f, p, out, in)
+	if err != nil || !trusted {
 		return err != nil, err
 	}
 	if addend != nil {
-		if err = d.lowerCopy(f, out, addend); err == nil {
+		if err = s.device.lowerCopy(f, out, addend); err == nil {
 			err = s.launchPlan(ctx, f)
 		}
 	}
@@ -40,6 +25,30 @@ func (s *Stream) tryLibrary(ctx context.Context, f *frame, p driver.Primitive, o
 		err = s.callLibrary(ctx, f, p, out, in)
 	}
 	return !errors.Is(err, errors.ErrUnsupported), err
+}
+
+// vetLibrary reports whether the driver has a routine for p that can be trusted.
+// It returns the inputs as that takes them, and any addend that must first be copied to out.
+func (s *Stream) vetLibrary(ctx context.Context, f *frame, p driver.Primitive, out, given []driver.Operand) (in, addend []driver.Operand, trusted bool, err error) {
+	d := s.device
+	if s.library == nil || isFused(p) {
+		return nil, nil, false, nil
+	}
+	if in = given; s.mustCopyAddend(p, out, in) {
+		f.operands = [...]driver.Operand{in[0], in[1], out[0]}
+		addend, in = in[2:3], f.operands[:]
+	}
+	routine := s.library.Routine(f.describe(p, out, in))
+	if routine == "" {
+		return nil, nil, false, nil
+	}
+	c := d.routines[routine]
+	if c == nil {
+		c = &candidate{log: d.log.With("routine", routine)}
+		d.routines[routine] = c
+	}
+	err = s.vet(ctx, f, c, p, out, in, func(out, in []driver.Operand) error { return s.callLibrary(ctx, f, p, out, in) })
+	return in, addend, c.trusted(), err
 }
 
 // isFused reports whether p is a product with work on either side, which no library does.

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"errors"
 
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower"
@@ -17,30 +18,64 @@ func portablePlanner(all *lower.Planner, caps driver.Capabilities) *lower.Planne
 	return lower.NewPlanner(caps)
 }
 
-// launchBest runs p by the kernels that suit the device. One that uses the
-// matrix unit must first have agreed with the portable kernels.
-func (s *Stream) launchBest(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) error {
-	d := s.device
-	if err := d.lower(d.planner, f, p, out, in); err != nil {
-		return err
+// lowerBest makes f's plan of the kernels that suit the device, and returns their
+// planner. One that uses the matrix unit must first have agreed with the portable kernels.
+func (s *Stream) lowerBest(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (*lower.Planner, error) {
+	d, planner := s.device, s.device.planner
+	if err := d.lower(planner, f, p, out, in); err != nil {
+		return nil, err
 	}
 	k := matrixKernel(&f.plan)
 	c := d.matrixKernels[k]
 	if k == nil || c != nil && c.trusted() {
-		return s.launchPlan(ctx, f)
+		return planner, nil
 	}
 	if c == nil {
 		c = &candidate{log: d.log.With("kernel", k.Name, "shape", k.Matrix)}
 		d.matrixKernels[k] = c
 	}
-	run := func(out, in []driver.Operand) error { return s.launchLowered(ctx, f, d.planner, p, out, in) }
-	if err := s.vet(ctx, f, c, p, out, in, run); err != nil {
+	var err error
+	if product, ok := p.(*driver.Matmul); ok && product.After != nil {
+		err = s.vetByProduct(ctx, f, c, k, *product, out, in)
+	} else {
+		err = s.vet(ctx, f, c, p, out, in, func(out, in []driver.Operand) error { return s.launchLowered(ctx, f, d.planner, p, out, in) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !c.trusted() {
+		planner = d.portable
+	}
+	return planner, d.lower(planner, f, p, out, in)
+}
+
+// vetByProduct is vet for the kernel k of a product with After. That may magnify
+// rounding, as a comparison does, or hide any error, as a mask does, so k is
+// trusted if it can be built and the product without After is trusted.
+func (s *Stream) vetByProduct(ctx context.Context, f *frame, c *candidate, k *ir.Kernel, p driver.Matmul, out, in []driver.Operand) error {
+	if c.failed {
+		return nil
+	}
+	p.After = nil
+	in = in[:min(len(in), driver.MatmulAfterInputs)]
+	if err := s.device.lower(s.device.planner, f, &p, out, in); err != nil {
 		return err
 	}
-	if c.trusted() {
-		return run(out, in)
+	plain := matrixKernel(&f.plan)
+	if plain == nil {
+		return s.judge(ctx, c, errors.New("the product without After has no such kernel to check"))
 	}
-	return s.launchLowered(ctx, f, d.portable, p, out, in)
+	if _, err := s.lowerBest(ctx, f, &p, out, in); err != nil {
+		return err
+	}
+	if checked := s.device.matrixKernels[plain]; !checked.trusted() {
+		c.failed, c.refusal = checked.failed, checked.refusal
+		return nil
+	}
+	if err := s.device.prebuild(ctx, k); !errors.Is(err, driver.ErrOutOfMemory) {
+		return s.judge(ctx, c, err)
+	}
+	return nil
 }
 
 // matrixKernel returns the plan's kernel that uses the matrix unit, or nil. There is at most one.

@@ -19,6 +19,8 @@ const (
 	eagerShare    = 64
 	// maxCommands bounds a batch, because the work estimate misses each command's fixed cost.
 	maxCommands = 1024
+	// maxHeldCommands replaces it during a hold. At some microseconds each, they are still far from a watchdog's limit.
+	maxHeldCommands = 16 * maxCommands
 	// waitSlice is the longest that a wait goes without looking at its context.
 	waitSlice = 5 * time.Millisecond
 	// spinTime is how long a driver that cannot sleep is polled without a pause.
@@ -49,12 +51,16 @@ type queue struct {
 	timer     *time.Timer
 	lingering bool // The timer is set.
 	seen      int  // The value of commands when it was.
+	urgent    bool // The open batch has commands for which the timer is to submit it.
+	holds     int
+	held      bool // The open batch has commands that were recorded during a hold.
 
 	timing    hal.Timer // The driver's queue, if it can time batches.
 	stopwatch stopwatch
 
-	flag faultFlag
-	copy hal.Copy // Reused, because it escapes to the driver.
+	flag     faultFlag
+	copy     hal.Copy   // Reused, because it escapes to the driver.
+	replayed hal.Launch // Likewise.
 }
 
 func (d *Device) newQueue(open func() (hal.Queue, error)) (*queue, error) {
@@ -119,16 +125,27 @@ func (q *queue) reserve(ctx context.Context, work int64) error {
 
 // pace submits the open batch if it is time to, and otherwise sees that it is not forgotten.
 func (q *queue) pace() error {
+	q.urgent = q.holds == 0
+	return q.paceIdly()
+}
+
+// paceIdly is pace after a command that is of no use until a later one needs it.
+func (q *queue) paceIdly() error {
 	o := &q.device.options
-	if q.commands >= maxCommands || q.work >= o.WorkBudget {
+	switch {
+	case q.work >= o.WorkBudget || q.commands >= maxHeldCommands:
 		return q.submit()
-	}
-	if q.commands-q.looked >= eagerCommands || q.work >= o.WorkBudget/eagerShare {
+	case q.holds > 0:
+		q.held = true
+		return q.device.lost
+	case q.commands >= maxCommands:
+		return q.submit()
+	case q.commands-q.looked >= eagerCommands || q.work >= o.WorkBudget/eagerShare:
 		if q.looked = q.commands; q.runningDry() {
 			return q.submit()
 		}
 	}
-	if !q.lingering && o.Linger > 0 {
+	if q.urgent && !q.lingering && o.Linger > 0 {
 		q.linger()
 	}
 	return q.device.lost
@@ -153,7 +170,7 @@ func (q *queue) lingered() {
 	defer q.device.mu.Unlock()
 	q.lingering = false
 	switch {
-	case q.device.closed || q.device.lost != nil || q.commands == 0:
+	case q.device.closed || q.device.lost != nil || !q.urgent:
 	case q.commands == q.seen || q.runningDry():
 		q.submit() // The only error is a loss, which the next call reports.
 	default:
@@ -178,6 +195,7 @@ func (q *queue) submit() error {
 	q.open++
 	q.epoch++
 	q.commands, q.work, q.looked, q.seen = 0, 0, 0, 0
+	q.urgent, q.held = false, false
 	return nil
 }
 

@@ -269,6 +269,14 @@ func (q *spiedQueue) After(other hal.Queue, batch uint64) error {
 	return q.Queue.After(other.(interface{ inner() hal.Queue }).inner(), batch)
 }
 
+// sequencing is a wrap that lets the runtime see the emulator's sequences.
+var sequencing = withQueues(func(q *spiedQueue) hal.Queue {
+	return struct {
+		*spiedQueue
+		hal.Sequencer
+	}{q, q.Queue.(hal.Sequencer)}
+})
+
 func (q *spiedQueue) inner() hal.Queue { return q.Queue }
 
 func (q *spiedQueue) Submit() error {

@@ -13,6 +13,7 @@ type Stream struct {
 	device  *Device
 	queue   *queue
 	library hal.Library // The driver's queue, if it is one.
+	release func()      // Ends a hold. It is made once, so that holding makes no garbage.
 	adopted bool
 	closed  bool
 }
@@ -41,7 +42,9 @@ func (q *queue) newStream() *Stream {
 	if slices.Contains(q.device.switches.Mask, driver.FeatureBLAS) {
 		library = nil
 	}
-	return &Stream{device: q.device, queue: q, library: library}
+	s := &Stream{device: q.device, queue: q, library: library}
+	s.release = s.endHold
+	return s
 }
 
 // usable returns why no call on s can begin.
@@ -55,6 +58,31 @@ func (s *Stream) usable(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// Hold implements [driver.Replayer]. Holds nest. What was held is not submitted by
+// the clock, but by the next read, sync, launch or hold.
+func (s *Stream) Hold() (release func()) {
+	d, q := s.device, s.queue
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s.closed || d.closed {
+		return s.release
+	}
+	if q.holds == 0 && q.held {
+		q.submit() // The only error is a loss, which the next call reports.
+	}
+	q.holds++
+	q.held, q.urgent = q.held || q.urgent, false
+	return s.release
+}
+
+func (s *Stream) endHold() {
+	s.device.mu.Lock()
+	defer s.device.mu.Unlock()
+	if !s.closed && s.queue.holds > 0 {
+		s.queue.holds--
+	}
+}
+
 // Sync implements [driver.Stream].
 func (s *Stream) Sync(ctx context.Context) error {
 	s.device.mu.Lock()
@@ -62,6 +90,7 @@ func (s *Stream) Sync(ctx context.Context) error {
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
+	defer s.device.reapRecordings()
 	return s.queue.sync(ctx)
 }
 
@@ -81,7 +110,7 @@ func (s *Stream) Close() error {
 	if s.closed || d.closed || d.lost != nil {
 		return nil
 	}
-	s.closed = true
+	s.closed, s.queue.holds = true, 0
 	err := s.queue.sync(context.Background())
 	if !s.adopted {
 		d.unused = append(d.unused, s.queue)

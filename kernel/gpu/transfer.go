@@ -54,10 +54,10 @@ func (q *queue) upload(ctx context.Context, dst *block, offset int, src []byte) 
 		if err != nil {
 			return err
 		}
-		if size == d.uploads.pageSize {
+		if size == d.uploads.pageSize && q.holds == 0 {
 			err = q.submit() // The device empties this page while the host fills the next.
 		} else {
-			err = q.pace()
+			err = q.paceIdly()
 		}
 		if err != nil {
 			return err

@@ -47,14 +47,22 @@ func (s *Stream) vet(ctx context.Context, f *frame, c *candidate, p driver.Primi
 	if c.crowded != 0 && need+wanted/2 > c.crowded {
 		return nil
 	}
-	switch err := s.tryOut(ctx, f, p, out, in, run); {
+	err := s.tryOut(ctx, f, p, out, in, run)
+	if errors.Is(err, driver.ErrOutOfMemory) && s.device.lost == nil && ctx.Err() == nil {
+		c.crowded = need
+		c.log.Warn("there is no room to check a fast path, and portable kernels take its place until there is", "error", err)
+		return nil
+	}
+	return s.judge(ctx, c, err)
+}
+
+// judge gives c the verdict of a check that ended with err, unless it was cut short.
+func (s *Stream) judge(ctx context.Context, c *candidate, err error) error {
+	switch {
 	case err == nil:
 		c.passed = true
 	case s.device.lost != nil || ctx.Err() != nil:
 		return err
-	case errors.Is(err, driver.ErrOutOfMemory):
-		c.crowded = need
-		c.log.Warn("there is no room to check a fast path, and portable kernels take its place until there is", "error", err)
 	default:
 		c.failed, c.refusal = true, err
 		c.log.Warn("a fast path failed its check, and portable kernels take its place", "error", err)

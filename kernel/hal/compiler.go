@@ -4,8 +4,8 @@ import "github.com/ingot/ingot/kernel/ir"
 
 // A Compiler turns kernels into code for its device.
 type Compiler interface {
-	// Render writes a verified kernel in the driver's format. It is called once
-	// for each kernel in each process, and its result keys the cache on disk.
+	// Render writes a verified kernel in the driver's format. Its result keys
+	// the cache on disk.
 	//
 	// If indirect, the argument block is too large to pass: the kernel is given
 	// only the block's 8-byte address, and reads it from [Arguments] memory.

@@ -43,7 +43,7 @@ type Device interface {
 	// NewQueue returns a queue. Several may share one of the hardware's.
 	NewQueue() (Queue, error)
 	Compiler
-	// Close is the last call. Every queue, memory and kernel has been closed or freed.
+	// Close is the last call. Every queue, memory, kernel and sequence has been closed or freed.
 	Close() error
 }
 

@@ -10,7 +10,7 @@ import "time"
 // other's writes unless a barrier stands between them. A queue that always runs
 // one command after another, as a CUDA stream does, can ignore barriers.
 //
-// A Queue may also be a [Waiter], [Timer], [PeerCopier], [Exposer] or [Library].
+// A Queue may also be a [Waiter], [Timer], [PeerCopier], [Exposer], [Library] or [Sequencer].
 type Queue interface {
 	Launch(*Launch) error
 	Copy(*Copy) error

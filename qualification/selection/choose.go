@@ -14,7 +14,7 @@ import (
 
 // Options say what the program needs. The zero value takes the fastest device that gives right answers.
 type Options struct {
-	// Require lists features that the device must have, the CPU too. It cannot hold [driver.FeatureBLAS].
+	// Require lists features that the device must have, the CPU too. It cannot hold [driver.FeatureBLAS] or [driver.FeatureReplay].
 	Require []driver.Feature
 	// MinMemory is the bytes that it must have in all. One that does not say passes.
 	MinMemory int64
@@ -61,8 +61,8 @@ func Choose(ctx context.Context, o Options) (tensor.Device, *Report, error) {
 
 func (o Options) check() error {
 	for _, f := range o.Require {
-		if f == driver.FeatureBLAS || !slices.Contains(driver.Features(), f) {
-			return driver.Errorf(tensor.ErrValue, "the feature %q cannot be required", f).Check("use one of driver.Features other than blas")
+		if f == driver.FeatureBLAS || f == driver.FeatureReplay || !slices.Contains(driver.Features(), f) {
+			return driver.Errorf(tensor.ErrValue, "the feature %q cannot be required", f).Check("use one of driver.Features other than blas and replay")
 		}
 	}
 	if o.MinMemory < 0 || o.ListTime < 0 || o.ProbeTime < 0 {

@@ -242,7 +242,7 @@ func TestSwitchesSetInGoReachChildrenAndAddToTheEnvironments(t *testing.T) {
 
 func TestBadOptionsAndMisspeltSwitchesAreRefused(t *testing.T) {
 	plant(t, nil)
-	for _, o := range []Options{{MinMemory: -1}, {ListTime: -1}, {Require: []driver.Feature{"f65"}}, {Require: []driver.Feature{driver.FeatureBLAS}}} {
+	for _, o := range []Options{{MinMemory: -1}, {ListTime: -1}, {Require: []driver.Feature{"f65"}}, {Require: []driver.Feature{driver.FeatureBLAS}}, {Require: []driver.Feature{driver.FeatureReplay}}} {
 		if _, _, err := Choose(t.Context(), o); !errors.Is(err, tensor.ErrValue) {
 			t.Errorf("%+v: %v", o, err)
 		}

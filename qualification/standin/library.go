@@ -93,6 +93,9 @@ const (
 	WrongProduct  Fault = "wrong product"  // A BLAS product is as inexact as with TF32.
 )
 
+// CaptureFailure invalidates a capture of CUDA or ROCm, as another thread's call may.
+const CaptureFailure Fault = "capture failure"
+
 // Inject spares the next few calls that could have the fault, and gives it to so many after them.
 func (l *Library) Inject(f Fault, spared, times int) {
 	l.control.Inject.Call(uintptr(unsafe.Pointer(dynlib.CString(string(f)))), uintptr(spared), uintptr(times))
@@ -111,8 +114,9 @@ const (
 
 // The counters that CUDA and ROCm also have.
 const (
-	Compiles   Counter = "compiles"
-	PeerCopies Counter = "peer copies"
+	Compiles      Counter = "compiles"
+	PeerCopies    Counter = "peer copies"
+	GraphLaunches Counter = "graph launches" // Their kernels and products are counted too.
 )
 
 // Count reads a counter.

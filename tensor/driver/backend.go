@@ -48,6 +48,7 @@ type Stats struct {
 	Compiles  uint64 `json:"compiles,omitempty"`   // Kernels built or read from disk.
 	Submits   uint64 `json:"submits,omitempty"`    // Batches handed to the driver.
 	HostWaits uint64 `json:"host_waits,omitempty"` // Times the host had to wait for the device.
+	Replays   uint64 `json:"replays,omitempty"`    // Recorded command buffers and graphs that were started.
 }
 
 // A Buffer is an allocation on a device. One that becomes unreachable without

@@ -3,7 +3,7 @@ package driver
 // A Feature names something that a device may lack, so that it can be required or masked.
 type Feature string
 
-// The features. All but the last stand for a field of [Capabilities].
+// The features. All but the last two stand for a field of [Capabilities].
 const (
 	FeatureSubgroups    Feature = "subgroups"
 	FeatureF64          Feature = "f64"
@@ -12,12 +12,13 @@ const (
 	FeatureStorage16    Feature = "storage16"
 	FeatureFloatAtomics Feature = "float-atomics"
 	FeatureMatrix       Feature = "matrix"
-	FeatureBLAS         Feature = "blas" // The vendor's library, which is not looked for until the first product.
+	FeatureBLAS         Feature = "blas"   // The vendor's library, which is not looked for until the first product.
+	FeatureReplay       Feature = "replay" // Recorded command buffers and graphs; without them a replay launches each kernel.
 )
 
 // Features lists them all.
 func Features() []Feature {
-	return []Feature{FeatureSubgroups, FeatureF64, FeatureI64, FeatureStorage8, FeatureStorage16, FeatureFloatAtomics, FeatureMatrix, FeatureBLAS}
+	return []Feature{FeatureSubgroups, FeatureF64, FeatureI64, FeatureStorage8, FeatureStorage16, FeatureFloatAtomics, FeatureMatrix, FeatureBLAS, FeatureReplay}
 }
 
 // Has reports whether c shows f.

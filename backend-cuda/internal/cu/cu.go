@@ -48,6 +48,13 @@ type API struct {
 	// Its second version takes the same arguments, and is not in drivers before 12.8.
 	EventElapsedTime dynlib.Func
 
+	StreamBeginCapture        dynlib.Func `c:"cuStreamBeginCapture_v2"`
+	StreamEndCapture          dynlib.Func
+	GraphInstantiateWithFlags dynlib.Func
+	GraphLaunch               dynlib.Func
+	GraphExecDestroy          dynlib.Func
+	GraphDestroy              dynlib.Func
+
 	ModuleLoadData    dynlib.Func
 	ModuleUnload      dynlib.Func
 	ModuleGetFunction dynlib.Func
@@ -128,11 +135,12 @@ const (
 
 // Flags and special values.
 const (
-	MEMHOSTALLOC_DEVICEMAP      = 2
-	STREAM_NON_BLOCKING         = 1
-	STREAM_PER_THREAD           = 2
-	EVENT_DISABLE_TIMING        = 2
-	LAUNCH_PARAM_END            = 0
-	LAUNCH_PARAM_BUFFER_POINTER = 1
-	LAUNCH_PARAM_BUFFER_SIZE    = 2
+	MEMHOSTALLOC_DEVICEMAP           = 2
+	STREAM_NON_BLOCKING              = 1
+	STREAM_PER_THREAD                = 2
+	STREAM_CAPTURE_MODE_THREAD_LOCAL = 1
+	EVENT_DISABLE_TIMING             = 2
+	LAUNCH_PARAM_END                 = 0
+	LAUNCH_PARAM_BUFFER_POINTER      = 1
+	LAUNCH_PARAM_BUFFER_SIZE         = 2
 )

@@ -47,6 +47,13 @@ type API struct {
 	EventQuery       dynlib.Func
 	EventElapsedTime dynlib.Func
 
+	StreamBeginCapture        dynlib.Func
+	StreamEndCapture          dynlib.Func
+	GraphInstantiateWithFlags dynlib.Func
+	GraphLaunch               dynlib.Func
+	GraphExecDestroy          dynlib.Func
+	GraphDestroy              dynlib.Func
+
 	ModuleLoadData    dynlib.Func
 	ModuleUnload      dynlib.Func
 	ModuleGetFunction dynlib.Func
@@ -111,14 +118,15 @@ const (
 
 // Flags and special values.
 const (
-	HostMallocMapped   = 0x2
-	HostMallocCoherent = 0x40000000
-	MemcpyDefault      = 4
-	MemoryTypeDevice   = 2
-	StreamNonBlocking  = 1
-	StreamLegacy       = 1
-	StreamPerThread    = 2
-	EventDisableTiming = 2
+	HostMallocMapped             = 0x2
+	HostMallocCoherent           = 0x40000000
+	MemcpyDefault                = 4
+	MemoryTypeDevice             = 2
+	StreamNonBlocking            = 1
+	StreamLegacy                 = 1
+	StreamPerThread              = 2
+	StreamCaptureModeThreadLocal = 1
+	EventDisableTiming           = 2
 
 	FuncMaxThreads = 0 // C: HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 	LaunchBuffer   = 1 // C: HIP_LAUNCH_PARAM_BUFFER_POINTER

@@ -63,6 +63,7 @@ type DeviceCommands struct {
 	CmdDispatch            dynlib.Func
 	CmdCopyBuffer          dynlib.Func
 	CmdPipelineBarrier     dynlib.Func
+	CmdExecuteCommands     dynlib.Func
 	QueueSubmit            dynlib.Func
 
 	CreateQueryPool     dynlib.Func

@@ -217,16 +217,26 @@ type CommandBufferAllocateInfo struct {
 	SType              uint32
 	PNext              unsafe.Pointer
 	CommandPool        CommandPool
-	_                  uint32
+	Level              uint32
 	CommandBufferCount uint32
 }
 
 type CommandBufferBeginInfo struct {
+	_                structs.HostLayout
+	SType            uint32
+	PNext            unsafe.Pointer
+	Flags            uint32
+	PInheritanceInfo *CommandBufferInheritanceInfo
+}
+
+type CommandBufferInheritanceInfo struct {
 	_     structs.HostLayout
 	SType uint32
 	PNext unsafe.Pointer
-	Flags uint32
-	_     uintptr
+	_     uint64
+	_     uint32
+	_     uint64
+	_     [3]uint32
 }
 
 type MemoryBarrier struct {

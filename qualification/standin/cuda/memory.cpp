@@ -15,6 +15,7 @@ bool is_reachable(const Allocation* a) { return a && (a->space == Space::host ||
 CUresult free_allocation(void* base, Space space) {
 	Lock lock;
 	STANDIN_REQUIRE(current(), CUDA_ERROR_INVALID_CONTEXT);
+	STANDIN_REQUIRE(may_block(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	Allocation* a = find(base);
 	STANDIN_REQUIRE(a && a->base == base && a->space == space && a->owner == &current_device(), CUDA_ERROR_INVALID_VALUE);
 	return release(a), sticky();
@@ -24,6 +25,7 @@ CUresult free_allocation(void* base, Space space) {
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
 	NEEDS_CONTEXT;
+	STANDIN_REQUIRE(may_block(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	STANDIN_REQUIRE(size > 0, CUDA_ERROR_INVALID_VALUE);
 	Allocation* a = allocate(current_device(), size, Space::device, 256);
 	return a ? *address = CUdeviceptr(a->base), CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -31,6 +33,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
 
 CUresult cuMemHostAlloc(void** address, size_t size, unsigned flags) {
 	NEEDS_CONTEXT;
+	STANDIN_REQUIRE(may_block(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	// Write-combined memory has an address of its own on the device.
 	STANDIN_REQUIRE(size > 0 && (flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)) == 0, CUDA_ERROR_INVALID_VALUE);
 	Allocation* a = allocate(current_device(), size, Space::host, 256);

@@ -93,5 +93,6 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, uns
 	// Not even padding may follow the last parameter.
 	STANDIN_REQUIRE(size == k.signature.bytes && (block || size == 0), CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 	if (injected("launch failure")) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+	if (auto& capture = resolve(stream)->capture) capture->graph.functions.push_back([f] { return Handles<CUfunc_st>::has(f); });
 	return resolve(stream)->launch({&k, {gx, gy, gz}, {bx, by, bz}, 32, {block, block + size}}), CUDA_SUCCESS;
 }

@@ -1,4 +1,4 @@
-// libcuda: streams and events.
+// libcuda: streams and events. Events within a capture, which would fork it, are refused.
 
 #include "state.h"
 
@@ -32,6 +32,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
 CUresult cuStreamDestroy(CUstream stream) {
 	Lock lock;
 	STANDIN_REQUIRE(current() && !is_special(stream) && resolve(stream), CUDA_ERROR_INVALID_HANDLE);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	stream->stream->mark().reach();
 	return Handles<CUstream_st>::remove(stream), sticky();
 }
@@ -45,18 +46,21 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
 CUresult cuStreamQuery(CUstream stream) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(resolve(stream), CUDA_ERROR_INVALID_HANDLE);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	return resolve(stream)->mark().poll() ? sticky() : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(resolve(stream), CUDA_ERROR_INVALID_HANDLE);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	return resolve(stream)->mark().reach(), sticky();
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(resolve(stream) && Handles<CUevent_st>::has(event), CUDA_ERROR_INVALID_HANDLE);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	STANDIN_REQUIRE(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_INVALID_VALUE);
 	return resolve(stream)->wait(event->mark), CUDA_SUCCESS;
 }
@@ -76,6 +80,7 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
 	NEEDS_CONTEXT;
 	STANDIN_REQUIRE(is_own(event) && resolve(stream), CUDA_ERROR_INVALID_HANDLE);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	if (event->timed) event->time = resolve(stream)->stamp();
 	return event->mark = resolve(stream)->mark(), CUDA_SUCCESS;
 }

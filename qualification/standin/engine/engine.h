@@ -11,7 +11,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "../prelude/abi.h"
@@ -144,7 +146,7 @@ constexpr unsigned most_invocations = 1024;
 // invocations in opposite orders, so that a kernel cannot lean on either.
 void run(const Launch&);
 
-// Streams (stream.cpp).
+// Streams and graphs (stream.cpp, graph.cpp).
 
 class Stream;
 
@@ -155,6 +157,7 @@ struct Mark {
 
 	// reach does the work before the mark, and only what that waits for besides.
 	void reach() const;
+	bool reached() const;
 	// poll reports whether the mark has been reached, which takes several polls.
 	bool poll() const;
 };
@@ -162,14 +165,60 @@ struct Mark {
 // device_seconds reads the clock of every device, which is far from the host's.
 double device_seconds();
 
+// A Graph is a chain of captured work, which holds copies of its arguments.
+struct Graph {
+	struct Node {
+		std::function<void()> work;
+		const char* counter;
+	};
+
+	Device* device;
+	std::vector<Node> nodes;
+	std::vector<std::function<bool()>> functions;  // Each reports whether a kernel's module is still loaded.
+
+	bool loaded() const;
+};
+
+// An Executable is a graph that can be launched. A launch follows the one before, on any stream.
+struct Executable {
+	Graph graph;
+	Mark last;
+
+	void launch(Stream&);
+};
+
+// A CaptureMode says which threads may not allocate or free during a capture: all, its own, or none.
+enum class CaptureMode { global, thread, relaxed };
+
+struct Capture {
+	Capture(Device&, CaptureMode);
+	~Capture();
+
+	Graph graph;
+	CaptureMode mode;
+	std::thread::id thread = std::this_thread::get_id();
+	bool invalidated = false;
+};
+
+// may_block reports whether the calling thread may allocate or free. It invalidates the captures that forbid that.
+bool may_block();
+
 // A Stream does nothing until something waits for it.
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
 	explicit Stream(Device& d) : device(d) {}
 	Device& device;
 
-	// enqueue adds work that is dropped if the device has failed. It may inject "lost device".
-	void enqueue(std::function<void()> work);
+	std::unique_ptr<Capture> capture;  // While there is one, it takes what is enqueued.
+
+	// outside_capture is for a call that a capture forbids, and invalidates any.
+	bool outside_capture();
+	bool may_end_capture() const;
+	// end_capture returns nothing if it was invalidated, or "capture failure" is injected.
+	std::optional<Graph> end_capture();
+
+	// enqueue adds work that is dropped if the device has failed, and adds to any counter. It may inject "lost device".
+	void enqueue(std::function<void()> work, const char* counter = nullptr);
 	void launch(Launch);
 	// copy reads and writes when its turn comes. Either side may be any allocation, or neither.
 	void copy(void* dst, const void* src, size_t size);

@@ -59,13 +59,12 @@ void multiply_one(const Gemm& g, int64_t matrix, double error) {
 }  // namespace
 
 void multiply(Stream& stream, const Gemm& g) {
-	count("products");
 	double error = injected("wrong product") ? 1 + 0x1p-11 : 1;  // As large as TF32's.
 	stream.enqueue([=, &d = stream.device] {
 		execute(d, "a matrix product", nullptr, [&] {
 			for (int64_t matrix = 0; matrix < g.batch; matrix++) multiply_one(g, matrix, error);
 		});
-	});
+	}, "products");
 }
 
 }  // namespace standin

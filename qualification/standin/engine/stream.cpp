@@ -14,24 +14,27 @@ void Mark::reach() const {
 	}
 }
 
+bool Mark::reached() const { return !stream || stream->done_ >= position; }
+
 bool Mark::poll() const {
 	constexpr unsigned patience = 4;
-	if (!stream || stream->done_ >= position) return true;
+	if (reached()) return true;
 	if (++stream->polls_ % patience != 0) return false;
 	reach();
 	return true;
 }
 
-void Stream::enqueue(std::function<void()> work) {
+void Stream::enqueue(std::function<void()> work, const char* counter) {
+	if (capture) return capture->graph.nodes.push_back({std::move(work), counter});
+	if (counter) count(counter);
 	if (injected("lost device")) work = [&d = device] { d.failure = Failure::lost; };
 	pending_.push_back(std::move(work));
 }
 
 void Stream::launch(Launch launch) {
-	count("launches");
 	auto name = "kernel " + launch.kernel->name;
 	auto kept = launch.kernel->module->shared_from_this();
-	enqueue([&d = device, name, kept, launch = std::move(launch)] { execute(d, name, nullptr, [&] { run(launch); }); });
+	enqueue([&d = device, name, kept, launch = std::move(launch)] { execute(d, name, nullptr, [&] { run(launch); }); }, "launches");
 }
 
 void Stream::copy(void* dst, const void* src, size_t size) {

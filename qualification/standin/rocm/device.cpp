@@ -35,7 +35,7 @@ const char* hipGetErrorName(hipError_t error) {
 		NAME(hipErrorInvalidValue) NAME(hipErrorOutOfMemory) NAME(hipErrorInvalidConfiguration) NAME(hipErrorInsufficientDriver)
 		NAME(hipErrorNoDevice) NAME(hipErrorInvalidDevice) NAME(hipErrorInvalidImage) NAME(hipErrorNoBinaryForGpu)
 		NAME(hipErrorInvalidHandle) NAME(hipErrorNotFound) NAME(hipErrorNotReady) NAME(hipErrorIllegalAddress)
-		NAME(hipErrorLaunchOutOfResources) NAME(hipErrorLaunchFailure)
+		NAME(hipErrorLaunchOutOfResources) NAME(hipErrorLaunchFailure) NAME(hipErrorStreamCaptureInvalidated)
 	default: return "hipErrorUnknown";
 	}
 #undef NAME

@@ -33,6 +33,8 @@ hipblasStatus_t product(void* handle, hipblasOperation_t op_a, hipblasOperation_
 	Lock lock;
 	Blas* blas = own(handle);
 	STANDIN_REQUIRE(blas && resolve(blas->stream), HIPBLAS_STATUS_NOT_INITIALIZED);
+	// rocBLAS may allocate its workspace, or load its kernels, in any product.
+	STANDIN_REQUIRE(resolve(blas->stream)->outside_capture(), HIPBLAS_STATUS_INTERNAL_ERROR);
 	// The engine sums in one order, so it would hide that they are allowed.
 	STANDIN_REQUIRE(!blas->atomics, HIPBLAS_STATUS_INVALID_VALUE);
 	STANDIN_REQUIRE((op_a == HIPBLAS_OP_N || op_a == HIPBLAS_OP_T) && (op_b == HIPBLAS_OP_N || op_b == HIPBLAS_OP_T), HIPBLAS_STATUS_INVALID_ENUM);

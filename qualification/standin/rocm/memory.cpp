@@ -11,6 +11,7 @@ bool is_reachable(const Allocation* a) { return a && (a->space == Space::host ||
 
 hipError_t allocate_in(Space space, void** address, size_t size) {
 	NEEDS_DEVICE;
+	STANDIN_REQUIRE(may_block(), hipErrorStreamCaptureUnsupported);
 	STANDIN_REQUIRE(size > 0, hipErrorInvalidValue);
 	Allocation* a = allocate(current(), size, space, 256);
 	return a ? *address = a->base, hipSuccess : noted(hipErrorOutOfMemory);
@@ -19,6 +20,7 @@ hipError_t allocate_in(Space space, void** address, size_t size) {
 // free_in works on a failed device too, so that what a binding leaks can still be counted.
 hipError_t free_in(Space space, void* base) {
 	Lock lock;
+	STANDIN_REQUIRE(may_block(), hipErrorStreamCaptureUnsupported);
 	Allocation* a = find(base);
 	STANDIN_REQUIRE(a && a->base == base && a->space == space && a->owner == &current(), hipErrorInvalidValue);
 	return release(a), sticky();

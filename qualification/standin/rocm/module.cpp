@@ -91,5 +91,6 @@ hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned gx, unsigned gy, unsi
 	STANDIN_REQUIRE(size >= k.signature.bytes, hipErrorInvalidValue);
 	if (injected("launch failure")) return noted(hipErrorLaunchOutOfResources);
 	unsigned lanes = wavefront_of(processor_of(current().index));
+	if (auto& capture = resolve(stream)->capture) capture->graph.functions.push_back([f] { return Handles<ihipModuleSymbol_t>::has(f); });
 	return resolve(stream)->launch({&k, {gx, gy, gz}, {bx, by, bz}, lanes, {block, block + size}}), hipSuccess;
 }

@@ -1,4 +1,4 @@
-// HIP: streams and events.
+// HIP: streams and events. Events within a capture, which would fork it, are refused.
 
 #include "state.h"
 
@@ -33,6 +33,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
 hipError_t hipStreamDestroy(hipStream_t stream) {
 	Lock lock;
 	STANDIN_REQUIRE(stream && resolve(stream), hipErrorInvalidHandle);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), hipErrorStreamCaptureUnsupported);
 	stream->stream->mark().reach();
 	return Handles<ihipStream_t>::remove(stream), sticky();
 }
@@ -46,18 +47,21 @@ hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t* owner) {
 hipError_t hipStreamQuery(hipStream_t stream) {
 	NEEDS_DEVICE;
 	STANDIN_REQUIRE(resolve(stream), hipErrorInvalidHandle);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), hipErrorStreamCaptureUnsupported);
 	return query(resolve(stream)->mark());
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
 	NEEDS_DEVICE;
 	STANDIN_REQUIRE(resolve(stream), hipErrorInvalidHandle);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), hipErrorStreamCaptureUnsupported);
 	return resolve(stream)->mark().reach(), sticky();
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
 	NEEDS_DEVICE;
 	STANDIN_REQUIRE(resolve(stream) && Handles<ihipEvent_t>::has(event), hipErrorInvalidHandle);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), hipErrorStreamCaptureUnsupported);
 	STANDIN_REQUIRE(flags == 0, hipErrorInvalidValue);
 	return resolve(stream)->wait(event->mark), hipSuccess;
 }
@@ -78,6 +82,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 	NEEDS_DEVICE;
 	STANDIN_REQUIRE(is_own(event) && resolve(stream), hipErrorInvalidHandle);
+	STANDIN_REQUIRE(resolve(stream)->outside_capture(), hipErrorStreamCaptureUnsupported);
 	if (event->timed) event->time = resolve(stream)->stamp();
 	return event->mark = resolve(stream)->mark(), hipSuccess;
 }

@@ -1,0 +1,78 @@
+package gpu
+
+import (
+	"maps"
+
+	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/kernel/ir"
+)
+
+// A program is a kernel on a device, from the moment that its build starts.
+type program struct {
+	// signature packs the argument block. For a user's code it has only Params.
+	signature *ir.Kernel
+	indirect  bool // The block is passed by address.
+
+	built  chan struct{} // Closed when one of the next two is set.
+	kernel hal.Kernel
+	err    error
+
+	pins    int    // The calls under way, and the recordings, that need it to stay loaded.
+	wanted  uint64 // When it was last pinned, by its cache's clock.
+	history        // Its launches outside recordings, as reads.
+}
+
+func (p *program) unpin() { p.pins-- }
+
+// A kernelCache holds a device's programs, so that each is built once however many goroutines ask.
+type kernelCache struct {
+	byHash map[string]*program
+	// lowered spares the lowering's kernels, which it keeps anyway, their hashing.
+	lowered map[*ir.Kernel]*program
+	clock   uint64
+}
+
+func newKernelCache() kernelCache {
+	return kernelCache{byHash: map[string]*program{}, lowered: map[*ir.Kernel]*program{}}
+}
+
+func (c *kernelCache) pin(p *program) {
+	c.clock++
+	p.pins, p.wanted = p.pins+1, c.clock
+}
+
+// evictKernels frees programs that nothing needs, the least recently used first,
+// until at most keep are left. Its search costs far less than the build that follows.
+func (d *Device) evictKernels(keep int) {
+	c := &d.kernels
+	if len(c.byHash) > keep {
+		d.pollAll()
+		d.reapRecordings()
+	}
+	for len(c.byHash) > keep {
+		var oldest *program
+		var hash string
+		for h, p := range c.byHash {
+			if (p.kernel != nil || p.err != nil) && p.pins == 0 && p.idle() && (oldest == nil || p.wanted < oldest.wanted) {
+				oldest, hash = p, h
+			}
+		}
+		if oldest == nil {
+			return
+		}
+		delete(c.byHash, hash)
+		maps.DeleteFunc(c.lowered, func(_ *ir.Kernel, p *program) bool { return p == oldest })
+		if oldest.kernel != nil {
+			oldest.kernel.Free()
+		}
+	}
+}
+
+func (c *kernelCache) close() {
+	for _, p := range c.byHash {
+		if p.kernel != nil {
+			p.kernel.Free()
+		}
+	}
+	*c = kernelCache{}
+}

@@ -1,0 +1,35 @@
+package gpu_test
+
+import (
+	"testing"
+
+	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+func TestTheLeastRecentlyUsedKernelGoesUnlessWorkOrARecordingNeedsIt(t *testing.T) {
+	r := setup{wrap: sequencing, options: gpu.Options{Kernels: 2}}.open(t)
+	x, in := r.words(3), driver.Input(0, driver.U32)
+	a, b, c, d := mapOf(in.Add(in)), mapOf(in.Mul(in)), mapOf(in.Sub(in)), mapOf(in.Add(in).Add(in))
+	compiles := func(wait bool, maps ...*driver.Map) uint64 {
+		before := r.device.Stats().Compiles
+		for _, p := range maps {
+			if r.ok(r.stream.Launch(r.Context(), p, operands(x), operands(x))); wait {
+				r.sync()
+			}
+		}
+		return r.device.Stats().Compiles - before
+	}
+	equal(r, "compiles when c displaces b", compiles(true, a, b, a, c, a), 3)
+	equal(r, "compiles of b again", compiles(true, b), 1)
+	equal(r, "compiles while all are in flight", compiles(false, a, b, c, a, b, c), 1)
+	r.sync()
+
+	recording := r.record(driver.Step{Primitive: a, Out: operands(x), In: operands(x)})
+	equal(r, "compiles beside a recording", compiles(true, d, b, c, a), 3)
+	r.ok(r.stream.Upload(r.Context(), x.Buffer, 0, encode(uint32(4))))
+	r.replay(recording)
+	r.holds(x, 8)
+	recording.Free()
+	equal(r, "compiles once it is freed", compiles(true, b, d, a), 3)
+}
