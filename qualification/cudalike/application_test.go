@@ -13,6 +13,7 @@ import (
 type hostAPI struct {
 	alloc, free, allocPinned, freePinned string
 	newStream, destroyStream, sync, copy string
+	beginCapture, endCapture             string
 	pinnedFlags                          uintptr
 	copyKind                             []uintptr // What a copy takes between its size and its stream.
 

@@ -39,6 +39,7 @@ var nvidia = &vendor{
 		alloc: "cuMemAlloc_v2", free: "cuMemFree_v2", allocPinned: "cuMemHostAlloc", freePinned: "cuMemFreeHost",
 		newStream: "cuStreamCreate", destroyStream: "cuStreamDestroy_v2", sync: "cuStreamSynchronize",
 		copy: "cuMemcpyAsync", current: "cuCtxGetCurrent",
+		beginCapture: "cuStreamBeginCapture_v2", endCapture: "cuStreamEndCapture",
 		enter: func(h *host, ordinal uintptr) (current uintptr, leave func()) {
 			h.call("cuInit", 0)
 			device := h.get("cuDeviceGet", ordinal)
@@ -71,6 +72,7 @@ var amd = &vendor{
 		alloc: "hipMalloc", free: "hipFree", allocPinned: "hipHostMalloc", freePinned: "hipHostFree", pinnedFlags: hipHostMallocCoherent,
 		newStream: "hipStreamCreateWithFlags", destroyStream: "hipStreamDestroy", sync: "hipStreamSynchronize",
 		copy: "hipMemcpyAsync", copyKind: []uintptr{hipMemcpyDefault}, current: "hipGetDevice",
+		beginCapture: "hipStreamBeginCapture", endCapture: "hipStreamEndCapture",
 		enter: func(h *host, ordinal uintptr) (current uintptr, leave func()) {
 			h.call("hipSetDevice", ordinal)
 			return ordinal, func() { h.call("hipSetDevice", 0) }

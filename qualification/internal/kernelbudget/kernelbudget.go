@@ -1,6 +1,6 @@
 // Package kernelbudget says when a run of cases should go on with a newly opened device.
 //
-// A device keeps every kernel until it is closed, and lavapipe holds nearly a
+// A device keeps thousands of kernels until it is closed, and lavapipe holds nearly a
 // megabyte for each. An application needs hundreds; the case table, over ten thousand.
 package kernelbudget
 
