@@ -82,25 +82,3 @@ func TestALibraryIsNeverGivenAFusedProduct(t *testing.T) {
 	r.holdsOnly(y, -side)
 	equal(r, "calls", b.calls, 0)
 }
-
-func TestAfterCannotHideAWrongMatrixKernel(t *testing.T) {
-	for _, wrong := range []bool{false, true} {
-		var log strings.Builder
-		r := withMatrixUnit(t, &log, func(k *ir.Kernel) (*ir.Kernel, error) {
-			for s := range k.All() {
-				if wrong && s.Op == ir.OpMatrixLoad {
-					s.Imm = uint64(ir.ByColumns)
-				}
-			}
-			return k, nil
-		})
-		x, y := r.filled(1, 40, 40), r.empty(driver.F32, 40, 40)
-		step := withAfter(productStep(y, x, x), func(x driver.Expr) driver.Expr { return x.Sub(x) })
-		r.replay(r.record(step))
-		r.holdsOnly(y, 0)
-		equal(r, "a refusal in "+log.String(), strings.Contains(log.String(), "failed its check"), wrong)
-		texts, err := r.inspector().Kernels(step)
-		r.ok(err)
-		equal(r, "the unit's use by "+texts[0].Name, strings.Contains(texts[0].Name, "matrix"), !wrong)
-	}
-}

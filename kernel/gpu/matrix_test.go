@@ -107,3 +107,31 @@ func TestAUsersMatrixKernelIsDeclinedWithoutThatUnit(t *testing.T) {
 	launch := &kernel.Launch{Kernel: k, Grid: [3]int{1}, Args: []any{kernel.Out(0)}}
 	r.fails(r.stream.Launch(r.Context(), launch, operands(r.empty(driver.F32, 1)), nil), errors.ErrUnsupported, "a matrix unit for 8×8×8 f32")
 }
+
+func TestNeitherAfterNorUnwrittenWeightsHideAWrongMatrixKernel(t *testing.T) {
+	const n, k = 40, 64
+	for _, weights := range []driver.DType{driver.F32, driver.F8E5M2, driver.Q8_0} {
+		for _, wrong := range []bool{false, true} {
+			var log strings.Builder
+			r := withMatrixUnit(t, &log, func(k *ir.Kernel) (*ir.Kernel, error) {
+				for s := range k.All() {
+					if wrong && s.Op == ir.OpMatrixLoad {
+						s.Imm = uint64(ir.ByColumns + ir.ByRows - ir.Order(s.Imm))
+					}
+				}
+				return k, nil
+			})
+			y, b := r.empty(driver.F32, n, n), r.empty(weights, n, k)
+			b.Layout = driver.Layout{Shape: []int{k, n}, Strides: []int{1, k}}
+			step := withAfter(productStep(y, r.filled(1, n, k), b), func(x driver.Expr) driver.Expr { return x.Sub(x) })
+			recording := r.record(step)
+			r.ok(r.stream.Upload(r.Context(), b.Buffer, 0, make([]byte, weights.Bytes(n*k))))
+			r.replay(recording)
+			r.holdsOnly(y, 0)
+			equal(r, weights.String()+": a refusal in "+log.String(), strings.Contains(log.String(), "where the portable kernel gives"), wrong)
+			texts, err := r.inspector().Kernels(step)
+			r.ok(err)
+			equal(r, weights.String()+": the unit's use by "+texts[0].Name, texts[0].Name == "gemm_matrix", !wrong)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package gpu_test
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ingot/ingot/kernel"
 	"github.com/ingot/ingot/kernel/emulator"
@@ -383,4 +385,49 @@ func TestARecordThatRunsOutOfMemoryLeavesNothingBehind(t *testing.T) {
 		}
 		runtime.KeepAlive(steps)
 	})
+}
+
+func TestARecordingThatIsFreedDuringAReplayRunsToItsEnd(t *testing.T) {
+	const n = 2 * hal.MaxInFlight // So the replay has to wait half way.
+	eachReplay(t, setup{options: gpu.Options{WorkBudget: 1}}, func(r rig) {
+		x, total, ones := r.words(0), r.empty(driver.F32, 1), r.filled(1, 1<<15)
+		before := r.device.Stats().InUse
+		recording := r.record(append(slices.Repeat([]driver.Step{addStep(x, x, 1)}, n), sumStep(total, ones))...)
+		held := r.device.Stats().InUse
+		resume, done := r.emulator.Hold(), make(chan error)
+		defer resume()
+		go func() { done <- r.tryReplay(recording) }()
+		r.eventually("the replay waits", func() bool { return r.device.Stats().HostWaits > 0 })
+		recording.Free()
+		equal(r, "bytes in use meanwhile", r.device.Stats().InUse, held)
+		resume()
+		r.ok(<-done)
+		equal(r, "bytes in use afterwards", r.device.Stats().InUse, before)
+		r.holds(x, n)
+		r.holdsOnly(total, 1<<15)
+		runtime.KeepAlive(ones)
+	})
+}
+
+// A timekeeper lists the commands whose times it is told.
+type timekeeper struct {
+	context.Context
+	commands []string
+}
+
+func (*timekeeper) Compiling(string) func() { return func() {} }
+func (*timekeeper) Waiting() func()         { return func() {} }
+
+func (k *timekeeper) Ran(_ int, command string, _, _ time.Time) {
+	k.commands = append(k.commands, command)
+}
+
+func TestATimedReplayTimesEachKernel(t *testing.T) {
+	r := setup{wrap: func(d hal.Device) hal.Device { return d.(spiedDevice).Device }}.open(t)
+	x, keeper := r.words(0), &timekeeper{Context: t.Context()}
+	recording := r.record(addStep(x, x, 1), driver.Step{Primitive: raising(driver.FaultIndex), Out: operands(r.words(0))}, addStep(x, x, 1))
+	r.ok(r.replayer().Replay(keeper, recording))
+	r.fails(r.stream.Sync(t.Context()), driver.ErrIndexRange)
+	equal(r, "the commands", strings.Join(keeper.commands, " "), "add "+raiser.Source().Entry+" add")
+	r.holds(x, 2)
 }

@@ -72,7 +72,7 @@ func (s *Stream) judge(ctx context.Context, c *candidate, err error) error {
 
 // tryOut runs p by a candidate and by the portable kernels, and returns
 // how they differ. The trial has the launch's own layouts but, in place of its
-// floats, random ones: the real ones may be zeros, which would prove nothing.
+// floats and quantized weights, random ones: the real ones may be zeros, or unwritten.
 // The launch's operands are not written.
 func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand, run func(out, in []driver.Operand) error) error {
 	t, first := trial{stream: s}, s.queue.open
@@ -86,7 +86,7 @@ func (s *Stream) tryOut(ctx context.Context, f *frame, p driver.Primitive, out, 
 	for i, x := range in {
 		if j := slices.IndexFunc(out, func(y driver.Operand) bool { return sameElements(x, y) }); j >= 0 {
 			wantIn[i], gotIn[i] = want[j], got[j] // What is in place stays so.
-		} else if x.Buffer != nil && x.DType.IsFloat() {
+		} else if x.Buffer != nil && x.DType.Compute().IsFloat() {
 			wantIn[i] = t.substitute(ctx, x, uint64(i))
 			gotIn[i] = wantIn[i]
 		}
@@ -150,13 +150,18 @@ func (t *trial) free() {
 	}
 }
 
-// noise returns n elements: random ones in [-1, 1) if they are floats, and otherwise zeros.
+// noise returns n elements: random floats in [-1, 1), random finite values of a
+// storage format, and otherwise zeros.
 func noise(d driver.DType, n int, seed uint64) []byte {
-	data := make([]byte, d.Bytes(n))
-	if d.IsFloat() {
-		random := rand.New(rand.NewPCG(seed, 0))
+	data, random := make([]byte, d.Bytes(n)), rand.New(rand.NewPCG(seed, 0))
+	switch {
+	case d.IsFloat():
 		for element := range slices.Chunk(data, d.Size()) {
 			putFloat(element, d, 2*random.Float64()-1)
+		}
+	case d.Compute().IsFloat():
+		for i := range data {
+			data[i] = byte(random.Uint32()) &^ 0x40 // The top bit of the exponent, in an 8-bit float or a block's scale.
 		}
 	}
 	return data

@@ -180,3 +180,24 @@ func TestTheStandInEnforcesTheRulesOfCapture(t *testing.T) {
 		}
 	})
 }
+
+// Only a wait for the first stream makes the runtime submit its batch.
+func TestGraphsThatShareTheLibrarysWorkspaceRunInTurn(t *testing.T) {
+	d := register(t, nvidia.rig(t).driver(), gpu.Options{Linger: -1})
+	layers, streams := []layer{newLayer(t, d), newLayer(t, d)}, []driver.Replayer{replayer(t, d), replayer(t, d)}
+	var recordings []driver.Recording
+	for i, l := range layers {
+		recordings = append(recordings, must(streams[i].Record(t.Context(), l.steps))(t))
+		l.wantAfter(t, 0)
+	}
+	before := d.Stats().Submits
+	for i, s := range streams {
+		check(t, s.Replay(t.Context(), recordings[i]))
+	}
+	if d.Stats().Submits == before {
+		t.Error("the second graph does not wait for the first")
+	}
+	for _, l := range layers {
+		l.wantAfter(t, 1)
+	}
+}
