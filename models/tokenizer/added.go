@@ -17,7 +17,9 @@ type addedToken struct {
 	Normalized *bool  `json:"normalized"`  // matches normalized text; by default, unless Special
 	Special    bool   `json:"special"`
 
-	spelling string // what the decoder must be given to produce Content, if that differs
+	spelling string // what the decoder must be given to produce the text that it matches
+	literal  bool   // stands for Content even though the vocabulary has it
+	unused   bool   // only fills a place in the vocabulary, and matches no text
 }
 
 // noID marks an added token whose file gives it no id.
@@ -42,17 +44,24 @@ func (t *Tokenizer) addTokens(tokens []addedToken, byteLevel bool) error {
 		case token.ID == noID:
 			token.ID = int32(t.size)
 		}
-		if !known && byteLevel {
-			token.spelling = toByteAlphabet(token.Content)
-		}
 		if err := t.assign(token.ID, token.Content); err != nil {
 			return fmt.Errorf("added tokens: %w", err)
 		}
 		t.added[token.Content] = &token
-		if token.Normalized == nil && !token.Special || token.Normalized != nil && *token.Normalized {
-			t.normalized.add(t.normalize(token.Content), &token)
-		} else {
+		token.spelling = token.Content
+		switch {
+		case token.unused:
+		case or(token.Normalized, !token.Special):
+			var err error
+			if token.spelling, err = t.normalize(token.Content); err != nil {
+				return fmt.Errorf("added tokens: %w", err)
+			}
+			t.normalized.add(token.spelling, &token)
+		default:
 			t.raw.add(token.Content, &token)
+		}
+		if byteLevel && (!known || token.literal) {
+			token.spelling = toByteAlphabet(token.spelling)
 		}
 	}
 	return nil
@@ -100,7 +109,7 @@ func (s *addedSet) longest(text string) (token *addedToken, length int) {
 }
 
 // split reports, in order, the tokens in text and the non-empty stretches between them.
-func (s *addedSet) split(text string, onToken func(id int32), onText sink) error {
+func (s *addedSet) split(text string, first bool, onToken func(id int32), onText sink) error {
 	done := 0 // text[:done] has been reported or swallowed
 	for i := 0; i < len(text) && s.tokens != nil; {
 		token, length := s.longest(text[i:])
@@ -118,7 +127,7 @@ func (s *addedSet) split(text string, onToken func(id int32), onText sink) error
 			before = strings.TrimRightFunc(before, unicode.IsSpace)
 		}
 		if before != "" {
-			if err := onText(before); err != nil {
+			if err := onText(before, first && done == 0); err != nil {
 				return err
 			}
 		}
@@ -132,7 +141,7 @@ func (s *addedSet) split(text string, onToken func(id int32), onText sink) error
 	if done == len(text) {
 		return nil
 	}
-	return onText(text[done:])
+	return onText(text[done:], first && done == 0)
 }
 
 func touchesWord(before, after string) bool {

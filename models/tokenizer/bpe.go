@@ -11,31 +11,34 @@ import (
 type bpe struct {
 	vocabulary   map[string]int32
 	merges       map[pair]merge
-	unknown      int32 // stands for a character that the vocabulary lacks; noID drops it
-	fuseUnknown  bool  // a run of such characters gives one token
-	ignoreMerges bool  // a word that the vocabulary has whole is not taken apart
+	bytes        *byteTokens // if set, they spell a character that the vocabulary lacks
+	unknown      int32       // or else this stands for it; noID drops it
+	fuseUnknown  bool        // a run of such characters gives one token
+	ignoreMerges bool        // a word that the vocabulary has whole is not taken apart
 }
 
 type pair struct{ left, right int32 }
-
-type merge struct{ rank, result int32 }
 
 func newBPE(m *modelFile) (*bpe, error) {
 	switch {
 	case m.Dropout != 0:
 		return nil, unsupported("BPE option dropout")
-	case m.ByteFallback:
-		return nil, unsupported("BPE option byte_fallback")
 	case m.SubwordPrefix != "":
 		return nil, unsupported("BPE option continuing_subword_prefix")
 	case m.WordSuffix != "":
 		return nil, unsupported("BPE option end_of_word_suffix")
 	}
-	b := &bpe{m.Vocabulary, make(map[pair]merge, len(m.Merges)), noID, m.FuseUnknown, m.IgnoreMerges}
-	// Some byte-level files name an unknown token that they lack; with every byte present, they need none.
+	b := &bpe{m.Vocabulary, make(map[pair]merge, len(m.Merges)), nil, noID, m.FuseUnknown, m.IgnoreMerges}
+	if m.ByteFallback {
+		b.bytes = findByteTokens(b.vocabulary)
+	}
+	if m.keepGaps {
+		b.unknown = missing
+	}
+	// Some files name an unknown token that they lack; with every byte present, they need none.
 	if id, ok := b.vocabulary[m.Unknown]; ok && m.Unknown != "" {
 		b.unknown = id
-	} else if m.Unknown != "" && slices.ContainsFunc(letterOfByte[:], b.lacks) {
+	} else if m.Unknown != "" && slices.ContainsFunc(letterOfByte[:], b.lacks) && (b.bytes == nil || slices.Contains(b.bytes[:], noID)) {
 		return nil, fmt.Errorf("the unknown token %q is not in the vocabulary", m.Unknown)
 	}
 	for rank, tokens := range m.Merges {
@@ -56,112 +59,78 @@ func (b *bpe) lacks(r rune) bool {
 	return !ok
 }
 
-func (b *bpe) encoder() func([]int, string) []int { return (&merger{bpe: b}).encode }
-
-// A merger holds one word as a linked list of symbols, and the possible merges
-// in a heap, so that a word of n characters takes O(n log n).
-type merger struct {
-	*bpe
-	symbols []symbol
-	queue   heap // rank<<32 | index of the left symbol: the best rank first, then the leftmost
+func (b *bpe) encoder() func([]int, string) []int {
+	m := &merger{}
+	m.rule = func(left, right int32) (merge, bool) {
+		found, ok := b.merges[pair{m.symbols[left].id, m.symbols[right].id}]
+		return found, ok
+	}
+	return func(ids []int, word string) []int {
+		if b.ignoreMerges {
+			if id, ok := b.vocabulary[word]; ok {
+				return append(ids, int(id))
+			}
+		}
+		b.spell(m, word)
+		for _, id := range m.merged() {
+			if id != missing {
+				ids = append(ids, int(id))
+			}
+		}
+		return ids
+	}
 }
 
-// A symbol's id is noID once it has been merged into its left neighbour.
-type symbol struct{ id, previous, next int32 }
-
-func (m *merger) encode(ids []int, word string) []int {
-	if m.ignoreMerges {
-		if id, ok := m.vocabulary[word]; ok {
-			return append(ids, int(id))
-		}
-	}
-	m.spell(word)
-	end := int32(len(m.symbols))
-	for i := range end {
-		m.offer(i)
-	}
-	for len(m.queue) > 0 {
-		entry := m.queue.pop()
-		i := int32(uint32(entry))
-		found, ok := m.mergeAt(i)
-		if !ok || found.rank != int32(entry>>32) {
-			continue // One of the two has been merged since.
-		}
-		left := &m.symbols[i]
-		right := &m.symbols[left.next]
-		left.id, left.next, right.id = found.result, right.next, noID
-		if left.next < end {
-			m.symbols[left.next].previous = i
-		}
-		if left.previous >= 0 {
-			m.offer(left.previous)
-		}
-		m.offer(i)
-	}
-	for i := int32(0); i < end; i = m.symbols[i].next {
-		ids = append(ids, int(m.symbols[i].id))
-	}
-	return ids
-}
-
-// spell makes one symbol of each of word's characters.
-func (m *merger) spell(word string) {
-	m.symbols = slices.Grow(m.symbols[:0], utf8.RuneCountInString(word))
-	for afterUnknown := false; word != ""; {
+// spell makes one symbol of each of word's characters, or of its bytes.
+func (b *bpe) spell(m *merger, word string) {
+	m.reset(utf8.RuneCountInString(word))
+	// The unknown token waits for the end of its run. As in the tokenizers library, bytes overtake it.
+	waiting := false
+	for word != "" {
 		_, size := utf8.DecodeRuneInString(word)
-		id, known := m.vocabulary[word[:size]]
-		if !known {
-			id = m.unknown
+		character := word[:size]
+		word = word[size:]
+		id, known := b.vocabulary[character]
+		if !known && b.bytes.spell(character) {
+			for i := range size {
+				m.add(b.bytes[character[i]])
+			}
+			continue
 		}
-		if n := int32(len(m.symbols)); known || id != noID && !(afterUnknown && m.fuseUnknown) {
-			m.symbols = append(m.symbols, symbol{id, n - 1, n + 1})
+		if waiting && (known || !b.fuseUnknown) {
+			m.add(b.unknown)
 		}
-		word, afterUnknown = word[size:], !known
+		if known {
+			m.add(id)
+		}
+		waiting = !known && b.unknown != noID
+	}
+	if waiting {
+		m.add(b.unknown)
 	}
 }
 
-// mergeAt returns the merge of symbol i with the next one.
-func (m *merger) mergeAt(i int32) (merge, bool) {
-	left := m.symbols[i]
-	if left.id == noID || int(left.next) == len(m.symbols) {
-		return merge{}, false
-	}
-	found, ok := m.merges[pair{left.id, m.symbols[left.next].id}]
-	return found, ok
-}
+// byteTokens holds the ids of <0x00> to <0xFF>, with noID for those that the vocabulary lacks.
+type byteTokens [256]int32
 
-func (m *merger) offer(i int32) {
-	if found, ok := m.mergeAt(i); ok {
-		m.queue.push(uint64(found.rank)<<32 | uint64(i))
-	}
-}
-
-// A heap gives back its least value first. container/heap would allocate for each one.
-type heap []uint64
-
-func (h *heap) push(value uint64) {
-	*h = append(*h, value)
-	values, i := *h, len(*h)-1
-	for ; i > 0 && values[(i-1)/2] > value; i = (i - 1) / 2 {
-		values[i] = values[(i-1)/2]
-	}
-	values[i] = value
-}
-
-func (h *heap) pop() uint64 {
-	values, n := *h, len(*h)-1
-	least, moved := values[0], values[n]
-	i := 0
-	for child := 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && values[child+1] < values[child] {
-			child++
+func findByteTokens(vocabulary map[string]int32) *byteTokens {
+	var bytes byteTokens
+	for b := range bytes {
+		id, ok := vocabulary[fmt.Sprintf("<0x%02X>", b)]
+		if !ok {
+			id = noID
 		}
-		if moved <= values[child] {
-			break
-		}
-		values[i] = values[child]
+		bytes[b] = id
 	}
-	values[i] = moved
-	*h = values[:n]
-	return least
+	return &bytes
+}
+
+// spell reports whether there is a token for each byte of text.
+func (b *byteTokens) spell(text string) bool {
+	for i := range len(text) {
+		if b == nil || b[text[i]] == noID {
+			return false
+		}
+	}
+	return true
 }

@@ -38,22 +38,22 @@ func toByteAlphabet(text string) string {
 	return string(spelled)
 }
 
-// decodeByteLevel undoes toByteAlphabet. A token with a character outside the alphabet stands for itself.
-func decodeByteLevel(text []byte, token string, _ bool) []byte {
-	start := len(text)
+// fromByteAlphabet undoes toByteAlphabet. A token with a character outside the alphabet stands for itself.
+func fromByteAlphabet(token string) string {
+	text := make([]byte, 0, 64)
 	for _, r := range token {
 		if r >= alphabetEnd || letterOfByte[byteOfLetter[r]] != r {
-			return append(text[:start], token...)
+			return token
 		}
 		text = append(text, byteOfLetter[r])
 	}
-	return text
+	return string(text)
 }
 
 // byteLevel spells text in the byte alphabet, after cutting it into GPT-2's words if asked to.
 func byteLevel(addPrefixSpace, cutWords bool) preTokenizer {
 	return func(next sink) sink {
-		return func(text string) error {
+		return func(text string, first bool) error {
 			if addPrefixSpace && text[0] != ' ' {
 				text = " " + text
 			}
@@ -62,10 +62,10 @@ func byteLevel(addPrefixSpace, cutWords bool) preTokenizer {
 				if cutWords {
 					n = firstWord(text)
 				}
-				if err := next(toByteAlphabet(text[:n])); err != nil {
+				if err := next(toByteAlphabet(text[:n]), first); err != nil {
 					return err
 				}
-				text = text[n:]
+				text, first = text[n:], false
 			}
 			return nil
 		}

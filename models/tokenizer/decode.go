@@ -2,35 +2,16 @@ package tokenizer
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
-// A decoder appends one token's bytes to text. It knows whether the token is
-// the first, since spaces go between tokens.
-type decoder func(text []byte, token string, first bool) []byte
-
-func newDecoder(p *part) (decoder, error) {
-	switch {
-	case p == nil:
-		return joinWithSpaces, nil
-	case p.Type == "ByteLevel":
-		return decodeByteLevel, nil
-	}
-	return nil, unsupported("decoder %q", p.Type)
-}
-
-func joinWithSpaces(text []byte, token string, first bool) []byte {
-	if !first {
-		text = append(text, ' ')
-	}
-	return append(text, token...)
-}
-
 // Decode returns the text of ids, special tokens included. Bytes that do not
-// form a character are kept as they are, so whatever Encode was given comes
-// back; [strings.ToValidUTF8] makes such text fit to show.
+// form a character are kept as they are, so a byte-level tokenizer gives back whatever
+// it was given; [strings.ToValidUTF8] makes such text fit to show.
 func (t *Tokenizer) Decode(ids []int) (string, error) {
-	s := Stream{tokenizer: t, pending: make([]byte, 0, 4*len(ids))}
+	s := t.NewStream()
+	s.pending = make([]byte, 0, 4*len(ids))
 	for _, id := range ids {
 		if err := s.push(id); err != nil {
 			return "", err
@@ -39,17 +20,29 @@ func (t *Tokenizer) Decode(ids []int) (string, error) {
 	return s.Flush(), nil
 }
 
-// A Stream decodes ids as they arrive. Its pieces, joined, equal what
-// [Tokenizer.Decode] gives for all the ids, and no character is ever split
-// between two of them. It is not safe for concurrent use.
+// A Stream decodes ids as they arrive. No character is ever split between two
+// of its pieces, and those of [Tokenizer.NewStream], joined, equal what
+// [Tokenizer.Decode] gives for all the ids. It is not safe for concurrent use.
 type Stream struct {
 	tokenizer *Tokenizer
 	pending   []byte
-	started   bool
+	started   []bool // for each decoder, whether it is past its first token
 }
 
-// NewStream returns a stream for one sequence of ids.
-func (t *Tokenizer) NewStream() *Stream { return &Stream{tokenizer: t} }
+// NewStream returns a stream for ids that start a text, such as a reply in a
+// chat. It drops the space that Llama 2's encoding puts before the first word.
+func (t *Tokenizer) NewStream() *Stream { return t.newStream(false) }
+
+// NewContinuation returns a stream for ids that carry on an earlier text, such
+// as a prompt. The first word keeps the space that parts it from that text.
+func (t *Tokenizer) NewContinuation() *Stream { return t.newStream(true) }
+
+func (t *Tokenizer) newStream(started bool) *Stream {
+	if t == nil {
+		return &Stream{}
+	}
+	return &Stream{tokenizer: t, started: slices.Repeat([]bool{started}, len(t.decoders))}
+}
 
 // Next returns the text that id completes, which is empty while a character is
 // still in parts. An id without a token is an error and leaves the stream as it was.
@@ -77,11 +70,15 @@ func (s *Stream) push(id int) error {
 	if !ok {
 		return fmt.Errorf("tokenizer.Decode: id %d has no token (ids run from 0 to %d); check that the ids come from this tokenizer's model", id, t.size-1)
 	}
-	if added := t.added[token]; added != nil && added.spelling != "" {
+	if added := t.added[token]; added != nil {
 		token = added.spelling
 	}
-	s.pending = t.decode(s.pending, token, !s.started)
-	s.started = true
+	for i, d := range t.decoders {
+		first := !s.started[i]
+		s.started[i] = s.started[i] || token != "" || !d.fused
+		token = d.rewrite(token, first)
+	}
+	s.pending = append(s.pending, token...)
 	return nil
 }
 

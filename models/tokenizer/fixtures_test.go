@@ -11,11 +11,6 @@ import (
 
 type object = map[string]any
 
-const (
-	gpt2Pattern   = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
-	llama3Pattern = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
-)
-
 func byteLevelPart(addPrefixSpace, useRegex bool) object {
 	return object{"type": "ByteLevel", "add_prefix_space": addPrefixSpace, "trim_offsets": true, "use_regex": useRegex}
 }
@@ -129,11 +124,11 @@ func wordsOf(t testing.TB, preTokenizer object) func(string) []string {
 		if text == "" {
 			return nil
 		}
-		collect := func(word string) error {
+		collect := func(word string, _ bool) error {
 			words = append(words, word)
 			return nil
 		}
-		if err := tokenizer.preTokenizer(collect)(text); err != nil {
+		if err := tokenizer.preTokenizer(collect)(text, true); err != nil {
 			t.Fatal(err)
 		}
 		return words

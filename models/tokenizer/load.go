@@ -1,39 +1,53 @@
 package tokenizer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
+	"slices"
 )
 
 // Load reads a model's tokenizer from the root of fsys.
 //
-// If tokenizer.json is there, it alone describes the tokenizer. Otherwise
-// vocab.json and merges.txt are read as transformers reads them, together with
-// whichever of tokenizer_config.json, special_tokens_map.json,
-// added_tokens.json and config.json exist. The error matches [fs.ErrNotExist]
-// if neither form is present.
+// If tokenizer.json is there, it describes the stages. Otherwise vocab.json and
+// merges.txt, or else vocab.txt, are read as transformers reads them. Whichever
+// of tokenizer_config.json, special_tokens_map.json and added_tokens.json exist
+// may add tokens. The error matches [fs.ErrNotExist] if no form is present.
 func Load(fsys fs.FS) (*Tokenizer, error) {
 	if fsys == nil {
 		return nil, errors.New("tokenizer.Load: the file system is nil; for a folder, use os.DirFS")
 	}
-	source := "tokenizer.json"
-	file, err := readTokenizerFile(fsys)
-	if errors.Is(err, fs.ErrNotExist) {
-		source = "vocab.json and merges.txt"
-		if file, err = readVocabAndMerges(fsys); errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("the model needs tokenizer.json, or both vocab.json and merges.txt: %w", err)
+	var absent error
+	for _, form := range forms {
+		file, err := form.read(fsys)
+		if errors.Is(err, fs.ErrNotExist) {
+			absent = cmp.Or(absent, err)
+			continue
 		}
+		if err != nil {
+			return nil, fmt.Errorf("tokenizer.Load: %w", err)
+		}
+		t, err := assemble(file)
+		if err != nil {
+			return nil, fmt.Errorf("tokenizer.Load: %s: %w", form.files, err)
+		}
+		return t, nil
 	}
-	if err != nil {
-		return nil, fmt.Errorf("tokenizer.Load: %w", err)
+	if _, err := fs.Stat(fsys, "tokenizer.model"); err == nil {
+		return nil, fmt.Errorf("tokenizer.Load: SentencePiece's tokenizer.model: %w; write tokenizer.json with transformers' save_pretrained", errors.ErrUnsupported)
 	}
-	t, err := assemble(file)
-	if err != nil {
-		return nil, fmt.Errorf("tokenizer.Load: %s: %w", source, err)
-	}
-	return t, nil
+	return nil, fmt.Errorf("tokenizer.Load: the model needs tokenizer.json, vocab.json and merges.txt, or vocab.txt: %w", absent)
+}
+
+var forms = []struct {
+	files string
+	read  func(fs.FS) (*tokenizerFile, error)
+}{
+	{"tokenizer.json", readTokenizerFile},
+	{"vocab.json and merges.txt", readVocabAndMerges},
+	{"vocab.txt", readVocabText},
 }
 
 func assemble(file *tokenizerFile) (*Tokenizer, error) {
@@ -43,8 +57,8 @@ func assemble(file *tokenizerFile) (*Tokenizer, error) {
 	t.model, errs[0] = newModel(&file.Model)
 	t.normalize, errs[1] = newNormalizer(file.Normalizer)
 	t.preTokenizer, errs[2] = newPreTokenizer(file.PreTokenizer)
-	t.decode, errs[3] = newDecoder(file.Decoder)
-	errs[4] = checkPostProcessor(file.PostProcessor)
+	t.frame, errs[3] = newFrame(file.PostProcessor)
+	t.decoders, errs[4] = newDecoders(file.Decoder)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -53,36 +67,25 @@ func assemble(file *tokenizerFile) (*Tokenizer, error) {
 			return nil, fmt.Errorf("vocabulary: %w", err)
 		}
 	}
-	return t, t.addTokens(file.AddedTokens, file.Decoder != nil && file.Decoder.Type == "ByteLevel")
+	byteLevel := slices.ContainsFunc(flatten(file.Decoder), func(p *part) bool { return p.Type == "ByteLevel" })
+	if err := t.addTokens(file.AddedTokens, byteLevel); err != nil {
+		return nil, err
+	}
+	return t, t.completeFrame(file.begin, file.end)
 }
 
 func newModel(m *modelFile) (model, error) {
 	switch {
-	case m.Type != "BPE":
+	case m.Type != "BPE" && m.Type != "WordPiece":
 		return nil, unsupported("model %q", m.Type)
 	case len(m.Vocabulary) == 0:
 		return nil, errors.New("the vocabulary is empty")
+	case m.Type == "WordPiece":
+		return newWordPiece(m)
+	case m.scores != nil:
+		return newSentencePiece(m)
 	}
 	return newBPE(m)
-}
-
-// checkPostProcessor accepts the kinds that only add special tokens or adjust
-// offsets, neither of which Encode does.
-func checkPostProcessor(p *part) error {
-	if p == nil {
-		return nil
-	}
-	switch p.Type {
-	case "ByteLevel", "TemplateProcessing", "BertProcessing", "RobertaProcessing":
-		return nil
-	case "Sequence":
-		var errs []error
-		for _, processor := range p.Processors {
-			errs = append(errs, checkPostProcessor(processor))
-		}
-		return errors.Join(errs...)
-	}
-	return unsupported("post-processor %q", p.Type)
 }
 
 func (t *Tokenizer) assign(id int32, token string) error {
@@ -107,5 +110,5 @@ func newAll[Stage any](parts []*part, build func(*part) (Stage, error)) ([]Stage
 }
 
 func unsupported(format string, args ...any) error {
-	return fmt.Errorf("%s: %w; ingot reads byte-level BPE tokenizers", fmt.Sprintf(format, args...), errors.ErrUnsupported)
+	return fmt.Errorf("%s: %w; docs/tokenizers.md lists what ingot reads", fmt.Sprintf(format, args...), errors.ErrUnsupported)
 }

@@ -77,17 +77,22 @@ func changed(key string, value any) files { return files{"tokenizer.json": tiny(
 func TestUnsupportedPartsAreRefusedByName(t *testing.T) {
 	regex := func(pattern string) files { return changed("pre_tokenizer", splitThenBytes(pattern)) }
 	for name, f := range map[string]files{
-		"WordPiece":                 changed("model", object{"vocab": object{"a": 0}, "max_input_chars_per_word": 100}),
 		"WordLevel":                 changed("model", object{"type": "WordLevel", "vocab": object{"a": 0}}),
 		"Unigram":                   changed("model", object{"vocab": [][]any{{"a", -1.5}}}),
 		"dropout":                   changed("model", tinyModel(object{"dropout": 0.1})),
-		"byte_fallback":             changed("model", tinyModel(object{"byte_fallback": true})),
 		"continuing_subword_prefix": changed("model", tinyModel(object{"continuing_subword_prefix": "##"})),
 		"end_of_word_suffix":        changed("model", tinyModel(object{"end_of_word_suffix": "</w>"})),
-		"Lowercase":                 changed("normalizer", object{"type": "Sequence", "normalizers": []object{{"type": "NFC"}, {"type": "Lowercase"}}}),
-		"Metaspace":                 changed("pre_tokenizer", sequence(object{"type": "Metaspace"})),
+		"Precompiled":               changed("normalizer", object{"type": "Sequence", "normalizers": []object{{"type": "NFC"}, {"type": "Precompiled"}}}),
+		"UnicodeScripts":            changed("pre_tokenizer", sequence(object{"type": "UnicodeScripts"})),
+		"sometimes":                 changed("pre_tokenizer", object{"type": "Metaspace", "replacement": "▁", "prepend_scheme": "sometimes"}),
+		"CTC":                       changed("decoder", object{"type": "CTC"}),
+		"Strip decoder":             changed("decoder", steps(object{"type": "Fuse"}, object{"type": "Strip", "content": " ", "stop": 1})),
+		"Replace decoder":           changed("decoder", steps(object{"type": "Fuse"}, replace("ab", "c"))),
+		`"WordPiece" after Fuse`:    changed("decoder", steps(object{"type": "Fuse"}, object{"type": "WordPiece"})),
+		"one text":                  changed("post_processor", template(nil, "$A", "$A")),
+		"tokenizer.model":           {"tokenizer.model": "\n\x0E"},
+		"BertJapaneseTokenizer":     {"vocab.txt": "[UNK]", "tokenizer_config.json": `{"tokenizer_class": "BertJapaneseTokenizer"}`},
 		"Shuffled":                  changed("pre_tokenizer", splitPart("String", " ", "Shuffled", false)),
-		"Fuse":                      changed("decoder", object{"type": "Fuse"}),
 		"Rewrite":                   changed("post_processor", object{"type": "Sequence", "processors": []object{{"type": "Rewrite"}}}),
 		"nested character class":    regex(`[^\s[.,]]+`),
 		`\h in`:                     regex(`\h+`),
@@ -119,6 +124,13 @@ func TestDamagedFilesGetAnErrorThatNamesTheCause(t *testing.T) {
 		"-2, is out of range":           changed("model", object{"vocab": object{"a": -2}, "merges": []string{}}),
 		`unknown token "?"`:             changed("model", abc(object{"unk_token": "?"})),
 		"model.vocab has a JSON string": changed("model", tinyModel(object{"vocab": object{"a": "0"}})),
+		`unknown token "[UNK]"`:         {"vocab.txt": "a,0\n[UNK],1\n"},
+		"not one character":             changed("pre_tokenizer", object{"type": "Metaspace"}),
+		"no place for the text":         changed("post_processor", template(nil)),
+		`uses "<s>"`:                    changed("post_processor", template(nil, "<s>", "$A")),
+		"adds id 999":                   changed("post_processor", template(map[string]int{"<s>": 999}, "<s>", "$A")),
+		`lacks its "cls"`:               changed("post_processor", object{"type": "BertProcessing"}),
+		"not a token and its id":        changed("post_processor", object{"type": "BertProcessing", "cls": []int{1}}),
 		"does not compile":              changed("pre_tokenizer", splitThenBytes("(")),
 		"neither a String nor a Regex":  changed("pre_tokenizer", splitPart("Glob", "*", "Isolated", false)),
 		"eos_token: 7 is not a token":   tinyPair(files{"special_tokens_map.json": `{"eos_token": 7}`}),
@@ -141,6 +153,9 @@ func TestAFolderWithoutATokenizerSaysWhatItNeeds(t *testing.T) {
 func FuzzLoadNeverPanics(f *testing.F) {
 	small := object{"model": abc(nil), "pre_tokenizer": splitThenBytes(`a|\s*`), "added_tokens": []object{added(5, " b", "lstrip", "rstrip")}}
 	f.Add(tiny(small), "")
+	for _, pipeline := range pipelines() {
+		f.Add(tiny(with(pipeline, object{"model": abc(object{"byte_fallback": true})})), "")
+	}
 	for _, c := range sideFiles {
 		for _, contents := range c.files {
 			f.Add("", contents)
@@ -155,7 +170,7 @@ func FuzzLoadNeverPanics(f *testing.F) {
 		if err != nil {
 			return
 		}
-		ids, _ := tokenizer.Encode("abc  b <a>\xFF")
+		ids, _ := tokenizer.EncodeWith("abc  b <a>\xFF", Options{AddSpecial: true})
 		if _, err := tokenizer.Decode(ids); err != nil {
 			t.Errorf("Encode gave an id that Decode does not know: %v", err)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 )
 
-// A pattern is what a Split pre-tokenizer looks for. One of its fields is set.
+// A pattern is what a Split or a Replace looks for. One of its fields is set.
 type pattern struct{ String, Regex *string }
 
 func newFinder(p pattern) (finder, error) {
@@ -19,19 +19,19 @@ func newFinder(p pattern) (finder, error) {
 	case p.Regex != nil:
 		return findRegex(*p.Regex)
 	}
-	return nil, errors.New("a Split pre-tokenizer has neither a String nor a Regex pattern")
+	return nil, errors.New("a Split or Replace has neither a String nor a Regex pattern")
 }
 
 // findRegex compiles a pattern written for Oniguruma. Published patterns use
 // lookahead, which Go's regexp lacks.
 func findRegex(expression string) (finder, error) {
 	if construct := foreignConstruct(expression); construct != "" {
-		return nil, unsupported("%s in the Split pattern `%s`", construct, expression)
+		return nil, unsupported("%s in the pattern `%s`", construct, expression)
 	}
 	// In Oniguruma ^ and $ always match at line ends. The stack may grow to 128 MiB, enough for a word of megabytes.
 	re, err := regexp2.Compile(expression, regexp2.Multiline, regexp2.OptionMaxBacktrackingStackSize(1<<24))
 	if err != nil {
-		return nil, fmt.Errorf("the Split pattern does not compile: %w", err)
+		return nil, fmt.Errorf("the pattern does not compile: %w", err)
 	}
 	return func(text string, found func(start, end int)) error {
 		// An invalid byte counts as one U+FFFD, both here and in offset.
@@ -57,7 +57,7 @@ func findRegex(expression string) (finder, error) {
 			return true
 		})
 		if err != nil {
-			return fmt.Errorf("the Split pattern `%s` gave up on this text: %w", expression, err)
+			return fmt.Errorf("the pattern `%s` gave up on this text: %w", expression, err)
 		}
 		return nil
 	}, nil
@@ -92,4 +92,16 @@ func foreignConstruct(expression string) string {
 		}
 	}
 	return ""
+}
+
+// The patterns that a tokenizer's class or a GGUF file's "pre" entry implies.
+const (
+	gpt2Pattern   = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
+	llama3Pattern = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+	qwen2Pattern  = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+)
+
+// isolate describes the pre-tokenizer that makes a word of each match.
+func isolate(expression string) *part {
+	return &part{Type: "Split", Pattern: pattern{Regex: &expression}, Behavior: "Isolated"}
 }

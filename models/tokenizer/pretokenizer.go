@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
-// A sink takes non-empty pieces of text, in order.
-type sink func(piece string) error
+// A sink takes non-empty pieces of text, in order. The one that starts the whole text is first.
+type sink func(piece string, first bool) error
 
 // A preTokenizer returns a sink that cuts each piece smaller and hands the
 // results to next. The sink may keep scratch memory, so it serves one goroutine.
@@ -16,33 +17,56 @@ type preTokenizer func(next sink) sink
 
 func newPreTokenizer(p *part) (preTokenizer, error) {
 	if p == nil {
-		return func(next sink) sink { return next }, nil
+		return chain(), nil
 	}
 	switch p.Type {
 	case "ByteLevel":
-		return byteLevel(p.AddPrefixSpace, p.UseRegex == nil || *p.UseRegex), nil
+		return byteLevel(or(p.AddPrefixSpace, false), or(p.UseRegex, true)), nil
 	case "Digits":
 		if p.IndividualDigits {
-			return splitter(findDigits, behaviors["Isolated"], false), nil
+			return splitter(findRunes(isNumeric), behaviors["Isolated"], false), nil
 		}
-		return splitter(findDigits, behaviors["Contiguous"], false), nil
-	case "Split":
-		behavior, ok := behaviors[p.Behavior]
+		return splitter(findRunes(isNumeric), behaviors["Contiguous"], false), nil
+	case "Split", "Punctuation":
+		behavior, ok := behaviors[cmp.Or(p.Behavior, "Isolated")]
 		if !ok {
-			return nil, unsupported("Split behavior %q", p.Behavior)
+			return nil, unsupported("%s behavior %q", p.Type, p.Behavior)
+		}
+		if p.Type == "Punctuation" {
+			return splitter(findRunes(isPunctuation), behavior, false), nil
 		}
 		find, err := newFinder(p.Pattern)
 		return splitter(find, behavior, p.Invert), err
+	case "WhitespaceSplit":
+		return atSpaces, nil
+	case "Whitespace":
+		return chain(atSpaces, splitter(findRunes(isWordCharacter), behaviors["Contiguous"], false)), nil
+	case "BertPreTokenizer":
+		return chain(atSpaces, splitter(findRunes(isPunctuation), behaviors["Isolated"], false)), nil
+	case "Metaspace":
+		m, err := newMetaspace(p)
+		if !or(p.Split, true) {
+			return m.mark, err
+		}
+		return chain(m.mark, splitter(findString(m.replacement), behaviors["MergedWithNext"], false)), err
 	case "Sequence":
 		stages, err := newAll(p.PreTokenizers, newPreTokenizer)
-		return func(next sink) sink {
-			for _, stage := range slices.Backward(stages) {
-				next = stage(next)
-			}
-			return next
-		}, err
+		return chain(stages...), err
 	}
 	return nil, unsupported("pre-tokenizer %q", p.Type)
+}
+
+func atSpaces(next sink) sink {
+	return splitter(findRunes(unicode.IsSpace), behaviors["Removed"], false)(next)
+}
+
+func chain(stages ...preTokenizer) preTokenizer {
+	return func(next sink) sink {
+		for _, stage := range slices.Backward(stages) {
+			next = stage(next)
+		}
+		return next
+	}
 }
 
 // A behavior says what becomes of the matches and of the gaps between them.
@@ -65,12 +89,12 @@ type finder func(text string, found func(start, end int)) error
 // splitter cuts text at what find finds. With invert, matches and gaps trade places.
 func splitter(find finder, b behavior, invert bool) preTokenizer {
 	return func(next sink) sink {
-		return func(text string) (err error) {
+		return func(text string, first bool) (err error) {
 			start, end := 0, 0 // the piece being built
 			matches := false   // whether it ends in a match
 			emit := func() {
 				if start < end && !(matches && b.dropMatches) && err == nil {
-					err = next(text[start:end])
+					err = next(text[start:end], first && start == 0)
 				}
 				start = end
 			}
@@ -97,13 +121,17 @@ func splitter(find finder, b behavior, invert bool) preTokenizer {
 	}
 }
 
-func findDigits(text string, found func(start, end int)) error {
-	for i, r := range text {
-		if isNumeric(r) {
-			found(i, i+utf8.RuneLen(r))
+func findRunes(matches func(rune) bool) finder {
+	return func(text string, found func(start, end int)) error {
+		for i := 0; i < len(text); {
+			r, size := utf8.DecodeRuneInString(text[i:])
+			if matches(r) {
+				found(i, i+size)
+			}
+			i += size
 		}
+		return nil
 	}
-	return nil
 }
 
 func findString(pattern string) finder {

@@ -53,8 +53,13 @@ func compareWords(t *testing.T, parts []object, texts []string) {
 
 func gpt2Files(t testing.TB, names ...string) files {
 	t.Helper()
+	return hubFiles(t, "openai-community/gpt2", names...)
+}
+
+func hubFiles(t testing.TB, model string, names ...string) files {
+	t.Helper()
 	testenv.Models(t)
-	repo, err := hub.Open(t.Context(), "openai-community/gpt2", hub.Options{})
+	repo, err := hub.Open(t.Context(), model, hub.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,17 +111,22 @@ func TestWordsEqualThoseOfTokenizers(t *testing.T) {
 		byteLevelPart(false, true), byteLevelPart(true, true), byteLevelPart(true, false), digits(false),
 		splitThenBytes(llama3Pattern), splitThenBytes(qwen2Pattern),
 		sequence(digits(true), byteLevelPart(false, true)), sequence(byteLevelPart(false, true), digits(false)),
+		{"type": "BertPreTokenizer"}, {"type": "Whitespace"}, {"type": "WhitespaceSplit"}, {"type": "Punctuation"},
+		{"type": "Metaspace", "replacement": "▁", "add_prefix_space": true},
+	}
+	for _, scheme := range []string{"always", "first", "never"} {
+		parts = append(parts, metaspacePart(scheme, true), metaspacePart(scheme, false), sequence(digits(true), metaspacePart(scheme, true)))
 	}
 	for behavior := range behaviors {
 		for _, invert := range []bool{false, true} {
 			parts = append(parts, splitPart("String", " ", behavior, invert), splitPart("Regex", `\p{P}|^a|\d*$`, behavior, invert))
 		}
 	}
-	compareWords(t, parts, randomTexts(500))
+	compareWords(t, parts, randomTexts(500, "▁", "'ſ"))
 }
 
-func TestEveryCharacterIsClassifiedAsTokenizersDoes(t *testing.T) {
-	var texts []string
+// everyCharacter returns Unicode in blocks of 256.
+func everyCharacter() (texts []string) {
 	for block := rune(0); block < 0x34000; block += 0x100 { // Later planes hold no letters, numbers or symbols.
 		var text strings.Builder
 		for r := block; r < block+0x100; r++ {
@@ -126,11 +136,40 @@ func TestEveryCharacterIsClassifiedAsTokenizersDoes(t *testing.T) {
 		}
 		texts = append(texts, text.String())
 	}
+	return append(texts, "\U000E0001\U000E0020\U000E0100\U000F0000\U0010FFFD\U0010FFFF")
+}
+
+func TestEveryCharacterIsClassifiedAsTokenizersDoes(t *testing.T) {
 	compareWords(t, []object{
 		byteLevelPart(false, true),
+		{"type": "BertPreTokenizer"},
 		{"type": "Digits", "individual_digits": true},
 		splitPart("Regex", `\p{Lu}+|\p{Ll}+|\p{Lm}+|\p{L}+|\p{Mn}+|\p{M}+|\d+|\p{N}+|\p{P}+|\p{S}+|\s+`, "Isolated", false),
-	}, texts)
+	}, everyCharacter())
+}
+
+func TestTextIsNormalizedAsTokenizersDoes(t *testing.T) {
+	bert := func(lowercase bool, stripAccents any) object {
+		return object{"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "lowercase": lowercase, "strip_accents": stripAccents}
+	}
+	parts := []object{
+		{"type": "NFC"}, {"type": "NFD"}, {"type": "NFKC"}, {"type": "NFKD"}, {"type": "Lowercase"}, {"type": "StripAccents"},
+		bert(true, nil), bert(false, nil), bert(true, false), bert(false, true),
+		{"type": "Replace", "pattern": object{"Regex": ` {2,}|\d`}, "content": "_"},
+	}
+	marks := []string{"\u0323", "\u0307", "\u0345", "\u031B", "\u1DF6", "\u0F73", "\u1100", "\u1161", "\u11A8", "\u0B47", "\u0B3E", "ΟΣ", strings.Repeat("\u0301\u0316", 20)}
+	texts := append(everyCharacter(), randomTexts(1000, marks...)...)
+	var sources []string
+	for _, part := range parts {
+		sources = append(sources, toJSON(part))
+	}
+	for i, want := range reference[rune](t, "normalized", sources, texts) {
+		tokenizer := loadJSON(t, tiny(object{"normalizer": parts[i]}))
+		compare(t, sources[i], texts, want, func(text string) []rune {
+			text, _ = tokenizer.normalize(text)
+			return []rune(text)
+		})
+	}
 }
 
 func TestAddedTokensMatchAsInTokenizers(t *testing.T) {
@@ -151,28 +190,6 @@ func TestAddedTokensMatchAsInTokenizers(t *testing.T) {
 	texts := randomTexts(500, append(contents, "<x", "n", "b")...)
 	for i, want := range reference[int](t, "ids", sources, texts) {
 		compareIDs(t, "flag set "+toJSON(i), texts, want, loadJSON(t, sources[i]))
-	}
-}
-
-func TestSideFilesAreReadAsTransformersReadsThem(t *testing.T) {
-	var folders, texts []string
-	for _, c := range sideFiles {
-		folder := t.TempDir()
-		f := with(files{"config.json": `{"model_type": "gpt2"}`}, c.files)
-		if strings.Contains(c.files["tokenizer_config.json"], "Qwen2") {
-			delete(f, "config.json")
-		}
-		if err := os.CopyFS(folder, tinyPair(f).fs()); err != nil {
-			t.Fatal(err)
-		}
-		folders, texts = append(folders, folder), append(texts, c.text)
-	}
-	for i, want := range reference[int](t, "transformers", folders, texts) {
-		tokenizer, err := Load(os.DirFS(folders[i]))
-		if err != nil {
-			t.Fatal(err)
-		}
-		compareIDs(t, toJSON(sideFiles[i].files), texts, want, tokenizer)
 	}
 }
 

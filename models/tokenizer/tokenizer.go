@@ -1,22 +1,21 @@
 // Package tokenizer turns text into a model's token ids and back.
 //
 // It reads the files of Hugging Face's tokenizers library and gives the same
-// ids. Text passes through the same stages as there:
+// ids, or a GGUF file's vocabulary and gives llama.cpp's. Text passes through
+// these stages:
 //
 //	added tokens    cut out whole, the longest match first
-//	normalizer      NFC, Sequence
-//	pre-tokenizer   ByteLevel, Split, Digits, Sequence: text to words
-//	model           BPE: a word to ids
-//	decoder         ByteLevel: tokens back to bytes
+//	normalizer      text to text: Unicode forms, case, accents, replacements
+//	pre-tokenizer   text to words
+//	model           a word to ids: BPE or WordPiece
+//	post-processor  the special tokens around a text, if asked for
+//	decoder         tokens back to bytes
 //
 // A file that asks for anything else is refused with an error that names the
 // part and matches [errors.ErrUnsupported].
 package tokenizer
 
-import (
-	"errors"
-	"fmt"
-)
+import "errors"
 
 // A Tokenizer is immutable, and safe for concurrent use.
 type Tokenizer struct {
@@ -25,7 +24,8 @@ type Tokenizer struct {
 	normalized   addedSet // matched after normalize
 	preTokenizer preTokenizer
 	model        model
-	decode       decoder
+	frame        frame
+	decoders     []decoder
 
 	vocabulary map[string]int32 // the model's own tokens
 	tokens     map[int32]string // vocabulary reversed, and the added tokens
@@ -40,52 +40,7 @@ type model interface {
 	encoder() func(ids []int, word string) []int
 }
 
-const (
-	maxTextBytes = 1 << 30 // keeps positions within 32 bits after a stage has doubled the text
-	maxMemoWords = 1 << 16
-)
-
 var errNotLoaded = errors.New("the tokenizer was not loaded; check the error from Load")
-
-// Encode returns the ids of text. It adds no begin or end token, and neither
-// truncates nor pads; a special token that the text spells out becomes its id.
-//
-// The text need not be valid UTF-8. As in the tokenizers library, a byte that
-// the vocabulary lacks becomes the unknown token, or is dropped if there is
-// none; GPT-2's vocabulary has all 256.
-func (t *Tokenizer) Encode(text string) ([]int, error) {
-	if t.Size() == 0 {
-		return nil, fmt.Errorf("tokenizer.Encode: %w", errNotLoaded)
-	}
-	if len(text) > maxTextBytes {
-		return nil, fmt.Errorf("tokenizer.Encode: the text has %d bytes and the limit is %d; encode it in parts", len(text), maxTextBytes)
-	}
-	ids := make([]int, 0, len(text)/4+4)
-	encodeWord := t.model.encoder()
-	memo := map[string][2]int{} // where in ids a word was first encoded
-	onWord := func(word string) error {
-		if span, ok := memo[word]; ok {
-			ids = append(ids, ids[span[0]:span[1]]...)
-			return nil
-		}
-		start := len(ids)
-		ids = encodeWord(ids, word)
-		if len(memo) < maxMemoWords {
-			memo[word] = [2]int{start, len(ids)}
-		}
-		return nil
-	}
-	onAdded := func(id int32) { ids = append(ids, int(id)) }
-
-	onNormalized := t.preTokenizer(onWord)
-	err := t.raw.split(text, onAdded, func(text string) error {
-		return t.normalized.split(t.normalize(text), onAdded, onNormalized)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("tokenizer.Encode: %w", err)
-	}
-	return ids, nil
-}
 
 // Size returns the greatest id plus one. A model may have more logits than that.
 func (t *Tokenizer) Size() int {

@@ -8,24 +8,23 @@ import (
 	"unicode/utf8"
 )
 
-func TestEachPatternSplitsTextItsOwnWay(t *testing.T) {
-	gpt2 := []object{byteLevelPart(false, true), splitThenBytes(gpt2Pattern)}
-	for _, c := range []struct {
-		parts []object
-		text  string
-		want  []string
-	}{
-		{gpt2, "a   b", []string{"a", "ĠĠ", "Ġb"}},
-		{gpt2, "a\u00A0\u00A0b", []string{"a", "Âł", "Âł", "b"}},
-		{gpt2, "I'M 12345", []string{"I", "'", "M", "Ġ12345"}},
-		{[]object{splitThenBytes(llama3Pattern)}, "I'M 12345", []string{"I", "'M", "Ġ", "123", "45"}},
-	} {
-		for _, part := range c.parts {
-			if got := wordsOf(t, part)(c.text); !slices.Equal(got, c.want) {
-				t.Errorf("%v splits %q into %q, want %q", part, c.text, got, c.want)
-			}
-		}
+func checkWords(t *testing.T, part object, text string, want ...string) {
+	t.Helper()
+	if got := wordsOf(t, part)(text); !slices.Equal(got, want) {
+		t.Errorf("%v splits %q into %q, want %q", part, text, got, want)
 	}
+}
+
+func TestLookaheadLeavesTheLastSpaceToTheNextWord(t *testing.T) {
+	for _, gpt2 := range []object{byteLevelPart(false, true), splitThenBytes(gpt2Pattern)} {
+		checkWords(t, gpt2, "a   b", "a", "ĠĠ", "Ġb")
+		checkWords(t, gpt2, "a\u00A0\u00A0b", "a", "Âł", "Âł", "b")
+	}
+}
+
+func TestEachPatternSplitsTextItsOwnWay(t *testing.T) {
+	checkWords(t, byteLevelPart(false, true), "I'M 12345", "I", "'", "M", "Ġ12345")
+	checkWords(t, splitThenBytes(llama3Pattern), "I'M 12345", "I", "'M", "Ġ", "123", "45")
 }
 
 func TestSplitBehaviors(t *testing.T) {
@@ -46,6 +45,21 @@ func abc(changes object) object {
 	return with(object{"type": "BPE", "vocab": object{"a": 0, "b": 1, "c": 2, "ab": 3, "abc": 4}, "merges": []string{"a b"}}, changes)
 }
 
+func TestIgnoreMergesLooksAWordUpWholeFirst(t *testing.T) {
+	for ignore, want := range map[bool][]int{true: {4}, false: {3, 2}} {
+		if got := encode(t, loadJSON(t, tiny(object{"model": abc(object{"ignore_merges": ignore})})), "abc"); !slices.Equal(got, want) {
+			t.Errorf("ignore_merges %v gives %v, want %v", ignore, got, want)
+		}
+	}
+}
+
+func TestAddedTokensAreCutOutWholeAndTheLongestWins(t *testing.T) {
+	tokenizer := loadJSON(t, tiny(object{"model": abc(nil), "added_tokens": []object{added(5, "<x>"), added(6, "<x>b")}}))
+	if got, want := encode(t, tokenizer, "a<x>a<x>b"), []int{0, 5, 0, 6}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestModelOptionsAndAddedTokens(t *testing.T) {
 	one := func(content string, flags ...string) object {
 		return object{"added_tokens": []object{added(tinySize, content, flags...)}}
@@ -56,13 +70,10 @@ func TestModelOptionsAndAddedTokens(t *testing.T) {
 		text    string
 		want    []int
 	}{
-		{"ignore_merges looks the word up whole", object{"model": abc(object{"ignore_merges": true})}, "abc", []int{4}},
-		{"without ignore_merges it is merged", object{"model": abc(nil)}, "abc", []int{3, 2}},
 		{"equal ranks merge from the left", nil, "aaaaaaa", []int{260, 259, 'a'}},
 		{"a missing character is dropped", object{"model": abc(nil)}, "axb", []int{3}},
 		{"or becomes the unknown token", object{"model": abc(object{"unk_token": "c"})}, "axxb", []int{0, 2, 2, 1}},
 		{"or one for the run", object{"model": abc(object{"unk_token": "c", "fuse_unk": true})}, "axxb", []int{0, 2, 1}},
-		{"the longest added token wins", object{"model": abc(nil), "added_tokens": []object{added(5, "<x>"), added(6, "<x>b")}}, "a<x>a<x>b", []int{0, 5, 0, 6}},
 		{"spaces stay beside an added token", one("<x>"), "a <x> b", []int{'a', ' ', tinySize, ' ', 'b'}},
 		{"lstrip", one("<x>", "lstrip"), "a \n<x> b", []int{'a', tinySize, ' ', 'b'}},
 		{"rstrip", one("<x>", "rstrip"), "a <x>\t b", []int{'a', ' ', tinySize, 'b'}},

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"github.com/ingot/ingot/models/internal/sidefile"
 )
 
 // tokenizerFile mirrors tokenizer.json. Its truncation and padding entries are
@@ -19,6 +21,8 @@ type tokenizerFile struct {
 	Model         modelFile    `json:"model"`
 	PostProcessor *part        `json:"post_processor"`
 	Decoder       *part        `json:"decoder"`
+
+	begin, end string // the tokens around a text, where the files have no post-processor
 }
 
 // A part is any stage but the model. Its type says which fields apply.
@@ -28,15 +32,39 @@ type part struct {
 	Normalizers   []*part `json:"normalizers"` // Sequence
 	PreTokenizers []*part `json:"pretokenizers"`
 	Processors    []*part `json:"processors"`
+	Decoders      []*part `json:"decoders"`
 
-	AddPrefixSpace bool  `json:"add_prefix_space"` // ByteLevel
+	AddPrefixSpace *bool `json:"add_prefix_space"` // ByteLevel, and Metaspace in old files
 	UseRegex       *bool `json:"use_regex"`
 
-	Pattern  pattern `json:"pattern"` // Split
+	Replacement   string `json:"replacement"` // Metaspace
+	PrependScheme string `json:"prepend_scheme"`
+	Split         *bool  `json:"split"`
+
+	Pattern  pattern `json:"pattern"` // Split and Replace
 	Behavior string  `json:"behavior"`
 	Invert   bool    `json:"invert"`
 
-	IndividualDigits bool `json:"individual_digits"` // Digits
+	Content string `json:"content"` // Replace and Strip
+	Start   int    `json:"start"`
+	Stop    int    `json:"stop"`
+
+	Prepend          string `json:"prepend"`           // Prepend
+	IndividualDigits bool   `json:"individual_digits"` // Digits
+
+	CleanText    bool  `json:"clean_text"` // BertNormalizer
+	SpaceChinese bool  `json:"handle_chinese_chars"`
+	Lowercase    bool  `json:"lowercase"`
+	StripAccents *bool `json:"strip_accents"`
+
+	Prefix  string `json:"prefix"` // WordPiece
+	Cleanup bool   `json:"cleanup"`
+
+	Single        []templatePiece          `json:"single"` // TemplateProcessing
+	SpecialTokens map[string]templateToken `json:"special_tokens"`
+
+	CLS namedID `json:"cls"` // BertProcessing and RobertaProcessing
+	SEP namedID `json:"sep"`
 }
 
 type modelFile struct {
@@ -51,11 +79,15 @@ type modelFile struct {
 	SubwordPrefix string           `json:"continuing_subword_prefix"`
 	WordSuffix    string           `json:"end_of_word_suffix"`
 	MaxWordLength *int             `json:"max_input_chars_per_word"`
+
+	// Only a GGUF file sets these.
+	scores   []float64 // by id
+	keepGaps bool      // no merge reaches across a character that is dropped
 }
 
 func readTokenizerFile(fsys fs.FS) (*tokenizerFile, error) {
 	var file tokenizerFile
-	err := readJSON(fsys, "tokenizer.json", &file)
+	err := sidefile.JSON(fsys, "tokenizer.json", &file)
 	model := &file.Model
 	// Old files do not name the model's type; its fields give it away.
 	mismatch, mismatched := errors.AsType[*json.UnmarshalTypeError](err)
@@ -77,7 +109,7 @@ func readTokenizerFile(fsys fs.FS) (*tokenizerFile, error) {
 	if model.Type == "BPE" && model.Merges == nil {
 		return nil, errors.New(`tokenizer.json: the BPE model has no "merges" entry; check that the tokenizers library wrote this file`)
 	}
-	return &file, nil
+	return &file, completeFromSideFiles(fsys, &file)
 }
 
 // A mergeList is written either as ["a b", ...] or as [["a", "b"], ...].
@@ -124,4 +156,12 @@ func parseMerges(lines []string) (mergeList, error) {
 		merges = append(merges, [2]string{left, right})
 	}
 	return merges, nil
+}
+
+// or returns the value of an optional entry.
+func or[T any](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
 }

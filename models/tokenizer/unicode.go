@@ -3,6 +3,9 @@ package tokenizer
 import (
 	"sort"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/rangetable"
 )
 
 // standIn returns r, or for a character that is newer than Go's Unicode 15.0
@@ -22,6 +25,63 @@ func standIn(r rune) rune {
 // isNumeric is the test of the Digits pre-tokenizer, which unlike the patterns follows Unicode 17.
 func isNumeric(r rune) bool {
 	return unicode.IsNumber(standIn(r)) || 0x11DE0 <= r && r <= 0x11DE9 || 0x16FF4 <= r && r <= 0x16FF6
+}
+
+// The library's normal forms and marks follow Unicode 9, and its stages for BERT
+// Unicode 8. The characters named below have changed category since.
+var unicode8, unicode9 = rangetable.Assigned("8.0.0"), rangetable.Assigned("9.0.0")
+
+func isControl(r rune) bool {
+	if r < utf8.RuneSelf {
+		return unicode.IsControl(r)
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co) && unicode.Is(unicode8, r)
+}
+
+// isPunctuation counts ASCII's symbols too.
+func isPunctuation(r rune) bool {
+	if r < utf8.RuneSelf {
+		return unicode.IsPunct(r) || unicode.IsSymbol(r)
+	}
+	return unicode.IsPunct(r) && unicode.Is(unicode8, r) || r == 0x166D || r == 0x111C9
+}
+
+func isAccent(r rune) bool {
+	switch {
+	case r < 0x300, r == 0x1885, r == 0x1886, r == 0xA9BD, r == 0x111C9:
+		return false
+	}
+	return unicode.Is(unicode.Mn, r) && unicode.Is(unicode8, r) || r == 0x1734
+}
+
+func isMark(r rune) bool {
+	return unicode.IsMark(r) && unicode.Is(unicode9, r) && r != 0x111C9 || r == 0x1CF2 || r == 0x1CF3
+}
+
+// isChinese has the library's ranges, which leave out U+2B820 to U+2B91F.
+func isChinese(r rune) bool {
+	return r >= 0x3400 && (r <= 0x4DBF || 0x4E00 <= r && r <= 0x9FFF || 0xF900 <= r && r <= 0xFAFF ||
+		0x20000 <= r && r <= 0x2A6DF || 0x2A700 <= r && r <= 0x2B81F || 0x2B920 <= r && r <= 0x2CEAF || 0x2F800 <= r && r <= 0x2FA1F)
+}
+
+// appendLower follows Unicode 17, and takes no account of a character's neighbours.
+func appendLower(text []byte, r rune) []byte {
+	switch {
+	case r < 0x130:
+	case r == 'İ':
+		return append(text, "i\u0307"...)
+	case r == 0x1C89, r == 0xA7CC, r == 0xA7CE, r == 0xA7D2, r == 0xA7D4, r == 0xA7DA:
+		r++
+	case r == 0xA7CB:
+		r = 0x264
+	case r == 0xA7DC:
+		r = 0x19B
+	case 0x10D50 <= r && r <= 0x10D65:
+		r += 0x20
+	case 0x16EA0 <= r && r <= 0x16EB8:
+		r += 0x1B
+	}
+	return utf8.AppendRune(text, unicode.ToLower(r))
 }
 
 // One character of each general category, from scripts that no pattern singles out.
