@@ -11,6 +11,7 @@ import (
 	"github.com/ingot/ingot/backend-cpu/internal/index"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/pooling"
+	"github.com/ingot/ingot/backend-cpu/internal/quant"
 	"github.com/ingot/ingot/backend-cpu/internal/random"
 	"github.com/ingot/ingot/backend-cpu/internal/reduce"
 	"github.com/ingot/ingot/backend-cpu/internal/rows"
@@ -41,6 +42,10 @@ func (*kernels) Launch(ctx context.Context, p driver.Primitive, out, in []driver
 		err = attention.LaunchGradient(ctx, p, out, in)
 	case *driver.Matmul:
 		err = gemm.Launch(ctx, p, out, in)
+	case *driver.Dequantize:
+		err = quant.Dequantize(ctx, out, in)
+	case *driver.Quantize:
+		err = quant.Quantize(ctx, out, in)
 	case *driver.Attention:
 		err = attention.Launch(ctx, p, out, in)
 	case *driver.Scan:

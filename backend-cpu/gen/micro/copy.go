@@ -31,7 +31,7 @@ func straight(u unit, f format) {
 				if offset%cacheLine == 0 {
 					PREFETCHT0(at(src).Idx(srcLine, 4).Offset(offset))
 				}
-				u.load(f, at(src).Offset(offset), u.vector(v))
+				u.load(f, at(src).Offset(offset), u.vector(v), u.spare())
 				VMOVUPS(u.vector(v), at(dst).Offset(v*u.bytes))
 			}
 			ADDQ(U32(vectors*u.lanes()*f.size), src)
@@ -68,7 +68,7 @@ func transpose(u unit, f format) {
 			column := copyOf(src)
 			for i := range u.lanes() {
 				PREFETCHT0(at(column).Offset(2 * cacheLine))
-				u.load(f, at(column), u.vector(i))
+				u.load(f, at(column), u.vector(i), u.spare())
 				ADDQ(srcLine, column)
 			}
 			for _, row := range u.transposeSquare() {

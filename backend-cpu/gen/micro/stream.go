@@ -26,7 +26,7 @@ func streams(u unit) {
 // are eight streams s for one row i, and four for more.
 func dots(u unit, f format) {
 	u.begin("dots", f, "func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)")
-	for rows := 1; rows <= choose(u.wide(), 6, 3); rows++ {
+	for rows := 1; rows <= choose(u.wide(), 6, choose(f == e4m3, 2, 3)); rows++ {
 		CMPQ(slot("rows"), U8(rows))
 		JNE(label("taller", rows))
 		countdown(label("line", rows), slot("count"), 1, func() { dotLines(u, f, rows, choose(rows == 1, 8, 4)) })
@@ -55,7 +55,7 @@ func dotLines(u unit, f format, rows, streams int) {
 			if streams < 8 {
 				PREFETCHT0(b.at(s).Offset(lookahead))
 			}
-			u.load(f, b.at(s), weight)
+			u.load(f, b.at(s), weight, u.mask())
 			if mask != nil {
 				VANDPS(mask, weight, weight)
 			}
@@ -158,7 +158,7 @@ func combineLines(u unit, f format, streams int, factors Mem) {
 	step := func(name string, masked bool) {
 		for s := range streams {
 			PREFETCHT0(b.at(s).Offset(lookahead))
-			u.load(f, b.at(s), u.vector(s))
+			u.load(f, b.at(s), u.vector(s), u.spare())
 		}
 		eachRow(name, out, slot("outRow"), func(row, table reg.Register) {
 			VMOVUPS(at(row), sum)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -18,6 +19,8 @@ type format struct {
 }
 
 var (
+	e4m3 = format{"E4M3", 1}
+	e5m2 = format{"E5M2", 1}
 	f16  = format{"F16", 2}
 	bf16 = format{"BF16", 2}
 	f32  = format{"F32", 4}
@@ -38,7 +41,7 @@ func (u unit) panel() int { return choose(u.wide(), 4, 2) }
 
 // sources lists the formats that widen to u's.
 func (u unit) sources() []format {
-	return choose(u.format == f32, []format{f32, f16, bf16}, []format{f64})
+	return choose(u.format == f32, []format{f32, f16, bf16, e4m3, e5m2}, []format{f64})
 }
 
 func choose[T any](condition bool, yes, no T) T {
@@ -82,9 +85,26 @@ func (u unit) fma(x, y, sum Op)    { choose(u.format == f32, VFMADD231PS, VFMADD
 func (u unit) splat(from, to Op)   { choose(u.format == f32, VBROADCASTSS, VBROADCASTSD)(from, to) }
 func (u unit) scalar(from, to Op)  { choose(u.format == f32, VMOVSS, VMOVSD)(from, to) }
 
-// load reads a vector's worth of elements of format f, widening them.
-func (u unit) load(f format, from Mem, to reg.Register) {
+// load reads a vector's worth of elements of format f, widening them. Only E4M3 needs the spare.
+func (u unit) load(f format, from Mem, to, spare reg.Register) {
+	words := choose(u.wide(), reg.S256, reg.S128)
 	switch f {
+	case e4m3:
+		// As an F16 it is 256 times too small, and has its sign again in the exponent's top
+		// bit. Adding one flips that bit just for a NaN, which alone is to have it set.
+		h, top := as(to, words), as(spare, words)
+		VPMOVSXBW(from, h)
+		VPSLLW(U8(7), h, h)
+		VPADDW(constant(0x00800080), h, top)
+		VANDPS(constant(0x40004000), top, top)
+		VXORPS(top, h, h)
+		VCVTPH2PS(h, to)
+		VMULPS(constant(math.Float32bits(256)), to, to)
+	case e5m2:
+		h := as(to, words)
+		VPMOVZXBW(from, h)
+		VPSLLW(U8(8), h, h)
+		VCVTPH2PS(h, to)
 	case f16:
 		VCVTPH2PS(from, to)
 	case bf16:
@@ -93,6 +113,19 @@ func (u unit) load(f format, from Mem, to reg.Register) {
 	default:
 		VMOVUPS(from, to)
 	}
+}
+
+var constants = map[uint32]Mem{}
+
+// constant returns memory that repeats a word for the widest vector.
+func constant(word uint32) Mem {
+	if _, ok := constants[word]; !ok {
+		constants[word] = GLOBL(fmt.Sprintf("word_%x", word), RODATA|NOPTR)
+		for i := 0; i < cacheLine; i += 8 {
+			DATA(i, U64(uint64(word)<<32|uint64(word)))
+		}
+	}
+	return constants[word]
 }
 
 // loadMask reads a vector whose lanes are all ones or all zeros, for the masked moves.

@@ -19,6 +19,7 @@ import (
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/quant"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -29,8 +30,8 @@ func Launch(ctx context.Context, p *driver.Matmul, out, in []driver.Operand) err
 	if p.Norm != nil {
 		return errNorm
 	}
-	if in[1].DType > driver.F64 {
-		return errors.ErrUnsupported
+	if in[1].DType.IsQuantized() {
+		return quant.Multiply(ctx, p, out, in)
 	}
 	c := &absent
 	if len(in) > 2 {

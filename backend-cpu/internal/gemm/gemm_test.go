@@ -41,7 +41,7 @@ type product struct {
 }
 
 var dtypePairs = [][2]driver.DType{
-	{driver.F32, driver.F32}, {driver.F32, driver.F16}, {driver.F32, driver.BF16},
+	{driver.F32, driver.F32}, {driver.F32, driver.F16}, {driver.F32, driver.BF16}, {driver.F32, driver.F8E4M3}, {driver.F32, driver.F8E5M2},
 	{driver.F16, driver.F16}, {driver.BF16, driver.BF16}, {driver.F64, driver.F64},
 }
 
@@ -92,19 +92,23 @@ func (p product) launch(ctx context.Context, y driver.Operand, in []driver.Opera
 func (p product) compare(t *testing.T, value func() float64, tolerance float64) {
 	t.Run(fmt.Sprintf("%dx%dx%d", p.m, p.n, p.k), func(t *testing.T) {
 		y, in := p.operands(t, value)
-		want := fixture.Clone(t, y)
-		if err := reference.Run(p.call(want, in)); err != nil {
-			t.Fatal(err)
-		}
-		for _, level := range isa.Supported() {
-			got, restore := fixture.Clone(t, y), isa.Force(level)
-			err := p.launch(t.Context(), got, in)
-			restore()
-			if err = errors.Join(err, fixture.Compare(got, want, tolerance)); err != nil {
-				t.Errorf("%v: %+v: %v", level, p, err)
-			}
-		}
+		p.compareOn(t, y, in, tolerance)
 	})
+}
+
+func (p product) compareOn(t *testing.T, y driver.Operand, in []driver.Operand, tolerance float64) {
+	want := fixture.Clone(t, y)
+	if err := reference.Run(p.call(want, in)); err != nil {
+		t.Fatal(err)
+	}
+	for _, level := range isa.Supported() {
+		got, restore := fixture.Clone(t, y), isa.Force(level)
+		err := p.launch(t.Context(), got, in)
+		restore()
+		if err = errors.Join(err, fixture.Compare(got, want, tolerance)); err != nil {
+			t.Errorf("%v: %+v: %v", level, p, err)
+		}
+	}
 }
 
 // check uses small integers, whose sums are exact in any order, so it needs no tolerance.
@@ -155,6 +159,22 @@ func TestFewRowsTimesALargeWeightMatchTheReference(t *testing.T) {
 				p := anyProduct(r, m, pick(r, 96, 97, 103, 111), pick(r, 160, 161, 167, 175))
 				p.dtype, p.weight, p.b = pair[0], pair[1], layout
 				p.check(t, r)
+			}
+		}
+	}
+}
+
+func TestEveryEightBitFloatIsWidenedExactly(t *testing.T) {
+	for _, weight := range []driver.DType{driver.F8E4M3, driver.F8E5M2} {
+		for _, m := range []int{1, 3, 12} {
+			for _, layout := range []fixture.Arrangement{fixture.Packed, fixture.Transposed} {
+				// Column j is 256 copies of the byte j, whose sum is exact.
+				p := product{m: m, n: 256, k: 256, dtype: driver.F32, weight: weight, b: layout, alpha: 1}
+				y, in := p.operands(t, func() float64 { return 1 })
+				for i, at := range slices.Collect(in[1].Offsets()) {
+					in[1].Buffer.(fixture.Memory)[at] = byte(i)
+				}
+				p.compareOn(t, y, in, 0)
 			}
 		}
 	}

@@ -98,10 +98,14 @@ func launch(ctx context.Context, scatters bool, op driver.ReduceOp, axis int, de
 	return err
 }
 
-// outOfRange reports the first value of index that is not below size. The
-// kernels only raise a flag, so it is looked for again.
+// outOfRange is the error for an index that is known to be at fault. The
+// kernels only raise a flag, so the value is looked for again.
 func outOfRange(index *driver.Operand, size int) error {
-	fault := driver.FaultIndex.Err().(*driver.Error)
+	return cmp.Or(Check(index, size), driver.FaultIndex.Err())
+}
+
+// Check reports the first value of index that is not below size, if there is one.
+func Check(index *driver.Operand, size int) (err error) {
 	a := strided.Of(index, nil)
 	for offset := range index.Offsets() {
 		at := unsafe.Add(a.First, (offset-index.Offset)*a.Size)
@@ -111,12 +115,15 @@ func outOfRange(index *driver.Operand, size int) error {
 		} else {
 			i = *(*int64)(at)
 		}
-		if i != driver.BadIndex && uint64(i) >= uint64(size) {
-			fault.Detail += fmt.Sprintf(": %d, in a dimension of size %d", i, size)
+		if uint64(i) < uint64(size) {
+			continue
+		}
+		if err = driver.FaultIndex.Err(); i != driver.BadIndex {
+			err.(*driver.Error).Detail += fmt.Sprintf(": %d, in a dimension of size %d", i, size)
 			break
 		}
 	}
-	return fault
+	return err
 }
 
 // arrange cuts the work into tasks. A scatter keeps its axis whole, so that

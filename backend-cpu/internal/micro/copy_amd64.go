@@ -23,6 +23,18 @@ func straightBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, s
 func transposeBF16AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
+func straightE4M3AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func transposeE4M3AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func straightE5M2AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func transposeE5M2AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
 func straightF64AVX2(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
@@ -45,6 +57,18 @@ func straightBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int,
 
 //go:noescape
 func transposeBF16AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func straightE4M3AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func transposeE4M3AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func straightE5M2AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
+
+//go:noescape
+func transposeE5M2AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
 func straightF64AVX512(rows int, cols int, dst *byte, dstRow int, dstPanel int, src *byte, srcLine int, mask *byte)

@@ -68,7 +68,7 @@ func (m Matrix) Block(row, col, rows, cols int) Matrix {
 // T returns the transpose.
 func (m Matrix) T() Matrix { return Matrix{m.Data, m.DType, m.Cols, m.Rows, m.ColStride, m.RowStride} }
 
-var sizes = [16]uint8{driver.Bool: 1, driver.F16: 2, driver.BF16: 2, driver.F32: 4, driver.F64: 8}
+var sizes = [16]uint8{driver.Bool: 1, driver.F16: 2, driver.BF16: 2, driver.F32: 4, driver.F64: 8, driver.F8E4M3: 1, driver.F8E5M2: 1}
 
 func (m *Matrix) size() int { return int(sizes[m.DType&15]) }
 
@@ -102,6 +102,14 @@ func Line[T Float](space []T, m Matrix, row, col int) []T {
 	case m.DType == driver.BF16:
 		for i := range space {
 			space[i] = T(narrow.FromBF16(*(*uint16)(unsafe.Add(from, i*stride))))
+		}
+	case m.DType == driver.F8E4M3:
+		for i := range space {
+			space[i] = T(narrow.FromE4M3(*(*uint8)(unsafe.Add(from, i*stride))))
+		}
+	case m.DType == driver.F8E5M2:
+		for i := range space {
+			space[i] = T(narrow.FromE5M2(*(*uint8)(unsafe.Add(from, i*stride))))
 		}
 	default:
 		for i := range space {

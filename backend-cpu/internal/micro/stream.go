@@ -1,6 +1,9 @@
 package micro
 
-import "github.com/ingot/ingot/backend-cpu/internal/isa"
+import (
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/tensor/driver"
+)
 
 // StreamRows is the most rows of a that [Kernels.Dots] and [Kernels.Combine] take.
 const StreamRows = 8
@@ -16,7 +19,11 @@ func (k Kernels[T]) Dots(y, a, b Matrix) {
 	if k.Level != isa.Portable && k.Streams(b) {
 		for row := 0; row < a.Rows; {
 			rows := a.Rows - row
-			if limit := dotRows[k.Level]; rows > limit {
+			limit := dotRows[k.Level]
+			if k.Level == isa.AVX2 && b.DType == driver.F8E4M3 {
+				limit-- // Widening it takes a register.
+			}
+			if rows > limit {
 				rows = min(limit, (rows+1)/2)
 			}
 			k.vectorDots(y.Block(row, 0, rows, y.Cols), a.Block(row, 0, rows, a.Cols), b)

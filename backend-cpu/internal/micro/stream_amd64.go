@@ -23,6 +23,18 @@ func dotsBF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bR
 func combineBF16AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
+func dotsE4M3AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+
+//go:noescape
+func combineE4M3AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+
+//go:noescape
+func dotsE5M2AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+
+//go:noescape
+func combineE5M2AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+
+//go:noescape
 func dotsF64AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
 
 //go:noescape
@@ -45,6 +57,18 @@ func dotsBF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, 
 
 //go:noescape
 func combineBF16AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+
+//go:noescape
+func dotsE4M3AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+
+//go:noescape
+func combineE4M3AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+
+//go:noescape
+func dotsE5M2AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+
+//go:noescape
+func combineE5M2AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
 func dotsF64AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)

@@ -2451,6 +2451,1773 @@ line_1_done:
 	VZEROUPPER
 	RET
 
+// func dotsE4M3AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·dotsE4M3AVX2(SB), NOSPLIT, $0-96
+	CMPQ rows+0(FP), $0x01
+	JNE  taller_1
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   a+24(FP), AX
+	MOVQ   b+40(FP), CX
+	MOVQ   bGap+56(FP), DX
+	LEAQ   (DX)(DX*2), BX
+	LEAQ   (CX)(DX*4), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_1_done
+
+vector_1:
+	VMOVUPS     (AX), Y8
+	VPMOVSXBW   (CX), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVSXBW   (CX)(DX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVSXBW   (CX)(DX*2), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVSXBW   (CX)(BX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVSXBW   (SI), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVSXBW   (SI)(DX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVSXBW   (SI)(DX*2), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVSXBW   (SI)(BX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000008, CX
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, DI
+	JGE         vector_1
+
+vector_1_done:
+	ADDQ        $0x00000008, DI
+	JZ          fold_1
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x20, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x08, DI
+	ADDQ        DI, CX
+	ADDQ        DI, SI
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Y8
+	VANDPS      (DI), Y8, Y8
+	VPMOVSXBW   (CX), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVSXBW   (CX)(DX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVSXBW   (CX)(DX*2), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVSXBW   (CX)(BX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVSXBW   (SI), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVSXBW   (SI)(DX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVSXBW   (SI)(DX*2), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVSXBW   (SI)(BX*1), X9
+	VPSLLW      $0x07, X9, X9
+	VPADDW      word_800080<>+0(SB), X9, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X9, X9
+	VCVTPH2PS   X9, Y9
+	VMULPS      word_43800000<>+0(SB), Y9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+
+fold_1:
+	MOVQ         out+64(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y0, X9
+	VADDPS       X9, X0, X0
+	VUNPCKHPD    X0, X0, X9
+	VADDPS       X9, X0, X0
+	VMOVSHDUP    X0, X9
+	VADDPS       X9, X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y1, X9
+	VADDPS       X9, X1, X1
+	VUNPCKHPD    X1, X1, X9
+	VADDPS       X9, X1, X1
+	VMOVSHDUP    X1, X9
+	VADDPS       X9, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y2, X9
+	VADDPS       X9, X2, X2
+	VUNPCKHPD    X2, X2, X9
+	VADDPS       X9, X2, X2
+	VMOVSHDUP    X2, X9
+	VADDPS       X9, X2, X2
+	VMOVSS       X2, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y3, X9
+	VADDPS       X9, X3, X3
+	VUNPCKHPD    X3, X3, X9
+	VADDPS       X9, X3, X3
+	VMOVSHDUP    X3, X9
+	VADDPS       X9, X3, X3
+	VMOVSS       X3, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y4, X9
+	VADDPS       X9, X4, X4
+	VUNPCKHPD    X4, X4, X9
+	VADDPS       X9, X4, X4
+	VMOVSHDUP    X4, X9
+	VADDPS       X9, X4, X4
+	VMOVSS       X4, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y5, X9
+	VADDPS       X9, X5, X5
+	VUNPCKHPD    X5, X5, X9
+	VADDPS       X9, X5, X5
+	VMOVSHDUP    X5, X9
+	VADDPS       X9, X5, X5
+	VMOVSS       X5, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y6, X9
+	VADDPS       X9, X6, X6
+	VUNPCKHPD    X6, X6, X9
+	VADDPS       X9, X6, X6
+	VMOVSHDUP    X6, X9
+	VADDPS       X9, X6, X6
+	VMOVSS       X6, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y7, X9
+	VADDPS       X9, X7, X7
+	VUNPCKHPD    X7, X7, X9
+	VADDPS       X9, X7, X7
+	VMOVSHDUP    X7, X9
+	VADDPS       X9, X7, X7
+	VMOVSS       X7, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         bRow+48(FP), AX
+	ADDQ         AX, b+40(FP)
+	ADDQ         $0x04, out+64(FP)
+	SUBQ         $0x00000001, count+8(FP)
+	JGE          line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_1:
+	CMPQ rows+0(FP), $0x02
+	JNE  taller_2
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_2_done
+
+line_2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_2_done
+
+vector_2:
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000008, DX
+	SUBQ        $0x00000008, DI
+	JGE         vector_2
+
+vector_2_done:
+	ADDQ        $0x00000008, DI
+	JZ          fold_2
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x20, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x08, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Y8
+	VANDPS      (DI), Y8, Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	VANDPS      (DI), Y9, Y9
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+
+fold_2:
+	MOVQ         out+64(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y0, X10
+	VADDPS       X10, X0, X0
+	VUNPCKHPD    X0, X0, X10
+	VADDPS       X10, X0, X0
+	VMOVSHDUP    X0, X10
+	VADDPS       X10, X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y1, X10
+	VADDPS       X10, X1, X1
+	VUNPCKHPD    X1, X1, X10
+	VADDPS       X10, X1, X1
+	VMOVSHDUP    X1, X10
+	VADDPS       X10, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y2, X10
+	VADDPS       X10, X2, X2
+	VUNPCKHPD    X2, X2, X10
+	VADDPS       X10, X2, X2
+	VMOVSHDUP    X2, X10
+	VADDPS       X10, X2, X2
+	VMOVSS       X2, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y3, X10
+	VADDPS       X10, X3, X3
+	VUNPCKHPD    X3, X3, X10
+	VADDPS       X10, X3, X3
+	VMOVSHDUP    X3, X10
+	VADDPS       X10, X3, X3
+	VMOVSS       X3, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y4, X10
+	VADDPS       X10, X4, X4
+	VUNPCKHPD    X4, X4, X10
+	VADDPS       X10, X4, X4
+	VMOVSHDUP    X4, X10
+	VADDPS       X10, X4, X4
+	VMOVSS       X4, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y5, X10
+	VADDPS       X10, X5, X5
+	VUNPCKHPD    X5, X5, X10
+	VADDPS       X10, X5, X5
+	VMOVSHDUP    X5, X10
+	VADDPS       X10, X5, X5
+	VMOVSS       X5, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y6, X10
+	VADDPS       X10, X6, X6
+	VUNPCKHPD    X6, X6, X10
+	VADDPS       X10, X6, X6
+	VMOVSHDUP    X6, X10
+	VADDPS       X10, X6, X6
+	VMOVSS       X6, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y7, X10
+	VADDPS       X10, X7, X7
+	VUNPCKHPD    X7, X7, X10
+	VADDPS       X10, X7, X7
+	VMOVSHDUP    X7, X10
+	VADDPS       X10, X7, X7
+	VMOVSS       X7, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         bRow+48(FP), AX
+	ADDQ         AX, b+40(FP)
+	ADDQ         $0x04, out+64(FP)
+	SUBQ         $0x00000001, count+8(FP)
+	JGE          line_2
+
+line_2_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_2:
+	RET
+
+DATA word_800080<>+0(SB)/8, $0x0080008000800080
+DATA word_800080<>+8(SB)/8, $0x0080008000800080
+DATA word_800080<>+16(SB)/8, $0x0080008000800080
+DATA word_800080<>+24(SB)/8, $0x0080008000800080
+DATA word_800080<>+32(SB)/8, $0x0080008000800080
+DATA word_800080<>+40(SB)/8, $0x0080008000800080
+DATA word_800080<>+48(SB)/8, $0x0080008000800080
+DATA word_800080<>+56(SB)/8, $0x0080008000800080
+GLOBL word_800080<>(SB), RODATA|NOPTR, $64
+
+DATA word_40004000<>+0(SB)/8, $0x4000400040004000
+DATA word_40004000<>+8(SB)/8, $0x4000400040004000
+DATA word_40004000<>+16(SB)/8, $0x4000400040004000
+DATA word_40004000<>+24(SB)/8, $0x4000400040004000
+DATA word_40004000<>+32(SB)/8, $0x4000400040004000
+DATA word_40004000<>+40(SB)/8, $0x4000400040004000
+DATA word_40004000<>+48(SB)/8, $0x4000400040004000
+DATA word_40004000<>+56(SB)/8, $0x4000400040004000
+GLOBL word_40004000<>(SB), RODATA|NOPTR, $64
+
+DATA word_43800000<>+0(SB)/8, $0x4380000043800000
+DATA word_43800000<>+8(SB)/8, $0x4380000043800000
+DATA word_43800000<>+16(SB)/8, $0x4380000043800000
+DATA word_43800000<>+24(SB)/8, $0x4380000043800000
+DATA word_43800000<>+32(SB)/8, $0x4380000043800000
+DATA word_43800000<>+40(SB)/8, $0x4380000043800000
+DATA word_43800000<>+48(SB)/8, $0x4380000043800000
+DATA word_43800000<>+56(SB)/8, $0x4380000043800000
+GLOBL word_43800000<>(SB), RODATA|NOPTR, $64
+
+// func combineE4M3AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·combineE4M3AVX2(SB), NOSPLIT, $256-96
+	MOVQ    mask+88(FP), AX
+	VMOVUPS (AX), Y15
+	CMPQ    bGap+64(FP), $0x00
+	JL      one_stream
+	SUBQ    $0x00000001, count+8(FP)
+	JL      line_8_done
+
+line_8:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_8:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 4(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 8(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 12(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 16(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 20(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 24(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 28(CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x20, CX
+	DECQ   DX
+	JNZ    gather_8
+	MOVQ   b+48(FP), AX
+	MOVQ   bGap+64(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   out+72(FP), SI
+	MOVQ   cols+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_8_done
+
+vector_8:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), X0
+	VPSLLW     $0x07, X0, X0
+	VPADDW     word_800080<>+0(SB), X0, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMULPS     word_43800000<>+0(SB), Y0, Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVSXBW  (AX)(CX*1), X1
+	VPSLLW     $0x07, X1, X1
+	VPADDW     word_800080<>+0(SB), X1, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X1, X1
+	VCVTPH2PS  X1, Y1
+	VMULPS     word_43800000<>+0(SB), Y1, Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVSXBW  (AX)(CX*2), X2
+	VPSLLW     $0x07, X2, X2
+	VPADDW     word_800080<>+0(SB), X2, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X2, X2
+	VCVTPH2PS  X2, Y2
+	VMULPS     word_43800000<>+0(SB), Y2, Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVSXBW  (AX)(DX*1), X3
+	VPSLLW     $0x07, X3, X3
+	VPADDW     word_800080<>+0(SB), X3, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X3, X3
+	VCVTPH2PS  X3, Y3
+	VMULPS     word_43800000<>+0(SB), Y3, Y3
+	PREFETCHT0 512(BX)
+	VPMOVSXBW  (BX), X4
+	VPSLLW     $0x07, X4, X4
+	VPADDW     word_800080<>+0(SB), X4, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X4, X4
+	VCVTPH2PS  X4, Y4
+	VMULPS     word_43800000<>+0(SB), Y4, Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVSXBW  (BX)(CX*1), X5
+	VPSLLW     $0x07, X5, X5
+	VPADDW     word_800080<>+0(SB), X5, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X5, X5
+	VCVTPH2PS  X5, Y5
+	VMULPS     word_43800000<>+0(SB), Y5, Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVSXBW  (BX)(CX*2), X6
+	VPSLLW     $0x07, X6, X6
+	VPADDW     word_800080<>+0(SB), X6, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X6, X6
+	VCVTPH2PS  X6, Y6
+	VMULPS     word_43800000<>+0(SB), Y6, Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVSXBW  (BX)(DX*1), X7
+	VPSLLW     $0x07, X7, X7
+	VPADDW     word_800080<>+0(SB), X7, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X7, X7
+	VCVTPH2PS  X7, Y7
+	VMULPS     word_43800000<>+0(SB), Y7, Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+whole_8:
+	VMOVUPS      (R8), Y8
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y1, Y14, Y8
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y3, Y14, Y8
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y5, Y14, Y8
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y7, Y14, Y8
+	VMOVUPS      Y8, (R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          whole_8
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000008, BX
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, DI
+	JGE          vector_8
+
+vector_8_done:
+	ADDQ       $0x00000008, DI
+	JZ         next_8
+	IMUL3Q     $0x01, DI, R8
+	SUBQ       $0x08, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x20, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), X0
+	VPSLLW     $0x07, X0, X0
+	VPADDW     word_800080<>+0(SB), X0, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMULPS     word_43800000<>+0(SB), Y0, Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVSXBW  (AX)(CX*1), X1
+	VPSLLW     $0x07, X1, X1
+	VPADDW     word_800080<>+0(SB), X1, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X1, X1
+	VCVTPH2PS  X1, Y1
+	VMULPS     word_43800000<>+0(SB), Y1, Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVSXBW  (AX)(CX*2), X2
+	VPSLLW     $0x07, X2, X2
+	VPADDW     word_800080<>+0(SB), X2, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X2, X2
+	VCVTPH2PS  X2, Y2
+	VMULPS     word_43800000<>+0(SB), Y2, Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVSXBW  (AX)(DX*1), X3
+	VPSLLW     $0x07, X3, X3
+	VPADDW     word_800080<>+0(SB), X3, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X3, X3
+	VCVTPH2PS  X3, Y3
+	VMULPS     word_43800000<>+0(SB), Y3, Y3
+	PREFETCHT0 512(BX)
+	VPMOVSXBW  (BX), X4
+	VPSLLW     $0x07, X4, X4
+	VPADDW     word_800080<>+0(SB), X4, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X4, X4
+	VCVTPH2PS  X4, Y4
+	VMULPS     word_43800000<>+0(SB), Y4, Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVSXBW  (BX)(CX*1), X5
+	VPSLLW     $0x07, X5, X5
+	VPADDW     word_800080<>+0(SB), X5, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X5, X5
+	VCVTPH2PS  X5, Y5
+	VMULPS     word_43800000<>+0(SB), Y5, Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVSXBW  (BX)(CX*2), X6
+	VPSLLW     $0x07, X6, X6
+	VPADDW     word_800080<>+0(SB), X6, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X6, X6
+	VCVTPH2PS  X6, Y6
+	VMULPS     word_43800000<>+0(SB), Y6, Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVSXBW  (BX)(DX*1), X7
+	VPSLLW     $0x07, X7, X7
+	VPADDW     word_800080<>+0(SB), X7, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X7, X7
+	VCVTPH2PS  X7, Y7
+	VMULPS     word_43800000<>+0(SB), Y7, Y7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_8:
+	VMOVUPS      (AX), Y8
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VBROADCASTSS 4(CX), Y14
+	VFMADD231PS  Y1, Y14, Y8
+	VBROADCASTSS 8(CX), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VBROADCASTSS 12(CX), Y14
+	VFMADD231PS  Y3, Y14, Y8
+	VBROADCASTSS 16(CX), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VBROADCASTSS 20(CX), Y14
+	VFMADD231PS  Y5, Y14, Y8
+	VBROADCASTSS 24(CX), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VBROADCASTSS 28(CX), Y14
+	VFMADD231PS  Y7, Y14, Y8
+	VMASKMOVPS   Y8, Y15, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x20, CX
+	DECQ         DX
+	JNZ          ragged_8
+
+next_8:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_8
+
+line_8_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+one_stream:
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_1:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x04, CX
+	DECQ   DX
+	JNZ    gather_1
+	MOVQ   b+48(FP), AX
+	MOVQ   out+72(FP), CX
+	MOVQ   cols+16(FP), DX
+	SUBQ   $0x00000008, DX
+	JL     vector_1_done
+
+vector_1:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), X0
+	VPSLLW     $0x07, X0, X0
+	VPADDW     word_800080<>+0(SB), X0, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMULPS     word_43800000<>+0(SB), Y0, Y0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+whole_1:
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y1
+	VMOVUPS      Y1, (BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          whole_1
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x00000008, DX
+	JGE          vector_1
+
+vector_1_done:
+	ADDQ       $0x00000008, DX
+	JZ         next_1
+	IMUL3Q     $0x01, DX, BX
+	SUBQ       $0x08, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x20, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), X0
+	VPSLLW     $0x07, X0, X0
+	VPADDW     word_800080<>+0(SB), X0, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMULPS     word_43800000<>+0(SB), Y0, Y0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_1:
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y0, Y14, Y1
+	VMASKMOVPS   Y1, Y15, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x04, CX
+	DECQ         DX
+	JNZ          ragged_1
+
+next_1:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+// func dotsE5M2AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·dotsE5M2AVX2(SB), NOSPLIT, $0-96
+	CMPQ rows+0(FP), $0x01
+	JNE  taller_1
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   a+24(FP), AX
+	MOVQ   b+40(FP), CX
+	MOVQ   bGap+56(FP), DX
+	LEAQ   (DX)(DX*2), BX
+	LEAQ   (CX)(DX*4), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_1_done
+
+vector_1:
+	VMOVUPS     (AX), Y8
+	VPMOVZXBW   (CX), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXBW   (CX)(DX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVZXBW   (CX)(DX*2), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXBW   (CX)(BX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVZXBW   (SI), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXBW   (SI)(DX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVZXBW   (SI)(DX*2), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVZXBW   (SI)(BX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000008, CX
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, DI
+	JGE         vector_1
+
+vector_1_done:
+	ADDQ        $0x00000008, DI
+	JZ          fold_1
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x20, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x08, DI
+	ADDQ        DI, CX
+	ADDQ        DI, SI
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Y8
+	VANDPS      (DI), Y8, Y8
+	VPMOVZXBW   (CX), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXBW   (CX)(DX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVZXBW   (CX)(DX*2), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXBW   (CX)(BX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVZXBW   (SI), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXBW   (SI)(DX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVZXBW   (SI)(DX*2), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VPMOVZXBW   (SI)(BX*1), X9
+	VPSLLW      $0x08, X9, X9
+	VCVTPH2PS   X9, Y9
+	VANDPS      (DI), Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+
+fold_1:
+	MOVQ         out+64(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y0, X9
+	VADDPS       X9, X0, X0
+	VUNPCKHPD    X0, X0, X9
+	VADDPS       X9, X0, X0
+	VMOVSHDUP    X0, X9
+	VADDPS       X9, X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y1, X9
+	VADDPS       X9, X1, X1
+	VUNPCKHPD    X1, X1, X9
+	VADDPS       X9, X1, X1
+	VMOVSHDUP    X1, X9
+	VADDPS       X9, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y2, X9
+	VADDPS       X9, X2, X2
+	VUNPCKHPD    X2, X2, X9
+	VADDPS       X9, X2, X2
+	VMOVSHDUP    X2, X9
+	VADDPS       X9, X2, X2
+	VMOVSS       X2, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y3, X9
+	VADDPS       X9, X3, X3
+	VUNPCKHPD    X3, X3, X9
+	VADDPS       X9, X3, X3
+	VMOVSHDUP    X3, X9
+	VADDPS       X9, X3, X3
+	VMOVSS       X3, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y4, X9
+	VADDPS       X9, X4, X4
+	VUNPCKHPD    X4, X4, X9
+	VADDPS       X9, X4, X4
+	VMOVSHDUP    X4, X9
+	VADDPS       X9, X4, X4
+	VMOVSS       X4, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y5, X9
+	VADDPS       X9, X5, X5
+	VUNPCKHPD    X5, X5, X9
+	VADDPS       X9, X5, X5
+	VMOVSHDUP    X5, X9
+	VADDPS       X9, X5, X5
+	VMOVSS       X5, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y6, X9
+	VADDPS       X9, X6, X6
+	VUNPCKHPD    X6, X6, X9
+	VADDPS       X9, X6, X6
+	VMOVSHDUP    X6, X9
+	VADDPS       X9, X6, X6
+	VMOVSS       X6, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y7, X9
+	VADDPS       X9, X7, X7
+	VUNPCKHPD    X7, X7, X9
+	VADDPS       X9, X7, X7
+	VMOVSHDUP    X7, X9
+	VADDPS       X9, X7, X7
+	VMOVSS       X7, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         bRow+48(FP), AX
+	ADDQ         AX, b+40(FP)
+	ADDQ         $0x04, out+64(FP)
+	SUBQ         $0x00000001, count+8(FP)
+	JGE          line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_1:
+	CMPQ rows+0(FP), $0x02
+	JNE  taller_2
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_2_done
+
+line_2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_2_done
+
+vector_2:
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000008, DX
+	SUBQ        $0x00000008, DI
+	JGE         vector_2
+
+vector_2_done:
+	ADDQ        $0x00000008, DI
+	JZ          fold_2
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x20, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x08, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Y8
+	VANDPS      (DI), Y8, Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	VANDPS      (DI), Y9, Y9
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VANDPS      (DI), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+
+fold_2:
+	MOVQ         out+64(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y0, X10
+	VADDPS       X10, X0, X0
+	VUNPCKHPD    X0, X0, X10
+	VADDPS       X10, X0, X0
+	VMOVSHDUP    X0, X10
+	VADDPS       X10, X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y1, X10
+	VADDPS       X10, X1, X1
+	VUNPCKHPD    X1, X1, X10
+	VADDPS       X10, X1, X1
+	VMOVSHDUP    X1, X10
+	VADDPS       X10, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y2, X10
+	VADDPS       X10, X2, X2
+	VUNPCKHPD    X2, X2, X10
+	VADDPS       X10, X2, X2
+	VMOVSHDUP    X2, X10
+	VADDPS       X10, X2, X2
+	VMOVSS       X2, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y3, X10
+	VADDPS       X10, X3, X3
+	VUNPCKHPD    X3, X3, X10
+	VADDPS       X10, X3, X3
+	VMOVSHDUP    X3, X10
+	VADDPS       X10, X3, X3
+	VMOVSS       X3, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y4, X10
+	VADDPS       X10, X4, X4
+	VUNPCKHPD    X4, X4, X10
+	VADDPS       X10, X4, X4
+	VMOVSHDUP    X4, X10
+	VADDPS       X10, X4, X4
+	VMOVSS       X4, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y5, X10
+	VADDPS       X10, X5, X5
+	VUNPCKHPD    X5, X5, X10
+	VADDPS       X10, X5, X5
+	VMOVSHDUP    X5, X10
+	VADDPS       X10, X5, X5
+	VMOVSS       X5, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y6, X10
+	VADDPS       X10, X6, X6
+	VUNPCKHPD    X6, X6, X10
+	VADDPS       X10, X6, X6
+	VMOVSHDUP    X6, X10
+	VADDPS       X10, X6, X6
+	VMOVSS       X6, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y7, X10
+	VADDPS       X10, X7, X7
+	VUNPCKHPD    X7, X7, X10
+	VADDPS       X10, X7, X7
+	VMOVSHDUP    X7, X10
+	VADDPS       X10, X7, X7
+	VMOVSS       X7, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         bRow+48(FP), AX
+	ADDQ         AX, b+40(FP)
+	ADDQ         $0x04, out+64(FP)
+	SUBQ         $0x00000001, count+8(FP)
+	JGE          line_2
+
+line_2_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_2:
+	CMPQ rows+0(FP), $0x03
+	JNE  taller_3
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_3_done
+
+line_3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_3_done
+
+vector_3:
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000008, DX
+	SUBQ        $0x00000008, DI
+	JGE         vector_3
+
+vector_3_done:
+	ADDQ        $0x00000008, DI
+	JZ          fold_3
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x20, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x08, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Y12
+	VANDPS      (DI), Y12, Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VANDPS      (DI), Y13, Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	VANDPS      (DI), Y14, Y14
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VANDPS      (DI), Y15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VANDPS      (DI), Y15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VANDPS      (DI), Y15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VANDPS      (DI), Y15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+
+fold_3:
+	MOVQ         out+64(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y0, X15
+	VADDPS       X15, X0, X0
+	VUNPCKHPD    X0, X0, X15
+	VADDPS       X15, X0, X0
+	VMOVSHDUP    X0, X15
+	VADDPS       X15, X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y1, X15
+	VADDPS       X15, X1, X1
+	VUNPCKHPD    X1, X1, X15
+	VADDPS       X15, X1, X1
+	VMOVSHDUP    X1, X15
+	VADDPS       X15, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y2, X15
+	VADDPS       X15, X2, X2
+	VUNPCKHPD    X2, X2, X15
+	VADDPS       X15, X2, X2
+	VMOVSHDUP    X2, X15
+	VADDPS       X15, X2, X2
+	VMOVSS       X2, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y3, X15
+	VADDPS       X15, X3, X3
+	VUNPCKHPD    X3, X3, X15
+	VADDPS       X15, X3, X3
+	VMOVSHDUP    X3, X15
+	VADDPS       X15, X3, X3
+	VMOVSS       X3, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y4, X15
+	VADDPS       X15, X4, X4
+	VUNPCKHPD    X4, X4, X15
+	VADDPS       X15, X4, X4
+	VMOVSHDUP    X4, X15
+	VADDPS       X15, X4, X4
+	VMOVSS       X4, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y5, X15
+	VADDPS       X15, X5, X5
+	VUNPCKHPD    X5, X5, X15
+	VADDPS       X15, X5, X5
+	VMOVSHDUP    X5, X15
+	VADDPS       X15, X5, X5
+	VMOVSS       X5, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y6, X15
+	VADDPS       X15, X6, X6
+	VUNPCKHPD    X6, X6, X15
+	VADDPS       X15, X6, X6
+	VMOVSHDUP    X6, X15
+	VADDPS       X15, X6, X6
+	VMOVSS       X6, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y7, X15
+	VADDPS       X15, X7, X7
+	VUNPCKHPD    X7, X7, X15
+	VADDPS       X15, X7, X7
+	VMOVSHDUP    X7, X15
+	VADDPS       X15, X7, X7
+	VMOVSS       X7, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         AX, CX
+	VEXTRACTF128 $0x01, Y8, X15
+	VADDPS       X15, X8, X8
+	VUNPCKHPD    X8, X8, X15
+	VADDPS       X15, X8, X8
+	VMOVSHDUP    X8, X15
+	VADDPS       X15, X8, X8
+	VMOVSS       X8, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y9, X15
+	VADDPS       X15, X9, X9
+	VUNPCKHPD    X9, X9, X15
+	VADDPS       X15, X9, X9
+	VMOVSHDUP    X9, X15
+	VADDPS       X15, X9, X9
+	VMOVSS       X9, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y10, X15
+	VADDPS       X15, X10, X10
+	VUNPCKHPD    X10, X10, X15
+	VADDPS       X15, X10, X10
+	VMOVSHDUP    X10, X15
+	VADDPS       X15, X10, X10
+	VMOVSS       X10, (CX)
+	ADDQ         outGap+80(FP), CX
+	VEXTRACTF128 $0x01, Y11, X15
+	VADDPS       X15, X11, X11
+	VUNPCKHPD    X11, X11, X15
+	VADDPS       X15, X11, X11
+	VMOVSHDUP    X11, X15
+	VADDPS       X15, X11, X11
+	VMOVSS       X11, (CX)
+	ADDQ         outGap+80(FP), CX
+	ADDQ         outRow+72(FP), AX
+	MOVQ         bRow+48(FP), AX
+	ADDQ         AX, b+40(FP)
+	ADDQ         $0x04, out+64(FP)
+	SUBQ         $0x00000001, count+8(FP)
+	JGE          line_3
+
+line_3_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_3:
+	RET
+
+// func combineE5M2AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·combineE5M2AVX2(SB), NOSPLIT, $256-96
+	MOVQ    mask+88(FP), AX
+	VMOVUPS (AX), Y15
+	CMPQ    bGap+64(FP), $0x00
+	JL      one_stream
+	SUBQ    $0x00000001, count+8(FP)
+	JL      line_8_done
+
+line_8:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_8:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 4(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 8(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 12(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 16(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 20(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 24(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 28(CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x20, CX
+	DECQ   DX
+	JNZ    gather_8
+	MOVQ   b+48(FP), AX
+	MOVQ   bGap+64(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   out+72(FP), SI
+	MOVQ   cols+16(FP), DI
+	SUBQ   $0x00000008, DI
+	JL     vector_8_done
+
+vector_8:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXBW  (AX)(CX*1), X1
+	VPSLLW     $0x08, X1, X1
+	VCVTPH2PS  X1, Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXBW  (AX)(CX*2), X2
+	VPSLLW     $0x08, X2, X2
+	VCVTPH2PS  X2, Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXBW  (AX)(DX*1), X3
+	VPSLLW     $0x08, X3, X3
+	VCVTPH2PS  X3, Y3
+	PREFETCHT0 512(BX)
+	VPMOVZXBW  (BX), X4
+	VPSLLW     $0x08, X4, X4
+	VCVTPH2PS  X4, Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXBW  (BX)(CX*1), X5
+	VPSLLW     $0x08, X5, X5
+	VCVTPH2PS  X5, Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXBW  (BX)(CX*2), X6
+	VPSLLW     $0x08, X6, X6
+	VCVTPH2PS  X6, Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXBW  (BX)(DX*1), X7
+	VPSLLW     $0x08, X7, X7
+	VCVTPH2PS  X7, Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+whole_8:
+	VMOVUPS      (R8), Y8
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y1, Y14, Y8
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y3, Y14, Y8
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y5, Y14, Y8
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y7, Y14, Y8
+	VMOVUPS      Y8, (R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          whole_8
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000008, BX
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, DI
+	JGE          vector_8
+
+vector_8_done:
+	ADDQ       $0x00000008, DI
+	JZ         next_8
+	IMUL3Q     $0x01, DI, R8
+	SUBQ       $0x08, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x20, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXBW  (AX)(CX*1), X1
+	VPSLLW     $0x08, X1, X1
+	VCVTPH2PS  X1, Y1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXBW  (AX)(CX*2), X2
+	VPSLLW     $0x08, X2, X2
+	VCVTPH2PS  X2, Y2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXBW  (AX)(DX*1), X3
+	VPSLLW     $0x08, X3, X3
+	VCVTPH2PS  X3, Y3
+	PREFETCHT0 512(BX)
+	VPMOVZXBW  (BX), X4
+	VPSLLW     $0x08, X4, X4
+	VCVTPH2PS  X4, Y4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXBW  (BX)(CX*1), X5
+	VPSLLW     $0x08, X5, X5
+	VCVTPH2PS  X5, Y5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXBW  (BX)(CX*2), X6
+	VPSLLW     $0x08, X6, X6
+	VCVTPH2PS  X6, Y6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXBW  (BX)(DX*1), X7
+	VPSLLW     $0x08, X7, X7
+	VCVTPH2PS  X7, Y7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_8:
+	VMOVUPS      (AX), Y8
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VBROADCASTSS 4(CX), Y14
+	VFMADD231PS  Y1, Y14, Y8
+	VBROADCASTSS 8(CX), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VBROADCASTSS 12(CX), Y14
+	VFMADD231PS  Y3, Y14, Y8
+	VBROADCASTSS 16(CX), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VBROADCASTSS 20(CX), Y14
+	VFMADD231PS  Y5, Y14, Y8
+	VBROADCASTSS 24(CX), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VBROADCASTSS 28(CX), Y14
+	VFMADD231PS  Y7, Y14, Y8
+	VMASKMOVPS   Y8, Y15, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x20, CX
+	DECQ         DX
+	JNZ          ragged_8
+
+next_8:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_8
+
+line_8_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+one_stream:
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_1:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x04, CX
+	DECQ   DX
+	JNZ    gather_1
+	MOVQ   b+48(FP), AX
+	MOVQ   out+72(FP), CX
+	MOVQ   cols+16(FP), DX
+	SUBQ   $0x00000008, DX
+	JL     vector_1_done
+
+vector_1:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+whole_1:
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y1
+	VMOVUPS      Y1, (BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          whole_1
+	ADDQ         $0x00000008, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x00000008, DX
+	JGE          vector_1
+
+vector_1_done:
+	ADDQ       $0x00000008, DX
+	JZ         next_1
+	IMUL3Q     $0x01, DX, BX
+	SUBQ       $0x08, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x20, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_1:
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y0, Y14, Y1
+	VMASKMOVPS   Y1, Y15, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x04, CX
+	DECQ         DX
+	JNZ          ragged_1
+
+next_1:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
 // func dotsF64AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
 // Requires: AVX, FMA3, MMX+
 TEXT ·dotsF64AVX2(SB), NOSPLIT, $0-96
@@ -8996,6 +10763,4434 @@ vector_1_done:
 	PREFETCHT0 512(AX)
 	VPMOVZXWD  (AX), Z0
 	VPSLLD     $0x10, Z0, Z0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_1:
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS (CX), Z30
+	VFMADD231PS  Z0, Z30, Z1
+	VMOVUPS      Z1, K1, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x04, CX
+	DECQ         DX
+	JNZ          ragged_1
+
+next_1:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+// func dotsE4M3AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·dotsE4M3AVX512(SB), NOSPLIT, $0-96
+	CMPQ rows+0(FP), $0x01
+	JNE  taller_1
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   a+24(FP), AX
+	MOVQ   b+40(FP), CX
+	MOVQ   bGap+56(FP), DX
+	LEAQ   (DX)(DX*2), BX
+	LEAQ   (CX)(DX*4), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_1_done
+
+vector_1:
+	VMOVUPS     (AX), Z8
+	VPMOVSXBW   (CX), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z0
+	VPMOVSXBW   (CX)(DX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z1
+	VPMOVSXBW   (CX)(DX*2), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPMOVSXBW   (CX)(BX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z3
+	VPMOVSXBW   (SI), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPMOVSXBW   (SI)(DX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z5
+	VPMOVSXBW   (SI)(DX*2), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z6
+	VPMOVSXBW   (SI)(BX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VFMADD231PS Z9, Z8, Z7
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, CX
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, DI
+	JGE         vector_1
+
+vector_1_done:
+	ADDQ        $0x00000010, DI
+	JZ          fold_1
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x40, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x10, DI
+	ADDQ        DI, CX
+	ADDQ        DI, SI
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Z8
+	VANDPS      (DI), Z8, Z8
+	VPMOVSXBW   (CX), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z0
+	VPMOVSXBW   (CX)(DX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z1
+	VPMOVSXBW   (CX)(DX*2), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPMOVSXBW   (CX)(BX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z3
+	VPMOVSXBW   (SI), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPMOVSXBW   (SI)(DX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z5
+	VPMOVSXBW   (SI)(DX*2), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z6
+	VPMOVSXBW   (SI)(BX*1), Y9
+	VPSLLW      $0x07, Y9, Y9
+	VPADDW      word_800080<>+0(SB), Y9, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VMULPS      word_43800000<>+0(SB), Z9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z7
+
+fold_1:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y9
+	VADDPS        Y9, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X9
+	VADDPS        X9, X0, X0
+	VUNPCKHPD     X0, X0, X9
+	VADDPS        X9, X0, X0
+	VMOVSHDUP     X0, X9
+	VADDPS        X9, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y9
+	VADDPS        Y9, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X9
+	VADDPS        X9, X1, X1
+	VUNPCKHPD     X1, X1, X9
+	VADDPS        X9, X1, X1
+	VMOVSHDUP     X1, X9
+	VADDPS        X9, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y9
+	VADDPS        Y9, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X9
+	VADDPS        X9, X2, X2
+	VUNPCKHPD     X2, X2, X9
+	VADDPS        X9, X2, X2
+	VMOVSHDUP     X2, X9
+	VADDPS        X9, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y9
+	VADDPS        Y9, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X9
+	VADDPS        X9, X3, X3
+	VUNPCKHPD     X3, X3, X9
+	VADDPS        X9, X3, X3
+	VMOVSHDUP     X3, X9
+	VADDPS        X9, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z4, Y9
+	VADDPS        Y9, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X9
+	VADDPS        X9, X4, X4
+	VUNPCKHPD     X4, X4, X9
+	VADDPS        X9, X4, X4
+	VMOVSHDUP     X4, X9
+	VADDPS        X9, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y9
+	VADDPS        Y9, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X9
+	VADDPS        X9, X5, X5
+	VUNPCKHPD     X5, X5, X9
+	VADDPS        X9, X5, X5
+	VMOVSHDUP     X5, X9
+	VADDPS        X9, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y9
+	VADDPS        Y9, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X9
+	VADDPS        X9, X6, X6
+	VUNPCKHPD     X6, X6, X9
+	VADDPS        X9, X6, X6
+	VMOVSHDUP     X6, X9
+	VADDPS        X9, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y9
+	VADDPS        Y9, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X9
+	VADDPS        X9, X7, X7
+	VUNPCKHPD     X7, X7, X9
+	VADDPS        X9, X7, X7
+	VMOVSHDUP     X7, X9
+	VADDPS        X9, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_1:
+	CMPQ rows+0(FP), $0x02
+	JNE  taller_2
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_2_done
+
+line_2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_2_done
+
+vector_2:
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, DX
+	SUBQ        $0x00000010, DI
+	JGE         vector_2
+
+vector_2_done:
+	ADDQ        $0x00000010, DI
+	JZ          fold_2
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x40, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x10, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Z8
+	VANDPS      (DI), Z8, Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	VANDPS      (DI), Z9, Z9
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+
+fold_2:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y10
+	VADDPS        Y10, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X10
+	VADDPS        X10, X0, X0
+	VUNPCKHPD     X0, X0, X10
+	VADDPS        X10, X0, X0
+	VMOVSHDUP     X0, X10
+	VADDPS        X10, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y10
+	VADDPS        Y10, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X10
+	VADDPS        X10, X1, X1
+	VUNPCKHPD     X1, X1, X10
+	VADDPS        X10, X1, X1
+	VMOVSHDUP     X1, X10
+	VADDPS        X10, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y10
+	VADDPS        Y10, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X10
+	VADDPS        X10, X2, X2
+	VUNPCKHPD     X2, X2, X10
+	VADDPS        X10, X2, X2
+	VMOVSHDUP     X2, X10
+	VADDPS        X10, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y10
+	VADDPS        Y10, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X10
+	VADDPS        X10, X3, X3
+	VUNPCKHPD     X3, X3, X10
+	VADDPS        X10, X3, X3
+	VMOVSHDUP     X3, X10
+	VADDPS        X10, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y10
+	VADDPS        Y10, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X10
+	VADDPS        X10, X4, X4
+	VUNPCKHPD     X4, X4, X10
+	VADDPS        X10, X4, X4
+	VMOVSHDUP     X4, X10
+	VADDPS        X10, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y10
+	VADDPS        Y10, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X10
+	VADDPS        X10, X5, X5
+	VUNPCKHPD     X5, X5, X10
+	VADDPS        X10, X5, X5
+	VMOVSHDUP     X5, X10
+	VADDPS        X10, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y10
+	VADDPS        Y10, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X10
+	VADDPS        X10, X6, X6
+	VUNPCKHPD     X6, X6, X10
+	VADDPS        X10, X6, X6
+	VMOVSHDUP     X6, X10
+	VADDPS        X10, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y10
+	VADDPS        Y10, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X10
+	VADDPS        X10, X7, X7
+	VUNPCKHPD     X7, X7, X10
+	VADDPS        X10, X7, X7
+	VMOVSHDUP     X7, X10
+	VADDPS        X10, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_2
+
+line_2_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_2:
+	CMPQ rows+0(FP), $0x03
+	JNE  taller_3
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_3_done
+
+line_3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_3_done
+
+vector_3:
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, DX
+	SUBQ        $0x00000010, DI
+	JGE         vector_3
+
+vector_3_done:
+	ADDQ        $0x00000010, DI
+	JZ          fold_3
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x40, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x10, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Z12
+	VANDPS      (DI), Z12, Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VANDPS      (DI), Z13, Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	VANDPS      (DI), Z14, Z14
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+
+fold_3:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y15
+	VADDPS        Y15, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X15
+	VADDPS        X15, X0, X0
+	VUNPCKHPD     X0, X0, X15
+	VADDPS        X15, X0, X0
+	VMOVSHDUP     X0, X15
+	VADDPS        X15, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y15
+	VADDPS        Y15, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X15
+	VADDPS        X15, X1, X1
+	VUNPCKHPD     X1, X1, X15
+	VADDPS        X15, X1, X1
+	VMOVSHDUP     X1, X15
+	VADDPS        X15, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y15
+	VADDPS        Y15, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X15
+	VADDPS        X15, X2, X2
+	VUNPCKHPD     X2, X2, X15
+	VADDPS        X15, X2, X2
+	VMOVSHDUP     X2, X15
+	VADDPS        X15, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y15
+	VADDPS        Y15, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X15
+	VADDPS        X15, X3, X3
+	VUNPCKHPD     X3, X3, X15
+	VADDPS        X15, X3, X3
+	VMOVSHDUP     X3, X15
+	VADDPS        X15, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y15
+	VADDPS        Y15, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X15
+	VADDPS        X15, X4, X4
+	VUNPCKHPD     X4, X4, X15
+	VADDPS        X15, X4, X4
+	VMOVSHDUP     X4, X15
+	VADDPS        X15, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y15
+	VADDPS        Y15, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X15
+	VADDPS        X15, X5, X5
+	VUNPCKHPD     X5, X5, X15
+	VADDPS        X15, X5, X5
+	VMOVSHDUP     X5, X15
+	VADDPS        X15, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y15
+	VADDPS        Y15, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X15
+	VADDPS        X15, X6, X6
+	VUNPCKHPD     X6, X6, X15
+	VADDPS        X15, X6, X6
+	VMOVSHDUP     X6, X15
+	VADDPS        X15, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y15
+	VADDPS        Y15, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X15
+	VADDPS        X15, X7, X7
+	VUNPCKHPD     X7, X7, X15
+	VADDPS        X15, X7, X7
+	VMOVSHDUP     X7, X15
+	VADDPS        X15, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y15
+	VADDPS        Y15, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X15
+	VADDPS        X15, X8, X8
+	VUNPCKHPD     X8, X8, X15
+	VADDPS        X15, X8, X8
+	VMOVSHDUP     X8, X15
+	VADDPS        X15, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y15
+	VADDPS        Y15, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X15
+	VADDPS        X15, X9, X9
+	VUNPCKHPD     X9, X9, X15
+	VADDPS        X15, X9, X9
+	VMOVSHDUP     X9, X15
+	VADDPS        X15, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y15
+	VADDPS        Y15, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X15
+	VADDPS        X15, X10, X10
+	VUNPCKHPD     X10, X10, X15
+	VADDPS        X15, X10, X10
+	VMOVSHDUP     X10, X15
+	VADDPS        X15, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y15
+	VADDPS        Y15, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X15
+	VADDPS        X15, X11, X11
+	VUNPCKHPD     X11, X11, X15
+	VADDPS        X15, X11, X11
+	VMOVSHDUP     X11, X15
+	VADDPS        X15, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_3
+
+line_3_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_3:
+	CMPQ rows+0(FP), $0x04
+	JNE  taller_4
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_4_done
+
+line_4:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   b+40(FP), BX
+	MOVQ   bGap+56(FP), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   depth+16(FP), R8
+	SUBQ   $0x00000010, R8
+	JL     vector_4_done
+
+vector_4:
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VPMOVSXBW   (BX), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVSXBW   (BX)(SI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVSXBW   (BX)(SI*2), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVSXBW   (BX)(DI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, R8
+	JGE         vector_4
+
+vector_4_done:
+	ADDQ        $0x00000010, R8
+	JZ          fold_4
+	IMUL3Q      $0x04, R8, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
+	IMUL3Q      $0x01, R8, R8
+	SUBQ        $0x10, R8
+	ADDQ        R8, BX
+	MOVQ        mask+88(FP), R8
+	VMOVUPS     (AX), Z16
+	VANDPS      (R8), Z16, Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VANDPS      (R8), Z17, Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VANDPS      (R8), Z18, Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	VANDPS      (R8), Z19, Z19
+	PREFETCHT0  512(BX)
+	VPMOVSXBW   (BX), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVSXBW   (BX)(SI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVSXBW   (BX)(SI*2), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVSXBW   (BX)(DI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+
+fold_4:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y20
+	VADDPS        Y20, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X20
+	VADDPS        X20, X0, X0
+	VUNPCKHPD     X0, X0, X20
+	VADDPS        X20, X0, X0
+	VMOVSHDUP     X0, X20
+	VADDPS        X20, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y20
+	VADDPS        Y20, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X20
+	VADDPS        X20, X1, X1
+	VUNPCKHPD     X1, X1, X20
+	VADDPS        X20, X1, X1
+	VMOVSHDUP     X1, X20
+	VADDPS        X20, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y20
+	VADDPS        Y20, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X20
+	VADDPS        X20, X2, X2
+	VUNPCKHPD     X2, X2, X20
+	VADDPS        X20, X2, X2
+	VMOVSHDUP     X2, X20
+	VADDPS        X20, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y20
+	VADDPS        Y20, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X20
+	VADDPS        X20, X3, X3
+	VUNPCKHPD     X3, X3, X20
+	VADDPS        X20, X3, X3
+	VMOVSHDUP     X3, X20
+	VADDPS        X20, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y20
+	VADDPS        Y20, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X20
+	VADDPS        X20, X4, X4
+	VUNPCKHPD     X4, X4, X20
+	VADDPS        X20, X4, X4
+	VMOVSHDUP     X4, X20
+	VADDPS        X20, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y20
+	VADDPS        Y20, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X20
+	VADDPS        X20, X5, X5
+	VUNPCKHPD     X5, X5, X20
+	VADDPS        X20, X5, X5
+	VMOVSHDUP     X5, X20
+	VADDPS        X20, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y20
+	VADDPS        Y20, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X20
+	VADDPS        X20, X6, X6
+	VUNPCKHPD     X6, X6, X20
+	VADDPS        X20, X6, X6
+	VMOVSHDUP     X6, X20
+	VADDPS        X20, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y20
+	VADDPS        Y20, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X20
+	VADDPS        X20, X7, X7
+	VUNPCKHPD     X7, X7, X20
+	VADDPS        X20, X7, X7
+	VMOVSHDUP     X7, X20
+	VADDPS        X20, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y20
+	VADDPS        Y20, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X20
+	VADDPS        X20, X8, X8
+	VUNPCKHPD     X8, X8, X20
+	VADDPS        X20, X8, X8
+	VMOVSHDUP     X8, X20
+	VADDPS        X20, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y20
+	VADDPS        Y20, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X20
+	VADDPS        X20, X9, X9
+	VUNPCKHPD     X9, X9, X20
+	VADDPS        X20, X9, X9
+	VMOVSHDUP     X9, X20
+	VADDPS        X20, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y20
+	VADDPS        Y20, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X20
+	VADDPS        X20, X10, X10
+	VUNPCKHPD     X10, X10, X20
+	VADDPS        X20, X10, X10
+	VMOVSHDUP     X10, X20
+	VADDPS        X20, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y20
+	VADDPS        Y20, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X20
+	VADDPS        X20, X11, X11
+	VUNPCKHPD     X11, X11, X20
+	VADDPS        X20, X11, X11
+	VMOVSHDUP     X11, X20
+	VADDPS        X20, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z12, Y20
+	VADDPS        Y20, Y12, Y12
+	VEXTRACTF32X4 $0x01, Y12, X20
+	VADDPS        X20, X12, X12
+	VUNPCKHPD     X12, X12, X20
+	VADDPS        X20, X12, X12
+	VMOVSHDUP     X12, X20
+	VADDPS        X20, X12, X12
+	VMOVSS        X12, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z13, Y20
+	VADDPS        Y20, Y13, Y13
+	VEXTRACTF32X4 $0x01, Y13, X20
+	VADDPS        X20, X13, X13
+	VUNPCKHPD     X13, X13, X20
+	VADDPS        X20, X13, X13
+	VMOVSHDUP     X13, X20
+	VADDPS        X20, X13, X13
+	VMOVSS        X13, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z14, Y20
+	VADDPS        Y20, Y14, Y14
+	VEXTRACTF32X4 $0x01, Y14, X20
+	VADDPS        X20, X14, X14
+	VUNPCKHPD     X14, X14, X20
+	VADDPS        X20, X14, X14
+	VMOVSHDUP     X14, X20
+	VADDPS        X20, X14, X14
+	VMOVSS        X14, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z15, Y20
+	VADDPS        Y20, Y15, Y15
+	VEXTRACTF32X4 $0x01, Y15, X20
+	VADDPS        X20, X15, X15
+	VUNPCKHPD     X15, X15, X20
+	VADDPS        X20, X15, X15
+	VMOVSHDUP     X15, X20
+	VADDPS        X20, X15, X15
+	VMOVSS        X15, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_4
+
+line_4_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_4:
+	CMPQ rows+0(FP), $0x05
+	JNE  taller_5
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_5_done
+
+line_5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   b+40(FP), SI
+	MOVQ   bGap+56(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	MOVQ   depth+16(FP), R9
+	SUBQ   $0x00000010, R9
+	JL     vector_5_done
+
+vector_5:
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VPMOVSXBW   (SI), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVSXBW   (SI)(DI*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVSXBW   (SI)(DI*2), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVSXBW   (SI)(R8*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000040, BX
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, R9
+	JGE         vector_5
+
+vector_5_done:
+	ADDQ        $0x00000010, R9
+	JZ          fold_5
+	IMUL3Q      $0x04, R9, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
+	ADDQ        R10, BX
+	IMUL3Q      $0x01, R9, R9
+	SUBQ        $0x10, R9
+	ADDQ        R9, SI
+	MOVQ        mask+88(FP), R9
+	VMOVUPS     (AX), Z20
+	VANDPS      (R9), Z20, Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VANDPS      (R9), Z21, Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VANDPS      (R9), Z22, Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VANDPS      (R9), Z23, Z23
+	VMOVUPS     (BX), Z24
+	VANDPS      (R9), Z24, Z24
+	PREFETCHT0  512(SI)
+	VPMOVSXBW   (SI), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVSXBW   (SI)(DI*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVSXBW   (SI)(DI*2), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVSXBW   (SI)(R8*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+
+fold_5:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y25
+	VADDPS        Y25, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X25
+	VADDPS        X25, X0, X0
+	VUNPCKHPD     X0, X0, X25
+	VADDPS        X25, X0, X0
+	VMOVSHDUP     X0, X25
+	VADDPS        X25, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y25
+	VADDPS        Y25, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X25
+	VADDPS        X25, X1, X1
+	VUNPCKHPD     X1, X1, X25
+	VADDPS        X25, X1, X1
+	VMOVSHDUP     X1, X25
+	VADDPS        X25, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y25
+	VADDPS        Y25, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X25
+	VADDPS        X25, X2, X2
+	VUNPCKHPD     X2, X2, X25
+	VADDPS        X25, X2, X2
+	VMOVSHDUP     X2, X25
+	VADDPS        X25, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y25
+	VADDPS        Y25, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X25
+	VADDPS        X25, X3, X3
+	VUNPCKHPD     X3, X3, X25
+	VADDPS        X25, X3, X3
+	VMOVSHDUP     X3, X25
+	VADDPS        X25, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y25
+	VADDPS        Y25, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X25
+	VADDPS        X25, X4, X4
+	VUNPCKHPD     X4, X4, X25
+	VADDPS        X25, X4, X4
+	VMOVSHDUP     X4, X25
+	VADDPS        X25, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y25
+	VADDPS        Y25, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X25
+	VADDPS        X25, X5, X5
+	VUNPCKHPD     X5, X5, X25
+	VADDPS        X25, X5, X5
+	VMOVSHDUP     X5, X25
+	VADDPS        X25, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y25
+	VADDPS        Y25, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X25
+	VADDPS        X25, X6, X6
+	VUNPCKHPD     X6, X6, X25
+	VADDPS        X25, X6, X6
+	VMOVSHDUP     X6, X25
+	VADDPS        X25, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y25
+	VADDPS        Y25, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X25
+	VADDPS        X25, X7, X7
+	VUNPCKHPD     X7, X7, X25
+	VADDPS        X25, X7, X7
+	VMOVSHDUP     X7, X25
+	VADDPS        X25, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y25
+	VADDPS        Y25, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X25
+	VADDPS        X25, X8, X8
+	VUNPCKHPD     X8, X8, X25
+	VADDPS        X25, X8, X8
+	VMOVSHDUP     X8, X25
+	VADDPS        X25, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y25
+	VADDPS        Y25, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X25
+	VADDPS        X25, X9, X9
+	VUNPCKHPD     X9, X9, X25
+	VADDPS        X25, X9, X9
+	VMOVSHDUP     X9, X25
+	VADDPS        X25, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y25
+	VADDPS        Y25, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X25
+	VADDPS        X25, X10, X10
+	VUNPCKHPD     X10, X10, X25
+	VADDPS        X25, X10, X10
+	VMOVSHDUP     X10, X25
+	VADDPS        X25, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y25
+	VADDPS        Y25, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X25
+	VADDPS        X25, X11, X11
+	VUNPCKHPD     X11, X11, X25
+	VADDPS        X25, X11, X11
+	VMOVSHDUP     X11, X25
+	VADDPS        X25, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z12, Y25
+	VADDPS        Y25, Y12, Y12
+	VEXTRACTF32X4 $0x01, Y12, X25
+	VADDPS        X25, X12, X12
+	VUNPCKHPD     X12, X12, X25
+	VADDPS        X25, X12, X12
+	VMOVSHDUP     X12, X25
+	VADDPS        X25, X12, X12
+	VMOVSS        X12, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z13, Y25
+	VADDPS        Y25, Y13, Y13
+	VEXTRACTF32X4 $0x01, Y13, X25
+	VADDPS        X25, X13, X13
+	VUNPCKHPD     X13, X13, X25
+	VADDPS        X25, X13, X13
+	VMOVSHDUP     X13, X25
+	VADDPS        X25, X13, X13
+	VMOVSS        X13, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z14, Y25
+	VADDPS        Y25, Y14, Y14
+	VEXTRACTF32X4 $0x01, Y14, X25
+	VADDPS        X25, X14, X14
+	VUNPCKHPD     X14, X14, X25
+	VADDPS        X25, X14, X14
+	VMOVSHDUP     X14, X25
+	VADDPS        X25, X14, X14
+	VMOVSS        X14, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z15, Y25
+	VADDPS        Y25, Y15, Y15
+	VEXTRACTF32X4 $0x01, Y15, X25
+	VADDPS        X25, X15, X15
+	VUNPCKHPD     X15, X15, X25
+	VADDPS        X25, X15, X15
+	VMOVSHDUP     X15, X25
+	VADDPS        X25, X15, X15
+	VMOVSS        X15, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z16, Y25
+	VADDPS        Y25, Y16, Y16
+	VEXTRACTF32X4 $0x01, Y16, X25
+	VADDPS        X25, X16, X16
+	VUNPCKHPD     X16, X16, X25
+	VADDPS        X25, X16, X16
+	VMOVSHDUP     X16, X25
+	VADDPS        X25, X16, X16
+	VMOVSS        X16, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z17, Y25
+	VADDPS        Y25, Y17, Y17
+	VEXTRACTF32X4 $0x01, Y17, X25
+	VADDPS        X25, X17, X17
+	VUNPCKHPD     X17, X17, X25
+	VADDPS        X25, X17, X17
+	VMOVSHDUP     X17, X25
+	VADDPS        X25, X17, X17
+	VMOVSS        X17, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z18, Y25
+	VADDPS        Y25, Y18, Y18
+	VEXTRACTF32X4 $0x01, Y18, X25
+	VADDPS        X25, X18, X18
+	VUNPCKHPD     X18, X18, X25
+	VADDPS        X25, X18, X18
+	VMOVSHDUP     X18, X25
+	VADDPS        X25, X18, X18
+	VMOVSS        X18, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z19, Y25
+	VADDPS        Y25, Y19, Y19
+	VEXTRACTF32X4 $0x01, Y19, X25
+	VADDPS        X25, X19, X19
+	VUNPCKHPD     X19, X19, X25
+	VADDPS        X25, X19, X19
+	VMOVSHDUP     X19, X25
+	VADDPS        X25, X19, X19
+	VMOVSS        X19, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_5
+
+line_5_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_5:
+	CMPQ rows+0(FP), $0x06
+	JNE  taller_6
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_6_done
+
+line_6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   b+40(FP), SI
+	MOVQ   bGap+56(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	MOVQ   depth+16(FP), R9
+	SUBQ   $0x00000010, R9
+	JL     vector_6_done
+
+vector_6:
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VPMOVSXBW   (SI), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVSXBW   (SI)(DI*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVSXBW   (SI)(DI*2), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVSXBW   (SI)(R8*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000040, BX
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, R9
+	JGE         vector_6
+
+vector_6_done:
+	ADDQ        $0x00000010, R9
+	JZ          fold_6
+	IMUL3Q      $0x04, R9, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
+	ADDQ        R10, BX
+	IMUL3Q      $0x01, R9, R9
+	SUBQ        $0x10, R9
+	ADDQ        R9, SI
+	MOVQ        mask+88(FP), R9
+	VMOVUPS     (AX), Z24
+	VANDPS      (R9), Z24, Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VANDPS      (R9), Z25, Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VANDPS      (R9), Z26, Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VANDPS      (R9), Z27, Z27
+	VMOVUPS     (BX), Z28
+	VANDPS      (R9), Z28, Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	VANDPS      (R9), Z29, Z29
+	PREFETCHT0  512(SI)
+	VPMOVSXBW   (SI), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVSXBW   (SI)(DI*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVSXBW   (SI)(DI*2), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVSXBW   (SI)(R8*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+
+fold_6:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y30
+	VADDPS        Y30, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X30
+	VADDPS        X30, X0, X0
+	VUNPCKHPD     X0, X0, X30
+	VADDPS        X30, X0, X0
+	VMOVSHDUP     X0, X30
+	VADDPS        X30, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y30
+	VADDPS        Y30, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X30
+	VADDPS        X30, X1, X1
+	VUNPCKHPD     X1, X1, X30
+	VADDPS        X30, X1, X1
+	VMOVSHDUP     X1, X30
+	VADDPS        X30, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y30
+	VADDPS        Y30, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X30
+	VADDPS        X30, X2, X2
+	VUNPCKHPD     X2, X2, X30
+	VADDPS        X30, X2, X2
+	VMOVSHDUP     X2, X30
+	VADDPS        X30, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y30
+	VADDPS        Y30, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X30
+	VADDPS        X30, X3, X3
+	VUNPCKHPD     X3, X3, X30
+	VADDPS        X30, X3, X3
+	VMOVSHDUP     X3, X30
+	VADDPS        X30, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y30
+	VADDPS        Y30, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X30
+	VADDPS        X30, X4, X4
+	VUNPCKHPD     X4, X4, X30
+	VADDPS        X30, X4, X4
+	VMOVSHDUP     X4, X30
+	VADDPS        X30, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y30
+	VADDPS        Y30, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X30
+	VADDPS        X30, X5, X5
+	VUNPCKHPD     X5, X5, X30
+	VADDPS        X30, X5, X5
+	VMOVSHDUP     X5, X30
+	VADDPS        X30, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y30
+	VADDPS        Y30, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X30
+	VADDPS        X30, X6, X6
+	VUNPCKHPD     X6, X6, X30
+	VADDPS        X30, X6, X6
+	VMOVSHDUP     X6, X30
+	VADDPS        X30, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y30
+	VADDPS        Y30, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X30
+	VADDPS        X30, X7, X7
+	VUNPCKHPD     X7, X7, X30
+	VADDPS        X30, X7, X7
+	VMOVSHDUP     X7, X30
+	VADDPS        X30, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y30
+	VADDPS        Y30, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X30
+	VADDPS        X30, X8, X8
+	VUNPCKHPD     X8, X8, X30
+	VADDPS        X30, X8, X8
+	VMOVSHDUP     X8, X30
+	VADDPS        X30, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y30
+	VADDPS        Y30, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X30
+	VADDPS        X30, X9, X9
+	VUNPCKHPD     X9, X9, X30
+	VADDPS        X30, X9, X9
+	VMOVSHDUP     X9, X30
+	VADDPS        X30, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y30
+	VADDPS        Y30, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X30
+	VADDPS        X30, X10, X10
+	VUNPCKHPD     X10, X10, X30
+	VADDPS        X30, X10, X10
+	VMOVSHDUP     X10, X30
+	VADDPS        X30, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y30
+	VADDPS        Y30, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X30
+	VADDPS        X30, X11, X11
+	VUNPCKHPD     X11, X11, X30
+	VADDPS        X30, X11, X11
+	VMOVSHDUP     X11, X30
+	VADDPS        X30, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z12, Y30
+	VADDPS        Y30, Y12, Y12
+	VEXTRACTF32X4 $0x01, Y12, X30
+	VADDPS        X30, X12, X12
+	VUNPCKHPD     X12, X12, X30
+	VADDPS        X30, X12, X12
+	VMOVSHDUP     X12, X30
+	VADDPS        X30, X12, X12
+	VMOVSS        X12, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z13, Y30
+	VADDPS        Y30, Y13, Y13
+	VEXTRACTF32X4 $0x01, Y13, X30
+	VADDPS        X30, X13, X13
+	VUNPCKHPD     X13, X13, X30
+	VADDPS        X30, X13, X13
+	VMOVSHDUP     X13, X30
+	VADDPS        X30, X13, X13
+	VMOVSS        X13, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z14, Y30
+	VADDPS        Y30, Y14, Y14
+	VEXTRACTF32X4 $0x01, Y14, X30
+	VADDPS        X30, X14, X14
+	VUNPCKHPD     X14, X14, X30
+	VADDPS        X30, X14, X14
+	VMOVSHDUP     X14, X30
+	VADDPS        X30, X14, X14
+	VMOVSS        X14, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z15, Y30
+	VADDPS        Y30, Y15, Y15
+	VEXTRACTF32X4 $0x01, Y15, X30
+	VADDPS        X30, X15, X15
+	VUNPCKHPD     X15, X15, X30
+	VADDPS        X30, X15, X15
+	VMOVSHDUP     X15, X30
+	VADDPS        X30, X15, X15
+	VMOVSS        X15, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z16, Y30
+	VADDPS        Y30, Y16, Y16
+	VEXTRACTF32X4 $0x01, Y16, X30
+	VADDPS        X30, X16, X16
+	VUNPCKHPD     X16, X16, X30
+	VADDPS        X30, X16, X16
+	VMOVSHDUP     X16, X30
+	VADDPS        X30, X16, X16
+	VMOVSS        X16, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z17, Y30
+	VADDPS        Y30, Y17, Y17
+	VEXTRACTF32X4 $0x01, Y17, X30
+	VADDPS        X30, X17, X17
+	VUNPCKHPD     X17, X17, X30
+	VADDPS        X30, X17, X17
+	VMOVSHDUP     X17, X30
+	VADDPS        X30, X17, X17
+	VMOVSS        X17, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z18, Y30
+	VADDPS        Y30, Y18, Y18
+	VEXTRACTF32X4 $0x01, Y18, X30
+	VADDPS        X30, X18, X18
+	VUNPCKHPD     X18, X18, X30
+	VADDPS        X30, X18, X18
+	VMOVSHDUP     X18, X30
+	VADDPS        X30, X18, X18
+	VMOVSS        X18, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z19, Y30
+	VADDPS        Y30, Y19, Y19
+	VEXTRACTF32X4 $0x01, Y19, X30
+	VADDPS        X30, X19, X19
+	VUNPCKHPD     X19, X19, X30
+	VADDPS        X30, X19, X19
+	VMOVSHDUP     X19, X30
+	VADDPS        X30, X19, X19
+	VMOVSS        X19, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z20, Y30
+	VADDPS        Y30, Y20, Y20
+	VEXTRACTF32X4 $0x01, Y20, X30
+	VADDPS        X30, X20, X20
+	VUNPCKHPD     X20, X20, X30
+	VADDPS        X30, X20, X20
+	VMOVSHDUP     X20, X30
+	VADDPS        X30, X20, X20
+	VMOVSS        X20, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z21, Y30
+	VADDPS        Y30, Y21, Y21
+	VEXTRACTF32X4 $0x01, Y21, X30
+	VADDPS        X30, X21, X21
+	VUNPCKHPD     X21, X21, X30
+	VADDPS        X30, X21, X21
+	VMOVSHDUP     X21, X30
+	VADDPS        X30, X21, X21
+	VMOVSS        X21, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z22, Y30
+	VADDPS        Y30, Y22, Y22
+	VEXTRACTF32X4 $0x01, Y22, X30
+	VADDPS        X30, X22, X22
+	VUNPCKHPD     X22, X22, X30
+	VADDPS        X30, X22, X22
+	VMOVSHDUP     X22, X30
+	VADDPS        X30, X22, X22
+	VMOVSS        X22, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z23, Y30
+	VADDPS        Y30, Y23, Y23
+	VEXTRACTF32X4 $0x01, Y23, X30
+	VADDPS        X30, X23, X23
+	VUNPCKHPD     X23, X23, X30
+	VADDPS        X30, X23, X23
+	VMOVSHDUP     X23, X30
+	VADDPS        X30, X23, X23
+	VMOVSS        X23, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_6
+
+line_6_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_6:
+	RET
+
+// func combineE4M3AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·combineE4M3AVX512(SB), NOSPLIT, $256-96
+	MOVQ     mask+88(FP), AX
+	VMOVUPS  (AX), Z31
+	VPMOVD2M Z31, K1
+	CMPQ     bGap+64(FP), $0x00
+	JL       one_stream
+	SUBQ     $0x00000001, count+8(FP)
+	JL       line_8_done
+
+line_8:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_8:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 4(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 8(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 12(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 16(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 20(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 24(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 28(CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x20, CX
+	DECQ   DX
+	JNZ    gather_8
+	MOVQ   b+48(FP), AX
+	MOVQ   bGap+64(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   out+72(FP), SI
+	MOVQ   cols+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_8_done
+
+vector_8:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), Y0
+	VPSLLW     $0x07, Y0, Y0
+	VPADDW     word_800080<>+0(SB), Y0, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VMULPS     word_43800000<>+0(SB), Z0, Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVSXBW  (AX)(CX*1), Y1
+	VPSLLW     $0x07, Y1, Y1
+	VPADDW     word_800080<>+0(SB), Y1, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	VMULPS     word_43800000<>+0(SB), Z1, Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVSXBW  (AX)(CX*2), Y2
+	VPSLLW     $0x07, Y2, Y2
+	VPADDW     word_800080<>+0(SB), Y2, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y2, Y2
+	VCVTPH2PS  Y2, Z2
+	VMULPS     word_43800000<>+0(SB), Z2, Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVSXBW  (AX)(DX*1), Y3
+	VPSLLW     $0x07, Y3, Y3
+	VPADDW     word_800080<>+0(SB), Y3, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y3, Y3
+	VCVTPH2PS  Y3, Z3
+	VMULPS     word_43800000<>+0(SB), Z3, Z3
+	PREFETCHT0 512(BX)
+	VPMOVSXBW  (BX), Y4
+	VPSLLW     $0x07, Y4, Y4
+	VPADDW     word_800080<>+0(SB), Y4, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y4, Y4
+	VCVTPH2PS  Y4, Z4
+	VMULPS     word_43800000<>+0(SB), Z4, Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVSXBW  (BX)(CX*1), Y5
+	VPSLLW     $0x07, Y5, Y5
+	VPADDW     word_800080<>+0(SB), Y5, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y5, Y5
+	VCVTPH2PS  Y5, Z5
+	VMULPS     word_43800000<>+0(SB), Z5, Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVSXBW  (BX)(CX*2), Y6
+	VPSLLW     $0x07, Y6, Y6
+	VPADDW     word_800080<>+0(SB), Y6, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y6, Y6
+	VCVTPH2PS  Y6, Z6
+	VMULPS     word_43800000<>+0(SB), Z6, Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVSXBW  (BX)(DX*1), Y7
+	VPSLLW     $0x07, Y7, Y7
+	VPADDW     word_800080<>+0(SB), Y7, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y7, Y7
+	VCVTPH2PS  Y7, Z7
+	VMULPS     word_43800000<>+0(SB), Z7, Z7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+whole_8:
+	VMOVUPS      (R8), Z8
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z8
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z1, Z30, Z8
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z2, Z30, Z8
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z3, Z30, Z8
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z4, Z30, Z8
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z5, Z30, Z8
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z6, Z30, Z8
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z7, Z30, Z8
+	VMOVUPS      Z8, (R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          whole_8
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vector_8
+
+vector_8_done:
+	ADDQ       $0x00000010, DI
+	JZ         next_8
+	IMUL3Q     $0x01, DI, R8
+	SUBQ       $0x10, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x40, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), Y0
+	VPSLLW     $0x07, Y0, Y0
+	VPADDW     word_800080<>+0(SB), Y0, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VMULPS     word_43800000<>+0(SB), Z0, Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVSXBW  (AX)(CX*1), Y1
+	VPSLLW     $0x07, Y1, Y1
+	VPADDW     word_800080<>+0(SB), Y1, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	VMULPS     word_43800000<>+0(SB), Z1, Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVSXBW  (AX)(CX*2), Y2
+	VPSLLW     $0x07, Y2, Y2
+	VPADDW     word_800080<>+0(SB), Y2, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y2, Y2
+	VCVTPH2PS  Y2, Z2
+	VMULPS     word_43800000<>+0(SB), Z2, Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVSXBW  (AX)(DX*1), Y3
+	VPSLLW     $0x07, Y3, Y3
+	VPADDW     word_800080<>+0(SB), Y3, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y3, Y3
+	VCVTPH2PS  Y3, Z3
+	VMULPS     word_43800000<>+0(SB), Z3, Z3
+	PREFETCHT0 512(BX)
+	VPMOVSXBW  (BX), Y4
+	VPSLLW     $0x07, Y4, Y4
+	VPADDW     word_800080<>+0(SB), Y4, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y4, Y4
+	VCVTPH2PS  Y4, Z4
+	VMULPS     word_43800000<>+0(SB), Z4, Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVSXBW  (BX)(CX*1), Y5
+	VPSLLW     $0x07, Y5, Y5
+	VPADDW     word_800080<>+0(SB), Y5, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y5, Y5
+	VCVTPH2PS  Y5, Z5
+	VMULPS     word_43800000<>+0(SB), Z5, Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVSXBW  (BX)(CX*2), Y6
+	VPSLLW     $0x07, Y6, Y6
+	VPADDW     word_800080<>+0(SB), Y6, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y6, Y6
+	VCVTPH2PS  Y6, Z6
+	VMULPS     word_43800000<>+0(SB), Z6, Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVSXBW  (BX)(DX*1), Y7
+	VPSLLW     $0x07, Y7, Y7
+	VPADDW     word_800080<>+0(SB), Y7, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y7, Y7
+	VCVTPH2PS  Y7, Z7
+	VMULPS     word_43800000<>+0(SB), Z7, Z7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_8:
+	VMOVUPS      (AX), Z8
+	VBROADCASTSS (CX), Z30
+	VFMADD231PS  Z0, Z30, Z8
+	VBROADCASTSS 4(CX), Z30
+	VFMADD231PS  Z1, Z30, Z8
+	VBROADCASTSS 8(CX), Z30
+	VFMADD231PS  Z2, Z30, Z8
+	VBROADCASTSS 12(CX), Z30
+	VFMADD231PS  Z3, Z30, Z8
+	VBROADCASTSS 16(CX), Z30
+	VFMADD231PS  Z4, Z30, Z8
+	VBROADCASTSS 20(CX), Z30
+	VFMADD231PS  Z5, Z30, Z8
+	VBROADCASTSS 24(CX), Z30
+	VFMADD231PS  Z6, Z30, Z8
+	VBROADCASTSS 28(CX), Z30
+	VFMADD231PS  Z7, Z30, Z8
+	VMOVUPS      Z8, K1, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x20, CX
+	DECQ         DX
+	JNZ          ragged_8
+
+next_8:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_8
+
+line_8_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+one_stream:
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_1:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x04, CX
+	DECQ   DX
+	JNZ    gather_1
+	MOVQ   b+48(FP), AX
+	MOVQ   out+72(FP), CX
+	MOVQ   cols+16(FP), DX
+	SUBQ   $0x00000010, DX
+	JL     vector_1_done
+
+vector_1:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), Y0
+	VPSLLW     $0x07, Y0, Y0
+	VPADDW     word_800080<>+0(SB), Y0, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VMULPS     word_43800000<>+0(SB), Z0, Z0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+whole_1:
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z1
+	VMOVUPS      Z1, (BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          whole_1
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vector_1
+
+vector_1_done:
+	ADDQ       $0x00000010, DX
+	JZ         next_1
+	IMUL3Q     $0x01, DX, BX
+	SUBQ       $0x10, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x40, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), Y0
+	VPSLLW     $0x07, Y0, Y0
+	VPADDW     word_800080<>+0(SB), Y0, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VMULPS     word_43800000<>+0(SB), Z0, Z0
+	MOVQ       CX, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_1:
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS (CX), Z30
+	VFMADD231PS  Z0, Z30, Z1
+	VMOVUPS      Z1, K1, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x04, CX
+	DECQ         DX
+	JNZ          ragged_1
+
+next_1:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+// func dotsE5M2AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·dotsE5M2AVX512(SB), NOSPLIT, $0-96
+	CMPQ rows+0(FP), $0x01
+	JNE  taller_1
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   a+24(FP), AX
+	MOVQ   b+40(FP), CX
+	MOVQ   bGap+56(FP), DX
+	LEAQ   (DX)(DX*2), BX
+	LEAQ   (CX)(DX*4), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_1_done
+
+vector_1:
+	VMOVUPS     (AX), Z8
+	VPMOVZXBW   (CX), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z0
+	VPMOVZXBW   (CX)(DX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z1
+	VPMOVZXBW   (CX)(DX*2), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPMOVZXBW   (CX)(BX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z3
+	VPMOVZXBW   (SI), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPMOVZXBW   (SI)(DX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z5
+	VPMOVZXBW   (SI)(DX*2), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z6
+	VPMOVZXBW   (SI)(BX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VFMADD231PS Z9, Z8, Z7
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, CX
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, DI
+	JGE         vector_1
+
+vector_1_done:
+	ADDQ        $0x00000010, DI
+	JZ          fold_1
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x40, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x10, DI
+	ADDQ        DI, CX
+	ADDQ        DI, SI
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Z8
+	VANDPS      (DI), Z8, Z8
+	VPMOVZXBW   (CX), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z0
+	VPMOVZXBW   (CX)(DX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z1
+	VPMOVZXBW   (CX)(DX*2), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPMOVZXBW   (CX)(BX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z3
+	VPMOVZXBW   (SI), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPMOVZXBW   (SI)(DX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z5
+	VPMOVZXBW   (SI)(DX*2), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z6
+	VPMOVZXBW   (SI)(BX*1), Y9
+	VPSLLW      $0x08, Y9, Y9
+	VCVTPH2PS   Y9, Z9
+	VANDPS      (DI), Z9, Z9
+	VFMADD231PS Z9, Z8, Z7
+
+fold_1:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y9
+	VADDPS        Y9, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X9
+	VADDPS        X9, X0, X0
+	VUNPCKHPD     X0, X0, X9
+	VADDPS        X9, X0, X0
+	VMOVSHDUP     X0, X9
+	VADDPS        X9, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y9
+	VADDPS        Y9, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X9
+	VADDPS        X9, X1, X1
+	VUNPCKHPD     X1, X1, X9
+	VADDPS        X9, X1, X1
+	VMOVSHDUP     X1, X9
+	VADDPS        X9, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y9
+	VADDPS        Y9, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X9
+	VADDPS        X9, X2, X2
+	VUNPCKHPD     X2, X2, X9
+	VADDPS        X9, X2, X2
+	VMOVSHDUP     X2, X9
+	VADDPS        X9, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y9
+	VADDPS        Y9, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X9
+	VADDPS        X9, X3, X3
+	VUNPCKHPD     X3, X3, X9
+	VADDPS        X9, X3, X3
+	VMOVSHDUP     X3, X9
+	VADDPS        X9, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z4, Y9
+	VADDPS        Y9, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X9
+	VADDPS        X9, X4, X4
+	VUNPCKHPD     X4, X4, X9
+	VADDPS        X9, X4, X4
+	VMOVSHDUP     X4, X9
+	VADDPS        X9, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y9
+	VADDPS        Y9, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X9
+	VADDPS        X9, X5, X5
+	VUNPCKHPD     X5, X5, X9
+	VADDPS        X9, X5, X5
+	VMOVSHDUP     X5, X9
+	VADDPS        X9, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y9
+	VADDPS        Y9, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X9
+	VADDPS        X9, X6, X6
+	VUNPCKHPD     X6, X6, X9
+	VADDPS        X9, X6, X6
+	VMOVSHDUP     X6, X9
+	VADDPS        X9, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y9
+	VADDPS        Y9, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X9
+	VADDPS        X9, X7, X7
+	VUNPCKHPD     X7, X7, X9
+	VADDPS        X9, X7, X7
+	VMOVSHDUP     X7, X9
+	VADDPS        X9, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_1
+
+line_1_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_1:
+	CMPQ rows+0(FP), $0x02
+	JNE  taller_2
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_2_done
+
+line_2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_2_done
+
+vector_2:
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, DX
+	SUBQ        $0x00000010, DI
+	JGE         vector_2
+
+vector_2_done:
+	ADDQ        $0x00000010, DI
+	JZ          fold_2
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x40, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x10, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Z8
+	VANDPS      (DI), Z8, Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	VANDPS      (DI), Z9, Z9
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VANDPS      (DI), Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+
+fold_2:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y10
+	VADDPS        Y10, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X10
+	VADDPS        X10, X0, X0
+	VUNPCKHPD     X0, X0, X10
+	VADDPS        X10, X0, X0
+	VMOVSHDUP     X0, X10
+	VADDPS        X10, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y10
+	VADDPS        Y10, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X10
+	VADDPS        X10, X1, X1
+	VUNPCKHPD     X1, X1, X10
+	VADDPS        X10, X1, X1
+	VMOVSHDUP     X1, X10
+	VADDPS        X10, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y10
+	VADDPS        Y10, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X10
+	VADDPS        X10, X2, X2
+	VUNPCKHPD     X2, X2, X10
+	VADDPS        X10, X2, X2
+	VMOVSHDUP     X2, X10
+	VADDPS        X10, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y10
+	VADDPS        Y10, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X10
+	VADDPS        X10, X3, X3
+	VUNPCKHPD     X3, X3, X10
+	VADDPS        X10, X3, X3
+	VMOVSHDUP     X3, X10
+	VADDPS        X10, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y10
+	VADDPS        Y10, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X10
+	VADDPS        X10, X4, X4
+	VUNPCKHPD     X4, X4, X10
+	VADDPS        X10, X4, X4
+	VMOVSHDUP     X4, X10
+	VADDPS        X10, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y10
+	VADDPS        Y10, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X10
+	VADDPS        X10, X5, X5
+	VUNPCKHPD     X5, X5, X10
+	VADDPS        X10, X5, X5
+	VMOVSHDUP     X5, X10
+	VADDPS        X10, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y10
+	VADDPS        Y10, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X10
+	VADDPS        X10, X6, X6
+	VUNPCKHPD     X6, X6, X10
+	VADDPS        X10, X6, X6
+	VMOVSHDUP     X6, X10
+	VADDPS        X10, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y10
+	VADDPS        Y10, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X10
+	VADDPS        X10, X7, X7
+	VUNPCKHPD     X7, X7, X10
+	VADDPS        X10, X7, X7
+	VMOVSHDUP     X7, X10
+	VADDPS        X10, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_2
+
+line_2_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_2:
+	CMPQ rows+0(FP), $0x03
+	JNE  taller_3
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_3_done
+
+line_3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	MOVQ   b+40(FP), DX
+	MOVQ   bGap+56(FP), BX
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   depth+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_3_done
+
+vector_3:
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, DX
+	SUBQ        $0x00000010, DI
+	JGE         vector_3
+
+vector_3_done:
+	ADDQ        $0x00000010, DI
+	JZ          fold_3
+	IMUL3Q      $0x04, DI, R8
+	SUBQ        $0x40, R8
+	ADDQ        R8, AX
+	IMUL3Q      $0x01, DI, DI
+	SUBQ        $0x10, DI
+	ADDQ        DI, DX
+	MOVQ        mask+88(FP), DI
+	VMOVUPS     (AX), Z12
+	VANDPS      (DI), Z12, Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VANDPS      (DI), Z13, Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	VANDPS      (DI), Z14, Z14
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VANDPS      (DI), Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+
+fold_3:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y15
+	VADDPS        Y15, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X15
+	VADDPS        X15, X0, X0
+	VUNPCKHPD     X0, X0, X15
+	VADDPS        X15, X0, X0
+	VMOVSHDUP     X0, X15
+	VADDPS        X15, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y15
+	VADDPS        Y15, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X15
+	VADDPS        X15, X1, X1
+	VUNPCKHPD     X1, X1, X15
+	VADDPS        X15, X1, X1
+	VMOVSHDUP     X1, X15
+	VADDPS        X15, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y15
+	VADDPS        Y15, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X15
+	VADDPS        X15, X2, X2
+	VUNPCKHPD     X2, X2, X15
+	VADDPS        X15, X2, X2
+	VMOVSHDUP     X2, X15
+	VADDPS        X15, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y15
+	VADDPS        Y15, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X15
+	VADDPS        X15, X3, X3
+	VUNPCKHPD     X3, X3, X15
+	VADDPS        X15, X3, X3
+	VMOVSHDUP     X3, X15
+	VADDPS        X15, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y15
+	VADDPS        Y15, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X15
+	VADDPS        X15, X4, X4
+	VUNPCKHPD     X4, X4, X15
+	VADDPS        X15, X4, X4
+	VMOVSHDUP     X4, X15
+	VADDPS        X15, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y15
+	VADDPS        Y15, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X15
+	VADDPS        X15, X5, X5
+	VUNPCKHPD     X5, X5, X15
+	VADDPS        X15, X5, X5
+	VMOVSHDUP     X5, X15
+	VADDPS        X15, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y15
+	VADDPS        Y15, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X15
+	VADDPS        X15, X6, X6
+	VUNPCKHPD     X6, X6, X15
+	VADDPS        X15, X6, X6
+	VMOVSHDUP     X6, X15
+	VADDPS        X15, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y15
+	VADDPS        Y15, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X15
+	VADDPS        X15, X7, X7
+	VUNPCKHPD     X7, X7, X15
+	VADDPS        X15, X7, X7
+	VMOVSHDUP     X7, X15
+	VADDPS        X15, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y15
+	VADDPS        Y15, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X15
+	VADDPS        X15, X8, X8
+	VUNPCKHPD     X8, X8, X15
+	VADDPS        X15, X8, X8
+	VMOVSHDUP     X8, X15
+	VADDPS        X15, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y15
+	VADDPS        Y15, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X15
+	VADDPS        X15, X9, X9
+	VUNPCKHPD     X9, X9, X15
+	VADDPS        X15, X9, X9
+	VMOVSHDUP     X9, X15
+	VADDPS        X15, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y15
+	VADDPS        Y15, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X15
+	VADDPS        X15, X10, X10
+	VUNPCKHPD     X10, X10, X15
+	VADDPS        X15, X10, X10
+	VMOVSHDUP     X10, X15
+	VADDPS        X15, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y15
+	VADDPS        Y15, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X15
+	VADDPS        X15, X11, X11
+	VUNPCKHPD     X11, X11, X15
+	VADDPS        X15, X11, X11
+	VMOVSHDUP     X11, X15
+	VADDPS        X15, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_3
+
+line_3_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_3:
+	CMPQ rows+0(FP), $0x04
+	JNE  taller_4
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_4_done
+
+line_4:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   b+40(FP), BX
+	MOVQ   bGap+56(FP), SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   depth+16(FP), R8
+	SUBQ   $0x00000010, R8
+	JL     vector_4_done
+
+vector_4:
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VPMOVZXBW   (BX), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVZXBW   (BX)(SI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVZXBW   (BX)(SI*2), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVZXBW   (BX)(DI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, R8
+	JGE         vector_4
+
+vector_4_done:
+	ADDQ        $0x00000010, R8
+	JZ          fold_4
+	IMUL3Q      $0x04, R8, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
+	IMUL3Q      $0x01, R8, R8
+	SUBQ        $0x10, R8
+	ADDQ        R8, BX
+	MOVQ        mask+88(FP), R8
+	VMOVUPS     (AX), Z16
+	VANDPS      (R8), Z16, Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VANDPS      (R8), Z17, Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VANDPS      (R8), Z18, Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	VANDPS      (R8), Z19, Z19
+	PREFETCHT0  512(BX)
+	VPMOVZXBW   (BX), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVZXBW   (BX)(SI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVZXBW   (BX)(SI*2), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVZXBW   (BX)(DI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VANDPS      (R8), Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+
+fold_4:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y20
+	VADDPS        Y20, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X20
+	VADDPS        X20, X0, X0
+	VUNPCKHPD     X0, X0, X20
+	VADDPS        X20, X0, X0
+	VMOVSHDUP     X0, X20
+	VADDPS        X20, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y20
+	VADDPS        Y20, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X20
+	VADDPS        X20, X1, X1
+	VUNPCKHPD     X1, X1, X20
+	VADDPS        X20, X1, X1
+	VMOVSHDUP     X1, X20
+	VADDPS        X20, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y20
+	VADDPS        Y20, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X20
+	VADDPS        X20, X2, X2
+	VUNPCKHPD     X2, X2, X20
+	VADDPS        X20, X2, X2
+	VMOVSHDUP     X2, X20
+	VADDPS        X20, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y20
+	VADDPS        Y20, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X20
+	VADDPS        X20, X3, X3
+	VUNPCKHPD     X3, X3, X20
+	VADDPS        X20, X3, X3
+	VMOVSHDUP     X3, X20
+	VADDPS        X20, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y20
+	VADDPS        Y20, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X20
+	VADDPS        X20, X4, X4
+	VUNPCKHPD     X4, X4, X20
+	VADDPS        X20, X4, X4
+	VMOVSHDUP     X4, X20
+	VADDPS        X20, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y20
+	VADDPS        Y20, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X20
+	VADDPS        X20, X5, X5
+	VUNPCKHPD     X5, X5, X20
+	VADDPS        X20, X5, X5
+	VMOVSHDUP     X5, X20
+	VADDPS        X20, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y20
+	VADDPS        Y20, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X20
+	VADDPS        X20, X6, X6
+	VUNPCKHPD     X6, X6, X20
+	VADDPS        X20, X6, X6
+	VMOVSHDUP     X6, X20
+	VADDPS        X20, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y20
+	VADDPS        Y20, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X20
+	VADDPS        X20, X7, X7
+	VUNPCKHPD     X7, X7, X20
+	VADDPS        X20, X7, X7
+	VMOVSHDUP     X7, X20
+	VADDPS        X20, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y20
+	VADDPS        Y20, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X20
+	VADDPS        X20, X8, X8
+	VUNPCKHPD     X8, X8, X20
+	VADDPS        X20, X8, X8
+	VMOVSHDUP     X8, X20
+	VADDPS        X20, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y20
+	VADDPS        Y20, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X20
+	VADDPS        X20, X9, X9
+	VUNPCKHPD     X9, X9, X20
+	VADDPS        X20, X9, X9
+	VMOVSHDUP     X9, X20
+	VADDPS        X20, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y20
+	VADDPS        Y20, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X20
+	VADDPS        X20, X10, X10
+	VUNPCKHPD     X10, X10, X20
+	VADDPS        X20, X10, X10
+	VMOVSHDUP     X10, X20
+	VADDPS        X20, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y20
+	VADDPS        Y20, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X20
+	VADDPS        X20, X11, X11
+	VUNPCKHPD     X11, X11, X20
+	VADDPS        X20, X11, X11
+	VMOVSHDUP     X11, X20
+	VADDPS        X20, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z12, Y20
+	VADDPS        Y20, Y12, Y12
+	VEXTRACTF32X4 $0x01, Y12, X20
+	VADDPS        X20, X12, X12
+	VUNPCKHPD     X12, X12, X20
+	VADDPS        X20, X12, X12
+	VMOVSHDUP     X12, X20
+	VADDPS        X20, X12, X12
+	VMOVSS        X12, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z13, Y20
+	VADDPS        Y20, Y13, Y13
+	VEXTRACTF32X4 $0x01, Y13, X20
+	VADDPS        X20, X13, X13
+	VUNPCKHPD     X13, X13, X20
+	VADDPS        X20, X13, X13
+	VMOVSHDUP     X13, X20
+	VADDPS        X20, X13, X13
+	VMOVSS        X13, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z14, Y20
+	VADDPS        Y20, Y14, Y14
+	VEXTRACTF32X4 $0x01, Y14, X20
+	VADDPS        X20, X14, X14
+	VUNPCKHPD     X14, X14, X20
+	VADDPS        X20, X14, X14
+	VMOVSHDUP     X14, X20
+	VADDPS        X20, X14, X14
+	VMOVSS        X14, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z15, Y20
+	VADDPS        Y20, Y15, Y15
+	VEXTRACTF32X4 $0x01, Y15, X20
+	VADDPS        X20, X15, X15
+	VUNPCKHPD     X15, X15, X20
+	VADDPS        X20, X15, X15
+	VMOVSHDUP     X15, X20
+	VADDPS        X20, X15, X15
+	VMOVSS        X15, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_4
+
+line_4_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_4:
+	CMPQ rows+0(FP), $0x05
+	JNE  taller_5
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_5_done
+
+line_5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   b+40(FP), SI
+	MOVQ   bGap+56(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	MOVQ   depth+16(FP), R9
+	SUBQ   $0x00000010, R9
+	JL     vector_5_done
+
+vector_5:
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VPMOVZXBW   (SI), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXBW   (SI)(DI*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXBW   (SI)(DI*2), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXBW   (SI)(R8*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000040, BX
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, R9
+	JGE         vector_5
+
+vector_5_done:
+	ADDQ        $0x00000010, R9
+	JZ          fold_5
+	IMUL3Q      $0x04, R9, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
+	ADDQ        R10, BX
+	IMUL3Q      $0x01, R9, R9
+	SUBQ        $0x10, R9
+	ADDQ        R9, SI
+	MOVQ        mask+88(FP), R9
+	VMOVUPS     (AX), Z20
+	VANDPS      (R9), Z20, Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VANDPS      (R9), Z21, Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VANDPS      (R9), Z22, Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VANDPS      (R9), Z23, Z23
+	VMOVUPS     (BX), Z24
+	VANDPS      (R9), Z24, Z24
+	PREFETCHT0  512(SI)
+	VPMOVZXBW   (SI), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXBW   (SI)(DI*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXBW   (SI)(DI*2), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXBW   (SI)(R8*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VANDPS      (R9), Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+
+fold_5:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y25
+	VADDPS        Y25, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X25
+	VADDPS        X25, X0, X0
+	VUNPCKHPD     X0, X0, X25
+	VADDPS        X25, X0, X0
+	VMOVSHDUP     X0, X25
+	VADDPS        X25, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y25
+	VADDPS        Y25, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X25
+	VADDPS        X25, X1, X1
+	VUNPCKHPD     X1, X1, X25
+	VADDPS        X25, X1, X1
+	VMOVSHDUP     X1, X25
+	VADDPS        X25, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y25
+	VADDPS        Y25, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X25
+	VADDPS        X25, X2, X2
+	VUNPCKHPD     X2, X2, X25
+	VADDPS        X25, X2, X2
+	VMOVSHDUP     X2, X25
+	VADDPS        X25, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y25
+	VADDPS        Y25, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X25
+	VADDPS        X25, X3, X3
+	VUNPCKHPD     X3, X3, X25
+	VADDPS        X25, X3, X3
+	VMOVSHDUP     X3, X25
+	VADDPS        X25, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y25
+	VADDPS        Y25, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X25
+	VADDPS        X25, X4, X4
+	VUNPCKHPD     X4, X4, X25
+	VADDPS        X25, X4, X4
+	VMOVSHDUP     X4, X25
+	VADDPS        X25, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y25
+	VADDPS        Y25, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X25
+	VADDPS        X25, X5, X5
+	VUNPCKHPD     X5, X5, X25
+	VADDPS        X25, X5, X5
+	VMOVSHDUP     X5, X25
+	VADDPS        X25, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y25
+	VADDPS        Y25, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X25
+	VADDPS        X25, X6, X6
+	VUNPCKHPD     X6, X6, X25
+	VADDPS        X25, X6, X6
+	VMOVSHDUP     X6, X25
+	VADDPS        X25, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y25
+	VADDPS        Y25, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X25
+	VADDPS        X25, X7, X7
+	VUNPCKHPD     X7, X7, X25
+	VADDPS        X25, X7, X7
+	VMOVSHDUP     X7, X25
+	VADDPS        X25, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y25
+	VADDPS        Y25, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X25
+	VADDPS        X25, X8, X8
+	VUNPCKHPD     X8, X8, X25
+	VADDPS        X25, X8, X8
+	VMOVSHDUP     X8, X25
+	VADDPS        X25, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y25
+	VADDPS        Y25, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X25
+	VADDPS        X25, X9, X9
+	VUNPCKHPD     X9, X9, X25
+	VADDPS        X25, X9, X9
+	VMOVSHDUP     X9, X25
+	VADDPS        X25, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y25
+	VADDPS        Y25, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X25
+	VADDPS        X25, X10, X10
+	VUNPCKHPD     X10, X10, X25
+	VADDPS        X25, X10, X10
+	VMOVSHDUP     X10, X25
+	VADDPS        X25, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y25
+	VADDPS        Y25, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X25
+	VADDPS        X25, X11, X11
+	VUNPCKHPD     X11, X11, X25
+	VADDPS        X25, X11, X11
+	VMOVSHDUP     X11, X25
+	VADDPS        X25, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z12, Y25
+	VADDPS        Y25, Y12, Y12
+	VEXTRACTF32X4 $0x01, Y12, X25
+	VADDPS        X25, X12, X12
+	VUNPCKHPD     X12, X12, X25
+	VADDPS        X25, X12, X12
+	VMOVSHDUP     X12, X25
+	VADDPS        X25, X12, X12
+	VMOVSS        X12, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z13, Y25
+	VADDPS        Y25, Y13, Y13
+	VEXTRACTF32X4 $0x01, Y13, X25
+	VADDPS        X25, X13, X13
+	VUNPCKHPD     X13, X13, X25
+	VADDPS        X25, X13, X13
+	VMOVSHDUP     X13, X25
+	VADDPS        X25, X13, X13
+	VMOVSS        X13, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z14, Y25
+	VADDPS        Y25, Y14, Y14
+	VEXTRACTF32X4 $0x01, Y14, X25
+	VADDPS        X25, X14, X14
+	VUNPCKHPD     X14, X14, X25
+	VADDPS        X25, X14, X14
+	VMOVSHDUP     X14, X25
+	VADDPS        X25, X14, X14
+	VMOVSS        X14, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z15, Y25
+	VADDPS        Y25, Y15, Y15
+	VEXTRACTF32X4 $0x01, Y15, X25
+	VADDPS        X25, X15, X15
+	VUNPCKHPD     X15, X15, X25
+	VADDPS        X25, X15, X15
+	VMOVSHDUP     X15, X25
+	VADDPS        X25, X15, X15
+	VMOVSS        X15, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z16, Y25
+	VADDPS        Y25, Y16, Y16
+	VEXTRACTF32X4 $0x01, Y16, X25
+	VADDPS        X25, X16, X16
+	VUNPCKHPD     X16, X16, X25
+	VADDPS        X25, X16, X16
+	VMOVSHDUP     X16, X25
+	VADDPS        X25, X16, X16
+	VMOVSS        X16, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z17, Y25
+	VADDPS        Y25, Y17, Y17
+	VEXTRACTF32X4 $0x01, Y17, X25
+	VADDPS        X25, X17, X17
+	VUNPCKHPD     X17, X17, X25
+	VADDPS        X25, X17, X17
+	VMOVSHDUP     X17, X25
+	VADDPS        X25, X17, X17
+	VMOVSS        X17, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z18, Y25
+	VADDPS        Y25, Y18, Y18
+	VEXTRACTF32X4 $0x01, Y18, X25
+	VADDPS        X25, X18, X18
+	VUNPCKHPD     X18, X18, X25
+	VADDPS        X25, X18, X18
+	VMOVSHDUP     X18, X25
+	VADDPS        X25, X18, X18
+	VMOVSS        X18, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z19, Y25
+	VADDPS        Y25, Y19, Y19
+	VEXTRACTF32X4 $0x01, Y19, X25
+	VADDPS        X25, X19, X19
+	VUNPCKHPD     X19, X19, X25
+	VADDPS        X25, X19, X19
+	VMOVSHDUP     X19, X25
+	VADDPS        X25, X19, X19
+	VMOVSS        X19, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_5
+
+line_5_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_5:
+	CMPQ rows+0(FP), $0x06
+	JNE  taller_6
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_6_done
+
+line_6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   a+24(FP), AX
+	MOVQ   aRow+32(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   b+40(FP), SI
+	MOVQ   bGap+56(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	MOVQ   depth+16(FP), R9
+	SUBQ   $0x00000010, R9
+	JL     vector_6_done
+
+vector_6:
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VPMOVZXBW   (SI), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXBW   (SI)(DI*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXBW   (SI)(DI*2), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXBW   (SI)(R8*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000040, BX
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, R9
+	JGE         vector_6
+
+vector_6_done:
+	ADDQ        $0x00000010, R9
+	JZ          fold_6
+	IMUL3Q      $0x04, R9, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
+	ADDQ        R10, BX
+	IMUL3Q      $0x01, R9, R9
+	SUBQ        $0x10, R9
+	ADDQ        R9, SI
+	MOVQ        mask+88(FP), R9
+	VMOVUPS     (AX), Z24
+	VANDPS      (R9), Z24, Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VANDPS      (R9), Z25, Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VANDPS      (R9), Z26, Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VANDPS      (R9), Z27, Z27
+	VMOVUPS     (BX), Z28
+	VANDPS      (R9), Z28, Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	VANDPS      (R9), Z29, Z29
+	PREFETCHT0  512(SI)
+	VPMOVZXBW   (SI), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXBW   (SI)(DI*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXBW   (SI)(DI*2), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXBW   (SI)(R8*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VANDPS      (R9), Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+
+fold_6:
+	MOVQ          out+64(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z0, Y30
+	VADDPS        Y30, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X30
+	VADDPS        X30, X0, X0
+	VUNPCKHPD     X0, X0, X30
+	VADDPS        X30, X0, X0
+	VMOVSHDUP     X0, X30
+	VADDPS        X30, X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z1, Y30
+	VADDPS        Y30, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X30
+	VADDPS        X30, X1, X1
+	VUNPCKHPD     X1, X1, X30
+	VADDPS        X30, X1, X1
+	VMOVSHDUP     X1, X30
+	VADDPS        X30, X1, X1
+	VMOVSS        X1, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z2, Y30
+	VADDPS        Y30, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X30
+	VADDPS        X30, X2, X2
+	VUNPCKHPD     X2, X2, X30
+	VADDPS        X30, X2, X2
+	VMOVSHDUP     X2, X30
+	VADDPS        X30, X2, X2
+	VMOVSS        X2, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z3, Y30
+	VADDPS        Y30, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X30
+	VADDPS        X30, X3, X3
+	VUNPCKHPD     X3, X3, X30
+	VADDPS        X30, X3, X3
+	VMOVSHDUP     X3, X30
+	VADDPS        X30, X3, X3
+	VMOVSS        X3, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z4, Y30
+	VADDPS        Y30, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X30
+	VADDPS        X30, X4, X4
+	VUNPCKHPD     X4, X4, X30
+	VADDPS        X30, X4, X4
+	VMOVSHDUP     X4, X30
+	VADDPS        X30, X4, X4
+	VMOVSS        X4, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z5, Y30
+	VADDPS        Y30, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X30
+	VADDPS        X30, X5, X5
+	VUNPCKHPD     X5, X5, X30
+	VADDPS        X30, X5, X5
+	VMOVSHDUP     X5, X30
+	VADDPS        X30, X5, X5
+	VMOVSS        X5, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z6, Y30
+	VADDPS        Y30, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X30
+	VADDPS        X30, X6, X6
+	VUNPCKHPD     X6, X6, X30
+	VADDPS        X30, X6, X6
+	VMOVSHDUP     X6, X30
+	VADDPS        X30, X6, X6
+	VMOVSS        X6, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z7, Y30
+	VADDPS        Y30, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X30
+	VADDPS        X30, X7, X7
+	VUNPCKHPD     X7, X7, X30
+	VADDPS        X30, X7, X7
+	VMOVSHDUP     X7, X30
+	VADDPS        X30, X7, X7
+	VMOVSS        X7, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z8, Y30
+	VADDPS        Y30, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X30
+	VADDPS        X30, X8, X8
+	VUNPCKHPD     X8, X8, X30
+	VADDPS        X30, X8, X8
+	VMOVSHDUP     X8, X30
+	VADDPS        X30, X8, X8
+	VMOVSS        X8, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z9, Y30
+	VADDPS        Y30, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X30
+	VADDPS        X30, X9, X9
+	VUNPCKHPD     X9, X9, X30
+	VADDPS        X30, X9, X9
+	VMOVSHDUP     X9, X30
+	VADDPS        X30, X9, X9
+	VMOVSS        X9, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z10, Y30
+	VADDPS        Y30, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X30
+	VADDPS        X30, X10, X10
+	VUNPCKHPD     X10, X10, X30
+	VADDPS        X30, X10, X10
+	VMOVSHDUP     X10, X30
+	VADDPS        X30, X10, X10
+	VMOVSS        X10, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z11, Y30
+	VADDPS        Y30, Y11, Y11
+	VEXTRACTF32X4 $0x01, Y11, X30
+	VADDPS        X30, X11, X11
+	VUNPCKHPD     X11, X11, X30
+	VADDPS        X30, X11, X11
+	VMOVSHDUP     X11, X30
+	VADDPS        X30, X11, X11
+	VMOVSS        X11, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z12, Y30
+	VADDPS        Y30, Y12, Y12
+	VEXTRACTF32X4 $0x01, Y12, X30
+	VADDPS        X30, X12, X12
+	VUNPCKHPD     X12, X12, X30
+	VADDPS        X30, X12, X12
+	VMOVSHDUP     X12, X30
+	VADDPS        X30, X12, X12
+	VMOVSS        X12, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z13, Y30
+	VADDPS        Y30, Y13, Y13
+	VEXTRACTF32X4 $0x01, Y13, X30
+	VADDPS        X30, X13, X13
+	VUNPCKHPD     X13, X13, X30
+	VADDPS        X30, X13, X13
+	VMOVSHDUP     X13, X30
+	VADDPS        X30, X13, X13
+	VMOVSS        X13, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z14, Y30
+	VADDPS        Y30, Y14, Y14
+	VEXTRACTF32X4 $0x01, Y14, X30
+	VADDPS        X30, X14, X14
+	VUNPCKHPD     X14, X14, X30
+	VADDPS        X30, X14, X14
+	VMOVSHDUP     X14, X30
+	VADDPS        X30, X14, X14
+	VMOVSS        X14, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z15, Y30
+	VADDPS        Y30, Y15, Y15
+	VEXTRACTF32X4 $0x01, Y15, X30
+	VADDPS        X30, X15, X15
+	VUNPCKHPD     X15, X15, X30
+	VADDPS        X30, X15, X15
+	VMOVSHDUP     X15, X30
+	VADDPS        X30, X15, X15
+	VMOVSS        X15, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z16, Y30
+	VADDPS        Y30, Y16, Y16
+	VEXTRACTF32X4 $0x01, Y16, X30
+	VADDPS        X30, X16, X16
+	VUNPCKHPD     X16, X16, X30
+	VADDPS        X30, X16, X16
+	VMOVSHDUP     X16, X30
+	VADDPS        X30, X16, X16
+	VMOVSS        X16, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z17, Y30
+	VADDPS        Y30, Y17, Y17
+	VEXTRACTF32X4 $0x01, Y17, X30
+	VADDPS        X30, X17, X17
+	VUNPCKHPD     X17, X17, X30
+	VADDPS        X30, X17, X17
+	VMOVSHDUP     X17, X30
+	VADDPS        X30, X17, X17
+	VMOVSS        X17, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z18, Y30
+	VADDPS        Y30, Y18, Y18
+	VEXTRACTF32X4 $0x01, Y18, X30
+	VADDPS        X30, X18, X18
+	VUNPCKHPD     X18, X18, X30
+	VADDPS        X30, X18, X18
+	VMOVSHDUP     X18, X30
+	VADDPS        X30, X18, X18
+	VMOVSS        X18, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z19, Y30
+	VADDPS        Y30, Y19, Y19
+	VEXTRACTF32X4 $0x01, Y19, X30
+	VADDPS        X30, X19, X19
+	VUNPCKHPD     X19, X19, X30
+	VADDPS        X30, X19, X19
+	VMOVSHDUP     X19, X30
+	VADDPS        X30, X19, X19
+	VMOVSS        X19, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          AX, CX
+	VEXTRACTF64X4 $0x01, Z20, Y30
+	VADDPS        Y30, Y20, Y20
+	VEXTRACTF32X4 $0x01, Y20, X30
+	VADDPS        X30, X20, X20
+	VUNPCKHPD     X20, X20, X30
+	VADDPS        X30, X20, X20
+	VMOVSHDUP     X20, X30
+	VADDPS        X30, X20, X20
+	VMOVSS        X20, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z21, Y30
+	VADDPS        Y30, Y21, Y21
+	VEXTRACTF32X4 $0x01, Y21, X30
+	VADDPS        X30, X21, X21
+	VUNPCKHPD     X21, X21, X30
+	VADDPS        X30, X21, X21
+	VMOVSHDUP     X21, X30
+	VADDPS        X30, X21, X21
+	VMOVSS        X21, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z22, Y30
+	VADDPS        Y30, Y22, Y22
+	VEXTRACTF32X4 $0x01, Y22, X30
+	VADDPS        X30, X22, X22
+	VUNPCKHPD     X22, X22, X30
+	VADDPS        X30, X22, X22
+	VMOVSHDUP     X22, X30
+	VADDPS        X30, X22, X22
+	VMOVSS        X22, (CX)
+	ADDQ          outGap+80(FP), CX
+	VEXTRACTF64X4 $0x01, Z23, Y30
+	VADDPS        Y30, Y23, Y23
+	VEXTRACTF32X4 $0x01, Y23, X30
+	VADDPS        X30, X23, X23
+	VUNPCKHPD     X23, X23, X30
+	VADDPS        X30, X23, X23
+	VMOVSHDUP     X23, X30
+	VADDPS        X30, X23, X23
+	VMOVSS        X23, (CX)
+	ADDQ          outGap+80(FP), CX
+	ADDQ          outRow+72(FP), AX
+	MOVQ          bRow+48(FP), AX
+	ADDQ          AX, b+40(FP)
+	ADDQ          $0x04, out+64(FP)
+	SUBQ          $0x00000001, count+8(FP)
+	JGE           line_6
+
+line_6_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+taller_6:
+	RET
+
+// func combineE5M2AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·combineE5M2AVX512(SB), NOSPLIT, $256-96
+	MOVQ     mask+88(FP), AX
+	VMOVUPS  (AX), Z31
+	VPMOVD2M Z31, K1
+	CMPQ     bGap+64(FP), $0x00
+	JL       one_stream
+	SUBQ     $0x00000001, count+8(FP)
+	JL       line_8_done
+
+line_8:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_8:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 4(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 8(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 12(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 16(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 20(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 24(CX)
+	ADDQ   aGap+40(FP), BX
+	VMOVSS (BX), X0
+	VMOVSS X0, 28(CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x20, CX
+	DECQ   DX
+	JNZ    gather_8
+	MOVQ   b+48(FP), AX
+	MOVQ   bGap+64(FP), CX
+	LEAQ   (CX)(CX*2), DX
+	LEAQ   (AX)(CX*4), BX
+	MOVQ   out+72(FP), SI
+	MOVQ   cols+16(FP), DI
+	SUBQ   $0x00000010, DI
+	JL     vector_8_done
+
+vector_8:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), Y0
+	VPSLLW     $0x08, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXBW  (AX)(CX*1), Y1
+	VPSLLW     $0x08, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXBW  (AX)(CX*2), Y2
+	VPSLLW     $0x08, Y2, Y2
+	VCVTPH2PS  Y2, Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXBW  (AX)(DX*1), Y3
+	VPSLLW     $0x08, Y3, Y3
+	VCVTPH2PS  Y3, Z3
+	PREFETCHT0 512(BX)
+	VPMOVZXBW  (BX), Y4
+	VPSLLW     $0x08, Y4, Y4
+	VCVTPH2PS  Y4, Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXBW  (BX)(CX*1), Y5
+	VPSLLW     $0x08, Y5, Y5
+	VCVTPH2PS  Y5, Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXBW  (BX)(CX*2), Y6
+	VPSLLW     $0x08, Y6, Y6
+	VCVTPH2PS  Y6, Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXBW  (BX)(DX*1), Y7
+	VPSLLW     $0x08, Y7, Y7
+	VCVTPH2PS  Y7, Z7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+whole_8:
+	VMOVUPS      (R8), Z8
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z8
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z1, Z30, Z8
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z2, Z30, Z8
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z3, Z30, Z8
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z4, Z30, Z8
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z5, Z30, Z8
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z6, Z30, Z8
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z7, Z30, Z8
+	VMOVUPS      Z8, (R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          whole_8
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vector_8
+
+vector_8_done:
+	ADDQ       $0x00000010, DI
+	JZ         next_8
+	IMUL3Q     $0x01, DI, R8
+	SUBQ       $0x10, R8
+	ADDQ       R8, AX
+	ADDQ       R8, BX
+	IMUL3Q     $0x04, DI, DI
+	SUBQ       $0x40, DI
+	ADDQ       DI, SI
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), Y0
+	VPSLLW     $0x08, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXBW  (AX)(CX*1), Y1
+	VPSLLW     $0x08, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXBW  (AX)(CX*2), Y2
+	VPSLLW     $0x08, Y2, Y2
+	VCVTPH2PS  Y2, Z2
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXBW  (AX)(DX*1), Y3
+	VPSLLW     $0x08, Y3, Y3
+	VCVTPH2PS  Y3, Z3
+	PREFETCHT0 512(BX)
+	VPMOVZXBW  (BX), Y4
+	VPSLLW     $0x08, Y4, Y4
+	VCVTPH2PS  Y4, Z4
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXBW  (BX)(CX*1), Y5
+	VPSLLW     $0x08, Y5, Y5
+	VCVTPH2PS  Y5, Z5
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXBW  (BX)(CX*2), Y6
+	VPSLLW     $0x08, Y6, Y6
+	VCVTPH2PS  Y6, Z6
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXBW  (BX)(DX*1), Y7
+	VPSLLW     $0x08, Y7, Y7
+	VCVTPH2PS  Y7, Z7
+	MOVQ       SI, AX
+	MOVQ       rows+0(FP), DX
+	LEAQ       (SP), CX
+
+ragged_8:
+	VMOVUPS      (AX), Z8
+	VBROADCASTSS (CX), Z30
+	VFMADD231PS  Z0, Z30, Z8
+	VBROADCASTSS 4(CX), Z30
+	VFMADD231PS  Z1, Z30, Z8
+	VBROADCASTSS 8(CX), Z30
+	VFMADD231PS  Z2, Z30, Z8
+	VBROADCASTSS 12(CX), Z30
+	VFMADD231PS  Z3, Z30, Z8
+	VBROADCASTSS 16(CX), Z30
+	VFMADD231PS  Z4, Z30, Z8
+	VBROADCASTSS 20(CX), Z30
+	VFMADD231PS  Z5, Z30, Z8
+	VBROADCASTSS 24(CX), Z30
+	VFMADD231PS  Z6, Z30, Z8
+	VBROADCASTSS 28(CX), Z30
+	VFMADD231PS  Z7, Z30, Z8
+	VMOVUPS      Z8, K1, (AX)
+	ADDQ         outRow+80(FP), AX
+	ADDQ         $0x20, CX
+	DECQ         DX
+	JNZ          ragged_8
+
+next_8:
+	MOVQ bRow+56(FP), AX
+	ADDQ AX, b+48(FP)
+	ADDQ $0x04, a+24(FP)
+	SUBQ $0x00000001, count+8(FP)
+	JGE  line_8
+
+line_8_done:
+	ADDQ $0x00000001, count+8(FP)
+	VZEROUPPER
+	RET
+
+one_stream:
+	SUBQ $0x00000001, count+8(FP)
+	JL   line_1_done
+
+line_1:
+	MOVQ a+24(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (SP), CX
+
+gather_1:
+	MOVQ   AX, BX
+	VMOVSS (BX), X0
+	VMOVSS X0, (CX)
+	ADDQ   aGap+40(FP), BX
+	ADDQ   aRow+32(FP), AX
+	ADDQ   $0x04, CX
+	DECQ   DX
+	JNZ    gather_1
+	MOVQ   b+48(FP), AX
+	MOVQ   out+72(FP), CX
+	MOVQ   cols+16(FP), DX
+	SUBQ   $0x00000010, DX
+	JL     vector_1_done
+
+vector_1:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), Y0
+	VPSLLW     $0x08, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+whole_1:
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z1
+	VMOVUPS      Z1, (BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          whole_1
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vector_1
+
+vector_1_done:
+	ADDQ       $0x00000010, DX
+	JZ         next_1
+	IMUL3Q     $0x01, DX, BX
+	SUBQ       $0x10, BX
+	ADDQ       BX, AX
+	IMUL3Q     $0x04, DX, DX
+	SUBQ       $0x40, DX
+	ADDQ       DX, CX
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), Y0
+	VPSLLW     $0x08, Y0, Y0
+	VCVTPH2PS  Y0, Z0
 	MOVQ       CX, AX
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX

@@ -25,7 +25,7 @@ func (k Kernels[T]) lastLanes(n int) *byte {
 }
 
 // variants holds a kernel for each level and source dtype.
-type variants[F any] [isa.Count][driver.F64 - driver.F16 + 1]F
+type variants[F any] [isa.Count][driver.F8E5M2 - driver.F16 + 1]F
 
 func (v *variants[F]) pick(level isa.Level, source driver.DType) F {
 	return v[level][source-driver.F16]
@@ -33,20 +33,20 @@ func (v *variants[F]) pick(level isa.Level, source driver.DType) F {
 
 var (
 	straight = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)]{
-		isa.AVX2:   {straightF16AVX2, straightBF16AVX2, straightF32AVX2, straightF64AVX2},
-		isa.AVX512: {straightF16AVX512, straightBF16AVX512, straightF32AVX512, straightF64AVX512},
+		isa.AVX2:   {straightF16AVX2, straightBF16AVX2, straightF32AVX2, straightF64AVX2, straightE4M3AVX2, straightE5M2AVX2},
+		isa.AVX512: {straightF16AVX512, straightBF16AVX512, straightF32AVX512, straightF64AVX512, straightE4M3AVX512, straightE5M2AVX512},
 	}
 	transpose = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)]{
-		isa.AVX2:   {transposeF16AVX2, transposeBF16AVX2, transposeF32AVX2, transposeF64AVX2},
-		isa.AVX512: {transposeF16AVX512, transposeBF16AVX512, transposeF32AVX512, transposeF64AVX512},
+		isa.AVX2:   {transposeF16AVX2, transposeBF16AVX2, transposeF32AVX2, transposeF64AVX2, transposeE4M3AVX2, transposeE5M2AVX2},
+		isa.AVX512: {transposeF16AVX512, transposeBF16AVX512, transposeF32AVX512, transposeF64AVX512, transposeE4M3AVX512, transposeE5M2AVX512},
 	}
 	dots = variants[func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)]{
-		isa.AVX2:   {dotsF16AVX2, dotsBF16AVX2, dotsF32AVX2, dotsF64AVX2},
-		isa.AVX512: {dotsF16AVX512, dotsBF16AVX512, dotsF32AVX512, dotsF64AVX512},
+		isa.AVX2:   {dotsF16AVX2, dotsBF16AVX2, dotsF32AVX2, dotsF64AVX2, dotsE4M3AVX2, dotsE5M2AVX2},
+		isa.AVX512: {dotsF16AVX512, dotsBF16AVX512, dotsF32AVX512, dotsF64AVX512, dotsE4M3AVX512, dotsE5M2AVX512},
 	}
 	combine = variants[func(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)]{
-		isa.AVX2:   {combineF16AVX2, combineBF16AVX2, combineF32AVX2, combineF64AVX2},
-		isa.AVX512: {combineF16AVX512, combineBF16AVX512, combineF32AVX512, combineF64AVX512},
+		isa.AVX2:   {combineF16AVX2, combineBF16AVX2, combineF32AVX2, combineF64AVX2, combineE4M3AVX2, combineE5M2AVX2},
+		isa.AVX512: {combineF16AVX512, combineBF16AVX512, combineF32AVX512, combineF64AVX512, combineE4M3AVX512, combineE5M2AVX512},
 	}
 )
 
