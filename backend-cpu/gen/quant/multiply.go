@@ -25,12 +25,18 @@ type kernel struct {
 }
 
 // multiply writes sums[i, j] += a[i, :] · w[j, :] for whole panels. Strides are in
-// bytes, and memory is requested lead bytes early.
+// bytes. The first head bytes of w are requested at once, and the rest lead bytes early:
+// for L2, which can await twice as many lines as L1.
 func multiply(bytes int, f format) {
 	u := unit(bytes)
 	TEXT("multiply"+f.name+choose(u.wide(), "VNNI", "AVX2"), NOSPLIT,
-		"func(rows, blocks, panels int, a, w *byte, wRow, lead int, sums *float32, sumsRow int, work *byte)")
+		"func(rows, blocks, panels int, a, w *byte, wRow, head, lead int, sums *float32, sumsRow int, work *byte)")
 	Pragma("noescape")
+	first := copyOf(slot("w"))
+	countdown(copyOf(slot("head")), cacheLine, func() {
+		PREFETCHT1(at(first, 0))
+		ADDQ(U8(cacheLine), first)
+	})
 	u.loadConstants()
 	k := kernel{unit: u, format: f, q: u.vectors(0, 8), scale: u.vector(8), other: u.vector(9), spare: u.vectors(10, choose(u.wide(), 12, 6))}
 	k.stride, k.stride3, k.sums, k.work = copyOf(slot("wRow")), GP64(), copyOf(slot("sums")), copyOf(slot("work"))

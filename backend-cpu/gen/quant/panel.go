@@ -23,13 +23,12 @@ func (k *kernel) row(i, offset int) Mem {
 func (k *kernel) words(offset int, to []reg.Register) {
 	t := k.spare
 	for i := range 4 {
-		VMOVUPS(k.row(i, offset), xmm(to[i]))
-		for quarter := 1; quarter < len(k.quarters); quarter++ {
-			if from := k.row(4*quarter+i, offset); k.wide() {
-				VINSERTI32X4(U8(quarter), from, to[i], to[i])
-			} else {
-				VINSERTI128(U8(quarter), from, to[i], to[i])
-			}
+		for side, r := range []reg.Register{to[i], t[i]}[:k.lanes()/8] {
+			VMOVUPS(k.row(8*side+i, offset), xmm(r))
+			VINSERTI128(U8(1), k.row(8*side+4+i, offset), ymm(r), ymm(r))
+		}
+		if k.wide() {
+			VINSERTI64X4(U8(1), ymm(t[i]), to[i], to[i])
 		}
 	}
 	for i := 0; i < 4; i += 2 {
@@ -45,12 +44,18 @@ func (k *kernel) words(offset int, to []reg.Register) {
 // half reads the F16 at an offset, and widens it.
 func (k *kernel) half(offset int, to reg.Register) {
 	t := k.spare[:k.lanes()/8]
-	for i := range k.lanes() {
-		x := xmm(t[i/8])
-		if i%8 == 0 {
-			VPXOR(x, x, x)
+	for quarter := range k.quarters { // The scalar units have nothing else to do.
+		four := GP64()
+		MOVWQZX(k.row(4*quarter+3, offset), four)
+		for i := 2; i >= 0; i-- {
+			SHLQ(U8(16), four)
+			MOVW(k.row(4*quarter+i, offset), four.As16())
 		}
-		VPINSRW(U8(i%8), k.row(i, offset), x, x)
+		if x := xmm(t[quarter/2]); quarter%2 == 0 {
+			VMOVQ(four, x)
+		} else {
+			VPINSRQ(U8(1), four, x, x)
+		}
 	}
 	if k.wide() {
 		VINSERTI128(U8(1), xmm(t[1]), ymm(t[0]), ymm(t[0]))

@@ -8,37 +8,37 @@ package quant
 func roundAVX2(count int, x *float32, dst *byte, dstStep int, factor int32)
 
 //go:noescape
-func multiplyQ40AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ40AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ50AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ50AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ80AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ80AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ4KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ4KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ5KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ5KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ6KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ6KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ40VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ40VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ50VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ50VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ80VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ80VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ4KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ4KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ5KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ5KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 
 //go:noescape
-func multiplyQ6KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+func multiplyQ6KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)

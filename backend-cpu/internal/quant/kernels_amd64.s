@@ -119,38 +119,58 @@ DATA words_3800000<>+48(SB)/8, $0x0380000003800000
 DATA words_3800000<>+56(SB)/8, $0x0380000003800000
 GLOBL words_3800000<>(SB), RODATA|NOPTR, $64
 
-// func multiplyQ40AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ40AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·multiplyQ40AVX2(SB), NOSPLIT, $0-80
-	MOVQ wRow+40(FP), AX
-	MOVQ sums+56(FP), DX
-	MOVQ work+72(FP), CX
-	LEAQ (AX)(AX*2), CX
-	SUBQ $0x01, panels+16(FP)
+TEXT ·multiplyQ40AVX2(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
 	JL   done2
 
 loop2:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop2
+
+done2:
+	ADDQ $0x40, CX
+	MOVQ wRow+40(FP), AX
+	MOVQ sums+64(FP), DX
+	MOVQ work+80(FP), CX
+	LEAQ (AX)(AX*2), CX
+	SUBQ $0x01, panels+16(FP)
+	JL   done3
+
+loop3:
 	MOVQ a+24(FP), BX
 	MOVQ w+32(FP), SI
 	LEAQ (SI)(AX*4), DI
 	LEAQ (DI)(AX*4), R8
 	MOVQ R8, w+32(FP)
 	MOVQ SI, R8
-	ADDQ lead+48(FP), R8
+	ADDQ lead+56(FP), R8
 	MOVQ blocks+8(FP), R9
 	SUBQ $0x01, R9
-	JL   done3
+	JL   done4
 
-loop3:
-	VPXOR       X10, X10, X10
-	VPINSRW     $0x00, (SI), X10, X10
-	VPINSRW     $0x01, (SI)(AX*1), X10, X10
-	VPINSRW     $0x02, (SI)(AX*2), X10, X10
-	VPINSRW     $0x03, (SI)(CX*1), X10, X10
-	VPINSRW     $0x04, (DI), X10, X10
-	VPINSRW     $0x05, (DI)(AX*1), X10, X10
-	VPINSRW     $0x06, (DI)(AX*2), X10, X10
-	VPINSRW     $0x07, (DI)(CX*1), X10, X10
+loop4:
+	MOVWQZX     (SI)(CX*1), R10
+	SHLQ        $0x10, R10
+	MOVW        (SI)(AX*2), R10
+	SHLQ        $0x10, R10
+	MOVW        (SI)(AX*1), R10
+	SHLQ        $0x10, R10
+	MOVW        (SI), R10
+	VMOVQ       R10, X10
+	MOVWQZX     (DI)(CX*1), R10
+	SHLQ        $0x10, R10
+	MOVW        (DI)(AX*2), R10
+	SHLQ        $0x10, R10
+	MOVW        (DI)(AX*1), R10
+	SHLQ        $0x10, R10
+	MOVW        (DI), R10
+	VPINSRQ     $0x01, R10, X10, X10
 	VCVTPH2PS   X10, Y8
 	VMOVUPS     2(SI), X0
 	VINSERTI128 $0x01, 2(DI), Y0, Y0
@@ -187,9 +207,9 @@ loop3:
 	MOVQ        rows+0(FP), R10
 	MOVQ        DX, R11
 	SUBQ        $0x01, R10
-	JL          done4
+	JL          done5
 
-loop4:
+loop5:
 	VPBROADCASTD 40(BX), Y12
 	VPBROADCASTD (BX), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -222,25 +242,25 @@ loop4:
 	VMULPS       Y10, Y12, Y12
 	VADDPS       (R11), Y12, Y12
 	VMOVUPS      Y12, (R11)
-	ADDQ         sumsRow+64(FP), R11
+	ADDQ         sumsRow+72(FP), R11
 	ADDQ         $0x00000034, BX
 	SUBQ         $0x01, R10
-	JGE          loop4
+	JGE          loop5
 
-done4:
+done5:
 	ADDQ $0x01, R10
 	ADDQ $0x00000012, SI
 	ADDQ $0x00000012, DI
 	SUBQ $0x01, R9
-	JGE  loop3
+	JGE  loop4
 
-done3:
+done4:
 	ADDQ $0x01, R9
 	ADDQ $0x20, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop2
+	JGE  loop3
 
-done2:
+done3:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
@@ -265,29 +285,42 @@ DATA words_10001<>+48(SB)/8, $0x0001000100010001
 DATA words_10001<>+56(SB)/8, $0x0001000100010001
 GLOBL words_10001<>(SB), RODATA|NOPTR, $64
 
-// func multiplyQ50AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ50AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·multiplyQ50AVX2(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ50AVX2(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done6
+
+loop6:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop6
+
+done6:
+	ADDQ $0x40, CX
 	MOVQ wRow+40(FP), AX
-	MOVQ sums+56(FP), DX
-	MOVQ work+72(FP), CX
+	MOVQ sums+64(FP), DX
+	MOVQ work+80(FP), CX
 	LEAQ (AX)(AX*2), CX
 	SUBQ $0x01, panels+16(FP)
-	JL   done5
+	JL   done7
 
-loop5:
+loop7:
 	MOVQ a+24(FP), BX
 	MOVQ w+32(FP), SI
 	LEAQ (SI)(AX*4), DI
 	LEAQ (DI)(AX*4), R8
 	MOVQ R8, w+32(FP)
 	MOVQ SI, R8
-	ADDQ lead+48(FP), R8
+	ADDQ lead+56(FP), R8
 	MOVQ blocks+8(FP), R9
 	SUBQ $0x01, R9
-	JL   done6
+	JL   done8
 
-loop6:
+loop8:
 	VMOVUPS     (SI), X9
 	VINSERTI128 $0x01, (DI), Y9, Y9
 	VMOVUPS     (SI)(AX*1), X14
@@ -379,9 +412,9 @@ loop6:
 	MOVQ        rows+0(FP), R10
 	MOVQ        DX, R11
 	SUBQ        $0x01, R10
-	JL          done7
+	JL          done9
 
-loop7:
+loop9:
 	VPBROADCASTD 40(BX), Y12
 	VPBROADCASTD (BX), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -415,25 +448,25 @@ loop7:
 	VMULPS       Y10, Y12, Y12
 	VADDPS       (R11), Y12, Y12
 	VMOVUPS      Y12, (R11)
-	ADDQ         sumsRow+64(FP), R11
+	ADDQ         sumsRow+72(FP), R11
 	ADDQ         $0x00000034, BX
 	SUBQ         $0x01, R10
-	JGE          loop7
+	JGE          loop9
 
-done7:
+done9:
 	ADDQ $0x01, R10
 	ADDQ $0x00000016, SI
 	ADDQ $0x00000016, DI
 	SUBQ $0x01, R9
-	JGE  loop6
+	JGE  loop8
 
-done6:
+done8:
 	ADDQ $0x01, R9
 	ADDQ $0x20, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop5
+	JGE  loop7
 
-done5:
+done7:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
@@ -518,38 +551,58 @@ DATA words_1010101_5050505_9090909_d0d0d0d<>+48(SB)/8, $0x0505050501010101
 DATA words_1010101_5050505_9090909_d0d0d0d<>+56(SB)/8, $0x0d0d0d0d09090909
 GLOBL words_1010101_5050505_9090909_d0d0d0d<>(SB), RODATA|NOPTR, $64
 
-// func multiplyQ80AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ80AVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·multiplyQ80AVX2(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ80AVX2(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done10
+
+loop10:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop10
+
+done10:
+	ADDQ $0x40, CX
 	MOVQ wRow+40(FP), AX
-	MOVQ sums+56(FP), DX
-	MOVQ work+72(FP), BX
+	MOVQ sums+64(FP), DX
+	MOVQ work+80(FP), BX
 	LEAQ (AX)(AX*2), CX
 	SUBQ $0x01, panels+16(FP)
-	JL   done8
+	JL   done11
 
-loop8:
+loop11:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
 	LEAQ (R8)(AX*4), R9
 	MOVQ R9, w+32(FP)
 	MOVQ DI, R9
-	ADDQ lead+48(FP), R9
+	ADDQ lead+56(FP), R9
 	MOVQ blocks+8(FP), R10
 	SUBQ $0x01, R10
-	JL   done9
+	JL   done12
 
-loop9:
-	VPXOR       X10, X10, X10
-	VPINSRW     $0x00, (DI), X10, X10
-	VPINSRW     $0x01, (DI)(AX*1), X10, X10
-	VPINSRW     $0x02, (DI)(AX*2), X10, X10
-	VPINSRW     $0x03, (DI)(CX*1), X10, X10
-	VPINSRW     $0x04, (R8), X10, X10
-	VPINSRW     $0x05, (R8)(AX*1), X10, X10
-	VPINSRW     $0x06, (R8)(AX*2), X10, X10
-	VPINSRW     $0x07, (R8)(CX*1), X10, X10
+loop12:
+	MOVWQZX     (DI)(CX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        (DI)(AX*2), R11
+	SHLQ        $0x10, R11
+	MOVW        (DI)(AX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        (DI), R11
+	VMOVQ       R11, X10
+	MOVWQZX     (R8)(CX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        (R8)(AX*2), R11
+	SHLQ        $0x10, R11
+	MOVW        (R8)(AX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        (R8), R11
+	VPINSRQ     $0x01, R11, X10, X10
 	VCVTPH2PS   X10, Y8
 	VMOVUPS     2(DI), X0
 	VINSERTI128 $0x01, 2(R8), Y0, Y0
@@ -608,9 +661,9 @@ loop9:
 	MOVQ        rows+0(FP), R11
 	MOVQ        DX, R12
 	SUBQ        $0x01, R11
-	JL          done10
+	JL          done13
 
-loop10:
+loop13:
 	VPXOR        Y12, Y12, Y12
 	VPBROADCASTD (SI), Y11
 	VPSIGNB      (BX), Y11, Y11
@@ -658,52 +711,65 @@ loop10:
 	VMULPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop10
+	JGE          loop13
 
-done10:
+done13:
 	ADDQ $0x01, R11
 	ADDQ $0x00000022, DI
 	ADDQ $0x00000022, R8
 	SUBQ $0x01, R10
-	JGE  loop9
+	JGE  loop12
 
-done9:
+done12:
 	ADDQ $0x01, R10
 	ADDQ $0x20, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop8
+	JGE  loop11
 
-done8:
+done11:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ4KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ4KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·multiplyQ4KAVX2(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ4KAVX2(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done14
+
+loop14:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop14
+
+done14:
+	ADDQ $0x40, CX
 	MOVQ wRow+40(FP), AX
-	MOVQ sums+56(FP), DX
-	MOVQ work+72(FP), BX
+	MOVQ sums+64(FP), DX
+	MOVQ work+80(FP), BX
 	LEAQ (AX)(AX*2), CX
 	SUBQ $0x01, panels+16(FP)
-	JL   done11
+	JL   done15
 
-loop11:
+loop15:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
 	LEAQ (R8)(AX*4), R9
 	MOVQ R9, w+32(FP)
 	MOVQ DI, R9
-	ADDQ lead+48(FP), R9
+	ADDQ lead+56(FP), R9
 	MOVQ blocks+8(FP), R10
 	SUBQ $0x01, R10
-	JL   done12
+	JL   done16
 
-loop12:
+loop16:
 	VMOVUPS     (DI), X0
 	VINSERTI128 $0x01, (R8), Y0, Y0
 	VMOVUPS     (DI)(AX*1), X1
@@ -937,333 +1003,7 @@ loop12:
 	MOVQ        rows+0(FP), R11
 	MOVQ        DX, R12
 	SUBQ        $0x01, R11
-	JL          done13
-
-loop13:
-	VPBROADCASTD 40(SI), Y12
-	VPBROADCASTD (SI), Y11
-	VPMADDUBSW   Y11, Y0, Y10
-	VPBROADCASTD 4(SI), Y11
-	VPMADDUBSW   Y11, Y1, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 8(SI), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 12(SI), Y11
-	VPMADDUBSW   Y11, Y3, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 16(SI), Y11
-	VPMADDUBSW   Y11, Y4, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 20(SI), Y11
-	VPMADDUBSW   Y11, Y5, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 24(SI), Y11
-	VPMADDUBSW   Y11, Y6, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 28(SI), Y11
-	VPMADDUBSW   Y11, Y7, Y11
-	VPADDW       Y11, Y10, Y10
-	VPMADDWD     words_10001<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y12, Y12
-	VBROADCASTSS 32(SI), Y10
-	VMULPS       Y10, Y8, Y10
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(SI), Y10
-	VMULPS       Y10, Y9, Y10
-	VSUBPS       Y10, Y12, Y12
-	VADDPS       (R12), Y12, Y12
-	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
-	ADDQ         $0x00000034, SI
-	SUBQ         $0x01, R11
-	JGE          loop13
-
-done13:
-	ADDQ       $0x01, R11
-	VMOVUPS    1856(BX), Y8
-	VPSRLD     $0x08, Y8, Y8
-	VPAND      words_ff<>+0(SB), Y8, Y8
-	VCVTDQ2PS  Y8, Y8
-	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1920(BX), Y9
-	VPSRLD     $0x08, Y9, Y9
-	VPAND      words_ff<>+0(SB), Y9, Y9
-	VCVTDQ2PS  Y9, Y9
-	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    128(BX), Y0
-	VPSRLD     $0x04, Y0, Y0
-	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    160(BX), Y1
-	VPSRLD     $0x04, Y1, Y1
-	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    192(BX), Y2
-	VPSRLD     $0x04, Y2, Y2
-	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    224(BX), Y3
-	VPSRLD     $0x04, Y3, Y3
-	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    256(BX), Y4
-	VPSRLD     $0x04, Y4, Y4
-	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    288(BX), Y5
-	VPSRLD     $0x04, Y5, Y5
-	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    320(BX), Y6
-	VPSRLD     $0x04, Y6, Y6
-	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    352(BX), Y7
-	VPSRLD     $0x04, Y7, Y7
-	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
-	PREFETCHT1 (R9)
-	PREFETCHT1 64(R9)
-	PREFETCHT1 128(R9)
-	ADDQ       $0x00000090, R9
-	MOVQ       rows+0(FP), R11
-	MOVQ       DX, R12
-	SUBQ       $0x01, R11
-	JL         done14
-
-loop14:
-	VPBROADCASTD 40(SI), Y12
-	VPBROADCASTD (SI), Y11
-	VPMADDUBSW   Y11, Y0, Y10
-	VPBROADCASTD 4(SI), Y11
-	VPMADDUBSW   Y11, Y1, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 8(SI), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 12(SI), Y11
-	VPMADDUBSW   Y11, Y3, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 16(SI), Y11
-	VPMADDUBSW   Y11, Y4, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 20(SI), Y11
-	VPMADDUBSW   Y11, Y5, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 24(SI), Y11
-	VPMADDUBSW   Y11, Y6, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 28(SI), Y11
-	VPMADDUBSW   Y11, Y7, Y11
-	VPADDW       Y11, Y10, Y10
-	VPMADDWD     words_10001<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y12, Y12
-	VBROADCASTSS 32(SI), Y10
-	VMULPS       Y10, Y8, Y10
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(SI), Y10
-	VMULPS       Y10, Y9, Y10
-	VSUBPS       Y10, Y12, Y12
-	VADDPS       (R12), Y12, Y12
-	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
-	ADDQ         $0x00000034, SI
-	SUBQ         $0x01, R11
-	JGE          loop14
-
-done14:
-	ADDQ       $0x01, R11
-	VMOVUPS    1856(BX), Y8
-	VPSRLD     $0x10, Y8, Y8
-	VPAND      words_ff<>+0(SB), Y8, Y8
-	VCVTDQ2PS  Y8, Y8
-	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1920(BX), Y9
-	VPSRLD     $0x10, Y9, Y9
-	VPAND      words_ff<>+0(SB), Y9, Y9
-	VCVTDQ2PS  Y9, Y9
-	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    384(BX), Y0
-	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    416(BX), Y1
-	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    448(BX), Y2
-	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    480(BX), Y3
-	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    512(BX), Y4
-	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    544(BX), Y5
-	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    576(BX), Y6
-	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    608(BX), Y7
-	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
-	PREFETCHT1 (R9)
-	PREFETCHT1 64(R9)
-	PREFETCHT1 128(R9)
-	ADDQ       $0x00000090, R9
-	MOVQ       rows+0(FP), R11
-	MOVQ       DX, R12
-	SUBQ       $0x01, R11
-	JL         done15
-
-loop15:
-	VPBROADCASTD 40(SI), Y12
-	VPBROADCASTD (SI), Y11
-	VPMADDUBSW   Y11, Y0, Y10
-	VPBROADCASTD 4(SI), Y11
-	VPMADDUBSW   Y11, Y1, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 8(SI), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 12(SI), Y11
-	VPMADDUBSW   Y11, Y3, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 16(SI), Y11
-	VPMADDUBSW   Y11, Y4, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 20(SI), Y11
-	VPMADDUBSW   Y11, Y5, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 24(SI), Y11
-	VPMADDUBSW   Y11, Y6, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 28(SI), Y11
-	VPMADDUBSW   Y11, Y7, Y11
-	VPADDW       Y11, Y10, Y10
-	VPMADDWD     words_10001<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y12, Y12
-	VBROADCASTSS 32(SI), Y10
-	VMULPS       Y10, Y8, Y10
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(SI), Y10
-	VMULPS       Y10, Y9, Y10
-	VSUBPS       Y10, Y12, Y12
-	VADDPS       (R12), Y12, Y12
-	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
-	ADDQ         $0x00000034, SI
-	SUBQ         $0x01, R11
-	JGE          loop15
-
-done15:
-	ADDQ       $0x01, R11
-	VMOVUPS    1856(BX), Y8
-	VPSRLD     $0x18, Y8, Y8
-	VPAND      words_ff<>+0(SB), Y8, Y8
-	VCVTDQ2PS  Y8, Y8
-	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1920(BX), Y9
-	VPSRLD     $0x18, Y9, Y9
-	VPAND      words_ff<>+0(SB), Y9, Y9
-	VCVTDQ2PS  Y9, Y9
-	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    384(BX), Y0
-	VPSRLD     $0x04, Y0, Y0
-	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    416(BX), Y1
-	VPSRLD     $0x04, Y1, Y1
-	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    448(BX), Y2
-	VPSRLD     $0x04, Y2, Y2
-	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    480(BX), Y3
-	VPSRLD     $0x04, Y3, Y3
-	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    512(BX), Y4
-	VPSRLD     $0x04, Y4, Y4
-	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    544(BX), Y5
-	VPSRLD     $0x04, Y5, Y5
-	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    576(BX), Y6
-	VPSRLD     $0x04, Y6, Y6
-	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    608(BX), Y7
-	VPSRLD     $0x04, Y7, Y7
-	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
-	PREFETCHT1 (R9)
-	PREFETCHT1 64(R9)
-	PREFETCHT1 128(R9)
-	ADDQ       $0x00000090, R9
-	MOVQ       rows+0(FP), R11
-	MOVQ       DX, R12
-	SUBQ       $0x01, R11
-	JL         done16
-
-loop16:
-	VPBROADCASTD 40(SI), Y12
-	VPBROADCASTD (SI), Y11
-	VPMADDUBSW   Y11, Y0, Y10
-	VPBROADCASTD 4(SI), Y11
-	VPMADDUBSW   Y11, Y1, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 8(SI), Y11
-	VPMADDUBSW   Y11, Y2, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 12(SI), Y11
-	VPMADDUBSW   Y11, Y3, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 16(SI), Y11
-	VPMADDUBSW   Y11, Y4, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 20(SI), Y11
-	VPMADDUBSW   Y11, Y5, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 24(SI), Y11
-	VPMADDUBSW   Y11, Y6, Y11
-	VPADDW       Y11, Y10, Y10
-	VPBROADCASTD 28(SI), Y11
-	VPMADDUBSW   Y11, Y7, Y11
-	VPADDW       Y11, Y10, Y10
-	VPMADDWD     words_10001<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y12, Y12
-	VBROADCASTSS 32(SI), Y10
-	VMULPS       Y10, Y8, Y10
-	VCVTDQ2PS    Y12, Y12
-	VMULPS       Y10, Y12, Y12
-	VBROADCASTSS 36(SI), Y10
-	VMULPS       Y10, Y9, Y10
-	VSUBPS       Y10, Y12, Y12
-	VADDPS       (R12), Y12, Y12
-	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
-	ADDQ         $0x00000034, SI
-	SUBQ         $0x01, R11
-	JGE          loop16
-
-done16:
-	ADDQ       $0x01, R11
-	VMOVUPS    1888(BX), Y8
-	VPAND      words_ff<>+0(SB), Y8, Y8
-	VCVTDQ2PS  Y8, Y8
-	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1952(BX), Y9
-	VPAND      words_ff<>+0(SB), Y9, Y9
-	VCVTDQ2PS  Y9, Y9
-	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    640(BX), Y0
-	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    672(BX), Y1
-	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    704(BX), Y2
-	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    736(BX), Y3
-	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    768(BX), Y4
-	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    800(BX), Y5
-	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    832(BX), Y6
-	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    864(BX), Y7
-	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
-	PREFETCHT1 (R9)
-	PREFETCHT1 64(R9)
-	PREFETCHT1 128(R9)
-	ADDQ       $0x00000090, R9
-	MOVQ       rows+0(FP), R11
-	MOVQ       DX, R12
-	SUBQ       $0x01, R11
-	JL         done17
+	JL          done17
 
 loop17:
 	VPBROADCASTD 40(SI), Y12
@@ -1301,45 +1041,45 @@ loop17:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
 	JGE          loop17
 
 done17:
 	ADDQ       $0x01, R11
-	VMOVUPS    1888(BX), Y8
+	VMOVUPS    1856(BX), Y8
 	VPSRLD     $0x08, Y8, Y8
 	VPAND      words_ff<>+0(SB), Y8, Y8
 	VCVTDQ2PS  Y8, Y8
 	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1952(BX), Y9
+	VMOVUPS    1920(BX), Y9
 	VPSRLD     $0x08, Y9, Y9
 	VPAND      words_ff<>+0(SB), Y9, Y9
 	VCVTDQ2PS  Y9, Y9
 	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    640(BX), Y0
+	VMOVUPS    128(BX), Y0
 	VPSRLD     $0x04, Y0, Y0
 	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    672(BX), Y1
+	VMOVUPS    160(BX), Y1
 	VPSRLD     $0x04, Y1, Y1
 	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    704(BX), Y2
+	VMOVUPS    192(BX), Y2
 	VPSRLD     $0x04, Y2, Y2
 	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    736(BX), Y3
+	VMOVUPS    224(BX), Y3
 	VPSRLD     $0x04, Y3, Y3
 	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    768(BX), Y4
+	VMOVUPS    256(BX), Y4
 	VPSRLD     $0x04, Y4, Y4
 	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    800(BX), Y5
+	VMOVUPS    288(BX), Y5
 	VPSRLD     $0x04, Y5, Y5
 	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    832(BX), Y6
+	VMOVUPS    320(BX), Y6
 	VPSRLD     $0x04, Y6, Y6
 	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    864(BX), Y7
+	VMOVUPS    352(BX), Y7
 	VPSRLD     $0x04, Y7, Y7
 	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
 	PREFETCHT1 (R9)
@@ -1387,38 +1127,38 @@ loop18:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
 	JGE          loop18
 
 done18:
 	ADDQ       $0x01, R11
-	VMOVUPS    1888(BX), Y8
+	VMOVUPS    1856(BX), Y8
 	VPSRLD     $0x10, Y8, Y8
 	VPAND      words_ff<>+0(SB), Y8, Y8
 	VCVTDQ2PS  Y8, Y8
 	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1952(BX), Y9
+	VMOVUPS    1920(BX), Y9
 	VPSRLD     $0x10, Y9, Y9
 	VPAND      words_ff<>+0(SB), Y9, Y9
 	VCVTDQ2PS  Y9, Y9
 	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    896(BX), Y0
+	VMOVUPS    384(BX), Y0
 	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    928(BX), Y1
+	VMOVUPS    416(BX), Y1
 	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    960(BX), Y2
+	VMOVUPS    448(BX), Y2
 	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    992(BX), Y3
+	VMOVUPS    480(BX), Y3
 	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    1024(BX), Y4
+	VMOVUPS    512(BX), Y4
 	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    1056(BX), Y5
+	VMOVUPS    544(BX), Y5
 	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    1088(BX), Y6
+	VMOVUPS    576(BX), Y6
 	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    1120(BX), Y7
+	VMOVUPS    608(BX), Y7
 	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
 	PREFETCHT1 (R9)
 	PREFETCHT1 64(R9)
@@ -1465,45 +1205,45 @@ loop19:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
 	JGE          loop19
 
 done19:
 	ADDQ       $0x01, R11
-	VMOVUPS    1888(BX), Y8
+	VMOVUPS    1856(BX), Y8
 	VPSRLD     $0x18, Y8, Y8
 	VPAND      words_ff<>+0(SB), Y8, Y8
 	VCVTDQ2PS  Y8, Y8
 	VMULPS     1792(BX), Y8, Y8
-	VMOVUPS    1952(BX), Y9
+	VMOVUPS    1920(BX), Y9
 	VPSRLD     $0x18, Y9, Y9
 	VPAND      words_ff<>+0(SB), Y9, Y9
 	VCVTDQ2PS  Y9, Y9
 	VMULPS     1824(BX), Y9, Y9
-	VMOVUPS    896(BX), Y0
+	VMOVUPS    384(BX), Y0
 	VPSRLD     $0x04, Y0, Y0
 	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
-	VMOVUPS    928(BX), Y1
+	VMOVUPS    416(BX), Y1
 	VPSRLD     $0x04, Y1, Y1
 	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
-	VMOVUPS    960(BX), Y2
+	VMOVUPS    448(BX), Y2
 	VPSRLD     $0x04, Y2, Y2
 	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
-	VMOVUPS    992(BX), Y3
+	VMOVUPS    480(BX), Y3
 	VPSRLD     $0x04, Y3, Y3
 	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    1024(BX), Y4
+	VMOVUPS    512(BX), Y4
 	VPSRLD     $0x04, Y4, Y4
 	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
-	VMOVUPS    1056(BX), Y5
+	VMOVUPS    544(BX), Y5
 	VPSRLD     $0x04, Y5, Y5
 	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    1088(BX), Y6
+	VMOVUPS    576(BX), Y6
 	VPSRLD     $0x04, Y6, Y6
 	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
-	VMOVUPS    1120(BX), Y7
+	VMOVUPS    608(BX), Y7
 	VPSRLD     $0x04, Y7, Y7
 	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
 	PREFETCHT1 (R9)
@@ -1551,25 +1291,351 @@ loop20:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
 	JGE          loop20
 
 done20:
+	ADDQ       $0x01, R11
+	VMOVUPS    1888(BX), Y8
+	VPAND      words_ff<>+0(SB), Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VMULPS     1792(BX), Y8, Y8
+	VMOVUPS    1952(BX), Y9
+	VPAND      words_ff<>+0(SB), Y9, Y9
+	VCVTDQ2PS  Y9, Y9
+	VMULPS     1824(BX), Y9, Y9
+	VMOVUPS    640(BX), Y0
+	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
+	VMOVUPS    672(BX), Y1
+	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    704(BX), Y2
+	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    736(BX), Y3
+	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    768(BX), Y4
+	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    800(BX), Y5
+	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    832(BX), Y6
+	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    864(BX), Y7
+	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	PREFETCHT1 128(R9)
+	ADDQ       $0x00000090, R9
+	MOVQ       rows+0(FP), R11
+	MOVQ       DX, R12
+	SUBQ       $0x01, R11
+	JL         done21
+
+loop21:
+	VPBROADCASTD 40(SI), Y12
+	VPBROADCASTD (SI), Y11
+	VPMADDUBSW   Y11, Y0, Y10
+	VPBROADCASTD 4(SI), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 8(SI), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 12(SI), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 16(SI), Y11
+	VPMADDUBSW   Y11, Y4, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 20(SI), Y11
+	VPMADDUBSW   Y11, Y5, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 24(SI), Y11
+	VPMADDUBSW   Y11, Y6, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 28(SI), Y11
+	VPMADDUBSW   Y11, Y7, Y11
+	VPADDW       Y11, Y10, Y10
+	VPMADDWD     words_10001<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y12, Y12
+	VBROADCASTSS 32(SI), Y10
+	VMULPS       Y10, Y8, Y10
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 36(SI), Y10
+	VMULPS       Y10, Y9, Y10
+	VSUBPS       Y10, Y12, Y12
+	VADDPS       (R12), Y12, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         sumsRow+72(FP), R12
+	ADDQ         $0x00000034, SI
+	SUBQ         $0x01, R11
+	JGE          loop21
+
+done21:
+	ADDQ       $0x01, R11
+	VMOVUPS    1888(BX), Y8
+	VPSRLD     $0x08, Y8, Y8
+	VPAND      words_ff<>+0(SB), Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VMULPS     1792(BX), Y8, Y8
+	VMOVUPS    1952(BX), Y9
+	VPSRLD     $0x08, Y9, Y9
+	VPAND      words_ff<>+0(SB), Y9, Y9
+	VCVTDQ2PS  Y9, Y9
+	VMULPS     1824(BX), Y9, Y9
+	VMOVUPS    640(BX), Y0
+	VPSRLD     $0x04, Y0, Y0
+	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
+	VMOVUPS    672(BX), Y1
+	VPSRLD     $0x04, Y1, Y1
+	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    704(BX), Y2
+	VPSRLD     $0x04, Y2, Y2
+	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    736(BX), Y3
+	VPSRLD     $0x04, Y3, Y3
+	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    768(BX), Y4
+	VPSRLD     $0x04, Y4, Y4
+	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    800(BX), Y5
+	VPSRLD     $0x04, Y5, Y5
+	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    832(BX), Y6
+	VPSRLD     $0x04, Y6, Y6
+	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    864(BX), Y7
+	VPSRLD     $0x04, Y7, Y7
+	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	PREFETCHT1 128(R9)
+	ADDQ       $0x00000090, R9
+	MOVQ       rows+0(FP), R11
+	MOVQ       DX, R12
+	SUBQ       $0x01, R11
+	JL         done22
+
+loop22:
+	VPBROADCASTD 40(SI), Y12
+	VPBROADCASTD (SI), Y11
+	VPMADDUBSW   Y11, Y0, Y10
+	VPBROADCASTD 4(SI), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 8(SI), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 12(SI), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 16(SI), Y11
+	VPMADDUBSW   Y11, Y4, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 20(SI), Y11
+	VPMADDUBSW   Y11, Y5, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 24(SI), Y11
+	VPMADDUBSW   Y11, Y6, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 28(SI), Y11
+	VPMADDUBSW   Y11, Y7, Y11
+	VPADDW       Y11, Y10, Y10
+	VPMADDWD     words_10001<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y12, Y12
+	VBROADCASTSS 32(SI), Y10
+	VMULPS       Y10, Y8, Y10
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 36(SI), Y10
+	VMULPS       Y10, Y9, Y10
+	VSUBPS       Y10, Y12, Y12
+	VADDPS       (R12), Y12, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         sumsRow+72(FP), R12
+	ADDQ         $0x00000034, SI
+	SUBQ         $0x01, R11
+	JGE          loop22
+
+done22:
+	ADDQ       $0x01, R11
+	VMOVUPS    1888(BX), Y8
+	VPSRLD     $0x10, Y8, Y8
+	VPAND      words_ff<>+0(SB), Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VMULPS     1792(BX), Y8, Y8
+	VMOVUPS    1952(BX), Y9
+	VPSRLD     $0x10, Y9, Y9
+	VPAND      words_ff<>+0(SB), Y9, Y9
+	VCVTDQ2PS  Y9, Y9
+	VMULPS     1824(BX), Y9, Y9
+	VMOVUPS    896(BX), Y0
+	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
+	VMOVUPS    928(BX), Y1
+	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    960(BX), Y2
+	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    992(BX), Y3
+	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    1024(BX), Y4
+	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    1056(BX), Y5
+	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    1088(BX), Y6
+	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    1120(BX), Y7
+	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	PREFETCHT1 128(R9)
+	ADDQ       $0x00000090, R9
+	MOVQ       rows+0(FP), R11
+	MOVQ       DX, R12
+	SUBQ       $0x01, R11
+	JL         done23
+
+loop23:
+	VPBROADCASTD 40(SI), Y12
+	VPBROADCASTD (SI), Y11
+	VPMADDUBSW   Y11, Y0, Y10
+	VPBROADCASTD 4(SI), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 8(SI), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 12(SI), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 16(SI), Y11
+	VPMADDUBSW   Y11, Y4, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 20(SI), Y11
+	VPMADDUBSW   Y11, Y5, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 24(SI), Y11
+	VPMADDUBSW   Y11, Y6, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 28(SI), Y11
+	VPMADDUBSW   Y11, Y7, Y11
+	VPADDW       Y11, Y10, Y10
+	VPMADDWD     words_10001<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y12, Y12
+	VBROADCASTSS 32(SI), Y10
+	VMULPS       Y10, Y8, Y10
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 36(SI), Y10
+	VMULPS       Y10, Y9, Y10
+	VSUBPS       Y10, Y12, Y12
+	VADDPS       (R12), Y12, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         sumsRow+72(FP), R12
+	ADDQ         $0x00000034, SI
+	SUBQ         $0x01, R11
+	JGE          loop23
+
+done23:
+	ADDQ       $0x01, R11
+	VMOVUPS    1888(BX), Y8
+	VPSRLD     $0x18, Y8, Y8
+	VPAND      words_ff<>+0(SB), Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VMULPS     1792(BX), Y8, Y8
+	VMOVUPS    1952(BX), Y9
+	VPSRLD     $0x18, Y9, Y9
+	VPAND      words_ff<>+0(SB), Y9, Y9
+	VCVTDQ2PS  Y9, Y9
+	VMULPS     1824(BX), Y9, Y9
+	VMOVUPS    896(BX), Y0
+	VPSRLD     $0x04, Y0, Y0
+	VPAND      words_f0f0f0f<>+0(SB), Y0, Y0
+	VMOVUPS    928(BX), Y1
+	VPSRLD     $0x04, Y1, Y1
+	VPAND      words_f0f0f0f<>+0(SB), Y1, Y1
+	VMOVUPS    960(BX), Y2
+	VPSRLD     $0x04, Y2, Y2
+	VPAND      words_f0f0f0f<>+0(SB), Y2, Y2
+	VMOVUPS    992(BX), Y3
+	VPSRLD     $0x04, Y3, Y3
+	VPAND      words_f0f0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    1024(BX), Y4
+	VPSRLD     $0x04, Y4, Y4
+	VPAND      words_f0f0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    1056(BX), Y5
+	VPSRLD     $0x04, Y5, Y5
+	VPAND      words_f0f0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    1088(BX), Y6
+	VPSRLD     $0x04, Y6, Y6
+	VPAND      words_f0f0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    1120(BX), Y7
+	VPSRLD     $0x04, Y7, Y7
+	VPAND      words_f0f0f0f<>+0(SB), Y7, Y7
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	PREFETCHT1 128(R9)
+	ADDQ       $0x00000090, R9
+	MOVQ       rows+0(FP), R11
+	MOVQ       DX, R12
+	SUBQ       $0x01, R11
+	JL         done24
+
+loop24:
+	VPBROADCASTD 40(SI), Y12
+	VPBROADCASTD (SI), Y11
+	VPMADDUBSW   Y11, Y0, Y10
+	VPBROADCASTD 4(SI), Y11
+	VPMADDUBSW   Y11, Y1, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 8(SI), Y11
+	VPMADDUBSW   Y11, Y2, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 12(SI), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 16(SI), Y11
+	VPMADDUBSW   Y11, Y4, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 20(SI), Y11
+	VPMADDUBSW   Y11, Y5, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 24(SI), Y11
+	VPMADDUBSW   Y11, Y6, Y11
+	VPADDW       Y11, Y10, Y10
+	VPBROADCASTD 28(SI), Y11
+	VPMADDUBSW   Y11, Y7, Y11
+	VPADDW       Y11, Y10, Y10
+	VPMADDWD     words_10001<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y12, Y12
+	VBROADCASTSS 32(SI), Y10
+	VMULPS       Y10, Y8, Y10
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y10, Y12, Y12
+	VBROADCASTSS 36(SI), Y10
+	VMULPS       Y10, Y9, Y10
+	VSUBPS       Y10, Y12, Y12
+	VADDPS       (R12), Y12, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         sumsRow+72(FP), R12
+	ADDQ         $0x00000034, SI
+	SUBQ         $0x01, R11
+	JGE          loop24
+
+done24:
 	ADDQ $0x01, R11
 	ADDQ $0x00000090, DI
 	ADDQ $0x00000090, R8
 	SUBQ $0x01, R10
-	JGE  loop12
+	JGE  loop16
 
-done12:
+done16:
 	ADDQ $0x01, R10
 	ADDQ $0x20, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop11
+	JGE  loop15
 
-done11:
+done15:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
@@ -1604,29 +1670,42 @@ DATA words_ff<>+48(SB)/8, $0x000000ff000000ff
 DATA words_ff<>+56(SB)/8, $0x000000ff000000ff
 GLOBL words_ff<>(SB), RODATA|NOPTR, $64
 
-// func multiplyQ5KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ5KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·multiplyQ5KAVX2(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ5KAVX2(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done25
+
+loop25:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop25
+
+done25:
+	ADDQ $0x40, CX
 	MOVQ wRow+40(FP), AX
-	MOVQ sums+56(FP), DX
-	MOVQ work+72(FP), BX
+	MOVQ sums+64(FP), DX
+	MOVQ work+80(FP), BX
 	LEAQ (AX)(AX*2), CX
 	SUBQ $0x01, panels+16(FP)
-	JL   done21
+	JL   done26
 
-loop21:
+loop26:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
 	LEAQ (R8)(AX*4), R9
 	MOVQ R9, w+32(FP)
 	MOVQ DI, R9
-	ADDQ lead+48(FP), R9
+	ADDQ lead+56(FP), R9
 	MOVQ blocks+8(FP), R10
 	SUBQ $0x01, R10
-	JL   done22
+	JL   done27
 
-loop22:
+loop27:
 	VMOVUPS     (DI), X0
 	VINSERTI128 $0x01, (R8), Y0, Y0
 	VMOVUPS     (DI)(AX*1), X1
@@ -1932,9 +2011,9 @@ loop22:
 	MOVQ        rows+0(FP), R11
 	MOVQ        DX, R12
 	SUBQ        $0x01, R11
-	JL          done23
+	JL          done28
 
-loop23:
+loop28:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -1971,12 +2050,12 @@ loop23:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop23
+	JGE          loop28
 
-done23:
+done28:
 	ADDQ       $0x01, R11
 	VMOVUPS    1856(BX), Y8
 	VPSRLD     $0x08, Y8, Y8
@@ -2051,9 +2130,9 @@ done23:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done24
+	JL         done29
 
-loop24:
+loop29:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2090,12 +2169,12 @@ loop24:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop24
+	JGE          loop29
 
-done24:
+done29:
 	ADDQ       $0x01, R11
 	VMOVUPS    1856(BX), Y8
 	VPSRLD     $0x10, Y8, Y8
@@ -2162,9 +2241,9 @@ done24:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done25
+	JL         done30
 
-loop25:
+loop30:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2201,12 +2280,12 @@ loop25:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop25
+	JGE          loop30
 
-done25:
+done30:
 	ADDQ       $0x01, R11
 	VMOVUPS    1856(BX), Y8
 	VPSRLD     $0x18, Y8, Y8
@@ -2281,9 +2360,9 @@ done25:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done26
+	JL         done31
 
-loop26:
+loop31:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2320,12 +2399,12 @@ loop26:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop26
+	JGE          loop31
 
-done26:
+done31:
 	ADDQ       $0x01, R11
 	VMOVUPS    1888(BX), Y8
 	VPAND      words_ff<>+0(SB), Y8, Y8
@@ -2382,9 +2461,9 @@ done26:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done27
+	JL         done32
 
-loop27:
+loop32:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2421,12 +2500,12 @@ loop27:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop27
+	JGE          loop32
 
-done27:
+done32:
 	ADDQ       $0x01, R11
 	VMOVUPS    1888(BX), Y8
 	VPSRLD     $0x08, Y8, Y8
@@ -2501,9 +2580,9 @@ done27:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done28
+	JL         done33
 
-loop28:
+loop33:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2540,12 +2619,12 @@ loop28:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop28
+	JGE          loop33
 
-done28:
+done33:
 	ADDQ       $0x01, R11
 	VMOVUPS    1888(BX), Y8
 	VPSRLD     $0x10, Y8, Y8
@@ -2612,9 +2691,9 @@ done28:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done29
+	JL         done34
 
-loop29:
+loop34:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2651,12 +2730,12 @@ loop29:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop29
+	JGE          loop34
 
-done29:
+done34:
 	ADDQ       $0x01, R11
 	VMOVUPS    1888(BX), Y8
 	VPSRLD     $0x18, Y8, Y8
@@ -2731,9 +2810,9 @@ done29:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done30
+	JL         done35
 
-loop30:
+loop35:
 	VPBROADCASTD 40(SI), Y12
 	VPBROADCASTD (SI), Y11
 	VPMADDUBSW   Y11, Y0, Y10
@@ -2770,61 +2849,81 @@ loop30:
 	VSUBPS       Y10, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop30
+	JGE          loop35
 
-done30:
+done35:
 	ADDQ $0x01, R11
 	ADDQ $0x000000b0, DI
 	ADDQ $0x000000b0, R8
 	SUBQ $0x01, R10
-	JGE  loop22
+	JGE  loop27
 
-done22:
+done27:
 	ADDQ $0x01, R10
 	ADDQ $0x20, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop21
+	JGE  loop26
 
-done21:
+done26:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ6KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ6KAVX2(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, F16C, MMX+
-TEXT ·multiplyQ6KAVX2(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ6KAVX2(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done36
+
+loop36:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop36
+
+done36:
+	ADDQ $0x40, CX
 	MOVQ wRow+40(FP), AX
-	MOVQ sums+56(FP), DX
-	MOVQ work+72(FP), BX
+	MOVQ sums+64(FP), DX
+	MOVQ work+80(FP), BX
 	LEAQ (AX)(AX*2), CX
 	SUBQ $0x01, panels+16(FP)
-	JL   done31
+	JL   done37
 
-loop31:
+loop37:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
 	LEAQ (R8)(AX*4), R9
 	MOVQ R9, w+32(FP)
 	MOVQ DI, R9
-	ADDQ lead+48(FP), R9
+	ADDQ lead+56(FP), R9
 	MOVQ blocks+8(FP), R10
 	SUBQ $0x01, R10
-	JL   done32
+	JL   done38
 
-loop32:
-	VPXOR       X10, X10, X10
-	VPINSRW     $0x00, 208(DI), X10, X10
-	VPINSRW     $0x01, 208(DI)(AX*1), X10, X10
-	VPINSRW     $0x02, 208(DI)(AX*2), X10, X10
-	VPINSRW     $0x03, 208(DI)(CX*1), X10, X10
-	VPINSRW     $0x04, 208(R8), X10, X10
-	VPINSRW     $0x05, 208(R8)(AX*1), X10, X10
-	VPINSRW     $0x06, 208(R8)(AX*2), X10, X10
-	VPINSRW     $0x07, 208(R8)(CX*1), X10, X10
+loop38:
+	MOVWQZX     208(DI)(CX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        208(DI)(AX*2), R11
+	SHLQ        $0x10, R11
+	MOVW        208(DI)(AX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        208(DI), R11
+	VMOVQ       R11, X10
+	MOVWQZX     208(R8)(CX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        208(R8)(AX*2), R11
+	SHLQ        $0x10, R11
+	MOVW        208(R8)(AX*1), R11
+	SHLQ        $0x10, R11
+	MOVW        208(R8), R11
+	VPINSRQ     $0x01, R11, X10, X10
 	VCVTPH2PS   X10, Y8
 	VMOVUPS     Y8, 1792(BX)
 	VMOVUPS     (DI), X0
@@ -3153,9 +3252,9 @@ loop32:
 	MOVQ        rows+0(FP), R11
 	MOVQ        DX, R12
 	SUBQ        $0x01, R11
-	JL          done33
+	JL          done39
 
-loop33:
+loop39:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3197,12 +3296,12 @@ loop33:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop33
+	JGE          loop39
 
-done33:
+done39:
 	ADDQ       $0x01, R11
 	VMOVUPS    1536(BX), Y8
 	VPSLLD     $0x08, Y8, Y8
@@ -3269,9 +3368,9 @@ done33:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done34
+	JL         done40
 
-loop34:
+loop40:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3313,12 +3412,12 @@ loop34:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop34
+	JGE          loop40
 
-done34:
+done40:
 	ADDQ       $0x01, R11
 	VMOVUPS    1568(BX), Y8
 	VPSLLD     $0x18, Y8, Y8
@@ -3386,9 +3485,9 @@ done34:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done35
+	JL         done41
 
-loop35:
+loop41:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3430,12 +3529,12 @@ loop35:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop35
+	JGE          loop41
 
-done35:
+done41:
 	ADDQ       $0x01, R11
 	VMOVUPS    1568(BX), Y8
 	VPSLLD     $0x08, Y8, Y8
@@ -3510,9 +3609,9 @@ done35:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done36
+	JL         done42
 
-loop36:
+loop42:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3554,12 +3653,12 @@ loop36:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop36
+	JGE          loop42
 
-done36:
+done42:
 	ADDQ       $0x01, R11
 	VMOVUPS    1600(BX), Y8
 	VPSLLD     $0x18, Y8, Y8
@@ -3627,9 +3726,9 @@ done36:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done37
+	JL         done43
 
-loop37:
+loop43:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3671,12 +3770,12 @@ loop37:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop37
+	JGE          loop43
 
-done37:
+done43:
 	ADDQ       $0x01, R11
 	VMOVUPS    1600(BX), Y8
 	VPSLLD     $0x08, Y8, Y8
@@ -3743,9 +3842,9 @@ done37:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done38
+	JL         done44
 
-loop38:
+loop44:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3787,12 +3886,12 @@ loop38:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop38
+	JGE          loop44
 
-done38:
+done44:
 	ADDQ       $0x01, R11
 	VMOVUPS    1632(BX), Y8
 	VPSLLD     $0x18, Y8, Y8
@@ -3860,9 +3959,9 @@ done38:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done39
+	JL         done45
 
-loop39:
+loop45:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -3904,12 +4003,12 @@ loop39:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop39
+	JGE          loop45
 
-done39:
+done45:
 	ADDQ       $0x01, R11
 	VMOVUPS    1632(BX), Y8
 	VPSLLD     $0x08, Y8, Y8
@@ -3984,9 +4083,9 @@ done39:
 	MOVQ       rows+0(FP), R11
 	MOVQ       DX, R12
 	SUBQ       $0x01, R11
-	JL         done40
+	JL         done46
 
-loop40:
+loop46:
 	VPBROADCASTD 44(SI), Y12
 	VPBROADCASTD 48(SI), Y13
 	VPBROADCASTD (SI), Y11
@@ -4028,32 +4127,45 @@ loop40:
 	VADDPS       Y13, Y12, Y12
 	VADDPS       (R12), Y12, Y12
 	VMOVUPS      Y12, (R12)
-	ADDQ         sumsRow+64(FP), R12
+	ADDQ         sumsRow+72(FP), R12
 	ADDQ         $0x00000034, SI
 	SUBQ         $0x01, R11
-	JGE          loop40
+	JGE          loop46
 
-done40:
+done46:
 	ADDQ $0x01, R11
 	ADDQ $0x000000d2, DI
 	ADDQ $0x000000d2, R8
 	SUBQ $0x01, R10
-	JGE  loop32
+	JGE  loop38
 
-done32:
+done38:
 	ADDQ $0x01, R10
 	ADDQ $0x20, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop31
+	JGE  loop37
 
-done31:
+done37:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ40VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ40VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyQ40VNNI(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ40VNNI(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done47
+
+loop47:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop47
+
+done47:
+	ADDQ         $0x40, CX
 	VPBROADCASTD words_f0f0f0f<>+0(SB), Z31
 	VPBROADCASTD words_10101010<>+0(SB), Z30
 	VPBROADCASTD words_30303030<>+0(SB), Z29
@@ -4062,13 +4174,13 @@ TEXT ·multiplyQ40VNNI(SB), NOSPLIT, $0-80
 	VPBROADCASTD words_8040201<>+0(SB), Z26
 	VPBROADCASTD words_80402010<>+0(SB), Z25
 	MOVQ         wRow+40(FP), AX
-	MOVQ         sums+56(FP), DX
-	MOVQ         work+72(FP), CX
+	MOVQ         sums+64(FP), DX
+	MOVQ         work+80(FP), CX
 	LEAQ         (AX)(AX*2), CX
 	SUBQ         $0x01, panels+16(FP)
-	JL           done41
+	JL           done48
 
-loop41:
+loop48:
 	MOVQ a+24(FP), BX
 	MOVQ w+32(FP), SI
 	LEAQ (SI)(AX*4), DI
@@ -4077,48 +4189,66 @@ loop41:
 	LEAQ (R9)(AX*4), R10
 	MOVQ R10, w+32(FP)
 	MOVQ SI, R10
-	ADDQ lead+48(FP), R10
+	ADDQ lead+56(FP), R10
 	MOVQ blocks+8(FP), R11
 	SUBQ $0x01, R11
-	JL   done42
+	JL   done49
 
-loop42:
-	VPXOR        X10, X10, X10
-	VPINSRW      $0x00, (SI), X10, X10
-	VPINSRW      $0x01, (SI)(AX*1), X10, X10
-	VPINSRW      $0x02, (SI)(AX*2), X10, X10
-	VPINSRW      $0x03, (SI)(CX*1), X10, X10
-	VPINSRW      $0x04, (DI), X10, X10
-	VPINSRW      $0x05, (DI)(AX*1), X10, X10
-	VPINSRW      $0x06, (DI)(AX*2), X10, X10
-	VPINSRW      $0x07, (DI)(CX*1), X10, X10
-	VPXOR        X11, X11, X11
-	VPINSRW      $0x00, (R8), X11, X11
-	VPINSRW      $0x01, (R8)(AX*1), X11, X11
-	VPINSRW      $0x02, (R8)(AX*2), X11, X11
-	VPINSRW      $0x03, (R8)(CX*1), X11, X11
-	VPINSRW      $0x04, (R9), X11, X11
-	VPINSRW      $0x05, (R9)(AX*1), X11, X11
-	VPINSRW      $0x06, (R9)(AX*2), X11, X11
-	VPINSRW      $0x07, (R9)(CX*1), X11, X11
+loop49:
+	MOVWQZX      (SI)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (SI)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (SI)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (SI), R12
+	VMOVQ        R12, X10
+	MOVWQZX      (DI)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (DI)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (DI)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (DI), R12
+	VPINSRQ      $0x01, R12, X10, X10
+	MOVWQZX      (R8)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R8)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (R8)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R8), R12
+	VMOVQ        R12, X11
+	MOVWQZX      (R9)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R9)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (R9)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R9), R12
+	VPINSRQ      $0x01, R12, X11, X11
 	VINSERTI128  $0x01, X11, Y10, Y10
 	VCVTPH2PS    Y10, Z8
 	VMOVUPS      2(SI), X0
-	VINSERTI32X4 $0x01, 2(DI), Z0, Z0
-	VINSERTI32X4 $0x02, 2(R8), Z0, Z0
-	VINSERTI32X4 $0x03, 2(R9), Z0, Z0
+	VINSERTI128  $0x01, 2(DI), Y0, Y0
+	VMOVUPS      2(R8), X10
+	VINSERTI128  $0x01, 2(R9), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      2(SI)(AX*1), X1
-	VINSERTI32X4 $0x01, 2(DI)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 2(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 2(R9)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 2(DI)(AX*1), Y1, Y1
+	VMOVUPS      2(R8)(AX*1), X11
+	VINSERTI128  $0x01, 2(R9)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      2(SI)(AX*2), X2
-	VINSERTI32X4 $0x01, 2(DI)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 2(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 2(R9)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 2(DI)(AX*2), Y2, Y2
+	VMOVUPS      2(R8)(AX*2), X12
+	VINSERTI128  $0x01, 2(R9)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      2(SI)(CX*1), X3
-	VINSERTI32X4 $0x01, 2(DI)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 2(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 2(R9)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 2(DI)(CX*1), Y3, Y3
+	VMOVUPS      2(R8)(CX*1), X13
+	VINSERTI128  $0x01, 2(R9)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4148,9 +4278,9 @@ loop42:
 	MOVQ         rows+0(FP), R12
 	MOVQ         DX, R13
 	SUBQ         $0x04, R12
-	JL           done43
+	JL           done50
 
-loop43:
+loop50:
 	VPBROADCASTD  40(BX), Z12
 	VPBROADCASTD  92(BX), Z14
 	VPBROADCASTD  144(BX), Z16
@@ -4192,35 +4322,35 @@ loop43:
 	VMULPS        Z10, Z12, Z12
 	VADDPS        (R13), Z12, Z12
 	VMOVUPS       Z12, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   84(BX), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
 	VADDPS        (R13), Z14, Z14
 	VMOVUPS       Z14, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   136(BX), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
 	VADDPS        (R13), Z16, Z16
 	VMOVUPS       Z16, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   188(BX), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
 	VADDPS        (R13), Z18, Z18
 	VMOVUPS       Z18, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	ADDQ          $0x000000d0, BX
 	SUBQ          $0x04, R12
-	JGE           loop43
+	JGE           loop50
 
-done43:
+done50:
 	ADDQ $0x04, R12
 	SUBQ $0x01, R12
-	JL   done44
+	JL   done51
 
-loop44:
+loop51:
 	VPBROADCASTD  44(BX), Z12
 	VPBROADCASTD  48(BX), Z13
 	VPDPBUSD.BCST (BX), Z0, Z12
@@ -4237,27 +4367,27 @@ loop44:
 	VMULPS        Z10, Z12, Z12
 	VADDPS        (R13), Z12, Z12
 	VMOVUPS       Z12, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	ADDQ          $0x00000034, BX
 	SUBQ          $0x01, R12
-	JGE           loop44
+	JGE           loop51
 
-done44:
+done51:
 	ADDQ $0x01, R12
 	ADDQ $0x00000012, SI
 	ADDQ $0x00000012, DI
 	ADDQ $0x00000012, R8
 	ADDQ $0x00000012, R9
 	SUBQ $0x01, R11
-	JGE  loop42
+	JGE  loop49
 
-done42:
+done49:
 	ADDQ $0x01, R11
 	ADDQ $0x40, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop41
+	JGE  loop48
 
-done41:
+done48:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
@@ -4272,9 +4402,22 @@ DATA words_80808080<>+48(SB)/8, $0x8080808080808080
 DATA words_80808080<>+56(SB)/8, $0x8080808080808080
 GLOBL words_80808080<>(SB), RODATA|NOPTR, $64
 
-// func multiplyQ50VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyQ50VNNI(SB), NOSPLIT, $0-80
+// func multiplyQ50VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyQ50VNNI(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done52
+
+loop52:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop52
+
+done52:
+	ADDQ         $0x40, CX
 	VPBROADCASTD words_f0f0f0f<>+0(SB), Z31
 	VPBROADCASTD words_10101010<>+0(SB), Z30
 	VPBROADCASTD words_30303030<>+0(SB), Z29
@@ -4283,13 +4426,13 @@ TEXT ·multiplyQ50VNNI(SB), NOSPLIT, $0-80
 	VPBROADCASTD words_8040201<>+0(SB), Z26
 	VPBROADCASTD words_80402010<>+0(SB), Z25
 	MOVQ         wRow+40(FP), AX
-	MOVQ         sums+56(FP), DX
-	MOVQ         work+72(FP), CX
+	MOVQ         sums+64(FP), DX
+	MOVQ         work+80(FP), CX
 	LEAQ         (AX)(AX*2), CX
 	SUBQ         $0x01, panels+16(FP)
-	JL           done45
+	JL           done53
 
-loop45:
+loop53:
 	MOVQ a+24(FP), BX
 	MOVQ w+32(FP), SI
 	LEAQ (SI)(AX*4), DI
@@ -4298,28 +4441,32 @@ loop45:
 	LEAQ (R9)(AX*4), R10
 	MOVQ R10, w+32(FP)
 	MOVQ SI, R10
-	ADDQ lead+48(FP), R10
+	ADDQ lead+56(FP), R10
 	MOVQ blocks+8(FP), R11
 	SUBQ $0x01, R11
-	JL   done46
+	JL   done54
 
-loop46:
+loop54:
 	VMOVUPS      (SI), X9
-	VINSERTI32X4 $0x01, (DI), Z9, Z9
-	VINSERTI32X4 $0x02, (R8), Z9, Z9
-	VINSERTI32X4 $0x03, (R9), Z9, Z9
+	VINSERTI128  $0x01, (DI), Y9, Y9
+	VMOVUPS      (R8), X10
+	VINSERTI128  $0x01, (R9), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z9, Z9
 	VMOVUPS      (SI)(AX*1), X14
-	VINSERTI32X4 $0x01, (DI)(AX*1), Z14, Z14
-	VINSERTI32X4 $0x02, (R8)(AX*1), Z14, Z14
-	VINSERTI32X4 $0x03, (R9)(AX*1), Z14, Z14
+	VINSERTI128  $0x01, (DI)(AX*1), Y14, Y14
+	VMOVUPS      (R8)(AX*1), X11
+	VINSERTI128  $0x01, (R9)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z14, Z14
 	VMOVUPS      (SI)(AX*2), X0
-	VINSERTI32X4 $0x01, (DI)(AX*2), Z0, Z0
-	VINSERTI32X4 $0x02, (R8)(AX*2), Z0, Z0
-	VINSERTI32X4 $0x03, (R9)(AX*2), Z0, Z0
+	VINSERTI128  $0x01, (DI)(AX*2), Y0, Y0
+	VMOVUPS      (R8)(AX*2), X12
+	VINSERTI128  $0x01, (R9)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z0, Z0
 	VMOVUPS      (SI)(CX*1), X1
-	VINSERTI32X4 $0x01, (DI)(CX*1), Z1, Z1
-	VINSERTI32X4 $0x02, (R8)(CX*1), Z1, Z1
-	VINSERTI32X4 $0x03, (R9)(CX*1), Z1, Z1
+	VINSERTI128  $0x01, (DI)(CX*1), Y1, Y1
+	VMOVUPS      (R8)(CX*1), X13
+	VINSERTI128  $0x01, (R9)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z1, Z1
 	VPUNPCKLDQ   Z14, Z9, Z10
 	VPUNPCKHDQ   Z14, Z9, Z11
 	VPUNPCKLDQ   Z1, Z0, Z12
@@ -4331,21 +4478,25 @@ loop46:
 	VPMOVDW      Z9, Y8
 	VCVTPH2PS    Y8, Z8
 	VMOVUPS      6(SI), X0
-	VINSERTI32X4 $0x01, 6(DI), Z0, Z0
-	VINSERTI32X4 $0x02, 6(R8), Z0, Z0
-	VINSERTI32X4 $0x03, 6(R9), Z0, Z0
+	VINSERTI128  $0x01, 6(DI), Y0, Y0
+	VMOVUPS      6(R8), X10
+	VINSERTI128  $0x01, 6(R9), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      6(SI)(AX*1), X1
-	VINSERTI32X4 $0x01, 6(DI)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 6(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 6(R9)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 6(DI)(AX*1), Y1, Y1
+	VMOVUPS      6(R8)(AX*1), X11
+	VINSERTI128  $0x01, 6(R9)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      6(SI)(AX*2), X2
-	VINSERTI32X4 $0x01, 6(DI)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 6(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 6(R9)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 6(DI)(AX*2), Y2, Y2
+	VMOVUPS      6(R8)(AX*2), X12
+	VINSERTI128  $0x01, 6(R9)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      6(SI)(CX*1), X3
-	VINSERTI32X4 $0x01, 6(DI)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 6(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 6(R9)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 6(DI)(CX*1), Y3, Y3
+	VMOVUPS      6(R8)(CX*1), X13
+	VINSERTI128  $0x01, 6(R9)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4396,9 +4547,9 @@ loop46:
 	MOVQ         rows+0(FP), R12
 	MOVQ         DX, R13
 	SUBQ         $0x04, R12
-	JL           done47
+	JL           done55
 
-loop47:
+loop55:
 	VPBROADCASTD  40(BX), Z12
 	VPBROADCASTD  92(BX), Z14
 	VPBROADCASTD  144(BX), Z16
@@ -4440,35 +4591,35 @@ loop47:
 	VMULPS        Z10, Z12, Z12
 	VADDPS        (R13), Z12, Z12
 	VMOVUPS       Z12, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   84(BX), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
 	VADDPS        (R13), Z14, Z14
 	VMOVUPS       Z14, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   136(BX), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
 	VADDPS        (R13), Z16, Z16
 	VMOVUPS       Z16, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   188(BX), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
 	VADDPS        (R13), Z18, Z18
 	VMOVUPS       Z18, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	ADDQ          $0x000000d0, BX
 	SUBQ          $0x04, R12
-	JGE           loop47
+	JGE           loop55
 
-done47:
+done55:
 	ADDQ $0x04, R12
 	SUBQ $0x01, R12
-	JL   done48
+	JL   done56
 
-loop48:
+loop56:
 	VPBROADCASTD  44(BX), Z12
 	VPBROADCASTD  48(BX), Z13
 	VPDPBUSD.BCST (BX), Z0, Z12
@@ -4485,34 +4636,47 @@ loop48:
 	VMULPS        Z10, Z12, Z12
 	VADDPS        (R13), Z12, Z12
 	VMOVUPS       Z12, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	ADDQ          $0x00000034, BX
 	SUBQ          $0x01, R12
-	JGE           loop48
+	JGE           loop56
 
-done48:
+done56:
 	ADDQ $0x01, R12
 	ADDQ $0x00000016, SI
 	ADDQ $0x00000016, DI
 	ADDQ $0x00000016, R8
 	ADDQ $0x00000016, R9
 	SUBQ $0x01, R11
-	JGE  loop46
+	JGE  loop54
 
-done46:
+done54:
 	ADDQ $0x01, R11
 	ADDQ $0x40, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop45
+	JGE  loop53
 
-done45:
+done53:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ80VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ80VNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyQ80VNNI(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ80VNNI(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done57
+
+loop57:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop57
+
+done57:
+	ADDQ         $0x40, CX
 	VPBROADCASTD words_f0f0f0f<>+0(SB), Z31
 	VPBROADCASTD words_10101010<>+0(SB), Z30
 	VPBROADCASTD words_30303030<>+0(SB), Z29
@@ -4521,13 +4685,13 @@ TEXT ·multiplyQ80VNNI(SB), NOSPLIT, $0-80
 	VPBROADCASTD words_8040201<>+0(SB), Z26
 	VPBROADCASTD words_80402010<>+0(SB), Z25
 	MOVQ         wRow+40(FP), AX
-	MOVQ         sums+56(FP), DX
-	MOVQ         work+72(FP), CX
+	MOVQ         sums+64(FP), DX
+	MOVQ         work+80(FP), CX
 	LEAQ         (AX)(AX*2), CX
 	SUBQ         $0x01, panels+16(FP)
-	JL           done49
+	JL           done58
 
-loop49:
+loop58:
 	MOVQ a+24(FP), BX
 	MOVQ w+32(FP), SI
 	LEAQ (SI)(AX*4), DI
@@ -4536,48 +4700,66 @@ loop49:
 	LEAQ (R9)(AX*4), R10
 	MOVQ R10, w+32(FP)
 	MOVQ SI, R10
-	ADDQ lead+48(FP), R10
+	ADDQ lead+56(FP), R10
 	MOVQ blocks+8(FP), R11
 	SUBQ $0x01, R11
-	JL   done50
+	JL   done59
 
-loop50:
-	VPXOR        X10, X10, X10
-	VPINSRW      $0x00, (SI), X10, X10
-	VPINSRW      $0x01, (SI)(AX*1), X10, X10
-	VPINSRW      $0x02, (SI)(AX*2), X10, X10
-	VPINSRW      $0x03, (SI)(CX*1), X10, X10
-	VPINSRW      $0x04, (DI), X10, X10
-	VPINSRW      $0x05, (DI)(AX*1), X10, X10
-	VPINSRW      $0x06, (DI)(AX*2), X10, X10
-	VPINSRW      $0x07, (DI)(CX*1), X10, X10
-	VPXOR        X11, X11, X11
-	VPINSRW      $0x00, (R8), X11, X11
-	VPINSRW      $0x01, (R8)(AX*1), X11, X11
-	VPINSRW      $0x02, (R8)(AX*2), X11, X11
-	VPINSRW      $0x03, (R8)(CX*1), X11, X11
-	VPINSRW      $0x04, (R9), X11, X11
-	VPINSRW      $0x05, (R9)(AX*1), X11, X11
-	VPINSRW      $0x06, (R9)(AX*2), X11, X11
-	VPINSRW      $0x07, (R9)(CX*1), X11, X11
+loop59:
+	MOVWQZX      (SI)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (SI)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (SI)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (SI), R12
+	VMOVQ        R12, X10
+	MOVWQZX      (DI)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (DI)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (DI)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (DI), R12
+	VPINSRQ      $0x01, R12, X10, X10
+	MOVWQZX      (R8)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R8)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (R8)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R8), R12
+	VMOVQ        R12, X11
+	MOVWQZX      (R9)(CX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R9)(AX*2), R12
+	SHLQ         $0x10, R12
+	MOVW         (R9)(AX*1), R12
+	SHLQ         $0x10, R12
+	MOVW         (R9), R12
+	VPINSRQ      $0x01, R12, X11, X11
 	VINSERTI128  $0x01, X11, Y10, Y10
 	VCVTPH2PS    Y10, Z8
 	VMOVUPS      2(SI), X0
-	VINSERTI32X4 $0x01, 2(DI), Z0, Z0
-	VINSERTI32X4 $0x02, 2(R8), Z0, Z0
-	VINSERTI32X4 $0x03, 2(R9), Z0, Z0
+	VINSERTI128  $0x01, 2(DI), Y0, Y0
+	VMOVUPS      2(R8), X10
+	VINSERTI128  $0x01, 2(R9), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      2(SI)(AX*1), X1
-	VINSERTI32X4 $0x01, 2(DI)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 2(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 2(R9)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 2(DI)(AX*1), Y1, Y1
+	VMOVUPS      2(R8)(AX*1), X11
+	VINSERTI128  $0x01, 2(R9)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      2(SI)(AX*2), X2
-	VINSERTI32X4 $0x01, 2(DI)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 2(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 2(R9)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 2(DI)(AX*2), Y2, Y2
+	VMOVUPS      2(R8)(AX*2), X12
+	VINSERTI128  $0x01, 2(R9)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      2(SI)(CX*1), X3
-	VINSERTI32X4 $0x01, 2(DI)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 2(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 2(R9)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 2(DI)(CX*1), Y3, Y3
+	VMOVUPS      2(R8)(CX*1), X13
+	VINSERTI128  $0x01, 2(R9)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4587,21 +4769,25 @@ loop50:
 	VPUNPCKLQDQ  Z13, Z11, Z2
 	VPUNPCKHQDQ  Z13, Z11, Z3
 	VMOVUPS      18(SI), X4
-	VINSERTI32X4 $0x01, 18(DI), Z4, Z4
-	VINSERTI32X4 $0x02, 18(R8), Z4, Z4
-	VINSERTI32X4 $0x03, 18(R9), Z4, Z4
+	VINSERTI128  $0x01, 18(DI), Y4, Y4
+	VMOVUPS      18(R8), X10
+	VINSERTI128  $0x01, 18(R9), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z4, Z4
 	VMOVUPS      18(SI)(AX*1), X5
-	VINSERTI32X4 $0x01, 18(DI)(AX*1), Z5, Z5
-	VINSERTI32X4 $0x02, 18(R8)(AX*1), Z5, Z5
-	VINSERTI32X4 $0x03, 18(R9)(AX*1), Z5, Z5
+	VINSERTI128  $0x01, 18(DI)(AX*1), Y5, Y5
+	VMOVUPS      18(R8)(AX*1), X11
+	VINSERTI128  $0x01, 18(R9)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z5, Z5
 	VMOVUPS      18(SI)(AX*2), X6
-	VINSERTI32X4 $0x01, 18(DI)(AX*2), Z6, Z6
-	VINSERTI32X4 $0x02, 18(R8)(AX*2), Z6, Z6
-	VINSERTI32X4 $0x03, 18(R9)(AX*2), Z6, Z6
+	VINSERTI128  $0x01, 18(DI)(AX*2), Y6, Y6
+	VMOVUPS      18(R8)(AX*2), X12
+	VINSERTI128  $0x01, 18(R9)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z6, Z6
 	VMOVUPS      18(SI)(CX*1), X7
-	VINSERTI32X4 $0x01, 18(DI)(CX*1), Z7, Z7
-	VINSERTI32X4 $0x02, 18(R8)(CX*1), Z7, Z7
-	VINSERTI32X4 $0x03, 18(R9)(CX*1), Z7, Z7
+	VINSERTI128  $0x01, 18(DI)(CX*1), Y7, Y7
+	VMOVUPS      18(R8)(CX*1), X13
+	VINSERTI128  $0x01, 18(R9)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z7, Z7
 	VPUNPCKLDQ   Z5, Z4, Z10
 	VPUNPCKHDQ   Z5, Z4, Z11
 	VPUNPCKLDQ   Z7, Z6, Z12
@@ -4631,9 +4817,9 @@ loop50:
 	MOVQ         rows+0(FP), R12
 	MOVQ         DX, R13
 	SUBQ         $0x04, R12
-	JL           done51
+	JL           done60
 
-loop51:
+loop60:
 	VPBROADCASTD  40(BX), Z12
 	VPBROADCASTD  92(BX), Z14
 	VPBROADCASTD  144(BX), Z16
@@ -4675,35 +4861,35 @@ loop51:
 	VMULPS        Z10, Z12, Z12
 	VADDPS        (R13), Z12, Z12
 	VMOVUPS       Z12, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   84(BX), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
 	VADDPS        (R13), Z14, Z14
 	VMOVUPS       Z14, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   136(BX), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
 	VADDPS        (R13), Z16, Z16
 	VMOVUPS       Z16, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	VMULPS.BCST   188(BX), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
 	VADDPS        (R13), Z18, Z18
 	VMOVUPS       Z18, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	ADDQ          $0x000000d0, BX
 	SUBQ          $0x04, R12
-	JGE           loop51
+	JGE           loop60
 
-done51:
+done60:
 	ADDQ $0x04, R12
 	SUBQ $0x01, R12
-	JL   done52
+	JL   done61
 
-loop52:
+loop61:
 	VPBROADCASTD  44(BX), Z12
 	VPBROADCASTD  48(BX), Z13
 	VPDPBUSD.BCST (BX), Z0, Z12
@@ -4720,34 +4906,47 @@ loop52:
 	VMULPS        Z10, Z12, Z12
 	VADDPS        (R13), Z12, Z12
 	VMOVUPS       Z12, (R13)
-	ADDQ          sumsRow+64(FP), R13
+	ADDQ          sumsRow+72(FP), R13
 	ADDQ          $0x00000034, BX
 	SUBQ          $0x01, R12
-	JGE           loop52
+	JGE           loop61
 
-done52:
+done61:
 	ADDQ $0x01, R12
 	ADDQ $0x00000022, SI
 	ADDQ $0x00000022, DI
 	ADDQ $0x00000022, R8
 	ADDQ $0x00000022, R9
 	SUBQ $0x01, R11
-	JGE  loop50
+	JGE  loop59
 
-done50:
+done59:
 	ADDQ $0x01, R11
 	ADDQ $0x40, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop49
+	JGE  loop58
 
-done49:
+done58:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ4KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
-// Requires: AVX, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyQ4KVNNI(SB), NOSPLIT, $0-80
+// func multiplyQ4KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
+// Requires: AVX, AVX2, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyQ4KVNNI(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done62
+
+loop62:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop62
+
+done62:
+	ADDQ         $0x40, CX
 	VPBROADCASTD words_f0f0f0f<>+0(SB), Z31
 	VPBROADCASTD words_10101010<>+0(SB), Z30
 	VPBROADCASTD words_30303030<>+0(SB), Z29
@@ -4756,13 +4955,13 @@ TEXT ·multiplyQ4KVNNI(SB), NOSPLIT, $0-80
 	VPBROADCASTD words_8040201<>+0(SB), Z26
 	VPBROADCASTD words_80402010<>+0(SB), Z25
 	MOVQ         wRow+40(FP), AX
-	MOVQ         sums+56(FP), DX
-	MOVQ         work+72(FP), BX
+	MOVQ         sums+64(FP), DX
+	MOVQ         work+80(FP), BX
 	LEAQ         (AX)(AX*2), CX
 	SUBQ         $0x01, panels+16(FP)
-	JL           done53
+	JL           done63
 
-loop53:
+loop63:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
@@ -4771,28 +4970,32 @@ loop53:
 	LEAQ (R10)(AX*4), R11
 	MOVQ R11, w+32(FP)
 	MOVQ DI, R11
-	ADDQ lead+48(FP), R11
+	ADDQ lead+56(FP), R11
 	MOVQ blocks+8(FP), R12
 	SUBQ $0x01, R12
-	JL   done54
+	JL   done64
 
-loop54:
+loop64:
 	VMOVUPS      (DI), X0
-	VINSERTI32X4 $0x01, (R8), Z0, Z0
-	VINSERTI32X4 $0x02, (R9), Z0, Z0
-	VINSERTI32X4 $0x03, (R10), Z0, Z0
+	VINSERTI128  $0x01, (R8), Y0, Y0
+	VMOVUPS      (R9), X10
+	VINSERTI128  $0x01, (R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      (DI)(AX*1), X1
-	VINSERTI32X4 $0x01, (R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, (R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, (R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, (R8)(AX*1), Y1, Y1
+	VMOVUPS      (R9)(AX*1), X11
+	VINSERTI128  $0x01, (R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      (DI)(AX*2), X2
-	VINSERTI32X4 $0x01, (R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, (R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, (R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, (R8)(AX*2), Y2, Y2
+	VMOVUPS      (R9)(AX*2), X12
+	VINSERTI128  $0x01, (R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      (DI)(CX*1), X3
-	VINSERTI32X4 $0x01, (R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, (R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, (R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, (R8)(CX*1), Y3, Y3
+	VMOVUPS      (R9)(CX*1), X13
+	VINSERTI128  $0x01, (R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4822,21 +5025,25 @@ loop54:
 	VPTERNLOGD   $0xf8, Z29, Z5, Z4
 	VMOVUPS      Z4, 3904(BX)
 	VMOVUPS      16(DI), X0
-	VINSERTI32X4 $0x01, 16(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 16(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 16(R10), Z0, Z0
+	VINSERTI128  $0x01, 16(R8), Y0, Y0
+	VMOVUPS      16(R9), X10
+	VINSERTI128  $0x01, 16(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      16(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 16(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 16(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 16(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 16(R8)(AX*1), Y1, Y1
+	VMOVUPS      16(R9)(AX*1), X11
+	VINSERTI128  $0x01, 16(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      16(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 16(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 16(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 16(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 16(R8)(AX*2), Y2, Y2
+	VMOVUPS      16(R9)(AX*2), X12
+	VINSERTI128  $0x01, 16(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      16(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 16(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 16(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 16(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 16(R8)(CX*1), Y3, Y3
+	VMOVUPS      16(R9)(CX*1), X13
+	VINSERTI128  $0x01, 16(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4850,21 +5057,25 @@ loop54:
 	VMOVUPS      Z2, 384(BX)
 	VMOVUPS      Z3, 448(BX)
 	VMOVUPS      32(DI), X0
-	VINSERTI32X4 $0x01, 32(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 32(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 32(R10), Z0, Z0
+	VINSERTI128  $0x01, 32(R8), Y0, Y0
+	VMOVUPS      32(R9), X10
+	VINSERTI128  $0x01, 32(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      32(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 32(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 32(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 32(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 32(R8)(AX*1), Y1, Y1
+	VMOVUPS      32(R9)(AX*1), X11
+	VINSERTI128  $0x01, 32(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      32(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 32(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 32(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 32(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 32(R8)(AX*2), Y2, Y2
+	VMOVUPS      32(R9)(AX*2), X12
+	VINSERTI128  $0x01, 32(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      32(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 32(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 32(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 32(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 32(R8)(CX*1), Y3, Y3
+	VMOVUPS      32(R9)(CX*1), X13
+	VINSERTI128  $0x01, 32(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4878,21 +5089,25 @@ loop54:
 	VMOVUPS      Z2, 640(BX)
 	VMOVUPS      Z3, 704(BX)
 	VMOVUPS      48(DI), X0
-	VINSERTI32X4 $0x01, 48(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 48(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 48(R10), Z0, Z0
+	VINSERTI128  $0x01, 48(R8), Y0, Y0
+	VMOVUPS      48(R9), X10
+	VINSERTI128  $0x01, 48(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      48(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 48(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 48(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 48(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 48(R8)(AX*1), Y1, Y1
+	VMOVUPS      48(R9)(AX*1), X11
+	VINSERTI128  $0x01, 48(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      48(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 48(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 48(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 48(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 48(R8)(AX*2), Y2, Y2
+	VMOVUPS      48(R9)(AX*2), X12
+	VINSERTI128  $0x01, 48(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      48(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 48(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 48(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 48(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 48(R8)(CX*1), Y3, Y3
+	VMOVUPS      48(R9)(CX*1), X13
+	VINSERTI128  $0x01, 48(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4906,21 +5121,25 @@ loop54:
 	VMOVUPS      Z2, 896(BX)
 	VMOVUPS      Z3, 960(BX)
 	VMOVUPS      64(DI), X0
-	VINSERTI32X4 $0x01, 64(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 64(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 64(R10), Z0, Z0
+	VINSERTI128  $0x01, 64(R8), Y0, Y0
+	VMOVUPS      64(R9), X10
+	VINSERTI128  $0x01, 64(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      64(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 64(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 64(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 64(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 64(R8)(AX*1), Y1, Y1
+	VMOVUPS      64(R9)(AX*1), X11
+	VINSERTI128  $0x01, 64(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      64(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 64(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 64(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 64(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 64(R8)(AX*2), Y2, Y2
+	VMOVUPS      64(R9)(AX*2), X12
+	VINSERTI128  $0x01, 64(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      64(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 64(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 64(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 64(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 64(R8)(CX*1), Y3, Y3
+	VMOVUPS      64(R9)(CX*1), X13
+	VINSERTI128  $0x01, 64(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4934,21 +5153,25 @@ loop54:
 	VMOVUPS      Z2, 1152(BX)
 	VMOVUPS      Z3, 1216(BX)
 	VMOVUPS      80(DI), X0
-	VINSERTI32X4 $0x01, 80(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 80(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 80(R10), Z0, Z0
+	VINSERTI128  $0x01, 80(R8), Y0, Y0
+	VMOVUPS      80(R9), X10
+	VINSERTI128  $0x01, 80(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      80(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 80(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 80(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 80(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 80(R8)(AX*1), Y1, Y1
+	VMOVUPS      80(R9)(AX*1), X11
+	VINSERTI128  $0x01, 80(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      80(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 80(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 80(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 80(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 80(R8)(AX*2), Y2, Y2
+	VMOVUPS      80(R9)(AX*2), X12
+	VINSERTI128  $0x01, 80(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      80(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 80(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 80(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 80(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 80(R8)(CX*1), Y3, Y3
+	VMOVUPS      80(R9)(CX*1), X13
+	VINSERTI128  $0x01, 80(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4962,21 +5185,25 @@ loop54:
 	VMOVUPS      Z2, 1408(BX)
 	VMOVUPS      Z3, 1472(BX)
 	VMOVUPS      96(DI), X0
-	VINSERTI32X4 $0x01, 96(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 96(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 96(R10), Z0, Z0
+	VINSERTI128  $0x01, 96(R8), Y0, Y0
+	VMOVUPS      96(R9), X10
+	VINSERTI128  $0x01, 96(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      96(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 96(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 96(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 96(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 96(R8)(AX*1), Y1, Y1
+	VMOVUPS      96(R9)(AX*1), X11
+	VINSERTI128  $0x01, 96(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      96(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 96(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 96(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 96(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 96(R8)(AX*2), Y2, Y2
+	VMOVUPS      96(R9)(AX*2), X12
+	VINSERTI128  $0x01, 96(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      96(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 96(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 96(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 96(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 96(R8)(CX*1), Y3, Y3
+	VMOVUPS      96(R9)(CX*1), X13
+	VINSERTI128  $0x01, 96(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -4990,21 +5217,25 @@ loop54:
 	VMOVUPS      Z2, 1664(BX)
 	VMOVUPS      Z3, 1728(BX)
 	VMOVUPS      112(DI), X0
-	VINSERTI32X4 $0x01, 112(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 112(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 112(R10), Z0, Z0
+	VINSERTI128  $0x01, 112(R8), Y0, Y0
+	VMOVUPS      112(R9), X10
+	VINSERTI128  $0x01, 112(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      112(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 112(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 112(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 112(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 112(R8)(AX*1), Y1, Y1
+	VMOVUPS      112(R9)(AX*1), X11
+	VINSERTI128  $0x01, 112(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      112(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 112(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 112(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 112(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 112(R8)(AX*2), Y2, Y2
+	VMOVUPS      112(R9)(AX*2), X12
+	VINSERTI128  $0x01, 112(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      112(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 112(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 112(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 112(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 112(R8)(CX*1), Y3, Y3
+	VMOVUPS      112(R9)(CX*1), X13
+	VINSERTI128  $0x01, 112(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -5018,21 +5249,25 @@ loop54:
 	VMOVUPS      Z2, 1920(BX)
 	VMOVUPS      Z3, 1984(BX)
 	VMOVUPS      128(DI), X0
-	VINSERTI32X4 $0x01, 128(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 128(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 128(R10), Z0, Z0
+	VINSERTI128  $0x01, 128(R8), Y0, Y0
+	VMOVUPS      128(R9), X10
+	VINSERTI128  $0x01, 128(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      128(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 128(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 128(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 128(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 128(R8)(AX*1), Y1, Y1
+	VMOVUPS      128(R9)(AX*1), X11
+	VINSERTI128  $0x01, 128(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      128(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 128(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 128(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 128(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 128(R8)(AX*2), Y2, Y2
+	VMOVUPS      128(R9)(AX*2), X12
+	VINSERTI128  $0x01, 128(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      128(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 128(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 128(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 128(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 128(R8)(CX*1), Y3, Y3
+	VMOVUPS      128(R9)(CX*1), X13
+	VINSERTI128  $0x01, 128(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -5078,734 +5313,7 @@ loop54:
 	MOVQ         rows+0(FP), R13
 	MOVQ         DX, R14
 	SUBQ         $0x04, R13
-	JL           done55
-
-loop55:
-	VPBROADCASTD  40(SI), Z12
-	VPBROADCASTD  92(SI), Z14
-	VPBROADCASTD  144(SI), Z16
-	VPBROADCASTD  196(SI), Z18
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z12
-	VPDPBUSD.BCST 68(SI), Z4, Z14
-	VPDPBUSD.BCST 120(SI), Z4, Z16
-	VPDPBUSD.BCST 172(SI), Z4, Z18
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z12
-	VPDPBUSD.BCST 72(SI), Z5, Z14
-	VPDPBUSD.BCST 124(SI), Z5, Z16
-	VPDPBUSD.BCST 176(SI), Z5, Z18
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z12
-	VPDPBUSD.BCST 76(SI), Z6, Z14
-	VPDPBUSD.BCST 128(SI), Z6, Z16
-	VPDPBUSD.BCST 180(SI), Z6, Z18
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z12
-	VPDPBUSD.BCST 80(SI), Z7, Z14
-	VPDPBUSD.BCST 132(SI), Z7, Z16
-	VPDPBUSD.BCST 184(SI), Z7, Z18
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   88(SI), Z9, Z10
-	VSUBPS        Z10, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   140(SI), Z9, Z10
-	VSUBPS        Z10, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   192(SI), Z9, Z10
-	VSUBPS        Z10, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop55
-
-done55:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done56
-
-loop56:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop56
-
-done56:
-	ADDQ       $0x01, R13
-	VMOVUPS    3712(BX), Z8
-	VPSRLD     $0x08, Z8, Z8
-	VPANDD     Z27, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3840(BX), Z9
-	VPSRLD     $0x08, Z9, Z9
-	VPANDD     Z27, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    256(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    320(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    384(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    448(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    512(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    576(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    640(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    704(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
-	VPANDD     Z31, Z7, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	ADDQ       $0x00000120, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done57
-
-loop57:
-	VPBROADCASTD  40(SI), Z12
-	VPBROADCASTD  92(SI), Z14
-	VPBROADCASTD  144(SI), Z16
-	VPBROADCASTD  196(SI), Z18
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z12
-	VPDPBUSD.BCST 68(SI), Z4, Z14
-	VPDPBUSD.BCST 120(SI), Z4, Z16
-	VPDPBUSD.BCST 172(SI), Z4, Z18
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z12
-	VPDPBUSD.BCST 72(SI), Z5, Z14
-	VPDPBUSD.BCST 124(SI), Z5, Z16
-	VPDPBUSD.BCST 176(SI), Z5, Z18
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z12
-	VPDPBUSD.BCST 76(SI), Z6, Z14
-	VPDPBUSD.BCST 128(SI), Z6, Z16
-	VPDPBUSD.BCST 180(SI), Z6, Z18
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z12
-	VPDPBUSD.BCST 80(SI), Z7, Z14
-	VPDPBUSD.BCST 132(SI), Z7, Z16
-	VPDPBUSD.BCST 184(SI), Z7, Z18
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   88(SI), Z9, Z10
-	VSUBPS        Z10, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   140(SI), Z9, Z10
-	VSUBPS        Z10, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   192(SI), Z9, Z10
-	VSUBPS        Z10, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop57
-
-done57:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done58
-
-loop58:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop58
-
-done58:
-	ADDQ       $0x01, R13
-	VMOVUPS    3712(BX), Z8
-	VPSRLD     $0x10, Z8, Z8
-	VPANDD     Z27, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3840(BX), Z9
-	VPSRLD     $0x10, Z9, Z9
-	VPANDD     Z27, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    768(BX), Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    832(BX), Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    896(BX), Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    960(BX), Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    1024(BX), Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    1088(BX), Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    1152(BX), Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    1216(BX), Z7
-	VPANDD     Z31, Z7, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	ADDQ       $0x00000120, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done59
-
-loop59:
-	VPBROADCASTD  40(SI), Z12
-	VPBROADCASTD  92(SI), Z14
-	VPBROADCASTD  144(SI), Z16
-	VPBROADCASTD  196(SI), Z18
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z12
-	VPDPBUSD.BCST 68(SI), Z4, Z14
-	VPDPBUSD.BCST 120(SI), Z4, Z16
-	VPDPBUSD.BCST 172(SI), Z4, Z18
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z12
-	VPDPBUSD.BCST 72(SI), Z5, Z14
-	VPDPBUSD.BCST 124(SI), Z5, Z16
-	VPDPBUSD.BCST 176(SI), Z5, Z18
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z12
-	VPDPBUSD.BCST 76(SI), Z6, Z14
-	VPDPBUSD.BCST 128(SI), Z6, Z16
-	VPDPBUSD.BCST 180(SI), Z6, Z18
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z12
-	VPDPBUSD.BCST 80(SI), Z7, Z14
-	VPDPBUSD.BCST 132(SI), Z7, Z16
-	VPDPBUSD.BCST 184(SI), Z7, Z18
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   88(SI), Z9, Z10
-	VSUBPS        Z10, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   140(SI), Z9, Z10
-	VSUBPS        Z10, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   192(SI), Z9, Z10
-	VSUBPS        Z10, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop59
-
-done59:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done60
-
-loop60:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop60
-
-done60:
-	ADDQ       $0x01, R13
-	VMOVUPS    3712(BX), Z8
-	VPSRLD     $0x18, Z8, Z8
-	VPANDD     Z27, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3840(BX), Z9
-	VPSRLD     $0x18, Z9, Z9
-	VPANDD     Z27, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    768(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    832(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    896(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    960(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    1024(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    1088(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    1152(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    1216(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
-	VPANDD     Z31, Z7, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	ADDQ       $0x00000120, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done61
-
-loop61:
-	VPBROADCASTD  40(SI), Z12
-	VPBROADCASTD  92(SI), Z14
-	VPBROADCASTD  144(SI), Z16
-	VPBROADCASTD  196(SI), Z18
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z12
-	VPDPBUSD.BCST 68(SI), Z4, Z14
-	VPDPBUSD.BCST 120(SI), Z4, Z16
-	VPDPBUSD.BCST 172(SI), Z4, Z18
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z12
-	VPDPBUSD.BCST 72(SI), Z5, Z14
-	VPDPBUSD.BCST 124(SI), Z5, Z16
-	VPDPBUSD.BCST 176(SI), Z5, Z18
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z12
-	VPDPBUSD.BCST 76(SI), Z6, Z14
-	VPDPBUSD.BCST 128(SI), Z6, Z16
-	VPDPBUSD.BCST 180(SI), Z6, Z18
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z12
-	VPDPBUSD.BCST 80(SI), Z7, Z14
-	VPDPBUSD.BCST 132(SI), Z7, Z16
-	VPDPBUSD.BCST 184(SI), Z7, Z18
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   88(SI), Z9, Z10
-	VSUBPS        Z10, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   140(SI), Z9, Z10
-	VSUBPS        Z10, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   192(SI), Z9, Z10
-	VSUBPS        Z10, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop61
-
-done61:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done62
-
-loop62:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop62
-
-done62:
-	ADDQ       $0x01, R13
-	VMOVUPS    3776(BX), Z8
-	VPANDD     Z27, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3904(BX), Z9
-	VPANDD     Z27, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    1280(BX), Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    1344(BX), Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    1408(BX), Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    1472(BX), Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    1536(BX), Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    1600(BX), Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    1664(BX), Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    1728(BX), Z7
-	VPANDD     Z31, Z7, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	ADDQ       $0x00000120, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done63
-
-loop63:
-	VPBROADCASTD  40(SI), Z12
-	VPBROADCASTD  92(SI), Z14
-	VPBROADCASTD  144(SI), Z16
-	VPBROADCASTD  196(SI), Z18
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z12
-	VPDPBUSD.BCST 68(SI), Z4, Z14
-	VPDPBUSD.BCST 120(SI), Z4, Z16
-	VPDPBUSD.BCST 172(SI), Z4, Z18
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z12
-	VPDPBUSD.BCST 72(SI), Z5, Z14
-	VPDPBUSD.BCST 124(SI), Z5, Z16
-	VPDPBUSD.BCST 176(SI), Z5, Z18
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z12
-	VPDPBUSD.BCST 76(SI), Z6, Z14
-	VPDPBUSD.BCST 128(SI), Z6, Z16
-	VPDPBUSD.BCST 180(SI), Z6, Z18
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z12
-	VPDPBUSD.BCST 80(SI), Z7, Z14
-	VPDPBUSD.BCST 132(SI), Z7, Z16
-	VPDPBUSD.BCST 184(SI), Z7, Z18
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   88(SI), Z9, Z10
-	VSUBPS        Z10, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   140(SI), Z9, Z10
-	VSUBPS        Z10, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   192(SI), Z9, Z10
-	VSUBPS        Z10, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop63
-
-done63:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done64
-
-loop64:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   36(SI), Z9, Z10
-	VSUBPS        Z10, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop64
-
-done64:
-	ADDQ       $0x01, R13
-	VMOVUPS    3776(BX), Z8
-	VPSRLD     $0x08, Z8, Z8
-	VPANDD     Z27, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3904(BX), Z9
-	VPSRLD     $0x08, Z9, Z9
-	VPANDD     Z27, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    1280(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    1344(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    1408(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    1472(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    1536(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    1600(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    1664(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    1728(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
-	VPANDD     Z31, Z7, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	ADDQ       $0x00000120, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done65
+	JL           done65
 
 loop65:
 	VPBROADCASTD  40(SI), Z12
@@ -5851,7 +5359,7 @@ loop65:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -5859,7 +5367,7 @@ loop65:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -5867,7 +5375,7 @@ loop65:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -5875,7 +5383,7 @@ loop65:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
 	JGE           loop65
@@ -5904,38 +5412,46 @@ loop66:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
 	JGE           loop66
 
 done66:
 	ADDQ       $0x01, R13
-	VMOVUPS    3776(BX), Z8
-	VPSRLD     $0x10, Z8, Z8
+	VMOVUPS    3712(BX), Z8
+	VPSRLD     $0x08, Z8, Z8
 	VPANDD     Z27, Z8, Z8
 	VCVTDQ2PS  Z8, Z8
 	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3904(BX), Z9
-	VPSRLD     $0x10, Z9, Z9
+	VMOVUPS    3840(BX), Z9
+	VPSRLD     $0x08, Z9, Z9
 	VPANDD     Z27, Z9, Z9
 	VCVTDQ2PS  Z9, Z9
 	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    1792(BX), Z0
+	VMOVUPS    256(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
 	VPANDD     Z31, Z0, Z0
-	VMOVUPS    1856(BX), Z1
+	VMOVUPS    320(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
 	VPANDD     Z31, Z1, Z1
-	VMOVUPS    1920(BX), Z2
+	VMOVUPS    384(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
 	VPANDD     Z31, Z2, Z2
-	VMOVUPS    1984(BX), Z3
+	VMOVUPS    448(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
 	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2048(BX), Z4
+	VMOVUPS    512(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
 	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2112(BX), Z5
+	VMOVUPS    576(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
 	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2176(BX), Z6
+	VMOVUPS    640(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
 	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2240(BX), Z7
+	VMOVUPS    704(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
 	VPANDD     Z31, Z7, Z7
 	PREFETCHT1 (R11)
 	PREFETCHT1 64(R11)
@@ -5992,7 +5508,7 @@ loop67:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -6000,7 +5516,7 @@ loop67:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -6008,7 +5524,7 @@ loop67:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -6016,7 +5532,7 @@ loop67:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
 	JGE           loop67
@@ -6045,46 +5561,38 @@ loop68:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
 	JGE           loop68
 
 done68:
 	ADDQ       $0x01, R13
-	VMOVUPS    3776(BX), Z8
-	VPSRLD     $0x18, Z8, Z8
+	VMOVUPS    3712(BX), Z8
+	VPSRLD     $0x10, Z8, Z8
 	VPANDD     Z27, Z8, Z8
 	VCVTDQ2PS  Z8, Z8
 	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3904(BX), Z9
-	VPSRLD     $0x18, Z9, Z9
+	VMOVUPS    3840(BX), Z9
+	VPSRLD     $0x10, Z9, Z9
 	VPANDD     Z27, Z9, Z9
 	VCVTDQ2PS  Z9, Z9
 	VMULPS     3648(BX), Z9, Z9
-	VMOVUPS    1792(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
+	VMOVUPS    768(BX), Z0
 	VPANDD     Z31, Z0, Z0
-	VMOVUPS    1856(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
+	VMOVUPS    832(BX), Z1
 	VPANDD     Z31, Z1, Z1
-	VMOVUPS    1920(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
+	VMOVUPS    896(BX), Z2
 	VPANDD     Z31, Z2, Z2
-	VMOVUPS    1984(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
+	VMOVUPS    960(BX), Z3
 	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2048(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
+	VMOVUPS    1024(BX), Z4
 	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2112(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
+	VMOVUPS    1088(BX), Z5
 	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2176(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
+	VMOVUPS    1152(BX), Z6
 	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2240(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
+	VMOVUPS    1216(BX), Z7
 	VPANDD     Z31, Z7, Z7
 	PREFETCHT1 (R11)
 	PREFETCHT1 64(R11)
@@ -6141,7 +5649,7 @@ loop69:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -6149,7 +5657,7 @@ loop69:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -6157,7 +5665,7 @@ loop69:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -6165,7 +5673,7 @@ loop69:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
 	JGE           loop69
@@ -6194,34 +5702,774 @@ loop70:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
 	JGE           loop70
 
 done70:
+	ADDQ       $0x01, R13
+	VMOVUPS    3712(BX), Z8
+	VPSRLD     $0x18, Z8, Z8
+	VPANDD     Z27, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3840(BX), Z9
+	VPSRLD     $0x18, Z9, Z9
+	VPANDD     Z27, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3648(BX), Z9, Z9
+	VMOVUPS    768(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    832(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    896(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    960(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    1024(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    1088(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    1152(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    1216(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	ADDQ       $0x00000120, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done71
+
+loop71:
+	VPBROADCASTD  40(SI), Z12
+	VPBROADCASTD  92(SI), Z14
+	VPBROADCASTD  144(SI), Z16
+	VPBROADCASTD  196(SI), Z18
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z12
+	VPDPBUSD.BCST 68(SI), Z4, Z14
+	VPDPBUSD.BCST 120(SI), Z4, Z16
+	VPDPBUSD.BCST 172(SI), Z4, Z18
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z12
+	VPDPBUSD.BCST 72(SI), Z5, Z14
+	VPDPBUSD.BCST 124(SI), Z5, Z16
+	VPDPBUSD.BCST 176(SI), Z5, Z18
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z12
+	VPDPBUSD.BCST 76(SI), Z6, Z14
+	VPDPBUSD.BCST 128(SI), Z6, Z16
+	VPDPBUSD.BCST 180(SI), Z6, Z18
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z12
+	VPDPBUSD.BCST 80(SI), Z7, Z14
+	VPDPBUSD.BCST 132(SI), Z7, Z16
+	VPDPBUSD.BCST 184(SI), Z7, Z18
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   88(SI), Z9, Z10
+	VSUBPS        Z10, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   140(SI), Z9, Z10
+	VSUBPS        Z10, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   192(SI), Z9, Z10
+	VSUBPS        Z10, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop71
+
+done71:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done72
+
+loop72:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPADDD        Z13, Z12, Z12
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop72
+
+done72:
+	ADDQ       $0x01, R13
+	VMOVUPS    3776(BX), Z8
+	VPANDD     Z27, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3904(BX), Z9
+	VPANDD     Z27, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3648(BX), Z9, Z9
+	VMOVUPS    1280(BX), Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    1344(BX), Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    1408(BX), Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    1472(BX), Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    1536(BX), Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    1600(BX), Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    1664(BX), Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    1728(BX), Z7
+	VPANDD     Z31, Z7, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	ADDQ       $0x00000120, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done73
+
+loop73:
+	VPBROADCASTD  40(SI), Z12
+	VPBROADCASTD  92(SI), Z14
+	VPBROADCASTD  144(SI), Z16
+	VPBROADCASTD  196(SI), Z18
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z12
+	VPDPBUSD.BCST 68(SI), Z4, Z14
+	VPDPBUSD.BCST 120(SI), Z4, Z16
+	VPDPBUSD.BCST 172(SI), Z4, Z18
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z12
+	VPDPBUSD.BCST 72(SI), Z5, Z14
+	VPDPBUSD.BCST 124(SI), Z5, Z16
+	VPDPBUSD.BCST 176(SI), Z5, Z18
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z12
+	VPDPBUSD.BCST 76(SI), Z6, Z14
+	VPDPBUSD.BCST 128(SI), Z6, Z16
+	VPDPBUSD.BCST 180(SI), Z6, Z18
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z12
+	VPDPBUSD.BCST 80(SI), Z7, Z14
+	VPDPBUSD.BCST 132(SI), Z7, Z16
+	VPDPBUSD.BCST 184(SI), Z7, Z18
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   88(SI), Z9, Z10
+	VSUBPS        Z10, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   140(SI), Z9, Z10
+	VSUBPS        Z10, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   192(SI), Z9, Z10
+	VSUBPS        Z10, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop73
+
+done73:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done74
+
+loop74:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPADDD        Z13, Z12, Z12
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop74
+
+done74:
+	ADDQ       $0x01, R13
+	VMOVUPS    3776(BX), Z8
+	VPSRLD     $0x08, Z8, Z8
+	VPANDD     Z27, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3904(BX), Z9
+	VPSRLD     $0x08, Z9, Z9
+	VPANDD     Z27, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3648(BX), Z9, Z9
+	VMOVUPS    1280(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    1344(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    1408(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    1472(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    1536(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    1600(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    1664(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    1728(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	ADDQ       $0x00000120, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done75
+
+loop75:
+	VPBROADCASTD  40(SI), Z12
+	VPBROADCASTD  92(SI), Z14
+	VPBROADCASTD  144(SI), Z16
+	VPBROADCASTD  196(SI), Z18
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z12
+	VPDPBUSD.BCST 68(SI), Z4, Z14
+	VPDPBUSD.BCST 120(SI), Z4, Z16
+	VPDPBUSD.BCST 172(SI), Z4, Z18
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z12
+	VPDPBUSD.BCST 72(SI), Z5, Z14
+	VPDPBUSD.BCST 124(SI), Z5, Z16
+	VPDPBUSD.BCST 176(SI), Z5, Z18
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z12
+	VPDPBUSD.BCST 76(SI), Z6, Z14
+	VPDPBUSD.BCST 128(SI), Z6, Z16
+	VPDPBUSD.BCST 180(SI), Z6, Z18
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z12
+	VPDPBUSD.BCST 80(SI), Z7, Z14
+	VPDPBUSD.BCST 132(SI), Z7, Z16
+	VPDPBUSD.BCST 184(SI), Z7, Z18
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   88(SI), Z9, Z10
+	VSUBPS        Z10, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   140(SI), Z9, Z10
+	VSUBPS        Z10, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   192(SI), Z9, Z10
+	VSUBPS        Z10, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop75
+
+done75:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done76
+
+loop76:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPADDD        Z13, Z12, Z12
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop76
+
+done76:
+	ADDQ       $0x01, R13
+	VMOVUPS    3776(BX), Z8
+	VPSRLD     $0x10, Z8, Z8
+	VPANDD     Z27, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3904(BX), Z9
+	VPSRLD     $0x10, Z9, Z9
+	VPANDD     Z27, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3648(BX), Z9, Z9
+	VMOVUPS    1792(BX), Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    1856(BX), Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    1920(BX), Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    1984(BX), Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2048(BX), Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2112(BX), Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2176(BX), Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2240(BX), Z7
+	VPANDD     Z31, Z7, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	ADDQ       $0x00000120, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done77
+
+loop77:
+	VPBROADCASTD  40(SI), Z12
+	VPBROADCASTD  92(SI), Z14
+	VPBROADCASTD  144(SI), Z16
+	VPBROADCASTD  196(SI), Z18
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z12
+	VPDPBUSD.BCST 68(SI), Z4, Z14
+	VPDPBUSD.BCST 120(SI), Z4, Z16
+	VPDPBUSD.BCST 172(SI), Z4, Z18
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z12
+	VPDPBUSD.BCST 72(SI), Z5, Z14
+	VPDPBUSD.BCST 124(SI), Z5, Z16
+	VPDPBUSD.BCST 176(SI), Z5, Z18
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z12
+	VPDPBUSD.BCST 76(SI), Z6, Z14
+	VPDPBUSD.BCST 128(SI), Z6, Z16
+	VPDPBUSD.BCST 180(SI), Z6, Z18
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z12
+	VPDPBUSD.BCST 80(SI), Z7, Z14
+	VPDPBUSD.BCST 132(SI), Z7, Z16
+	VPDPBUSD.BCST 184(SI), Z7, Z18
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   88(SI), Z9, Z10
+	VSUBPS        Z10, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   140(SI), Z9, Z10
+	VSUBPS        Z10, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   192(SI), Z9, Z10
+	VSUBPS        Z10, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop77
+
+done77:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done78
+
+loop78:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPADDD        Z13, Z12, Z12
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop78
+
+done78:
+	ADDQ       $0x01, R13
+	VMOVUPS    3776(BX), Z8
+	VPSRLD     $0x18, Z8, Z8
+	VPANDD     Z27, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3904(BX), Z9
+	VPSRLD     $0x18, Z9, Z9
+	VPANDD     Z27, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3648(BX), Z9, Z9
+	VMOVUPS    1792(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    1856(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    1920(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    1984(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2048(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2112(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2176(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2240(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	ADDQ       $0x00000120, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done79
+
+loop79:
+	VPBROADCASTD  40(SI), Z12
+	VPBROADCASTD  92(SI), Z14
+	VPBROADCASTD  144(SI), Z16
+	VPBROADCASTD  196(SI), Z18
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z12
+	VPDPBUSD.BCST 68(SI), Z4, Z14
+	VPDPBUSD.BCST 120(SI), Z4, Z16
+	VPDPBUSD.BCST 172(SI), Z4, Z18
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z12
+	VPDPBUSD.BCST 72(SI), Z5, Z14
+	VPDPBUSD.BCST 124(SI), Z5, Z16
+	VPDPBUSD.BCST 176(SI), Z5, Z18
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z12
+	VPDPBUSD.BCST 76(SI), Z6, Z14
+	VPDPBUSD.BCST 128(SI), Z6, Z16
+	VPDPBUSD.BCST 180(SI), Z6, Z18
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z12
+	VPDPBUSD.BCST 80(SI), Z7, Z14
+	VPDPBUSD.BCST 132(SI), Z7, Z16
+	VPDPBUSD.BCST 184(SI), Z7, Z18
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   88(SI), Z9, Z10
+	VSUBPS        Z10, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   140(SI), Z9, Z10
+	VSUBPS        Z10, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   192(SI), Z9, Z10
+	VSUBPS        Z10, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop79
+
+done79:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done80
+
+loop80:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPADDD        Z13, Z12, Z12
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   36(SI), Z9, Z10
+	VSUBPS        Z10, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop80
+
+done80:
 	ADDQ $0x01, R13
 	ADDQ $0x00000090, DI
 	ADDQ $0x00000090, R8
 	ADDQ $0x00000090, R9
 	ADDQ $0x00000090, R10
 	SUBQ $0x01, R12
-	JGE  loop54
+	JGE  loop64
 
-done54:
+done64:
 	ADDQ $0x01, R12
 	ADDQ $0x40, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop53
+	JGE  loop63
 
-done53:
+done63:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ5KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
-// Requires: AVX, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyQ5KVNNI(SB), NOSPLIT, $0-80
+// func multiplyQ5KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
+// Requires: AVX, AVX2, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyQ5KVNNI(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done81
+
+loop81:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop81
+
+done81:
+	ADDQ         $0x40, CX
 	VPBROADCASTD words_f0f0f0f<>+0(SB), Z31
 	VPBROADCASTD words_10101010<>+0(SB), Z30
 	VPBROADCASTD words_30303030<>+0(SB), Z29
@@ -6230,13 +6478,13 @@ TEXT ·multiplyQ5KVNNI(SB), NOSPLIT, $0-80
 	VPBROADCASTD words_8040201<>+0(SB), Z26
 	VPBROADCASTD words_80402010<>+0(SB), Z25
 	MOVQ         wRow+40(FP), AX
-	MOVQ         sums+56(FP), DX
-	MOVQ         work+72(FP), BX
+	MOVQ         sums+64(FP), DX
+	MOVQ         work+80(FP), BX
 	LEAQ         (AX)(AX*2), CX
 	SUBQ         $0x01, panels+16(FP)
-	JL           done71
+	JL           done82
 
-loop71:
+loop82:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
@@ -6245,28 +6493,32 @@ loop71:
 	LEAQ (R10)(AX*4), R11
 	MOVQ R11, w+32(FP)
 	MOVQ DI, R11
-	ADDQ lead+48(FP), R11
+	ADDQ lead+56(FP), R11
 	MOVQ blocks+8(FP), R12
 	SUBQ $0x01, R12
-	JL   done72
+	JL   done83
 
-loop72:
+loop83:
 	VMOVUPS      (DI), X0
-	VINSERTI32X4 $0x01, (R8), Z0, Z0
-	VINSERTI32X4 $0x02, (R9), Z0, Z0
-	VINSERTI32X4 $0x03, (R10), Z0, Z0
+	VINSERTI128  $0x01, (R8), Y0, Y0
+	VMOVUPS      (R9), X10
+	VINSERTI128  $0x01, (R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      (DI)(AX*1), X1
-	VINSERTI32X4 $0x01, (R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, (R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, (R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, (R8)(AX*1), Y1, Y1
+	VMOVUPS      (R9)(AX*1), X11
+	VINSERTI128  $0x01, (R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      (DI)(AX*2), X2
-	VINSERTI32X4 $0x01, (R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, (R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, (R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, (R8)(AX*2), Y2, Y2
+	VMOVUPS      (R9)(AX*2), X12
+	VINSERTI128  $0x01, (R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      (DI)(CX*1), X3
-	VINSERTI32X4 $0x01, (R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, (R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, (R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, (R8)(CX*1), Y3, Y3
+	VMOVUPS      (R9)(CX*1), X13
+	VINSERTI128  $0x01, (R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6296,21 +6548,25 @@ loop72:
 	VPTERNLOGD   $0xf8, Z29, Z5, Z4
 	VMOVUPS      Z4, 3904(BX)
 	VMOVUPS      16(DI), X0
-	VINSERTI32X4 $0x01, 16(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 16(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 16(R10), Z0, Z0
+	VINSERTI128  $0x01, 16(R8), Y0, Y0
+	VMOVUPS      16(R9), X10
+	VINSERTI128  $0x01, 16(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      16(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 16(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 16(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 16(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 16(R8)(AX*1), Y1, Y1
+	VMOVUPS      16(R9)(AX*1), X11
+	VINSERTI128  $0x01, 16(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      16(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 16(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 16(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 16(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 16(R8)(AX*2), Y2, Y2
+	VMOVUPS      16(R9)(AX*2), X12
+	VINSERTI128  $0x01, 16(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      16(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 16(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 16(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 16(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 16(R8)(CX*1), Y3, Y3
+	VMOVUPS      16(R9)(CX*1), X13
+	VINSERTI128  $0x01, 16(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6324,21 +6580,25 @@ loop72:
 	VMOVUPS      Z2, 384(BX)
 	VMOVUPS      Z3, 448(BX)
 	VMOVUPS      32(DI), X0
-	VINSERTI32X4 $0x01, 32(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 32(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 32(R10), Z0, Z0
+	VINSERTI128  $0x01, 32(R8), Y0, Y0
+	VMOVUPS      32(R9), X10
+	VINSERTI128  $0x01, 32(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      32(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 32(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 32(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 32(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 32(R8)(AX*1), Y1, Y1
+	VMOVUPS      32(R9)(AX*1), X11
+	VINSERTI128  $0x01, 32(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      32(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 32(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 32(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 32(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 32(R8)(AX*2), Y2, Y2
+	VMOVUPS      32(R9)(AX*2), X12
+	VINSERTI128  $0x01, 32(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      32(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 32(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 32(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 32(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 32(R8)(CX*1), Y3, Y3
+	VMOVUPS      32(R9)(CX*1), X13
+	VINSERTI128  $0x01, 32(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6352,21 +6612,25 @@ loop72:
 	VMOVUPS      Z2, 640(BX)
 	VMOVUPS      Z3, 704(BX)
 	VMOVUPS      48(DI), X0
-	VINSERTI32X4 $0x01, 48(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 48(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 48(R10), Z0, Z0
+	VINSERTI128  $0x01, 48(R8), Y0, Y0
+	VMOVUPS      48(R9), X10
+	VINSERTI128  $0x01, 48(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      48(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 48(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 48(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 48(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 48(R8)(AX*1), Y1, Y1
+	VMOVUPS      48(R9)(AX*1), X11
+	VINSERTI128  $0x01, 48(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      48(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 48(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 48(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 48(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 48(R8)(AX*2), Y2, Y2
+	VMOVUPS      48(R9)(AX*2), X12
+	VINSERTI128  $0x01, 48(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      48(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 48(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 48(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 48(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 48(R8)(CX*1), Y3, Y3
+	VMOVUPS      48(R9)(CX*1), X13
+	VINSERTI128  $0x01, 48(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6380,21 +6644,25 @@ loop72:
 	VMOVUPS      Z2, 896(BX)
 	VMOVUPS      Z3, 960(BX)
 	VMOVUPS      64(DI), X0
-	VINSERTI32X4 $0x01, 64(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 64(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 64(R10), Z0, Z0
+	VINSERTI128  $0x01, 64(R8), Y0, Y0
+	VMOVUPS      64(R9), X10
+	VINSERTI128  $0x01, 64(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      64(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 64(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 64(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 64(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 64(R8)(AX*1), Y1, Y1
+	VMOVUPS      64(R9)(AX*1), X11
+	VINSERTI128  $0x01, 64(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      64(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 64(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 64(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 64(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 64(R8)(AX*2), Y2, Y2
+	VMOVUPS      64(R9)(AX*2), X12
+	VINSERTI128  $0x01, 64(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      64(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 64(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 64(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 64(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 64(R8)(CX*1), Y3, Y3
+	VMOVUPS      64(R9)(CX*1), X13
+	VINSERTI128  $0x01, 64(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6408,21 +6676,25 @@ loop72:
 	VMOVUPS      Z2, 1152(BX)
 	VMOVUPS      Z3, 1216(BX)
 	VMOVUPS      80(DI), X0
-	VINSERTI32X4 $0x01, 80(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 80(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 80(R10), Z0, Z0
+	VINSERTI128  $0x01, 80(R8), Y0, Y0
+	VMOVUPS      80(R9), X10
+	VINSERTI128  $0x01, 80(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      80(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 80(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 80(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 80(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 80(R8)(AX*1), Y1, Y1
+	VMOVUPS      80(R9)(AX*1), X11
+	VINSERTI128  $0x01, 80(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      80(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 80(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 80(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 80(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 80(R8)(AX*2), Y2, Y2
+	VMOVUPS      80(R9)(AX*2), X12
+	VINSERTI128  $0x01, 80(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      80(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 80(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 80(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 80(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 80(R8)(CX*1), Y3, Y3
+	VMOVUPS      80(R9)(CX*1), X13
+	VINSERTI128  $0x01, 80(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6436,21 +6708,25 @@ loop72:
 	VMOVUPS      Z2, 1408(BX)
 	VMOVUPS      Z3, 1472(BX)
 	VMOVUPS      96(DI), X0
-	VINSERTI32X4 $0x01, 96(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 96(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 96(R10), Z0, Z0
+	VINSERTI128  $0x01, 96(R8), Y0, Y0
+	VMOVUPS      96(R9), X10
+	VINSERTI128  $0x01, 96(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      96(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 96(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 96(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 96(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 96(R8)(AX*1), Y1, Y1
+	VMOVUPS      96(R9)(AX*1), X11
+	VINSERTI128  $0x01, 96(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      96(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 96(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 96(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 96(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 96(R8)(AX*2), Y2, Y2
+	VMOVUPS      96(R9)(AX*2), X12
+	VINSERTI128  $0x01, 96(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      96(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 96(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 96(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 96(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 96(R8)(CX*1), Y3, Y3
+	VMOVUPS      96(R9)(CX*1), X13
+	VINSERTI128  $0x01, 96(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6464,21 +6740,25 @@ loop72:
 	VMOVUPS      Z2, 1664(BX)
 	VMOVUPS      Z3, 1728(BX)
 	VMOVUPS      112(DI), X0
-	VINSERTI32X4 $0x01, 112(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 112(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 112(R10), Z0, Z0
+	VINSERTI128  $0x01, 112(R8), Y0, Y0
+	VMOVUPS      112(R9), X10
+	VINSERTI128  $0x01, 112(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      112(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 112(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 112(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 112(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 112(R8)(AX*1), Y1, Y1
+	VMOVUPS      112(R9)(AX*1), X11
+	VINSERTI128  $0x01, 112(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      112(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 112(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 112(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 112(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 112(R8)(AX*2), Y2, Y2
+	VMOVUPS      112(R9)(AX*2), X12
+	VINSERTI128  $0x01, 112(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      112(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 112(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 112(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 112(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 112(R8)(CX*1), Y3, Y3
+	VMOVUPS      112(R9)(CX*1), X13
+	VINSERTI128  $0x01, 112(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6492,21 +6772,25 @@ loop72:
 	VMOVUPS      Z2, 1920(BX)
 	VMOVUPS      Z3, 1984(BX)
 	VMOVUPS      128(DI), X0
-	VINSERTI32X4 $0x01, 128(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 128(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 128(R10), Z0, Z0
+	VINSERTI128  $0x01, 128(R8), Y0, Y0
+	VMOVUPS      128(R9), X10
+	VINSERTI128  $0x01, 128(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      128(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 128(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 128(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 128(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 128(R8)(AX*1), Y1, Y1
+	VMOVUPS      128(R9)(AX*1), X11
+	VINSERTI128  $0x01, 128(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      128(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 128(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 128(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 128(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 128(R8)(AX*2), Y2, Y2
+	VMOVUPS      128(R9)(AX*2), X12
+	VINSERTI128  $0x01, 128(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      128(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 128(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 128(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 128(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 128(R8)(CX*1), Y3, Y3
+	VMOVUPS      128(R9)(CX*1), X13
+	VINSERTI128  $0x01, 128(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6520,21 +6804,25 @@ loop72:
 	VMOVUPS      Z2, 2176(BX)
 	VMOVUPS      Z3, 2240(BX)
 	VMOVUPS      144(DI), X0
-	VINSERTI32X4 $0x01, 144(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 144(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 144(R10), Z0, Z0
+	VINSERTI128  $0x01, 144(R8), Y0, Y0
+	VMOVUPS      144(R9), X10
+	VINSERTI128  $0x01, 144(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      144(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 144(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 144(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 144(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 144(R8)(AX*1), Y1, Y1
+	VMOVUPS      144(R9)(AX*1), X11
+	VINSERTI128  $0x01, 144(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      144(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 144(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 144(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 144(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 144(R8)(AX*2), Y2, Y2
+	VMOVUPS      144(R9)(AX*2), X12
+	VINSERTI128  $0x01, 144(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      144(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 144(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 144(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 144(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 144(R8)(CX*1), Y3, Y3
+	VMOVUPS      144(R9)(CX*1), X13
+	VINSERTI128  $0x01, 144(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6548,21 +6836,25 @@ loop72:
 	VMOVUPS      Z2, 2432(BX)
 	VMOVUPS      Z3, 2496(BX)
 	VMOVUPS      160(DI), X0
-	VINSERTI32X4 $0x01, 160(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 160(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 160(R10), Z0, Z0
+	VINSERTI128  $0x01, 160(R8), Y0, Y0
+	VMOVUPS      160(R9), X10
+	VINSERTI128  $0x01, 160(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      160(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 160(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 160(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 160(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 160(R8)(AX*1), Y1, Y1
+	VMOVUPS      160(R9)(AX*1), X11
+	VINSERTI128  $0x01, 160(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      160(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 160(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 160(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 160(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 160(R8)(AX*2), Y2, Y2
+	VMOVUPS      160(R9)(AX*2), X12
+	VINSERTI128  $0x01, 160(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      160(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 160(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 160(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 160(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 160(R8)(CX*1), Y3, Y3
+	VMOVUPS      160(R9)(CX*1), X13
+	VINSERTI128  $0x01, 160(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -6633,9 +6925,9 @@ loop72:
 	MOVQ         rows+0(FP), R13
 	MOVQ         DX, R14
 	SUBQ         $0x04, R13
-	JL           done73
+	JL           done84
 
-loop73:
+loop84:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -6679,7 +6971,7 @@ loop73:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -6687,7 +6979,7 @@ loop73:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -6695,7 +6987,7 @@ loop73:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -6703,17 +6995,17 @@ loop73:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop73
+	JGE           loop84
 
-done73:
+done84:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done74
+	JL   done85
 
-loop74:
+loop85:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -6732,12 +7024,12 @@ loop74:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop74
+	JGE           loop85
 
-done74:
+done85:
 	ADDQ       $0x01, R13
 	VMOVUPS    3712(BX), Z8
 	VPSRLD     $0x08, Z8, Z8
@@ -6807,9 +7099,9 @@ done74:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done75
+	JL         done86
 
-loop75:
+loop86:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -6853,7 +7145,7 @@ loop75:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -6861,7 +7153,7 @@ loop75:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -6869,7 +7161,7 @@ loop75:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -6877,17 +7169,17 @@ loop75:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop75
+	JGE           loop86
 
-done75:
+done86:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done76
+	JL   done87
 
-loop76:
+loop87:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -6906,12 +7198,12 @@ loop76:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop76
+	JGE           loop87
 
-done76:
+done87:
 	ADDQ       $0x01, R13
 	VMOVUPS    3712(BX), Z8
 	VPSRLD     $0x10, Z8, Z8
@@ -6973,9 +7265,9 @@ done76:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done77
+	JL         done88
 
-loop77:
+loop88:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -7019,7 +7311,7 @@ loop77:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -7027,7 +7319,7 @@ loop77:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -7035,7 +7327,7 @@ loop77:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -7043,17 +7335,17 @@ loop77:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop77
+	JGE           loop88
 
-done77:
+done88:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done78
+	JL   done89
 
-loop78:
+loop89:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -7072,12 +7364,12 @@ loop78:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop78
+	JGE           loop89
 
-done78:
+done89:
 	ADDQ       $0x01, R13
 	VMOVUPS    3712(BX), Z8
 	VPSRLD     $0x18, Z8, Z8
@@ -7147,9 +7439,9 @@ done78:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done79
+	JL         done90
 
-loop79:
+loop90:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -7193,7 +7485,7 @@ loop79:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -7201,7 +7493,7 @@ loop79:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -7209,7 +7501,7 @@ loop79:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -7217,17 +7509,17 @@ loop79:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop79
+	JGE           loop90
 
-done79:
+done90:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done80
+	JL   done91
 
-loop80:
+loop91:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -7246,12 +7538,12 @@ loop80:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop80
+	JGE           loop91
 
-done80:
+done91:
 	ADDQ       $0x01, R13
 	VMOVUPS    3776(BX), Z8
 	VPANDD     Z27, Z8, Z8
@@ -7303,9 +7595,9 @@ done80:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done81
+	JL         done92
 
-loop81:
+loop92:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -7349,7 +7641,7 @@ loop81:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -7357,7 +7649,7 @@ loop81:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -7365,7 +7657,7 @@ loop81:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -7373,17 +7665,17 @@ loop81:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop81
+	JGE           loop92
 
-done81:
+done92:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done82
+	JL   done93
 
-loop82:
+loop93:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -7402,12 +7694,12 @@ loop82:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop82
+	JGE           loop93
 
-done82:
+done93:
 	ADDQ       $0x01, R13
 	VMOVUPS    3776(BX), Z8
 	VPSRLD     $0x08, Z8, Z8
@@ -7477,9 +7769,9 @@ done82:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done83
+	JL         done94
 
-loop83:
+loop94:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -7523,7 +7815,7 @@ loop83:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -7531,7 +7823,7 @@ loop83:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -7539,7 +7831,7 @@ loop83:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -7547,17 +7839,17 @@ loop83:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop83
+	JGE           loop94
 
-done83:
+done94:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done84
+	JL   done95
 
-loop84:
+loop95:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -7576,12 +7868,12 @@ loop84:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop84
+	JGE           loop95
 
-done84:
+done95:
 	ADDQ       $0x01, R13
 	VMOVUPS    3776(BX), Z8
 	VPSRLD     $0x10, Z8, Z8
@@ -7643,9 +7935,9 @@ done84:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done85
+	JL         done96
 
-loop85:
+loop96:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -7689,7 +7981,7 @@ loop85:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -7697,7 +7989,7 @@ loop85:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -7705,7 +7997,7 @@ loop85:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -7713,17 +8005,17 @@ loop85:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop85
+	JGE           loop96
 
-done85:
+done96:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done86
+	JL   done97
 
-loop86:
+loop97:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -7742,12 +8034,12 @@ loop86:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop86
+	JGE           loop97
 
-done86:
+done97:
 	ADDQ       $0x01, R13
 	VMOVUPS    3776(BX), Z8
 	VPSRLD     $0x18, Z8, Z8
@@ -7817,9 +8109,9 @@ done86:
 	MOVQ       rows+0(FP), R13
 	MOVQ       DX, R14
 	SUBQ       $0x04, R13
-	JL         done87
+	JL         done98
 
-loop87:
+loop98:
 	VPBROADCASTD  40(SI), Z12
 	VPBROADCASTD  92(SI), Z14
 	VPBROADCASTD  144(SI), Z16
@@ -7863,7 +8155,7 @@ loop87:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -7871,7 +8163,7 @@ loop87:
 	VSUBPS        Z10, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -7879,7 +8171,7 @@ loop87:
 	VSUBPS        Z10, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -7887,17 +8179,17 @@ loop87:
 	VSUBPS        Z10, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
-	JGE           loop87
+	JGE           loop98
 
-done87:
+done98:
 	ADDQ $0x04, R13
 	SUBQ $0x01, R13
-	JL   done88
+	JL   done99
 
-loop88:
+loop99:
 	VPBROADCASTD  44(SI), Z12
 	VPBROADCASTD  48(SI), Z13
 	VPDPBUSD.BCST (SI), Z0, Z12
@@ -7916,34 +8208,47 @@ loop88:
 	VSUBPS        Z10, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
-	JGE           loop88
+	JGE           loop99
 
-done88:
+done99:
 	ADDQ $0x01, R13
 	ADDQ $0x000000b0, DI
 	ADDQ $0x000000b0, R8
 	ADDQ $0x000000b0, R9
 	ADDQ $0x000000b0, R10
 	SUBQ $0x01, R12
-	JGE  loop72
+	JGE  loop83
 
-done72:
+done83:
 	ADDQ $0x01, R12
 	ADDQ $0x40, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop71
+	JGE  loop82
 
-done71:
+done82:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET
 
-// func multiplyQ6KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, lead int, sums *float32, sumsRow int, work *byte)
+// func multiplyQ6KVNNI(rows int, blocks int, panels int, a *byte, w *byte, wRow int, head int, lead int, sums *float32, sumsRow int, work *byte)
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI, MMX+
-TEXT ·multiplyQ6KVNNI(SB), NOSPLIT, $0-80
+TEXT ·multiplyQ6KVNNI(SB), NOSPLIT, $0-88
+	MOVQ w+32(FP), AX
+	MOVQ head+48(FP), CX
+	SUBQ $0x40, CX
+	JL   done100
+
+loop100:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JGE        loop100
+
+done100:
+	ADDQ         $0x40, CX
 	VPBROADCASTD words_f0f0f0f<>+0(SB), Z31
 	VPBROADCASTD words_10101010<>+0(SB), Z30
 	VPBROADCASTD words_30303030<>+0(SB), Z29
@@ -7952,13 +8257,13 @@ TEXT ·multiplyQ6KVNNI(SB), NOSPLIT, $0-80
 	VPBROADCASTD words_8040201<>+0(SB), Z26
 	VPBROADCASTD words_80402010<>+0(SB), Z25
 	MOVQ         wRow+40(FP), AX
-	MOVQ         sums+56(FP), DX
-	MOVQ         work+72(FP), BX
+	MOVQ         sums+64(FP), DX
+	MOVQ         work+80(FP), BX
 	LEAQ         (AX)(AX*2), CX
 	SUBQ         $0x01, panels+16(FP)
-	JL           done89
+	JL           done101
 
-loop89:
+loop101:
 	MOVQ a+24(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ (DI)(AX*4), R8
@@ -7967,49 +8272,67 @@ loop89:
 	LEAQ (R10)(AX*4), R11
 	MOVQ R11, w+32(FP)
 	MOVQ DI, R11
-	ADDQ lead+48(FP), R11
+	ADDQ lead+56(FP), R11
 	MOVQ blocks+8(FP), R12
 	SUBQ $0x01, R12
-	JL   done90
+	JL   done102
 
-loop90:
-	VPXOR        X10, X10, X10
-	VPINSRW      $0x00, 208(DI), X10, X10
-	VPINSRW      $0x01, 208(DI)(AX*1), X10, X10
-	VPINSRW      $0x02, 208(DI)(AX*2), X10, X10
-	VPINSRW      $0x03, 208(DI)(CX*1), X10, X10
-	VPINSRW      $0x04, 208(R8), X10, X10
-	VPINSRW      $0x05, 208(R8)(AX*1), X10, X10
-	VPINSRW      $0x06, 208(R8)(AX*2), X10, X10
-	VPINSRW      $0x07, 208(R8)(CX*1), X10, X10
-	VPXOR        X11, X11, X11
-	VPINSRW      $0x00, 208(R9), X11, X11
-	VPINSRW      $0x01, 208(R9)(AX*1), X11, X11
-	VPINSRW      $0x02, 208(R9)(AX*2), X11, X11
-	VPINSRW      $0x03, 208(R9)(CX*1), X11, X11
-	VPINSRW      $0x04, 208(R10), X11, X11
-	VPINSRW      $0x05, 208(R10)(AX*1), X11, X11
-	VPINSRW      $0x06, 208(R10)(AX*2), X11, X11
-	VPINSRW      $0x07, 208(R10)(CX*1), X11, X11
+loop102:
+	MOVWQZX      208(DI)(CX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(DI)(AX*2), R13
+	SHLQ         $0x10, R13
+	MOVW         208(DI)(AX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(DI), R13
+	VMOVQ        R13, X10
+	MOVWQZX      208(R8)(CX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R8)(AX*2), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R8)(AX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R8), R13
+	VPINSRQ      $0x01, R13, X10, X10
+	MOVWQZX      208(R9)(CX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R9)(AX*2), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R9)(AX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R9), R13
+	VMOVQ        R13, X11
+	MOVWQZX      208(R10)(CX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R10)(AX*2), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R10)(AX*1), R13
+	SHLQ         $0x10, R13
+	MOVW         208(R10), R13
+	VPINSRQ      $0x01, R13, X11, X11
 	VINSERTI128  $0x01, X11, Y10, Y10
 	VCVTPH2PS    Y10, Z8
 	VMOVUPS      Z8, 3584(BX)
 	VMOVUPS      (DI), X0
-	VINSERTI32X4 $0x01, (R8), Z0, Z0
-	VINSERTI32X4 $0x02, (R9), Z0, Z0
-	VINSERTI32X4 $0x03, (R10), Z0, Z0
+	VINSERTI128  $0x01, (R8), Y0, Y0
+	VMOVUPS      (R9), X10
+	VINSERTI128  $0x01, (R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      (DI)(AX*1), X1
-	VINSERTI32X4 $0x01, (R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, (R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, (R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, (R8)(AX*1), Y1, Y1
+	VMOVUPS      (R9)(AX*1), X11
+	VINSERTI128  $0x01, (R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      (DI)(AX*2), X2
-	VINSERTI32X4 $0x01, (R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, (R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, (R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, (R8)(AX*2), Y2, Y2
+	VMOVUPS      (R9)(AX*2), X12
+	VINSERTI128  $0x01, (R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      (DI)(CX*1), X3
-	VINSERTI32X4 $0x01, (R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, (R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, (R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, (R8)(CX*1), Y3, Y3
+	VMOVUPS      (R9)(CX*1), X13
+	VINSERTI128  $0x01, (R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8023,21 +8346,25 @@ loop90:
 	VMOVUPS      Z2, 128(BX)
 	VMOVUPS      Z3, 192(BX)
 	VMOVUPS      16(DI), X0
-	VINSERTI32X4 $0x01, 16(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 16(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 16(R10), Z0, Z0
+	VINSERTI128  $0x01, 16(R8), Y0, Y0
+	VMOVUPS      16(R9), X10
+	VINSERTI128  $0x01, 16(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      16(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 16(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 16(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 16(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 16(R8)(AX*1), Y1, Y1
+	VMOVUPS      16(R9)(AX*1), X11
+	VINSERTI128  $0x01, 16(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      16(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 16(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 16(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 16(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 16(R8)(AX*2), Y2, Y2
+	VMOVUPS      16(R9)(AX*2), X12
+	VINSERTI128  $0x01, 16(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      16(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 16(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 16(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 16(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 16(R8)(CX*1), Y3, Y3
+	VMOVUPS      16(R9)(CX*1), X13
+	VINSERTI128  $0x01, 16(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8051,21 +8378,25 @@ loop90:
 	VMOVUPS      Z2, 384(BX)
 	VMOVUPS      Z3, 448(BX)
 	VMOVUPS      32(DI), X0
-	VINSERTI32X4 $0x01, 32(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 32(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 32(R10), Z0, Z0
+	VINSERTI128  $0x01, 32(R8), Y0, Y0
+	VMOVUPS      32(R9), X10
+	VINSERTI128  $0x01, 32(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      32(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 32(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 32(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 32(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 32(R8)(AX*1), Y1, Y1
+	VMOVUPS      32(R9)(AX*1), X11
+	VINSERTI128  $0x01, 32(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      32(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 32(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 32(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 32(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 32(R8)(AX*2), Y2, Y2
+	VMOVUPS      32(R9)(AX*2), X12
+	VINSERTI128  $0x01, 32(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      32(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 32(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 32(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 32(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 32(R8)(CX*1), Y3, Y3
+	VMOVUPS      32(R9)(CX*1), X13
+	VINSERTI128  $0x01, 32(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8079,21 +8410,25 @@ loop90:
 	VMOVUPS      Z2, 640(BX)
 	VMOVUPS      Z3, 704(BX)
 	VMOVUPS      48(DI), X0
-	VINSERTI32X4 $0x01, 48(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 48(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 48(R10), Z0, Z0
+	VINSERTI128  $0x01, 48(R8), Y0, Y0
+	VMOVUPS      48(R9), X10
+	VINSERTI128  $0x01, 48(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      48(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 48(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 48(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 48(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 48(R8)(AX*1), Y1, Y1
+	VMOVUPS      48(R9)(AX*1), X11
+	VINSERTI128  $0x01, 48(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      48(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 48(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 48(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 48(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 48(R8)(AX*2), Y2, Y2
+	VMOVUPS      48(R9)(AX*2), X12
+	VINSERTI128  $0x01, 48(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      48(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 48(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 48(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 48(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 48(R8)(CX*1), Y3, Y3
+	VMOVUPS      48(R9)(CX*1), X13
+	VINSERTI128  $0x01, 48(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8107,21 +8442,25 @@ loop90:
 	VMOVUPS      Z2, 896(BX)
 	VMOVUPS      Z3, 960(BX)
 	VMOVUPS      64(DI), X0
-	VINSERTI32X4 $0x01, 64(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 64(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 64(R10), Z0, Z0
+	VINSERTI128  $0x01, 64(R8), Y0, Y0
+	VMOVUPS      64(R9), X10
+	VINSERTI128  $0x01, 64(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      64(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 64(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 64(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 64(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 64(R8)(AX*1), Y1, Y1
+	VMOVUPS      64(R9)(AX*1), X11
+	VINSERTI128  $0x01, 64(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      64(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 64(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 64(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 64(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 64(R8)(AX*2), Y2, Y2
+	VMOVUPS      64(R9)(AX*2), X12
+	VINSERTI128  $0x01, 64(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      64(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 64(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 64(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 64(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 64(R8)(CX*1), Y3, Y3
+	VMOVUPS      64(R9)(CX*1), X13
+	VINSERTI128  $0x01, 64(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8135,21 +8474,25 @@ loop90:
 	VMOVUPS      Z2, 1152(BX)
 	VMOVUPS      Z3, 1216(BX)
 	VMOVUPS      80(DI), X0
-	VINSERTI32X4 $0x01, 80(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 80(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 80(R10), Z0, Z0
+	VINSERTI128  $0x01, 80(R8), Y0, Y0
+	VMOVUPS      80(R9), X10
+	VINSERTI128  $0x01, 80(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      80(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 80(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 80(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 80(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 80(R8)(AX*1), Y1, Y1
+	VMOVUPS      80(R9)(AX*1), X11
+	VINSERTI128  $0x01, 80(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      80(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 80(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 80(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 80(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 80(R8)(AX*2), Y2, Y2
+	VMOVUPS      80(R9)(AX*2), X12
+	VINSERTI128  $0x01, 80(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      80(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 80(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 80(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 80(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 80(R8)(CX*1), Y3, Y3
+	VMOVUPS      80(R9)(CX*1), X13
+	VINSERTI128  $0x01, 80(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8163,21 +8506,25 @@ loop90:
 	VMOVUPS      Z2, 1408(BX)
 	VMOVUPS      Z3, 1472(BX)
 	VMOVUPS      96(DI), X0
-	VINSERTI32X4 $0x01, 96(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 96(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 96(R10), Z0, Z0
+	VINSERTI128  $0x01, 96(R8), Y0, Y0
+	VMOVUPS      96(R9), X10
+	VINSERTI128  $0x01, 96(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      96(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 96(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 96(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 96(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 96(R8)(AX*1), Y1, Y1
+	VMOVUPS      96(R9)(AX*1), X11
+	VINSERTI128  $0x01, 96(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      96(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 96(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 96(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 96(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 96(R8)(AX*2), Y2, Y2
+	VMOVUPS      96(R9)(AX*2), X12
+	VINSERTI128  $0x01, 96(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      96(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 96(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 96(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 96(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 96(R8)(CX*1), Y3, Y3
+	VMOVUPS      96(R9)(CX*1), X13
+	VINSERTI128  $0x01, 96(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8191,21 +8538,25 @@ loop90:
 	VMOVUPS      Z2, 1664(BX)
 	VMOVUPS      Z3, 1728(BX)
 	VMOVUPS      112(DI), X0
-	VINSERTI32X4 $0x01, 112(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 112(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 112(R10), Z0, Z0
+	VINSERTI128  $0x01, 112(R8), Y0, Y0
+	VMOVUPS      112(R9), X10
+	VINSERTI128  $0x01, 112(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      112(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 112(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 112(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 112(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 112(R8)(AX*1), Y1, Y1
+	VMOVUPS      112(R9)(AX*1), X11
+	VINSERTI128  $0x01, 112(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      112(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 112(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 112(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 112(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 112(R8)(AX*2), Y2, Y2
+	VMOVUPS      112(R9)(AX*2), X12
+	VINSERTI128  $0x01, 112(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      112(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 112(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 112(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 112(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 112(R8)(CX*1), Y3, Y3
+	VMOVUPS      112(R9)(CX*1), X13
+	VINSERTI128  $0x01, 112(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8219,21 +8570,25 @@ loop90:
 	VMOVUPS      Z2, 1920(BX)
 	VMOVUPS      Z3, 1984(BX)
 	VMOVUPS      128(DI), X0
-	VINSERTI32X4 $0x01, 128(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 128(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 128(R10), Z0, Z0
+	VINSERTI128  $0x01, 128(R8), Y0, Y0
+	VMOVUPS      128(R9), X10
+	VINSERTI128  $0x01, 128(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      128(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 128(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 128(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 128(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 128(R8)(AX*1), Y1, Y1
+	VMOVUPS      128(R9)(AX*1), X11
+	VINSERTI128  $0x01, 128(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      128(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 128(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 128(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 128(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 128(R8)(AX*2), Y2, Y2
+	VMOVUPS      128(R9)(AX*2), X12
+	VINSERTI128  $0x01, 128(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      128(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 128(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 128(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 128(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 128(R8)(CX*1), Y3, Y3
+	VMOVUPS      128(R9)(CX*1), X13
+	VINSERTI128  $0x01, 128(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8247,21 +8602,25 @@ loop90:
 	VMOVUPS      Z2, 2176(BX)
 	VMOVUPS      Z3, 2240(BX)
 	VMOVUPS      144(DI), X0
-	VINSERTI32X4 $0x01, 144(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 144(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 144(R10), Z0, Z0
+	VINSERTI128  $0x01, 144(R8), Y0, Y0
+	VMOVUPS      144(R9), X10
+	VINSERTI128  $0x01, 144(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      144(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 144(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 144(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 144(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 144(R8)(AX*1), Y1, Y1
+	VMOVUPS      144(R9)(AX*1), X11
+	VINSERTI128  $0x01, 144(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      144(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 144(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 144(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 144(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 144(R8)(AX*2), Y2, Y2
+	VMOVUPS      144(R9)(AX*2), X12
+	VINSERTI128  $0x01, 144(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      144(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 144(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 144(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 144(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 144(R8)(CX*1), Y3, Y3
+	VMOVUPS      144(R9)(CX*1), X13
+	VINSERTI128  $0x01, 144(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8275,21 +8634,25 @@ loop90:
 	VMOVUPS      Z2, 2432(BX)
 	VMOVUPS      Z3, 2496(BX)
 	VMOVUPS      160(DI), X0
-	VINSERTI32X4 $0x01, 160(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 160(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 160(R10), Z0, Z0
+	VINSERTI128  $0x01, 160(R8), Y0, Y0
+	VMOVUPS      160(R9), X10
+	VINSERTI128  $0x01, 160(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      160(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 160(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 160(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 160(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 160(R8)(AX*1), Y1, Y1
+	VMOVUPS      160(R9)(AX*1), X11
+	VINSERTI128  $0x01, 160(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      160(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 160(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 160(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 160(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 160(R8)(AX*2), Y2, Y2
+	VMOVUPS      160(R9)(AX*2), X12
+	VINSERTI128  $0x01, 160(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      160(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 160(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 160(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 160(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 160(R8)(CX*1), Y3, Y3
+	VMOVUPS      160(R9)(CX*1), X13
+	VINSERTI128  $0x01, 160(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8303,21 +8666,25 @@ loop90:
 	VMOVUPS      Z2, 2688(BX)
 	VMOVUPS      Z3, 2752(BX)
 	VMOVUPS      176(DI), X0
-	VINSERTI32X4 $0x01, 176(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 176(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 176(R10), Z0, Z0
+	VINSERTI128  $0x01, 176(R8), Y0, Y0
+	VMOVUPS      176(R9), X10
+	VINSERTI128  $0x01, 176(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      176(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 176(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 176(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 176(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 176(R8)(AX*1), Y1, Y1
+	VMOVUPS      176(R9)(AX*1), X11
+	VINSERTI128  $0x01, 176(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      176(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 176(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 176(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 176(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 176(R8)(AX*2), Y2, Y2
+	VMOVUPS      176(R9)(AX*2), X12
+	VINSERTI128  $0x01, 176(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      176(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 176(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 176(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 176(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 176(R8)(CX*1), Y3, Y3
+	VMOVUPS      176(R9)(CX*1), X13
+	VINSERTI128  $0x01, 176(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8331,21 +8698,25 @@ loop90:
 	VMOVUPS      Z2, 2944(BX)
 	VMOVUPS      Z3, 3008(BX)
 	VMOVUPS      192(DI), X0
-	VINSERTI32X4 $0x01, 192(R8), Z0, Z0
-	VINSERTI32X4 $0x02, 192(R9), Z0, Z0
-	VINSERTI32X4 $0x03, 192(R10), Z0, Z0
+	VINSERTI128  $0x01, 192(R8), Y0, Y0
+	VMOVUPS      192(R9), X10
+	VINSERTI128  $0x01, 192(R10), Y10, Y10
+	VINSERTI64X4 $0x01, Y10, Z0, Z0
 	VMOVUPS      192(DI)(AX*1), X1
-	VINSERTI32X4 $0x01, 192(R8)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x02, 192(R9)(AX*1), Z1, Z1
-	VINSERTI32X4 $0x03, 192(R10)(AX*1), Z1, Z1
+	VINSERTI128  $0x01, 192(R8)(AX*1), Y1, Y1
+	VMOVUPS      192(R9)(AX*1), X11
+	VINSERTI128  $0x01, 192(R10)(AX*1), Y11, Y11
+	VINSERTI64X4 $0x01, Y11, Z1, Z1
 	VMOVUPS      192(DI)(AX*2), X2
-	VINSERTI32X4 $0x01, 192(R8)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x02, 192(R9)(AX*2), Z2, Z2
-	VINSERTI32X4 $0x03, 192(R10)(AX*2), Z2, Z2
+	VINSERTI128  $0x01, 192(R8)(AX*2), Y2, Y2
+	VMOVUPS      192(R9)(AX*2), X12
+	VINSERTI128  $0x01, 192(R10)(AX*2), Y12, Y12
+	VINSERTI64X4 $0x01, Y12, Z2, Z2
 	VMOVUPS      192(DI)(CX*1), X3
-	VINSERTI32X4 $0x01, 192(R8)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x02, 192(R9)(CX*1), Z3, Z3
-	VINSERTI32X4 $0x03, 192(R10)(CX*1), Z3, Z3
+	VINSERTI128  $0x01, 192(R8)(CX*1), Y3, Y3
+	VMOVUPS      192(R9)(CX*1), X13
+	VINSERTI128  $0x01, 192(R10)(CX*1), Y13, Y13
+	VINSERTI64X4 $0x01, Y13, Z3, Z3
 	VPUNPCKLDQ   Z1, Z0, Z10
 	VPUNPCKHDQ   Z1, Z0, Z11
 	VPUNPCKLDQ   Z3, Z2, Z12
@@ -8419,1092 +8790,7 @@ loop90:
 	MOVQ         rows+0(FP), R13
 	MOVQ         DX, R14
 	SUBQ         $0x04, R13
-	JL           done91
-
-loop91:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPBROADCASTD  96(SI), Z14
-	VPBROADCASTD  100(SI), Z15
-	VPBROADCASTD  148(SI), Z16
-	VPBROADCASTD  152(SI), Z17
-	VPBROADCASTD  200(SI), Z18
-	VPBROADCASTD  204(SI), Z19
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 68(SI), Z4, Z15
-	VPDPBUSD.BCST 120(SI), Z4, Z17
-	VPDPBUSD.BCST 172(SI), Z4, Z19
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 72(SI), Z5, Z15
-	VPDPBUSD.BCST 124(SI), Z5, Z17
-	VPDPBUSD.BCST 176(SI), Z5, Z19
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 76(SI), Z6, Z15
-	VPDPBUSD.BCST 128(SI), Z6, Z17
-	VPDPBUSD.BCST 180(SI), Z6, Z19
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPDPBUSD.BCST 80(SI), Z7, Z15
-	VPDPBUSD.BCST 132(SI), Z7, Z17
-	VPDPBUSD.BCST 184(SI), Z7, Z19
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   84(SI), Z9, Z10
-	VCVTDQ2PS     Z15, Z15
-	VMULPS        Z10, Z15, Z15
-	VADDPS        Z15, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   136(SI), Z9, Z10
-	VCVTDQ2PS     Z17, Z17
-	VMULPS        Z10, Z17, Z17
-	VADDPS        Z17, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   188(SI), Z9, Z10
-	VCVTDQ2PS     Z19, Z19
-	VMULPS        Z10, Z19, Z19
-	VADDPS        Z19, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop91
-
-done91:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done92
-
-loop92:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop92
-
-done92:
-	ADDQ       $0x01, R13
-	VMOVUPS    3072(BX), Z8
-	VPSLLD     $0x08, Z8, Z8
-	VPSRAD     $0x18, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3072(BX), Z9
-	VPSRAD     $0x18, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    512(BX), Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2048(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    576(BX), Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2112(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    640(BX), Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2176(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    704(BX), Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2240(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    768(BX), Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2304(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    832(BX), Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2368(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    896(BX), Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2432(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    960(BX), Z7
-	VPANDD     Z31, Z7, Z7
-	VMOVUPS    2496(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	PREFETCHT1 320(R11)
-	PREFETCHT1 384(R11)
-	ADDQ       $0x000001a4, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done93
-
-loop93:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPBROADCASTD  96(SI), Z14
-	VPBROADCASTD  100(SI), Z15
-	VPBROADCASTD  148(SI), Z16
-	VPBROADCASTD  152(SI), Z17
-	VPBROADCASTD  200(SI), Z18
-	VPBROADCASTD  204(SI), Z19
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 68(SI), Z4, Z15
-	VPDPBUSD.BCST 120(SI), Z4, Z17
-	VPDPBUSD.BCST 172(SI), Z4, Z19
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 72(SI), Z5, Z15
-	VPDPBUSD.BCST 124(SI), Z5, Z17
-	VPDPBUSD.BCST 176(SI), Z5, Z19
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 76(SI), Z6, Z15
-	VPDPBUSD.BCST 128(SI), Z6, Z17
-	VPDPBUSD.BCST 180(SI), Z6, Z19
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPDPBUSD.BCST 80(SI), Z7, Z15
-	VPDPBUSD.BCST 132(SI), Z7, Z17
-	VPDPBUSD.BCST 184(SI), Z7, Z19
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   84(SI), Z9, Z10
-	VCVTDQ2PS     Z15, Z15
-	VMULPS        Z10, Z15, Z15
-	VADDPS        Z15, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   136(SI), Z9, Z10
-	VCVTDQ2PS     Z17, Z17
-	VMULPS        Z10, Z17, Z17
-	VADDPS        Z17, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   188(SI), Z9, Z10
-	VCVTDQ2PS     Z19, Z19
-	VMULPS        Z10, Z19, Z19
-	VADDPS        Z19, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop93
-
-done93:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done94
-
-loop94:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop94
-
-done94:
-	ADDQ       $0x01, R13
-	VMOVUPS    3136(BX), Z8
-	VPSLLD     $0x18, Z8, Z8
-	VPSRAD     $0x18, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3136(BX), Z9
-	VPSLLD     $0x10, Z9, Z9
-	VPSRAD     $0x18, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    (BX), Z0
-	VPSRLD     $0x04, Z0, Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2048(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    64(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2112(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    128(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2176(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    192(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2240(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    256(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2304(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    320(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2368(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    384(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2432(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    448(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
-	VPANDD     Z31, Z7, Z7
-	VMOVUPS    2496(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	PREFETCHT1 320(R11)
-	PREFETCHT1 384(R11)
-	ADDQ       $0x000001a4, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done95
-
-loop95:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPBROADCASTD  96(SI), Z14
-	VPBROADCASTD  100(SI), Z15
-	VPBROADCASTD  148(SI), Z16
-	VPBROADCASTD  152(SI), Z17
-	VPBROADCASTD  200(SI), Z18
-	VPBROADCASTD  204(SI), Z19
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 68(SI), Z4, Z15
-	VPDPBUSD.BCST 120(SI), Z4, Z17
-	VPDPBUSD.BCST 172(SI), Z4, Z19
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 72(SI), Z5, Z15
-	VPDPBUSD.BCST 124(SI), Z5, Z17
-	VPDPBUSD.BCST 176(SI), Z5, Z19
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 76(SI), Z6, Z15
-	VPDPBUSD.BCST 128(SI), Z6, Z17
-	VPDPBUSD.BCST 180(SI), Z6, Z19
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPDPBUSD.BCST 80(SI), Z7, Z15
-	VPDPBUSD.BCST 132(SI), Z7, Z17
-	VPDPBUSD.BCST 184(SI), Z7, Z19
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   84(SI), Z9, Z10
-	VCVTDQ2PS     Z15, Z15
-	VMULPS        Z10, Z15, Z15
-	VADDPS        Z15, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   136(SI), Z9, Z10
-	VCVTDQ2PS     Z17, Z17
-	VMULPS        Z10, Z17, Z17
-	VADDPS        Z17, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   188(SI), Z9, Z10
-	VCVTDQ2PS     Z19, Z19
-	VMULPS        Z10, Z19, Z19
-	VADDPS        Z19, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop95
-
-done95:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done96
-
-loop96:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop96
-
-done96:
-	ADDQ       $0x01, R13
-	VMOVUPS    3136(BX), Z8
-	VPSLLD     $0x08, Z8, Z8
-	VPSRAD     $0x18, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3136(BX), Z9
-	VPSRAD     $0x18, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    512(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2048(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    576(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2112(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    640(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2176(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    704(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2240(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    768(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2304(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    832(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2368(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    896(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2432(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    960(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
-	VPANDD     Z31, Z7, Z7
-	VMOVUPS    2496(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	PREFETCHT1 320(R11)
-	PREFETCHT1 384(R11)
-	ADDQ       $0x000001a4, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done97
-
-loop97:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPBROADCASTD  96(SI), Z14
-	VPBROADCASTD  100(SI), Z15
-	VPBROADCASTD  148(SI), Z16
-	VPBROADCASTD  152(SI), Z17
-	VPBROADCASTD  200(SI), Z18
-	VPBROADCASTD  204(SI), Z19
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 68(SI), Z4, Z15
-	VPDPBUSD.BCST 120(SI), Z4, Z17
-	VPDPBUSD.BCST 172(SI), Z4, Z19
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 72(SI), Z5, Z15
-	VPDPBUSD.BCST 124(SI), Z5, Z17
-	VPDPBUSD.BCST 176(SI), Z5, Z19
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 76(SI), Z6, Z15
-	VPDPBUSD.BCST 128(SI), Z6, Z17
-	VPDPBUSD.BCST 180(SI), Z6, Z19
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPDPBUSD.BCST 80(SI), Z7, Z15
-	VPDPBUSD.BCST 132(SI), Z7, Z17
-	VPDPBUSD.BCST 184(SI), Z7, Z19
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   84(SI), Z9, Z10
-	VCVTDQ2PS     Z15, Z15
-	VMULPS        Z10, Z15, Z15
-	VADDPS        Z15, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   136(SI), Z9, Z10
-	VCVTDQ2PS     Z17, Z17
-	VMULPS        Z10, Z17, Z17
-	VADDPS        Z17, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   188(SI), Z9, Z10
-	VCVTDQ2PS     Z19, Z19
-	VMULPS        Z10, Z19, Z19
-	VADDPS        Z19, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop97
-
-done97:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done98
-
-loop98:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop98
-
-done98:
-	ADDQ       $0x01, R13
-	VMOVUPS    3200(BX), Z8
-	VPSLLD     $0x18, Z8, Z8
-	VPSRAD     $0x18, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3200(BX), Z9
-	VPSLLD     $0x10, Z9, Z9
-	VPSRAD     $0x18, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    1024(BX), Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2560(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    1088(BX), Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2624(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    1152(BX), Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2688(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    1216(BX), Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2752(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    1280(BX), Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2816(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    1344(BX), Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2880(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    1408(BX), Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2944(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    1472(BX), Z7
-	VPANDD     Z31, Z7, Z7
-	VMOVUPS    3008(BX), Z10
-	VPSLLD     $0x04, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	PREFETCHT1 320(R11)
-	PREFETCHT1 384(R11)
-	ADDQ       $0x000001a4, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done99
-
-loop99:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPBROADCASTD  96(SI), Z14
-	VPBROADCASTD  100(SI), Z15
-	VPBROADCASTD  148(SI), Z16
-	VPBROADCASTD  152(SI), Z17
-	VPBROADCASTD  200(SI), Z18
-	VPBROADCASTD  204(SI), Z19
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 68(SI), Z4, Z15
-	VPDPBUSD.BCST 120(SI), Z4, Z17
-	VPDPBUSD.BCST 172(SI), Z4, Z19
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 72(SI), Z5, Z15
-	VPDPBUSD.BCST 124(SI), Z5, Z17
-	VPDPBUSD.BCST 176(SI), Z5, Z19
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 76(SI), Z6, Z15
-	VPDPBUSD.BCST 128(SI), Z6, Z17
-	VPDPBUSD.BCST 180(SI), Z6, Z19
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPDPBUSD.BCST 80(SI), Z7, Z15
-	VPDPBUSD.BCST 132(SI), Z7, Z17
-	VPDPBUSD.BCST 184(SI), Z7, Z19
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   84(SI), Z9, Z10
-	VCVTDQ2PS     Z15, Z15
-	VMULPS        Z10, Z15, Z15
-	VADDPS        Z15, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   136(SI), Z9, Z10
-	VCVTDQ2PS     Z17, Z17
-	VMULPS        Z10, Z17, Z17
-	VADDPS        Z17, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   188(SI), Z9, Z10
-	VCVTDQ2PS     Z19, Z19
-	VMULPS        Z10, Z19, Z19
-	VADDPS        Z19, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop99
-
-done99:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done100
-
-loop100:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop100
-
-done100:
-	ADDQ       $0x01, R13
-	VMOVUPS    3200(BX), Z8
-	VPSLLD     $0x08, Z8, Z8
-	VPSRAD     $0x18, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3200(BX), Z9
-	VPSRAD     $0x18, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    1536(BX), Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2560(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    1600(BX), Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2624(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    1664(BX), Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2688(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    1728(BX), Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2752(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    1792(BX), Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2816(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    1856(BX), Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2880(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    1920(BX), Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2944(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    1984(BX), Z7
-	VPANDD     Z31, Z7, Z7
-	VMOVUPS    3008(BX), Z10
-	VPSLLD     $0x02, Z10, Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	PREFETCHT1 320(R11)
-	PREFETCHT1 384(R11)
-	ADDQ       $0x000001a4, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done101
-
-loop101:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPBROADCASTD  96(SI), Z14
-	VPBROADCASTD  100(SI), Z15
-	VPBROADCASTD  148(SI), Z16
-	VPBROADCASTD  152(SI), Z17
-	VPBROADCASTD  200(SI), Z18
-	VPBROADCASTD  204(SI), Z19
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 52(SI), Z0, Z14
-	VPDPBUSD.BCST 104(SI), Z0, Z16
-	VPDPBUSD.BCST 156(SI), Z0, Z18
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 68(SI), Z4, Z15
-	VPDPBUSD.BCST 120(SI), Z4, Z17
-	VPDPBUSD.BCST 172(SI), Z4, Z19
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 56(SI), Z1, Z14
-	VPDPBUSD.BCST 108(SI), Z1, Z16
-	VPDPBUSD.BCST 160(SI), Z1, Z18
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 72(SI), Z5, Z15
-	VPDPBUSD.BCST 124(SI), Z5, Z17
-	VPDPBUSD.BCST 176(SI), Z5, Z19
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 60(SI), Z2, Z14
-	VPDPBUSD.BCST 112(SI), Z2, Z16
-	VPDPBUSD.BCST 164(SI), Z2, Z18
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 76(SI), Z6, Z15
-	VPDPBUSD.BCST 128(SI), Z6, Z17
-	VPDPBUSD.BCST 180(SI), Z6, Z19
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 64(SI), Z3, Z14
-	VPDPBUSD.BCST 116(SI), Z3, Z16
-	VPDPBUSD.BCST 168(SI), Z3, Z18
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VPDPBUSD.BCST 80(SI), Z7, Z15
-	VPDPBUSD.BCST 132(SI), Z7, Z17
-	VPDPBUSD.BCST 184(SI), Z7, Z19
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   84(SI), Z8, Z10
-	VCVTDQ2PS     Z14, Z14
-	VMULPS        Z10, Z14, Z14
-	VMULPS.BCST   84(SI), Z9, Z10
-	VCVTDQ2PS     Z15, Z15
-	VMULPS        Z10, Z15, Z15
-	VADDPS        Z15, Z14, Z14
-	VADDPS        (R14), Z14, Z14
-	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   136(SI), Z8, Z10
-	VCVTDQ2PS     Z16, Z16
-	VMULPS        Z10, Z16, Z16
-	VMULPS.BCST   136(SI), Z9, Z10
-	VCVTDQ2PS     Z17, Z17
-	VMULPS        Z10, Z17, Z17
-	VADDPS        Z17, Z16, Z16
-	VADDPS        (R14), Z16, Z16
-	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	VMULPS.BCST   188(SI), Z8, Z10
-	VCVTDQ2PS     Z18, Z18
-	VMULPS        Z10, Z18, Z18
-	VMULPS.BCST   188(SI), Z9, Z10
-	VCVTDQ2PS     Z19, Z19
-	VMULPS        Z10, Z19, Z19
-	VADDPS        Z19, Z18, Z18
-	VADDPS        (R14), Z18, Z18
-	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x000000d0, SI
-	SUBQ          $0x04, R13
-	JGE           loop101
-
-done101:
-	ADDQ $0x04, R13
-	SUBQ $0x01, R13
-	JL   done102
-
-loop102:
-	VPBROADCASTD  44(SI), Z12
-	VPBROADCASTD  48(SI), Z13
-	VPDPBUSD.BCST (SI), Z0, Z12
-	VPDPBUSD.BCST 16(SI), Z4, Z13
-	VPDPBUSD.BCST 4(SI), Z1, Z12
-	VPDPBUSD.BCST 20(SI), Z5, Z13
-	VPDPBUSD.BCST 8(SI), Z2, Z12
-	VPDPBUSD.BCST 24(SI), Z6, Z13
-	VPDPBUSD.BCST 12(SI), Z3, Z12
-	VPDPBUSD.BCST 28(SI), Z7, Z13
-	VMULPS.BCST   32(SI), Z8, Z10
-	VCVTDQ2PS     Z12, Z12
-	VMULPS        Z10, Z12, Z12
-	VMULPS.BCST   32(SI), Z9, Z10
-	VCVTDQ2PS     Z13, Z13
-	VMULPS        Z10, Z13, Z13
-	VADDPS        Z13, Z12, Z12
-	VADDPS        (R14), Z12, Z12
-	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
-	ADDQ          $0x00000034, SI
-	SUBQ          $0x01, R13
-	JGE           loop102
-
-done102:
-	ADDQ       $0x01, R13
-	VMOVUPS    3264(BX), Z8
-	VPSLLD     $0x18, Z8, Z8
-	VPSRAD     $0x18, Z8, Z8
-	VCVTDQ2PS  Z8, Z8
-	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3264(BX), Z9
-	VPSLLD     $0x10, Z9, Z9
-	VPSRAD     $0x18, Z9, Z9
-	VCVTDQ2PS  Z9, Z9
-	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    1024(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
-	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2560(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    1088(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
-	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2624(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    1152(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
-	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2688(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    1216(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
-	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2752(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    1280(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
-	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2816(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    1344(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
-	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2880(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    1408(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
-	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2944(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    1472(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
-	VPANDD     Z31, Z7, Z7
-	VMOVUPS    3008(BX), Z10
-	VPTERNLOGD $0xf8, Z29, Z10, Z7
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	PREFETCHT1 128(R11)
-	PREFETCHT1 192(R11)
-	PREFETCHT1 256(R11)
-	PREFETCHT1 320(R11)
-	PREFETCHT1 384(R11)
-	ADDQ       $0x000001a4, R11
-	MOVQ       rows+0(FP), R13
-	MOVQ       DX, R14
-	SUBQ       $0x04, R13
-	JL         done103
+	JL           done103
 
 loop103:
 	VPBROADCASTD  44(SI), Z12
@@ -9556,7 +8842,7 @@ loop103:
 	VADDPS        Z13, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -9566,7 +8852,7 @@ loop103:
 	VADDPS        Z15, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -9576,7 +8862,7 @@ loop103:
 	VADDPS        Z17, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -9586,7 +8872,7 @@ loop103:
 	VADDPS        Z19, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
 	JGE           loop103
@@ -9616,69 +8902,61 @@ loop104:
 	VADDPS        Z13, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
 	JGE           loop104
 
 done104:
 	ADDQ       $0x01, R13
-	VMOVUPS    3264(BX), Z8
+	VMOVUPS    3072(BX), Z8
 	VPSLLD     $0x08, Z8, Z8
 	VPSRAD     $0x18, Z8, Z8
 	VCVTDQ2PS  Z8, Z8
 	VMULPS     3584(BX), Z8, Z8
-	VMOVUPS    3264(BX), Z9
+	VMOVUPS    3072(BX), Z9
 	VPSRAD     $0x18, Z9, Z9
 	VCVTDQ2PS  Z9, Z9
 	VMULPS     3584(BX), Z9, Z9
-	VMOVUPS    1536(BX), Z0
-	VPSRLD     $0x04, Z0, Z0
+	VMOVUPS    512(BX), Z0
 	VPANDD     Z31, Z0, Z0
-	VMOVUPS    2560(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2048(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z0
-	VMOVUPS    1600(BX), Z1
-	VPSRLD     $0x04, Z1, Z1
+	VMOVUPS    576(BX), Z1
 	VPANDD     Z31, Z1, Z1
-	VMOVUPS    2624(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2112(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z1
-	VMOVUPS    1664(BX), Z2
-	VPSRLD     $0x04, Z2, Z2
+	VMOVUPS    640(BX), Z2
 	VPANDD     Z31, Z2, Z2
-	VMOVUPS    2688(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2176(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z2
-	VMOVUPS    1728(BX), Z3
-	VPSRLD     $0x04, Z3, Z3
+	VMOVUPS    704(BX), Z3
 	VPANDD     Z31, Z3, Z3
-	VMOVUPS    2752(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2240(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z3
-	VMOVUPS    1792(BX), Z4
-	VPSRLD     $0x04, Z4, Z4
+	VMOVUPS    768(BX), Z4
 	VPANDD     Z31, Z4, Z4
-	VMOVUPS    2816(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2304(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z4
-	VMOVUPS    1856(BX), Z5
-	VPSRLD     $0x04, Z5, Z5
+	VMOVUPS    832(BX), Z5
 	VPANDD     Z31, Z5, Z5
-	VMOVUPS    2880(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2368(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z5
-	VMOVUPS    1920(BX), Z6
-	VPSRLD     $0x04, Z6, Z6
+	VMOVUPS    896(BX), Z6
 	VPANDD     Z31, Z6, Z6
-	VMOVUPS    2944(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2432(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z6
-	VMOVUPS    1984(BX), Z7
-	VPSRLD     $0x04, Z7, Z7
+	VMOVUPS    960(BX), Z7
 	VPANDD     Z31, Z7, Z7
-	VMOVUPS    3008(BX), Z10
-	VPSRLD     $0x02, Z10, Z10
+	VMOVUPS    2496(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
 	VPTERNLOGD $0xf8, Z29, Z10, Z7
 	PREFETCHT1 (R11)
 	PREFETCHT1 64(R11)
@@ -9743,7 +9021,7 @@ loop105:
 	VADDPS        Z13, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   84(SI), Z8, Z10
 	VCVTDQ2PS     Z14, Z14
 	VMULPS        Z10, Z14, Z14
@@ -9753,7 +9031,7 @@ loop105:
 	VADDPS        Z15, Z14, Z14
 	VADDPS        (R14), Z14, Z14
 	VMOVUPS       Z14, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   136(SI), Z8, Z10
 	VCVTDQ2PS     Z16, Z16
 	VMULPS        Z10, Z16, Z16
@@ -9763,7 +9041,7 @@ loop105:
 	VADDPS        Z17, Z16, Z16
 	VADDPS        (R14), Z16, Z16
 	VMOVUPS       Z16, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	VMULPS.BCST   188(SI), Z8, Z10
 	VCVTDQ2PS     Z18, Z18
 	VMULPS        Z10, Z18, Z18
@@ -9773,7 +9051,7 @@ loop105:
 	VADDPS        Z19, Z18, Z18
 	VADDPS        (R14), Z18, Z18
 	VMOVUPS       Z18, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x000000d0, SI
 	SUBQ          $0x04, R13
 	JGE           loop105
@@ -9803,27 +9081,1120 @@ loop106:
 	VADDPS        Z13, Z12, Z12
 	VADDPS        (R14), Z12, Z12
 	VMOVUPS       Z12, (R14)
-	ADDQ          sumsRow+64(FP), R14
+	ADDQ          sumsRow+72(FP), R14
 	ADDQ          $0x00000034, SI
 	SUBQ          $0x01, R13
 	JGE           loop106
 
 done106:
+	ADDQ       $0x01, R13
+	VMOVUPS    3136(BX), Z8
+	VPSLLD     $0x18, Z8, Z8
+	VPSRAD     $0x18, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3136(BX), Z9
+	VPSLLD     $0x10, Z9, Z9
+	VPSRAD     $0x18, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3584(BX), Z9, Z9
+	VMOVUPS    (BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    2048(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z0
+	VMOVUPS    64(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    2112(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z1
+	VMOVUPS    128(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    2176(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z2
+	VMOVUPS    192(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2240(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z3
+	VMOVUPS    256(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2304(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z4
+	VMOVUPS    320(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2368(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z5
+	VMOVUPS    384(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2432(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z6
+	VMOVUPS    448(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	VMOVUPS    2496(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $0x000001a4, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done107
+
+loop107:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPBROADCASTD  96(SI), Z14
+	VPBROADCASTD  100(SI), Z15
+	VPBROADCASTD  148(SI), Z16
+	VPBROADCASTD  152(SI), Z17
+	VPBROADCASTD  200(SI), Z18
+	VPBROADCASTD  204(SI), Z19
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 68(SI), Z4, Z15
+	VPDPBUSD.BCST 120(SI), Z4, Z17
+	VPDPBUSD.BCST 172(SI), Z4, Z19
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 72(SI), Z5, Z15
+	VPDPBUSD.BCST 124(SI), Z5, Z17
+	VPDPBUSD.BCST 176(SI), Z5, Z19
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 76(SI), Z6, Z15
+	VPDPBUSD.BCST 128(SI), Z6, Z17
+	VPDPBUSD.BCST 180(SI), Z6, Z19
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPDPBUSD.BCST 80(SI), Z7, Z15
+	VPDPBUSD.BCST 132(SI), Z7, Z17
+	VPDPBUSD.BCST 184(SI), Z7, Z19
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   84(SI), Z9, Z10
+	VCVTDQ2PS     Z15, Z15
+	VMULPS        Z10, Z15, Z15
+	VADDPS        Z15, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   136(SI), Z9, Z10
+	VCVTDQ2PS     Z17, Z17
+	VMULPS        Z10, Z17, Z17
+	VADDPS        Z17, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   188(SI), Z9, Z10
+	VCVTDQ2PS     Z19, Z19
+	VMULPS        Z10, Z19, Z19
+	VADDPS        Z19, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop107
+
+done107:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done108
+
+loop108:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop108
+
+done108:
+	ADDQ       $0x01, R13
+	VMOVUPS    3136(BX), Z8
+	VPSLLD     $0x08, Z8, Z8
+	VPSRAD     $0x18, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3136(BX), Z9
+	VPSRAD     $0x18, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3584(BX), Z9, Z9
+	VMOVUPS    512(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    2048(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z0
+	VMOVUPS    576(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    2112(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z1
+	VMOVUPS    640(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    2176(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z2
+	VMOVUPS    704(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2240(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z3
+	VMOVUPS    768(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2304(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z4
+	VMOVUPS    832(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2368(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z5
+	VMOVUPS    896(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2432(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z6
+	VMOVUPS    960(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	VMOVUPS    2496(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $0x000001a4, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done109
+
+loop109:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPBROADCASTD  96(SI), Z14
+	VPBROADCASTD  100(SI), Z15
+	VPBROADCASTD  148(SI), Z16
+	VPBROADCASTD  152(SI), Z17
+	VPBROADCASTD  200(SI), Z18
+	VPBROADCASTD  204(SI), Z19
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 68(SI), Z4, Z15
+	VPDPBUSD.BCST 120(SI), Z4, Z17
+	VPDPBUSD.BCST 172(SI), Z4, Z19
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 72(SI), Z5, Z15
+	VPDPBUSD.BCST 124(SI), Z5, Z17
+	VPDPBUSD.BCST 176(SI), Z5, Z19
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 76(SI), Z6, Z15
+	VPDPBUSD.BCST 128(SI), Z6, Z17
+	VPDPBUSD.BCST 180(SI), Z6, Z19
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPDPBUSD.BCST 80(SI), Z7, Z15
+	VPDPBUSD.BCST 132(SI), Z7, Z17
+	VPDPBUSD.BCST 184(SI), Z7, Z19
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   84(SI), Z9, Z10
+	VCVTDQ2PS     Z15, Z15
+	VMULPS        Z10, Z15, Z15
+	VADDPS        Z15, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   136(SI), Z9, Z10
+	VCVTDQ2PS     Z17, Z17
+	VMULPS        Z10, Z17, Z17
+	VADDPS        Z17, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   188(SI), Z9, Z10
+	VCVTDQ2PS     Z19, Z19
+	VMULPS        Z10, Z19, Z19
+	VADDPS        Z19, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop109
+
+done109:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done110
+
+loop110:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop110
+
+done110:
+	ADDQ       $0x01, R13
+	VMOVUPS    3200(BX), Z8
+	VPSLLD     $0x18, Z8, Z8
+	VPSRAD     $0x18, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3200(BX), Z9
+	VPSLLD     $0x10, Z9, Z9
+	VPSRAD     $0x18, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3584(BX), Z9, Z9
+	VMOVUPS    1024(BX), Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    2560(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z0
+	VMOVUPS    1088(BX), Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    2624(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z1
+	VMOVUPS    1152(BX), Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    2688(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z2
+	VMOVUPS    1216(BX), Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2752(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z3
+	VMOVUPS    1280(BX), Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2816(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z4
+	VMOVUPS    1344(BX), Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2880(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z5
+	VMOVUPS    1408(BX), Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2944(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z6
+	VMOVUPS    1472(BX), Z7
+	VPANDD     Z31, Z7, Z7
+	VMOVUPS    3008(BX), Z10
+	VPSLLD     $0x04, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $0x000001a4, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done111
+
+loop111:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPBROADCASTD  96(SI), Z14
+	VPBROADCASTD  100(SI), Z15
+	VPBROADCASTD  148(SI), Z16
+	VPBROADCASTD  152(SI), Z17
+	VPBROADCASTD  200(SI), Z18
+	VPBROADCASTD  204(SI), Z19
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 68(SI), Z4, Z15
+	VPDPBUSD.BCST 120(SI), Z4, Z17
+	VPDPBUSD.BCST 172(SI), Z4, Z19
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 72(SI), Z5, Z15
+	VPDPBUSD.BCST 124(SI), Z5, Z17
+	VPDPBUSD.BCST 176(SI), Z5, Z19
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 76(SI), Z6, Z15
+	VPDPBUSD.BCST 128(SI), Z6, Z17
+	VPDPBUSD.BCST 180(SI), Z6, Z19
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPDPBUSD.BCST 80(SI), Z7, Z15
+	VPDPBUSD.BCST 132(SI), Z7, Z17
+	VPDPBUSD.BCST 184(SI), Z7, Z19
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   84(SI), Z9, Z10
+	VCVTDQ2PS     Z15, Z15
+	VMULPS        Z10, Z15, Z15
+	VADDPS        Z15, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   136(SI), Z9, Z10
+	VCVTDQ2PS     Z17, Z17
+	VMULPS        Z10, Z17, Z17
+	VADDPS        Z17, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   188(SI), Z9, Z10
+	VCVTDQ2PS     Z19, Z19
+	VMULPS        Z10, Z19, Z19
+	VADDPS        Z19, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop111
+
+done111:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done112
+
+loop112:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop112
+
+done112:
+	ADDQ       $0x01, R13
+	VMOVUPS    3200(BX), Z8
+	VPSLLD     $0x08, Z8, Z8
+	VPSRAD     $0x18, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3200(BX), Z9
+	VPSRAD     $0x18, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3584(BX), Z9, Z9
+	VMOVUPS    1536(BX), Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    2560(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z0
+	VMOVUPS    1600(BX), Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    2624(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z1
+	VMOVUPS    1664(BX), Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    2688(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z2
+	VMOVUPS    1728(BX), Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2752(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z3
+	VMOVUPS    1792(BX), Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2816(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z4
+	VMOVUPS    1856(BX), Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2880(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z5
+	VMOVUPS    1920(BX), Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2944(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z6
+	VMOVUPS    1984(BX), Z7
+	VPANDD     Z31, Z7, Z7
+	VMOVUPS    3008(BX), Z10
+	VPSLLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $0x000001a4, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done113
+
+loop113:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPBROADCASTD  96(SI), Z14
+	VPBROADCASTD  100(SI), Z15
+	VPBROADCASTD  148(SI), Z16
+	VPBROADCASTD  152(SI), Z17
+	VPBROADCASTD  200(SI), Z18
+	VPBROADCASTD  204(SI), Z19
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 68(SI), Z4, Z15
+	VPDPBUSD.BCST 120(SI), Z4, Z17
+	VPDPBUSD.BCST 172(SI), Z4, Z19
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 72(SI), Z5, Z15
+	VPDPBUSD.BCST 124(SI), Z5, Z17
+	VPDPBUSD.BCST 176(SI), Z5, Z19
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 76(SI), Z6, Z15
+	VPDPBUSD.BCST 128(SI), Z6, Z17
+	VPDPBUSD.BCST 180(SI), Z6, Z19
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPDPBUSD.BCST 80(SI), Z7, Z15
+	VPDPBUSD.BCST 132(SI), Z7, Z17
+	VPDPBUSD.BCST 184(SI), Z7, Z19
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   84(SI), Z9, Z10
+	VCVTDQ2PS     Z15, Z15
+	VMULPS        Z10, Z15, Z15
+	VADDPS        Z15, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   136(SI), Z9, Z10
+	VCVTDQ2PS     Z17, Z17
+	VMULPS        Z10, Z17, Z17
+	VADDPS        Z17, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   188(SI), Z9, Z10
+	VCVTDQ2PS     Z19, Z19
+	VMULPS        Z10, Z19, Z19
+	VADDPS        Z19, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop113
+
+done113:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done114
+
+loop114:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop114
+
+done114:
+	ADDQ       $0x01, R13
+	VMOVUPS    3264(BX), Z8
+	VPSLLD     $0x18, Z8, Z8
+	VPSRAD     $0x18, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3264(BX), Z9
+	VPSLLD     $0x10, Z9, Z9
+	VPSRAD     $0x18, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3584(BX), Z9, Z9
+	VMOVUPS    1024(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    2560(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z0
+	VMOVUPS    1088(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    2624(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z1
+	VMOVUPS    1152(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    2688(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z2
+	VMOVUPS    1216(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2752(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z3
+	VMOVUPS    1280(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2816(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z4
+	VMOVUPS    1344(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2880(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z5
+	VMOVUPS    1408(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2944(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z6
+	VMOVUPS    1472(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	VMOVUPS    3008(BX), Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $0x000001a4, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done115
+
+loop115:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPBROADCASTD  96(SI), Z14
+	VPBROADCASTD  100(SI), Z15
+	VPBROADCASTD  148(SI), Z16
+	VPBROADCASTD  152(SI), Z17
+	VPBROADCASTD  200(SI), Z18
+	VPBROADCASTD  204(SI), Z19
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 68(SI), Z4, Z15
+	VPDPBUSD.BCST 120(SI), Z4, Z17
+	VPDPBUSD.BCST 172(SI), Z4, Z19
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 72(SI), Z5, Z15
+	VPDPBUSD.BCST 124(SI), Z5, Z17
+	VPDPBUSD.BCST 176(SI), Z5, Z19
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 76(SI), Z6, Z15
+	VPDPBUSD.BCST 128(SI), Z6, Z17
+	VPDPBUSD.BCST 180(SI), Z6, Z19
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPDPBUSD.BCST 80(SI), Z7, Z15
+	VPDPBUSD.BCST 132(SI), Z7, Z17
+	VPDPBUSD.BCST 184(SI), Z7, Z19
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   84(SI), Z9, Z10
+	VCVTDQ2PS     Z15, Z15
+	VMULPS        Z10, Z15, Z15
+	VADDPS        Z15, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   136(SI), Z9, Z10
+	VCVTDQ2PS     Z17, Z17
+	VMULPS        Z10, Z17, Z17
+	VADDPS        Z17, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   188(SI), Z9, Z10
+	VCVTDQ2PS     Z19, Z19
+	VMULPS        Z10, Z19, Z19
+	VADDPS        Z19, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop115
+
+done115:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done116
+
+loop116:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop116
+
+done116:
+	ADDQ       $0x01, R13
+	VMOVUPS    3264(BX), Z8
+	VPSLLD     $0x08, Z8, Z8
+	VPSRAD     $0x18, Z8, Z8
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     3584(BX), Z8, Z8
+	VMOVUPS    3264(BX), Z9
+	VPSRAD     $0x18, Z9, Z9
+	VCVTDQ2PS  Z9, Z9
+	VMULPS     3584(BX), Z9, Z9
+	VMOVUPS    1536(BX), Z0
+	VPSRLD     $0x04, Z0, Z0
+	VPANDD     Z31, Z0, Z0
+	VMOVUPS    2560(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z0
+	VMOVUPS    1600(BX), Z1
+	VPSRLD     $0x04, Z1, Z1
+	VPANDD     Z31, Z1, Z1
+	VMOVUPS    2624(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z1
+	VMOVUPS    1664(BX), Z2
+	VPSRLD     $0x04, Z2, Z2
+	VPANDD     Z31, Z2, Z2
+	VMOVUPS    2688(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z2
+	VMOVUPS    1728(BX), Z3
+	VPSRLD     $0x04, Z3, Z3
+	VPANDD     Z31, Z3, Z3
+	VMOVUPS    2752(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z3
+	VMOVUPS    1792(BX), Z4
+	VPSRLD     $0x04, Z4, Z4
+	VPANDD     Z31, Z4, Z4
+	VMOVUPS    2816(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z4
+	VMOVUPS    1856(BX), Z5
+	VPSRLD     $0x04, Z5, Z5
+	VPANDD     Z31, Z5, Z5
+	VMOVUPS    2880(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z5
+	VMOVUPS    1920(BX), Z6
+	VPSRLD     $0x04, Z6, Z6
+	VPANDD     Z31, Z6, Z6
+	VMOVUPS    2944(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z6
+	VMOVUPS    1984(BX), Z7
+	VPSRLD     $0x04, Z7, Z7
+	VPANDD     Z31, Z7, Z7
+	VMOVUPS    3008(BX), Z10
+	VPSRLD     $0x02, Z10, Z10
+	VPTERNLOGD $0xf8, Z29, Z10, Z7
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $0x000001a4, R11
+	MOVQ       rows+0(FP), R13
+	MOVQ       DX, R14
+	SUBQ       $0x04, R13
+	JL         done117
+
+loop117:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPBROADCASTD  96(SI), Z14
+	VPBROADCASTD  100(SI), Z15
+	VPBROADCASTD  148(SI), Z16
+	VPBROADCASTD  152(SI), Z17
+	VPBROADCASTD  200(SI), Z18
+	VPBROADCASTD  204(SI), Z19
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 52(SI), Z0, Z14
+	VPDPBUSD.BCST 104(SI), Z0, Z16
+	VPDPBUSD.BCST 156(SI), Z0, Z18
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 68(SI), Z4, Z15
+	VPDPBUSD.BCST 120(SI), Z4, Z17
+	VPDPBUSD.BCST 172(SI), Z4, Z19
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 56(SI), Z1, Z14
+	VPDPBUSD.BCST 108(SI), Z1, Z16
+	VPDPBUSD.BCST 160(SI), Z1, Z18
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 72(SI), Z5, Z15
+	VPDPBUSD.BCST 124(SI), Z5, Z17
+	VPDPBUSD.BCST 176(SI), Z5, Z19
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 60(SI), Z2, Z14
+	VPDPBUSD.BCST 112(SI), Z2, Z16
+	VPDPBUSD.BCST 164(SI), Z2, Z18
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 76(SI), Z6, Z15
+	VPDPBUSD.BCST 128(SI), Z6, Z17
+	VPDPBUSD.BCST 180(SI), Z6, Z19
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 64(SI), Z3, Z14
+	VPDPBUSD.BCST 116(SI), Z3, Z16
+	VPDPBUSD.BCST 168(SI), Z3, Z18
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VPDPBUSD.BCST 80(SI), Z7, Z15
+	VPDPBUSD.BCST 132(SI), Z7, Z17
+	VPDPBUSD.BCST 184(SI), Z7, Z19
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   84(SI), Z8, Z10
+	VCVTDQ2PS     Z14, Z14
+	VMULPS        Z10, Z14, Z14
+	VMULPS.BCST   84(SI), Z9, Z10
+	VCVTDQ2PS     Z15, Z15
+	VMULPS        Z10, Z15, Z15
+	VADDPS        Z15, Z14, Z14
+	VADDPS        (R14), Z14, Z14
+	VMOVUPS       Z14, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   136(SI), Z8, Z10
+	VCVTDQ2PS     Z16, Z16
+	VMULPS        Z10, Z16, Z16
+	VMULPS.BCST   136(SI), Z9, Z10
+	VCVTDQ2PS     Z17, Z17
+	VMULPS        Z10, Z17, Z17
+	VADDPS        Z17, Z16, Z16
+	VADDPS        (R14), Z16, Z16
+	VMOVUPS       Z16, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	VMULPS.BCST   188(SI), Z8, Z10
+	VCVTDQ2PS     Z18, Z18
+	VMULPS        Z10, Z18, Z18
+	VMULPS.BCST   188(SI), Z9, Z10
+	VCVTDQ2PS     Z19, Z19
+	VMULPS        Z10, Z19, Z19
+	VADDPS        Z19, Z18, Z18
+	VADDPS        (R14), Z18, Z18
+	VMOVUPS       Z18, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x000000d0, SI
+	SUBQ          $0x04, R13
+	JGE           loop117
+
+done117:
+	ADDQ $0x04, R13
+	SUBQ $0x01, R13
+	JL   done118
+
+loop118:
+	VPBROADCASTD  44(SI), Z12
+	VPBROADCASTD  48(SI), Z13
+	VPDPBUSD.BCST (SI), Z0, Z12
+	VPDPBUSD.BCST 16(SI), Z4, Z13
+	VPDPBUSD.BCST 4(SI), Z1, Z12
+	VPDPBUSD.BCST 20(SI), Z5, Z13
+	VPDPBUSD.BCST 8(SI), Z2, Z12
+	VPDPBUSD.BCST 24(SI), Z6, Z13
+	VPDPBUSD.BCST 12(SI), Z3, Z12
+	VPDPBUSD.BCST 28(SI), Z7, Z13
+	VMULPS.BCST   32(SI), Z8, Z10
+	VCVTDQ2PS     Z12, Z12
+	VMULPS        Z10, Z12, Z12
+	VMULPS.BCST   32(SI), Z9, Z10
+	VCVTDQ2PS     Z13, Z13
+	VMULPS        Z10, Z13, Z13
+	VADDPS        Z13, Z12, Z12
+	VADDPS        (R14), Z12, Z12
+	VMOVUPS       Z12, (R14)
+	ADDQ          sumsRow+72(FP), R14
+	ADDQ          $0x00000034, SI
+	SUBQ          $0x01, R13
+	JGE           loop118
+
+done118:
 	ADDQ $0x01, R13
 	ADDQ $0x000000d2, DI
 	ADDQ $0x000000d2, R8
 	ADDQ $0x000000d2, R9
 	ADDQ $0x000000d2, R10
 	SUBQ $0x01, R12
-	JGE  loop90
+	JGE  loop102
 
-done90:
+done102:
 	ADDQ $0x01, R12
 	ADDQ $0x40, DX
 	SUBQ $0x01, panels+16(FP)
-	JGE  loop89
+	JGE  loop101
 
-done89:
+done101:
 	ADDQ $0x01, panels+16(FP)
 	VZEROUPPER
 	RET

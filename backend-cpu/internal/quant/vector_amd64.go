@@ -12,7 +12,7 @@ import (
 )
 
 // kernels lists each format's for AVX2 and for AVX-512 with VNNI.
-var kernels = [...][2]func(rows, blocks, panels int, a, w *byte, wRow, lead int, sums *float32, sumsRow int, work *byte){
+var kernels = [...][2]func(rows, blocks, panels int, a, w *byte, wRow, head, lead int, sums *float32, sumsRow int, work *byte){
 	driver.Q4_0: {multiplyQ40AVX2, multiplyQ40VNNI},
 	driver.Q5_0: {multiplyQ50AVX2, multiplyQ50VNNI},
 	driver.Q8_0: {multiplyQ80AVX2, multiplyQ80VNNI},
@@ -22,7 +22,7 @@ var kernels = [...][2]func(rows, blocks, panels int, a, w *byte, wRow, lead int,
 }
 
 // leastLead is about the bytes that one core reads while memory answers a request.
-var leastLead = 16 << 10
+const leastLead = 8 << 10
 
 func (t *tile) multiply(level isa.Level) {
 	if level == isa.Portable {
@@ -34,8 +34,9 @@ func (t *tile) multiply(level isa.Level) {
 		kernel, lanes = kernels[t.dtype][1], panel
 	}
 	blocks := len(t.a) * groupLen / (t.rows * t.dtype.BlockLen())
-	_ = t.w[(t.cols-1)*t.wRow+blocks*t.dtype.Size()-1]
-	kernel(t.rows, blocks, t.cols/lanes, (*byte)(unsafe.Pointer(&t.a[0])), &t.w[0], t.wRow, lanes*t.wRow+leastLead, &t.sums[0], 4*t.cols, &t.work[0])
+	width := blocks * t.dtype.Size()
+	w, lead := t.w[:(t.cols-1)*t.wRow+width], lanes*width+leastLead
+	kernel(t.rows, blocks, t.cols/lanes, (*byte)(unsafe.Pointer(&t.a[0])), &w[0], t.wRow, min(lead, len(w)), lead, &t.sums[0], 4*t.cols, &t.work[0])
 }
 
 func round(level isa.Level, dst []run, step int, x []float32, offset int32) {
