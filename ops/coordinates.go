@@ -225,7 +225,7 @@ func (l lookup) aim(w piecework, x *tensor.Tensor, coordinates []*tensor.Tensor)
 		batch = l.before
 	}
 	dtype := positionDType(max(span, longest))
-	positions := w.Own(tensor.Empty(x.Device(), dtype, slices.Concat(batch, l.picks)...))
+	positions := w.Own(w.exec.Empty(x.Device(), dtype, slices.Concat(batch, l.picks)...))
 	w.set(positions, 0)
 	for d, c := range coordinates {
 		w.compute(advancedPosition, positions, over(positions, c), w.scalar(l.op, dtype, sizes[d]), w.scalar(l.op, dtype, strides[d]/unit))

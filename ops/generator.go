@@ -94,8 +94,9 @@ func (g *Generator) fetch(s *Scope, op string) GeneratorState {
 	if g.state == nil {
 		return g.onHost
 	}
-	w := make([]uint32, 4)
-	s.check(op, tensor.Read(&s.exec, w, g.state))
+	w, x := make([]uint32, 4), s.exec
+	x.Recorder = nil // The state moves to another device once, not in each replay.
+	s.check(op, tensor.Read(&x, w, g.state))
 	return GeneratorState{Seed: uint64(w[1])<<32 | uint64(w[0]), Draws: uint64(w[3])<<32 | uint64(w[2])}
 }
 

@@ -79,15 +79,20 @@ func (s *Scope) ZeroGrad(tensors ...*tensor.Tensor) {
 // Param returns p's value on a device and in a dtype: its own storage if that fits,
 // and otherwise a variant that is cached until the value is next written. Gradients
 // flow back through a variant, so that BF16 can compute for an F32 master.
+// A traced function makes the variant anew in each run.
 func (s *Scope) Param(p *tensor.Parameter, device tensor.Device, dtype tensor.DType) *tensor.Tensor {
 	const op = "ops.Param"
 	value, err := p.Value()
-	if err == nil && (value.Device() != device || value.DType() != dtype) {
+	switch {
+	case err != nil || value.Device() == device && value.DType() == dtype:
+	case s.exec.Traces(): // A cached variant would be stale as soon as the value was written.
+		return s.compose(op, func() *tensor.Tensor { return s.Transfer(s.Cast(s.Own(value, nil), dtype), device) })
+	default:
 		value.Release()
 		value, err = p.Variant(dtype.String()+" on "+device.String(), func(value *tensor.Tensor) (variant *tensor.Tensor, err error) {
 			err = Run(s.exec.Context, func(own *Scope) error {
 				own.exec = s.exec
-				own.exec.NoGrad = false // The variant outlasts this scope's mode.
+				own.exec.NoGrad, own.exec.Recorder = false, nil // The variant outlasts this scope's mode.
 				variant = own.Keep(own.Transfer(own.Cast(value, dtype), device))
 				return nil
 			})

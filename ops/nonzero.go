@@ -42,6 +42,10 @@ func (s *Scope) nonzeroPositions(op string, x *tensor.Tensor) *tensor.Tensor {
 		return s.allocate(op, x.Device(), d, []int{0})
 	}
 	return s.compose(op, func() *tensor.Tensor {
+		if s.exec.Traces() {
+			s.check(op, driver.Errorf(tensor.ErrShape, "the shape of the result depends on the data, and a traced function has fixed shapes").Because(tensor.ErrTracing).
+				Check("keep the full shape and mask with Where or MaskedFill, or do this part outside the function"))
+		}
 		chosen := s.View(s.evaluate(op, itself, tensor.Bool, over(x)), n)
 		ranks := s.dispatch(newCall(op, &driver.Scan{Op: driver.Sum}, d, []int{n}), chosen)
 		var total [1]int64

@@ -114,7 +114,7 @@ func (p padding) margin(w piecework, dst, inside *tensor.Tensor, d, start int) {
 		w.compute(itself, dst, nil, p.value)
 	default:
 		dtype := positionDType(2*size + length)
-		index := w.Own(tensor.Empty(dst.Device(), dtype, length))
+		index := w.Own(w.exec.Empty(dst.Device(), dtype, length))
 		w.compute(padSources[p.mode], index, nil, w.scalar(w.op, dtype, start), w.scalar(w.op, dtype, size))
 		w.launch(&driver.Gather{Axis: d}, dst, inside, w.spread(index, []int{length}, dst.Rank()-d-1, dst.Shape()))
 	}

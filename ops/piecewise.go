@@ -23,7 +23,8 @@ func (s *Scope) inPieces(op string, dtype tensor.DType, shape []int, fill func(w
 	return &piecewise{op, tensor.Spec{DType: dtype, Shape: shape}, fill}
 }
 
-func (p *piecewise) Name() string { return p.name }
+func (p *piecewise) Name() string  { return p.name }
+func (*piecewise) Traceable() bool { return true }
 
 func (p *piecewise) Infer(out, _ []tensor.Spec) error {
 	out[0] = p.result
@@ -62,7 +63,7 @@ func (w piecework) launch(p driver.Primitive, y *tensor.Tensor, in ...*tensor.Te
 
 // temporary returns a contiguous tensor of undefined values beside y, and of its shape.
 func (w piecework) temporary(y *tensor.Tensor, d tensor.DType) *tensor.Tensor {
-	return w.Own(tensor.Empty(y.Device(), d, y.Shape()...))
+	return w.Own(w.exec.Empty(y.Device(), d, y.Shape()...))
 }
 
 // compute writes f of the inputs, broadcast, and the scalars to dst.
@@ -80,7 +81,7 @@ func (w piecework) set(dst *tensor.Tensor, value any) {
 
 // repeated returns a view beside like, and of its shape, with one value throughout.
 func (w piecework) repeated(like *tensor.Tensor, d tensor.DType, value any) *tensor.Tensor {
-	one := w.Own(tensor.Empty(like.Device(), d))
+	one := w.Own(w.exec.Empty(like.Device(), d))
 	w.set(one, value)
 	return w.Expand(one, like.Shape()...)
 }

@@ -14,7 +14,8 @@ type launcher struct {
 	primitive driver.Primitive
 }
 
-func (l *launcher) Name() string { return l.name }
+func (l *launcher) Name() string  { return l.name }
+func (*launcher) Traceable() bool { return true }
 
 func (l *launcher) Native(x *tensor.Exec, out, in []*tensor.Tensor) error {
 	return x.Launch(l.primitive, out, in)

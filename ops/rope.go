@@ -125,7 +125,8 @@ func (s *Scope) rotate(r *rotation, cache *byDType, x, u, v *tensor.Tensor, phas
 	return s.dispatch(r, x, u, v)
 }
 
-func (r *rotation) Name() string { return r.name }
+func (r *rotation) Name() string  { return r.name }
+func (*rotation) Traceable() bool { return true }
 
 func (r *rotation) Infer(out, _ []tensor.Spec) error {
 	out[0] = tensor.Spec{DType: r.dtype, Shape: r.shape}

@@ -35,7 +35,7 @@ func frameAt(pc uintptr) *runtime.Frame {
 func inLibrary(function string) bool {
 	rest, ours := strings.CutPrefix(function, "github.com/ingot/ingot/")
 	name, _, _ := strings.Cut(rest, ".")
-	return ours && slices.Contains([]string{"profile", "tensor", "tensor/tensortest", "ops", "ops/tensormath", "kernel/gpu", "kernel/lower"}, name)
+	return ours && slices.Contains([]string{"profile", "tensor", "tensor/tensortest", "ops", "ops/tensormath", "graph", "kernel/gpu", "kernel/lower"}, name)
 }
 
 // fromUser returns s from its innermost frame outside the library, or all of it if it has none.

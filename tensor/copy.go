@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor/driver"
@@ -25,7 +24,9 @@ func (x *Exec) Contiguous(t *Tensor) (c *Tensor, err error) {
 
 // Copy returns a contiguous copy of t, of any dtype, bit for bit. A copy that
 // is asked for is not a layout copy and is not counted.
-func (x *Exec) Copy(t *Tensor) (*Tensor, error) { return Dispatch1(x, copyOp{}, t) }
+func (x *Exec) Copy(t *Tensor) (*Tensor, error) {
+	return Dispatch1(x, copyOp{blocks: t.DType().IsQuantized()}, t)
+}
 
 // copyOf is the one place where a copy is made to get a layout.
 func (x *Exec) copyOf(t *Tensor) (*Tensor, error) {
@@ -38,16 +39,28 @@ func (x *Exec) copyOf(t *Tensor) (*Tensor, error) {
 	}
 	x = x.within(profile.LayoutCopy, "layout copy", t.storage.device)
 	defer x.span.End()
-	c, err := x.Copy(t)
-	if err == nil {
+	c, err := Dispatch1(x, copyOp{forLayout: true, blocks: t.dtype.IsQuantized()}, t)
+	if err == nil && c.storage.promise() == nil { // A graph counts it each time that it runs.
 		x.Counters.AddContiguousCopy(t.storage.device.backend())
 	}
 	return c, err
 }
 
 // copyOp moves elements as unsigned words, so that every device can copy every dtype.
-type copyOp struct{}
+type copyOp struct{ forLayout, blocks bool }
 
+func asCopy(op DeviceOp) (copyOp, bool) {
+	unary, _ := op.(op1)
+	c, ok := unary.DeviceOp1.(copyOp)
+	return c, ok
+}
+
+func isLayoutCopy(op DeviceOp) bool {
+	c, _ := asCopy(op)
+	return c.forLayout
+}
+
+func (op copyOp) Traceable() bool         { return !op.blocks }
 func (copyOp) Name() string               { return "tensor.Copy" }
 func (copyOp) Infer(t Spec) (Spec, error) { return t, nil }
 
@@ -56,6 +69,9 @@ func (copyOp) CPU(dst, src *Tensor) error {
 }
 
 func (copyOp) Native(x *Exec, dst, src *Tensor) error {
+	if x.Recorder != nil { // In its own dtype, the copy can be fused.
+		return x.Launch(driver.Identity(src.dtype), []*Tensor{dst}, []*Tensor{src})
+	}
 	o, widest := dst.storage.device, 4
 	if o.capabilities.I64 {
 		widest = 8
@@ -65,21 +81,11 @@ func (copyOp) Native(x *Exec, dst, src *Tensor) error {
 	if err != nil {
 		return err
 	}
-	identity, err := identities[word]()
-	if err != nil {
-		return err
-	}
 	operands := []driver.Operand{
 		{Buffer: dst.storage.buffer, DType: word, Layout: layouts[0]},
 		{Buffer: src.storage.buffer, DType: word, Layout: layouts[1]},
 	}
-	return x.stream(o).Launch(x.context(), &driver.Map{Program: identity}, operands[:1], operands[1:])
-}
-
-var identities = map[DType]func() (*driver.Program, error){U8: identity(U8), U16: identity(U16), U32: identity(U32), U64: identity(U64)}
-
-func identity(word DType) func() (*driver.Program, error) {
-	return sync.OnceValues(func() (*driver.Program, error) { return driver.Compile(driver.Input(0, word)) })
+	return x.stream(o).Launch(x.context(), driver.Identity(word), operands[:1], operands[1:])
 }
 
 // wordOf returns the widest unsigned dtype, of at most widest bytes, that divides size.

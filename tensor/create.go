@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ingot/ingot/internal/narrow"
+	"github.com/ingot/ingot/internal/tracing"
 	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -52,12 +53,8 @@ func FromBytes(d Device, data []byte, dtype DType, shape ...int) (t *Tensor, err
 }
 
 // Empty returns a contiguous tensor whose elements are undefined.
-func Empty(d Device, dtype DType, shape ...int) (t *Tensor, err error) {
-	o, err := d.open()
-	if err == nil {
-		t, err = o.alloc(dtype, shape)
-	}
-	return t, driver.InOp("tensor.Empty", err)
+func Empty(d Device, dtype DType, shape ...int) (*Tensor, error) {
+	return eager.Empty(d, dtype, shape...)
 }
 
 // Zeros returns a contiguous tensor of zeros.
@@ -117,7 +114,7 @@ func (o *openDevice) alloc(dtype DType, shape []int) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o == host && size <= inlineBytes {
+	if o == host && size <= inlineBytes && tracing.Active.Load() == 0 {
 		return newInline(dtype, size, shape), nil
 	}
 	buffer, err := o.driver.Alloc(size)
@@ -139,7 +136,7 @@ func (o *openDevice) adopt(buffer driver.Buffer, size int, dtype DType, shape []
 	all.storage.buffer, all.storage.size, all.storage.device = buffer, size, o
 	t := &all.Tensor
 	t.storage, t.id, t.dtype = &all.storage, newID(), dtype
-	t.layout = driver.RowMajorIn(all.dims[:], shape)
+	t.layout, all.storage.first = driver.RowMajorIn(all.dims[:], shape), t.id
 	return t
 }
 

@@ -75,17 +75,22 @@ type call struct {
 	pinned  []*Tensor
 	owned   []*Tensor       // To release when the call ends.
 	record  *history.Record // That of any operand which has one.
+	// deferred says that recorded work concerns an operand.
+	deferred bool
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
 func (c *call) produce(x *Exec, op DeviceOp, outputs int, in []*Tensor) error {
 	specs, err := c.begin(x, op, outputs, in)
+	if err == nil && (c.deferred || x.Recorder != nil) {
+		c.x, err = x.route(nil, c.in)
+	}
 	if err != nil {
 		return err
 	}
 	for i := range specs {
-		t, err := c.on.alloc(specs[i].DType, specs[i].Shape)
+		t, err := c.x.alloc(c.on, specs[i].DType, specs[i].Shape)
 		if err != nil {
 			return err
 		}
@@ -107,6 +112,11 @@ func (c *call) overwrite(x *Exec, op DeviceOp, dst, in []*Tensor) error {
 	}
 	for i, t := range dst {
 		if err := checkDestination(t, specs[i], dst[:i]); err != nil {
+			return err
+		}
+	}
+	if c.deferred || x.Recorder != nil {
+		if c.x, err = x.route(c.out, c.in); err != nil {
 			return err
 		}
 	}
@@ -153,6 +163,7 @@ func (c *call) pin(t *Tensor) error {
 	if r := t.record(); r != nil {
 		c.record = r
 	}
+	c.deferred = c.deferred || t.storage.deferral.Load() != nil
 	switch {
 	case c.on == nil:
 		c.on = t.storage.device
@@ -213,10 +224,12 @@ func (c *call) run(existing bool) error {
 			t.storage.version.Add(1)
 		}
 	}
-	if !work {
+	switch {
+	case !work:
 		return nil
-	}
-	if c.x.observed() {
+	case c.x.Recorder != nil:
+		return c.postpone(existing)
+	case c.x.observed():
 		return c.observe(existing)
 	}
 	return c.compute(existing)
@@ -244,7 +257,7 @@ func (c *call) finish() {
 	for _, t := range c.pinned {
 		t.unpin()
 	}
-	c.x, c.op, c.on, c.record = nil, nil, nil, nil
+	c.x, c.op, c.on, c.record, c.deferred = nil, nil, nil, nil, false
 	c.in = emptied(c.in)
 	c.out = emptied(c.out)
 	c.specs = emptied(c.specs)

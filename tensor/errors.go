@@ -28,6 +28,7 @@ var (
 	ErrFeatureDisabled = driver.ErrFeatureDisabled // The binary was built without the backend.
 	ErrMissingKernel   = driver.ErrMissingKernel   // No native path, on a device that allows no fallback.
 	ErrStrict          = driver.ErrStrict          // A fallback or layout copy was needed under Exec.Strict.
+	ErrTracing         = driver.ErrTracing         // A traced function did what cannot be replayed.
 	ErrIndexRange      = driver.ErrIndexRange
 	ErrDivideByZero    = driver.ErrDivideByZero
 	ErrProbability     = driver.ErrProbability

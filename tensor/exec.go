@@ -28,6 +28,11 @@ type Exec struct {
 	Counters *profile.Counters
 	// Trace times the work, on the host and on the device.
 	Trace *profile.Trace
+	// Recorder takes the work down to be run later. Package graph sets it.
+	Recorder Recorder
+
+	recording string // The operation whose launches are being recorded,
+	copying   bool   // and whether it is a layout copy.
 
 	span   *profile.Span // The innermost that is open, and its device.
 	traced profile.Device
@@ -65,6 +70,16 @@ func (x *Exec) bareStream(o *openDevice) driver.Stream {
 	return o.stream
 }
 
+// Driver returns the backend's side of x's stream for d, and the context for calls to it.
+func (x *Exec) Driver(d Device) (driver.Stream, context.Context, error) {
+	x = x.orEager()
+	o, err := d.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	return x.bareStream(o), x.contextOn(o), nil
+}
+
 var operandLists = sync.Pool{New: func() any { return new([]driver.Operand) }}
 
 // Launch runs a primitive, or a kernel from package kernel, on the tensors'
@@ -75,6 +90,11 @@ func (x *Exec) Launch(p driver.Primitive, out, in []*Tensor) error {
 	x = x.orEager()
 	if p == nil || len(out) == 0 || out[0] == nil {
 		return driver.Errorf(ErrValue, "a launch needs a primitive and an output").Check("pass on the tensors that Native was given")
+	}
+	if x.Recorder != nil || anyDeferred(out) || anyDeferred(in) {
+		if settled, err := x.launchDeferred(p, out, in); settled {
+			return err
+		}
 	}
 	list := operandLists.Get().(*[]driver.Operand)
 	operands := slices.Grow(*list, len(out)+len(in))[:len(out)+len(in)]

@@ -7,12 +7,9 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// fallBack runs the reference for a device that declined the operation, if the
-// device's policy and the Exec allow it. Existing outputs go to the host too,
-// since the operation may leave parts of them, and the gaps in them, unchanged.
-func (c *call) fallBack(declined error, existing bool) error {
-	o := c.on
-	switch {
+// mayFallBack returns why the device's policy or the Exec keeps an operation that was declined from the host.
+func (c *call) mayFallBack(declined error) error {
+	switch o := c.on; {
 	case !o.capabilities.HostFallback:
 		return driver.Errorf(ErrCapability, "%v has no kernel for this operation%s, and never falls back to the host", o.name, reason(declined)).
 			Because(ErrMissingKernel).Check("give the operation a native path, or move its inputs to the CPU with To")
@@ -20,7 +17,16 @@ func (c *call) fallBack(declined error, existing bool) error {
 		return driver.Errorf(ErrCapability, "%v has no kernel for this operation%s and would fall back to the host, in a strict scope at %s", o.name, reason(declined), profile.CallSite()).
 			Because(ErrStrict).Check("give the operation a native path, or use a dtype that the device supports")
 	}
+	return nil
+}
 
+// fallBack runs the reference for a device that declined the operation. Existing outputs
+// go to the host too, since the operation may leave parts of them, and the gaps in them, unchanged.
+func (c *call) fallBack(declined error, existing bool) error {
+	if err := c.mayFallBack(declined); err != nil {
+		return err
+	}
+	o := c.on
 	c.x = c.x.within(profile.HostFallback, "fallback of "+c.op.Name(), o)
 	defer c.x.span.End()
 

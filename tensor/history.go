@@ -44,8 +44,8 @@ func keeperOf(r *history.Record) keeper { return r.Keeper.(keeper) }
 // noteResults reports a call that has made new tensors.
 func (c *call) noteResults() {
 	k := keeperOf(c.record)
-	if op, ok := c.op.(op1); ok && op.DeviceOp1 == (copyOp{}) {
-		k.Copied(op.Name(), c.out[0], c.in[0])
+	if _, ok := asCopy(c.op); ok {
+		k.Copied(c.op.Name(), c.out[0], c.in[0])
 		return
 	}
 	k.Computed(c.op.Name(), c.out, c.in)

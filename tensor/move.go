@@ -41,6 +41,11 @@ func (x *Exec) transfer(t *Tensor, d Device) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o != t.storage.device {
+		if x, err = x.route(nil, []*Tensor{t}); err != nil {
+			return nil, err
+		}
+	}
 	if o != t.storage.device && !t.layout.IsDense() {
 		if t, err = x.copyOf(t); err != nil {
 			return nil, err
@@ -63,14 +68,19 @@ func (x *Exec) move(t *Tensor, to *openDevice) (*Tensor, error) {
 		return t.handle(t.id, t.layout), nil
 	}
 	defer t.unpin()
-	moved, err := to.alloc(t.dtype, []int{t.layout.Span()})
+	moved, err := x.alloc(to, t.dtype, []int{t.layout.Span()})
 	if err != nil {
 		return nil, err
 	}
-	x.Counters.Add(profile.Reading{Allocations: 1, AllocatedBytes: uint64(t.dtype.Bytes(t.layout.Span()))})
 	moved.layout = driver.RowMajor(t.layout.Shape...)
 	copy(moved.layout.Strides, t.layout.Strides)
-	if err := x.copySpan(moved, t); err != nil {
+	if x.Recorder != nil {
+		err = x.Recorder.Record(x, Work{Name: "tensor.To", Out: []*Tensor{moved}, In: []*Tensor{t}})
+	} else {
+		x.Counters.Add(profile.Reading{Allocations: 1, AllocatedBytes: uint64(moved.storage.size)})
+		err = x.copySpan(moved, t)
+	}
+	if err != nil {
 		moved.Release()
 		return nil, err
 	}

@@ -114,7 +114,7 @@ func (p *Parameter) variant(key string, build func(*Tensor) (*Tensor, error)) (*
 
 // evict gives back the pages of a mapped file that has not been written.
 func (s *storage) evict() {
-	if mapping, ok := s.buffer.(interface{ Evict() }); ok && s.version.Load() == 0 && !s.exposed.Load() {
+	if mapping, ok := s.currentBuffer().(interface{ Evict() }); ok && s.version.Load() == 0 {
 		mapping.Evict()
 	}
 }

@@ -36,8 +36,11 @@ func (t *Tensor) String() string {
 	if t.dtype.IsQuantized() || t.Len() == 0 || shown > printAtMost {
 		return title
 	}
-	var err error
-	if p.t, err = eager.move(t, host); err != nil {
+	_, err := eager.reading(t)
+	if err == nil {
+		p.t, err = eager.move(t, host)
+	}
+	if err != nil {
 		return title + ", unreadable: " + err.Error()
 	}
 	defer p.t.Release()

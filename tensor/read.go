@@ -63,10 +63,13 @@ func Data[T Element](t *Tensor) ([]T, error) {
 	if err == nil && t.storage.device != host {
 		err = driver.Errorf(ErrDevice, "the host cannot address a tensor on %v", t.Device()).Check("use ToSlice, or move it with To(tensor.CPU)")
 	}
+	if err == nil {
+		_, err = eager.reading(t)
+	}
 	if err != nil {
 		return nil, driver.InOp("tensor.Data", err)
 	}
-	t.storage.exposed.Store(true)
+	t.storage.version.Or(exposed)
 	if t.Len() == 0 {
 		return nil, nil
 	}
@@ -122,6 +125,10 @@ func (x *Exec) read(dst []byte, t *Tensor) error {
 		return err
 	}
 	defer t.unpin()
+	x, err := x.reading(t)
+	if err != nil {
+		return err
+	}
 	o := t.storage.device
 	offset, size := t.span()
 	switch {

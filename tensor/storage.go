@@ -12,23 +12,28 @@ import (
 // storage is the memory behind a tensor and all its views. If its handles are
 // dropped without being released, the buffer's own cleanup reclaims it.
 type storage struct {
-	buffer  driver.Buffer
-	device  *openDevice
-	size    int // In bytes.
-	history history.Slot
-	version atomic.Uint64
-	refs    atomic.Int32 // Handles and calls in progress, less one: new storage has its first.
-	exposed atomic.Bool  // Data has handed out the memory, so it may have been written unseen.
-	inline  bool         // The buffer is an inlineBuffer, so references are not counted.
-	pooled  bool         // The buffer is from its device's allocator, so only handles reach it.
+	buffer   driver.Buffer // Nil for a promise.
+	device   *openDevice
+	size     int // In bytes.
+	first    ID  // That of its first handle, which tells its age; 0 if it is inline or was a promise.
+	history  history.Slot
+	deferral atomic.Pointer[deferral]
+	version  atomic.Uint64 // With the exposed bit.
+	refs     atomic.Int32  // Handles and calls in progress, less one: new storage has its first.
+	inline   bool          // The buffer is an inlineBuffer, so references are not counted.
+	pooled   bool          // The buffer is from its device's allocator, so only handles reach it.
 }
+
+// exposed says that Data has handed out the memory, so it may have been written unseen.
+// As a field of its own, it would move every tiny tensor to a larger size class.
+const exposed = 1 << 63
 
 // An inlineBuffer holds a few elements on the host, in the same allocation as
 // their first handle. The collector frees it, which spares a tiny operation the
 // allocator's lock and every atomic step of counting references.
 type inlineBuffer struct {
+	storage
 	words [inlineBytes / 8]uint64
-	size  int
 }
 
 const inlineBytes = 32
@@ -40,16 +45,15 @@ func (b *inlineBuffer) Free()         {}
 func newInline(dtype DType, size int, shape []int) *Tensor {
 	all := new(struct {
 		Tensor
-		storage storage
-		buffer  inlineBuffer
+		buffer inlineBuffer
 	})
-	all.buffer.size, all.storage.size = size, size
+	all.buffer.size = size
 	for i := range all.buffer.words {
 		all.buffer.words[i] = math.MaxUint64 // NaN: zeros would hide a kernel that leaves its output unwritten.
 	}
-	all.storage.buffer, all.storage.device, all.storage.inline = &all.buffer, host, true
+	all.buffer.buffer, all.buffer.device, all.buffer.inline = &all.buffer, host, true
 	t := &all.Tensor
-	t.storage, t.id, t.dtype = &all.storage, newID(), dtype
+	t.storage, t.id, t.dtype = &all.buffer.storage, newID(), dtype
 	t.layout = tinyLayout(shape)
 	return t
 }
@@ -95,7 +99,11 @@ func (s *storage) drop() {
 		if s.history.Load() != nil {
 			s.history.Set(nil)
 		}
-		s.buffer.Free()
+		if p := s.promise(); p != nil {
+			p.Free()
+		} else {
+			s.buffer.Free()
+		}
 	}
 }
 

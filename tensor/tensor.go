@@ -91,7 +91,7 @@ func (t *Tensor) ID() ID { return t.orNone().id }
 // Version counts the in-place writes to t's storage, through any view of it.
 func (t *Tensor) Version() uint64 {
 	if s := t.orNone().storage; s != nil {
-		return s.version.Load()
+		return s.version.Load() &^ exposed
 	}
 	return 0
 }
@@ -103,12 +103,12 @@ func (t *Tensor) SharesStorage(other *Tensor) bool {
 }
 
 // Operand returns t as a backend sees it. The result is valid until t is
-// released, and its slices must not be written.
+// released, and its slices must not be written. A promise has no usable buffer.
 func (t *Tensor) Operand() driver.Operand {
 	if t == nil || t.storage == nil {
 		return driver.Operand{}
 	}
-	return driver.Operand{Buffer: t.storage.buffer, DType: t.dtype, Layout: t.layout}
+	return driver.Operand{Buffer: t.storage.currentBuffer(), DType: t.dtype, Layout: t.layout}
 }
 
 // Share returns a second handle with t's ID, which keeps the elements alive

@@ -59,6 +59,7 @@ func list(tensors ...*tensor.Tensor) []*tensor.Tensor { return tensors }
 func (f *formula) Name() string { return f.name }
 
 func (*formula) InPlace(int) bool { return true }
+func (*formula) Traceable() bool  { return true }
 
 func (f *formula) Infer(out, in []tensor.Spec) error {
 	for i, at := range f.Program.Outputs {

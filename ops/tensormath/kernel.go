@@ -95,6 +95,7 @@ type kernel struct {
 
 func (k *kernel) Name() string           { return "tensormath." + k.primitive.Kind() }
 func (k *kernel) InPlace(input int) bool { return input >= k.inPlace }
+func (*kernel) Traceable() bool          { return true }
 
 func (k *kernel) Infer(out, _ []tensor.Spec) error {
 	out[0] = k.result

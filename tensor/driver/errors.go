@@ -32,6 +32,7 @@ var (
 	ErrFeatureDisabled = errors.New("backend is not linked, or is switched off")
 	ErrMissingKernel   = errors.New("no native kernel")
 	ErrStrict          = errors.New("refused in a strict scope")
+	ErrTracing         = errors.New("not possible while tracing")
 	ErrIndexRange      = errors.New("index out of range")
 	ErrDivideByZero    = errors.New("integer division by zero")
 	ErrProbability     = errors.New("not a probability")

@@ -1,5 +1,7 @@
 package driver
 
+import "sync/atomic"
+
 // Map evaluates a program at every index. Copies, casts and fills are maps.
 //
 //	out: one for each of Program.Outputs, of that dtype, all of one shape
@@ -13,3 +15,16 @@ type Map struct {
 }
 
 func (*Map) Kind() string { return "Map" }
+
+var identities [dtypeCount]atomic.Pointer[Map]
+
+// Identity returns the map that copies elements of d, a dtype that is not quantized. It must not be changed.
+func Identity(d DType) *Map {
+	m := identities[d].Load()
+	if m == nil {
+		program, _ := Compile(Input(0, d))
+		m = &Map{Program: program}
+		identities[d].Store(m)
+	}
+	return m
+}

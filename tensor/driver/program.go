@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -106,6 +107,35 @@ func declare(list []DType, in Instr) ([]DType, error) {
 	list[in.Value] = in.DType
 	return list, nil
 }
+
+// Apply returns p's outputs with the given expressions, of the same dtypes, in place of its inputs and parameters.
+func (p *Program) Apply(inputs, params []Expr) []Expr {
+	values := make([]Expr, len(p.Code))
+	for i, in := range p.Code {
+		switch {
+		case in.Op == OpInput && in.Value < uint64(len(inputs)):
+			values[i] = inputs[in.Value]
+		case in.Op == OpParam && in.Value < uint64(len(params)):
+			values[i] = params[in.Value]
+		default:
+			n := &exprNode{Instr: Instr{Op: in.Op, DType: in.DType, Value: in.Value}, args: make([]Expr, in.Op.Arity())}
+			for k := range n.args {
+				if n.args[k] = values[in.Args[k]]; n.err == nil {
+					n.err = n.args[k].check()
+				}
+			}
+			values[i] = Expr{n}
+		}
+	}
+	outputs := make([]Expr, len(p.Outputs))
+	for o, at := range p.Outputs {
+		outputs[o] = values[at]
+	}
+	return outputs
+}
+
+// CanFault reports whether any step of p can.
+func (p *Program) CanFault() bool { return slices.ContainsFunc(p.Code, Instr.CanFault) }
 
 // String returns a listing that identifies p across processes.
 func (p *Program) String() string { return p.text }
