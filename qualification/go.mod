@@ -25,6 +25,7 @@ require (
 	github.com/google/jsonschema-go v0.4.3
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000
 	golang.org/x/text v0.44.0 // indirect
 	pgregory.net/rapid v1.3.0
@@ -46,3 +47,5 @@ replace (
 )
 
 replace github.com/ingot/ingot/onnx => ../onnx
+
+replace github.com/ingot/ingot/graph => ../graph

@@ -28,6 +28,7 @@ require (
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/onnx v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
@@ -53,3 +54,5 @@ replace (
 )
 
 replace github.com/ingot/ingot/onnx => ../../onnx
+
+replace github.com/ingot/ingot/graph => ../../graph

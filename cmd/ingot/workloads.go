@@ -12,6 +12,7 @@ import (
 	"github.com/ingot/ingot/qualification/decode"
 	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/parity"
+	"github.com/ingot/ingot/qualification/replay"
 	"github.com/ingot/ingot/qualification/roofline"
 	"github.com/ingot/ingot/qualification/soak"
 	"github.com/ingot/ingot/qualification/training"
@@ -22,7 +23,7 @@ import (
 func builtIn() []qualification.Workload {
 	return []qualification.Workload{
 		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), training.Workload(),
-		soak.Workload(), concurrency.Workload(), roofline.Workload(),
+		replay.Workload(), soak.Workload(), concurrency.Workload(), roofline.Workload(),
 	}
 }
 

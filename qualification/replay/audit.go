@@ -1,0 +1,91 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ingot/ingot/graph"
+	"github.com/ingot/ingot/tensor/driver"
+)
+
+// An extent is where a buffer lies. Each buffer that is no temporary is an allocation of its own.
+type extent struct{ allocation, from, to int }
+
+func extentOf(p *graph.Plan, buffer int) extent {
+	b := p.Buffers[buffer]
+	if b.Role != graph.Temporary {
+		return extent{-1 - buffer, 0, b.Bytes}
+	}
+	return extent{b.Arena, b.Offset, b.Offset + b.Bytes}
+}
+
+func (e extent) meets(other extent) bool {
+	return e.allocation == other.allocation && e.from < other.to && other.from < e.to
+}
+
+// audit walks through a plan, keeping track of which value lies at which bytes, and returns
+// the first read of one that is no longer there. It does not go by the lifetimes that the planner states.
+func audit(p *graph.Plan) error {
+	written := map[int]bool{}
+	for _, s := range p.Steps {
+		for _, y := range s.Writes {
+			written[y.Value] = true
+		}
+	}
+	present, gone := map[int]extent{}, map[int]bool{}
+	need := func(at, value, buffer int) error {
+		where, ok := present[value]
+		if !ok && !written[value] && !gone[value] { // It was there from the start, or is undefined.
+			where, ok = extentOf(p, buffer), true
+			for other, e := range present {
+				if e == where && p.Buffers[buffer].Role != graph.Temporary && written[other] {
+					ok = false
+				}
+			}
+			present[value] = where
+		}
+		if !ok || where != extentOf(p, buffer) {
+			return fmt.Errorf("step %d needs value %d in buffer %d, which does not hold it", at, value, buffer)
+		}
+		return nil
+	}
+	for at, s := range p.Steps {
+		for _, x := range s.Reads {
+			if err := need(at, x.Value, x.Buffer); err != nil {
+				return err
+			}
+		}
+		for _, y := range s.Writes {
+			if role := p.Buffers[y.Buffer].Role; role == graph.Constant {
+				return fmt.Errorf("step %d writes a constant", at)
+			}
+			if y.Over >= 0 {
+				if err := need(at, y.Over, y.Buffer); err != nil {
+					return err
+				}
+			}
+			for _, x := range slices.Concat(s.Reads, s.Writes) {
+				if x.Value != y.Value && x.Value != y.Over && extentOf(p, x.Buffer).meets(extentOf(p, y.Buffer)) && !inPlace(s, x, y) {
+					return fmt.Errorf("step %d writes buffer %d while it uses the same memory as buffer %d", at, y.Buffer, x.Buffer)
+				}
+			}
+		}
+		for _, y := range s.Writes {
+			for value, e := range present {
+				if e.meets(extentOf(p, y.Buffer)) {
+					delete(present, value)
+					gone[value] = true
+				}
+			}
+			present[y.Value] = extentOf(p, y.Buffer)
+		}
+	}
+	return nil
+}
+
+// inPlace reports whether a step reads each element of x only as it writes the same one of y.
+func inPlace(s graph.Step, x, y graph.Access) bool {
+	read, err := driver.Layout{Shape: x.Shape, Strides: x.Strides, Offset: x.Offset}.Expand(y.Shape...)
+	return (s.Kind == "Map" || s.Kind == "Matmul") && x.Buffer == y.Buffer && x.DType == y.DType && err == nil &&
+		read.SameElements(driver.Layout{Shape: y.Shape, Strides: y.Strides, Offset: y.Offset})
+}

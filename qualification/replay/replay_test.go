@@ -1,0 +1,58 @@
+package replay
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ingot/ingot/graph"
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/kernel/emulator"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/tensor"
+)
+
+func TestDevicesReplayAsEagerCodeRuns(t *testing.T) {
+	for _, target := range testdevice.All() {
+		t.Run(target.Name, func(t *testing.T) { testdevice.Pass(t, target.Open(t), Workload(), testdevice.Options(t, "decode")) })
+	}
+}
+
+func TestManyRandomProgramsAreTheSameLazyAndEager(t *testing.T) {
+	for _, c := range []struct {
+		testdevice.Target
+		programs int
+	}{{testdevice.CPUs()[0], 2000}, {testdevice.Emulated("programs", emulator.Subgroup32()), 100}} {
+		t.Run(c.Name, func(t *testing.T) {
+			if testing.Short() {
+				c.programs /= 20
+			} else if testenv.Full() {
+				c.programs *= 10
+			}
+			w := Workload()
+			w.Generate = func(qualification.Settings) ([]qualification.Case, error) { return cases(c.programs), nil }
+			testdevice.Pass(t, c.Open(t), w, testdevice.Options(t, "program/*"))
+		})
+	}
+}
+
+func TestTheAuditFindsAReusedBuffer(t *testing.T) {
+	for name, damage := range map[string]func(p *graph.Plan, first, second *graph.Buffer){
+		"": func(*graph.Plan, *graph.Buffer, *graph.Buffer) {},
+		"which does not hold it": func(p *graph.Plan, first, _ *graph.Buffer) {
+			p.Buffers[p.Steps[2].Writes[0].Buffer].Offset = first.Offset
+		},
+		"uses the same memory": func(_ *graph.Plan, first, second *graph.Buffer) { second.Offset = first.Offset },
+	} {
+		err := ops.Run(t.Context(), func(s *ops.Scope) error {
+			a := s.Softmax(s.Own(tensor.Zeros(tensor.CPU, tensor.F32, 8)), 0)
+			p := graph.Explain(s, s.Softmax(s.Add(a, s.Softmax(s.Softmax(s.Softmax(a, 0), 0), 0)), 0))
+			damage(p, &p.Buffers[p.Steps[0].Writes[0].Buffer], &p.Buffers[p.Steps[1].Writes[0].Buffer])
+			return audit(p)
+		}, graph.Lazy())
+		if (err == nil) != (name == "") || err != nil && !strings.Contains(err.Error(), name) {
+			t.Errorf("got %v, want %q", err, name)
+		}
+	}
+}
