@@ -39,3 +39,5 @@ replace (
 	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor
 )
+
+replace github.com/ingot/ingot/graph => ../graph

@@ -27,7 +27,7 @@ type settings struct {
 	steps, batch, sample          int
 	rate                          float64
 	seed                          uint64
-	bf16                          bool
+	bf16, eager                   bool
 }
 
 func main() {
@@ -45,6 +45,7 @@ func main() {
 	flag.Float64Var(&o.rate, "rate", 4e-3, "the highest learning rate")
 	flag.Uint64Var(&o.seed, "seed", 0, "decides the first weights, the order of the windows and the sample")
 	flag.BoolVar(&o.bf16, "bf16", false, "compute in BF16, with F32 master weights")
+	flag.BoolVar(&o.eager, "eager", false, training.EagerUsage)
 	training.Main("data", func(s *ops.Scope) error { return o.run(s, os.Stdout) })
 }
 
@@ -62,7 +63,7 @@ func (o settings) run(s *ops.Scope, w io.Writer) error {
 	if nn.To(s, model, o.device); o.bf16 {
 		nn.ComputeIn(s, model, tensor.BF16)
 	}
-	loss := func(batch data.Batch) *tensor.Tensor {
+	loss := func(s *ops.Scope, batch data.Batch) *tensor.Tensor {
 		return s.CrossEntropy(s.Flatten(model.Forward(s, batch[0]), 0, 1), s.Flatten(batch[1], 0, 1), ops.CrossEntropyOptions{})
 	}
 
@@ -80,14 +81,20 @@ func (o settings) run(s *ops.Scope, w io.Writer) error {
 		fmt.Fprintf(w, "resuming after step %d\n", optimizer.Steps(s))
 	}
 
+	learn, release := training.Compile(func(s *ops.Scope, batch ...*tensor.Tensor) []*tensor.Tensor {
+		l := loss(s, batch)
+		s.Backward(l)
+		optimizer.ClipNorm(s, 1)
+		optimizer.Step(s)
+		return []*tensor.Tensor{s.Detach(l)}
+	}, o.eager)
+	defer release()
+
 	step := optimizer.Steps(s)
 	progress := training.NewProgress(step, o.steps)
 	for step < o.steps {
 		for batch := range loader.Batches(s) {
-			l := loss(batch)
-			s.Backward(l)
-			optimizer.ClipNorm(s, 1)
-			optimizer.Step(s)
+			l := learn(s, batch...)[0]
 			step++
 			if progress.Show(s, step, l); o.checkpoint != "" && (step%100 == 0 || step == o.steps) {
 				checkpoint.Save(s, o.checkpoint, parts)

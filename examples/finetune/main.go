@@ -34,6 +34,7 @@ type settings struct {
 	steps, batch, context    int
 	rate                     float64
 	seed                     uint64
+	eager                    bool
 }
 
 func main() {
@@ -48,6 +49,7 @@ func main() {
 	flag.IntVar(&o.context, "context", 64, "tokens in a window")
 	flag.Float64Var(&o.rate, "rate", 1e-4, "the highest learning rate")
 	flag.Uint64Var(&o.seed, "seed", 0, "decides the order of the windows and the continuation")
+	flag.BoolVar(&o.eager, "eager", false, training.EagerUsage)
 	training.Main("data", func(s *ops.Scope) error { return o.run(s, os.Stdout) })
 }
 
@@ -91,12 +93,21 @@ func (o settings) tune(s *ops.Scope, w io.Writer, files fs.FS, ids []int) {
 	defer model.Release()
 	nn.Cast(s, model, tensor.F32)
 	nn.Unfreeze(s, model)
-	loss := func(batch data.Batch) *tensor.Tensor {
+	loss := func(s *ops.Scope, batch data.Batch) *tensor.Tensor {
 		logits := model.Logits(s, model.ForwardTokens(s, batch[0]))
 		return s.CrossEntropy(s.Flatten(logits, 0, 1), s.Flatten(batch[1], 0, 1), ops.CrossEntropyOptions{})
 	}
 	optimizer := optim.New(s, model, optim.Adam{Rate: o.rate}, optim.Options{Schedule: optim.WarmupCosine(o.steps/10, o.steps, 0.1)})
 	defer optimizer.Release()
+
+	learn, release := training.Compile(func(s *ops.Scope, batch ...*tensor.Tensor) []*tensor.Tensor {
+		l := loss(s, batch)
+		s.Backward(l)
+		optimizer.ClipNorm(s, 1)
+		optimizer.Step(s)
+		return []*tensor.Tensor{s.Detach(l)}
+	}, o.eager)
+	defer release()
 
 	held := &data.Loader{Dataset: validation, BatchSize: o.batch, Device: o.device}
 	fmt.Fprintf(w, "validation loss before %.4f\n", training.MeanLoss(s, held, loss))
@@ -104,10 +115,7 @@ func (o settings) tune(s *ops.Scope, w io.Writer, files fs.FS, ids []int) {
 	progress := training.NewProgress(0, o.steps)
 	for step := 0; step < o.steps; {
 		for batch := range loader.Batches(s) {
-			l := loss(batch)
-			s.Backward(l)
-			optimizer.ClipNorm(s, 1)
-			optimizer.Step(s)
+			l := learn(s, batch...)[0]
 			step++
 			if progress.Show(s, step, l); step == o.steps {
 				break

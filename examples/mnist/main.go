@@ -26,6 +26,7 @@ type settings struct {
 	epochs, batch    int
 	rate             float64
 	seed             uint64
+	eager            bool
 }
 
 func main() {
@@ -37,6 +38,7 @@ func main() {
 	flag.IntVar(&o.batch, "batch", 64, "images in a step")
 	flag.Float64Var(&o.rate, "rate", 3e-3, "the highest learning rate")
 	flag.Uint64Var(&o.seed, "seed", 0, "decides the first weights, the dropout and the order of the images")
+	flag.BoolVar(&o.eager, "eager", false, training.EagerUsage)
 	training.Main("data", func(s *ops.Scope) error { return o.run(s, os.Stdout) })
 }
 
@@ -83,15 +85,20 @@ func (o settings) run(s *ops.Scope, w io.Writer) error {
 		fmt.Fprintf(w, "resuming after epoch %d\n", loader.Epoch)
 	}
 
+	learn, release := training.Compile(func(s *ops.Scope, batch ...*tensor.Tensor) []*tensor.Tensor {
+		loss := s.CrossEntropy(model.Forward(s, batch[0]), batch[1], ops.CrossEntropyOptions{})
+		s.Backward(loss)
+		optimizer.Step(s)
+		return []*tensor.Tensor{s.Detach(loss)}
+	}, o.eager)
+	defer release()
+
 	step := optimizer.Steps(s)
 	progress := training.NewProgress(step, steps)
 	for loader.Epoch < o.epochs {
 		for batch := range loader.Batches(s) {
-			loss := s.CrossEntropy(model.Forward(s, batch[0]), batch[1], ops.CrossEntropyOptions{})
-			s.Backward(loss)
-			optimizer.Step(s)
 			step++
-			progress.Show(s, step, loss)
+			progress.Show(s, step, learn(s, batch...)[0])
 		}
 		if o.checkpoint != "" {
 			checkpoint.Save(s, o.checkpoint, parts)

@@ -37,10 +37,10 @@ func Split(s *ops.Scope, ids []int, length int) (train, validation data.Windows)
 }
 
 // MeanLoss returns the mean over an epoch's examples of a loss that is the mean over a batch's. It records no gradients.
-func MeanLoss(s *ops.Scope, loader *data.Loader, loss func(data.Batch) *tensor.Tensor) (mean float64) {
+func MeanLoss(s *ops.Scope, loader *data.Loader, loss func(*ops.Scope, data.Batch) *tensor.Tensor) (mean float64) {
 	s.NoGrad(func() {
 		for batch := range loader.Batches(s) {
-			value, err := tensor.Item[float32](loss(batch))
+			value, err := tensor.Item[float32](loss(s, batch))
 			s.Check(err)
 			mean += float64(value) * float64(batch[0].Dim(0)) / float64(loader.Dataset.Len())
 		}
