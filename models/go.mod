@@ -12,6 +12,7 @@ require (
 )
 
 require (
+	github.com/ardanlabs/jinja v1.8.0
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000 // indirect
