@@ -19,6 +19,7 @@ var (
 	gflops       = unit{"GFLOP/s", 1e9, true}
 	gigabytes    = unit{"GB/s", 1e9, true}
 	tokens       = unit{"tokens/s", 1, true}
+	images       = unit{"images/s", 1, true}
 	microseconds = unit{"µs", 1e-6, false}
 	nanoseconds  = unit{"ns", 1e-9, false}
 	mebibytes    = unit{"MiB", 1 << 20, false}

@@ -24,6 +24,9 @@ type sources map[string]string
 // with, where the one that is timed is too inexact for that.
 const exactly = "exactly"
 
+// setup is the key in [sources] of statements to run first.
+const setup = "setup"
+
 func unary(f func(x *tensor.Tensor) (*tensor.Tensor, error)) operation {
 	return func(x []*tensor.Tensor) (*tensor.Tensor, error) { return f(x[0]) }
 }
@@ -137,7 +140,7 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 		})}
 		for _, p := range s.peers {
 			if expression, ok := inPython[p.name]; ok {
-				_, err := p.ask(request{"do": "kernel", "expression": expression, "answer": inPython[exactly], "operands": s.file("operands"), "result": s.file("result")})
+				_, err := p.ask(request{"do": "kernel", "expression": expression, "answer": inPython[exactly], "setup": inPython[setup], "operands": s.file("operands"), "result": s.file("result")})
 				if err == nil {
 					err = agree(got, s.file("result"))
 				}
@@ -149,7 +152,7 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 		}
 		return contenders, nil
 	}
-	peers := slices.DeleteFunc(slices.Sorted(maps.Keys(inPython)), func(key string) bool { return key == exactly })
+	peers := slices.DeleteFunc(slices.Sorted(maps.Keys(inPython)), func(key string) bool { return key == exactly || key == setup })
 	return work{unit: u, amount: amount, peers: peers, prepare: prepare}
 }
 

@@ -20,6 +20,7 @@ type childJob struct {
 	Model           string
 	Threads, Tokens int
 	Network         string // To train, in place of generating.
+	Compiled        bool
 }
 
 // peakMemory is the most resident memory, mapped files included, of a process
@@ -102,7 +103,7 @@ func doJob(ctx context.Context, text string) (peak int64, err error) {
 	}
 	cpu.SetThreads(job.Threads)
 	if job.Network != "" {
-		return growthInTraining(ctx, job.Network)
+		return growthInTraining(ctx, job.Network, job.Compiled)
 	}
 	model, prompt, err := loadModel(ctx, job.Model, 16)
 	if err != nil {

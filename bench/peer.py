@@ -25,12 +25,13 @@ class Peer:
     def operand(self, array: Any) -> Any:
         return array.copy()
 
-    def kernel(self, expression: str, operands: str, result: str, answer: str = "") -> Reply:
+    def kernel(self, expression: str, operands: str, result: str, answer: str = "", setup: str = "") -> Reply:
         """Takes on an expression over the tensors in one file, and writes its value, or answer's, to another."""
         import numpy
         from safetensors.numpy import load_file, save_file
 
         names = self.names | {name: self.operand(array) for name, array in load_file(operands).items()}
+        exec(setup, names)
         save_file({"result": numpy.asarray(eval(answer or expression, names), order="C")}, result)
         timer = timeit.Timer(expression, globals=names)  # Compiles it into the loop: no call is timed but its own.
 

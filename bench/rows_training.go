@@ -8,7 +8,7 @@ import (
 
 var trainingRows = []row{
 	{"training/gpt-step", 0.9, trainingStep("gpt", tokens, 16*gptContext)},
-	{"training/cnn-step", 0.7, trainingStep("cnn", unit{"images/s", 1, true}, 64)},
+	{"training/cnn-step", 0.7, trainingStep("cnn", images, 64)},
 	{"training/gpt-peak-memory", 1, trainingMemory("gpt")},
 	{"training/cnn-peak-memory", 1, trainingMemory("cnn")},
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/ingot/ingot/graph"
 	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/nn/optim"
 	"github.com/ingot/ingot/ops"
@@ -25,37 +26,70 @@ type trainee struct {
 	model     nn.Layer
 	x, y      *tensor.Tensor
 	optimizer *optim.Optimizer
+	skeleton  *graph.DynamicSkeleton // Nil for eager steps.
 }
 
-func newTrainee(ctx context.Context, network string) (*trainee, error) {
+func newTrainee(ctx context.Context, network string, compiled bool) (*trainee, error) {
 	t := new(trainee)
+	if compiled {
+		t.skeleton = graph.NewDynamicSkeleton(t.step, 1)
+	}
 	return t, ops.Run(ctx, func(s *ops.Scope) error {
 		model, x, y := networks[network](s, ops.NewGenerator(1))
+		t.model, t.x, t.y = model, s.Keep(x), s.Keep(y)
 		// At so low a rate the one batch is never learnt, which would end in subnormal gradients.
-		*t = trainee{model, s.Keep(x), s.Keep(y), optim.New(s, model, optim.AdamW{Rate: 1e-5, WeightDecay: 0.1}, optim.Options{})}
+		t.optimizer = optim.New(s, model, optim.AdamW{Rate: 1e-5, WeightDecay: 0.1}, optim.Options{})
 		return nil
 	})
 }
 
 func (t *trainee) release() {
+	t.skeleton.Release()
 	nn.Release([]any{t.model, t.x, t.y})
 	t.optimizer.Release()
 }
 
-// train takes n steps: forward, backward and update. It returns their losses.
+// step is forward, backward and update. It returns the loss.
+func (t *trainee) step(s *ops.Scope, batch ...*tensor.Tensor) []*tensor.Tensor {
+	loss := s.Block(func() *tensor.Tensor {
+		return s.CrossEntropy(s.Flatten(t.model.Forward(s, batch[0]), 0, -2), batch[1], ops.CrossEntropyOptions{})
+	})
+	s.Backward(loss)
+	t.optimizer.Step(s)
+	return []*tensor.Tensor{s.Detach(loss)}
+}
+
+// train takes n steps, and returns their losses.
 func (t *trainee) train(ctx context.Context, n int) (losses []float32, err error) {
+	step := t.step
+	if t.skeleton != nil {
+		step = t.skeleton.Run
+	}
 	losses = make([]float32, n)
 	for i := 0; i < n && err == nil; i++ {
-		err = ops.Run(ctx, func(s *ops.Scope) error {
-			loss := s.Block(func() *tensor.Tensor {
-				return s.CrossEntropy(s.Flatten(t.model.Forward(s, t.x), 0, -2), t.y, ops.CrossEntropyOptions{})
-			})
-			s.Backward(loss)
-			t.optimizer.Step(s)
-			return tensor.Read(s.Exec(), losses[i:i+1], loss)
-		})
+		err = ops.Run(ctx, func(s *ops.Scope) error { return tensor.Read(s.Exec(), losses[i:i+1], step(s, t.x, t.y)[0]) })
 	}
 	return losses, err
+}
+
+// firstLosses takes the steps that are compared.
+func (t *trainee) firstLosses(ctx context.Context) (*tensor.Tensor, error) {
+	losses, err := t.train(ctx, comparedSteps)
+	if err != nil {
+		return nil, err
+	}
+	return tensor.FromSlice(losses, len(losses))
+}
+
+func (t *trainee) contender(ctx context.Context, s *session) contender {
+	return s.ingot(func(n int) (time.Duration, error) {
+		if _, err := t.train(ctx, 1); err != nil { // wakes the threads and fills the caches
+			return 0, err
+		}
+		start := time.Now()
+		_, err := t.train(ctx, n)
+		return time.Since(start), err
+	})
 }
 
 // save writes the weights, and the batch as x and y.
@@ -73,30 +107,19 @@ const comparedSteps = 4
 // trainingStep is a step of AdamW on a batch of that amount. PyTorch starts from the same weights.
 func trainingStep(network string, u unit, amount float64) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
-		t, err := newTrainee(ctx, network)
+		t, err := newTrainee(ctx, network, false)
 		if s.afterRow(t.release); err != nil {
 			return nil, err
 		}
 		if err := t.save(ctx, s.file("operands")); err != nil {
 			return nil, err
 		}
-		losses, err := t.train(ctx, comparedSteps)
-		if err != nil {
-			return nil, err
-		}
-		got, err := tensor.FromSlice(losses, len(losses))
+		got, err := t.firstLosses(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer got.Release()
-		contenders := []contender{s.ingot(func(n int) (time.Duration, error) {
-			if _, err := t.train(ctx, 1); err != nil { // wakes the threads and fills the caches
-				return 0, err
-			}
-			start := time.Now()
-			_, err := t.train(ctx, n)
-			return time.Since(start), err
-		})}
+		contenders := []contender{t.contender(ctx, s)}
 		for _, p := range s.peers {
 			if p.name != torch {
 				continue
@@ -136,12 +159,12 @@ func trainingMemory(network string) work {
 }
 
 // growthInTraining is ingot's side of trainingMemory.
-func growthInTraining(ctx context.Context, network string) (int64, error) {
+func growthInTraining(ctx context.Context, network string, compiled bool) (int64, error) {
 	before, err := peakResident()
 	if err != nil {
 		return 0, err
 	}
-	t, err := newTrainee(ctx, network)
+	t, err := newTrainee(ctx, network, compiled)
 	if err != nil {
 		return 0, err
 	}
