@@ -5,10 +5,6 @@ import (
 	"runtime"
 )
 
-// mapGranularity is a multiple of the page size, and of Windows's allocation
-// granularity, on every supported system.
-const mapGranularity = 64 << 10
-
 // A Mapping is part of a file in memory. Writes to it stay private.
 type Mapping struct {
 	pages   []byte
@@ -18,7 +14,7 @@ type Mapping struct {
 
 // Map maps n > 0 bytes of f from offset on. The mapping outlives f.
 func Map(f *os.File, offset int64, n int) (*Mapping, error) {
-	skip := int(offset % mapGranularity)
+	skip := int(offset % int64(mapGranularity()))
 	pages, err := mapFile(f, offset-int64(skip), skip+n)
 	if err != nil {
 		return nil, &os.PathError{Op: "map", Path: f.Name(), Err: err}

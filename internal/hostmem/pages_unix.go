@@ -18,6 +18,10 @@ func allocPages(size int) ([]byte, error) {
 
 func freePages(pages []byte) { unix.Munmap(pages) }
 
+// mapGranularity is what a mapping's offset must be a multiple of. Any more would
+// make neighbouring mappings overlap, and their shared pages count twice as resident.
+func mapGranularity() int { return os.Getpagesize() }
+
 func mapFile(f *os.File, offset int64, size int) ([]byte, error) {
 	return unix.Mmap(int(f.Fd()), offset, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE)
 }

@@ -17,6 +17,9 @@ func allocPages(size int) ([]byte, error) {
 
 func freePages(pages []byte) { windows.VirtualFree(addressOf(pages), 0, windows.MEM_RELEASE) }
 
+// mapGranularity is what a mapping's offset must be a multiple of.
+func mapGranularity() int { return 64 << 10 }
+
 func mapFile(f *os.File, offset int64, size int) ([]byte, error) {
 	section, err := windows.CreateFileMapping(windows.Handle(f.Fd()), nil, windows.PAGE_WRITECOPY, 0, 0, nil)
 	if err != nil {
