@@ -1,0 +1,133 @@
+// Package sentence reads what a sentence-transformers folder declares around
+// its encoder, and pools the encoder's states as declared.
+package sentence
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/models/internal/config"
+)
+
+// A Pipeline is the way from a text to its embedding.
+type Pipeline struct {
+	Prompt    string // Goes before each text.
+	LowerCase bool
+	MaxLength int    // In tokens, special ones included.
+	Modes     []Mode // Their results are joined end to end.
+	Normalize bool
+}
+
+// Read returns the pipeline of an encoder with that width and that longest
+// text. A folder without modules.json has mean pooling and no normalisation.
+func Read(fsys fs.FS, width, longest int) (Pipeline, error) {
+	p := Pipeline{MaxLength: longest}
+	var tokenizer struct {
+		MaxLength float64 `json:"model_max_length"` // It may be 1e30.
+	}
+	if _, err := config.Read(fsys, "tokenizer_config.json", &tokenizer); err != nil && !isAbsent(err) {
+		return p, err
+	}
+	if tokenizer.MaxLength >= 1 {
+		p.MaxLength = int(min(tokenizer.MaxLength, float64(longest)))
+	}
+	var modules []struct {
+		Type string `json:"type"`
+		Path string `json:"path"`
+	}
+	if _, err := config.Read(fsys, modulesName, &modules); isAbsent(err) {
+		p.Modes = []Mode{Mean}
+		return p, nil
+	} else if err != nil {
+		return p, err
+	}
+	if err := p.readPrompt(fsys); err != nil {
+		return p, err
+	}
+	for i, module := range modules {
+		var err error
+		kind, own := strings.TrimPrefix(path.Ext(module.Type), "."), strings.HasPrefix(module.Type, "sentence_transformers.")
+		switch file := path.Join(module.Path, "config.json"); {
+		case own && i == 0 && kind == "Transformer" && path.Clean(module.Path) == ".":
+			err = p.readTransformer(fsys, longest)
+		case own && i == 1 && kind == "Pooling":
+			err = p.readPooling(fsys, file, width)
+		case own && i == 2 && kind == "Normalize":
+			// Older releases wrote no file for it, so a cache need not know that there is none.
+			if p.Normalize, err = true, decode(fsys, file, normalizeRules, &struct{}{}); errors.Is(err, fs.ErrNotExist) {
+				err = nil
+			}
+		default:
+			err = config.Unsupported(modulesName, supportedModules, "module %d, %s in %q,", i, module.Type, module.Path)
+		}
+		if err != nil {
+			return p, err
+		}
+	}
+	if p.Modes == nil {
+		return p, config.Unsupported(modulesName, supportedModules, "a model without a Pooling module")
+	}
+	return p, nil
+}
+
+const (
+	modulesName      = "modules.json"
+	supportedModules = "use a model that has a Transformer in its top folder, then Pooling, then at most Normalize"
+)
+
+// isAbsent is false for a file that may only be missing from the cache: without it, every vector could be different.
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) && !errors.Is(err, hub.ErrNotCached)
+}
+
+func decode(fsys fs.FS, name string, rules config.Rules, target any) error {
+	text, err := config.Read(fsys, name, new(any))
+	if err != nil {
+		return err
+	}
+	return rules.Decode(name, text, target)
+}
+
+var (
+	modelRules       = config.Rules{Inert: []string{"__version__", "similarity_fn_name", "requirements"}, Fixed: map[string]string{"model_type": `"SentenceTransformer"`}}
+	normalizeRules   = config.Rules{Fixed: map[string]string{"module_input_name": `"sentence_embedding"`, "module_output_name": `"sentence_embedding"`}}
+	transformerRules = config.Rules{Inert: []string{"unpad_inputs"}, Fixed: map[string]string{
+		"transformer_task": `"feature-extraction"`, "module_output_name": `"token_embeddings"`,
+		"modality_config": `{"text":{"method":"forward","method_output_name":"last_hidden_state"}}`,
+	}}
+)
+
+func (p *Pipeline) readPrompt(fsys fs.FS) error {
+	const name = "config_sentence_transformers.json"
+	var f struct {
+		Prompts map[string]string `json:"prompts"`
+		Default string            `json:"default_prompt_name"`
+	}
+	if err := decode(fsys, name, modelRules, &f); err != nil && !isAbsent(err) {
+		return err
+	}
+	var listed bool
+	if p.Prompt, listed = f.Prompts[f.Default]; !listed && f.Default != "" {
+		return config.Invalid(name, "default_prompt_name %q is not among the prompts", f.Default)
+	}
+	return nil
+}
+
+func (p *Pipeline) readTransformer(fsys fs.FS, longest int) error {
+	const name = "sentence_bert_config.json"
+	f := struct {
+		MaxLength int  `json:"max_seq_length"`
+		LowerCase bool `json:"do_lower_case"`
+	}{MaxLength: p.MaxLength}
+	if err := decode(fsys, name, transformerRules, &f); err != nil && !isAbsent(err) {
+		return err
+	}
+	if f.MaxLength < 1 {
+		return config.Invalid(name, "max_seq_length is %d", f.MaxLength)
+	}
+	p.MaxLength, p.LowerCase = min(f.MaxLength, longest), f.LowerCase
+	return nil
+}
