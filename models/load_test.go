@@ -39,7 +39,7 @@ func TestATiedModelNeedsOnlyOneOfItsTwoTensors(t *testing.T) {
 func TestABrokenModelNamesItsFaultAndLeaksNothing(t *testing.T) {
 	set := func(key string, value any) func(*toy) { return func(y *toy) { y.config[key] = value } }
 	for want, breakIt := range map[string]func(*toy){
-		`model_type "llama" is not supported`:    set("model_type", "llama"),
+		`model_type "gemma" is not supported`:    set("model_type", "gemma"),
 		"add_cross_attention is not supported":   set("add_cross_attention", true),
 		`"swish"`:                                set("activation_function", "swish"),
 		"n_head 3 does not divide":               set("n_head", 3),

@@ -9,9 +9,12 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/ingot/ingot/models/bert"
+	"github.com/ingot/ingot/models/gguf"
 	"github.com/ingot/ingot/models/gpt2"
 	"github.com/ingot/ingot/models/hub"
 	"github.com/ingot/ingot/models/kv"
+	"github.com/ingot/ingot/models/llama"
 	"github.com/ingot/ingot/models/tokenizer"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor/safetensors"
@@ -20,7 +23,8 @@ import (
 // Every method is called by reflection, with zero arguments, so that a new one is covered too.
 func TestNoMethodPanicsOnWhatAFailedLoadReturns(t *testing.T) {
 	for _, zero := range []any{
-		new(Model), new(gpt2.Model), new(kv.Cache), new(kv.Step), new(hub.Repo), new(tokenizer.Tokenizer), new(tokenizer.Stream), new(safetensors.File),
+		new(Model), new(gpt2.Model), new(llama.Model), new(bert.Model), new(gguf.File),
+		new(kv.Cache), new(kv.Step), new(hub.Repo), new(tokenizer.Tokenizer), new(tokenizer.Stream), new(safetensors.File),
 	} {
 		for _, receiver := range []reflect.Value{reflect.ValueOf(zero), reflect.Zero(reflect.TypeOf(zero))} {
 			for method := range receiver.Type().Methods() {

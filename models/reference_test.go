@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/models/hub"
 	"github.com/ingot/ingot/models/internal/peer"
 	"github.com/ingot/ingot/models/kv"
 	"github.com/ingot/ingot/ops"
@@ -17,34 +19,58 @@ import (
 	"github.com/ingot/ingot/tensor/tensortest"
 )
 
-// A question asks testdata/gpt2.py for greedy tokens, and for the logits at every position.
+// A question asks testdata/decoder.py for greedy tokens, and for the logits at every position.
 type question struct {
-	Model, DType, Logits string
-	Config               map[string]any
-	Prompts              [][]int
-	New                  int
+	Model, Logits string
+	DType         string // If it is set, Model is a folder that gets seeded weights.
+	Rewrite       bool   // Its config.json is then written as transformers writes it today.
+	Prompts       [][]int
+	New           int
 
-	normalized bool // Compare log-probabilities: the logits less each position's log-sum-exp.
+	name       string
+	normalized bool    // Compare log-probabilities: the logits less each position's log-sum-exp.
+	tokens     [][]int // The answer.
 }
 
-func agreeWithTransformers(t *testing.T, questions []question) {
+func askTransformers(t *testing.T, questions []question) []question {
 	for i := range questions {
 		questions[i].Logits = filepath.Join(t.TempDir(), "logits.safetensors")
 	}
-	for n, answers := range peer.Ask[[][][]int](t, questions, "testdata/gpt2.py") {
-		q := questions[n]
-		m, logits := must(Load(t.Context(), q.Model, LoadOptions{})), must(safetensors.Open(q.Logits))
-		for i, want := range answers {
-			prompt := q.Prompts[i]
-			got, _ := collect(t, m.GenerateFrom(t.Context(), prompt, GenerateOptions{MaxTokens: q.New, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}))
-			if !slices.Equal(got, want) {
-				t.Errorf("%s %v, prompt %d: generated %v, want %v", q.Model, q.Config, i, got, want)
-			}
-			checkLogits(t, m, slices.Concat(prompt, want), len(prompt), must(logits.Load(strconv.Itoa(i))), q.normalized)
-		}
-		logits.Close()
-		m.Release()
+	for i, tokens := range peer.Ask[[][][]int](t, questions, "testdata/decoder.py") {
+		questions[i].tokens = tokens
 	}
+	return questions
+}
+
+func agreeWithTransformers(t *testing.T, questions []question) {
+	for _, q := range askTransformers(t, questions) {
+		t.Run(cmp.Or(q.name, q.Model), func(t *testing.T) { q.check(t, q.Model) })
+	}
+}
+
+// check loads a model, which must give the question's answer.
+func (q question) check(t *testing.T, model string) {
+	m, err := Load(t.Context(), model, LoadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Release()
+	logits := must(safetensors.Open(q.Logits))
+	defer logits.Close()
+	for i, want := range q.tokens {
+		prompt := q.Prompts[i]
+		got, _ := collect(t, m.GenerateFrom(t.Context(), prompt, GenerateOptions{MaxTokens: q.New, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}))
+		if !slices.Equal(got, want) {
+			t.Errorf("prompt %d: generated %v, want %v", i, got, want)
+		}
+		checkLogits(t, m, slices.Concat(prompt, want), len(prompt), must(logits.Load(strconv.Itoa(i))), q.normalized)
+	}
+}
+
+const smolLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+func licence() string {
+	return strings.Join(strings.Fields(string(must(os.ReadFile("../LICENSE")))), " ")
 }
 
 // checkLogits feeds a prompt at once, then three tokens together, then the rest one by one.
@@ -85,7 +111,7 @@ func TestRealModelsGiveTransformersTokensAndLogits(t *testing.T) {
 	for _, name := range names {
 		m := must(Load(t.Context(), name, LoadOptions{}))
 		encode := func(text string) []int { return must(m.Tokenizer().Encode(text)) }
-		prose := encode(strings.Join(strings.Fields(string(must(os.ReadFile("../LICENSE")))), " "))
+		prose := encode(licence())
 		short := [][]int{encode("The capital of France is"), prose[:128]}
 		// At a few positions of long or repetitive text, GPT-2 amplifies rounding
 		// into a shift of all the logits together. On each of these prompts
@@ -100,22 +126,13 @@ func TestRealModelsGiveTransformersTokensAndLogits(t *testing.T) {
 		questions = append(questions, question{Model: name, New: 24, Prompts: short}, question{Model: name, New: 24, Prompts: sensitive, normalized: true})
 		m.Release()
 	}
-	agreeWithTransformers(t, questions)
-}
-
-func TestEachConfigOptionAndStoredDTypeMatchesTransformers(t *testing.T) {
-	var questions []question
-	for dtype, options := range map[string]map[string]any{
-		"float32":  {"activation_function": "gelu", "n_inner": 24, "tie_word_embeddings": false},
-		"float16":  {"activation_function": "relu", "scale_attn_by_inverse_layer_idx": true},
-		"bfloat16": {"scale_attn_weights": false, "layer_norm_epsilon": 0.1},
-		"float64":  {"activation_function": "gelu_fast"},
-	} {
-		folder := newToy().write(t)
-		must(0, os.Remove(filepath.Join(folder, "model.safetensors")))
-		options["vocab_size"], options["n_positions"], options["n_embd"], options["n_layer"], options["n_head"] = toyVocabulary, 16, 20, 3, 4
-		options["bos_token_id"], options["eos_token_id"] = toyEnd, toyEnd
-		questions = append(questions, question{Model: folder, DType: dtype, Config: options, Prompts: [][]int{{1, 2, 3, 0, 5}}, New: 8})
+	if !testing.Short() {
+		vocabulary := must(LoadTokenizer(t.Context(), smolLM2, hub.Options{}))
+		chat, prose := must(vocabulary.Encode("<|im_start|>user\nWhat is the capital of France?<|im_end|>\n<|im_start|>assistant\n")), must(vocabulary.Encode(licence()))
+		if !testenv.Full() {
+			prose = prose[:96]
+		}
+		questions = append(questions, question{Model: smolLM2, New: 8, Prompts: [][]int{chat, prose[:min(len(prose), 2000)]}})
 	}
 	agreeWithTransformers(t, questions)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/ingot/ingot/models/internal/weights"
 	"github.com/ingot/ingot/models/kv"
 	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/ops"
@@ -30,10 +31,11 @@ type Model struct {
 
 // layers are the same parameters, by their roles.
 type layers struct {
-	tokens, positions *nn.Parameter // [vocabulary, width] and [positions, width].
+	tokens, positions weight // [vocabulary, width] and [positions, width].
+	quantized         weights.Set
 	blocks            []block
 	finalNorm         affine
-	head              *nn.Parameter // [vocabulary, width]; tokens itself, if tied.
+	head              weight // [vocabulary, width]; tokens itself, if tied.
 }
 
 type block struct {
@@ -42,7 +44,15 @@ type block struct {
 }
 
 // An affine is a layer norm's scale and shift, or a linear layer stored as [in, out].
-type affine struct{ weight, bias *nn.Parameter }
+type affine struct{ weight, bias weight }
+
+// A weight is a parameter, or a matrix that was quantized and is not one.
+type weight struct {
+	parameter *nn.Parameter
+	quantized *tensor.Tensor
+}
+
+func (w weight) Value(s *ops.Scope) *tensor.Tensor { return cmp.Or(w.quantized, w.parameter.Value(s)) }
 
 // Forward returns the final hidden states, [batch, n, width], of a step's
 // tokens, and adds those tokens to the step's cache. It records no gradients.
@@ -76,7 +86,7 @@ func attendWithin(s *ops.Scope, _ int, q, k, v *tensor.Tensor, scale float64) *t
 
 func (m *Model) forward(s *ops.Scope, tokens, positions *tensor.Tensor, attend attender) *tensor.Tensor {
 	x := s.Block(func() *tensor.Tensor {
-		return s.Add(inF32(s, s.Embedding(m.tokens.Value(s), tokens)), inF32(s, s.Embedding(m.positions.Value(s), positions)))
+		return s.Add(weights.Lookup(s, m.tokens.Value(s), tokens), weights.Lookup(s, m.positions.Value(s), positions))
 	})
 	for layer, b := range m.blocks {
 		x = residual(s, x, func() *tensor.Tensor { return m.attention(s, layer, m.norm(s, b.attentionNorm, x), attend) })
@@ -116,23 +126,15 @@ func (m *Model) mlp(s *ops.Scope, layer int, x *tensor.Tensor) *tensor.Tensor {
 }
 
 func (m *Model) norm(s *ops.Scope, a affine, x *tensor.Tensor) *tensor.Tensor {
-	return s.LayerNorm(x, inF32(s, a.weight.Value(s)), inF32(s, a.bias.Value(s)), m.config.Epsilon)
+	return s.LayerNorm(x, weights.InF32(s, a.weight.Value(s)), weights.InF32(s, a.bias.Value(s)), m.config.Epsilon)
 }
 
 func linear(s *ops.Scope, a affine, x *tensor.Tensor) *tensor.Tensor {
-	return s.Addmm(inF32(s, a.bias.Value(s)), x, a.weight.Value(s))
-}
-
-// inF32 is a cast that costs nothing where there is nothing to do.
-func inF32(s *ops.Scope, t *tensor.Tensor) *tensor.Tensor {
-	if t.DType() == tensor.F32 {
-		return t
-	}
-	return s.Cast(t, tensor.F32)
+	return s.Addmm(weights.InF32(s, a.bias.Value(s)), x, a.weight.Value(s))
 }
 
 func (m *Model) check(op string) error {
-	if m == nil || m.tokens == nil {
+	if m == nil || m.blocks == nil {
 		return &tensor.Error{Op: op, Boundary: tensor.ErrValue, Detail: "the model has no weights", Next: "check the error from Load or New"}
 	}
 	return nil
@@ -161,8 +163,11 @@ func (m *Model) NewCache(slots, positions int) (*kv.Cache, error) {
 		}
 	}
 	size := kv.Size{Layers: c.Layers, Heads: c.Heads, HeadSize: c.Width / c.Heads, Slots: slots, Positions: positions}
-	return kv.NewCache(m.tokens.Device(), tensor.F32, size)
+	return kv.NewCache(m.positions.parameter.Device(), tensor.F32, size)
 }
 
 // Release frees the weights.
-func (m *Model) Release() { nn.Release(m) }
+func (m *Model) Release() {
+	nn.Release(m)
+	cmp.Or(m, new(Model)).quantized.Release()
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ingot/ingot/models/internal/weights"
 	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
@@ -20,6 +21,13 @@ type Source func(name string, shape []int) (*tensor.Tensor, error)
 
 // Load builds a model on a device from a checkpoint saved by transformers.
 func Load(ctx context.Context, config Config, device tensor.Device, checkpoint *safetensors.File) (*Model, error) {
+	return LoadQuantized(ctx, config, device, checkpoint, 0)
+}
+
+// LoadQuantized is [Load] with the layers' matrices converted to tensor.Q8_0 or
+// tensor.Q4_0, and those of the vocabulary to Q8_0. They are then not among the
+// model's Weights, and cannot be trained. A format of 0 converts nothing.
+func LoadQuantized(ctx context.Context, config Config, device tensor.Device, checkpoint *safetensors.File, format tensor.DType) (*Model, error) {
 	if checkpoint == nil {
 		return New(ctx, config, device, nil)
 	}
@@ -34,7 +42,7 @@ func Load(ctx context.Context, config Config, device tensor.Device, checkpoint *
 	if has(fmt.Sprintf("%sh.%d.ln_1.weight", prefix, config.Layers)) {
 		return nil, mismatch("the checkpoint has more than n_layer = %d layers", config.Layers)
 	}
-	return New(ctx, config, device, func(name string, _ []int) (*tensor.Tensor, error) {
+	return build(ctx, config, weights.Options{Device: device, Quantize: format}, func(name string, _ []int) (*tensor.Tensor, error) {
 		switch {
 		case name == "wte.weight" && config.TiedHead && !has(prefix+name) && has(headName):
 			name = headName // Of two tied names, a checkpoint may keep either.
@@ -51,7 +59,11 @@ func Load(ctx context.Context, config Config, device tensor.Device, checkpoint *
 // New builds a model on a device, taking one weight at a time from source.
 // Matrices in F16 or BF16 are used as they are; all else becomes F32.
 func New(ctx context.Context, config Config, device tensor.Device, source Source) (*Model, error) {
-	if err := config.check(); err != nil {
+	return build(ctx, config, weights.Options{Device: device}, source)
+}
+
+func build(ctx context.Context, config Config, options weights.Options, source Source) (*Model, error) {
+	if err := cmp.Or(config.check(), options.Check()); err != nil {
 		return nil, err
 	}
 	if source == nil {
@@ -59,15 +71,29 @@ func New(ctx context.Context, config Config, device tensor.Device, source Source
 	}
 	m := &Model{Weights: map[string]*nn.Parameter{}, config: config}
 	err := ops.Run(ctx, func(s *ops.Scope) error {
-		weight := func(name string, shape ...int) *nn.Parameter {
-			m.Weights[name] = nn.NewParameter(s, s.Block(func() *tensor.Tensor { return place(s, name, s.Own(source(name, shape)), shape, device) }))
-			return m.Weights[name]
+		parameter := func(name string, shape ...int) weight {
+			m.Weights[name] = nn.NewParameter(s, s.Block(func() *tensor.Tensor { return s.To(stored(s, source, name, shape), options.Device) }))
+			return weight{parameter: m.Weights[name]}
+		}
+		// matrix quantizes, if that is asked for, in blocks along the dimension that a product sums over.
+		matrix := func(name string, format tensor.DType, summed int, shape ...int) weight {
+			if options.Quantize == 0 || shape[summed]%format.BlockLen() != 0 {
+				return parameter(name, shape...)
+			}
+			m.quantized = append(m.quantized, s.Keep(s.Block(func() *tensor.Tensor {
+				rows := s.Transpose(stored(s, source, name, shape), summed, 1)
+				return s.Transpose(s.To(s.Cast(rows, format), options.Device), summed, 1)
+			})))
+			return weight{quantized: m.quantized[len(m.quantized)-1]}
 		}
 		layer := func(name string, shape ...int) affine {
-			return affine{weight(name+".weight", shape...), weight(name+".bias", shape[len(shape)-1])}
+			if len(shape) == 1 {
+				return affine{parameter(name+".weight", shape...), parameter(name+".bias", shape...)}
+			}
+			return affine{matrix(name+".weight", options.Quantize, 0, shape...), parameter(name+".bias", shape[1])}
 		}
 		width, inner := config.Width, cmp.Or(config.Inner, 4*config.Width)
-		m.tokens, m.positions = weight("wte.weight", config.Vocabulary, width), weight("wpe.weight", config.Positions, width)
+		m.tokens, m.positions = matrix("wte.weight", tensor.Q8_0, 1, config.Vocabulary, width), parameter("wpe.weight", config.Positions, width)
 		for i := range config.Layers {
 			h := fmt.Sprintf("h.%d.", i)
 			m.blocks = append(m.blocks, block{
@@ -81,7 +107,7 @@ func New(ctx context.Context, config Config, device tensor.Device, source Source
 		}
 		m.finalNorm, m.head = layer("ln_f", width), m.tokens
 		if !config.TiedHead {
-			m.head = weight(headName, config.Vocabulary, width)
+			m.head = matrix(headName, tensor.Q8_0, 1, config.Vocabulary, width)
 		}
 		nn.Freeze(s, m)
 		return nil
@@ -93,8 +119,9 @@ func New(ctx context.Context, config Config, device tensor.Device, source Source
 	return m, nil
 }
 
-// place checks a weight and returns it on the device, in the dtype it is used in.
-func place(s *ops.Scope, name string, t *tensor.Tensor, shape []int, device tensor.Device) *tensor.Tensor {
+// stored checks a weight and returns it in the dtype it is used in.
+func stored(s *ops.Scope, source Source, name string, shape []int) *tensor.Tensor {
+	t := s.Own(source(name, shape))
 	s.Check(t.Err())
 	if !slices.Equal(t.Shape(), shape) || !t.DType().IsFloat() {
 		s.Check(mismatch("%s is %v %v, but the config calls for floats of %v", name, t.DType(), t.Shape(), shape))
@@ -102,7 +129,7 @@ func place(s *ops.Scope, name string, t *tensor.Tensor, shape []int, device tens
 	if len(shape) == 1 || t.DType() == tensor.F64 {
 		t = s.Cast(t, tensor.F32)
 	}
-	return s.To(t, device)
+	return t
 }
 
 func mismatch(format string, args ...any) error {

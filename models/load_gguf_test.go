@@ -1,0 +1,142 @@
+package models
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/models/chat"
+	"github.com/ingot/ingot/models/gguf"
+	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/models/internal/peer"
+	"github.com/ingot/ingot/tensor"
+)
+
+// checkTinyGGUFText loads a converted tiny model as a file on the hub, and checks all that concerns text.
+func checkTinyGGUFText(t *testing.T, file string) {
+	options := hub.Options{CacheDir: t.TempDir(), Revision: commit, Offline: true}
+	must(0, os.CopyFS(filepath.Join(options.CacheDir, "models--acme--tiny", "snapshots", commit, "f16"), os.DirFS(filepath.Dir(file))))
+	m := must(Load(t.Context(), "acme/tiny/f16/"+filepath.Base(file), LoadOptions{Hub: options}))
+	defer m.Release()
+	prompt := must(m.template.Render([]chat.Message{{Role: "user", Content: "b<|im_end|>"}}, chat.Options{}))
+	if ids := must(m.Tokenizer().Encode(prompt)); !slices.Equal(ids, []int{1, 3, 2}) {
+		t.Errorf("the prompt %q has the ids %v, want [1 3 2]", prompt, ids)
+	}
+	if !slices.Equal(m.special.Begin, []int{1}) || !slices.Equal(m.special.End, []int{2, 3}) {
+		t.Errorf("the special tokens are %v; want 1 to begin, and the declared 2 or the end of a turn, 3, to end", m.special)
+	}
+}
+
+func TestAFileThatIsNoModelIsExplained(t *testing.T) {
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	t.Chdir(folderOf(t, map[string]string{"files/model.safetensors": "\x02\x00\x00\x00\x00\x00\x00\x00{}", "files/model.gguf": "version https://git-lfs.github.com/spec/v1"}))
+	for model, want := range map[string]string{
+		"files/model.safetensors": "or the folder that holds the model's config.json",
+		"files/model.gguf":        "Git LFS pointer",
+		"files":                   "if the model is a GGUF file there, add that file's name",
+		"absent.gguf":             "there is no file absent.gguf",
+		"files/more/absent.gguf":  "there is no file files/more/absent.gguf",
+	} {
+		if _, err := Load(t.Context(), model, LoadOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error = %v, want %q", model, err, want)
+		}
+	}
+	if _, err := Load(t.Context(), "files", LoadOptions{Quantize: tensor.Q6_K}); !errors.Is(err, tensor.ErrDType) {
+		t.Errorf("quantizing to q6_k: error = %v", err)
+	}
+}
+
+// chunk is how many tokens llama-perplexity takes at once. It scores the second half of each chunk.
+const chunk = 256
+
+func perplexity(t *testing.T, m *Model, text string, chunks int) float64 {
+	ids := must(m.Tokenizer().Encode(text))
+	var loss float64
+	for ids := range slices.Chunk(ids[:chunks*chunk], chunk) {
+		logits := logitsOf(t, m, ids)
+		for i := chunk / 2; i < chunk-1; i++ {
+			row, sum := logits[i*m.vocabulary:][:m.vocabulary], 0.0
+			for _, x := range row {
+				sum += math.Exp(float64(x - row[ids[i+1]]))
+			}
+			loss += math.Log(sum)
+		}
+	}
+	return math.Exp(loss / float64(chunks*(chunk/2-1)))
+}
+
+func TestPerplexityIsWithinOnePercentOfLlamaCppsOnTheSameFile(t *testing.T) {
+	programs := testenv.Variable(t, "INGOT_TEST_LLAMACPP", "llama.cpp's programs")
+	testenv.Models(t)
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	run := func(t *testing.T, program string, args ...string) []byte {
+		output, err := exec.CommandContext(t.Context(), filepath.Join(programs, program), args...).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", program, err, output)
+		}
+		return output
+	}
+	must(Load(t.Context(), smolLM2, LoadOptions{})).Release() // Downloads it.
+	folder := filepath.Dir(must(must(hub.Open(t.Context(), smolLM2, hub.Options{})).Path(t.Context(), "config.json")))
+	text := string(must(os.ReadFile(testenv.Data(t, "tinyshakespeare.txt")))[:16<<10])
+	scratch := folderOf(t, map[string]string{"text": text})
+	original := peer.Ask[[]string](t, []map[string]string{{"folder": folder, "file": filepath.Join(scratch, "bf16.gguf")}}, "../bench/to_gguf.py")[0]
+
+	// The first has every format: most of this model's rows are not whole blocks of a K format, and become Q5_0 or Q8_0.
+	kinds := [][]string{{"Q4_K_M", "--tensor-type", "attn_output=q4_0", "--tensor-type", `blk\.1.\.ffn_down=q5_k`}}
+	chunks := 2
+	if testenv.Full() {
+		kinds, chunks = append(kinds, []string{"Q8_0"}, []string{"Q4_0"}), 8
+	}
+	for i, kind := range kinds {
+		t.Run(kind[0], func(t *testing.T) {
+			file := filepath.Join(t.TempDir(), "model.gguf")
+			run(t, "llama-quantize", slices.Concat(kind[1:], []string{original, file, kind[0]})...)
+			if formats := formatsIn(file); i == 0 && len(formats) != 6 {
+				t.Errorf("the file has only %v", formats)
+			}
+			output := run(t, "llama-perplexity", "-m", file, "-f", filepath.Join(scratch, "text"), "-c", strconv.Itoa(chunk), "--chunks", strconv.Itoa(chunks), "--no-warmup")
+			figure := regexp.MustCompile(`Final estimate: PPL = ([\d.]+)`).FindSubmatch(output)
+			if figure == nil {
+				t.Fatalf("llama-perplexity printed:\n%s", output)
+			}
+			check := func(model string, options LoadOptions) {
+				m := must(Load(t.Context(), model, options))
+				defer m.Release()
+				got, want := perplexity(t, m, text, chunks), must(strconv.ParseFloat(string(figure[1]), 64))
+				if t.Logf("%s: %.4f, and llama.cpp's is %.4f", filepath.Base(model), got, want); !(math.Abs(got/want-1) < 0.01) {
+					t.Fail()
+				}
+			}
+			check(file, LoadOptions{})
+			if format, err := ParseQuantization(kind[0]); err == nil {
+				check(smolLM2, LoadOptions{Quantize: format})
+			}
+			if _, err := Load(t.Context(), file, LoadOptions{Quantize: tensor.Q4_0}); !strings.Contains(cmp.Or(err, errors.New("none")).Error(), "is already q8_0") {
+				t.Errorf("quantizing it again: error = %v", err)
+			}
+		})
+	}
+}
+
+func formatsIn(name string) (formats []tensor.DType) {
+	file := must(gguf.Open(name))
+	defer file.Close()
+	for _, name := range file.Names() {
+		if spec, _ := file.Spec(name); spec.DType.IsQuantized() && !slices.Contains(formats, spec.DType) {
+			formats = append(formats, spec.DType)
+		}
+	}
+	return formats
+}
