@@ -22,8 +22,8 @@ import (
 // builtIn returns the workloads that run by default.
 func builtIn() []qualification.Workload {
 	return []qualification.Workload{
-		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), training.Workload(),
-		replay.Workload(), soak.Workload(), concurrency.Workload(), roofline.Workload(),
+		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), decode.Quantized(),
+		training.Workload(), replay.Workload(), soak.Workload(), concurrency.Workload(), roofline.Workload(),
 	}
 }
 

@@ -36,7 +36,10 @@ type briefed struct {
 
 // workloads returns a vendor's. ROCm's stand-in runs them in their own packages, as one of package testdevice's targets.
 func workloads(target string) []briefed {
-	return []briefed{{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"}, {decode.Workload(), ""}, {training.Workload(), "cnn/f32"}}
+	return []briefed{
+		{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"},
+		{decode.Workload(), ""}, {decode.Quantized(), "llama/q4_0"}, {training.Workload(), "cnn/f32"},
+	}
 }
 
 func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {

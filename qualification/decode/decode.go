@@ -1,5 +1,5 @@
-// Package decode runs a small GPT-2 with seeded weights, through the same model
-// code as a real one: a prompt, and then one token at a time from a KV cache.
+// Package decode runs a small GPT-2, or a small quantized Llama, with seeded weights
+// through the same model code as a real one: a prompt, and then one token at a time from a KV cache.
 //
 // It does so in a strict scope, and compares each step's logits with those that
 // the reference gives for the whole text at once. After the first few tokens,
@@ -33,7 +33,12 @@ func Workload() qualification.Workload {
 //go:embed workload.toml
 var declaration string
 
-func generate(settings qualification.Settings) (cases []qualification.Case, err error) {
+func generate(settings qualification.Settings) ([]qualification.Case, error) {
+	return generations(settings, "gpt2", generation.gpt2, tensor.F32, tensor.F16, tensor.BF16)
+}
+
+// generations returns the declared cases of a model whose matrices may have those dtypes.
+func generations(settings qualification.Settings, model string, build builder, dtypes ...tensor.DType) (cases []qualification.Case, err error) {
 	var declared struct {
 		Generations []struct {
 			Weights               string
@@ -44,22 +49,36 @@ func generate(settings qualification.Settings) (cases []qualification.Case, err 
 	if err := settings.Parameters(&declared); err != nil {
 		return nil, err
 	}
-	dtypes := map[string]tensor.DType{"f32": tensor.F32, "f16": tensor.F16, "bf16": tensor.BF16}
 	for i, d := range declared.Generations {
-		g := generation{weights: dtypes[d.Weights], batch: d.Batch, prompt: d.Prompt, tokens: d.Tokens}
+		g := generation{build: build, batch: d.Batch, prompt: d.Prompt, tokens: d.Tokens}
+		for _, dtype := range dtypes {
+			if dtype.String() == d.Weights {
+				g.weights = dtype
+			}
+		}
 		if g.weights == 0 || g.batch < 1 || g.batch > 64 || g.prompt < 1 || g.tokens <= warmUp || max(g.prompt, g.tokens) > 4096 {
-			return nil, fmt.Errorf("generation %d needs weights of f32, f16 or bf16, a batch of 1 to 64, a prompt of 1 to 4096, and %d to 4096 tokens", i+1, warmUp+1)
+			return nil, fmt.Errorf("generation %d needs weights among %v, a batch of 1 to 64, a prompt of 1 to 4096, and %d to 4096 tokens", i+1, dtypes, warmUp+1)
 		}
 		if !d.Long || settings.Depth != qualification.Covering {
-			name := fmt.Sprintf("gpt2/%v/batch=%d,prompt=%d,tokens=%d", g.weights, g.batch, g.prompt, g.tokens)
+			name := fmt.Sprintf("%s/%v/batch=%d,prompt=%d,tokens=%d", model, g.weights, g.batch, g.prompt, g.tokens)
 			cases = append(cases, qualification.Case{Name: name, Run: g.run})
 		}
 	}
 	return cases, nil
 }
 
+type network interface {
+	NewCache(slots, positions int) (*kv.Cache, error)
+	Forward(*ops.Scope, *kv.Step) *tensor.Tensor
+	Logits(*ops.Scope, *tensor.Tensor) *tensor.Tensor
+	Release()
+}
+
+type builder func(generation, context.Context, tensor.Device) (network, error)
+
 // A generation continues a batch of prompts.
 type generation struct {
+	build                 builder
 	weights               tensor.DType // Of the matrices. Arithmetic is in F32.
 	batch, prompt, tokens int
 	seed                  uint64
@@ -155,14 +174,12 @@ func steady(readings []driver.Stats) error {
 	return nil
 }
 
-func (g generation) load(ctx context.Context, device tensor.Device) (*gpt2.Model, *kv.Cache, error) {
-	config := gpt2.DefaultConfig()
-	config.Vocabulary, config.Positions, config.Width, config.Layers, config.Heads = vocabulary, g.prompt+g.tokens, 64, 2, 4
-	m, err := gpt2.New(ctx, config, device, g.weight)
+func (g generation) load(ctx context.Context, device tensor.Device) (network, *kv.Cache, error) {
+	m, err := g.build(g, ctx, device)
 	if err != nil {
 		return nil, nil, err
 	}
-	cache, err := m.NewCache(g.batch, config.Positions)
+	cache, err := m.NewCache(g.batch, g.prompt+g.tokens)
 	if err != nil {
 		m.Release()
 		return nil, nil, err
@@ -170,11 +187,22 @@ func (g generation) load(ctx context.Context, device tensor.Device) (*gpt2.Model
 	return m, cache, nil
 }
 
-// weight draws a weight from a generator seeded by its name, at a scale that keeps activations near 1.
-func (g generation) weight(name string, shape []int) (*tensor.Tensor, error) {
+func (g generation) gpt2(ctx context.Context, device tensor.Device) (network, error) {
+	config := gpt2.DefaultConfig()
+	config.Vocabulary, config.Positions, config.Width, config.Layers, config.Heads = vocabulary, g.prompt+g.tokens, 64, 2, 4
+	return gpt2.New(ctx, config, device, g.weight)
+}
+
+// generator returns the one that the named weight is drawn from.
+func (g generation) generator(name string) *rand.Rand {
 	h := fnv.New64a()
 	h.Write([]byte(name))
-	r, centre, spread := rand.New(rand.NewPCG(h.Sum64(), g.seed)), 0.0, 0.25
+	return rand.New(rand.NewPCG(h.Sum64(), g.seed))
+}
+
+// weight draws floats at a scale that keeps activations near 1.
+func (g generation) weight(name string, shape []int) (*tensor.Tensor, error) {
+	r, centre, spread := g.generator(name), 0.0, 0.25
 	switch {
 	case len(shape) == 2 && strings.HasPrefix(name, "h."):
 		spread = math.Sqrt(3 / float64(shape[0]))

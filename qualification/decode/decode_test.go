@@ -14,6 +14,14 @@ func TestDevicesDecodeAsTheReferenceDoes(t *testing.T) {
 	}
 }
 
+func TestDevicesDecodeQuantizedWeightsAsTheReferenceDoes(t *testing.T) {
+	for _, target := range testdevice.All() {
+		t.Run(target.Name, func(t *testing.T) {
+			testdevice.Pass(t, target.Open(t), Quantized(), testdevice.Options(t, "llama/q4_0"))
+		})
+	}
+}
+
 func TestALateCostIsNamed(t *testing.T) {
 	for want, late := range map[string]driver.Stats{
 		"memory grew from 0 bytes in use and 0 cached after token 3, to 64 and 0": {InUse: 64},
