@@ -17,7 +17,7 @@ import (
 type modelFlags struct{ name, revision string }
 
 func (m *modelFlags) register(c *cobra.Command) {
-	c.Flags().StringVar(&m.name, "model", "", "a Hugging Face name, such as openai-community/gpt2, or a folder")
+	c.Flags().StringVar(&m.name, "model", "", "a Hugging Face name, such as openai-community/gpt2, a folder, or a GGUF file")
 	c.Flags().StringVar(&m.revision, "revision", "", "the branch, tag or commit of a Hugging Face model (default main)")
 	c.MarkFlagRequired("model")
 }

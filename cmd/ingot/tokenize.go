@@ -9,8 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/internal/textfile"
-	"github.com/ingot/ingot/models/hub"
-	"github.com/ingot/ingot/models/tokenizer"
+	"github.com/ingot/ingot/models"
 )
 
 func tokenizeCommand() *cobra.Command {
@@ -27,13 +26,9 @@ func tokenizeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			repo, err := hub.Open(c.Context(), model.name, model.hubOptions(c.ErrOrStderr()))
+			vocabulary, err := models.LoadTokenizer(c.Context(), model.name, model.hubOptions(c.ErrOrStderr()))
 			if err != nil {
 				return err
-			}
-			vocabulary, err := tokenizer.Load(repo.FS(c.Context()))
-			if err != nil {
-				return fmt.Errorf("loading %s: %w", model.name, err)
 			}
 			ids, err := vocabulary.Encode(text)
 			if err != nil {
