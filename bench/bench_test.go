@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -107,7 +108,7 @@ func TestWrongCallsSayWhatIsWrong(t *testing.T) {
 		{"--turn 0s", 2, "a positive time"},
 		{"matmul --device vulkan:0", 2, "no row for --device vulkan:0"},
 		{"add-4", 1, "pass --alone"},
-		{"--alone decode --model " + t.TempDir(), 1, "could not measure gpt2/decode"},
+		{"--alone gpt2/decode --model " + t.TempDir(), 1, "could not measure gpt2/decode"},
 	} {
 		if status, _, stderr := call(t, strings.SplitN(c.args, " ", 4)...); status != c.status || !strings.Contains(stderr, c.want) {
 			t.Errorf("%s: status %d, %s", c.args, status, stderr)
@@ -149,7 +150,11 @@ func open(t *testing.T, o options) *session {
 
 func TestPeersAreTimedOnlyOnTheSameWork(t *testing.T) {
 	t.Setenv("OPENBLAS_CORETYPE", "Nehalem")
-	s := open(t, options{python: testenv.Python(t), threads: 1, rounds: 1, turn: time.Millisecond, rows: hostRows, model: "distilbert/distilgpt2"})
+	// llama.cpp takes minutes to build, so its rows are tried only where it has been built.
+	rows := slices.DeleteFunc(slices.Clone(hostRows), func(r row) bool {
+		return slices.Contains(r.work.peers, llamaCpp) && os.Getenv("INGOT_LLAMA_CPP_PYTHON") == ""
+	})
+	s := open(t, options{python: testenv.Python(t), threads: 1, rounds: 1, turn: time.Millisecond, rows: rows, model: "distilbert/distilgpt2"})
 	for _, p := range s.peers {
 		if strings.Contains(p.version, "Nehalem") {
 			t.Errorf("%s was held to old kernels: %s", p.name, p.version)
@@ -171,12 +176,12 @@ func TestPeersAreTimedOnlyOnTheSameWork(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	})
-	for _, r := range hostRows {
+	for _, r := range rows {
 		if testing.Short() || r.work.peers == nil {
 			continue
 		}
 		t.Run(r.name, func(t *testing.T) {
-			if strings.HasPrefix(r.name, "gpt2/") {
+			if family, _, _ := strings.Cut(r.name, "/"); slices.Contains([]string{"gpt2", "smollm2", "minilm"}, family) {
 				testenv.Models(t)
 			}
 			defer s.endRow()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ingot/ingot/models"
+	"github.com/ingot/ingot/tensor"
 )
 
 // passage is repeated to make a prompt of any length.
@@ -21,7 +22,7 @@ func decode(length, steps int) work { return generation(steps, length, steps) }
 
 func generation(counted, length, steps int) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
-		model, prompt, err := loadModel(ctx, s.model, length)
+		model, prompt, err := loadModel(ctx, s.model, 0, length)
 		if err != nil {
 			return nil, err
 		}
@@ -30,16 +31,7 @@ func generation(counted, length, steps int) work {
 		if err != nil {
 			return nil, err
 		}
-		contenders := []contender{s.ingot(func(n int) (total time.Duration, err error) {
-			for range n {
-				_, elapsed, err := greedy(ctx, model, prompt, steps)
-				if err != nil {
-					return 0, err
-				}
-				total += elapsed
-			}
-			return total, nil
-		})}
+		contenders := []contender{s.generating(ctx, model, prompt, steps)}
 		for _, p := range s.peers {
 			if p.name != torch {
 				continue
@@ -58,9 +50,23 @@ func generation(counted, length, steps int) work {
 	return work{unit: tokens, amount: float64(counted), peers: []string{torch}, prepare: prepare}
 }
 
+// generating is the contender that repeats [greedy].
+func (s *session) generating(ctx context.Context, model *models.Model, prompt []int, steps int) contender {
+	return s.ingot(func(n int) (total time.Duration, err error) {
+		for range n {
+			_, elapsed, err := greedy(ctx, model, prompt, steps)
+			if err != nil {
+				return 0, err
+			}
+			total += elapsed
+		}
+		return total, nil
+	})
+}
+
 // loadModel returns a model and a prompt for it of the given length.
-func loadModel(ctx context.Context, name string, length int) (*models.Model, []int, error) {
-	model, err := models.Load(ctx, name, models.LoadOptions{})
+func loadModel(ctx context.Context, name string, quantize tensor.DType, length int) (*models.Model, []int, error) {
+	model, err := models.Load(ctx, name, models.LoadOptions{Quantize: quantize})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,14 +10,19 @@ import (
 
 	cpu "github.com/ingot/ingot/backend-cpu"
 	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/safetensors"
 )
 
 // childVariable holds a childJob, and makes this program do that and nothing else.
 const childVariable = "INGOT_BENCH_CHILD"
 
+// childPrompt is the tokens that a child starts from.
+const childPrompt = 16
+
 type childJob struct {
 	Model           string
+	Quantize        tensor.DType
 	Threads, Tokens int
 	Network         string // To train, in place of generating.
 	Compiled        bool
@@ -105,7 +110,7 @@ func doJob(ctx context.Context, text string) (peak int64, err error) {
 	if job.Network != "" {
 		return growthInTraining(ctx, job.Network, job.Compiled)
 	}
-	model, prompt, err := loadModel(ctx, job.Model, 16)
+	model, prompt, err := loadModel(ctx, job.Model, job.Quantize, childPrompt)
 	if err != nil {
 		return 0, err
 	}

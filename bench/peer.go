@@ -18,8 +18,9 @@ import (
 
 // The peers.
 const (
-	torch = "PyTorch"
-	numpy = "NumPy"
+	torch    = "PyTorch"
+	numpy    = "NumPy"
+	llamaCpp = "llama.cpp"
 )
 
 //go:embed peer.py
@@ -42,6 +43,7 @@ type reply struct {
 	Threads        int
 	Seconds        float64
 	Tokens         []int
+	Shortfall      float64
 }
 
 func peerEnvironment(threads int) []string {

@@ -1,11 +1,14 @@
-"""One of the benchmark's peers, PyTorch or NumPy, in a process of its own.
+"""One of the benchmark's peers, PyTorch, NumPy or llama.cpp, in a process of its own.
 
 Each line of standard input is a JSON object whose "do" names a method of the
 peer and whose other members are its arguments. Each is answered by one line.
 """
 
+import ctypes
+import importlib
 import json
 import os
+import re
 import sys
 import time
 import timeit
@@ -132,11 +135,77 @@ class PyTorch(Peer):
         self.run = lambda repetitions: sum(greedy(steps)[1] for _ in range(repetitions))
         return {"tokens": greedy(compared - 1)[0]}
 
+    def embed(self, model: str, texts: list[str], result: str) -> Reply:
+        """Takes on sentence-transformers' encode(), with its defaults, and writes the embeddings to a file."""
+        from safetensors.numpy import save_file
+        from sentence_transformers import SentenceTransformer
+
+        encoder: Any = SentenceTransformer(model, device="cpu")
+        save_file({"result": encoder.encode(texts)}, result)
+        self.run = timeit.Timer(lambda: encoder.encode(texts)).timeit
+        return {}
+
+
+class LlamaCpp(Peer):
+    """llama.cpp's library, called as directly as its Python binding allows."""
+
+    def __init__(self) -> None:
+        folder = os.environ.get("INGOT_LLAMA_CPP_PYTHON")
+        if not folder:
+            sys.exit("INGOT_LLAMA_CPP_PYTHON is unset; use scripts/bench, which builds llama.cpp")
+        sys.path.insert(0, folder)
+        self.library = importlib.import_module("llama_cpp")
+        self.threads = int(os.environ["OMP_NUM_THREADS"])
+
+    def describe(self) -> Reply:
+        features = re.findall(r"(\w+) = 1", self.library.llama_print_system_info().decode())
+        return {"version": f"llama-cpp-python {self.library.__version__}, {' '.join(features)}", "threads": self.threads}
+
+    def quantize(self, converter: str, folder: str, scratch: str, kind: str, file: str) -> Reply:
+        """Writes a checkpoint as a GGUF file of a kind such as Q4_0, with llama.cpp's own quantizer."""
+        if not os.path.exists(scratch):
+            names: dict[str, Any] = {"__name__": "script"}
+            exec(converter, names)
+            names["convert"](folder, scratch)
+        settings = self.library.llama_model_quantize_default_params()
+        settings.ftype, settings.nthread = getattr(self.library, f"LLAMA_FTYPE_MOSTLY_{kind}"), self.threads
+        if self.library.llama_model_quantize(scratch.encode(), file.encode(), ctypes.byref(settings)):
+            raise RuntimeError(f"llama.cpp could not quantize {scratch}")
+        return {}
+
+    def generate(self, file: str, prompt: list[int], tokens: list[int]) -> Reply:
+        """Takes on the decoding of the tokens after the first, which follow a prompt that is not timed.
+
+        It finds its own likeliest token at each step but goes on with the given one,
+        and replies with the furthest that a given one's logit fell short of that.
+        """
+        import numpy
+
+        model = self.library.Llama(
+            file, n_ctx=256, n_threads=self.threads, n_threads_batch=self.threads, flash_attn=True, verbose=False
+        )
+
+        def follow() -> tuple[float, float]:
+            model.reset()
+            model.eval(prompt)
+            start, shortfall = time.perf_counter(), 0.0
+            for step, token in enumerate(tokens):
+                if step > 0:
+                    ids = (ctypes.c_int32 * 1)(tokens[step - 1])
+                    if self.library.llama_decode(model.ctx, self.library.llama_batch_get_one(ids, 1)):
+                        raise RuntimeError("llama_decode failed")
+                logits = numpy.ctypeslib.as_array(self.library.llama_get_logits_ith(model.ctx, -1), (model.n_vocab(),))
+                shortfall = max(shortfall, float(logits[logits.argmax()] - logits[token]))
+            return time.perf_counter() - start, shortfall
+
+        self.run = lambda repetitions: sum(follow()[0] for _ in range(repetitions))
+        return {"shortfall": follow()[1]}
+
 
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever a library prints must not pass for a reply.
-    peer = {"NumPy": NumPy, "PyTorch": PyTorch}[sys.argv[1]]()
+    peer = {"NumPy": NumPy, "PyTorch": PyTorch, "llama.cpp": LlamaCpp}[sys.argv[1]]()
     for line in sys.stdin:
         request = json.loads(line)
         try:

@@ -35,7 +35,7 @@ var hostRows = slices.Concat([]row{
 	{"gpt2/peak-rss", 1.3, peakMemory(1000)},
 
 	{"overhead/add-4", 1.0 / 3, kernel(nanoseconds, 1, binary(ops.Add), sources{torch: "a + b"}, []int{4}, []int{4})},
-}, elementwiseRows, randomRows, reductionRows, indexRows, normRows, convolutionRows, profileRows, trainingRows, graphRows)
+}, modelRows, elementwiseRows, randomRows, reductionRows, indexRows, normRows, convolutionRows, profileRows, trainingRows, graphRows)
 
 // deviceRows are measured with --device.
 var deviceRows = []row{

@@ -27,7 +27,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	}
 	for _, r := range s.rows {
 		for _, name := range s.rivals(r) {
-			if !slices.ContainsFunc(s.peers, func(p *peer) bool { return p.name == name }) {
+			if s.peer(name) == nil {
 				p, err := startPeer(ctx, s.python, name, s.threads)
 				if err != nil {
 					return err
@@ -44,6 +44,14 @@ func (s *session) close() {
 		p.stop()
 	}
 	os.RemoveAll(s.scratch)
+}
+
+// peer returns the peer of that name, or nil if it takes no part.
+func (s *session) peer(name string) *peer {
+	if i := slices.IndexFunc(s.peers, func(p *peer) bool { return p.name == name }); i >= 0 {
+		return s.peers[i]
+	}
+	return nil
 }
 
 func (s *session) file(name string) string { return filepath.Join(s.scratch, name) }
