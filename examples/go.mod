@@ -12,6 +12,8 @@ require (
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
+require github.com/ardanlabs/jinja v1.8.0 // indirect
+
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/ebitengine/purego v0.11.3 // indirect

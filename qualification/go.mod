@@ -18,6 +18,8 @@ require (
 	golang.org/x/sys v0.50.0
 )
 
+require github.com/ardanlabs/jinja v1.8.0 // indirect
+
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/ebitengine/purego v0.11.3 // indirect
