@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/ingot/ingot/graph/internal/plan"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -79,7 +81,7 @@ func roleOf(b *plan.Buffer) Role {
 }
 
 func describe(from *plan.Plan) *Plan {
-	p := &Plan{Operations: from.Nodes, steps: from.Steps}
+	p := &Plan{Operations: from.Nodes, steps: from.Steps, Steps: make([]Step, 0, len(from.Steps)), Buffers: make([]Buffer, 0, len(from.Buffers))}
 	changes := make([]struct{ buffers, bytes int }, len(from.Steps)+2)
 	for _, b := range from.Buffers {
 		d := Buffer{Role: roleOf(b), Device: b.Device, Bytes: b.Size, Arena: b.Arena, Offset: b.Offset}
@@ -110,10 +112,12 @@ func describe(from *plan.Plan) *Plan {
 	return p
 }
 
-func describeAll(accesses []plan.Access, writes bool) (list []Access) {
+func describeAll(accesses []plan.Access, writes bool) []Access {
+	list := make([]Access, 0, len(accesses))
 	for _, a := range accesses {
 		if v := a.Value; v != nil {
-			d := Access{v.Buffer.ID, v.ID, -1, a.DType, append([]int(nil), a.Shape...), append([]int(nil), a.Strides...), a.Offset}
+			dims, rank := slices.Concat(a.Shape, a.Strides), len(a.Shape)
+			d := Access{v.Buffer.ID, v.ID, -1, a.DType, dims[:rank:rank], dims[rank:], a.Offset}
 			if writes && v.Over != nil {
 				d.Over = v.Over.ID
 			}

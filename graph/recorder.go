@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"slices"
@@ -96,7 +97,7 @@ func (p *promise) drop() {
 }
 
 func (r *recorder) Record(x *tensor.Exec, w tensor.Work) error {
-	if w.Primitive != nil {
+	if w.Primitive != nil && (w.Out[0].Device() != tensor.CPU || !dag.Builtin(w.Primitive)) { // The CPU has a reference for each.
 		if err := check(x, w.Out[0].Device(), driver.Step{Primitive: w.Primitive, Out: operandsOf(w.Out), In: operandsOf(w.In)}); err != nil {
 			return err
 		}
@@ -172,8 +173,5 @@ func check(x *tensor.Exec, d tensor.Device, step driver.Step) error {
 	if inspector, ok := stream.(driver.Inspector); ok {
 		return inspector.Check(step)
 	}
-	if err == nil && (d != tensor.CPU || !dag.Builtin(step.Primitive)) {
-		return errors.ErrUnsupported // Nothing tells, so the operation is called in each run.
-	}
-	return err
+	return cmp.Or(err, errors.ErrUnsupported) // Nothing tells, so the operation is called in each run.
 }

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,44 +37,89 @@ type Program struct {
 // maxOperands bounds the numbers given to Input and Param.
 const maxOperands = 1 << 12
 
-var programs sync.Map // Program.text to *Program.
+// programs holds each by its compiler's key.
+var programs = struct {
+	sync.RWMutex
+	byKey map[string]*Program
+}{byKey: map[string]*Program{}}
 
 // Compile returns the program that computes outputs, or the first mistake made in building them.
 func Compile(outputs ...Expr) (*Program, error) {
 	if len(outputs) == 0 {
 		return nil, Errorf(ErrValue, "a program has no outputs").Check("give at least one expression")
 	}
-	c := compiler{byNode: map[*exprNode]int{}, byInstr: map[Instr]int{}}
+	c := compilers.Get().(*compiler)
+	defer c.finish()
 	for _, x := range outputs {
 		if err := x.check(); err != nil {
 			return nil, err
 		}
-		c.Outputs = append(c.Outputs, c.emit(x.node))
+		c.outputs = append(c.outputs, c.emit(x.node))
 	}
-	for _, in := range c.Code {
-		var err error
+	c.identify()
+	programs.RLock()
+	known := programs.byKey[string(c.key)]
+	if programs.RUnlock(); known != nil {
+		return known, nil
+	}
+	p, err := c.program()
+	if err != nil {
+		return nil, err
+	}
+	programs.Lock()
+	defer programs.Unlock()
+	p = cmp.Or(programs.byKey[string(c.key)], p)
+	programs.byKey[string(c.key)] = p
+	return p, nil
+}
+
+// A compiler is reused, so that compiling a known program allocates nothing.
+type compiler struct {
+	code    []Instr
+	outputs []int
+	key     []byte
+	byNode  map[*exprNode]int
+	byInstr map[Instr]int
+}
+
+var compilers = sync.Pool{New: func() any { return &compiler{byNode: map[*exprNode]int{}, byInstr: map[Instr]int{}} }}
+
+func (c *compiler) finish() {
+	clear(c.byNode)
+	clear(c.byInstr)
+	c.code, c.outputs = c.code[:0], c.outputs[:0]
+	compilers.Put(c)
+}
+
+func (c *compiler) identify() {
+	c.key = binary.AppendUvarint(c.key[:0], uint64(len(c.code)))
+	for _, in := range c.code {
+		for _, n := range [...]uint64{uint64(in.Op), uint64(in.DType), uint64(in.Args[0]), uint64(in.Args[1]), uint64(in.Args[2]), in.Value} {
+			c.key = binary.AppendUvarint(c.key, n)
+		}
+	}
+	for _, at := range c.outputs {
+		c.key = binary.AppendUvarint(c.key, uint64(at))
+	}
+}
+
+func (c *compiler) program() (p *Program, err error) {
+	p = &Program{Code: slices.Clone(c.code), Outputs: slices.Clone(c.outputs)}
+	for _, in := range p.Code {
 		switch in.Op {
 		case OpInput:
-			c.Inputs, err = declare(c.Inputs, in)
+			p.Inputs, err = declare(p.Inputs, in)
 		case OpIndex:
-			c.Indexed = true
+			p.Indexed = true
 		case OpParam:
-			c.Params, err = declare(c.Params, in)
+			p.Params, err = declare(p.Params, in)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	p := c.Program
 	p.text = p.format()
-	interned, _ := programs.LoadOrStore(p.text, &p)
-	return interned.(*Program), nil
-}
-
-type compiler struct {
-	Program
-	byNode  map[*exprNode]int
-	byInstr map[Instr]int
+	return p, nil
 }
 
 func (c *compiler) emit(n *exprNode) int {
@@ -85,8 +132,8 @@ func (c *compiler) emit(n *exprNode) int {
 	}
 	at, ok := c.byInstr[in]
 	if !ok {
-		at = len(c.Code)
-		c.Code = append(c.Code, in)
+		at = len(c.code)
+		c.code = append(c.code, in)
 		c.byInstr[in] = at
 	}
 	c.byNode[n] = at

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -115,8 +116,11 @@ func Builtin(p driver.Primitive) bool {
 
 // A key is equal for nodes that compute the same.
 type key struct {
-	program *driver.Program
-	rest    string
+	program    *driver.Program
+	device     tensor.Device
+	layoutCopy bool
+	outputs    int
+	rest       string
 }
 
 func (n *Node) identify() (k key) {
@@ -146,7 +150,7 @@ func (n *Node) identify() (k key) {
 			number(uint64(a.Strides[d]))
 		}
 	}
-	text = fmt.Append(text, n.LayoutCopy, n.Out[0].Value.Device, len(n.Out))
+	k.device, k.layoutCopy, k.outputs = n.Out[0].Value.Device, n.LayoutCopy, len(n.Out)
 	for _, a := range n.Out {
 		view(a)
 	}

@@ -63,6 +63,7 @@ type Node struct {
 	order uint64 // Of recording.
 	live  int    // Its values that are held, and have not been settled.
 	key   key    // Zero unless it is in the table.
+	walk  *byte  // Stands for the last search that met it.
 	alias bool   // It stands for a repeat of the node that made its input.
 }
 
@@ -170,10 +171,10 @@ func (n *Node) Results(yield func(*Value) bool) {
 
 // Ancestry returns the nodes that it takes to compute the values, in the order of their recording.
 func Ancestry(values []*Value) (nodes []*Node) {
-	seen := map[*Node]bool{}
+	walk := new(byte)
 	meet := func(v *Value) bool {
-		if n := v.Maker; n != nil && !seen[n] {
-			seen[n], nodes = true, append(nodes, n)
+		if n := v.Maker; n != nil && n.walk != walk {
+			n.walk, nodes = walk, append(nodes, n)
 		}
 		return true
 	}

@@ -95,21 +95,28 @@ func (p *planner) adopt(wanted, effects []*dag.Value) {
 	nodes := dag.Ancestry(slices.Concat(wanted, effects))
 	known := make(map[*dag.Value]*Value, len(nodes))
 	valueOf := func(v *dag.Value) *Value {
-		if v != nil && known[v] == nil {
-			known[v] = p.newValue(v.Device, v.Size)
-			known[v].home = v.Home
+		if v == nil {
+			return nil
 		}
-		return known[v]
+		value := known[v]
+		if value == nil {
+			value = p.newValue(v.Device, v.Size)
+			known[v], value.home = value, v.Home
+		}
+		return value
 	}
+	p.Steps = make([]*Step, 0, len(nodes))
 	for _, n := range nodes {
 		s := &Step{Task: n.Task, Names: []string{n.Name}, Out: make([]Access, len(n.Out)), In: make([]Access, len(n.In))}
 		for i, a := range n.In {
 			s.In[i] = Access{valueOf(a.Value), a.DType, a.Layout}
 		}
 		for i, a := range n.Out {
-			v := p.newValue(a.Value.Device, a.Value.Size) // One that was settled earlier goes to waste.
+			var v *Value
 			if a.Value.Maker == n {
 				v = valueOf(a.Value)
+			} else { // It was settled earlier, and goes to waste.
+				v = p.newValue(a.Value.Device, a.Value.Size)
 			}
 			v.Over, s.Out[i] = valueOf(a.Over), Access{v, a.DType, a.Layout}
 		}

@@ -87,7 +87,9 @@ func (p *planner) withEpilogue(s *Step, i int) *Step {
 
 // padded returns a copy of a product's inputs that has all the optional ones, if only as left out.
 func padded(in []Access) []Access {
-	return append(slices.Clone(in), make([]Access, max(driver.MatmulAfterInputs-len(in), 0))...)
+	all := make([]Access, max(driver.MatmulAfterInputs, len(in)))
+	copy(all, in)
+	return all
 }
 
 // withNorm returns a product that itself normalises the rows which it read from norm; or nil.
