@@ -5,11 +5,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/graph"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
+	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -32,6 +36,30 @@ func TestOnlyWaysWithoutAKernelForTheDeviceFallBack(t *testing.T) {
 		var got strings.Builder
 		if err := run(t.Context(), device, &got); err != nil || got.String() != want {
 			t.Errorf("on %v: error %v, printed\n%swant\n%s", device, err, &got, want)
+		}
+	}
+}
+
+func TestEveryWayIsReplayedFromASkeleton(t *testing.T) {
+	emulated, _ := tensor.ParseDevice("emulator")
+	for i, way := range ways {
+		var counters profile.Counters
+		err := ops.Run(t.Context(), func(s *ops.Scope) error {
+			k := graph.Trace(s, func(s *ops.Scope, in ...*tensor.Tensor) []*tensor.Tensor {
+				x := s.Transpose(s.MulScalar(s.To(in[0], emulated), 2), 0, 1)
+				return []*tensor.Tensor{s.To(s.Neg(way.apply(s, x)), tensor.CPU)}
+			}, graph.Placeholder(s, tensor.CPU, tensor.F32, 2, 2))
+			defer k.Release()
+			for _, sign := range []float32{1, -1} {
+				got, err := tensor.ToSlice[float32](k.Run(s, s.MulScalar(s.Own(tensor.FromSlice([]float32{-1.5, 0.5, 0, 3.5}, 2, 2)), sign))[0])
+				if want := []float32{0.75 * sign, 0, -0.5 * sign, -0.875 * sign}; err != nil || !slices.Equal(got, want) {
+					t.Errorf("%s: got %v, %v, want %v", way.name, got, err, want)
+				}
+			}
+			return nil
+		}, ops.Count(&counters))
+		if got, want := counters.HostFallbackCount(), []uint64{2, 0, 0, 2}[i]; err != nil || got != want {
+			t.Errorf("%s: %v, and %d fallbacks for %d", way.name, err, got, want)
 		}
 	}
 }

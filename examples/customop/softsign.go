@@ -58,6 +58,9 @@ func (op softsign) Native(exec *tensor.Exec, y, x *tensor.Tensor) error {
 	return exec.Launch(launch, []*tensor.Tensor{y}, []*tensor.Tensor{packed})
 }
 
+// Traceable lets a graph record what Native launches, rather than call it in each run.
+func (softsign) Traceable() bool { return true }
+
 // portableKernel runs on every GPU.
 var portableKernel = sync.OnceValues(func() (*kernel.Kernel, error) {
 	b := ir.NewBuilder("softsign", 128)

@@ -13,6 +13,7 @@ import (
 	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/parity"
+	"github.com/ingot/ingot/qualification/replay"
 	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/qualification/training"
 )
@@ -38,7 +39,7 @@ type briefed struct {
 func workloads(target string) []briefed {
 	return []briefed{
 		{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"},
-		{decode.Workload(), ""}, {decode.Quantized(), "llama/q4_0"}, {training.Workload(), "cnn/f32"},
+		{decode.Workload(), ""}, {decode.Quantized(), "llama/q4_0"}, {training.Workload(), "cnn/f32"}, {replay.Workload(), "decode"},
 	}
 }
 
