@@ -65,7 +65,11 @@ func checkOperand(o *openDevice, size int, from driver.Operand) error {
 	if from.Buffer == nil || o == host && (!onHost || len(memory.Bytes()) < size) {
 		return driver.Errorf(ErrDevice, "a %T is not a buffer of %d bytes on %v", from.Buffer, size, o.name).Check("pass one from that device's backend")
 	}
-	if _, err := sizeOf(from.DType, from.Shape); err != nil {
+	element := from.DType
+	if element.IsQuantized() { // Its blocks may lie along any dimension, which checkBlocks judges.
+		element = U8
+	}
+	if _, err := sizeOf(element, from.Shape); err != nil {
 		return err
 	}
 	// Room is what the layout has left of the buffer, in elements. Subtracting cannot overflow.
