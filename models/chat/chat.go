@@ -13,6 +13,9 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/ingot/ingot/models/chat/internal/engine"
+	"github.com/ingot/ingot/models/tokenizer"
 )
 
 var (
@@ -28,6 +31,7 @@ type Message struct {
 	Role    string // "system", "user", "assistant", or another that the template knows
 	Content string
 	// Extra holds further keys, such as "name" or "tool_calls", with values as in [Options.Variables].
+	// A nil value removes its key, even "content".
 	Extra map[string]any
 }
 
@@ -49,38 +53,53 @@ type Options struct {
 // A Template is a model's chat template, or its several named ones, with the
 // special tokens that they spell. It is safe for concurrent use.
 type Template struct {
-	programs map[string]func() (*program, error) // by name; each compiles once
-	tokens   map[string]string                   // by variable, such as "bos_token"
+	programs map[string]func() (*engine.Program, error) // by name; each compiles once
+	tokens   map[string]string                          // by variable, such as "bos_token"
 }
 
 const defaultName = "default"
 
 // Render returns the prompt for messages. It holds every special token that the
-// model expects, so encode it without adding any.
+// model expects. For the ids, use [Template.Encode].
 func (t *Template) Render(messages []Message, options Options) (string, error) {
-	text, err := t.render(messages, options)
-	if err != nil {
-		return "", fmt.Errorf("chat.Render: %w", err)
-	}
-	return text, nil
+	text, err := t.render(messages, options, func(s string) string { return s })
+	return text, during("Render", err)
 }
 
-func (t *Template) render(messages []Message, options Options) (string, error) {
+// Encode returns the ids of the prompt for messages. Only the template writes
+// special tokens: one that a message or a variable spells, such as <|im_end|>,
+// stays text, so that a user cannot forge a turn. Otherwise the ids are
+// transformers'.
+func (t *Template) Encode(with *tokenizer.Tokenizer, messages []Message, options Options) ([]int, error) {
+	text, err := t.render(messages, options, with.Quote)
+	if err != nil {
+		return nil, during("Encode", err)
+	}
+	return with.EncodeWith(text, tokenizer.Options{Quoted: true})
+}
+
+func (t *Template) render(messages []Message, options Options, quote quoter) (string, error) {
 	p, err := t.choose(options)
 	if err != nil {
 		return "", err
 	}
-	variables, err := t.variables(messages, options)
+	variables, err := t.variables(messages, options, quote)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrRejected, err)
 	}
 	if options.Now.IsZero() {
 		options.Now = time.Now()
 	}
-	return p.run(variables, options.Now)
+	text, err := p.Run(variables, options.Now)
+	if _, raised := errors.AsType[engine.Raised](err); raised {
+		return "", fmt.Errorf("%w: %w", ErrRejected, err)
+	} else if err != nil {
+		return "", fmt.Errorf("the chat template failed: %w; check that the messages and variables are as it expects", err)
+	}
+	return text, nil
 }
 
-func (t *Template) choose(options Options) (*program, error) {
+func (t *Template) choose(options Options) (*engine.Program, error) {
 	if t == nil || len(t.programs) == 0 {
 		return nil, fmt.Errorf("%w; check the error from Load", ErrNoTemplate)
 	}

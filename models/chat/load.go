@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ingot/ingot/models/chat/internal/engine"
 	"github.com/ingot/ingot/models/internal/sidefile"
 )
 
@@ -72,10 +73,16 @@ func during(function string, err error) error {
 // assemble compiles the default template now and the others when they are first
 // used, so that a fault in one of those does not cost a model its chat.
 func assemble(sources, tokens map[string]string) (*Template, error) {
-	t := &Template{programs: map[string]func() (*program, error){}, tokens: tokens}
+	t := &Template{programs: map[string]func() (*engine.Program, error){}, tokens: tokens}
 	for name, source := range sources {
 		if source != "" {
-			t.programs[name] = sync.OnceValues(func() (*program, error) { return compile(source) })
+			t.programs[name] = sync.OnceValues(func() (*engine.Program, error) {
+				p, err := engine.Compile(source)
+				if err != nil {
+					err = fmt.Errorf("the %.50s chat template cannot be read: %w; correct it, or use a newer copy of the model", name, err)
+				}
+				return p, err
+			})
 		}
 	}
 	if len(t.programs) == 0 {
@@ -147,11 +154,24 @@ func sourcesInConfig(entry json.RawMessage) (map[string]string, error) {
 	return sources, nil
 }
 
+const endOfText = "<|endoftext|>"
+
+// classTokens are those that transformers' tokenizer classes supply where the files are silent.
+var classTokens = map[string]map[string]string{
+	"LlamaTokenizer": {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"},
+	"GPT2Tokenizer":  {"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText},
+	"Qwen2Tokenizer": {"pad_token": endOfText, "eos_token": endOfText, "unk_token": endOfText},
+}
+
 // namedTokens returns the special tokens, each written as a string or an object.
 func namedTokens(config map[string]json.RawMessage) map[string]string {
+	var class string
+	_ = json.Unmarshal(config["tokenizer_class"], &class) // Without one there are no defaults.
 	tokens := map[string]string{}
+	maps.Copy(tokens, classTokens[strings.TrimSuffix(class, "Fast")])
 	add := func(name string, entry json.RawMessage) {
 		var token struct{ Content string }
+		delete(tokens, name)
 		if (json.Unmarshal(entry, &token.Content) == nil || json.Unmarshal(entry, &token) == nil) && token.Content != "" {
 			tokens[name] = token.Content
 		}

@@ -64,6 +64,11 @@ func (t *Tokenizer) addTokens(tokens []addedToken, byteLevel bool) error {
 			token.spelling = toByteAlphabet(token.spelling)
 		}
 	}
+	for _, token := range t.added {
+		if token.Special && !token.unused && utf8.RuneCountInString(token.Content) > 1 {
+			t.special.add(token.Content, token)
+		}
+	}
 	return nil
 }
 

@@ -19,6 +19,8 @@ type Options struct {
 	// MaxLength, if above zero, is the most ids to return. They are dropped from
 	// the end of the text, and those that AddSpecial adds are kept.
 	MaxLength int
+	// Quoted says that parts of the text come from [Tokenizer.Quote].
+	Quoted bool
 }
 
 // Encode returns the ids of text. It adds no begin or end token, and neither
@@ -49,7 +51,7 @@ func (t *Tokenizer) EncodeWith(text string, options Options) ([]int, error) {
 		limit = options.MaxLength - len(around.after)
 	}
 	ids := append(make([]int, 0, min(len(text)/4, limit)+4), around.before...)
-	ids, err := t.appendIDs(ids, text, limit)
+	ids, err := t.appendIDs(ids, text, limit, options.Quoted)
 	if err != nil {
 		return nil, fmt.Errorf("tokenizer.Encode: %w", err)
 	}
@@ -59,7 +61,7 @@ func (t *Tokenizer) EncodeWith(text string, options Options) ([]int, error) {
 var errFull = errors.New("the limit is reached")
 
 // appendIDs appends the ids of text until there are limit in all.
-func (t *Tokenizer) appendIDs(ids []int, text string, limit int) ([]int, error) {
+func (t *Tokenizer) appendIDs(ids []int, text string, limit int, quoted bool) ([]int, error) {
 	encodeWord := t.model.encoder()
 	memo := map[string][2]int{} // where in ids a word was first encoded
 	onWord := func(word string, _ bool) error {
@@ -80,6 +82,14 @@ func (t *Tokenizer) appendIDs(ids []int, text string, limit int) ([]int, error) 
 	onAdded := func(id int32) { ids = append(ids, int(id)) }
 
 	onNormalized := t.preTokenizer(onWord)
+	if next := onNormalized; quoted {
+		onNormalized = func(text string, first bool) error {
+			if text = unquote.Replace(text); text == "" {
+				return nil
+			}
+			return next(text, first)
+		}
+	}
 	err := t.raw.split(text, true, onAdded, func(text string, first bool) error {
 		text, err := t.normalize(text)
 		if err != nil {

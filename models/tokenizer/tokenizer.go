@@ -22,6 +22,7 @@ type Tokenizer struct {
 	raw          addedSet // matched in the text as given
 	normalize    normalizer
 	normalized   addedSet // matched after normalize
+	special      addedSet // those of both that Quote breaks
 	preTokenizer preTokenizer
 	model        model
 	frame        frame
