@@ -1,8 +1,8 @@
 // Package sample picks the next token from a language model's logits.
 //
-// Temperature, top-k and top-p apply in that order, with the meaning that
-// transformers gives them. Nothing is sorted: a pick takes a few passes over
-// the vocabulary, and after the first it allocates nothing.
+// Penalties, with OpenAI's meaning, come first. Temperature, top-k and top-p
+// follow in that order, with the meaning that transformers gives them. Nothing
+// is sorted: a pick takes a few passes over the vocabulary, and makes no garbage.
 package sample
 
 import (
@@ -19,6 +19,9 @@ type Options struct {
 	TopK        int     // keeps the k likeliest tokens and any that tie with the last; 0 keeps all
 	TopP        float64 // keeps the fewest likeliest tokens whose probabilities reach p; 0 and 1 keep all
 	Seed        uint64  // the same seed and logits give the same picks
+
+	// A token that was picked n times, n > 0, loses PresencePenalty + n·FrequencyPenalty from its logit.
+	PresencePenalty, FrequencyPenalty float64
 }
 
 // A Sampler picks the tokens of one sequence. It is not safe for concurrent use.
@@ -26,6 +29,8 @@ type Sampler struct {
 	options    Options
 	random     *rand.Rand
 	candidates []candidate // reused from pick to pick
+	penalized  []float32   // likewise
+	picked     map[int]int // how often each token was; nil without penalties
 }
 
 // A candidate is a token that may still be picked.
@@ -44,13 +49,34 @@ func New(o Options) (*Sampler, error) {
 		return nil, fmt.Errorf("sample: top-k is %d; it must not be negative (0 keeps every token)", o.TopK)
 	case !(o.TopP >= 0 && o.TopP <= 1):
 		return nil, fmt.Errorf("sample: top-p is %v; it must lie between 0 and 1 (1 keeps every token)", o.TopP)
+	case !(math.Abs(o.PresencePenalty)+math.Abs(o.FrequencyPenalty) <= math.MaxFloat32):
+		return nil, fmt.Errorf("sample: the penalties are %v and %v; they must be finite (0 is none)", o.PresencePenalty, o.FrequencyPenalty)
 	}
-	return &Sampler{options: o, random: rand.New(rand.NewPCG(o.Seed, o.Seed))}, nil
+	s := &Sampler{options: o, random: rand.New(rand.NewPCG(o.Seed, o.Seed))}
+	if o.PresencePenalty != 0 || o.FrequencyPenalty != 0 {
+		s.picked = map[int]int{}
+	}
+	return s, nil
 }
 
 // Pick returns an index into logits, which it does not change. A logit of -Inf
 // rules its token out, and NaN is an error.
 func (s *Sampler) Pick(logits []float32) (int, error) {
+	if s.picked == nil {
+		return s.pick(logits)
+	}
+	s.penalized = append(s.penalized[:0], logits...)
+	for id, n := range s.picked {
+		s.penalized[id] -= float32(s.options.PresencePenalty + float64(n)*s.options.FrequencyPenalty)
+	}
+	id, err := s.pick(s.penalized)
+	if err == nil {
+		s.picked[id]++
+	}
+	return id, err
+}
+
+func (s *Sampler) pick(logits []float32) (int, error) {
 	best, err := argmax(logits)
 	if err != nil || s.options.Temperature == 0 {
 		return best, err

@@ -55,6 +55,31 @@ func randomLogits(count int) []float32 {
 	return logits
 }
 
+func TestATopKAboveTheVocabularyIsClamped(t *testing.T) {
+	if got := probabilities(t, Options{Temperature: 1, TopK: 50}, []float32{1, 3, 2}); !near(got, []float64{0.0900, 0.6652, 0.2447}, 1e-4) {
+		t.Errorf("probabilities %v", got)
+	}
+}
+
+func TestAZeroOrTinyTemperatureAlwaysPicksTheBestToken(t *testing.T) {
+	for _, o := range []Options{{}, {Temperature: 1e-40}, {Temperature: 5e-324, TopP: 0.9}} {
+		if got := slices.Compact(picks(t, o, []float32{1, 3, 2}, 1000)); !slices.Equal(got, []int{1}) {
+			t.Errorf("%+v: picked %v", o, got)
+		}
+	}
+}
+
+func TestPresenceIsPenalizedOnceAndFrequencyEachTime(t *testing.T) {
+	for o, want := range map[Options][]int{
+		{PresencePenalty: 1.5}:   {1, 2, 1, 1, 1, 1},
+		{FrequencyPenalty: 0.75}: {1, 1, 2, 1, 2, 0},
+	} {
+		if got := picks(t, o, []float32{1, 3, 2}, len(want)); !slices.Equal(got, want) {
+			t.Errorf("%+v: picked %v, want %v", o, got, want)
+		}
+	}
+}
+
 func TestPicksFollowTheDistribution(t *testing.T) {
 	negativeZero := float32(math.Copysign(0, -1))
 	for _, c := range []struct {
@@ -63,10 +88,6 @@ func TestPicksFollowTheDistribution(t *testing.T) {
 		logits  []float32
 		want    []float64
 	}{
-		{"top-k above the vocabulary is clamped", Options{Temperature: 1, TopK: 50}, []float32{1, 3, 2}, []float64{0.0900, 0.6652, 0.2447}},
-		{"temperature 0 picks the best", Options{}, []float32{1, 3, 2}, []float64{0, 1, 0}},
-		{"so does a tiny one", Options{Temperature: 1e-40}, []float32{1, 3, 2}, []float64{0, 1, 0}},
-		{"and the tiniest", Options{Temperature: 5e-324, TopP: 0.9}, []float32{1, 3, 2}, []float64{0, 1, 0}},
 		{"temperature 0 takes the first of equals", Options{}, []float32{1, 3, 3}, []float64{0, 1, 0}},
 		{"temperature divides", Options{Temperature: 2}, []float32{2, 6, 4}, []float64{0.0900, 0.6652, 0.2447}},
 		{"top-k", Options{Temperature: 1, TopK: 2}, []float32{-3, -1, -2}, []float64{0, 0.7311, 0.2689}},
