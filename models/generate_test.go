@@ -24,7 +24,6 @@ func TestGenerationEndsForTheStatedReasonWithWholeCharacters(t *testing.T) {
 		"empty prompt":     {"", GenerateOptions{MaxTokens: 3}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", Length}}},
 		"cut in a char":    {"x", GenerateOptions{MaxTokens: 2}, []Token{{1, "a", ""}, {2, "\ufffd", Length}}},
 		"ignoring the end": {"xxxx", GenerateOptions{MaxTokens: 2, IgnoreEOS: true}, []Token{{toyEnd, "<|endoftext|>", ""}, {4, "y", Length}}},
-		"context is full":  {"xxxxxx", GenerateOptions{MaxTokens: 5}, []Token{{5, "z", ""}, {6, "w", Length}}},
 	} {
 		if _, got := collect(t, m.Generate(t.Context(), c.prompt, c.options)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
@@ -32,13 +31,20 @@ func TestGenerationEndsForTheStatedReasonWithWholeCharacters(t *testing.T) {
 	}
 }
 
-func TestBadRequestsNameTheirCause(t *testing.T) {
-	m := newToy().load(t)
+func TestGenerationStopsAtTheEndOfTheContextAndRefusesAPromptThatFillsIt(t *testing.T) {
+	m := newToy(1, 2, 3, toyEnd, 4, 5, 6, 0).load(t)
+	if _, got := collect(t, m.Generate(t.Context(), "xxxxxx", GenerateOptions{MaxTokens: 5})); !slices.Equal(got, []Token{{5, "z", ""}, {6, "w", Length}}) {
+		t.Errorf("got %+v", got)
+	}
 	for _, n := range []int{8, 9} {
 		if err := firstError(m.Generate(t.Context(), strings.Repeat("x", n), GenerateOptions{})); !errors.Is(err, ErrPromptTooLong) || !strings.Contains(err.Error(), "context of 8") {
 			t.Errorf("a prompt of %d: error = %v", n, err)
 		}
 	}
+}
+
+func TestBadRequestsNameTheirCause(t *testing.T) {
+	m := newToy().load(t)
 	for want, err := range map[string]error{
 		"vocabulary of 8": firstError(m.GenerateFrom(t.Context(), []int{8}, GenerateOptions{})),
 		"MaxTokens":       firstError(m.Generate(t.Context(), "x", GenerateOptions{MaxTokens: -1})),

@@ -23,7 +23,7 @@ import (
 // Every method is called by reflection, with zero arguments, so that a new one is covered too.
 func TestNoMethodPanicsOnWhatAFailedLoadReturns(t *testing.T) {
 	for _, zero := range []any{
-		new(Model), new(gpt2.Model), new(llama.Model), new(bert.Model), new(gguf.File),
+		new(Model), new(Engine), new(Generation), new(gpt2.Model), new(llama.Model), new(bert.Model), new(gguf.File),
 		new(kv.Cache), new(kv.Step), new(hub.Repo), new(tokenizer.Tokenizer), new(tokenizer.Stream), new(safetensors.File),
 	} {
 		for _, receiver := range []reflect.Value{reflect.ValueOf(zero), reflect.Zero(reflect.TypeOf(zero))} {

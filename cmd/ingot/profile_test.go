@@ -70,11 +70,11 @@ func TestOneGenerationGivesATableATraceAndAProfile(t *testing.T) {
 	generate := func(flags string) (int, string, string) {
 		return ingot(t, strings.Fields("generate --model . --max-tokens 3 "+flags)...)
 	}
-	status, stdout, stderr := generate("--prompt a --device interpreter:0 --profile --trace run.json")
+	status, stdout, stderr := generate("--prompt a --device interpreter:0 --eager --profile --trace run.json")
 	for _, want := range []string{
 		`interpreter:0 \(emulated\): roofline .*not a GPU's`, `\d+% +(memory|compute) +ops.Linear\n`, `ms +gpt2.go:\d+: 3 × ops.`,
 		`60 bytes uploaded, 24 downloaded`, // Three steps, each of five I32 in and two F32 out.
-		`kv.go:\d+: 3 × transfer, upload of 60 bytes`,
+		`step.go:\d+: 3 × transfer, upload of 60 bytes`,
 	} {
 		if status != 0 || stdout != "aaa\n" || !regexp.MustCompile(want).MatchString(stderr) {
 			t.Fatalf("status %d, stdout %q; want %s in\n%s", status, stdout, want, stderr)
@@ -84,7 +84,12 @@ func TestOneGenerationGivesATableATraceAndAProfile(t *testing.T) {
 		t.Errorf("the trace has %v", got)
 	}
 
-	if status, _, stderr := generate("--prompt a --device bare:0 --pprof costs.pprof"); status != 0 {
+	status, stdout, stderr = generate("--prompt a --device interpreter:0 --profile --trace replayed.json")
+	if got := spans(t, "replayed.json"); status != 0 || stdout != "aaa\n" || got["operation ops.Attention"] != 3 || !strings.Contains(stderr, "graph.Fused") {
+		t.Errorf("replayed: status %d, stdout %q, the trace has %v, and the table is\n%s", status, stdout, got, stderr)
+	}
+
+	if status, _, stderr := generate("--prompt a --device bare:0 --eager --pprof costs.pprof"); status != 0 {
 		t.Fatalf("status %d: %s", status, stderr)
 	}
 	f, err := os.Open("costs.pprof")

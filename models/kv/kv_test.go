@@ -2,6 +2,7 @@ package kv_test
 
 import (
 	"errors"
+	"math"
 	"testing"
 
 	"github.com/ingot/ingot/models/kv"
@@ -54,6 +55,29 @@ func TestRowsThatDoNotFitAreRefused(t *testing.T) {
 		})
 		if !errors.Is(err, tensor.ErrValue) {
 			t.Errorf("%+v: error = %v", rows, err)
+		}
+	}
+}
+
+// A slot is not cleared between sequences, and on the CPU not before the first.
+func TestWhatASlotHoldsBeyondItsLengthIsNeverRead(t *testing.T) {
+	const positions, headSize = 70, 16
+	cache, err := kv.NewCache(tensor.CPU, tensor.F32, kv.Size{Layers: 1, Heads: 1, HeadSize: headSize, Slots: 1, Positions: positions})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cache.Release()
+	for _, n := range []int{1, 3, 17, 65} {
+		err := ops.Run(t.Context(), func(s *ops.Scope) error {
+			attend := func(n int, value float64) *tensor.Tensor {
+				x := s.Full(tensor.CPU, tensor.F32, value, 1, n, 1, headSize)
+				return cache.Step(s, kv.Row{Tokens: make([]int, n)}).Attend(s, 0, x, x, x, 0)
+			}
+			attend(positions, math.NaN())
+			return tensortest.AllClose(attend(n, 1), s.Full(tensor.CPU, tensor.F32, 1, 1, n, headSize), tensortest.Tolerance{Rel: 1e-6})
+		})
+		if err != nil {
+			t.Errorf("%d tokens: %v", n, err)
 		}
 	}
 }
