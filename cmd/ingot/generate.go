@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/models"
-	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor"
 )
@@ -38,11 +35,12 @@ type report struct {
 
 func generateCommand() *cobra.Command {
 	var (
-		model              modelFlags
-		profiling          profileFlags
-		prompt, deviceName string
-		options            models.GenerateOptions
-		asJSON, strict     bool
+		model     loadFlags
+		steps     stepFlags
+		sampling  samplingFlags
+		profiling profileFlags
+		prompt    string
+		asJSON    bool
 	)
 	command := &cobra.Command{
 		Use:     "generate --model M --prompt P",
@@ -50,37 +48,26 @@ func generateCommand() *cobra.Command {
 		Example: `  ingot generate --model openai-community/gpt2 --prompt "The capital of France is"`,
 		Args:    cobra.NoArgs,
 		RunE: work(func(c *cobra.Command, _ []string) error {
-			if err := checkSampling(options); err != nil {
+			options, err := sampling.resolve(c)
+			if err != nil {
 				return err
-			}
-			if options.Temperature == 0 && (options.TopK > 0 || options.TopP < 1) {
-				fmt.Fprintln(c.ErrOrStderr(), "ingot: --top-k and --top-p have no effect at temperature 0; add --temperature 1 to sample")
-			}
-			if !c.Flags().Changed("seed") {
-				options.Seed = uint64(rand.Uint32())
-			}
-			if strict {
-				options.Scope = append(options.Scope, ops.Strict())
 			}
 			if err := profiling.check(); err != nil {
 				return err
 			}
-			device, err := chooseDevice(c, deviceName)
-			if err != nil {
-				return err
-			}
-			m, err := models.Load(c.Context(), model.name, models.LoadOptions{Device: device, Hub: model.hubOptions(c.ErrOrStderr())})
+			m, err := model.load(c)
 			if err != nil {
 				return err
 			}
 			defer m.Release()
+			device := m.Device()
 
 			text := c.OutOrStdout()
 			if asJSON {
 				text = io.Discard
 			}
-			options.Scope = append(options.Scope, profiling.options()...)
-			r, err := generate(c.Context(), m, device, prompt, options, &profiling.counters, text)
+			options.Eager, options.Scope = steps.eager, append(steps.scope(), profiling.options()...)
+			r, err := generate(c.Context(), m, prompt, options, &profiling.counters, text)
 			if len(r.TokenIDs) > 0 {
 				fmt.Fprintln(text)
 			}
@@ -96,45 +83,24 @@ func generateCommand() *cobra.Command {
 		}),
 	}
 	model.register(command)
+	steps.register(command)
+	sampling.register(command, 64)
 	profiling.register(command)
 	flags := command.Flags()
 	flags.StringVar(&prompt, "prompt", "", "the text to continue")
-	flags.StringVar(&deviceName, "device", "cpu", "cpu, a device that 'ingot devices' lists, or auto")
-	flags.IntVar(&options.MaxTokens, "max-tokens", 64, "the most tokens to generate")
-	flags.Float64Var(&options.Temperature, "temperature", 0, "sample at this temperature; 0 always picks the likeliest token")
-	flags.IntVar(&options.TopK, "top-k", 0, "sample among the k likeliest tokens; 0 keeps all")
-	flags.Float64Var(&options.TopP, "top-p", 1, "sample among the fewest likeliest tokens whose probabilities reach p")
-	flags.Uint64Var(&options.Seed, "seed", 0, "repeat a sampled generation (default random)")
-	flags.BoolVar(&options.IgnoreEOS, "ignore-eos", false, "go on past the end-of-text token")
-	flags.BoolVar(&strict, "strict", false, "fail on any host fallback or layout copy")
-	flags.Bool("eager", true, "run each operation as the model calls it")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object with the text, the ids and the counters")
 	command.MarkFlagRequired("prompt")
 	return command
 }
 
-// checkSampling refuses bad flags before a model is downloaded.
-func checkSampling(o models.GenerateOptions) error {
-	switch {
-	case o.MaxTokens < 1:
-		return wrongCallf("--max-tokens is %d; it must be at least 1", o.MaxTokens)
-	case !(o.Temperature >= 0) || math.IsInf(o.Temperature, 1):
-		return wrongCallf("--temperature is %v; it must be a number from 0 up", o.Temperature)
-	case o.TopK < 0:
-		return wrongCallf("--top-k is %d; it must be 0 or more", o.TopK)
-	case !(o.TopP > 0 && o.TopP <= 1):
-		return wrongCallf("--top-p is %v; it must be above 0 and at most 1", o.TopP)
-	}
-	return nil
-}
-
 // generate writes the continuation to w as it comes, and measures it by the counters that options.Scope feeds.
-func generate(ctx context.Context, m *models.Model, device tensor.Device, prompt string, options models.GenerateOptions, counters *profile.Counters, w io.Writer) (report, error) {
-	ids, err := m.Tokenizer().Encode(prompt)
+func generate(ctx context.Context, m *models.Model, prompt string, options models.GenerateOptions, counters *profile.Counters, w io.Writer) (report, error) {
+	p, err := m.TextPrompt(prompt)
 	if err != nil {
 		return report{}, err
 	}
-	r := report{Device: device, PromptTokens: max(len(ids), 1)}
+	device := m.Device()
+	r := report{Device: device, PromptTokens: len(p.Tokens)}
 	if options.Temperature > 0 {
 		r.Seed = &options.Seed
 	}
@@ -150,7 +116,7 @@ func generate(ctx context.Context, m *models.Model, device tensor.Device, prompt
 	var text strings.Builder
 	var first, last reading
 	start := time.Now()
-	for token, err := range m.GenerateFrom(ctx, ids, options) {
+	for token, err := range m.GenerateFrom(ctx, p.Tokens, options) {
 		if err != nil {
 			return r, err
 		}

@@ -40,7 +40,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:      true,
 		PersistentPreRunE: checkSwitches,
 	}
-	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand(), embedCommand(), versionCommand())
+	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand(), chatCommand(), embedCommand(), serveCommand(), versionCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
