@@ -33,6 +33,7 @@ var hostRows = slices.Concat([]row{
 	{"gpt2/decode", 1.2, decode(16, 32)},
 	{"gpt2/prefill-128", 0.9, prefill(128)},
 	{"gpt2/peak-rss", 1.3, peakMemory(1000)},
+	{"serve/8-clients", 3, serving(8, 16, 64)},
 
 	{"overhead/add-4", 1.0 / 3, kernel(nanoseconds, 1, binary(ops.Add), sources{torch: "a + b"}, []int{4}, []int{4})},
 }, modelRows, elementwiseRows, randomRows, reductionRows, indexRows, normRows, convolutionRows, profileRows, trainingRows, graphRows)
