@@ -3,20 +3,21 @@ module github.com/ingot/ingot/nn
 go 1.26.0
 
 require (
+	github.com/ebitengine/purego v0.11.3
 	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
 require (
-	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
-	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )
 
@@ -26,6 +27,7 @@ replace (
 	github.com/ingot/ingot/backend-metal => ../backend-metal
 	github.com/ingot/ingot/backend-rocm => ../backend-rocm
 	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
+	github.com/ingot/ingot/graph => ../graph
 	github.com/ingot/ingot/internal => ../internal
 	github.com/ingot/ingot/kernel => ../kernel
 	github.com/ingot/ingot/ops => ../ops

@@ -26,6 +26,7 @@ import (
 
 	"github.com/ingot/ingot/nn/internal/fail"
 	"github.com/ingot/ingot/nn/internal/restore"
+	"github.com/ingot/ingot/nn/internal/runstate"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -49,11 +50,11 @@ type Parts map[string]any
 func Save(s *ops.Scope, path string, parts Parts) {
 	const op = "checkpoint.Save"
 	s.Block(func() *tensor.Tensor {
-		live := gather(s, op, parts).tensors
+		live := runstate.Gather(s, op, parts).Tensors
 		tensors, metadata := map[string]*tensor.Tensor{}, map[string]string{versionKey: strconv.Itoa(version)}
 		for _, names := range restore.Names(live) {
 			// Parts that share a tensor each have it, so that any one can be loaded alone.
-			for _, name := range slices.CompactFunc(names, func(a, b string) bool { return partOf(a) == partOf(b) }) {
+			for _, name := range slices.CompactFunc(names, func(a, b string) bool { return runstate.PartOf(a) == runstate.PartOf(b) }) {
 				tensors[name], metadata[checksumKey+name] = live[name], checksum(s, op, live[name])
 			}
 		}
@@ -80,15 +81,11 @@ func Resume(s *ops.Scope, path string, parts Parts) bool {
 
 func load(s *ops.Scope, op, path string, parts Parts) {
 	s.Block(func() *tensor.Tensor {
-		run, saved := gather(s, op, parts), read(s, op, path)
-		maps.DeleteFunc(saved, func(name string, _ *tensor.Tensor) bool { return parts[partOf(name)] == nil })
-		for _, check := range run.checks {
-			check(saved)
-		}
-		restore.Into(s, op, run.tensors, saved, path)
-		for _, apply := range run.applies {
-			apply()
-		}
+		run, saved := runstate.Gather(s, op, parts), read(s, op, path)
+		maps.DeleteFunc(saved, func(name string, _ *tensor.Tensor) bool { return parts[runstate.PartOf(name)] == nil })
+		run.Check(saved)
+		restore.Into(s, op, run.Tensors, saved, path)
+		run.Apply()
 		return nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/nn/data"
 	"github.com/ingot/ingot/nn/internal/nntest"
+	"github.com/ingot/ingot/nn/internal/runstate"
 	"github.com/ingot/ingot/nn/optim"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
@@ -48,7 +49,7 @@ func (c *course) parts() Parts {
 
 // state returns a copy of all that a checkpoint would hold.
 func (c *course) state(s *ops.Scope) nntest.Tensors {
-	return nntest.Snapshot(s, gather(s, "", c.parts()).tensors)
+	return nntest.Snapshot(s, runstate.Gather(s, "", c.parts()).Tensors)
 }
 
 func (c *course) trainUntil(s *ops.Scope, end int, afterStep func()) *course {

@@ -32,6 +32,11 @@ type Loader struct {
 	// Prefetch is how many batches another goroutine prepares ahead of the loop.
 	Prefetch int
 
+	// Shards, if above 1, is how many processes share each batch, and Shard says which equal part of it this
+	// one gets. BatchSize and Offset still count whole batches, so a run may resume with another number.
+	// A last batch that does not divide is filled up with the epoch's first examples.
+	Shard, Shards int
+
 	// Epoch counts the finished epochs, and Offset the examples of this one that have been
 	// handed out. In the body of the loop they already count its batch, so that a
 	// checkpoint saved there resumes with the next.
@@ -58,7 +63,8 @@ func (l *Loader) Len() int {
 func (l *Loader) Batches(s *ops.Scope) iter.Seq[Batch] {
 	return func(yield func(Batch) bool) {
 		l.check(s)
-		rest := slices.Collect(slices.Chunk(l.order(s)[l.Offset:], l.BatchSize))
+		order := l.order(s)
+		rest := slices.Collect(slices.Chunk(order[l.Offset:], l.BatchSize))
 		if n := len(rest); n > 0 && l.DropLast && len(rest[n-1]) < l.BatchSize {
 			rest = rest[:n-1]
 		}
@@ -66,16 +72,17 @@ func (l *Loader) Batches(s *ops.Scope) iter.Seq[Batch] {
 			l.Epoch, l.Offset = l.Epoch+1, 0
 			return
 		}
+		shards := l.shardsOf(rest, order)
 		source := source{l.Dataset, l.Device}
 		next := func(indices []int) Batch { return source.fetch(s, indices) }
 		if l.Prefetch > 0 {
-			queue := source.prefetch(s, rest, l.Prefetch)
+			queue := source.prefetch(s, shards, l.Prefetch)
 			defer queue.stop()
 			next = func([]int) Batch { return queue.take(s) }
 		}
 		for i, more := 0, true; i < len(rest) && more; i++ {
 			s.Block(func() *tensor.Tensor {
-				batch := next(rest[i])
+				batch := next(shards[i])
 				if l.Offset += len(rest[i]); i == len(rest)-1 {
 					l.Epoch, l.Offset = l.Epoch+1, 0
 				}
@@ -87,6 +94,22 @@ func (l *Loader) Batches(s *ops.Scope) iter.Seq[Batch] {
 	}
 }
 
+// shardsOf returns this process's part of each batch.
+func (l *Loader) shardsOf(batches [][]int, order []int) [][]int {
+	if l.Shards <= 1 {
+		return batches
+	}
+	shards := make([][]int, len(batches))
+	for i, batch := range batches {
+		for j := 0; len(batch)%l.Shards != 0; j++ {
+			batch = append(batch, order[j%len(order)]) // A chunk has no spare capacity.
+		}
+		n := len(batch) / l.Shards
+		shards[i] = batch[l.Shard*n:][:n]
+	}
+	return shards
+}
+
 func (l *Loader) place() [3]uint64 { return [3]uint64{l.Seed, uint64(l.Epoch), uint64(l.Offset)} }
 
 func (l *Loader) check(s *ops.Scope) {
@@ -96,6 +119,10 @@ func (l *Loader) check(s *ops.Scope) {
 		fail.Value(s, op, "set Dataset", "there is no dataset")
 	case l.BatchSize < 1 || l.Prefetch < 0:
 		fail.Value(s, op, "use a BatchSize of at least 1, and a Prefetch of at least 0", "BatchSize is %d and Prefetch is %d", l.BatchSize, l.Prefetch)
+	case l.Shards < 0 || l.Shard < 0 || l.Shard >= max(l.Shards, 1):
+		fail.Value(s, op, "set them to the process's rank and the number of ranks", "there is no Shard %d of %d Shards", l.Shard, l.Shards)
+	case l.BatchSize%max(l.Shards, 1) != 0:
+		fail.Value(s, op, "BatchSize is that of all processes together, so use a multiple of their number", "a batch of %d has no %d equal shards", l.BatchSize, l.Shards)
 	case l.Len() == 0:
 		fail.Value(s, op, "check the dataset, or with DropLast use a smaller batch", "%d examples give no batch of %d", l.Dataset.Len(), l.BatchSize)
 	case l.Epoch < 0 || l.Offset < 0 || l.Offset > l.Dataset.Len():

@@ -1,4 +1,5 @@
-package checkpoint
+// Package runstate presents the parts of a training run as tensors, to be saved, loaded or sent.
+package runstate
 
 import (
 	"maps"
@@ -14,27 +15,30 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// A run is the state of all the parts, as tensors. Those of models and
+// A Run is the state of all the parts, as tensors. Those of models and
 // optimizers are the live ones. The others are copies of values in Go.
-type run struct {
+type Run struct {
+	Tensors    map[string]*tensor.Tensor
+	Generators []string // The names of those that are a generator's seed and draws.
+
 	s       *ops.Scope
 	op      string
-	tensors map[string]*tensor.Tensor
 	checks  []func(saved map[string]*tensor.Tensor) // Before anything is loaded.
 	applies []func()                                // After it, to carry the copies back.
 }
 
-func gather(s *ops.Scope, op string, parts Parts) *run {
+// Gather takes what package checkpoint calls Parts.
+func Gather(s *ops.Scope, op string, parts map[string]any) *Run {
 	if len(parts) == 0 {
 		fail.Value(s, op, `pass checkpoint.Parts{"model": model, …}`, "there are no parts")
 	}
-	r := &run{s: s, op: op, tensors: map[string]*tensor.Tensor{}}
+	r := &Run{s: s, op: op, Tensors: map[string]*tensor.Tensor{}}
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
 		if name == "" || strings.Contains(name, ".") {
 			fail.Value(s, op, "use a name without dots", "a part is named %q", name)
 		}
-		before := len(r.tensors)
-		if r.add(name, parts[name]); len(r.tensors) == before {
+		before := len(r.Tensors)
+		if r.add(name, parts[name]); len(r.Tensors) == before {
 			fail.Value(s, op, "pass a model, an *optim.Optimizer, a *data.Loader, an *ops.Generator, an *int or a *float64, and not nil",
 				"part %q, a %T, has nothing to save", name, parts[name])
 		}
@@ -42,7 +46,21 @@ func gather(s *ops.Scope, op string, parts Parts) *run {
 	return r
 }
 
-func (r *run) add(name string, part any) {
+// Check ends the scope if saved is of a run that this one cannot continue.
+func (r *Run) Check(saved map[string]*tensor.Tensor) {
+	for _, check := range r.checks {
+		check(saved)
+	}
+}
+
+// Apply carries what has been written to the copies back to their values.
+func (r *Run) Apply() {
+	for _, apply := range r.applies {
+		apply()
+	}
+}
+
+func (r *Run) add(name string, part any) {
 	switch part := part.(type) {
 	case nil, data.Loader: // A copy of a loader would pass for a model, with the dataset as its buffers.
 	case *optim.Optimizer:
@@ -62,6 +80,7 @@ func (r *run) add(name string, part any) {
 		for inner, g := range nn.Generators(r.s, part) {
 			state, err := g.State()
 			fail.On(r.s, r.op, err)
+			r.Generators = append(r.Generators, join(name, inner))
 			addValues(r, join(name, inner), []uint64{state.Seed, state.Draws}, []int{2}, func(v []uint64) {
 				fail.On(r.s, r.op, g.SetState(ops.GeneratorState{Seed: v[0], Draws: v[1]}))
 			})
@@ -69,9 +88,9 @@ func (r *run) add(name string, part any) {
 	}
 }
 
-func (r *run) addAll(name string, state map[string]*tensor.Tensor) {
+func (r *Run) addAll(name string, state map[string]*tensor.Tensor) {
 	for inner, t := range state {
-		r.tensors[join(name, inner)] = t
+		r.Tensors[join(name, inner)] = t
 	}
 }
 
@@ -82,12 +101,13 @@ func join(part, inner string) string {
 	return part + "." + inner
 }
 
-func partOf(name string) string {
+// PartOf returns the part to which a tensor belongs.
+func PartOf(name string) string {
 	part, _, _ := strings.Cut(name, ".")
 	return part
 }
 
-func (r *run) addLoader(name string, l *data.Loader) {
+func (r *Run) addLoader(name string, l *data.Loader) {
 	if l == nil || l.Dataset == nil {
 		return
 	}
@@ -104,9 +124,9 @@ func (r *run) addLoader(name string, l *data.Loader) {
 }
 
 // addValues adds a copy of values, and has apply called with what is loaded over it.
-func addValues[T tensor.Element](r *run, name string, values []T, shape []int, apply func([]T)) {
+func addValues[T tensor.Element](r *Run, name string, values []T, shape []int, apply func([]T)) {
 	t := r.s.Own(tensor.FromSlice(values, shape...))
-	r.tensors[name] = t
+	r.Tensors[name] = t
 	r.applies = append(r.applies, func() {
 		fail.On(r.s, r.op, tensor.Read(nil, values, t))
 		apply(values)
