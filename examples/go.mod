@@ -19,7 +19,7 @@ require (
 	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/pelletier/go-toml/v2 v2.4.3 // indirect
-	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/backend-cpu v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/backend-cuda v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
