@@ -32,10 +32,12 @@ var (
 	MPICH = MPI{"MPICH", "libmpich.so.12", []string{"mpirun.mpich"}}
 )
 
-// OnBoth runs a subtest for each.
+// OnBoth runs a subtest for each, or under -short for only the first.
 func OnBoth(t *testing.T, test func(*testing.T, MPI)) {
 	for _, m := range []MPI{OpenMPI, MPICH} {
-		t.Run(m.Name, func(t *testing.T) { test(t, m) })
+		if t.Run(m.Name, func(t *testing.T) { test(t, m) }); testing.Short() {
+			return
+		}
 	}
 }
 
@@ -88,7 +90,7 @@ func Again(t *testing.T) []string {
 	for i, name := range names {
 		names[i] = "^" + regexp.QuoteMeta(name) + "$"
 	}
-	return []string{"-test.v", "-test.run=" + strings.Join(names, "/")}
+	return []string{"-test.v", "-test.short=" + strconv.FormatBool(testing.Short()), "-test.run=" + strings.Join(names, "/")}
 }
 
 // Each runs the calling test again as the job, in which each rank calls f. All must pass, and skip nothing.
