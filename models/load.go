@@ -114,11 +114,14 @@ func (m *Model) loadFolder(ctx context.Context, fsys fs.FS, options LoadOptions)
 	if m.tokenizer, err = tokenizer.Load(fsys); err != nil {
 		return err
 	}
-	if m.encoder == nil {
-		if m.special, err = readSpecialTokens(fsys, m.tokenizer); err != nil {
-			return err
-		}
+	if m.encoder != nil {
+		err = m.encoder.KeepSpecialTokens(m.tokenizer)
+	} else {
+		m.special, err = readSpecialTokens(fsys, m.tokenizer)
 		m.template, m.templateErr = chat.Load(fsys)
+	}
+	if err != nil {
+		return err
 	}
 	checkpoint, err := openWeights(fsys)
 	if err != nil {

@@ -6,33 +6,69 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/ingot/ingot/models/hub"
 	"github.com/ingot/ingot/models/internal/config"
+	"github.com/ingot/ingot/models/tokenizer"
 )
 
 // A Pipeline is the way from a text to its embedding.
 type Pipeline struct {
 	Prompt    string // Goes before each text.
-	LowerCase bool
 	MaxLength int    // In tokens, special ones included.
 	Modes     []Mode // Their results are joined end to end.
 	Normalize bool
+
+	lowerCase bool
+	special   *regexp.Regexp // Matches the tokens whose case is kept. It may be nil.
+}
+
+// KeepSpecialTokens lets a text spell the vocabulary's special tokens even if its case is lowered.
+func (p *Pipeline) KeepSpecialTokens(vocabulary *tokenizer.Tokenizer) (err error) {
+	var tokens []string
+	for id := 0; p.lowerCase && id < vocabulary.Size(); id++ {
+		if token, _ := vocabulary.Token(id); vocabulary.IsSpecial(id) {
+			tokens = append(tokens, regexp.QuoteMeta(token))
+		}
+	}
+	if tokens != nil {
+		p.special, err = regexp.Compile(strings.Join(tokens, "|"))
+	}
+	return err
+}
+
+// Prepare returns what the tokenizer is given for a text.
+func (p Pipeline) Prepare(text string) string {
+	if text = p.Prompt + text; !p.lowerCase {
+		return text
+	}
+	// İ is the one letter that Unicode lowers to two characters, and Go to one.
+	lower := func(text string) string { return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) }
+	var lowered strings.Builder
+	var done int
+	if p.special != nil {
+		for _, token := range p.special.FindAllStringIndex(text, -1) {
+			lowered.WriteString(lower(text[done:token[0]]) + text[token[0]:token[1]])
+			done = token[1]
+		}
+	}
+	return lowered.String() + lower(text[done:])
 }
 
 // Read returns the pipeline of an encoder with that width and that longest
 // text. A folder without modules.json has mean pooling and no normalisation.
 func Read(fsys fs.FS, width, longest int) (Pipeline, error) {
 	p := Pipeline{MaxLength: longest}
-	var tokenizer struct {
+	var declared struct {
 		MaxLength float64 `json:"model_max_length"` // It may be 1e30.
 	}
-	if _, err := config.Read(fsys, "tokenizer_config.json", &tokenizer); err != nil && !isAbsent(err) {
+	if _, err := config.Read(fsys, "tokenizer_config.json", &declared); err != nil && !isAbsent(err) {
 		return p, err
 	}
-	if tokenizer.MaxLength >= 1 {
-		p.MaxLength = int(min(tokenizer.MaxLength, float64(longest)))
+	if declared.MaxLength >= 1 {
+		p.MaxLength = int(min(declared.MaxLength, float64(longest)))
 	}
 	var modules []struct {
 		Type string `json:"type"`
@@ -128,6 +164,6 @@ func (p *Pipeline) readTransformer(fsys fs.FS, longest int) error {
 	if f.MaxLength < 1 {
 		return config.Invalid(name, "max_seq_length is %d", f.MaxLength)
 	}
-	p.MaxLength, p.LowerCase = min(f.MaxLength, longest), f.LowerCase
+	p.MaxLength, p.lowerCase = min(f.MaxLength, longest), f.LowerCase
 	return nil
 }
