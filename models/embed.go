@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/ingot/ingot/models/bert"
 	"github.com/ingot/ingot/models/internal/sentence"
@@ -62,9 +61,7 @@ func (m *Model) Embed(ctx context.Context, texts []string, options EmbedOptions)
 }
 
 func (m *Model) encodeToEmbed(text string) (ids []int, truncated bool, err error) {
-	if text = m.encoder.Prompt + text; m.encoder.LowerCase {
-		text = strings.ToLower(text)
-	}
+	text = m.encoder.Prepare(text)
 	// Room for one more tells a text that just fits from one that was cut.
 	ids, err = m.tokenizer.EncodeWith(text, tokenizer.Options{AddSpecial: true, MaxLength: m.positions + 1})
 	if truncated = len(ids) > m.positions; truncated {
@@ -81,24 +78,38 @@ func (m *Model) EmbedFrom(ctx context.Context, texts [][]int, options EmbedOptio
 	}
 	embeddings, kept := make([]Embedding, len(texts)), cmp.Or(options.Dimensions, m.Dimensions())
 	for _, batch := range batches(texts) {
-		ids, lengths := make([][]int, len(batch)), make([]int, len(batch))
+		ids := make([][]int, len(batch))
 		for row, i := range batch {
-			ids[row], lengths[row] = texts[i], len(texts[i])
+			ids[row] = texts[i]
 		}
 		vectors := make([]float32, len(batch)*m.Dimensions())
 		err := ops.Run(ctx, func(s *ops.Scope) error {
-			return tensor.Read(s.Exec(), vectors, m.encoder.Pool(s, m.encoder.network.Forward(s, ids), lengths))
+			return tensor.Read(s.Exec(), vectors, m.encoder.pooled(s, m.device, ids))
 		}, options.Scope...)
 		if err != nil {
 			return nil, err
 		}
 		for row, i := range batch {
-			if embeddings[i] = (Embedding{Vector: vectors[row*m.Dimensions():][:kept:kept], Tokens: lengths[row]}); m.encoder.Normalize {
+			if embeddings[i] = (Embedding{Vector: vectors[row*m.Dimensions():][:kept:kept], Tokens: len(texts[i])}); m.encoder.Normalize {
 				normalize(embeddings[i].Vector)
 			}
 		}
 	}
 	return embeddings, nil
+}
+
+// pooled returns the vectors of texts, the longest of which is the first.
+func (e *encoder) pooled(s *ops.Scope, device tensor.Device, texts [][]int) *tensor.Tensor {
+	batch, n := len(texts), len(texts[0])
+	packed, lengths := make([]int32, batch*n+batch), make([]int, batch)
+	for row, text := range texts {
+		for i, id := range text {
+			packed[row*n+i] = int32(id)
+		}
+		packed[batch*n+row], lengths[row] = int32(len(text)), len(text)
+	}
+	all := s.Own(tensor.Upload(s.Exec(), device, packed, len(packed)))
+	return e.Pool(s, e.network.Forward(s, s.View(s.Narrow(all, 0, 0, batch*n), batch, n), s.Narrow(all, 0, batch*n, batch)), lengths)
 }
 
 func (m *Model) checkEmbedding(options EmbedOptions) error {

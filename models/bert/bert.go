@@ -33,18 +33,18 @@ type block struct {
 
 type norm struct{ weight, bias *tensor.Tensor }
 
-// Forward returns the final hidden states, [texts, longest, width], of texts
-// that are token ids of the first token type. The states past a text's end mean
-// nothing, but are finite and affect no others.
-func (m *Model) Forward(s *ops.Scope, texts [][]int) *tensor.Tensor {
-	s.Check(driver.InOp("bert.Forward", m.check(texts)))
-	c, batch := m.config, len(texts)
+// Forward returns the final hidden states, [texts, n, width], of tokens I32 [texts, n]
+// of the first token type. Each text is the first lengths[i], I32 [texts], of its row, and the
+// rest may be any of the vocabulary's ids: their states mean nothing, and affect no others.
+// It reads nothing back from the device, so it can be traced.
+func (m *Model) Forward(s *ops.Scope, tokens, lengths *tensor.Tensor) *tensor.Tensor {
+	s.Check(driver.InOp("bert.Forward", m.check(tokens, lengths)))
+	c, batch, n := m.config, tokens.Dim(0), tokens.Dim(1)
 	normalize := func(n norm, x *tensor.Tensor) *tensor.Tensor { return s.LayerNorm(x, n.weight, n.bias, c.Epsilon) }
 	return s.Block(func() *tensor.Tensor {
-		tokens, positions, lengths := m.upload(s, texts)
-		options := ops.AttentionOptions{Lengths: lengths, Mask: m.distanceBias(s, tokens.Len()/batch)}
+		options := ops.AttentionOptions{Lengths: lengths, Mask: m.distanceBias(s, n)}
 		x := s.Block(func() *tensor.Tensor {
-			return normalize(m.norm, s.Add(weights.Lookup(s, m.tokens, tokens), s.Embedding(m.positions, positions)))
+			return normalize(m.norm, s.Reshape(s.Add(weights.Lookup(s, m.tokens, tokens), m.positionsOf(s, tokens)), -1, c.Width))
 		})
 		// advance replaces x by next(), and frees all else that it made.
 		advance := func(next func() *tensor.Tensor) {
@@ -68,24 +68,15 @@ func (m *Model) Forward(s *ops.Scope, texts [][]int) *tensor.Tensor {
 	})
 }
 
-// upload returns the padded tokens and their positions, I32 [texts·longest], and the lengths, I32 [texts].
-func (m *Model) upload(s *ops.Scope, texts [][]int) (tokens, positions, lengths *tensor.Tensor) {
-	c, n := m.config, len(slices.MaxFunc(texts, func(a, b []int) int { return len(a) - len(b) }))
-	total, skipsPadding := len(texts)*n, variants[c.Type].afterPadding
-	packed := make([]int32, 2*total+len(texts))
-	for row, text := range texts {
-		next := c.firstPosition()
-		for i, id := range text {
-			position := c.Padding
-			if !skipsPadding || id != c.Padding {
-				position, next = next, next+1
-			}
-			packed[row*n+i], packed[total+row*n+i] = int32(id), int32(position)
-		}
-		packed[2*total+row] = int32(len(text))
+// positionsOf returns the rows of the positions' table that are added to the tokens'.
+func (m *Model) positionsOf(s *ops.Scope, tokens *tensor.Tensor) *tensor.Tensor {
+	if !variants[m.config.Type].afterPadding {
+		return s.Narrow(m.positions, 0, 0, tokens.Dim(1))
 	}
-	all := s.Own(tensor.Upload(s.Exec(), m.tokens.Device(), packed, len(packed)))
-	return s.Narrow(all, 0, 0, total), s.Narrow(all, 0, total, total), s.Narrow(all, 0, 2*total, len(texts))
+	// A padding token takes the row of its own id, and is not counted. F32 holds
+	// every position exactly, and a sum of integers would need 64 bits of the device.
+	counted := s.Cast(s.NeScalar(tokens, m.config.Padding), tensor.F32)
+	return s.Embedding(m.positions, s.Cast(s.AddScalar(s.Mul(s.CumSum(counted, 1), counted), m.config.Padding), tensor.I32))
 }
 
 // buckets is how many distances from query to key MPNet tells apart.
@@ -117,20 +108,15 @@ func (m *Model) distanceBias(s *ops.Scope, n int) *tensor.Tensor {
 	return s.View(s.IndexSelect(s.Transpose(m.distances, 0, 1), 1, picks), -1, n, n)
 }
 
-func (m *Model) check(texts [][]int) error {
-	if m == nil || m.tokens == nil {
+func (m *Model) check(tokens, lengths *tensor.Tensor) error {
+	switch err := cmp.Or(tokens.Err(), lengths.Err()); {
+	case m == nil || m.tokens == nil:
 		return driver.Errorf(tensor.ErrValue, "the model has no weights").Check("check the error from Load or New")
-	}
-	if len(texts) == 0 {
-		return driver.Errorf(tensor.ErrValue, "there are no texts").Check("give at least one")
-	}
-	for i, text := range texts {
-		switch c := m.config; {
-		case len(text) == 0 || len(text) > c.MaxLength():
-			return driver.Errorf(tensor.ErrValue, "text %d has %d tokens", i, len(text)).Check("give each from 1 to %d", c.MaxLength())
-		case slices.Min(text) < 0 || slices.Max(text) >= c.Vocabulary:
-			return driver.Errorf(tensor.ErrValue, "text %d has a token outside the vocabulary of %d", i, c.Vocabulary).Check("check that the tokenizer belongs to this model")
-		}
+	case err != nil:
+		return err
+	case tokens.Rank() != 2 || tokens.Len() == 0 || tokens.Dim(1) > m.config.MaxLength() || !slices.Equal(lengths.Shape(), tokens.Shape()[:1]):
+		return driver.Errorf(tensor.ErrShape, "the tokens are %v and the lengths %v", tokens.Shape(), lengths.Shape()).
+			Check("they must be [texts, n] and [texts], with at least one text and n from 1 to %d", m.config.MaxLength())
 	}
 	return nil
 }
