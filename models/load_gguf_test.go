@@ -2,7 +2,9 @@ package models
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"os/exec"
@@ -18,6 +20,7 @@ import (
 	"github.com/ingot/ingot/models/gguf"
 	"github.com/ingot/ingot/models/hub"
 	"github.com/ingot/ingot/models/internal/peer"
+	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 )
 
@@ -103,8 +106,8 @@ func TestPerplexityIsWithinOnePercentOfLlamaCppsOnTheSameFile(t *testing.T) {
 		t.Run(kind[0], func(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "model.gguf")
 			run(t, "llama-quantize", slices.Concat(kind[1:], []string{original, file, kind[0]})...)
-			if formats := formatsIn(file); i == 0 && len(formats) != 6 {
-				t.Errorf("the file has only %v", formats)
+			if i == 0 {
+				checkEachFormatIsDequantizedAsByThePackage(t, file)
 			}
 			output := run(t, "llama-perplexity", "-m", file, "-f", filepath.Join(scratch, "text"), "-c", strconv.Itoa(chunk), "--chunks", strconv.Itoa(chunks), "--no-warmup")
 			figure := regexp.MustCompile(`Final estimate: PPL = ([\d.]+)`).FindSubmatch(output)
@@ -130,13 +133,20 @@ func TestPerplexityIsWithinOnePercentOfLlamaCppsOnTheSameFile(t *testing.T) {
 	}
 }
 
-func formatsIn(name string) (formats []tensor.DType) {
+func checkEachFormatIsDequantizedAsByThePackage(t *testing.T, name string) {
 	file := must(gguf.Open(name))
 	defer file.Close()
-	for _, name := range file.Names() {
-		if spec, _ := file.Spec(name); spec.DType.IsQuantized() && !slices.Contains(formats, spec.DType) {
-			formats = append(formats, spec.DType)
-		}
+	digests := peer.Ask[map[string]string](t, name, "testdata/dequantized.py")
+	if len(digests) != 6 {
+		t.Errorf("the file has only the formats of %v", digests)
 	}
-	return formats
+	for name, want := range digests {
+		must(0, ops.Run(t.Context(), func(s *ops.Scope) error {
+			blocks := s.Own(file.Map(name))
+			if got := fmt.Sprintf("%x", sha256.Sum256(must(s.Cast(blocks, tensor.F32).Bytes()))); got != want {
+				t.Errorf("%s, in %v, has other values than the gguf package reads", name, blocks.DType())
+			}
+			return nil
+		}))
+	}
 }

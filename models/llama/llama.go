@@ -51,8 +51,7 @@ func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
 	}
 	return s.Block(func() *tensor.Tensor {
 		p := &pass{Scope: s, config: &m.config, step: step, batch: step.Tokens.Dim(0), n: step.Tokens.Dim(1)}
-		angles := s.Mul(s.View(s.Cast(step.Positions, tensor.F32), p.batch, p.n, 1, 1), m.frequencies)
-		p.cos, p.sin = s.Cos(angles), s.Sin(angles)
+		p.cos, p.sin = m.turns(s, step.Positions)
 		x := s.Block(func() *tensor.Tensor { return s.View(weights.Lookup(s, m.tokens, step.Tokens), -1, m.config.Width) })
 		for layer := range m.blocks {
 			b := &m.blocks[layer]
@@ -61,6 +60,13 @@ func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
 		}
 		return s.View(s.RMSNorm(x, m.finalNorm, m.config.Epsilon), p.batch, p.n, -1)
 	})
+}
+
+// turns returns RoPE's tables for positions [batch, n]. They are F32 whatever
+// the weights are: BF16 could not tell position 257 from 256.
+func (m *Model) turns(s *ops.Scope, positions *tensor.Tensor) (cos, sin *tensor.Tensor) {
+	angles := s.Mul(s.View(s.Cast(positions, tensor.F32), positions.Dim(0), positions.Dim(1), 1, 1), m.frequencies)
+	return s.Cos(angles), s.Sin(angles)
 }
 
 // replace returns next(), and frees x and all else that next made.

@@ -126,6 +126,19 @@ func TestATiedModelNeedsOnlyOneOfItsTwoTensors(t *testing.T) {
 	}
 }
 
+func TestAHalfPrecisionModelTellsDistantPositionsApart(t *testing.T) {
+	c := must(parse(`"dtype": "bfloat16"`))
+	m := must(load(t, c, zeros(t, c)))
+	must(0, ops.Run(t.Context(), func(s *ops.Scope) error {
+		cos, _ := m.turns(s, s.Own(tensor.FromSlice([]int32{256, 257}, 1, 2)))
+		got, want := must(tensor.ToSlice[float32](cos)), []float32{-0.0397908, 0.8193055}
+		if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-6 }) {
+			t.Errorf("the cosines are %v, want %v", got, want)
+		}
+		return nil
+	}))
+}
+
 func TestWeightsThatAreNotTheConfigsAreNamedAndLeakNothing(t *testing.T) {
 	weights := zeros(t, must(parse(`"attention_bias": true, "num_hidden_layers": 2`)))
 	for fields, want := range map[string]string{
