@@ -10,6 +10,7 @@ import (
 	"github.com/ingot/ingot/qualification/concurrency"
 	"github.com/ingot/ingot/qualification/contract"
 	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/encode"
 	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/replay"
@@ -22,7 +23,7 @@ import (
 // builtIn returns the workloads that run by default.
 func builtIn() []qualification.Workload {
 	return []qualification.Workload{
-		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), decode.Quantized(),
+		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), decode.Quantized(), encode.Workload(),
 		training.Workload(), replay.Workload(), soak.Workload(), concurrency.Workload(), roofline.Workload(),
 	}
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/contract"
 	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/encode"
 	"github.com/ingot/ingot/qualification/golden"
+	"github.com/ingot/ingot/qualification/internal/published"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/replay"
@@ -39,7 +41,7 @@ type briefed struct {
 func workloads(target string) []briefed {
 	return []briefed{
 		{contract.Workload(), ""}, {testdevice.Share(parity.Workload(), target), "*ul/f32"},
-		{decode.Workload(), ""}, {decode.Quantized(), "llama/q4_0"}, {training.Workload(), "cnn/f32"}, {replay.Workload(), "decode"},
+		{decode.Workload(), ""}, {decode.Quantized(), "llama/q4_0"}, {encode.Workload(), "bert/*"}, {training.Workload(), "cnn/f32"}, {replay.Workload(), "decode"},
 	}
 }
 
@@ -56,6 +58,9 @@ func TestWorkloadsPassOnCUDAAndTheirKernelsCompile(t *testing.T) {
 			}
 			compileWithNVRTC(t, built.Sources)
 		})
+	}
+	if testenv.Full() {
+		t.Run("published", func(t *testing.T) { published.Check(t, register(t, nvidia.rig(t).driver(), strictOnRoutines(t))) })
 	}
 }
 

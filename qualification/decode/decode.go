@@ -1,4 +1,4 @@
-// Package decode runs a small GPT-2, or a small quantized Llama, with seeded weights
+// Package decode runs a small GPT-2 and a small Llama, with seeded weights,
 // through the same model code as a real one: a prompt, and then one token at a time from a KV cache.
 //
 // It does so in a strict scope, and compares each step's logits with those that
@@ -12,13 +12,16 @@ import (
 	_ "embed"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ingot/ingot/models/gpt2"
 	"github.com/ingot/ingot/models/kv"
+	"github.com/ingot/ingot/models/llama"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/tensor"
@@ -34,14 +37,14 @@ func Workload() qualification.Workload {
 var declaration string
 
 func generate(settings qualification.Settings) ([]qualification.Case, error) {
-	return generations(settings, "gpt2", generation.gpt2, tensor.F32, tensor.F16, tensor.BF16)
+	return generations(settings, map[string]builder{"gpt2": generation.gpt2, "llama": generation.llama}, tensor.F32, tensor.F16, tensor.BF16)
 }
 
-// generations returns the declared cases of a model whose matrices may have those dtypes.
-func generations(settings qualification.Settings, model string, build builder, dtypes ...tensor.DType) (cases []qualification.Case, err error) {
+// generations returns the declared cases of those models, whose matrices may have those dtypes.
+func generations(settings qualification.Settings, models map[string]builder, dtypes ...tensor.DType) (cases []qualification.Case, err error) {
 	var declared struct {
 		Generations []struct {
-			Weights               string
+			Model, Weights        string
 			Batch, Prompt, Tokens int
 			Long                  bool
 		}
@@ -50,17 +53,20 @@ func generations(settings qualification.Settings, model string, build builder, d
 		return nil, err
 	}
 	for i, d := range declared.Generations {
-		g := generation{build: build, batch: d.Batch, prompt: d.Prompt, tokens: d.Tokens}
+		g := generation{build: models[d.Model], batch: d.Batch, prompt: d.Prompt, tokens: d.Tokens}
 		for _, dtype := range dtypes {
 			if dtype.String() == d.Weights {
 				g.weights = dtype
 			}
 		}
+		if g.build == nil {
+			return nil, fmt.Errorf("generation %d needs a model among %v", i+1, slices.Sorted(maps.Keys(models)))
+		}
 		if g.weights == 0 || g.batch < 1 || g.batch > 64 || g.prompt < 1 || g.tokens <= warmUp || max(g.prompt, g.tokens) > 4096 {
 			return nil, fmt.Errorf("generation %d needs weights among %v, a batch of 1 to 64, a prompt of 1 to 4096, and %d to 4096 tokens", i+1, dtypes, warmUp+1)
 		}
 		if !d.Long || settings.Depth != qualification.Covering {
-			name := fmt.Sprintf("%s/%v/batch=%d,prompt=%d,tokens=%d", model, g.weights, g.batch, g.prompt, g.tokens)
+			name := fmt.Sprintf("%s/%v/batch=%d,prompt=%d,tokens=%d", d.Model, g.weights, g.batch, g.prompt, g.tokens)
 			cases = append(cases, qualification.Case{Name: name, Run: g.run})
 		}
 	}
@@ -104,7 +110,11 @@ func (g generation) run(t *qualification.Trial) error {
 	}
 	err = ops.Run(t.Context, func(s *ops.Scope) error {
 		got := s.Own(tensor.FromSlice(logits, g.tokens+1, g.batch, vocabulary))
-		return t.Compare(got, g.atOnce(t.Context, s, texts), t.Tolerance)
+		want := g.atOnce(t.Context, s, texts)
+		if err := t.Compare(got, want, t.Tolerance); err != nil || !g.weights.IsQuantized() {
+			return err
+		}
+		return checkSpread(t, logits, s.Contiguous(want))
 	}, ops.Reference())
 	if err != nil {
 		return fmt.Errorf("logits [step, row, token]: %w", err)
@@ -193,6 +203,20 @@ func (g generation) gpt2(ctx context.Context, device tensor.Device) (network, er
 	return gpt2.New(ctx, config, device, g.weight)
 }
 
+// llama has the family's options all at once. Its width is a whole block of any format.
+func (g generation) llama(ctx context.Context, device tensor.Device) (network, error) {
+	config := llama.Config{
+		Vocabulary: vocabulary, Positions: g.prompt + g.tokens, Layers: 2, Windows: []int{0, 4},
+		Width: max(g.weights.BlockLen(), 64), Inner: 96, Heads: 4, Groups: 2, HeadSize: 16,
+		Epsilon: 1e-5, RoPE: llama.RoPE{Base: 10000}, TiedHead: true, HeadNorms: true, QKVBias: true,
+	}
+	source := g.weight
+	if g.weights.IsQuantized() {
+		source, config.RoPE.Pairing = g.blocks, ops.PairNeighbours // As in a GGUF file.
+	}
+	return llama.New(ctx, config, source, llama.Options{Device: device})
+}
+
 // generator returns the one that the named weight is drawn from.
 func (g generation) generator(name string) *rand.Rand {
 	h := fnv.New64a()
@@ -204,6 +228,8 @@ func (g generation) generator(name string) *rand.Rand {
 func (g generation) weight(name string, shape []int) (*tensor.Tensor, error) {
 	r, centre, spread := g.generator(name), 0.0, 0.25
 	switch {
+	case len(shape) == 2 && strings.HasPrefix(name, "model."):
+		spread = math.Sqrt(3 / float64(shape[1]))
 	case len(shape) == 2 && strings.HasPrefix(name, "h."):
 		spread = math.Sqrt(3 / float64(shape[0]))
 	case len(shape) == 1 && strings.HasSuffix(name, ".weight"):

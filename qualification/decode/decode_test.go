@@ -1,10 +1,14 @@
 package decode
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/qualification/internal/published"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -17,7 +21,15 @@ func TestDevicesDecodeAsTheReferenceDoes(t *testing.T) {
 func TestDevicesDecodeQuantizedWeightsAsTheReferenceDoes(t *testing.T) {
 	for _, target := range testdevice.All() {
 		t.Run(target.Name, func(t *testing.T) {
-			testdevice.Pass(t, target.Open(t), Quantized(), testdevice.Options(t, "llama/q4_0"))
+			device := target.Open(t)
+			// No GPU kernel rounds its input, so none needs the allowance for that.
+			if outcome := testdevice.Pass(t, device, Quantized(), testdevice.Options(t, "llama/q4_0")); device != tensor.CPU && outcome.Used > 1e-3 {
+				t.Errorf("the logits used %.2g of their tolerance, want at most 0.001", outcome.Used)
+			}
+			// The interpreter would take hours.
+			if testenv.Full() && slices.Contains([]string{"rocm64", "metal", "metal-apple", "vulkan"}, target.Name) {
+				t.Run("published", func(t *testing.T) { published.Check(t, device) })
+			}
 		})
 	}
 }

@@ -1,15 +1,12 @@
 package decode
 
 import (
-	"context"
 	_ "embed"
 	"encoding/binary"
 	"maps"
 	"math"
 	"slices"
 
-	"github.com/ingot/ingot/models/llama"
-	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/tensor"
 )
@@ -17,7 +14,7 @@ import (
 // Quantized returns the generations with quantized matrices, under the name "quantized-decode".
 func Quantized() qualification.Workload {
 	generate := func(settings qualification.Settings) ([]qualification.Case, error) {
-		return generations(settings, "llama", generation.llama, slices.Sorted(maps.Keys(formats))...)
+		return generations(settings, map[string]builder{"llama": generation.llama}, slices.Sorted(maps.Keys(formats))...)
 	}
 	return qualification.MustParse(quantizedDeclaration, qualification.Workload{Name: "quantized-decode", Generate: generate})
 }
@@ -35,14 +32,19 @@ var formats = map[tensor.DType]struct {
 	tensor.Q6_K: {208, 0, 1370}, tensor.Q5_K: {0, 15.5, 527}, tensor.Q4_K: {0, 7.5, 258},
 }
 
-// llama has the family's options all at once. Its width is a whole block, and two of the small ones.
-func (g generation) llama(ctx context.Context, device tensor.Device) (network, error) {
-	config := llama.Config{
-		Vocabulary: vocabulary, Positions: g.prompt + g.tokens, Layers: 2, Windows: []int{0, 4},
-		Width: max(g.weights.BlockLen(), 64), Inner: 96, Heads: 4, Groups: 2, HeadSize: 16,
-		Epsilon: 1e-5, RoPE: llama.RoPE{Base: 10000, Pairing: ops.PairNeighbours}, TiedHead: true, HeadNorms: true, QKVBias: true,
+// checkSpread bounds the typical error. The tolerance has to allow for the worst of
+// many thousand rounded logits, and alone would let all of them be nearly that far off.
+func checkSpread(t *qualification.Trial, got []float32, reference *tensor.Tensor) error {
+	want, err := tensor.ToSlice[float32](reference)
+	if err != nil {
+		return err
 	}
-	return llama.New(ctx, config, g.blocks, llama.Options{Device: device})
+	var distance float64
+	for i := range got {
+		distance = math.Hypot(distance, float64(got[i]-want[i]))
+	}
+	rms, most := distance/math.Sqrt(float64(len(got))), t.Tolerance.Abs/10
+	return t.Require(rms <= most, "their root-mean-square error is %.3g, and may be %.3g", rms, most)
 }
 
 // blocks draws a matrix in g's format or, as llama.cpp does where a row is not whole blocks of that, in one of small blocks.
