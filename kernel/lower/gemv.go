@@ -35,14 +35,31 @@ func (l *lowering) gemvShape(x *product) gemvShape {
 	}
 	switch {
 	case !liesAlongDepth(&x.b) && x.n > 1:
-		// Eight neighbouring vectors are a cache line.
+		// Eight neighbouring vectors are a cache line, and two are the least that memory delivers.
 		s.columns, s.team = width, team{l.workgroup / 8, 8}
+		for x.isBrief() && s.team.step > 2 && 4*s.groups(x) < l.occupancy {
+			s.team = team{2 * s.team.lanes, s.team.step / 2}
+		}
 	case x.k <= 32*width:
 		s.alongDepth, s.depth, s.team, s.invocations = true, width, team{8, 1}, leastWorkgroup
 	default:
 		s.alongDepth, s.depth, s.team, s.invocations = true, width, team{32, 1}, leastWorkgroup
 	}
 	return s
+}
+
+// isBrief reports whether x has work for many lanes, yet takes only as long as a few launches. Narrower
+// workgroups then serve better than a split of k, which needs a second kernel.
+func (x *product) isBrief() bool {
+	return x.k >= 512 && x.k <= 8192 && x.n <= 16<<20/x.b.DType.Bytes(x.k)
+}
+
+// splitGemv is [lowering.splitDepth], unless x is brief and has a workgroup for every other compute unit.
+func (l *lowering) splitGemv(s gemvShape, x product) product {
+	if x.isBrief() && 8*s.groups(&x) >= l.occupancy {
+		return x
+	}
+	return l.splitDepth(x, s.groups(&x), 512)
 }
 
 func (s gemvShape) columnGroups(x *product) int {

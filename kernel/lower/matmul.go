@@ -72,7 +72,7 @@ func (l *lowering) matmul(p *driver.Matmul, y *driver.Operand, in []driver.Opera
 	x := l.productOf(p, y, in)
 	if x.m <= mostGemvRows || p.Norm != nil {
 		v := l.gemvShape(&x)
-		split := l.splitDepth(x, v.groups(&x), 512)
+		split := l.splitGemv(v, x)
 		if p.Norm != nil {
 			if l.err = x.admitNorm(v.groups(&split)); l.err != nil {
 				return
