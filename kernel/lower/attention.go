@@ -8,10 +8,11 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// An attention is the primitive with its operands. The last three may be nil.
+// An attention is the primitive with its operands. Those from mask on may be nil.
 type attention struct {
 	*driver.Attention
 	y, q, k, v, mask, slot, length *driver.Operand
+	newest                         *newest
 }
 
 func (x *attention) batch() int     { return x.q.Shape[0] }
@@ -32,8 +33,12 @@ func (x *attention) reach() int {
 // sharing returns how many heads read each group of keys.
 func (x *attention) sharing() int { return x.heads() / x.k.Shape[1] }
 
+func (x *attention) decodes() bool {
+	return x.queries() <= mostDecodeQueries && max(x.keySize(), x.valueSize()) <= mostDecodeHeadSize
+}
+
 func (l *lowering) attention(x *attention) {
-	if x.queries() <= mostDecodeQueries && max(x.keySize(), x.valueSize()) <= mostDecodeHeadSize {
+	if x.decodes() {
 		l.decodeAttention(x)
 	} else {
 		l.tiledAttention(x)
@@ -117,7 +122,7 @@ func (k *kernel) perRow(name string, o *driver.Operand, bound int) perRow {
 func (k *kernel) attention(v attentionVariant, x *attention) attentionArgs {
 	a := attentionArgs{
 		attentionVariant: v,
-		query:            k.heads("q", x.q, v.q, false), key: k.heads("k", x.k, v.k, false), value: k.heads("v", x.v, v.v, false),
+		query:            k.heads("q", x.q, v.q, false), key: k.heads("k", x.k, v.k, x.newest != nil), value: k.heads("v", x.v, v.v, x.newest != nil),
 	}
 	if v.mask != 0 {
 		// A mask's alignment changes with the number of keys, so the kernel assumes none.
@@ -131,7 +136,7 @@ func (k *kernel) attention(v attentionVariant, x *attention) attentionArgs {
 	} else {
 		a.keys = k.size("keys", x.keys())
 	}
-	if v.hasSlot || v.hasLength {
+	if v.hasSlot || v.hasLength || x.newest != nil {
 		a.fault = k.faultFlag()
 	}
 	scale := x.Scale
@@ -148,7 +153,7 @@ func (k *kernel) attention(v attentionVariant, x *attention) attentionArgs {
 // A cache is the keys and values that one head of one batch row reads.
 type cache struct {
 	keys, values plane
-	length       ir.Value
+	slot, length ir.Value
 }
 
 // cache finds a head's keys. With a bad slot or length it raises the fault, and there are none.
@@ -169,7 +174,7 @@ func (a *attentionArgs) cache(k *kernel, batch, head ir.Value) cache {
 		a.fault.raise(driver.FaultIndex, valid.Not().And(k.LocalID().Eq(0)))
 	}
 	group, _ := a.sharing.divide(head)
-	return cache{a.key.at(slot, group), a.value.at(slot, group), valid.Select(length, 0)}
+	return cache{a.key.at(slot, group), a.value.at(slot, group), slot, valid.Select(length, 0)}
 }
 
 // visible returns how many keys, from the first, causality lets a query see.

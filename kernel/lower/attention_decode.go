@@ -26,6 +26,7 @@ type decodeVariant struct {
 	keySize, valueSize int
 	lanes, heads       int
 	split              bool
+	newest             newestVariant
 }
 
 const (
@@ -35,9 +36,10 @@ const (
 
 type decodeArgs struct {
 	attentionArgs
-	rows  divisor // The queries of a batch row.
-	out   heads
-	parts decodeParts
+	rows   divisor // The queries of a batch row.
+	out    heads
+	parts  decodeParts
+	newest newestArgs
 }
 
 // decodeParts holds, for each query and part of the keys, a record of the
@@ -63,7 +65,7 @@ func (p decodeParts) run(head, part, first ir.Value, width int, count ir.Value) 
 }
 
 func (l *lowering) decodeAttention(x *attention) {
-	v := decodeVariant{attentionVariant: x.variant(), keySize: x.keySize(), valueSize: x.valueSize()}
+	v := decodeVariant{attentionVariant: x.variant(), keySize: x.keySize(), valueSize: x.valueSize(), newest: x.newest.variant()}
 	// A team within one subgroup needs no barrier, but a lane has registers for only four runs.
 	runs := ceilPow2(ceilDiv(max(v.keySize, v.valueSize), 4))
 	v.lanes = max(ceilDiv(runs, 4), min(runs, 32, ceilPow2(max(l.caps.SubgroupSize, 4))))
@@ -84,7 +86,7 @@ func (l *lowering) decodeAttention(x *attention) {
 		a.out = k.heads("y", x.y, v.y, true)
 	}
 	a.attentionArgs, a.rows = k.attention(v.attentionVariant, x), k.divisor("rows", x.queries())
-	if k.isNew() {
+	if a.newest = k.newest(v.newest, x); k.isNew() {
 		v.build(k, a)
 	}
 	x.launch(k, grid, x.queries())
@@ -146,12 +148,18 @@ func (v decodeVariant) build(k *kernel, a decodeArgs) {
 		start = start.Add(a.earliest(c, query))
 	}
 
+	read := func(row, exists ir.Value) (key, value []ir.Value) {
+		return v.read(k, c.keys, row, exists, v.keySize), v.read(k, c.values, row, exists, v.valueSize)
+	}
+	if v.newest.place != 0 {
+		read = v.remember(k, a, c, heads[0].number, read)
+	}
+
 	k.For(start, end, stride, func(block ir.Value) {
 		first := own.local(k).FMA(decodeKeys, block)
 		var keys, values [decodeKeys][]ir.Value
 		for j := range decodeKeys {
-			exists := first.Add(j).Lt(end)
-			keys[j], values[j] = v.read(k, c.keys, first.Add(j), exists, v.keySize), v.read(k, c.values, first.Add(j), exists, v.valueSize)
+			keys[j], values[j] = read(first.Add(j), first.Add(j).Lt(end))
 		}
 		for _, h := range heads {
 			products := own.sum(k, each(keys[:], func(key []ir.Value) ir.Value { return dot(h.query, key, zero) })...)

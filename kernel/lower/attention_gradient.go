@@ -42,7 +42,7 @@ type attentionGradientArgs struct {
 }
 
 func (l *lowering) attentionGradient(p *driver.AttentionGradient, out, in []driver.Operand) {
-	x, g := &attention{(*driver.Attention)(p), &in[6], &in[0], &in[1], &in[2], optional(in, 3), nil, optional(in, 5)}, &in[7]
+	x, g := &attention{(*driver.Attention)(p), &in[6], &in[0], &in[1], &in[2], optional(in, 3), nil, optional(in, 5), nil}, &in[7]
 	t := tiling{down: 16, across: 16, rows: 4, columns: 4, depth: 16}
 	if t.invocations() > l.workgroup || attentionBytes(g.DType, t) > l.caps.SharedMemory || max(x.keySize(), x.valueSize()) <= t.width()/2 {
 		t.down, t.across = 8, 8

@@ -70,10 +70,12 @@ func decodeStep(position, keys int) []call {
 		newCall("attention", causal, f32(1, 12, 1, 64), head, cache, cache),
 		newCall("attention with lengths", causal, f32(1, 12, 1, 64), head, cache, cache, driver.Operand{}, operand(driver.I32, 1), operand(driver.I32, 1)),
 		newCall("tanh", formulaOf(x.Tanh()), f32(1, 3072), f32(1, 3072)),
-		newCall("split projection", &driver.Matmul{}, f32(1, 768), f32(1, 3072), f32(3072, 768), f32(1, 768)),
+		newCall("split projection", &driver.Matmul{}, f32(1, 768), f32(1, 30720), f32(30720, 768), f32(1, 768)),
 		newCall("fused projection", fused, f32(1, 3072), f32(1, 768), f32(768, 3072), f32(1, 3072), f32(768), f32(768), f32(1, 3072)),
 		newCall("fused split projection", fused, f32(1, 768), f32(1, 3072), f32(3072, 768), f32(1, 768), f32(3072), f32(3072), f32(1, 768)),
 		{"both caches", &driver.Scatter{Axis: 2}, []driver.Operand{cache, cache}, []driver.Operand{head, place, head}},
+		{"cached attention", (*driver.CachedAttention)(causal), []driver.Operand{f32(1, 12, 1, 64), cache, cache},
+			[]driver.Operand{head, f32(12, 64), f32(12, 64), {}, operand(driver.I32, 1), operand(driver.I32, 1), operand(driver.I32, 1)}},
 		newCall("logits", &driver.Matmul{}, f32(1, 50257), f32(1, 768), view(f32(768, 50257), 0, 1, 768)),
 		newCall("argmax", &driver.Reduce{Op: driver.ArgMax}, operand(driver.I64, 1, 1), f32(1, 50257)),
 	}

@@ -133,7 +133,9 @@ func (pl *Planner) lower(plan *Plan, m mode, p driver.Primitive, out, in []drive
 	case *driver.LayerNorm:
 		l.layerNorm(p, out, &in[0], optional(in, 1), optional(in, 2))
 	case *driver.Attention:
-		l.attention(&attention{p, &out[0], &in[0], &in[1], &in[2], optional(in, 3), optional(in, 4), optional(in, 5)})
+		l.attention(&attention{p, &out[0], &in[0], &in[1], &in[2], optional(in, 3), optional(in, 4), optional(in, 5), nil})
+	case *driver.CachedAttention:
+		l.cachedAttention(p, out, in)
 	case *driver.Scan:
 		l.scan(p, out, in)
 	case *driver.Sort:
@@ -178,6 +180,7 @@ func optional(in []driver.Operand, i int) *driver.Operand {
 //     and Prod;
 //   - a tensor of 2³¹ elements or more without I64;
 //   - a Matmul's Norm, unless a is a few short rows and b is not huge;
+//   - a CachedAttention of many queries, or of a dtype that it cannot store by itself;
 //   - Quantize, whose bytes depend on a division that not every GPU rounds exactly.
 //
 // Copying, filling, selecting, gathering and scattering are not arithmetic. Nor

@@ -147,3 +147,31 @@ func TestAttentionKeepsToItsWindowAndCap(t *testing.T) {
 		}
 	})
 }
+
+// cached returns the case as one that first writes a place in its cache.
+func (a attention) cached(place *operand) launch {
+	c := a.launch()
+	k, v := c.in[1], c.in[2]
+	c.primitive, c.out = (*driver.CachedAttention)(c.primitive.(*driver.Attention)), append(c.out, k, v)
+	c.in[1], c.in[2] = random(k.dtype, shifted, k.Shape[1], a.d), random(k.dtype, contiguous, k.Shape[1], a.dv)
+	c.in = append(c.in, place)
+	return c
+}
+
+func TestCachedAttentionSeesWhatItWrites(t *testing.T) {
+	matchReference(t, func(add func(launch)) {
+		a := attention{heads: 6, groups: 2, queries: 1, keys: 150, d: 32, dv: 21, causal: driver.CausalBottomRight}
+		for _, place := range []float64{0, 149} {
+			add(a.cached(vectorOf(driver.I64, place)))
+		}
+		// The last key of two rows, one in the middle, one past the length, one in a slot that no row reads, and none.
+		a.slots, a.lengths = []float64{2, 0, 2}, []float64{67, 5, 67}
+		for _, place := range []float64{366, 3, 5, 151, 450, -1} {
+			c := a.cached(vectorOf(driver.I32, place))
+			if place == 450 || place < 0 {
+				c.fault = driver.ErrIndexRange
+			}
+			add(c)
+		}
+	})
+}

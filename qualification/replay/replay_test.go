@@ -7,6 +7,7 @@ import (
 	"github.com/ingot/ingot/graph"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
+	"github.com/ingot/ingot/nn"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
@@ -34,6 +35,27 @@ func TestManyRandomProgramsAreTheSameLazyAndEager(t *testing.T) {
 			w.Generate = func(qualification.Settings) ([]qualification.Case, error) { return cases(c.programs), nil }
 			testdevice.Pass(t, c.Open(t), w, testdevice.Options(t, "program/*"))
 		})
+	}
+}
+
+func TestADecodersBlockIsFiveStepsOnAGPU(t *testing.T) {
+	device := testdevice.Emulated("block", emulator.Subgroup32()).Open(t)
+	err := ops.Run(t.Context(), func(s *ops.Scope) error {
+		d := newDecoder(s, device)
+		defer nn.Release(d)
+		k := graph.Trace(s, d.step, graph.Placeholder(s, device, tensor.I32, 3))
+		defer k.Release()
+		var kinds []string
+		for _, step := range k.Plan().Steps {
+			kinds = append(kinds, step.Kind)
+		}
+		if got := strings.Join(kinds, " "); !strings.HasSuffix(got, "Gather Matmul CachedAttention Matmul Matmul Matmul Matmul") {
+			t.Errorf("got\n%v", k.Plan())
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

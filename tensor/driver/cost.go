@@ -90,6 +90,10 @@ func Cost(p Primitive, out, in []Operand) (bytes, operations float64) {
 		return read + footprint(out...) + footprint(at(7)), 2.5 * forward
 	case *Attention:
 		return p.cost(y, x, at(1), at(2), at(3), at(5))
+	case *CachedAttention:
+		if len(out) == 3 {
+			return (*Attention)(p).cost(y, x, out[1], out[2], at(3), at(5))
+		}
 	}
 	return bytes, operations
 }

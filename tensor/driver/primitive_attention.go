@@ -37,3 +37,16 @@ const (
 )
 
 func (*Attention) Kind() string { return "Attention" }
+
+// CachedAttention writes one position of a cache, and is then an [Attention] over that cache.
+//
+//	k[place / keys, g, place % keys] = key[g], and v alike
+//
+//	out: y; k, v, as Attention's inputs
+//	in:  q; key [groups, d]; value [groups, dv]; mask, slot and length, optional; place [1], I32 or I64
+//
+// A place outside 0 ≤ p < slots·keys raises [FaultIndex] and writes nothing. It saves a launch
+// and no more, so the CPU has only the reference, and a GPU may decline it: see [Inspector].
+type CachedAttention Attention
+
+func (*CachedAttention) Kind() string { return "CachedAttention" }

@@ -67,3 +67,15 @@ func attention(p *driver.Attention, y, q, k, v, mask, slots, lengths *array) (fa
 	}
 	return fault
 }
+
+// remember writes x [groups, d] at a place in a cache [slots, groups, keys, d].
+func remember(cache, x, place *array) driver.Fault {
+	at, keys := int64(place.get(place.Offset)), cache.Shape[2]
+	if at < 0 || at >= int64(cache.Shape[0]*keys) {
+		return driver.FaultIndex
+	}
+	for i := range indices(x.Shape) {
+		cache.set(cache.at(int(at)/keys, i[0], int(at)%keys, i[1]), x.get(x.at(i...)))
+	}
+	return 0
+}

@@ -64,6 +64,9 @@ func RunUntil(ctx context.Context, p driver.Primitive, outputs, inputs []driver.
 		layerNorm(p, out, in[0], optional(1), optional(2))
 	case *driver.Attention:
 		fault = attention(p, out[0], in[0], in[1], in[2], optional(3), optional(4), optional(5))
+	case *driver.CachedAttention:
+		fault = remember(out[1], in[1], in[6]) | remember(out[2], in[2], in[6]) |
+			attention((*driver.Attention)(p), out[0], in[0], out[1], out[2], in[3], in[4], in[5])
 	case *driver.Scan:
 		fault = scan(p, out, in)
 	case *driver.Sort:

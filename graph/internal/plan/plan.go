@@ -80,6 +80,7 @@ func New(m Machine, wanted, effects []*dag.Value, reusable bool) *Plan {
 	p.fuse()
 	p.fuseProducts()
 	p.pairScatters()
+	p.fuseCacheWrites()
 	if reusable {
 		p.hoistConstants()
 		p.stageInputs()

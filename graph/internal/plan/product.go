@@ -131,30 +131,3 @@ func (p *planner) withNorm(s, norm *Step) *Step {
 	}
 	return fused
 }
-
-// pairScatters joins two neighbouring scatters through one index, as of a cache's keys and values.
-func (p *planner) pairScatters() {
-	alike := func(a, b Access) bool { return a.DType == b.DType && slices.Equal(a.Shape, b.Shape) }
-	for at := 1; at < len(p.Steps); at++ {
-		first, second := p.Steps[at-1], p.Steps[at]
-		a, isFirst := first.Primitive.(*driver.Scatter)
-		b, isSecond := second.Primitive.(*driver.Scatter)
-		if !isFirst || !isSecond || *a != *b || a.Op != 0 || len(first.Out)+len(second.Out) > 2 ||
-			!alike(first.Out[0], second.Out[0]) || !alike(first.In[0], second.In[0]) ||
-			first.In[1].Value != second.In[1].Value || !first.In[1].SameElements(second.In[1].Layout) ||
-			!first.readableAt(at) {
-			continue
-		}
-		if y := first.Out[0].Value; slices.ContainsFunc(slices.Collect(second.touched), func(v *Value) bool { return v == y || v == y.Over }) {
-			continue
-		}
-		fused := &Step{
-			Task: first.Task, Names: slices.Concat(first.Names, second.Names),
-			Out: slices.Concat(first.Out, second.Out), In: slices.Concat(first.In, second.In[:1]), at: at,
-		}
-		if p.Accepts(first.Device(), fused) {
-			p.Steps[at-1], p.Steps[at] = nil, fused
-		}
-	}
-	p.count()
-}
