@@ -21,7 +21,7 @@ func table() []op {
 	return differentiable(slices.Concat(
 		factoryOps(), randomOps(), elementwiseOps(), formulaOps(), copyOps(), leafOps(), reductionOps(), scanOps(), sortOps(),
 		indexOps(), shapeOps(), viewOps(), matmulOps(), convolutionOps(), rowOps(), lossOps(),
-		tensormathOps(),
+		quantizedCasts(), quantizedLookups(), quantizedProducts(), fusedProducts(), tensormathOps(),
 	))
 }
 

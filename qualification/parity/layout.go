@@ -56,12 +56,15 @@ func guard(d tensor.DType) []byte {
 	if d == tensor.Bool {
 		return []byte{1}
 	}
+	if d.IsQuantized() {
+		return guardBlock(d)
+	}
 	element := bytes.Repeat([]byte{0xff}, d.Size())
 	element[0], element[len(element)-1] = 0xfd, 0x7f
 	return element
 }
 
-// A placement is an input laid out in host memory.
+// A placement is an input laid out in host memory. The layout of a quantized one counts blocks.
 type placement struct {
 	dtype tensor.DType
 	driver.Layout
@@ -73,6 +76,9 @@ type placement struct {
 // place draws the input's values. It works out the strides by itself, so that they check the views.
 func (l layout) place(i input, d tensor.DType, r *rand.Rand) *placement {
 	rank := len(i.Shape)
+	if d.IsQuantized() {
+		l, i.Shape = l.ofBlocks(rank), inBlocks(d, i.Shape)
+	}
 	p := &placement{dtype: d, Layout: driver.Layout{Shape: i.Shape, Strides: make([]int, rank), Offset: margin + l.shift}}
 	// The sizes of the array that the input is cut from, and its dimensions from the outermost in.
 	stored, order := slices.Clone(i.Shape), make([]int, rank)
@@ -106,11 +112,12 @@ func (l layout) place(i input, d tensor.DType, r *rand.Rand) *placement {
 		for i, dim := range order {
 			outermostFirst[i], back[dim] = stored[dim], i
 		}
-		x := s.Permute(s.View(s.Narrow(memory, 0, p.Offset, length), outermostFirst...), back...)
-		for dim, size := range p.Shape {
+		array, shape := s.Narrow(memory, 0, p.Offset*d.BlockLen(), length*d.BlockLen()), inElements(d, p.Shape)
+		x := s.Permute(s.View(array, inElements(d, outermostFirst)...), back...)
+		for dim, size := range shape {
 			x = s.Slice(x, dim, 0, size*steps[dim], steps[dim])
 		}
-		return s.Expand(x, p.Shape...)
+		return s.Expand(x, shape...)
 	}
 	p.draw(p.Offset+length+margin, i.Fill, r)
 	return p
@@ -121,9 +128,13 @@ func (p *placement) draw(elements int, f fill, r *rand.Rand) {
 	p.memory = bytes.Repeat(guard(p.dtype), elements)
 	n, size := 0, p.dtype.Size()
 	for at := range p.Offsets() {
-		bits := f(r, p.dtype, n)
-		for b := range size {
-			p.memory[at*size+b] = byte(bits >> (8 * b))
+		if element := p.memory[at*size:][:size]; p.dtype.IsQuantized() {
+			drawBlock(element, p.dtype, n, f, r)
+		} else {
+			bits := f(r, p.dtype, n)
+			for b := range element {
+				element[b] = byte(bits >> (8 * b))
+			}
 		}
 		n++
 	}
@@ -136,12 +147,12 @@ func (p *placement) packed(s *ops.Scope) *tensor.Tensor {
 	for at := range p.Offsets() {
 		data = append(data, p.memory[at*size:][:size]...)
 	}
-	return s.Own(tensor.FromBytes(tensor.CPU, data, p.dtype, p.Shape...))
+	return s.Own(tensor.FromBytes(tensor.CPU, data, p.dtype, inElements(p.dtype, p.Shape)...))
 }
 
 // upload copies the memory to a device, and makes the input from it there by views alone.
 func (p *placement) upload(s *ops.Scope, device tensor.Device) (memory, x *tensor.Tensor) {
-	memory = s.Own(tensor.FromBytes(device, p.memory, p.dtype, len(p.memory)/p.dtype.Size()))
+	memory = s.Own(tensor.FromBytes(device, p.memory, p.dtype, len(p.memory)/p.dtype.Size()*p.dtype.BlockLen()))
 	return memory, p.cut(s, memory)
 }
 

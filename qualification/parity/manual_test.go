@@ -49,7 +49,7 @@ func families() []family {
 	return []family{
 		{"Factories", factoryOps()},
 		{"Random numbers", randomOps()},
-		{"Copies and casts", copyOps()},
+		{"Copies and casts", slices.Concat(copyOps(), quantizedCasts())},
 		{"Views and shapes", slices.Concat(viewOps(), leafOps(), shapeOps(), rearrangeOps())},
 		{"Arithmetic", slices.Concat(arithmeticOps(), arithmeticTwins(), divisionOps(), powerOps(), blendOps(), formulaOps())},
 		{"Functions and rounding", slices.Concat(functionOps(), roundingOps())},
@@ -58,8 +58,8 @@ func families() []family {
 		{"Activations", activationOps()},
 		{"Reductions", reductionOps()},
 		{"Scans and sorts", slices.Concat(scanOps(), sortOps())},
-		{"Indexing", indexOps()},
-		{"Products", matmulOps()},
+		{"Indexing", slices.Concat(indexOps(), quantizedLookups())},
+		{"Products", slices.Concat(matmulOps(), quantizedProducts(), fusedProducts())},
 		{"Convolution and pooling", convolutionOps()},
 		{"Norms and attention", rowOps()},
 		{"Losses", lossOps()},
@@ -107,7 +107,7 @@ func dtypeList(set ops.DTypes) string {
 	for _, group := range []struct {
 		name string
 		set  ops.DTypes
-	}{{"any", unpacked}, {"numbers", ops.Numbers}, {"floats", ops.Floats}, {"integers", ops.Integers}} {
+	}{{"any", unpacked}, {"numbers", ops.Numbers}, {"floats", ops.Floats}, {"integers", ops.Integers}, {"quantized", quantized}} {
 		if set&group.set == group.set {
 			names, set = append(names, group.name), set&^group.set
 		}
@@ -120,7 +120,7 @@ func dtypeList(set ops.DTypes) string {
 
 func toleranceText(o op) string {
 	switch t := o.Tolerance; {
-	case t.ulps == 0, o.DTypes&ops.Floats == 0:
+	case t.ulps == 0, o.DTypes&(ops.Floats|quantized) == 0:
 		return "exact"
 	case t.scale == 0:
 		return fmt.Sprintf("%g ulps", t.ulps)
@@ -132,6 +132,9 @@ func toleranceText(o op) string {
 func gradientText(o op) string {
 	if o.Gradient {
 		return "yes"
+	}
+	if o.DTypes == quantized && o.Tolerance != exact {
+		return "yes, but not for the weight"
 	}
 	return string(withoutGradient(o))
 }

@@ -38,7 +38,9 @@ func (o *op) misuses() []qualification.Case {
 		}
 	}
 	for _, other := range each(unpacked &^ o.DTypes) {
-		list = append(list, misuse{other.String(), 0, retyped(other), tensor.ErrDType})
+		if !d.IsQuantized() { // Otherwise these are another row's.
+			list = append(list, misuse{other.String(), 0, retyped(other), tensor.ErrDType})
+		}
 	}
 	if o.Effect != nil && o.Effect(operands{}) == inPlace {
 		list = append(list, misuse{"expanded", 0, repeated, tensor.ErrLayout})

@@ -70,6 +70,10 @@ func matchesTheReference(ctx context.Context, device tensor.Device, kinds []kind
 			if i.Fill == nil {
 				continue
 			}
+			if d := cmp.Or(i.DType, d); d.IsQuantized() { // Most chains would cut through its blocks.
+				placed[n] = evenly(t, "layout", layouts).place(i, d, r)
+				continue
+			}
 			chains[n] = drawChain(t, i.Shape, i.Distinct || c.sample.Note != "")
 			repeats := slices.ContainsFunc(chains[n].links, func(l *link) bool { return strings.HasPrefix(l.name, "Expand") })
 			if repeats && c.accumulatesAlong(in(i.Fill, elements(i.Shape))) {

@@ -39,6 +39,7 @@ func matrices(d tensor.DType) []sample {
 		for _, narrow := range []tensor.DType{tensor.F16, tensor.BF16} {
 			samples = append(samples, of(in(unit, 13, 33), in(terms(33), 33, 35).as(narrow)), of(in(unit, 1, 65), in(terms(65), 65, 72).as(narrow)))
 		}
+		samples = append(samples, of(in(unit, 13, 33), in(terms(33), 33, 35).as(tensor.F8E5M2)), of(in(unit, 1, 65), in(terms(65), 65, 72).as(tensor.F8E4M3)))
 	}
 	return samples
 }
@@ -78,6 +79,9 @@ func linears(d tensor.DType) []sample {
 		if slices.Reverse(weight); i%2 == 0 {
 			samples[i].Inputs = append(s.Inputs, in(unit, weight[0]))
 		}
+	}
+	if d == tensor.F32 { // With those of matrices, each 8-bit float meets one row and many.
+		samples = append(samples, of(in(unit, 13, 33), in(terms(33), 35, 33).as(tensor.F8E4M3)), of(in(unit, 1, 65), in(terms(65), 72, 65).as(tensor.F8E5M2)))
 	}
 	return append(samples, of(in(unit, 2, 3, 17), in(terms(17), 9, 17), in(unit, 9)), of(in(unit, 17), in(terms(17), 9, 17)))
 }

@@ -6,8 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/graph"
+	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -54,7 +58,9 @@ func TestEveryRowHasEmptyZeroDNonFiniteAndInvalidInputs(t *testing.T) {
 		need("an empty input that is accepted", func(s sample) bool {
 			return s.Err == nil && slices.ContainsFunc(s.Inputs, func(i input) bool { return elements(i.Shape) == 0 })
 		})
-		need("a 0-d first input", sample.isZeroD)
+		if !o.usual().IsQuantized() { // A block needs a dimension.
+			need("a 0-d first input", sample.isZeroD)
+		}
 		if o.DTypes&ops.Floats != 0 {
 			need("NaN and an infinity", sample.isNonFinite)
 		}
@@ -94,6 +100,26 @@ func TestEveryStepOfAnExpressionIsReached(t *testing.T) {
 	for step := driver.OpInput; !strings.HasPrefix(step.String(), "Op("); step++ {
 		if !reached[step] {
 			t.Errorf("no row reaches %v; add one to formulaOps", step)
+		}
+	}
+}
+
+func TestTheFusedRowIsOneProductOnAGPU(t *testing.T) {
+	device, row := testdevice.Emulated("fusing", emulator.Subgroup32()).Open(t), fusedProducts()[0]
+	for _, sample := range gatedLayers(tensor.F32) {
+		const fewRows = 8 // With more, the norm is a launch of its own.
+		if c := (check{&row, tensor.F32, sample, contiguous}); !sample.isEmpty() && sample.Inputs[0].Shape[0] <= fewRows {
+			err := ops.Run(t.Context(), func(s *ops.Scope) error {
+				k := graph.Trace(s, gatedLayer, c.stage(s, device, c.place()).in[:5]...)
+				defer k.Release()
+				if steps := k.Plan().Steps; len(steps) != 1 || steps[0].Kind != "Matmul" {
+					t.Errorf("%s runs as\n%v", c.name(), k.Plan())
+				}
+				return nil
+			})
+			if err != nil {
+				t.Error(err)
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,6 +33,8 @@ type question struct {
 	Ordered    bool   `json:"ordered"`
 	Counts     bool   `json:"counts"`
 	Widens     bool   `json:"widens"`
+	// Formats names, by letter, the format of each quantized input. The file has its bytes.
+	Formats map[string]string `json:"formats"`
 	// Gradients, unless it is empty, names the inputs whose gradients are the answers, as 7a and so on.
 	Gradients string `json:"gradients"`
 
@@ -143,9 +146,17 @@ func consult(t *testing.T, questions []question) *safetensors.File {
 		inputs := map[string]*tensor.Tensor{}
 		for n, q := range questions {
 			for i, p := range q.check.place() {
-				if p != nil {
-					inputs[fmt.Sprintf("%d%c", n, 'a'+i)] = p.packed(s)
+				if p == nil {
+					continue
 				}
+				x := p.packed(s)
+				if p.dtype.IsQuantized() {
+					data, err := x.Bytes()
+					s.Check(err)
+					x = s.Own(tensor.FromBytes(tensor.CPU, data, tensor.U8, slices.Concat(p.Shape, []int{p.dtype.Size()})...))
+					q.Formats[string(rune('a'+i))] = p.dtype.String()
+				}
+				inputs[fmt.Sprintf("%d%c", n, 'a'+i)] = x
 			}
 		}
 		s.Check(safetensors.Save(inputFile, inputs, nil))
@@ -170,7 +181,7 @@ func consult(t *testing.T, questions []question) *safetensors.File {
 
 func ask(c check) question {
 	q := question{
-		check: c, Name: c.name(), Expression: c.Torch, NumPy: c.NumPy, DType: c.dtype.String(), Args: args{},
+		check: c, Name: c.name(), Expression: c.Torch, NumPy: c.NumPy, DType: c.dtype.String(), Args: args{}, Formats: map[string]string{},
 		AsGiven: c.Oracle&asGiven != 0, Ordered: c.Oracle&ordered != 0, Counts: c.Oracle&counts != 0, Widens: c.Oracle&widens != 0,
 	}
 	for name, value := range c.sample.Args {

@@ -19,3 +19,5 @@ DTYPES = {
     "f8e4m3": torch.float8_e4m3fn,
     "f8e5m2": torch.float8_e5m2,
 }
+# A quantized tensor arrives expanded.
+DTYPES |= dict.fromkeys(["q4_0", "q5_0", "q8_0", "q4_k", "q5_k", "q6_k"], torch.float32)

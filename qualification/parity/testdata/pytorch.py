@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import gguf
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -46,6 +47,15 @@ def evaluate(expression: str, question: Question, inputs: dict[str, Any]) -> Any
     code = compile(expression, question["name"], "eval")
     args = {n: float(v["float"]) if isinstance(v, dict) else v for n, v in question["args"].items()}
     return eval(code, dict.fromkeys(code.co_names) | LIBRARY | {"dtype": DTYPES[question["dtype"]]} | inputs | args)
+
+
+def dequantized(blocks: Tensor, name: str) -> Tensor:
+    """Expands bytes of the shape [..., blocks, bytes of a block]."""
+    kind = gguf.GGMLQuantizationType[name.upper()]
+    shape = (*blocks.shape[:-2], blocks.shape[-2] * gguf.GGML_QUANT_SIZES[kind][0])
+    if blocks.numel() == 0:
+        return torch.zeros(shape)
+    return torch.from_numpy(gguf.quants.dequantize(blocks.flatten().numpy(), kind)).reshape(shape)
 
 
 def on_floats(question: Question, inputs: dict[str, Tensor], dtype: torch.dtype) -> Tensor:
@@ -93,6 +103,7 @@ def main() -> None:
     answers: dict[str, Tensor] = {}
     for number, question in enumerate(json.load(sys.stdin)):
         inputs = {n: tensors[f"{number}{n}"].clone() for n in "abcdefgh" if f"{number}{n}" in tensors}
+        inputs |= {n: dequantized(inputs[n], name) for n, name in question["formats"].items()}
         try:
             results = gradients(question, inputs) if question["gradients"] else {"": answer(question, inputs)}
         except Exception as error:
