@@ -4,7 +4,8 @@
 // Each primitive exists twice. [Reference] is plain Go that every backend is
 // checked against. The tuned kernels, which streams run, use all the allowed
 // threads and the widest vector instructions that the processor has, and give
-// the same bits at any number of threads.
+// the same bits at any number of threads. [SetBLAS] gives the large matrix
+// products to a system's library instead.
 package cpu
 
 import (

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ingot/ingot/backend-cpu/internal/blas"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/machine"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
@@ -40,11 +41,30 @@ func SetVector(name string) (restore func(), err error) {
 		Check("choose one of %s", strings.Join(Vectors(), ", "))
 }
 
+// SetBLAS makes the whole process give its large F32 and F64 matrix products to a
+// system's BLAS until restore is called. The name is "mkl", "openblas", "accelerate",
+// the path of a library, or "off". It overrides the variable INGOT_CPU_BLAS, which
+// takes the same names. Loading a library needs the build tag blas or gpu.
+//
+// MKL and OpenBLAS then use [Threads] threads. The last bits of a result may differ
+// from ingot's own, and from one thread count to another.
+func SetBLAS(name string) (restore func(), err error) {
+	library, err := blas.Load(name)
+	if err != nil {
+		return nil, driver.InOp("cpu.SetBLAS", err)
+	}
+	return blas.Use(library), nil
+}
+
 func (*kernels) Info() driver.Info {
 	processor, memory := machine.Describe()
+	software := runtime.Version()
+	if library, _ := blas.Active(); library != nil { // A product reports any error.
+		software += " with " + library.String()
+	}
 	return driver.Info{
 		Name:   processor,
-		Driver: runtime.Version(),
+		Driver: software,
 		Kind:   driver.Hardware,
 		Memory: memory,
 		Capabilities: driver.Capabilities{

@@ -43,7 +43,7 @@ func (r *Receipt) Masks() []string {
 	masks := []string{"INGOT_MASK", "INGOT_SYNC", "trace"}
 	switch r.Device.Backend {
 	case "cpu":
-		masks = []string{"INGOT_CPU_VECTOR", "trace"}
+		masks = []string{"INGOT_CPU_VECTOR", "INGOT_CPU_BLAS", "trace"}
 	case "cuda":
 		masks = append(masks, "CUDA_LAUNCH_BLOCKING")
 	}

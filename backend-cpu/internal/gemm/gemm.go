@@ -6,7 +6,8 @@
 // too small to share, threads sum parts of the depth instead.
 //
 // The choice, and the order of every sum, depend
-// on shapes, layouts and the processor, never on the number of threads.
+// on shapes, layouts and the processor, never on the number of threads. That
+// does not hold for a system's BLAS, which takes the large products if one is in use.
 package gemm
 
 import (
@@ -15,6 +16,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/ingot/ingot/backend-cpu/internal/blas"
 	"github.com/ingot/ingot/backend-cpu/internal/epilogue"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
@@ -70,6 +72,13 @@ func newEngine[T micro.Float]() engine[T] {
 }
 
 func (e engine[T]) run(x *problem) error {
+	library, err := blas.Active()
+	if err != nil {
+		return err
+	}
+	if library != nil && suitsSystem(x) {
+		return bySystem[T](library, *x)
+	}
 	k := micro.Kernels[T]{Level: x.level}
 	if x.y.Cols < x.y.Rows && worthStreaming(k, x.y.Cols, x.a.T()) {
 		x.transpose()

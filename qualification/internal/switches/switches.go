@@ -12,7 +12,7 @@ import (
 // variables are those besides [tensor.Switches]. Only what is named here is ever
 // recorded, since the rest of the environment may hold secrets.
 var variables = strings.Fields(`
-	INGOT_CPU_VECTOR GOMAXPROCS GOMEMLIMIT
+	INGOT_CPU_VECTOR INGOT_CPU_BLAS GOMAXPROCS GOMEMLIMIT
 	INGOT_CUDA_LIBRARY INGOT_CUDA_NVRTC INGOT_CUDA_CUBLASLT
 	CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER CUDA_LAUNCH_BLOCKING NVIDIA_TF32_OVERRIDE
 	INGOT_ROCM_LIBRARY INGOT_ROCM_HIPRTC INGOT_ROCM_HIPBLAS
