@@ -7,8 +7,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ingot/ingot/internal/hostmem"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A Size is the dimensions of a [Cache].
@@ -33,10 +35,6 @@ func NewCache(device tensor.Device, dtype tensor.DType, size Size) (*Cache, erro
 	if min(size.Layers, size.Heads, size.HeadSize, size.Slots, size.Positions) < 1 || size.Slots > math.MaxInt32/size.Positions {
 		return nil, fmt.Errorf("kv.NewCache: %w: %+v: every size must be at least 1, and slots × positions below 2³¹", tensor.ErrShape, size)
 	}
-	allocate := tensor.Zeros
-	if device == tensor.CPU {
-		allocate = tensor.Empty // A position is written before it is read, and until then takes no memory.
-	}
 	c := &Cache{size: size}
 	for range size.Layers {
 		for _, list := range []*[]*tensor.Tensor{&c.keys, &c.values} {
@@ -49,6 +47,18 @@ func NewCache(device tensor.Device, dtype tensor.DType, size Size) (*Cache, erro
 		}
 	}
 	return c, nil
+}
+
+// allocate leaves the CPU's memory untouched: a position is written before it is read, and until then takes none.
+func allocate(device tensor.Device, dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {
+	if device != tensor.CPU {
+		return tensor.Zeros(device, dtype, shape...)
+	}
+	t, err := tensor.Empty(device, dtype, shape...)
+	if err == nil {
+		hostmem.AdviseSparse(t.Storage().Buffer().(driver.HostBuffer).Bytes())
+	}
+	return t, err
 }
 
 // Size returns the cache's dimensions.
