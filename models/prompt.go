@@ -40,9 +40,11 @@ func (m *Model) CanChat() bool { return m.CanGenerate() && m.template != nil }
 
 // ChatPrompt lays a conversation out by the model's chat template, up to where
 // the assistant's next message starts. The variables, which may be nil, are the
-// template's own, such as Qwen 3's enable_thinking. The error matches
-// [chat.ErrNoTemplate] for a base model, and [chat.ErrRejected] if the template
-// refuses the messages.
+// template's own, such as Qwen 3's enable_thinking. A special token that is
+// spelt in a message or a variable stays text, so neither can forge a turn.
+//
+// The error matches [chat.ErrNoTemplate] for a base model, and
+// [chat.ErrRejected] if the template refuses the messages.
 func (m *Model) ChatPrompt(messages []Message, variables map[string]any) (Prompt, error) {
 	if err := m.checkGenerates(); err != nil {
 		return Prompt{}, err
@@ -53,12 +55,11 @@ func (m *Model) ChatPrompt(messages []Message, variables map[string]any) (Prompt
 	if len(messages) == 0 {
 		return Prompt{}, invalidf("there are no messages; give at least one")
 	}
-	text, err := m.template.Render(messages, chat.Options{AddGenerationPrompt: true, Variables: variables})
+	ids, err := m.template.Encode(m.tokenizer, messages, chat.Options{AddGenerationPrompt: true, Variables: variables})
 	if err != nil {
 		return Prompt{}, err
 	}
-	ids, err := m.tokenizer.Encode(text) // The template has written the special tokens.
-	return Prompt{Tokens: m.orBegin(ids), Reply: true}, err
+	return Prompt{Tokens: m.orBegin(ids), Reply: true}, nil
 }
 
 // orBegin makes an empty prompt the start of a new text.

@@ -29,9 +29,7 @@ func (s *Server) chat(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	messages, r := readMessages(p), readOrder(p, 0)
-	var variables map[string]any
-	p.take("chat_template_kwargs", &variables)
+	messages, variables, r := readMessages(p), readVariables(p), readOrder(p, 0)
 	if err := p.finish(harmlessInCompletions); err != nil {
 		return err
 	}
@@ -45,6 +43,19 @@ func (s *Server) chat(x *exchange) error {
 		return blame("messages", err)
 	}
 	return s.generate(x, m, chatDialect, r, prompt)
+}
+
+// readVariables leaves the values as they were written, since a template may print an object's keys in their order.
+func readVariables(p *params) map[string]any {
+	var members map[string]json.RawMessage
+	p.take("chat_template_kwargs", &members)
+	variables := map[string]any{}
+	for name, raw := range members {
+		if variables[name] = raw; string(raw) == "null" {
+			variables[name] = nil
+		}
+	}
+	return variables
 }
 
 func readMessages(p *params) (messages []models.Message) {

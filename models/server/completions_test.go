@@ -49,9 +49,9 @@ func TestEveryFormOfAPromptMeansTheSame(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", prompt, got, want)
 		}
 	}
-	got := greedy(chats, `"chat_template_kwargs": {"speaker": "bot"}, "messages": [{"role": "developer", "content": "s"},
+	got := greedy(chats, `"chat_template_kwargs": {"speaker": {"z": 1.0, "a": null}}, "messages": [{"role": "developer", "content": "s"},
 		{"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]}]`)
-	if want := greedy(completions, `"prompt": "system: s\nuser: a\nb\nbot: "`); !slices.Equal(got, want) {
+	if want := greedy(completions, `"prompt": "system: s\nuser: a\nb\n{'z': 1.0, 'a': None}: "`); !slices.Equal(got, want) {
 		t.Errorf("a chat gave %q, and its text %q", got, want)
 	}
 }
@@ -124,7 +124,7 @@ func TestBadRequestsGetOpenAIsErrorWithTheParameterAtFault(t *testing.T) {
 	for code, cases := range map[string][]string{
 		"invalid_value": {
 			`max_tokens 0`, `max_tokens 1e30`, `max_completion_tokens -1`, `temperature "hot"`, `temperature 2.5`, `top_p 2`, `top_k -1`, `seed 0.5`,
-			`n 0`, `n 73`, `stop ""`, `stop [1]`, `stream 1`, `stream_options true`, `frequency_penalty 3`,
+			`n 0`, `n 73`, `stop ""`, `stop [1]`, `stream 1`, `stream_options true`, `chat_template_kwargs []`, `frequency_penalty 3`,
 		},
 		"unsupported_parameter": {`logprobs true`, `logprobs 0`, `logit_bias {"1":2}`, `tools [{}]`, `response_format {"type":"json_object"}`, `echo true`, `novelty 1e999`},
 	} {

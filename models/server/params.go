@@ -74,7 +74,7 @@ func kindOf(value any) string {
 		return "a number"
 	case *[]json.RawMessage:
 		return "an array"
-	case *map[string]any:
+	case *map[string]json.RawMessage:
 		return "an object"
 	}
 	return "a value with no number out of range"
