@@ -133,7 +133,7 @@ func TestAnEmulatedDeviceIsNotPassedOffAsAGPU(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	status, stdout, stderr := call(t, "--device", "emulated:0", "--rounds", "1")
+	status, stdout, stderr := call(t, "--device", "emulated:0", "--rounds", "1", "per-launch")
 	if status != 0 || !strings.Contains(stdout, "This is not a GPU") || !strings.Contains(stdout, "host-time-per-launch") {
 		t.Errorf("status %d\n%s%s", status, stdout, stderr)
 	}

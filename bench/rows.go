@@ -41,6 +41,8 @@ var hostRows = slices.Concat([]row{
 // deviceRows are measured with --device.
 var deviceRows = []row{
 	{"device/host-time-per-launch", 5, launch()},
+	{"device/decode-launches", 0.5, perDecodeStep("launches", launches, true)},
+	{"device/decode-submissions", 1, perDecodeStep("submits", submissions, false)},
 }
 
 var matrix, vector = []int{4096, 1024}, []int{1024}
