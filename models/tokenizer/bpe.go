@@ -14,7 +14,8 @@ type bpe struct {
 	bytes        *byteTokens // if set, they spell a character that the vocabulary lacks
 	unknown      int32       // or else this stands for it; noID drops it
 	fuseUnknown  bool        // a run of such characters gives one token
-	ignoreMerges bool        // a word that the vocabulary has whole is not taken apart
+	opener       int32
+	ignoreMerges bool // a word that the vocabulary has whole is not taken apart
 }
 
 type pair struct{ left, right int32 }
@@ -28,7 +29,7 @@ func newBPE(m *modelFile) (*bpe, error) {
 	case m.WordSuffix != "":
 		return nil, unsupported("BPE option end_of_word_suffix")
 	}
-	b := &bpe{m.Vocabulary, make(map[pair]merge, len(m.Merges)), nil, noID, m.FuseUnknown, m.IgnoreMerges}
+	b := &bpe{m.Vocabulary, make(map[pair]merge, len(m.Merges)), nil, noID, m.FuseUnknown, wordOpener(m.Vocabulary), m.IgnoreMerges}
 	if m.ByteFallback {
 		b.bytes = findByteTokens(b.vocabulary)
 	}
@@ -60,7 +61,7 @@ func (b *bpe) lacks(r rune) bool {
 }
 
 func (b *bpe) encoder() func([]int, string) []int {
-	m := &merger{}
+	m := &merger{opener: b.opener}
 	m.rule = func(left, right int32) (merge, bool) {
 		found, ok := b.merges[pair{m.symbols[left].id, m.symbols[right].id}]
 		return found, ok

@@ -137,6 +137,7 @@ func TestEachFamilysPipelineGivesTheIDsAndTextOfTokenizers(t *testing.T) {
 	learnt := peer.Ask[[][]object](t, object{"texts": texts, "sources": []string{
 		toJSON(object{"model": empty, "pre_tokenizer": metaspacePart("always", false)}),
 		toJSON(object{"model": empty, "pre_tokenizer": byteLevelPart(false, false)}),
+		toJSON(object{"model": empty, "normalizer": replace(" ", "▁"), "pre_tokenizer": splitPart("Regex", "▁*[^▁]*", "Isolated", false)}),
 	}}, "testdata/reference.py", "trained")
 	models := map[string]object{
 		"pieces": with(learnt[0][0], object{"byte_fallback": true, "fuse_unk": true, "unk_token": "<unk>"}),
@@ -146,6 +147,11 @@ func TestEachFamilysPipelineGivesTheIDsAndTextOfTokenizers(t *testing.T) {
 	for name, pipeline := range pipelines() {
 		kind, _, _ := strings.Cut(name, "/")
 		descriptions[name] = toJSON(with(pipeline, object{"model": models[kind]}))
+	}
+	words := with(models["pieces"], object{"vocab": learnt[2][0]["vocab"], "merges": learnt[2][0]["merges"]})
+	descriptions["no token spans two words"] = toJSON(with(pipelines()["pieces/Llama 2"], object{"model": words}))
+	if loadJSON(t, descriptions["no token spans two words"]).model.(*bpe).opener == noID {
+		t.Error("a vocabulary of whole words is not merged a word at a time")
 	}
 	descriptions["a byte is missing"] = strings.Replace(descriptions["pieces/Llama 2"], "<0xF0>", "<gone>", 1)
 	names := slices.Sorted(maps.Keys(descriptions))

@@ -3,12 +3,14 @@ package tokenizer
 import (
 	"iter"
 	"slices"
+	"strings"
 )
 
 // A merger holds one word as a linked list of symbols, and the possible merges
 // in a heap, so that a word of n characters takes O(n log n).
 type merger struct {
 	rule    func(left, right int32) (merge, bool) // given the indices of two neighbours
+	opener  int32                                 // see wordOpener
 	symbols []symbol
 	queue   heap // rank<<32 | index of the left symbol: the best rank first, then the leftmost
 }
@@ -41,7 +43,31 @@ func (m *merger) run() {
 	end := int32(len(m.symbols))
 	for i := range end {
 		m.offer(i)
+		if i+1 == end || m.symbols[i+1].id == m.opener && m.symbols[i].id != m.opener {
+			m.drain()
+		}
 	}
+}
+
+// wordOpener returns the id of ▁ if no token has it after another character, and
+// otherwise noID. No merge then crosses the start of a word, so a text that comes
+// unsplit, as Llama 2's does, is merged a word at a time and the heap stays small.
+func wordOpener(vocabulary map[string]int32) int32 {
+	id, ok := vocabulary["▁"]
+	if !ok {
+		return noID
+	}
+	for token := range vocabulary {
+		if strings.Contains(strings.TrimLeft(token, "▁"), "▁") {
+			return noID
+		}
+	}
+	return id
+}
+
+// drain makes the merges in the queue, and those that they lead to.
+func (m *merger) drain() {
+	end := int32(len(m.symbols))
 	for len(m.queue) > 0 {
 		entry := m.queue.pop()
 		i := int32(uint32(entry))

@@ -14,10 +14,11 @@ type sentencePiece struct {
 	vocabulary map[string]int32
 	ranks      []int32 // by id; equal scores have equal ranks
 	bytes      *byteTokens
+	opener     int32
 }
 
 func newSentencePiece(m *modelFile) (*sentencePiece, error) {
-	s := &sentencePiece{m.Vocabulary, make([]int32, len(m.scores)), findByteTokens(m.Vocabulary)}
+	s := &sentencePiece{m.Vocabulary, make([]int32, len(m.scores)), findByteTokens(m.Vocabulary), wordOpener(m.Vocabulary)}
 	if slices.Contains(s.bytes[:], noID) {
 		return nil, errors.New("the vocabulary lacks some of the tokens <0x00> to <0xFF>; convert the model again")
 	}
@@ -32,7 +33,7 @@ func newSentencePiece(m *modelFile) (*sentencePiece, error) {
 
 func (s *sentencePiece) encoder() func([]int, string) []int {
 	var (
-		m      merger
+		m      = merger{opener: s.opener}
 		text   string
 		starts []int32 // where in text each symbol starts, and then its end
 	)
