@@ -34,7 +34,7 @@ func (p *parser) advance() token {
 	return t
 }
 
-func (p *parser) at(any ...token) bool { return slices.Contains(any, p.peek(0)) }
+func (p *parser) at(tokens ...token) bool { return slices.Contains(tokens, p.peek(0)) }
 
 func (p *parser) accept(t token) bool { return p.at(t) && p.advance() == t }
 

@@ -117,6 +117,9 @@ func (l *lexer) tokens(closers ...string) (tokens []token) {
 		case "}":
 			braces--
 		}
+		if isName(t) && len(t) > maxName {
+			fail("a name exceeds the limit of %d letters", maxName)
+		}
 		tokens = append(tokens, l.take(len(t)))
 	}
 	fail("a tag exceeds the limit of %d tokens", maxTagTokens)

@@ -25,6 +25,7 @@ const (
 	maxSource    = 1 << 20 // bytes of a template
 	maxTagTokens = 4096    // with maxDepth, keeps the library's recursion well within a goroutine's stack
 	maxDepth     = 64      // of brackets, blocks, calls and values, each
+	maxName      = 256     // so that looking one up is one step
 	maxString    = 64 << 20
 
 	// Work is counted in bytes copied.

@@ -42,7 +42,7 @@ var runaways = []string{
 	cycle + "{{ a }}", cycle + "{{ a|tojson }}", cycle + "{{ a == b }}",
 	tree + "{{ n.a }}", tree + "{{ n.a == n.b }}", tree + "{{ [n.a, n.b]|sort }}", tree + "{{ raise_exception(n.a) }}",
 	"{{ " + strings.Repeat("(", 2000) + " }}", "{{ " + strings.Repeat("not ", 9999) + "1 }}", strings.Repeat("{% if 1 %}", 9999),
-	strings.Repeat("a", maxSource+1),
+	strings.Repeat("a", maxSource+1), "{{ " + strings.Repeat("a", 9999) + " }}",
 }
 
 func TestARunawayTemplateMeetsALimit(t *testing.T) {
