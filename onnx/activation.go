@@ -19,8 +19,15 @@ var activations = family{
 	"HardSigmoid": {since: 6, inputs: "X", attributes: defaults{"alpha": stored(0.2), "beta": 0.5}, run: hardSigmoid},
 	"Swish":       {since: 24, inputs: "X", attributes: defaults{"alpha": 1.0}, run: swish},
 	"Gelu":        {since: 20, inputs: "X", attributes: defaults{"approximate": oneOf{"none", "tanh"}}, run: gelu},
+	"Celu":        {since: 12, inputs: "X", attributes: defaults{"alpha": 1.0}, run: func(c *call) *tensor.Tensor { return c.Celu(c.in[0], c.float("alpha")) }},
+	"Shrink":      {since: 9, inputs: "input", attributes: defaults{"bias": 0.0, "lambd": 0.5}, run: shrink},
+	"SwiGLU":      {since: 28, inputs: "A B", attributes: defaults{"alpha": 1.0}, run: func(c *call) *tensor.Tensor { return c.Mul(swish(c), c.in[1]) }},
+	"GeGLU":       {since: 29, inputs: "A B", attributes: defaults{"approximate": oneOf{"none", "tanh"}}, run: func(c *call) *tensor.Tensor { return c.Mul(gelu(c), c.in[1]) }},
+	"Hardmax":     alongAxis(hardmax),
 	"Softmax":     alongAxis((*call).Softmax),
 	"LogSoftmax":  alongAxis((*call).LogSoftmax),
+
+	"ThresholdedRelu": {since: 10, inputs: "X", attributes: defaults{"alpha": 1.0}, run: thresholdedRelu},
 }
 
 // stored rounds a default as the specification stores it.
@@ -36,8 +43,22 @@ func alongAxis(f func(*call, *tensor.Tensor, int) *tensor.Tensor) operator {
 		if !c.has("axis") {
 			axis = 1
 		}
-		return c.View(f(c, c.matrix(x, axis), 1), x.Shape()...)
+		return c.Reshape(f(c, c.matrix(x, axis), 1), x.Shape()...)
 	}}
+}
+
+func hardmax(c *call, x *tensor.Tensor, axis int) *tensor.Tensor {
+	return c.ScatterScalar(c.ZerosLike(x), axis, c.ArgMax(x, ops.Over(axis).KeepDims()), 1)
+}
+
+func thresholdedRelu(c *call) *tensor.Tensor {
+	return c.Where(c.GtScalar(c.in[0], c.float("alpha")), c.in[0], c.ZerosLike(c.in[0]))
+}
+
+func shrink(c *call) *tensor.Tensor {
+	x, bias, edge := c.real(c.in[0]), c.float("bias"), c.float("lambd")
+	above := c.Where(c.GtScalar(x, edge), c.SubScalar(x, bias), c.ZerosLike(x))
+	return c.Cast(c.Where(c.LtScalar(x, -edge), c.AddScalar(x, bias), above), c.in[0].DType())
 }
 
 // softplus has no threshold in ONNX. Above 40 the result is x even in F64.

@@ -11,12 +11,12 @@ import (
 )
 
 // Attributes are a node's settings, by ONNX's names. A value is a Go integer,
-// float or string, or a slice of integers. One that is left out has ONNX's
+// float or string, a slice of one of those, or a tensor on the CPU. One that is left out has ONNX's
 // default, and a float is rounded to the float32 that a model would hold.
 type Attributes map[string]any
 
 // defaults declares an operator's attributes. The type of a default is that of
-// its attribute: int, float64, string, []int, bool for 0 or 1, or one of those below.
+// its attribute: int, float64, string, a slice of those, a tensor, bool for 0 or 1, or one of those below.
 type defaults map[string]any
 
 type (
@@ -85,8 +85,20 @@ func convert(value, like any) (converted any, kind string, ok bool) {
 		return text, "a string", isText
 	case oneOf:
 		return text, "one of " + strings.Join(like, ", "), slices.Contains(like, text)
+	case *tensor.Tensor:
+		t, _ := value.(*tensor.Tensor)
+		return t, "a tensor", t != nil
+	case *block:
+		b, _ := value.(*block)
+		return b, "a graph, as only a model can", b != nil
+	case []float64:
+		floats, ok := asList(value, 0.0)
+		return floats, "a list of numbers", ok
+	case []string:
+		texts, ok := asList(value, "")
+		return texts, "a list of strings", ok
 	}
-	ints, ok := asInts(value)
+	ints, ok := asList(value, 0)
 	return ints, "a list of integers", ok
 }
 
@@ -103,23 +115,27 @@ func asInt(value any) (int, bool) {
 	return 0, false
 }
 
-func asInts(value any) (ints []int, ok bool) {
+func asList[T any](value any, like T) ([]T, bool) {
 	v := reflect.ValueOf(value)
 	if v.Kind() != reflect.Slice {
 		return nil, false
 	}
-	ints = make([]int, v.Len())
-	for i := range ints {
-		if ints[i], ok = asInt(v.Index(i).Interface()); !ok {
+	elements := make([]T, v.Len())
+	for i := range elements {
+		element, _, ok := convert(v.Index(i).Interface(), like)
+		if !ok {
 			return nil, false
 		}
+		elements[i] = element.(T)
 	}
-	return ints, true
+	return elements, true
 }
 
 func (c *call) int(name string) int            { return c.settled[name].(int) }
 func (c *call) ints(name string) []int         { return c.settled[name].([]int) }
 func (c *call) float(name string) float64      { return c.settled[name].(float64) }
+func (c *call) floats(name string) []float64   { return c.settled[name].([]float64) }
+func (c *call) texts(name string) []string     { return c.settled[name].([]string) }
 func (c *call) flag(name string) bool          { return c.settled[name].(bool) }
 func (c *call) text(name string) string        { return c.settled[name].(string) }
 func (c *call) dtype(name string) tensor.DType { return tensor.DType(c.settled[name].(typeCode)) }

@@ -16,6 +16,7 @@ type call struct {
 	settled  map[string]any
 	in       list     // One for each of the operator's inputs; nil if it is left out.
 	names    []string // Theirs.
+	fixed    []bool   // Those that are the same in every run, and so may be read while a function is traced.
 	more     list     // The outputs after the first.
 }
 
@@ -88,12 +89,34 @@ func (c *call) readInts(i int) []int {
 		return nil
 	}
 	c.typed(i, ops.Integers, "integers")
-	x := c.ranked(i, 0, 1)
-	c.require(x.Len() <= maxList, "%s has %d elements", c.names[i], x.Len())
-	ints := make([]int, x.Len())
-	c.Check(tensor.Read(c.Exec(), ints, c.CastSaturating(c.To(x, tensor.CPU), tensor.DTypeOf[int]())))
-	return ints
+	c.ranked(i, 0, 1)
+	return readAll[int](c, i, c.CastSaturating)
 }
+
+// readFloats is readInts for numbers of any dtype.
+func (c *call) readFloats(i int) []float64 {
+	if c.in[i] == nil {
+		return nil
+	}
+	c.ranked(i, 0, 1)
+	return readAll[float64](c, i, c.Cast)
+}
+
+// readAll is the one place where the host reads an input.
+func readAll[T int | uint64 | float64](c *call, i int, cast func(*tensor.Tensor, tensor.DType) *tensor.Tensor) []T {
+	x := c.in[i]
+	c.require(x.Len() <= maxList, "%s has %d elements", c.names[i], x.Len())
+	if i < len(c.fixed) && c.fixed[i] {
+		defer func(outer tensor.Exec) { *c.Exec() = outer }(*c.Exec())
+		*c.Exec() = onHost(c.Exec())
+	}
+	values := make([]T, x.Len())
+	c.Check(tensor.Read(c.Exec(), values, cast(c.To(x, tensor.CPU), tensor.DTypeOf[T]())))
+	return values
+}
+
+// onHost returns the settings for work on values that are known while x traces: it is done at once, and is no part of a run.
+func onHost(x *tensor.Exec) tensor.Exec { return tensor.Exec{Context: x.Context, NoGrad: true} }
 
 // hasInstead reports whether the node gives the attribute that earlier opsets have in place of input i.
 func (c *call) hasInstead(attribute string, i int) bool {
@@ -127,11 +150,10 @@ func (c *call) single(i int) *tensor.Tensor {
 
 // read returns the one element of input i as a T, or 0 if that is left out.
 func read[T int | uint64 | float64](c *call, i int) T {
-	var value [1]T
-	if x := c.single(i); x != nil {
-		c.Check(tensor.Read(c.Exec(), value[:], c.Cast(c.To(x, tensor.CPU), tensor.DTypeOf[T]())))
+	if c.single(i) == nil {
+		return 0
 	}
-	return value[0]
+	return readAll[T](c, i, c.Cast)[0]
 }
 
 // readInt is read for an input that must be an integer.

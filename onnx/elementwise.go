@@ -29,6 +29,8 @@ var arithmetic = family{
 	"Sqrt":       unary(6, (*call).Sqrt),
 	"Exp":        unary(6, (*call).Exp),
 	"Log":        unary(6, (*call).Log),
+	"Expm1":      unary(29, (*call).Expm1),
+	"Log1p":      unary(29, (*call).Log1p),
 	"Erf":        unary(9, (*call).Erf),
 	"Sin":        unary(7, (*call).Sin),
 	"Cos":        unary(7, (*call).Cos),
@@ -66,9 +68,12 @@ var logic = family{
 }
 
 var conversions = family{
-	// The rounding mode is only for FLOAT8E8M0, which ingot does not have.
-	"Cast": {since: 6, inputs: "input", attributes: defaults{"to": required{typeCode(0)}, "saturate": true, "round_mode": oneOf{"up", "down", "nearest"}}, run: cast},
+	"Cast":     {since: 6, inputs: "input", attributes: defaults{"to": required{typeCode(0)}, "saturate": true, "round_mode": roundModes}, run: func(c *call) *tensor.Tensor { return c.cast(c.dtype("to")) }},
+	"CastLike": {since: 15, inputs: "input ~target_type", attributes: defaults{"saturate": true, "round_mode": roundModes}, run: func(c *call) *tensor.Tensor { return c.cast(c.in[1].DType()) }},
 }
+
+// The rounding mode is only for FLOAT8E8M0, which ingot does not have.
+var roundModes = oneOf{"up", "down", "nearest"}
 
 type binaryFunc = func(c *call, a, b *tensor.Tensor) *tensor.Tensor
 
@@ -158,8 +163,7 @@ func bitShift(c *call) *tensor.Tensor {
 	return c.BitwiseRightShift(c.in[0], c.in[1])
 }
 
-func cast(c *call) *tensor.Tensor {
-	to := c.dtype("to")
+func (c *call) cast(to tensor.DType) *tensor.Tensor {
 	if c.flag("saturate") && (to == tensor.F8E4M3 || to == tensor.F8E5M2) {
 		return c.CastSaturating(c.in[0], to)
 	}

@@ -16,11 +16,12 @@ var indexing = family{
 	"ScatterElements": {since: 11, inputs: "data indices updates", attributes: defaults{"axis": 0, "reduction": combineNames}, run: scatterElements},
 	"ScatterND":       {since: 11, inputs: "data indices updates", attributes: defaults{"reduction": combineNames}, run: scatterND},
 	"NonZero":         unary(9, func(c *call, x *tensor.Tensor) *tensor.Tensor { return c.Transpose(c.Nonzero(x), 0, 1) }),
-	"Trilu":           {since: 14, inputs: "input k?", attributes: defaults{"upper": true}, run: trilu},
+	"Compress":        {since: 9, inputs: "input condition", attributes: defaults{"axis": 0}, run: compress},
+	"Trilu":           {since: 14, inputs: "input #k?", attributes: defaults{"upper": true}, run: trilu},
 
-	"OneHot":  {since: 9, inputs: "indices depth values", attributes: defaults{"axis": -1}, run: oneHot},
+	"OneHot":  {since: 9, inputs: "indices #depth values", attributes: defaults{"axis": -1}, run: oneHot},
 	"EyeLike": {since: 9, inputs: "input", attributes: defaults{"dtype": typeCode(0), "k": 0}, run: eyeLike},
-	"Range":   {since: 11, inputs: "start limit delta", run: arange},
+	"Range":   {since: 11, inputs: "#start #limit #delta", attributes: defaults{"stash_type": stash}, run: arange},
 }
 
 var (
@@ -68,6 +69,16 @@ func (c *call) combining(scatter func(data, updates *tensor.Tensor, how ops.Comb
 		return scatter(data, c.in[2], how)
 	}
 	return c.Cast(scatter(c.Cast(data, tensor.I32), c.Cast(c.typed(2, ops.Bools, "Bools"), tensor.I32), how), tensor.Bool)
+}
+
+// compress without an axis picks from the flattened input.
+func compress(c *call) *tensor.Tensor {
+	x := c.in[0]
+	if !c.has("axis") {
+		x = c.Reshape(x, x.Len())
+	}
+	c.typed(1, ops.Bools, "Bools")
+	return c.IndexSelect(x, c.axis(c.int("axis"), x.Rank()), c.Squeeze(c.Nonzero(c.ranked(1, 1, 1)), 1))
 }
 
 func trilu(c *call) *tensor.Tensor {

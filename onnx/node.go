@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -12,7 +13,7 @@ import (
 )
 
 // NewestOpset is the last version of ONNX's default operator set that this package knows.
-const NewestOpset = 26
+const NewestOpset = 29
 
 // ErrUnsupported matches the error for an operator, opset, attribute or dtype
 // that is not implemented, as opposed to a node that is malformed.
@@ -42,9 +43,15 @@ func (n Node) Check() error {
 func (n Node) Run(s *ops.Scope, inputs ...*tensor.Tensor) []*tensor.Tensor {
 	c, err := n.resolve()
 	s.Check(err)
-	c.Scope = s
+	return c.apply(s, inputs, nil)
+}
+
+// apply runs a copy of a resolved call.
+func (c call) apply(s *ops.Scope, inputs list, fixed []bool) list {
+	c.Scope, c.fixed = s, fixed
 	c.bind(inputs)
-	outputs := append(list{c.operator.run(c)}, c.more...)[:c.node.Outputs]
+	first := c.operator.run(&c)
+	outputs := append(list{first}, c.more...)[:c.node.Outputs]
 	for i, y := range outputs {
 		if slices.Contains(inputs, y) {
 			outputs[i] = s.Own(y.Share())
@@ -65,11 +72,15 @@ func (n Node) resolve() (*call, error) {
 		return nil, named(n.Op, malformed("%d outputs are asked for", n.Outputs).Check("ask for at most %d", max(op.outputs, 1)))
 	}
 	settled, err := n.Attributes.settle(op.attributes)
+	n.Outputs = max(n.Outputs, 1)
+	c := &call{node: n, operator: op, settled: settled}
+	if err == nil && op.check != nil {
+		err = op.check(c)
+	}
 	if err != nil {
 		return nil, named(n.Op, err)
 	}
-	n.Outputs = max(n.Outputs, 1)
-	return &call{node: n, operator: op, settled: settled}, nil
+	return c, nil
 }
 
 func named(op string, err *tensor.Error) error { return driver.InOp("onnx."+op, err) }
@@ -86,9 +97,12 @@ func unsupported(format string, args ...any) *tensor.Error {
 type operator struct {
 	since int // The first opset for which it is implemented.
 	// inputs names them as the specification does. "B?" is optional, and "data..." is one or more.
+	// The host reads the values of "#shape", and nothing reads those of "~data".
 	inputs     string
 	outputs    int // The most that it has; 0 means 1.
 	attributes defaults
+	// check, if any, finds what is wrong with a node's settled attributes.
+	check func(*call) *tensor.Error
 	// run returns the first output, and gives any others to [call.also].
 	run func(*call) *tensor.Tensor
 }
@@ -100,20 +114,44 @@ type (
 
 var operators = func() family {
 	all := family{}
-	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers} {
+	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers, sources, resizes, recurrences, quantizers, controls} {
 		maps.Copy(all, f)
 	}
 	return all
 }()
 
+var marks = strings.NewReplacer("#", "", "~", "")
+
+// signature returns the names of the inputs without the marks of their roles.
+func (o operator) signature() string { return marks.Replace(o.inputs) }
+
+// A role is what an operator does with an input.
+type role uint8
+
+const (
+	computed  role = iota // Kernels read it.
+	consulted             // The host reads it.
+	measured              // Only its shape and dtype matter.
+)
+
+func (o operator) role(input int) role {
+	switch names := strings.Fields(o.inputs); {
+	case input < len(names) && names[input][0] == '#':
+		return consulted
+	case input < len(names) && names[input][0] == '~':
+		return measured
+	}
+	return computed
+}
+
 // bind checks inputs against the operator's, and gives c a place for each of those.
 func (c *call) bind(inputs list) {
-	c.names = strings.Fields(c.operator.inputs)
-	if last := c.names[len(c.names)-1]; strings.HasSuffix(last, "...") {
-		c.names = slices.Repeat([]string{last}, max(len(inputs), 1))
+	signature := c.operator.signature()
+	if c.names = strings.Fields(signature); strings.HasSuffix(signature, "...") {
+		c.names = slices.Repeat(c.names[len(c.names)-1:], max(len(inputs), 1))
 	}
 	if len(inputs) > len(c.names) {
-		c.fail(malformed("there are %d inputs", len(inputs)).Check("give %s", c.operator.inputs))
+		c.fail(malformed("there are %d inputs", len(inputs)).Check("give %s", cmp.Or(signature, "none")))
 	}
 	c.in = make(list, len(c.names))
 	copy(c.in, inputs)
@@ -123,7 +161,7 @@ func (c *call) bind(inputs list) {
 		case c.in[i] != nil:
 			c.Check(driver.InOp("onnx."+c.node.Op, c.in[i].Err()))
 		case !strings.HasSuffix(name, "?"):
-			c.fail(malformed("input %d, %s, is missing", i, c.names[i]).Check("give %s", c.operator.inputs))
+			c.fail(malformed("input %d, %s, is missing", i, c.names[i]).Check("give %s", cmp.Or(signature, "none")))
 		}
 	}
 }

@@ -9,10 +9,13 @@ import (
 
 // Statistics are taken in F32 or wider whatever the stash_type, which so decides only the dtype of those that are outputs.
 var norms = family{
-	"LayerNormalization":    {since: 17, inputs: "X Scale B?", outputs: 3, attributes: defaults{"axis": -1, "epsilon": epsilon, "stash_type": stash}, run: layerNorm},
-	"RMSNormalization":      {since: 23, inputs: "X scale", attributes: defaults{"axis": -1, "epsilon": epsilon, "stash_type": stash}, run: rmsNorm},
-	"GroupNormalization":    {since: 18, inputs: "X scale bias", attributes: defaults{"num_groups": required{0}, "epsilon": epsilon, "stash_type": stash}, run: groupNorm},
-	"InstanceNormalization": {since: 6, inputs: "input scale B", attributes: defaults{"epsilon": epsilon}, run: instanceNorm},
+	"LayerNormalization":        {since: 17, inputs: "X Scale B?", outputs: 3, attributes: defaults{"axis": -1, "epsilon": epsilon, "stash_type": stash}, run: layerNorm},
+	"RMSNormalization":          {since: 23, inputs: "X scale", attributes: defaults{"axis": -1, "epsilon": epsilon, "stash_type": stash}, run: rmsNorm},
+	"GroupNormalization":        {since: 18, inputs: "X scale bias", attributes: defaults{"num_groups": required{0}, "epsilon": epsilon, "stash_type": stash}, run: groupNorm},
+	"InstanceNormalization":     {since: 6, inputs: "input scale B", attributes: defaults{"epsilon": epsilon}, run: instanceNorm},
+	"LpNormalization":           {since: 1, inputs: "input", attributes: defaults{"axis": -1, "p": 2}, run: lpNorm},
+	"LRN":                       {since: 1, inputs: "X", attributes: defaults{"size": required{0}, "alpha": stored(1e-4), "beta": 0.75, "bias": 1.0}, run: localResponseNorm},
+	"MeanVarianceNormalization": {since: 9, inputs: "X", attributes: defaults{"axes": []int{0, 2, 3}, "epsilon": stored(1e-9)}, run: meanVarianceNorm},
 	"BatchNormalization": {
 		since: 7, inputs: "X scale B input_mean input_var", outputs: 5,
 		attributes: defaults{"epsilon": epsilon, "momentum": stored(0.9), "training_mode": false, "spatial": true}, run: batchNorm,
@@ -53,6 +56,30 @@ func groupNorm(c *call) *tensor.Tensor {
 
 func instanceNorm(c *call) *tensor.Tensor {
 	return c.InstanceNorm(c.in[0], c.in[1], c.in[2], c.float("epsilon"))
+}
+
+// lpNorm leaves a vector of zeros as it is.
+func lpNorm(c *call) *tensor.Tensor {
+	x, p := c.in[0], c.int("p")
+	c.require(p == 1 || p == 2, "p is %d, and not 1 or 2", p)
+	norm := c.Norm(x, float64(p), ops.Over(c.int("axis")).KeepDims())
+	return c.Div(x, c.MaskedFill(norm, c.EqScalar(norm, 0), 1))
+}
+
+func localResponseNorm(c *call) *tensor.Tensor {
+	x, size := c.widened(c.ranked(0, 2, anyRank)), c.int("size")
+	c.require(size > 0, "size is %d", size)
+	squares := c.Reshape(c.Square(x), x.Dim(0), 1, x.Dim(1), product(x.Shape()[2:]))
+	means := c.AvgPool2d(squares, []int{size, 1}, ops.AvgPoolOptions{Stride: []int{1}, Same: ops.SameUpper})
+	scale := c.PowScalar(c.AddScalar(c.MulScalar(means, c.float("alpha")), c.float("bias")), c.float("beta"))
+	return c.Cast(c.Div(x, c.View(scale, x.Shape()...)), c.in[0].DType())
+}
+
+// meanVarianceNorm adds its epsilon to the deviation, not to the variance.
+func meanVarianceNorm(c *call) *tensor.Tensor {
+	x := c.widened(c.in[0])
+	variance, mean := c.VarMean(x, ops.Over(c.ints("axes")...).KeepDims(), 0)
+	return c.Cast(c.Div(c.Sub(x, mean), c.AddScalar(c.Sqrt(variance), c.float("epsilon"))), c.in[0].DType())
 }
 
 // batchNorm in training keeps the population's variance, and its momentum weighs the old value. PyTorch's does neither.

@@ -13,9 +13,12 @@ var products = family{
 }
 
 func gemm(c *call) *tensor.Tensor {
-	a, b, alpha, beta := c.ranked(0, 2, 2), c.ranked(1, 2, 2), c.float("alpha"), c.float("beta")
-	if c.flag("transA") {
-		a = c.Transpose(a, 0, 1)
+	a, b, alpha, beta := c.ranked(0, 1, anyRank), c.ranked(1, 2, 2), c.float("alpha"), c.float("beta")
+	if c.node.Opset < 29 {
+		c.ranked(0, 2, 2)
+	}
+	if c.flag("transA") && a.Rank() > 1 {
+		a = c.Transpose(a, -1, -2)
 	}
 	if c.flag("transB") {
 		b = c.Transpose(b, 0, 1)

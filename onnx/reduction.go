@@ -24,7 +24,7 @@ var reductions = family{
 	"CumSum":  scan(11, (*call).CumSumWith),
 	"CumProd": scan(26, (*call).CumProdWith),
 	// Any order will do if sorted is 0, so the result is sorted all the same.
-	"TopK": {since: 1, inputs: "X K?", outputs: 2, attributes: defaults{"k": 0, "axis": -1, "largest": true, "sorted": true}, run: topK},
+	"TopK": {since: 1, inputs: "X #K?", outputs: 2, attributes: defaults{"k": 0, "axis": -1, "largest": true, "sorted": true}, run: topK},
 }
 
 type fold = func(c *call, x *tensor.Tensor, axes ops.Axes) *tensor.Tensor
@@ -33,7 +33,7 @@ type fold = func(c *call, x *tensor.Tensor, axes ops.Axes) *tensor.Tensor
 // nothing is folded, but the elementwise steps, such as a square, still apply.
 func reduction(f fold) operator {
 	attributes := defaults{"axes": []int(nil), "keepdims": true, "noop_with_empty_axes": false}
-	return operator{since: 1, inputs: "data axes?", attributes: attributes, run: func(c *call) *tensor.Tensor {
+	return operator{since: 1, inputs: "data #axes?", attributes: attributes, run: func(c *call) *tensor.Tensor {
 		x, axes := c.in[0], ops.AllDims
 		if dims := c.readIntsOr(1); len(dims) > 0 || c.flag("noop_with_empty_axes") {
 			axes = ops.Over(dims...)
@@ -112,7 +112,7 @@ func position(f fold) operator {
 }
 
 func scan(since int, f func(*call, *tensor.Tensor, int, ops.ScanOptions) *tensor.Tensor) operator {
-	return operator{since: since, inputs: "x axis", attributes: defaults{"exclusive": false, "reverse": false}, run: func(c *call) *tensor.Tensor {
+	return operator{since: since, inputs: "x #axis", attributes: defaults{"exclusive": false, "reverse": false}, run: func(c *call) *tensor.Tensor {
 		x := c.in[0]
 		return c.Cast(f(c, x, c.readInt(1), ops.ScanOptions{Exclusive: c.flag("exclusive"), Reverse: c.flag("reverse")}), x.DType())
 	}}

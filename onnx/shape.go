@@ -8,18 +8,20 @@ import (
 )
 
 var shapes = family{
-	"Reshape":   {since: 5, inputs: "data shape", attributes: defaults{"allowzero": false}, run: reshape},
-	"Flatten":   {since: 1, inputs: "input", attributes: defaults{"axis": 1}, run: func(c *call) *tensor.Tensor { return c.matrix(c.in[0], c.int("axis")) }},
-	"Squeeze":   {since: 1, inputs: "data axes?", attributes: defaults{"axes": []int(nil)}, run: squeeze},
-	"Unsqueeze": {since: 1, inputs: "data axes?", attributes: defaults{"axes": []int(nil)}, run: unsqueeze},
-	"Transpose": {since: 1, inputs: "data", attributes: defaults{"perm": []int(nil)}, run: transpose},
-	"Expand":    {since: 8, inputs: "input shape", run: expand},
-	"Tile":      {since: 6, inputs: "input repeats", run: tile},
-	"Concat":    {since: 4, inputs: "inputs...", attributes: defaults{"axis": required{0}}, run: func(c *call) *tensor.Tensor { return c.Concat(c.in, c.int("axis")) }},
-	"Split":     {since: 2, inputs: "input split?", outputs: maxList, attributes: defaults{"axis": 0, "num_outputs": 0, "split": []int(nil)}, run: split},
-	"Slice":     {since: 1, inputs: "data starts? ends? axes? steps?", attributes: defaults{"starts": []int(nil), "ends": []int(nil), "axes": []int(nil)}, run: slice},
+	"Reshape":      {since: 5, inputs: "data #shape", attributes: defaults{"allowzero": false}, run: reshape},
+	"Flatten":      {since: 1, inputs: "input", attributes: defaults{"axis": 1}, run: func(c *call) *tensor.Tensor { return c.matrix(c.in[0], c.int("axis")) }},
+	"Squeeze":      {since: 1, inputs: "data #axes?", attributes: defaults{"axes": []int(nil)}, run: squeeze},
+	"Unsqueeze":    {since: 1, inputs: "data #axes?", attributes: defaults{"axes": []int(nil)}, run: unsqueeze},
+	"Transpose":    {since: 1, inputs: "data", attributes: defaults{"perm": []int(nil)}, run: transpose},
+	"Expand":       {since: 8, inputs: "input #shape", run: expand},
+	"Tile":         {since: 6, inputs: "input #repeats", run: tile},
+	"Concat":       {since: 4, inputs: "inputs...", attributes: defaults{"axis": required{0}}, run: func(c *call) *tensor.Tensor { return c.Concat(c.in, c.int("axis")) }},
+	"Split":        {since: 2, inputs: "input #split?", outputs: maxList, attributes: defaults{"axis": 0, "num_outputs": 0, "split": []int(nil)}, run: split},
+	"Slice":        {since: 1, inputs: "data #starts? #ends? #axes? #steps?", attributes: defaults{"starts": []int(nil), "ends": []int(nil), "axes": []int(nil)}, run: slice},
+	"DepthToSpace": {since: 1, inputs: "input", attributes: blockAttributes, run: depthToSpace},
+	"SpaceToDepth": {since: 1, inputs: "input", attributes: blockAttributes, run: spaceToDepth},
 	"Pad": {
-		since: 2, inputs: "data pads? constant_value? axes?", run: pad,
+		since: 2, inputs: "data #pads? #constant_value? #axes?", run: pad,
 		attributes: defaults{"mode": oneOf{"constant", "reflect", "edge", "wrap"}, "pads": []int(nil), "value": 0.0},
 	},
 }
@@ -160,6 +162,31 @@ func bound(position, size, least, most int) int {
 		position += size
 	}
 	return min(max(position, least), most)
+}
+
+// In the mode DCR the channel varies fastest within the depth, and in CRD slowest.
+var blockAttributes = defaults{"blocksize": required{0}, "mode": oneOf{"DCR", "CRD"}}
+
+func depthToSpace(c *call) *tensor.Tensor {
+	x, b := c.ranked(0, 4, 4), c.int("blocksize")
+	c.require(b > 0 && b <= x.Dim(1) && x.Dim(1)%b == 0 && x.Dim(1)/b%b == 0, "blocks of %d by %[1]d do not divide the channels of %v", b, x.Shape())
+	channels := x.Dim(1) / b / b
+	blocks := c.Unflatten(x, 1, channels, b, b)
+	if c.text("mode") == "DCR" {
+		blocks = c.MoveDim(c.Unflatten(x, 1, b, b, channels), 3, 1)
+	}
+	return c.View(c.Copy(c.Permute(blocks, 0, 1, 4, 2, 5, 3)), x.Dim(0), channels, x.Dim(2)*b, x.Dim(3)*b)
+}
+
+func spaceToDepth(c *call) *tensor.Tensor {
+	x, b := c.ranked(0, 4, 4), c.int("blocksize")
+	c.require(b > 0 && x.Dim(2)%b == 0 && x.Dim(3)%b == 0, "blocks of %d do not divide the height and the width of %v", b, x.Shape())
+	height, width := x.Dim(2)/b, x.Dim(3)/b
+	blocks := c.Permute(c.Unflatten(c.Unflatten(x, 3, width, b), 2, height, b), 0, 1, 3, 5, 2, 4)
+	if c.text("mode") == "DCR" {
+		blocks = c.MoveDim(blocks, 1, 3)
+	}
+	return c.Flatten(c.Copy(blocks), 1, 3)
 }
 
 var padModes = map[string]ops.PadMode{"constant": ops.PadConstant, "reflect": ops.PadReflect, "edge": ops.PadReplicate, "wrap": ops.PadCircular}

@@ -18,7 +18,10 @@ require (
 	golang.org/x/sys v0.50.0
 )
 
-require github.com/ardanlabs/jinja v1.8.0 // indirect
+require (
+	github.com/ardanlabs/jinja v1.8.0 // indirect
+	google.golang.org/protobuf v1.36.12 // indirect
+)
 
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect

@@ -27,7 +27,7 @@ func TestGoldenCasesEndWithTheirCountsAndAllMustPass(t *testing.T) {
 		status   int
 	}{
 		{"Abs", "1 passed, 0 failed, 0 unsupported", 0},
-		{"LSTM", "1 passed, 0 failed, 1 unsupported", 1},
+		{"Det", "1 passed, 0 failed, 1 unsupported", 1},
 		{"Neg", "1 passed, 1 failed, 1 unsupported", 1},
 	} {
 		metadata := map[string]string{"op": c.op, "opset": "13", "attrs": "{}", "rtol": "0", "atol": "0"}

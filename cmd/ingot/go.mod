@@ -7,6 +7,7 @@ require (
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/models v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/onnx v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/qualification v0.0.0-00010101000000-000000000000
@@ -38,7 +39,6 @@ require (
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000 // indirect
-	github.com/ingot/ingot/onnx v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect

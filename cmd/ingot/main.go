@@ -1,5 +1,5 @@
 // Ingot lists and qualifies the devices of this machine, and runs language
-// models on them.
+// models and ONNX files on them.
 //
 // Results go to standard output and progress to standard error. The exit status
 // is 0 for success, 1 for failure and 2 for a wrong call.
@@ -40,7 +40,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:      true,
 		PersistentPreRunE: checkSwitches,
 	}
-	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand(), chatCommand(), embedCommand(), serveCommand(), versionCommand())
+	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand(), chatCommand(), embedCommand(), serveCommand(), runCommand(), inspectCommand(), versionCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/qualification"
+	"github.com/ingot/ingot/qualification/imported"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/qualification/selection"
 	"github.com/ingot/ingot/tensor"
@@ -23,6 +24,7 @@ import (
 type qualifier struct {
 	device, pattern, out, folder, label, cases string
 	workloads                                  []string // Names and files.
+	model                                      imported.Subject
 	full, inProcess                            bool
 	profiling                                  profileFlags
 
@@ -40,6 +42,7 @@ func qualifyCommand() *cobra.Command {
   ingot qualify --case 'Matmul/*f16' --full
   ingot qualify --device cuda:0 --workload decode --profile --trace decode.json
   ingot qualify --device cpu --cases onnx-node
+  ingot qualify --device vulkan:0 --model model.onnx --input in.safetensors --out receipt.json
   ingot qualify --workload contract --workload floors.toml --label linux-a100`,
 		Args: cobra.NoArgs,
 		RunE: work(func(c *cobra.Command, _ []string) error { return q.run(c) }),
@@ -48,6 +51,8 @@ func qualifyCommand() *cobra.Command {
 	flags.StringVar(&q.device, "device", "", "cpu, vulkan:0 and so on, or auto (default every device found)")
 	flags.StringArrayVar(&q.workloads, "workload", nil, "the `name` of a workload, or a file that declares one; may be repeated (default all that are built in)")
 	flags.StringVar(&q.cases, "cases", "", "run the golden cases of ONNX operators under this `folder`, in place of the built-in workloads")
+	flags.StringVar(&q.model.Model, "model", "", "compare each device with the CPU on this ONNX `file`, in place of the built-in workloads")
+	flags.StringArrayVar(&q.model.Inputs, "input", nil, "a safetensors `file` of inputs for --model; may be repeated (default inputs drawn at random)")
 	flags.StringVar(&q.pattern, "case", "", "only the cases whose names begin like this `pattern`, such as Softmax or '*/f16'")
 	flags.BoolVar(&q.full, "full", false, "run the whole cross product of dtypes, samples and layouts, not a covering sample")
 	flags.StringVar(&q.out, "out", "", "write the receipt to this `file`; with several devices, each but the first adds its name to it")
@@ -62,7 +67,10 @@ func (q *qualifier) run(c *cobra.Command) error {
 	if c.Flags().Changed("cases") && q.cases == "" {
 		return wrongCallf("--cases is empty; name a folder")
 	}
-	chosen, err := q.choose()
+	if q.model.Model == "" && (c.Flags().Changed("model") || len(q.model.Inputs) > 0) {
+		return wrongCallf("--model is empty or absent; name an ONNX file")
+	}
+	chosen, err := q.choose(c.Context())
 	if err != nil {
 		return err
 	}
@@ -206,7 +214,7 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 		fmt.Fprintln(notes, "the receipt is not saved; --out or --receipts would keep it")
 		return nil
 	case path == "":
-		if len(q.workloads) > 0 || q.pattern != "" || q.cases != "" || len(r.Masks()) > 0 {
+		if len(q.workloads) > 0 || q.pattern != "" || q.cases != "" || q.model.Model != "" || len(r.Masks()) > 0 {
 			device += "-partial" // Looking into a failure must not replace the whole receipt.
 		}
 		path = filepath.Join(q.folder, device+".json")

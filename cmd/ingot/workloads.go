@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/ingot/ingot/qualification/decode"
 	"github.com/ingot/ingot/qualification/encode"
 	"github.com/ingot/ingot/qualification/golden"
+	"github.com/ingot/ingot/qualification/imported"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/replay"
 	"github.com/ingot/ingot/qualification/roofline"
@@ -29,17 +31,19 @@ func builtIn() []qualification.Workload {
 }
 
 // suites returns all that a child may be asked for. One that needs an argument belongs here, and not in builtIn.
-func suites() []qualification.Workload { return append(builtIn(), golden.Workload("")) }
+func suites() []qualification.Workload {
+	return append(builtIn(), golden.Workload(""), imported.Suite(nil))
+}
 
 // choose returns the workloads that the flags ask for.
-func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
+func (q *qualifier) choose(ctx context.Context) (chosen []qualification.Workload, err error) {
 	known := builtIn()
 	var names []string
 	for _, w := range known {
 		names = append(names, w.Name)
 	}
 	asked := q.workloads
-	if len(asked) == 0 && q.cases == "" {
+	if len(asked) == 0 && q.cases == "" && q.model.Model == "" {
 		asked = names
 	}
 	q.selectors = map[string]string{}
@@ -64,6 +68,16 @@ func (q *qualifier) choose() (chosen []qualification.Workload, err error) {
 			return nil, wrongCallf("--cases: %w", err)
 		}
 		chosen, q.selectors[w.Name] = append(chosen, w), "--cases "+qualification.Quote(q.cases)
+	}
+	if q.model.Model != "" {
+		w, err := imported.Workload(ctx, q.model)
+		if err != nil {
+			return nil, err
+		}
+		chosen, q.selectors[w.Name] = append(chosen, w), "--model "+qualification.Quote(q.model.Model)
+		for _, path := range q.model.Inputs {
+			q.selectors[w.Name] += " --input " + qualification.Quote(path)
+		}
 	}
 	return chosen, nil
 }

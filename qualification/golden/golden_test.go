@@ -113,7 +113,7 @@ func TestEachFileGetsItsVerdictAndAReason(t *testing.T) {
 		"bad opset":           {good, metadata{"opset": "new"}, fail, `opset is "new"`},
 		"bad attrs":           {good, metadata{"attrs": "[1]"}, fail, "JSON object"},
 		"endless tolerance":   {good, metadata{"atol": "inf"}, fail, "atol"},
-		"other operator":      {good, metadata{"op": "LSTM"}, unsupported, "LSTM"},
+		"other operator":      {good, metadata{"op": "Det"}, unsupported, "Det"},
 		"other attribute":     {good, metadata{"attrs": `{"mode": [1]}`}, unsupported, `"mode"`},
 		"other opset":         {good, metadata{"opset": "99"}, unsupported, "opset 99"},
 	} {
