@@ -29,6 +29,9 @@ type LoadOptions struct {
 	Hub    hub.Options
 	// Quantize, if it is tensor.Q8_0 or tensor.Q4_0, converts the matrices as they are loaded.
 	Quantize tensor.DType
+	// Split divides GPT-2's blocks, in order and evenly, among these devices. One that is
+	// named twice gets two shares. The embeddings and the head stay on Device.
+	Split []tensor.Device
 }
 
 // ParseQuantization returns the [LoadOptions.Quantize] that is called "q8_0" or "q4_0", and 0 for "".
@@ -42,6 +45,14 @@ func ParseQuantization(name string) (tensor.DType, error) {
 		return 0, nil
 	}
 	return 0, fmt.Errorf("%q is not a format to quantize to; use q8_0 or q4_0", name)
+}
+
+// whole refuses to split what is not GPT-2.
+func (o LoadOptions) whole(what string) error {
+	if len(o.Split) == 0 {
+		return nil
+	}
+	return config.Unsupported("models.Load", "only GPT-2 can be split; leave Split empty", "splitting %q over devices", what)
 }
 
 func (o LoadOptions) placement() weights.Options {
@@ -59,6 +70,11 @@ func (o LoadOptions) placement() weights.Options {
 func Load(ctx context.Context, model string, options LoadOptions) (*Model, error) {
 	// A wrong option should not cost a download.
 	_, err := options.Device.Info()
+	for _, device := range options.Split {
+		if err == nil {
+			_, err = device.Info()
+		}
+	}
 	if err == nil {
 		err = options.placement().Check()
 	}
@@ -72,11 +88,13 @@ func Load(ctx context.Context, model string, options LoadOptions) (*Model, error
 	m := &Model{name: model, device: options.Device}
 	if file != nil {
 		defer file.Close()
-		err = m.loadGGUF(ctx, file, options)
+		if err = options.whole(model); err == nil {
+			err = m.loadGGUF(ctx, file, options)
+		}
 	} else {
 		err = m.loadFolder(ctx, fsys, options)
 	}
-	if options.Device != tensor.CPU || options.Quantize != 0 {
+	if options.Device != tensor.CPU || options.Quantize != 0 || options.Split != nil {
 		tensor.CPU.Trim() // Of the weights that only passed through.
 	}
 	if err != nil {
@@ -149,9 +167,12 @@ func (m *Model) configure(ctx context.Context, fsys fs.FS, options LoadOptions) 
 		c, err := gpt2.ParseConfig(text)
 		m.vocabulary, m.positions = c.Vocabulary, c.Positions
 		return func(checkpoint *safetensors.File) (err error) {
-			m.decoder, err = gpt2.LoadQuantized(ctx, c, options.Device, checkpoint, options.Quantize)
+			m.decoder, err = gpt2.LoadSplit(ctx, c, options.Device, options.Split, checkpoint, options.Quantize)
 			return err
 		}, err
+
+	case len(options.Split) > 0:
+		return nil, options.whole(architecture.Type)
 
 	case slices.Contains(llama.Types(), architecture.Type):
 		c, err := llama.ParseConfig(text)

@@ -15,8 +15,8 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// A Model is GPT-2's weights on one device. It computes in F32, and is safe for
-// concurrent use while its weights do not change.
+// A Model is GPT-2's weights, on one device unless it is from [LoadSplit]. It computes in
+// F32, and is safe for concurrent use while its weights do not change.
 //
 // It is also a model for package nn. Its weights start frozen: to fine-tune it,
 // call [nn.Unfreeze], and first [nn.Cast] if they are stored in F16 or BF16.
@@ -42,6 +42,8 @@ type block struct {
 	attentionNorm, qkv, attentionOut affine
 	mlpNorm, up, down                affine
 }
+
+func (b block) device() tensor.Device { return b.attentionNorm.bias.parameter.Device() }
 
 // An affine is a layer norm's scale and shift, or a linear layer stored as [in, out].
 type affine struct{ weight, bias weight }
@@ -89,10 +91,20 @@ func (m *Model) forward(s *ops.Scope, tokens, positions *tensor.Tensor, attend a
 		return s.Add(weights.Lookup(s, m.tokens.Value(s), tokens), weights.Lookup(s, m.positions.Value(s), positions))
 	})
 	for layer, b := range m.blocks {
+		x = handOver(s, x, b.device())
 		x = residual(s, x, func() *tensor.Tensor { return m.attention(s, layer, m.norm(s, b.attentionNorm, x), attend) })
 		x = residual(s, x, func() *tensor.Tensor { return m.mlp(s, layer, m.norm(s, b.mlpNorm, x)) })
 	}
-	return m.norm(s, m.finalNorm, x)
+	return m.norm(s, m.finalNorm, handOver(s, x, tokens.Device()))
+}
+
+// handOver returns x on a device, and frees it if it was on another.
+func handOver(s *ops.Scope, x *tensor.Tensor, device tensor.Device) *tensor.Tensor {
+	if x.Device() == device {
+		return x
+	}
+	defer x.Release()
+	return s.Transfer(x, device)
 }
 
 // Logits turns hidden states, [..., width], into scores for the next token, [..., vocabulary].
@@ -163,7 +175,11 @@ func (m *Model) NewCache(slots, positions int) (*kv.Cache, error) {
 		}
 	}
 	size := kv.Size{Layers: c.Layers, Heads: c.Heads, HeadSize: c.Width / c.Heads, Slots: slots, Positions: positions}
-	return kv.NewCache(m.positions.parameter.Device(), tensor.F32, size)
+	var layers []tensor.Device
+	for _, b := range m.blocks {
+		layers = append(layers, b.device())
+	}
+	return kv.NewSplitCache(m.positions.parameter.Device(), layers, tensor.F32, size)
 }
 
 // Release frees the weights.

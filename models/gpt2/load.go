@@ -28,6 +28,12 @@ func Load(ctx context.Context, config Config, device tensor.Device, checkpoint *
 // tensor.Q4_0, and those of the vocabulary to Q8_0. They are then not among the
 // model's Weights, and cannot be trained. A format of 0 converts nothing.
 func LoadQuantized(ctx context.Context, config Config, device tensor.Device, checkpoint *safetensors.File, format tensor.DType) (*Model, error) {
+	return LoadSplit(ctx, config, device, nil, checkpoint, format)
+}
+
+// LoadSplit is [LoadQuantized] with the blocks divided, in order and as evenly as can be, among
+// the devices in split, if there are any. The embeddings and the head stay on device.
+func LoadSplit(ctx context.Context, config Config, device tensor.Device, split []tensor.Device, checkpoint *safetensors.File, format tensor.DType) (*Model, error) {
 	if checkpoint == nil {
 		return New(ctx, config, device, nil)
 	}
@@ -42,7 +48,7 @@ func LoadQuantized(ctx context.Context, config Config, device tensor.Device, che
 	if has(fmt.Sprintf("%sh.%d.ln_1.weight", prefix, config.Layers)) {
 		return nil, mismatch("the checkpoint has more than n_layer = %d layers", config.Layers)
 	}
-	return build(ctx, config, weights.Options{Device: device, Quantize: format}, func(name string, _ []int) (*tensor.Tensor, error) {
+	return build(ctx, config, weights.Options{Device: device, Quantize: format}, split, func(name string, _ []int) (*tensor.Tensor, error) {
 		switch {
 		case name == "wte.weight" && config.TiedHead && !has(prefix+name) && has(headName):
 			name = headName // Of two tied names, a checkpoint may keep either.
@@ -59,20 +65,24 @@ func LoadQuantized(ctx context.Context, config Config, device tensor.Device, che
 // New builds a model on a device, taking one weight at a time from source.
 // Matrices in F16 or BF16 are used as they are; all else becomes F32.
 func New(ctx context.Context, config Config, device tensor.Device, source Source) (*Model, error) {
-	return build(ctx, config, weights.Options{Device: device}, source)
+	return build(ctx, config, weights.Options{Device: device}, nil, source)
 }
 
-func build(ctx context.Context, config Config, options weights.Options, source Source) (*Model, error) {
+func build(ctx context.Context, config Config, options weights.Options, split []tensor.Device, source Source) (*Model, error) {
 	if err := cmp.Or(config.check(), options.Check()); err != nil {
 		return nil, err
 	}
 	if source == nil {
 		return nil, &tensor.Error{Op: "gpt2", Boundary: tensor.ErrValue, Detail: "there are no weights", Next: "pass a checkpoint or a Source"}
 	}
+	if len(split) > config.Layers {
+		return nil, &tensor.Error{Op: "gpt2", Boundary: tensor.ErrValue, Detail: fmt.Sprintf("%d layers cannot be split %d ways", config.Layers, len(split)), Next: "name fewer devices"}
+	}
 	m := &Model{Weights: map[string]*nn.Parameter{}, config: config}
 	err := ops.Run(ctx, func(s *ops.Scope) error {
+		device := options.Device // Of the weights now being read.
 		parameter := func(name string, shape ...int) weight {
-			m.Weights[name] = nn.NewParameter(s, s.Block(func() *tensor.Tensor { return s.To(stored(s, source, name, shape), options.Device) }))
+			m.Weights[name] = nn.NewParameter(s, s.Block(func() *tensor.Tensor { return s.To(stored(s, source, name, shape), device) }))
 			return weight{parameter: m.Weights[name]}
 		}
 		// matrix quantizes, if that is asked for, in blocks along the dimension that a product sums over.
@@ -82,7 +92,7 @@ func build(ctx context.Context, config Config, options weights.Options, source S
 			}
 			m.quantized = append(m.quantized, s.Keep(s.Block(func() *tensor.Tensor {
 				rows := s.Transpose(stored(s, source, name, shape), summed, 1)
-				return s.Transpose(s.To(s.Cast(rows, format), options.Device), summed, 1)
+				return s.Transpose(s.To(s.Cast(rows, format), device), summed, 1)
 			})))
 			return weight{quantized: m.quantized[len(m.quantized)-1]}
 		}
@@ -95,6 +105,9 @@ func build(ctx context.Context, config Config, options weights.Options, source S
 		width, inner := config.Width, cmp.Or(config.Inner, 4*config.Width)
 		m.tokens, m.positions = matrix("wte.weight", tensor.Q8_0, 1, config.Vocabulary, width), parameter("wpe.weight", config.Positions, width)
 		for i := range config.Layers {
+			if len(split) > 0 {
+				device = split[i*len(split)/config.Layers]
+			}
 			h := fmt.Sprintf("h.%d.", i)
 			m.blocks = append(m.blocks, block{
 				attentionNorm: layer(h+"ln_1", width),
@@ -105,6 +118,7 @@ func build(ctx context.Context, config Config, options weights.Options, source S
 				down:          layer(h+"mlp.c_proj", inner, width),
 			})
 		}
+		device = options.Device
 		m.finalNorm, m.head = layer("ln_f", width), m.tokens
 		if !config.TiedHead {
 			m.head = matrix(headName, tensor.Q8_0, 1, config.Vocabulary, width)

@@ -25,6 +25,8 @@ type Size struct {
 // goroutine at a time.
 type Cache struct {
 	size Size
+	// devices are distinct: the one to which steps are uploaded, and then any others that have layers.
+	devices []tensor.Device
 	// Each is [heads, slots·positions, head size], so that one index names a
 	// slot and a position, and a head's keys are adjacent.
 	keys, values []*tensor.Tensor
@@ -32,11 +34,26 @@ type Cache struct {
 
 // NewCache allocates a cache.
 func NewCache(device tensor.Device, dtype tensor.DType, size Size) (*Cache, error) {
+	return NewSplitCache(device, nil, dtype, size)
+}
+
+// NewSplitCache is [NewCache] with a device for each layer, or if layers is empty
+// with all on device. That is where a step's Tokens and Positions are in either case.
+func NewSplitCache(device tensor.Device, layers []tensor.Device, dtype tensor.DType, size Size) (*Cache, error) {
+	if len(layers) != 0 && len(layers) != size.Layers {
+		return nil, fmt.Errorf("kv.NewSplitCache: %w: %d devices for %d layers; give one for each", tensor.ErrShape, len(layers), size.Layers)
+	}
 	if min(size.Layers, size.Heads, size.HeadSize, size.Slots, size.Positions) < 1 || size.Slots > math.MaxInt32/size.Positions {
 		return nil, fmt.Errorf("kv.NewCache: %w: %+v: every size must be at least 1, and slots × positions below 2³¹", tensor.ErrShape, size)
 	}
-	c := &Cache{size: size}
-	for range size.Layers {
+	c := &Cache{size: size, devices: []tensor.Device{device}}
+	for layer := range size.Layers {
+		if len(layers) != 0 {
+			device = layers[layer]
+		}
+		if !slices.Contains(c.devices, device) {
+			c.devices = append(c.devices, device)
+		}
 		for _, list := range []*[]*tensor.Tensor{&c.keys, &c.values} {
 			t, err := allocate(device, dtype, size.Heads, size.Slots*size.Positions, size.HeadSize)
 			if err != nil {
@@ -77,7 +94,11 @@ func (c *Cache) Grow(s *ops.Scope, positions int) {
 		s.Check(fmt.Errorf("kv.Grow: %w: from %d positions to %d; give a cache from NewCache at least as many as it has", tensor.ErrShape, size.Positions, positions))
 	}
 	size.Positions = positions
-	other, err := NewCache(c.keys[0].Device(), c.keys[0].DType(), size)
+	var layers []tensor.Device
+	for _, keys := range c.keys {
+		layers = append(layers, keys.Device())
+	}
+	other, err := NewSplitCache(c.devices[0], layers, c.keys[0].DType(), size)
 	s.Check(err)
 	defer other.Release()
 	to := slices.Concat(other.keys, other.values)

@@ -21,7 +21,11 @@ type Row struct {
 type Step struct {
 	Tokens, Positions *tensor.Tensor // I32 [batch, n].
 
-	cache          *Cache
+	cache   *Cache
+	indices []indices // On each of its devices.
+}
+
+type indices struct {
 	places         *tensor.Tensor // I32 [batch·n]: where each token goes in the cache.
 	slots, lengths *tensor.Tensor // I32 [batch].
 }
@@ -56,24 +60,28 @@ func (c *Cache) Upload(s *ops.Scope, rows ...Row) *tensor.Tensor {
 		set(slotPlane, b, row.Slot)
 		set(lengthPlane, b, row.Start+n)
 	}
-	return s.Own(tensor.Upload(s.Exec(), c.keys[0].Device(), packed, planes, batch, n))
+	return s.Own(tensor.Upload(s.Exec(), c.devices[0], packed, planes, batch, n))
 }
 
-// Unpack is the other half, which only takes views. A skeleton traced from here
-// on can be replayed on any later upload of the same shape.
+// Unpack is the other half, which only takes views, and gives a split cache's other
+// devices a copy. A skeleton traced from here on can be replayed on any later upload of the same shape.
 func (c *Cache) Unpack(s *ops.Scope, packed *tensor.Tensor) *Step {
 	if c == nil || packed.Err() != nil || packed.Rank() != 3 || packed.Dim(0) != planes {
 		s.Check(&tensor.Error{Op: "kv.Unpack", Boundary: tensor.ErrValue, Detail: "the tensor is not a packed step", Next: "pass what the same cache's Upload returned"})
 	}
 	plane, batch := s.Unbind(packed, 0), packed.Dim(1)
-	return &Step{
-		Tokens:    plane[tokenPlane],
-		Positions: plane[positionPlane],
-		cache:     c,
-		places:    s.View(plane[placePlane], -1),
-		slots:     s.Narrow(s.View(plane[slotPlane], -1), 0, 0, batch),
-		lengths:   s.Narrow(s.View(plane[lengthPlane], -1), 0, 0, batch),
+	step := &Step{Tokens: plane[tokenPlane], Positions: plane[positionPlane], cache: c}
+	for i, device := range c.devices {
+		if i > 0 {
+			plane = s.Unbind(s.Transfer(packed, device), 0)
+		}
+		step.indices = append(step.indices, indices{
+			places:  s.View(plane[placePlane], -1),
+			slots:   s.Narrow(s.View(plane[slotPlane], -1), 0, 0, batch),
+			lengths: s.Narrow(s.View(plane[lengthPlane], -1), 0, 0, batch),
+		})
 	}
+	return step
 }
 
 func (c *Cache) checkRows(rows []Row) error {
@@ -113,12 +121,13 @@ func (step *Step) AttendWindow(s *ops.Scope, layer int, q, k, v *tensor.Tensor, 
 	if step == nil || step.cache == nil || layer < 0 || layer >= step.cache.size.Layers {
 		s.Check(fmt.Errorf("kv.Attend: %w: the step's cache has no layer %d; make the cache with the model's own sizes", tensor.ErrValue, layer))
 	}
+	at := step.indices[slices.Index(step.cache.devices, step.cache.keys[layer].Device())]
 	store := func(cached, fresh *tensor.Tensor) *tensor.Tensor {
-		s.IndexCopyInPlace(cached, 1, step.places, s.Transpose(s.Reshape(fresh, -1, fresh.Dim(2), fresh.Dim(3)), 0, 1))
+		s.IndexCopyInPlace(cached, 1, at.places, s.Transpose(s.Reshape(fresh, -1, fresh.Dim(2), fresh.Dim(3)), 0, 1))
 		return step.cache.bySlot(s, cached)
 	}
 	y := s.Attention(s.Transpose(q, 1, 2), store(step.cache.keys[layer], k), store(step.cache.values[layer], v), ops.AttentionOptions{
-		Scale: scale, Causal: ops.CausalBottomRight, Window: window, Slots: step.slots, Lengths: step.lengths,
+		Scale: scale, Causal: ops.CausalBottomRight, Window: window, Slots: at.slots, Lengths: at.lengths,
 	})
 	return s.View(s.Transpose(y, 1, 2), q.Dim(0), q.Dim(1), -1)
 }
