@@ -62,7 +62,7 @@ func (s *suite) tidy() {
 func (s *suite) generated() {
 	stale, err := s.changedBy(func(root string) error {
 		generate := program("go", "generate", "-tags", "gpu")
-		for _, c := range append(s.onOutside(generate), generate.with("work")) {
+		for _, c := range append([]command{generate.with("work")}, s.onOutside(generate)...) { // python reads what the workspace wrote.
 			c.dir = filepath.Join(root, c.dir)
 			if _, err := s.output(c); err != nil {
 				return err
@@ -71,7 +71,7 @@ func (s *suite) generated() {
 		return nil
 	})
 	if stale != nil {
-		err = fmt.Errorf("run go generate work; these files are stale:\n%s", strings.Join(stale, "\n"))
+		err = fmt.Errorf("run go generate work, then go generate in python; these files are stale:\n%s", strings.Join(stale, "\n"))
 	}
 	s.record("", err)
 }
