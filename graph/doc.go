@@ -8,6 +8,7 @@
 // each layout of inputs that it meets. Either way a [Plan] shows what runs.
 //
 // Results are those of eager code, except that a multiplication and an addition may
-// be contracted, a reduction may add in another order, and work that no result
-// needs is not done and so raises no fault.
+// be contracted, a reduction may add in another order, a formula of fills alone
+// is rounded as by the CPU's reference, and work that no result needs is not done
+// and so raises no fault.
 package graph

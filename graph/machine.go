@@ -46,6 +46,9 @@ func newMachine(p *plan.Plan, reusable bool) *machine {
 	return m
 }
 
+// hasEffects reports whether a run writes an input or a captured tensor.
+func (m *machine) hasEffects() bool { return m.firstEffect < len(m.plan.Steps) }
+
 func (m *machine) keep(s *tensor.Storage) {
 	if s.Retain() {
 		m.kept = append(m.kept, s)

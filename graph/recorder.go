@@ -24,6 +24,7 @@ type recorder struct {
 	// evicted are homes to give up. That can free promises, so it waits for the lock's release.
 	evicted  []*dag.Home
 	promises map[*promise]struct{} // Those of a trace that have a handle.
+	writes   []write
 	ended    bool
 }
 
@@ -106,6 +107,11 @@ func (r *recorder) Record(x *tensor.Exec, w tensor.Work) error {
 	defer r.unlock()
 	if r.ended {
 		return escaped()
+	}
+	if r.traces {
+		if err := r.noteWrites(w.Out); err != nil {
+			return err
+		}
 	}
 	n := &dag.Node{
 		Name: w.Name, Task: dag.Task{Primitive: w.Primitive, Op: w.Op, Updates: w.Updates, LayoutCopy: w.LayoutCopy},

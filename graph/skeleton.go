@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/ingot/ingot/graph/internal/dag"
@@ -14,7 +13,8 @@ import (
 // concurrent use: runs that write captured tensors take turns, and others overlap.
 //
 // It keeps the memory for its intermediates from one run to the next. It does not keep
-// what the function captured: once such a tensor is released, a run fails as the function would.
+// what the function captured: once such a tensor is released, a run fails as the function would,
+// except that the few bytes of a tiny tensor on the CPU stay in use.
 type Skeleton struct {
 	f       Func
 	inputs  []input
@@ -36,7 +36,8 @@ type output struct {
 }
 
 // Run does what the function would do with these inputs, which are laid out like the
-// examples, and returns its results. They belong to the scope, and no later run touches them.
+// examples, and returns its results. They belong to the scope, and no later run touches
+// them, unless they are views of an input or a captured tensor, as they would be in eager code.
 //
 // No gradient passes through a run: trace the backward pass along with the forward one.
 // Within another traced function, Run calls the function, which so becomes part of that.
@@ -47,20 +48,10 @@ func (k *Skeleton) Run(s *ops.Scope, in ...*tensor.Tensor) []*tensor.Tensor {
 		return k.f(s, in...)
 	}
 	failOn(s, op, checkInputs(k.inputs, in))
-	recorded := func(o output) bool { return o.recorded }
-	if s.Exec().NoGrad || !slices.ContainsFunc(k.outputs, recorded) && !slices.ContainsFunc(in, ops.RequiresGrad) {
-		return k.run(s, op, in)
-	}
-	// A gradient must not be lost in silence, so the results lead to one that fails.
-	anchor := s.Own(tensor.FromSlice([]float32{0}))
-	return s.Apply(&ops.Function{
-		Name:    op,
-		Forward: func(s *ops.Scope, _ []*tensor.Tensor) (_, _ []*tensor.Tensor) { return k.run(s, op, in), nil },
-		Backward: func(s *ops.Scope, _, _ []*tensor.Tensor, _ []bool) []*tensor.Tensor {
-			s.Check(driver.Errorf(tensor.ErrCapability, "a skeleton has none").Check("call Backward within the traced function, or Detach its results"))
-			return nil
-		},
-	}, s.Leaf(anchor))
+	failOn(s, op, k.checkGradients(s, in))
+	out := k.run(s, op, in)
+	k.fence(s, op, in, out)
+	return out
 }
 
 func (k *Skeleton) check() error {

@@ -3,6 +3,7 @@ package graph_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 
@@ -173,6 +174,94 @@ func TestNoGradientIsLostInSilence(t *testing.T) {
 		defer k.Release()
 		err := try(t, func(s *ops.Scope) { s.Backward(s.Dot(k.Run(s, vector(s, 3, 4))[0], w)) })
 		refused(t, err, tensor.ErrCapability, "Backward within the traced function")
+	})
+}
+
+func TestOnlyTheResultsThatNeededAGradientDoSo(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		w, x := s.Leaf(vector(s, 1, 2)), counting(s, 16, 2)
+		k := graph.Trace(s, func(s *ops.Scope, in ...*tensor.Tensor) []*tensor.Tensor {
+			return []*tensor.Tensor{s.Detach(s.Neg(w)), s.Mul(in[0], w)}
+		}, x)
+		defer k.Release()
+		out := k.Run(s, x)
+		s.Backward(s.Dot(out[0], w))
+		expect(t, s.Grad(w), -1, -2)
+		if !ops.RequiresGrad(out[1]) || !out[1].Storage().Sole() {
+			t.Error("the second result needs no gradient, or releasing it would not free it")
+		}
+	})
+}
+
+func TestNoGradientGoesThroughARunsEffects(t *testing.T) {
+	type T = *tensor.Tensor
+	part := func(s *ops.Scope, x T) T { return s.Narrow(x, 0, 1, 2) }
+	// Each has a leaf w, a tensor h that was computed of it, and one that needs no gradient.
+	for name, c := range map[string]struct {
+		f      func(s *ops.Scope, in, w, h, plain T)
+		phrase string
+	}{
+		"a written input": {func(s *ops.Scope, in, _, _, _ T) { s.MulScalarInPlace(in, 3) }, "Detach the input"},
+		"a backward pass that should reach the input": {func(s *ops.Scope, in, w, _, _ T) {
+			s.Backward(s.Dot(in, w))
+			s.NoGrad(func() { s.SubInPlace(w, s.Grad(w)) })
+			s.ZeroGrad(w)
+		}, "move that into the function"},
+		"a captured result":           {func(s *ops.Scope, _, _, h, _ T) { s.MulScalarInPlace(h, 3) }, "captured f32 [16]"},
+		"a view of a captured result": {func(s *ops.Scope, _, _, h, _ T) { s.FillInPlace(part(s, h), 3) }, "captured f32 [2]"},
+		"a captured total":            {func(s *ops.Scope, _, w, _, plain T) { s.AddInPlace(plain, w) }, "Detach the tensor"},
+		"a view of a captured cache":  {func(s *ops.Scope, in, w, _, plain T) { s.CopyInto(part(s, plain), part(s, s.Mul(in, w))) }, "under NoGrad"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := func(options ...ops.Option) error {
+				return try(t, func(s *ops.Scope) {
+					w, plain := s.Leaf(counting(s, 16)), counting(s, 16)
+					h, x := s.Neg(w), s.AddScalar(w, 1)
+					d := graph.NewDynamicSkeleton(func(s *ops.Scope, in ...T) []T {
+						c.f(s, in[0], w, h, plain)
+						return nil
+					}, 1)
+					defer d.Release()
+					d.Run(s, x)
+				}, options...)
+			}
+			refused(t, run(), tensor.ErrTracing, c.phrase)
+			if err := run(ops.NoGrad()); err != nil && !strings.Contains(name, "backward") {
+				t.Errorf("under NoGrad: %v", err)
+			}
+		})
+	}
+}
+
+func TestAGradientFollowsWritesThatStayWithinATrace(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		w, buffer := s.Leaf(vector(s, 1, 2)), vector(s, 0, 0)
+		k := graph.Trace(s, func(s *ops.Scope, _ ...*tensor.Tensor) []*tensor.Tensor {
+			own, borrowed := vector(s, 10, 20), s.Detach(buffer)
+			s.MulInPlace(own, w)
+			s.CopyInto(borrowed, own)
+			s.AddInPlace(borrowed, w)
+			return s.Gradients(s.Sum(borrowed, ops.AllDims), w)
+		})
+		defer k.Release()
+		k.Run(s)
+		expect(t, k.Run(s)[0], 11, 21)
+		expect(t, buffer, 11, 42)
+	})
+}
+
+func TestWhatTheFunctionUploadsMayBeWrittenWithGradientsOn(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		w, x := s.Leaf(vector(s, 1, 2)), vector(s, 3, 4)
+		k := graph.Trace(s, unary(func(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor {
+			first, second := vector(s, 10, 20), vector(s, 0, 0)
+			s.AddInPlace(first, s.Mul(s.Mul(x, w), vector(s, 1, -1)))
+			s.AddInPlace(second, s.Mul(first, w))
+			return second
+		}), x)
+		defer k.Release()
+		k.Run(s, x)
+		expect(t, k.Run(s, x)[0], 13, 24)
 	})
 }
 

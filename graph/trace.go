@@ -13,7 +13,8 @@ import (
 
 // A Func is code that can be traced. It may use and write in place the tensors that it
 // captures, such as weights, an optimizer's state, a cache or a generator: each run
-// sees their present values. All else that it does in Go happens once, while it is traced.
+// sees their present values. All else that it does in Go happens once, while it is traced,
+// and so does what it computes of captured tensors alone without going through s.
 type Func func(s *ops.Scope, in ...*tensor.Tensor) []*tensor.Tensor
 
 // Placeholder returns a contiguous tensor that has no elements, and serves only as an example for [Trace].
@@ -61,6 +62,7 @@ func Trace(s *ops.Scope, f Func, examples ...*tensor.Tensor) *Skeleton {
 		results, inputs = r.hold(out), r.hold(memory)
 		return nil
 	})
+	r.dropHistories()
 	captured, err := r.finish(start)
 	failOn(s, op, err)
 
@@ -112,6 +114,9 @@ func (r *recorder) hold(tensors []*tensor.Tensor) (values []*dag.Value) {
 func (r *recorder) finish(start tensor.ID) (captured []*dag.Value, err error) {
 	r.mu.Lock()
 	defer r.unlock()
+	if err := r.checkWrites(); err != nil {
+		return nil, err
+	}
 	for p := range r.promises {
 		what := "an input"
 		if n := p.Value.Maker; n != nil {
@@ -144,7 +149,7 @@ func (r *recorder) end() {
 		s.Unwatch(r)
 		r.evicted = append(r.evicted, &dag.Home{Storage: s})
 	}
-	r.known = nil
+	r.known, r.writes = nil, nil
 }
 
 // readable returns why r's promises cannot be computed.
