@@ -64,8 +64,10 @@ func audit(p *graph.Plan) error {
 					return err
 				}
 			}
-			for _, x := range slices.Concat(s.Reads, s.Writes) {
-				if x.Value != y.Value && x.Value != y.Over && extentOf(p, x.Buffer).meets(extentOf(p, y.Buffer)) && !inPlace(s, x, y) {
+			for i, x := range slices.Concat(s.Reads, s.Writes) {
+				apart := x.Value == y.Value || !extentOf(p, x.Buffer).meets(extentOf(p, y.Buffer)) ||
+					x.Value == y.Over && !layoutOf(x).MayOverlap(layoutOf(y))
+				if !apart && (i >= len(s.Reads) || !inPlace(s, i, y)) {
 					return fmt.Errorf("step %d writes buffer %d while it uses the same memory as buffer %d", at, y.Buffer, x.Buffer)
 				}
 			}
@@ -83,9 +85,14 @@ func audit(p *graph.Plan) error {
 	return nil
 }
 
-// inPlace reports whether a step reads each element of x only as it writes the same one of y.
-func inPlace(s graph.Step, x, y graph.Access) bool {
-	read, err := driver.Layout{Shape: x.Shape, Strides: x.Strides, Offset: x.Offset}.Expand(y.Shape...)
-	return (s.Kind == "Map" || s.Kind == "Matmul") && x.Buffer == y.Buffer && x.DType == y.DType && err == nil &&
-		read.SameElements(driver.Layout{Shape: y.Shape, Strides: y.Strides, Offset: y.Offset})
+func layoutOf(a graph.Access) driver.Layout {
+	return driver.Layout{Shape: a.Shape, Strides: a.Strides, Offset: a.Offset}
+}
+
+// inPlace reports whether a step takes each element of its i-th read only as it writes the same one of y.
+func inPlace(s graph.Step, i int, y graph.Access) bool {
+	const addend = 2 // A product's factors are read many times.
+	x := s.Reads[i]
+	read, err := layoutOf(x).Expand(y.Shape...)
+	return (s.Kind == "Map" || s.Kind == "Matmul" && i == addend) && x.Buffer == y.Buffer && x.DType == y.DType && err == nil && read.SameElements(layoutOf(y))
 }

@@ -78,3 +78,31 @@ func TestTheAuditFindsAReusedBuffer(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAuditFindsAStepThatOverwritesWhatItHasYetToRead(t *testing.T) {
+	square := func(value, over int, strides ...int) graph.Access {
+		return graph.Access{Value: value, Over: over, DType: tensor.F32, Shape: []int{2, 2}, Strides: strides}
+	}
+	x, other := square(0, -1, 2, 1), square(2, -1, 2, 1)
+	other.Buffer = 1
+	for name, c := range map[string]struct {
+		kind  string
+		reads []graph.Access
+		sound bool
+	}{
+		"a map in place":           {"Map", []graph.Access{x}, true},
+		"a map of its transpose":   {"Map", []graph.Access{square(0, -1, 1, 2)}, false},
+		"a product over an addend": {"Matmul", []graph.Access{other, other, x}, true},
+		"a product over a factor":  {"Matmul", []graph.Access{x, other}, false},
+	} {
+		for _, over := range []int{-1, x.Value} {
+			err := audit(&graph.Plan{
+				Buffers: []graph.Buffer{{Role: graph.Captured, Bytes: 16}, {Role: graph.Captured, Bytes: 16}},
+				Steps:   []graph.Step{{Kind: c.kind, Reads: c.reads, Writes: []graph.Access{square(1, over, 2, 1)}}},
+			})
+			if (err == nil) != c.sound {
+				t.Errorf("%s, over value %d: got %v", name, over, err)
+			}
+		}
+	}
+}
