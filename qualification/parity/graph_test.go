@@ -57,7 +57,7 @@ func (c check) inGraphs(t *qualification.Trial) error {
 }
 
 // untraceable are the rows whose results have shapes that depend on data.
-var untraceable = []string{"Nonzero", "MaskedSelect"}
+var untraceable = []string{"Nonzero", "MaskedSelect", "Index.Mask"}
 
 // gradientsInGraphs compares a traced backward pass with the eager one.
 func (c gradientCheck) gradientsInGraphs(t *qualification.Trial) error {
