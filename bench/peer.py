@@ -14,6 +14,7 @@ import time
 import timeit
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 Reply = dict[str, Any]
@@ -159,11 +160,14 @@ class LlamaCpp(Peer):
 
     def describe(self) -> Reply:
         features = re.findall(r"(\w+) = 1", self.library.llama_print_system_info().decode())
-        return {"version": f"llama-cpp-python {self.library.__version__}, {' '.join(features)}", "threads": self.threads}
+        return {
+            "version": f"llama-cpp-python {self.library.__version__}, {' '.join(features)}",
+            "threads": self.threads,
+        }
 
     def quantize(self, converter: str, folder: str, scratch: str, kind: str, file: str) -> Reply:
         """Writes a checkpoint as a GGUF file of a kind such as Q4_0, with llama.cpp's own quantizer."""
-        if not os.path.exists(scratch):
+        if not Path(scratch).exists():
             names: dict[str, Any] = {"__name__": "script"}
             exec(converter, names)
             names["convert"](folder, scratch)
