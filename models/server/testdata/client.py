@@ -45,7 +45,7 @@ lines.append(f"streamed completion: {''.join(part.text for part in parts)}|{part
 reply = client.chat.completions.create(model="mini", messages=hello, temperature=0)
 lines.append("chat: " + describe(reply))
 
-turns = [*hello, reply.choices[0].message, *hello]
+turns: list[Any] = [*hello, reply.choices[0].message, *hello]
 again = client.chat.completions.create(model="mini", messages=turns, max_completion_tokens=1).choices[0]
 lines.append(f"next turn: {again.message.content}|{again.finish_reason}")
 
