@@ -153,18 +153,31 @@ func TestAGradientThatOutlivesATraceIsRefused(t *testing.T) {
 }
 
 func TestAGradientFromBeforeATraceIsRefused(t *testing.T) {
-	inScope(t, func(outer *ops.Scope) {
-		w := outer.Leaf(counting(outer, 16))
-		outer.Backward(outer.Dot(w, w))
-		err := try(t, func(s *ops.Scope) {
-			graph.Trace(s, func(s *ops.Scope, _ ...*tensor.Tensor) []*tensor.Tensor {
-				s.SubInPlace(s.Detach(w), s.Grad(w))
-				s.ZeroGrad(w)
-				return nil
+	for _, size := range []int{2, 16} { // The references to a tiny tensor are not counted.
+		inScope(t, func(outer *ops.Scope) {
+			w := outer.Leaf(counting(outer, size))
+			outer.Backward(outer.Dot(w, w))
+			err := try(t, func(s *ops.Scope) {
+				graph.Trace(s, func(s *ops.Scope, _ ...*tensor.Tensor) []*tensor.Tensor {
+					s.SubInPlace(s.Detach(w), s.Grad(w))
+					s.ZeroGrad(w)
+					return nil
+				})
 			})
+			refused(t, err, tensor.ErrTracing, "Backward and Step together")
 		})
-		refused(t, err, tensor.ErrTracing, "Backward and Step together")
+	}
+}
+
+func TestReleasingACapturedTensorWithinATraceIsRefused(t *testing.T) {
+	err := try(t, func(s *ops.Scope) {
+		x := counting(s, 16)
+		graph.Trace(s, func(s *ops.Scope, _ ...*tensor.Tensor) []*tensor.Tensor {
+			defer x.Release()
+			return []*tensor.Tensor{s.Neg(x)}
+		})
 	})
+	refused(t, err, tensor.ErrTracing, "a second run would lack")
 }
 
 func TestNoGradientIsLostInSilence(t *testing.T) {

@@ -134,7 +134,7 @@ func (r *recorder) finish(start tensor.ID) (captured []*dag.Value, err error) {
 			cell.Value.LeaveHome()
 		default:
 			return nil, driver.Errorf(tensor.ErrValue, "the traced function uses and releases a tensor from before, which a second run would lack").Because(tensor.ErrTracing).
-				Check("if it is a gradient, trace Backward and Step together, starting with no gradients")
+				Check("release it after the last run, or pass it as an input")
 		}
 	}
 	return captured, nil

@@ -72,7 +72,12 @@ func (s *Scope) Grad(x *tensor.Tensor) *tensor.Tensor {
 func (s *Scope) ZeroGrad(tensors ...*tensor.Tensor) {
 	for _, x := range tensors {
 		s.check("ops.ZeroGrad", x.Err())
-		accumulatorOf(x).clear(false)
+		a := accumulatorOf(x)
+		if s.exec.Traces() && a.exists() {
+			s.check("ops.ZeroGrad", driver.Errorf(tensor.ErrValue, "the gradient is from before the trace, and a second run would lack it").Because(tensor.ErrTracing).
+				Check("trace Backward and Step together, starting with no gradients"))
+		}
+		a.clear(false)
 	}
 }
 
@@ -132,6 +137,16 @@ func (a *accumulator) add(s *Scope, g *tensor.Tensor) {
 	default:
 		a.total = s.alias(s.Copy(g))
 	}
+}
+
+// exists reports whether there is a total that has its elements.
+func (a *accumulator) exists() bool {
+	if a == nil {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.total != nil && a.total.Storage().Promise() == nil
 }
 
 func (a *accumulator) clear(forGood bool) {

@@ -67,6 +67,9 @@ func Pointer(t *tensor.Tensor) (cu.DevicePtr, error) {
 	if err := check(t); err != nil {
 		return 0, driver.InOp("gorgonia.Pointer", err)
 	}
+	if err := t.Storage().Prepare(nil, false); err != nil { // A promise has no memory yet.
+		return 0, driver.InOp("gorgonia.Pointer", err)
+	}
 	o := t.Operand()
 	return cu.DevicePtr(o.Buffer.(*gpu.Buffer).Address()) + cu.DevicePtr(o.DType.Bytes(o.Offset)), nil
 }
