@@ -20,8 +20,8 @@ func Threads() int { return pool.Threads() }
 func SetThreads(n int) (previous int) { return pool.SetThreads(n) }
 
 // Vectors lists the instruction sets whose kernels this processor and build can
-// run, fastest first: some of "avx512" and "avx2", and then "portable". The
-// first is used unless [SetVector] or the variable INGOT_CPU_VECTOR names another.
+// run, fastest first: some of "avx512", "avx2" and "neon", and then "portable".
+// The first is used unless [SetVector] or the variable INGOT_CPU_VECTOR names another.
 func Vectors() []string {
 	var names []string
 	for _, level := range slices.Backward(isa.Supported()) {

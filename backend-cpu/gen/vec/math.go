@@ -4,18 +4,17 @@ import (
 	"math"
 
 	"github.com/mmcloughlin/avo/build"
+
+	"github.com/ingot/ingot/backend-cpu/gen/internal/fit"
 )
 
-// The polynomials here are minimax fits of relative error. Their coefficients
-// were rounded to F32 one at a time, lowest first, refitting the rest after each.
+// The polynomials here are made as those of package fit are.
 
 const (
 	signBit = bits(1 << 31)
-	// Adding this rounds a small float to a whole number, which the sum holds in its low bits.
-	rounder = 0x1.8p23
-	// ln2High has 16 significant bits, so its product with an exponent is exact.
-	ln2High = 0x1.62e4p-1
-	ln2Low  = math.Ln2 - ln2High
+	rounder = fit.Rounder
+	ln2High = fit.Ln2High
+	ln2Low  = fit.Ln2Low
 )
 
 var infinity = math.Inf(1)
@@ -42,6 +41,13 @@ func (m *machine) polynomial(x vector, c ...value) vector {
 	return m.horner(m.polynomial(x, c[1:]...), x, c[0])
 }
 
+func values(numbers []float64) (list []value) {
+	for _, x := range numbers {
+		list = append(list, x)
+	}
+	return list
+}
+
 // splitExponential writes x as n·ln 2 + r with n whole and |r| ≤ ½ ln 2.
 // The low bits of biased hold n + 127.
 func (m *machine) splitExponential(x vector) (n, biased, r vector) {
@@ -52,7 +58,7 @@ func (m *machine) splitExponential(x vector) (n, biased, r vector) {
 
 // expCurve is (eʳ - 1 - r) / r² for |r| ≤ ½ ln 2.
 func (m *machine) expCurve(r vector) vector {
-	return m.polynomial(r, 0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646)
+	return m.polynomial(r, values(fit.ExpCurve)...)
 }
 
 func (m *machine) exp(x vector) vector { return m.expOfSum(x, nil) }
@@ -104,29 +110,14 @@ func (m *machine) tanh(x vector) vector {
 	return m.withSign(m.div(t, m.add(t, 2)), x)
 }
 
-// erfPieces[i] are the coefficients of erf(i·erfSpacing + t) for |t| ≤ ½ erfSpacing.
-var erfPieces = [8][8]float32{
-	{0, 1.1283791, 0, -0.3761109, 0, 0.11223893, 0, -0.020784153},
-	{0.54752845, 0.85091394, -0.4520476, -0.12354155, 0.18345256, -0.0018146987, -0.047394834, 0.006661651},
-	{0.8670583, 0.36490288, -0.38771158, 0.15299328, 0.04806246, -0.06626851, 0.009237854, 0.012273604},
-	{0.9757977, 0.08898772, -0.14182231, 0.12102614, -0.04923478, -0.004984845, 0.016295377, -0.0056711147},
-	{0.997346, 0.01234082, -0.026227497, 0.033037376, -0.02624306, 0.012498067, -0.0028150335, -0.0019198497},
-	{0.9998277, 0.0009732381, -0.0025816415, 0.004253474, -0.0049200854, 0.0038112889, -0.0008458723, 0.0006669437},
-	{0.99999344, 4.3647087e-05, -0.00013753636, 0.00028109355, -0.00046111614, 0.00042757465, 0.00020573231, 0.00021823912},
-	{0.9999999, 1.1131472e-06, -1.0547664e-05, 9.891958e-06, 0.00022436703, 2.2296681e-05, -0.0023014443, 2.0272837e-05},
-}
-
-// erfSpacing makes eight pieces, as many as one AVX2 register selects from, reach where erf rounds to 1.
-const erfSpacing = 17.0 / 32
-
 func (m *machine) erf(x vector) vector {
 	a := m.below(3.98, m.abs(x))
-	piece := m.fma(a, 1/erfSpacing, rounder)
-	t := m.fnma(m.sub(piece, rounder), erfSpacing, a)
+	piece := m.fma(a, 1/fit.ErfSpacing, rounder)
+	t := m.fnma(m.sub(piece, rounder), fit.ErfSpacing, a)
 	coefficient := func(degree int) vector {
 		var column [8]float32
 		for i := range column {
-			column[i] = erfPieces[i][degree]
+			column[i] = fit.ErfPieces[i][degree]
 		}
 		return m.lookup(column, piece)
 	}

@@ -31,7 +31,7 @@ func TestFormulasOfF32AndBoolKeepTheirValuesInRegisters(t *testing.T) {
 			if r := compile(program, level); r != nil {
 				got = len(r.code)
 			}
-			if level == isa.Portable {
+			if level == isa.Portable || level == isa.NEON {
 				want = 0
 			}
 			if got != want {

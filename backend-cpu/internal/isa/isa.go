@@ -16,16 +16,17 @@ import (
 // A Level is a set of instructions for which there are kernels.
 type Level uint8
 
-// The levels, from slowest to fastest.
+// The levels. Those of one processor go from slowest to fastest.
 const (
 	Portable Level = iota // Plain Go.
+	NEON                  // That of every arm64 processor. Quantized products also use SDOT where there is one.
 	AVX2                  // With FMA, F16C and BMI2.
 	AVX512                // F, DQ, BW and VL, on top of AVX2.
 
 	Count = iota // The length of a table indexed by Level.
 )
 
-var names = [Count]string{"portable", "avx2", "avx512"}
+var names = [Count]string{"portable", "neon", "avx2", "avx512"}
 
 func (l Level) String() string { return names[l] }
 

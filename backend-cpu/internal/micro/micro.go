@@ -1,6 +1,6 @@
 // Package micro holds the single-threaded kernels from which matrix products and
-// attention are built. Each is assembly for AVX2 and AVX-512, with a twin in
-// plain Go. Assembly cannot be preempted, so callers keep their blocks to cache sizes.
+// attention are built. Each is assembly for AVX2, AVX-512 and NEON, with a twin
+// in plain Go. Assembly cannot be preempted, so callers keep their blocks to cache sizes.
 package micro
 
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels tile -out ../internal/micro/tile_amd64.s -stubs ../internal/micro/tile_amd64.go -pkg micro
@@ -10,6 +10,7 @@ package micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels columns -out ../internal/micro/columns_amd64.s -stubs ../internal/micro/columns_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels weigh -out ../internal/micro/weigh_amd64.s -stubs ../internal/micro/weigh_amd64.go -pkg micro
 //go:generate env GOWORK=off go run -C ../../gen ./micro -kernels peak -out ../internal/micro/peak_amd64.s -stubs ../internal/micro/peak_amd64.go -pkg micro
+//go:generate env GOWORK=off go run -C ../../gen ./neon ../internal/micro
 
 import (
 	"runtime"
@@ -63,8 +64,8 @@ const (
 )
 
 var (
-	vectorBytes  = [isa.Count]int{isa.AVX2: 32, isa.AVX512: 64}
-	panelVectors = [isa.Count]int{isa.Portable: 1, isa.AVX2: 2, isa.AVX512: 4}
+	vectorBytes  = [isa.Count]int{isa.NEON: 16, isa.AVX2: 32, isa.AVX512: 64}
+	panelVectors = [isa.Count]int{isa.Portable: 1, isa.NEON: 4, isa.AVX2: 2, isa.AVX512: 4}
 )
 
 // Peak runs independent F32 multiply-adds for some tens of microseconds, and

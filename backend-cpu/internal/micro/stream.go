@@ -9,7 +9,7 @@ import (
 const StreamRows = 8
 
 // The most rows whose sums fit in registers.
-var dotRows = [isa.Count]int{isa.AVX2: 3, isa.AVX512: 6}
+var dotRows = [isa.Count]int{isa.NEON: 4, isa.AVX2: 3, isa.AVX512: 6}
 
 // Streams reports whether b's rows can be read a vector at a time.
 func (k Kernels[T]) Streams(b Matrix) bool { return b.ColStride == 1 && b.Cols >= k.Lanes() }

@@ -6,45 +6,22 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
-	"github.com/ingot/ingot/tensor/driver"
 )
 
-// This file turns matrices into the assembly's arguments, whose strides are in bytes.
-
-// maskTable is 64 bytes of zeros, of ones and of zeros again. A mask is a window on it.
-var maskTable = [24]int64{8: -1, -1, -1, -1, -1, -1, -1, -1}
-
-// firstLanes returns the mask of the lanes that n elements fill in their last vector.
-func (k Kernels[T]) firstLanes(n int) *byte {
-	return (*byte)(unsafe.Add(unsafe.Pointer(&maskTable), 128-n&(k.Lanes()-1)*k.Size()))
-}
-
-// lastLanes is as many lanes as [Kernels.firstLanes], at the other end.
-func (k Kernels[T]) lastLanes(n int) *byte {
-	return (*byte)(unsafe.Add(unsafe.Pointer(&maskTable), 64-vectorBytes[k.Level]+n&(k.Lanes()-1)*k.Size()))
-}
-
-// variants holds a kernel for each level and source dtype.
-type variants[F any] [isa.Count][driver.F8E5M2 - driver.F16 + 1]F
-
-func (v *variants[F]) pick(level isa.Level, source driver.DType) F {
-	return v[level][source-driver.F16]
-}
-
 var (
-	straight = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)]{
+	straight = variants[copyKernel]{
 		isa.AVX2:   {straightF16AVX2, straightBF16AVX2, straightF32AVX2, straightF64AVX2, straightE4M3AVX2, straightE5M2AVX2},
 		isa.AVX512: {straightF16AVX512, straightBF16AVX512, straightF32AVX512, straightF64AVX512, straightE4M3AVX512, straightE5M2AVX512},
 	}
-	transpose = variants[func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)]{
+	transpose = variants[copyKernel]{
 		isa.AVX2:   {transposeF16AVX2, transposeBF16AVX2, transposeF32AVX2, transposeF64AVX2, transposeE4M3AVX2, transposeE5M2AVX2},
 		isa.AVX512: {transposeF16AVX512, transposeBF16AVX512, transposeF32AVX512, transposeF64AVX512, transposeE4M3AVX512, transposeE5M2AVX512},
 	}
-	dots = variants[func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)]{
+	dots = variants[dotsKernel]{
 		isa.AVX2:   {dotsF16AVX2, dotsBF16AVX2, dotsF32AVX2, dotsF64AVX2, dotsE4M3AVX2, dotsE5M2AVX2},
 		isa.AVX512: {dotsF16AVX512, dotsBF16AVX512, dotsF32AVX512, dotsF64AVX512, dotsE4M3AVX512, dotsE5M2AVX512},
 	}
-	combine = variants[func(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)]{
+	combine = variants[combineKernel]{
 		isa.AVX2:   {combineF16AVX2, combineBF16AVX2, combineF32AVX2, combineF64AVX2, combineE4M3AVX2, combineE5M2AVX2},
 		isa.AVX512: {combineF16AVX512, combineBF16AVX512, combineF32AVX512, combineF64AVX512, combineE4M3AVX512, combineE5M2AVX512},
 	}
@@ -87,43 +64,6 @@ func (k Kernels[T]) vectorTile(p *Product[T], row, rows int, ahead *prefetch) {
 		tileF64AVX2(rows, y.Cols, b.Rows, p.run(), as, aRow, aCol, bs, bRow, bPanel, ys, yRow, cs, cRow, float64(alpha), float64(beta), mask, walk)
 	}
 }
-
-// vectorCopy widens src to the place to in dst.
-func (k Kernels[T]) vectorCopy(to unsafe.Pointer, dst *Panels, src *Matrix) {
-	kernel, line := &straight, src.RowStride
-	if src.ColStride != 1 {
-		kernel, line = &transpose, src.ColStride
-	}
-	kernel.pick(k.Level, src.DType)(src.Rows, src.Cols,
-		(*byte)(to), dst.RowStride*k.Size(), dst.PanelStride*k.Size(), (*byte)(src.Data), line*src.size(), k.firstLanes(src.Cols))
-}
-
-// vectorDots lets the streams overlap where they do not divide b evenly.
-func (k Kernels[T]) vectorDots(y, a, b Matrix) {
-	gap, count := b.Rows/8, b.Rows/8+b.Rows%8
-	if a.Rows > 1 {
-		gap, count = b.Rows/4, b.Rows/4+b.Rows%4
-	}
-	size, bRow := k.Size(), b.RowStride*b.size()
-	dots.pick(k.Level, b.DType)(a.Rows, count, b.Cols, (*byte)(a.Data), a.RowStride*size,
-		(*byte)(b.Data), bRow, gap*bRow, (*byte)(y.Data), y.RowStride*size, gap*size, k.lastLanes(b.Cols))
-}
-
-func (k Kernels[T]) vectorCombine(y, a, b Matrix) {
-	size, bRow, gap := k.Size(), b.RowStride*b.size(), b.Rows/8
-	run := func(first, count, bGap int) {
-		combine.pick(k.Level, b.DType)(a.Rows, count, b.Cols, (*byte)(a.address(0, first)), a.RowStride*size, gap*size,
-			(*byte)(b.address(first, 0)), bRow, bGap, (*byte)(y.Data), y.RowStride*size, k.lastLanes(b.Cols))
-	}
-	if gap > 0 {
-		run(0, gap, gap*bRow)
-	}
-	if left := b.Rows % 8; left > 0 {
-		run(8*gap, left, -1)
-	}
-}
-
-func first[T Float](x []T) *byte { return (*byte)(unsafe.Pointer(unsafe.SliceData(x))) }
 
 func (k Kernels[T]) vectorRaise(x, tops []T) {
 	if k.Level == isa.AVX512 {

@@ -7,3 +7,4 @@
 package quant
 
 //go:generate env GOWORK=off go run -C ../../gen ./quant -out ../internal/quant/kernels_amd64.s -stubs ../internal/quant/kernels_amd64.go -pkg quant
+//go:generate env GOWORK=off go run -C ../../gen ./neon ../internal/quant

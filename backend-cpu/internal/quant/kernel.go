@@ -11,7 +11,7 @@ type run struct {
 	q     [groupLen]int8
 	scale float32
 	total float32 // scale·Σq
-	// -offset·Σq, over the whole run and over each half, for the weight's offset.
+	// -offset·Σq, over the whole run and over each half, for the weight's offset. NEON does without.
 	whole, low, high int32
 }
 

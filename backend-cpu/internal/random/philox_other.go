@@ -2,7 +2,7 @@
 
 package random
 
-// Without assembly the level is always portable, so neither of these is called.
+// Without assembly for amd64 the level is below AVX2, so neither of these is called.
 
 const noAssembly = "random: this build has no vector kernels"
 

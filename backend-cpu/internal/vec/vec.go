@@ -3,12 +3,13 @@
 // normalisations of a line, and copies between strided rectangles.
 //
 // Every loop has a portable form in Go. Those on F32, and the simple ones on
-// other dtypes, also have assembly, which cannot be preempted: a caller
-// passes at most [MaxLen] elements at a time.
+// other dtypes, also have assembly for amd64, and the commonest for arm64. That cannot
+// be preempted: a caller passes at most [MaxLen] elements at a time.
 package vec
 
 //go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX2 -out ../internal/vec/avx2_amd64.s
 //go:generate env GOWORK=off go run -C ../../gen ./vec -level AVX512 -out ../internal/vec/avx512_amd64.s
+//go:generate env GOWORK=off go run -C ../../gen ./neon ../internal/vec
 
 import (
 	"unsafe"
