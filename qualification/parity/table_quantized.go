@@ -135,7 +135,7 @@ func gatedLayers(d tensor.DType) []sample {
 	}
 	samples := []sample{layer(2, 33, 5, 0), layer(19, 40, 33, 0), layer(0, 32, 5, 0)}
 	if d == tensor.F32 {
-		samples = append(samples, layer(1, 96, 32, tensor.Q4_0), layer(1, 64, 17, tensor.BF16))
+		samples = append(samples, layer(1, 96, 37, tensor.Q4_0), layer(1, 64, 17, tensor.BF16))
 	}
 	return samples
 }
