@@ -59,6 +59,15 @@ func small(data string) settings {
 	return settings{data: data, layers: 1, heads: 2, width: 16, context: 8, steps: 110, batch: 8, rate: 0.01}
 }
 
+// brief is small with, under -short, no time to reach a checkpoint.
+func brief(data string) settings {
+	o := small(data)
+	if testing.Short() {
+		o.steps = 10
+	}
+	return o
+}
+
 // babble returns the path of a text that is too irregular to learn, so that the loss depends on each example.
 func babble(t *testing.T) string {
 	words, random := strings.Fields("iron ore is melted and poured into moulds where it cools"), rand.New(rand.NewPCG(1, 2))
@@ -114,7 +123,7 @@ func wantLoss(t *testing.T, got, want string) {
 }
 
 func TestTwoRanksReachTheLossOfOneProcess(t *testing.T) {
-	o := small(babble(t))
+	o := brief(babble(t))
 	want := o.alone(t)
 	mpitest.OnBoth(t, func(t *testing.T, m mpitest.MPI) {
 		for _, o.eager = range []bool{false, true} {
@@ -124,7 +133,7 @@ func TestTwoRanksReachTheLossOfOneProcess(t *testing.T) {
 }
 
 func TestTwoMachinesReachTheLossOfOneProcess(t *testing.T) {
-	o := small(babble(t))
+	o := brief(babble(t))
 	want := o.alone(t)
 	mpitest.OnBoth(t, func(t *testing.T, m mpitest.MPI) {
 		output := o.asJob(t, mpitest.Job{MPI: m, Apart: true})
