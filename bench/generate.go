@@ -82,7 +82,7 @@ func loadModel(ctx context.Context, name string, quantize tensor.DType, length i
 // steps or, if there are none, the first token.
 func greedy(ctx context.Context, model *models.Model, prompt []int, steps int) (ids []int, elapsed time.Duration, err error) {
 	start := time.Now()
-	for token, err := range model.GenerateFrom(ctx, prompt, models.GenerateOptions{MaxTokens: 1 + steps, IgnoreEOS: true}) {
+	for token, err := range model.GenerateFrom(ctx, models.Prompt{Tokens: prompt}, models.GenerateOptions{MaxTokens: 1 + steps, IgnoreEOS: true}) {
 		if err != nil {
 			return nil, 0, err
 		}

@@ -58,6 +58,7 @@ func (b *batch) step() []outcome {
 	for _, o := range outcomes {
 		if o.last() {
 			b.slots.put(o.sequence.slot)
+			o.sequence.sampler = nil // Its buffers are as long as the vocabulary, and a slow reader would keep them.
 			b.remove(o.sequence)
 		}
 	}

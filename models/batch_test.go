@@ -48,7 +48,7 @@ func (r *rig) finish() {
 // expectSolo compares a finished sequence with one that has a cache to itself and no skeleton.
 func (r *rig) expectSolo(q *sequence) {
 	r.t.Helper()
-	_, tokens := collect(r.t, r.model.GenerateFrom(r.t.Context(), q.tokens[:q.prompt], GenerateOptions{MaxTokens: q.end - q.prompt, Eager: true}))
+	_, tokens := collect(r.t, r.model.GenerateFrom(r.t.Context(), Prompt{Tokens: q.tokens[:q.prompt]}, GenerateOptions{MaxTokens: q.end - q.prompt, Eager: true}))
 	if want := strings.Join(textsOf(tokens), ""); r.texts[q] != want || r.errors[q] != nil {
 		r.t.Errorf("got %q (%v), and alone %q", r.texts[q], r.errors[q], want)
 	}
@@ -63,7 +63,9 @@ func TestSequencesShareStepsAndGetWhatTheyWouldAlone(t *testing.T) {
 		t.Errorf("%d decode steps, want those of the longest", r.decodeSteps)
 	}
 	for _, q := range []*sequence{a, b, c} {
-		r.expectSolo(q)
+		if r.expectSolo(q); q.sampler != nil {
+			t.Error("a finished sequence keeps its sampler's buffers")
+		}
 	}
 }
 

@@ -141,6 +141,7 @@ func TestWhatAnEncodersFolderAsksForIsDoneOrRefusedByName(t *testing.T) {
 		`transformer_task = "fill`:                        encoderFiles("", "", map[string]string{"sentence_bert_config.json": `{"transformer_task": "fill-mask"}`}),
 		`"relative_key"`:                                  encoderFiles(`"position_embedding_type": "relative_key"`, "", nil),
 		"is_decoder = true":                               encoderFiles(`"is_decoder": true`, "", nil),
+		"truncation_side":                                 encoderFiles("", "", map[string]string{"tokenizer_config.json": `{"truncation_side": "left"}`}),
 		"auto_map":                                        encoderFiles(`"auto_map": {"AutoModel": "custom.Model"}`, "", nil),
 		`hidden_act "mish"`:                               encoderFiles(`"hidden_act": "mish"`, "", nil),
 		"BertForTokenClassification":                      encoderFiles(`"architectures": ["BertForTokenClassification"]`, "", nil),

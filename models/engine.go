@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -83,7 +84,7 @@ func (m *Model) NewEngine(o EngineOptions) (*Engine, error) {
 	o.Context, o.Scope = cmp.Or(o.Context, min(m.positions, 4096)), slices.Clone(o.Scope)
 	b, err := m.newBatch(o, o.Context)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("an engine of %d slots, each with a context of %d: %w; ask for fewer slots or a shorter context", o.Slots, o.Context, err)
 	}
 	e := &Engine{model: m, options: o, done: make(chan struct{}), running: map[*sequence]*Generation{}}
 	e.work.L = &e.mu
@@ -97,7 +98,7 @@ func (e *Engine) Generate(ctx context.Context, prompt string, options GenerateOp
 	if err != nil {
 		return failed(err)
 	}
-	return e.generate(ctx, p, options)
+	return e.GenerateFrom(ctx, p, options)
 }
 
 // Chat is [Model.Chat] on the engine.
@@ -106,10 +107,11 @@ func (e *Engine) Chat(ctx context.Context, messages []Message, options GenerateO
 	if err != nil {
 		return failed(err)
 	}
-	return e.generate(ctx, p, options)
+	return e.GenerateFrom(ctx, p, options)
 }
 
-func (e *Engine) generate(ctx context.Context, prompt Prompt, options GenerateOptions) iter.Seq2[Token, error] {
+// GenerateFrom is [Model.GenerateFrom] on the engine.
+func (e *Engine) GenerateFrom(ctx context.Context, prompt Prompt, options GenerateOptions) iter.Seq2[Token, error] {
 	return func(yield func(Token, error) bool) {
 		g, err := e.Submit(ctx, prompt, options)
 		if err != nil {

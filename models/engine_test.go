@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -94,6 +95,9 @@ func TestAnEngineRefusesWhatItCannotHonour(t *testing.T) {
 		if _, err := m.NewEngine(o); !errors.Is(err, tensor.ErrValue) {
 			t.Errorf("%+v: error = %v", o, err)
 		}
+	}
+	if _, err := m.NewEngine(EngineOptions{Slots: 1 << 30}); err == nil || !strings.Contains(err.Error(), "fewer slots") {
+		t.Errorf("a cache that is too large: error = %v", err)
 	}
 	e := must(m.NewEngine(EngineOptions{Context: 4}))
 	defer e.Close()

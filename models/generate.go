@@ -26,6 +26,7 @@ type GenerateOptions struct {
 	PresencePenalty, FrequencyPenalty float64
 
 	// Stop ends the text just before the first of these strings to appear in it.
+	// In a chat, one that is a special token ends the reply at that token.
 	Stop []string
 
 	// Eager runs each operation as the model calls it, in place of replaying a recorded step.
@@ -64,12 +65,7 @@ func (m *Model) Generate(ctx context.Context, prompt string, options GenerateOpt
 	if err != nil {
 		return failed(err)
 	}
-	return m.generate(ctx, p, options)
-}
-
-// GenerateFrom is [Model.Generate] for a prompt that is already token ids.
-func (m *Model) GenerateFrom(ctx context.Context, prompt []int, options GenerateOptions) iter.Seq2[Token, error] {
-	return m.generate(ctx, Prompt{Tokens: prompt}, options)
+	return m.GenerateFrom(ctx, p, options)
 }
 
 // Chat is [Model.Generate] for the assistant's next message in a conversation.
@@ -78,7 +74,7 @@ func (m *Model) Chat(ctx context.Context, messages []Message, options GenerateOp
 	if err != nil {
 		return failed(err)
 	}
-	return m.generate(ctx, p, options)
+	return m.GenerateFrom(ctx, p, options)
 }
 
 func failed(err error) iter.Seq2[Token, error] {
@@ -89,7 +85,9 @@ func failed(err error) iter.Seq2[Token, error] {
 // start. A whole context can take many gigabytes, and few texts fill one.
 const firstRoom = 4096
 
-func (m *Model) generate(ctx context.Context, prompt Prompt, options GenerateOptions) iter.Seq2[Token, error] {
+// GenerateFrom is [Model.Generate] for a prompt that is already token ids, such as
+// one from [Model.ChatPrompt] with the template's own variables.
+func (m *Model) GenerateFrom(ctx context.Context, prompt Prompt, options GenerateOptions) iter.Seq2[Token, error] {
 	return func(yield func(Token, error) bool) {
 		q, err := m.newSequence(ctx, prompt, options, m.ContextLength())
 		if err != nil {

@@ -3,12 +3,14 @@ package models
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/models/tokenizer"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 )
@@ -43,10 +45,60 @@ func TestGenerationStopsAtTheEndOfTheContextAndRefusesAPromptThatFillsIt(t *test
 	}
 }
 
+func TestAReplyEndsAtTheTokenizersEndTokenOrAtASpecialStop(t *testing.T) {
+	// The model writes y, z, w and then its config's end token.
+	for name, c := range map[string]struct {
+		tokens   string
+		noConfig bool
+		reply    bool
+		options  GenerateOptions
+		want     []int
+	}{
+		"a reply":                 {`"eos_token": "z"`, false, true, GenerateOptions{}, []int{4, 5}},
+		"written as an object":    {`"eos_token": {"content": "z"}`, false, true, GenerateOptions{}, []int{4, 5}},
+		"plain text":              {`"eos_token": "z"`, false, false, GenerateOptions{}, []int{4, 5, 6, toyEnd}},
+		"a config without an end": {`"eos_token": "z"`, true, false, GenerateOptions{}, []int{4, 5}},
+		"ignoring the end":        {`"eos_token": "z"`, false, true, GenerateOptions{IgnoreEOS: true, MaxTokens: 3}, []int{4, 5, 6}},
+		"a special stop":          {`"pad_token": "z"`, false, true, GenerateOptions{Stop: []string{"z"}}, []int{4, 5}},
+	} {
+		y := newToy(4, 5, 6, toyEnd)
+		if y.files["tokenizer_config.json"] = "{" + c.tokens + "}"; c.noConfig {
+			delete(y.config, "eos_token_id")
+		}
+		if got, _ := collect(t, y.load(t).GenerateFrom(t.Context(), Prompt{Tokens: []int{0}, Reply: c.reply}, c.options)); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestASentencePieceFileNeedNotNameItsEndToken(t *testing.T) {
+	tokens := []string{"<unk>", "<s>", "</s>"}
+	for b := range 256 {
+		tokens = append(tokens, fmt.Sprintf("<0x%02X>", b))
+	}
+	metadata := map[string]any{"tokenizer.ggml.model": "llama", "tokenizer.ggml.tokens": tokens}
+	if end := ggufSpecialTokens(metadata, must(tokenizer.FromGGUF(metadata))).End; !slices.Equal(end, idList{2}) {
+		t.Errorf("a text ends at %v", end)
+	}
+}
+
+func TestReleasingAModelEndsAGenerationThatIsBeingReplayed(t *testing.T) {
+	m := newToy().load(t)
+	var errs []error
+	for _, err := range m.Generate(t.Context(), "x", GenerateOptions{IgnoreEOS: true}) {
+		if errs = append(errs, err); len(errs) == 2 {
+			m.Release()
+		}
+	}
+	if len(errs) != 3 || !errors.Is(errs[2], tensor.ErrReleased) {
+		t.Errorf("yielded %v, want two tokens and an error", errs)
+	}
+}
+
 func TestBadRequestsNameTheirCause(t *testing.T) {
 	m := newToy().load(t)
 	for want, err := range map[string]error{
-		"vocabulary of 8": firstError(m.GenerateFrom(t.Context(), []int{8}, GenerateOptions{})),
+		"vocabulary of 8": firstError(m.GenerateFrom(t.Context(), Prompt{Tokens: []int{8}}, GenerateOptions{})),
 		"MaxTokens":       firstError(m.Generate(t.Context(), "x", GenerateOptions{MaxTokens: -1})),
 		"temperature":     firstError(m.Generate(t.Context(), "x", GenerateOptions{Temperature: -1})),
 	} {

@@ -35,7 +35,7 @@ func TestNoMethodPanicsOnWhatAFailedLoadReturns(t *testing.T) {
 		}
 	}
 	var m *Model
-	if firstError(m.Generate(t.Context(), "x", GenerateOptions{})) == nil || firstError(m.GenerateFrom(t.Context(), []int{0}, GenerateOptions{})) == nil {
+	if firstError(m.Generate(t.Context(), "x", GenerateOptions{})) == nil || firstError(m.GenerateFrom(t.Context(), Prompt{Tokens: []int{0}}, GenerateOptions{})) == nil {
 		t.Error("a nil model generates")
 	}
 	if _, err := tokenizer.Load(nil); err == nil || safetensors.Write(nil, nil, nil) == nil {

@@ -59,7 +59,7 @@ func (q question) check(t *testing.T, model string) {
 	defer logits.Close()
 	for i, want := range q.tokens {
 		prompt := q.Prompts[i]
-		got, _ := collect(t, m.GenerateFrom(t.Context(), prompt, GenerateOptions{MaxTokens: q.New, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}))
+		got, _ := collect(t, m.GenerateFrom(t.Context(), Prompt{Tokens: prompt}, GenerateOptions{MaxTokens: q.New, IgnoreEOS: true, Scope: []ops.Option{ops.Strict()}}))
 		if !slices.Equal(got, want) {
 			t.Errorf("prompt %d: generated %v, want %v", i, got, want)
 		}

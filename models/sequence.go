@@ -62,10 +62,28 @@ func (m *Model) newSequence(ctx context.Context, prompt Prompt, o GenerateOption
 	if prompt.Reply {
 		q.text.hidden = m.tokenizer.IsSpecial
 	}
-	if !o.IgnoreEOS {
-		q.endTokens = m.special.End
-	}
+	q.endTokens = m.endTokens(prompt, o)
 	return q, nil
+}
+
+// endTokens returns the ids that end a generation.
+func (m *Model) endTokens(prompt Prompt, o GenerateOptions) (ids []int) {
+	if !o.IgnoreEOS {
+		ids = append(ids, m.special.End...)
+	}
+	if !prompt.Reply {
+		return ids
+	}
+	if !o.IgnoreEOS {
+		ids = append(ids, m.special.turn...)
+	}
+	for _, stop := range o.Stop {
+		// A special token never appears in a reply's text.
+		if id, ok := m.tokenizer.ID(stop); ok && m.tokenizer.IsSpecial(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func orBackground(ctx context.Context) context.Context {

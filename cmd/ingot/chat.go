@@ -51,7 +51,7 @@ in a backslash goes on to the next. /clear starts again, and /exit or the end of
 				return err
 			}
 			defer engine.Close()
-			talk := conversation{engine: engine, options: options, out: c.OutOrStdout(), notes: c.ErrOrStderr()}
+			talk := conversation{model: m, engine: engine, options: options, out: c.OutOrStdout(), notes: c.ErrOrStderr()}
 			if system != "" {
 				talk.opening = []models.Message{{Role: "system", Content: system}}
 			}
@@ -68,6 +68,7 @@ in a backslash goes on to the next. /clear starts again, and /exit or the end of
 
 // A conversation sends all its turns each time. The engine reads only the new ones.
 type conversation struct {
+	model          *models.Model
 	engine         *models.Engine
 	options        models.GenerateOptions
 	opening, turns []models.Message
@@ -126,15 +127,21 @@ func readMessage(ctx context.Context, reader *bufio.Reader) (string, error) {
 	}
 }
 
-// ask forgets the oldest exchanges until the conversation fits. If the question alone does not, it forgets nothing.
+// ask forgets the oldest exchanges until there is room for a reply. If the question alone does not fit, it forgets nothing.
 func (c *conversation) ask(ctx context.Context, question string) error {
+	length := c.engine.Options().Context
+	longest := length - min(c.options.MaxTokens, length/2)
 	turns := append(slices.Clone(c.turns), models.Message{Role: "user", Content: question})
 	for forgotten := 0; ; forgotten++ {
-		reply, err := c.reply(ctx, turns)
-		if errors.Is(err, models.ErrPromptTooLong) && len(turns) > 1 {
+		prompt, err := c.model.ChatPrompt(slices.Concat(c.opening, turns), nil)
+		if err != nil {
+			return err
+		}
+		if len(prompt.Tokens) > longest && len(turns) > 1 {
 			turns = turns[2:]
 			continue
 		}
+		reply, err := c.reply(ctx, prompt)
 		if err != nil {
 			return err
 		}
@@ -146,23 +153,25 @@ func (c *conversation) ask(ctx context.Context, question string) error {
 	}
 }
 
-func (c *conversation) reply(ctx context.Context, turns []models.Message) (string, error) {
+func (c *conversation) reply(ctx context.Context, prompt models.Prompt) (string, error) {
+	generation, err := c.engine.Submit(ctx, prompt, c.options)
+	if err != nil {
+		return "", err
+	}
 	var text strings.Builder
 	var finish models.FinishReason
-	before := c.engine.Stats()
-	for token, err := range c.engine.Chat(ctx, slices.Concat(c.opening, turns), c.options) {
+	var tokens int
+	for token, err := range generation.Tokens() {
 		if err == nil {
 			_, err = io.WriteString(io.MultiWriter(&text, c.out), token.Text)
 		}
 		if err != nil {
 			return "", err
 		}
-		finish = token.Finish
+		tokens, finish = tokens+1, token.Finish
 	}
 	c.options.Seed++
-	after := c.engine.Stats()
 	fmt.Fprintln(c.out)
-	fmt.Fprintf(c.notes, "[%d tokens, ended by %s; %d of the prompt's %d were cached]\n",
-		after.GeneratedTokens-before.GeneratedTokens, finish, after.CachedTokens-before.CachedTokens, after.PromptTokens-before.PromptTokens)
+	fmt.Fprintf(c.notes, "[%d tokens, ended by %s; %d of the prompt's %d were cached]\n", tokens, finish, generation.CachedTokens(), len(prompt.Tokens))
 	return text.String(), nil
 }

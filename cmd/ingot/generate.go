@@ -116,7 +116,7 @@ func generate(ctx context.Context, m *models.Model, prompt string, options model
 	var text strings.Builder
 	var first, last reading
 	start := time.Now()
-	for token, err := range m.GenerateFrom(ctx, p.Tokens, options) {
+	for token, err := range m.GenerateFrom(ctx, p, options) {
 		if err != nil {
 			return r, err
 		}

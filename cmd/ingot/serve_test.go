@@ -38,6 +38,22 @@ func TestChatReusesItsCacheAndForgetsOldTurnsWhenTheContextIsFull(t *testing.T) 
 	}
 }
 
+func TestALongChatStillHasRoomForWholeReplies(t *testing.T) {
+	writeChatModel(t)
+	if err := os.WriteFile("chat_template.jinja", []byte("{% for m in messages if m.role == 'user' %}{{ m.content }}{% endfor %}"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	var stdout strings.Builder
+	command := chatCommand()
+	command.SetArgs(strings.Fields("--model . --max-tokens 2"))
+	command.SetIn(strings.NewReader(strings.Repeat("b\n", 4)))
+	command.SetOut(&stdout)
+	command.SetErr(io.Discard)
+	if err := command.ExecuteContext(t.Context()); err != nil || stdout.String() != strings.Repeat("aa\n", 4) {
+		t.Errorf("error %v, stdout %q", err, &stdout)
+	}
+}
+
 func TestServeTakesItsKeyFromTheEnvironmentAndStopsCleanly(t *testing.T) {
 	writeChatModel(t)
 	t.Setenv(keyVariable, "secret")

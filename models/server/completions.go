@@ -100,7 +100,7 @@ func (s *Server) generate(x *exchange, m *served, d dialect, r order, prompts ..
 			c.generations = append(c.generations, g)
 		}
 	}
-	if r.stream {
+	if x.endTurn(); r.stream {
 		return c.streamTo(x)
 	}
 	return c.replyTo(x)

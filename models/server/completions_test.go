@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,6 +115,7 @@ func TestBadRequestsGetOpenAIsErrorWithTheParameterAtFault(t *testing.T) {
 	}
 	expect("/v1/models/absent", "", 404, "model_not_found", "model")
 	expect("/v2", "", 404, "unknown_url", "")
+	eventually(t, "that is counted apart from the page", func() bool { return r.metric(`ingot_http_requests_total{code="404",route="unknown"}`) == 1 })
 	expect(embeddings, `{"model": "mini", "input": "x"}`, 400, "invalid_value", "model")
 	expect(chats, `{"model": "base", `+hello+`}`, 400, "invalid_value", "model")
 	expect(completions, `{"model": "mini", "stream": true, "prompt": ["x", "`+long+`"]}`, 400, "context_length_exceeded", "prompt")
@@ -153,5 +156,36 @@ func TestAModelsFailureIsA500OrTheLastEvent(t *testing.T) {
 		if got := r.ask(chats, `{%s, "stream": %v}`, hello, stream); got.status != status || got.Error.Type != "server_error" {
 			t.Errorf("stream %v: %+v", stream, got)
 		}
+	}
+}
+
+func TestOnlyAFewLargeBodiesAreTakenApartAtOnce(t *testing.T) {
+	r, release := startHeld(t, scripted(t), Options{})
+	large := `{"prompt": "x"}` + strings.Repeat(" ", largeBody)
+	if got := r.ask(completions, "%s?", large); got.status != http.StatusBadRequest || len(r.turns) != 0 {
+		t.Errorf("a refusal: status %d, and %d turns are still taken", got.status, len(r.turns))
+	}
+	for range cap(r.turns) {
+		r.turns <- struct{}{}
+	}
+	ctx, leave := context.WithCancel(t.Context())
+	leave()
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, completions, strings.NewReader(large+"?"))
+	recorder := httptest.NewRecorder()
+	if r.ServeHTTP(recorder, request); recorder.Code != statusGone {
+		t.Errorf("with no turn free, a large body got status %d", recorder.Code)
+	}
+	if got := r.ask(completions, "?"); got.status != http.StatusBadRequest {
+		t.Errorf("with no turn free, a small body got status %d", got.status)
+	}
+	for range cap(r.turns) {
+		<-r.turns
+	}
+	status := make(chan int)
+	go func() { status <- r.ask(completions, "%s", large).status }()
+	r.await(1, 0)
+	eventually(t, "a request that waits for the model has no turn", func() bool { return len(r.turns) == 0 })
+	if release(); <-status != http.StatusOK {
+		t.Error("the large request failed")
 	}
 }

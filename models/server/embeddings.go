@@ -32,6 +32,7 @@ func (s *Server) embed(x *exchange) error {
 	if err := p.finish(harmless{"user": nil}); err != nil {
 		return err
 	}
+	x.endTurn()
 	embeddings, err := s.embedInputs(x.request.Context(), m, in, options)
 	if err != nil {
 		return err

@@ -27,19 +27,26 @@ type exchange struct {
 	options *Options
 	start   time.Time
 
+	turns   chan struct{} // The server's: one value for each large body that is being taken apart.
+	hasTurn bool
+
 	streaming bool // Events have been sent, so it is too late for a status.
 	broken    bool // A write has failed.
 }
 
-func newExchange(w http.ResponseWriter, r *http.Request, o *Options) *exchange {
-	x := &exchange{request: r, writer: w, control: http.NewResponseController(w), options: o, start: time.Now()}
+func newExchange(w http.ResponseWriter, r *http.Request, o *Options, turns chan struct{}) *exchange {
+	x := &exchange{request: r, writer: w, control: http.NewResponseController(w), options: o, start: time.Now(), turns: turns}
 	x.control.SetReadDeadline(x.start.Add(o.ClientTimeout))
 	x.control.SetWriteDeadline(x.start.Add(o.ClientTimeout))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	return x
 }
 
-// params reads the request's body.
+// largeBody is the size from which a request waits its turn to be parsed and tokenized.
+// That takes many times the body's memory, and comes before the queue can refuse it.
+const largeBody = 64 << 10
+
+// params reads the request's body. Call endTurn before waiting for the model or the client.
 func (x *exchange) params() (*params, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(x.writer, x.request.Body, x.options.MaxBodyBytes))
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
@@ -52,7 +59,22 @@ func (x *exchange) params() (*params, error) {
 	}
 	x.control.SetReadDeadline(time.Time{})
 	x.control.SetWriteDeadline(time.Time{})
+	if len(body) >= largeBody {
+		select {
+		case x.turns <- struct{}{}:
+			x.hasTurn = true
+		case <-x.request.Context().Done():
+			return nil, x.request.Context().Err()
+		}
+	}
 	return parse(body)
+}
+
+func (x *exchange) endTurn() {
+	if x.hasTurn {
+		x.hasTurn = false
+		<-x.turns
+	}
 }
 
 func (x *exchange) reply(status int, body object) error {

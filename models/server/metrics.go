@@ -77,6 +77,9 @@ func (m *served) stats() models.EngineStats {
 	return m.engine.Stats()
 }
 
+// routeLabels name the routes whose patterns would mislead.
+var routeLabels = map[string]string{"/": "unknown", "/{$}": "/", "/v1/models/{name...}": "/v1/models/NAME"}
+
 func (m *metrics) finished(route string, status int, elapsed time.Duration) {
 	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 	m.duration.WithLabelValues(route).Observe(elapsed.Seconds())

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ type Server struct {
 	metrics *metrics
 	mux     http.ServeMux
 	origins http.CrossOriginProtection
+	turns   chan struct{} // See largeBody.
 
 	life  context.Context // Ends at Close.
 	close context.CancelFunc
@@ -62,7 +64,7 @@ func New(byName map[string]*models.Model, o Options) (*Server, error) {
 	}
 	o.MaxBodyBytes, o.Logger = cmp.Or(o.MaxBodyBytes, 4<<20), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.ClientTimeout, o.DrainTimeout = cmp.Or(o.ClientTimeout, 30*time.Second), cmp.Or(o.DrainTimeout, 30*time.Second)
-	s := &Server{options: o, started: time.Now()}
+	s := &Server{options: o, started: time.Now(), turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	s.life, s.close = context.WithCancel(context.Background())
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		m, err := serve(name, byName[name], o.Engine)
@@ -93,8 +95,10 @@ type handler func(*exchange) error
 
 // route handles a path, for one method or for any.
 func (s *Server) route(method, path string, handle handler) {
+	label := cmp.Or(routeLabels[path], path)
 	s.mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-		x := newExchange(w, r, &s.options)
+		x := newExchange(w, r, &s.options, s.turns)
+		defer x.endTurn() // In case of a panic, which net/http survives.
 		err := s.checkCaller(r)
 		switch {
 		case err != nil:
@@ -106,7 +110,8 @@ func (s *Server) route(method, path string, handle handler) {
 		default:
 			err = handle(x)
 		}
-		s.metrics.finished(path, x.finish(err), time.Since(x.start))
+		x.endTurn()
+		s.metrics.finished(label, x.finish(err), time.Since(x.start))
 	})
 }
 

@@ -22,13 +22,18 @@ type tokenizerConfig struct {
 	Lowercase      *bool                `json:"do_lower_case"`
 	StripAccents   *bool                `json:"strip_accents"`
 	SpaceChinese   *bool                `json:"tokenize_chinese_chars"`
+	SplitSpecial   bool                 `json:"split_special_tokens"`
 
 	entries map[string]json.RawMessage // all of them, for the keys that name special tokens
 }
 
 func readConfig(fsys fs.FS) (*tokenizerConfig, error) {
 	config := &tokenizerConfig{entries: map[string]json.RawMessage{}}
-	return config, sidefile.OptionalJSON(fsys, "tokenizer_config.json", config, &config.entries)
+	err := sidefile.OptionalJSON(fsys, "tokenizer_config.json", config, &config.entries)
+	if err == nil && config.SplitSpecial {
+		err = unsupported("split_special_tokens in tokenizer_config.json")
+	}
+	return config, err
 }
 
 // class returns the tokenizer's class, or else the model's type, or else "".

@@ -98,6 +98,7 @@ func TestUnsupportedPartsAreRefusedByName(t *testing.T) {
 		`\h in`:                     regex(`\h+`),
 		"{n,m}+":                    regex(`\p{N}{1,3}+`),
 		"CLIPTokenizer":             tinyPair(files{"tokenizer_config.json": `{"tokenizer_class": "CLIPTokenizer"}`}),
+		"split_special_tokens":      {"tokenizer.json": tiny(object{}), "tokenizer_config.json": `{"split_special_tokens": true}`},
 		"roberta":                   tinyPair(files{"config.json": `{"model_type": "roberta"}`}),
 	} {
 		if _, err := Load(f.fs()); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), name) {

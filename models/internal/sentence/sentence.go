@@ -63,9 +63,13 @@ func Read(fsys fs.FS, width, longest int) (Pipeline, error) {
 	p := Pipeline{MaxLength: longest}
 	var declared struct {
 		MaxLength float64 `json:"model_max_length"` // It may be 1e30.
+		Side      string  `json:"truncation_side"`
 	}
 	if _, err := config.Read(fsys, "tokenizer_config.json", &declared); err != nil && !isAbsent(err) {
 		return p, err
+	}
+	if declared.Side != "" && declared.Side != "right" {
+		return p, config.Unsupported("tokenizer_config.json", "use a model that keeps the start of a long text", "truncation_side %q", declared.Side)
 	}
 	if declared.MaxLength >= 1 {
 		p.MaxLength = int(min(declared.MaxLength, float64(longest)))

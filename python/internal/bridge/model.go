@@ -35,7 +35,7 @@ func (p prompt) follow(ctx context.Context, m *models.Model, options models.Gene
 	case p.Messages != nil:
 		return m.Chat(ctx, p.Messages, options)
 	case p.IDs != nil:
-		return m.GenerateFrom(ctx, p.IDs, options)
+		return m.GenerateFrom(ctx, models.Prompt{Tokens: p.IDs}, options)
 	}
 	return m.Generate(ctx, p.Text, options)
 }
