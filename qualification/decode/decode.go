@@ -111,10 +111,10 @@ func (g generation) run(t *qualification.Trial) error {
 	err = ops.Run(t.Context, func(s *ops.Scope) error {
 		got := s.Own(tensor.FromSlice(logits, g.tokens+1, g.batch, vocabulary))
 		want := g.atOnce(t.Context, s, texts)
-		if err := t.Compare(got, want, t.Tolerance); err != nil || !g.weights.IsQuantized() {
-			return err
+		if g.weights.IsQuantized() {
+			return compareQuantized(t, logits, got, s.Contiguous(want))
 		}
-		return checkSpread(t, logits, s.Contiguous(want))
+		return t.Compare(got, want, t.Tolerance)
 	}, ops.Reference())
 	if err != nil {
 		return fmt.Errorf("logits [step, row, token]: %w", err)

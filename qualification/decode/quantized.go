@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/binary"
 	"maps"
@@ -30,6 +31,15 @@ var formats = map[tensor.DType]struct {
 }{
 	tensor.Q8_0: {0, 0, 74}, tensor.Q5_0: {0, 0, 9.2}, tensor.Q4_0: {0, 0, 4.6},
 	tensor.Q6_K: {208, 0, 1370}, tensor.Q5_K: {0, 15.5, 527}, tensor.Q4_K: {0, 7.5, 258},
+}
+
+// compareQuantized allows for rounded inputs only on the CPU, since no GPU kernel rounds them.
+func compareQuantized(t *qualification.Trial, logits []float32, got, want *tensor.Tensor) error {
+	tolerance := t.Tolerance
+	if t.Device != tensor.CPU {
+		tolerance.Abs /= 1000
+	}
+	return cmp.Or(t.Compare(got, want, tolerance), checkSpread(t, logits, want))
 }
 
 // checkSpread bounds the typical error. The tolerance has to allow for the worst of
