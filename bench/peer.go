@@ -18,9 +18,10 @@ import (
 
 // The peers.
 const (
-	torch    = "PyTorch"
-	numpy    = "NumPy"
-	llamaCpp = "llama.cpp"
+	torch       = "PyTorch"
+	numpy       = "NumPy"
+	llamaCpp    = "llama.cpp"
+	onnxRuntime = "ONNX Runtime"
 )
 
 //go:embed peer.py

@@ -1,4 +1,4 @@
-"""One of the benchmark's peers, PyTorch, NumPy or llama.cpp, in a process of its own.
+"""One of the benchmark's peers, PyTorch, NumPy, llama.cpp or ONNX Runtime, in a process of its own.
 
 Each line of standard input is a JSON object whose "do" names a method of the
 peer and whose other members are its arguments. Each is answered by one line.
@@ -206,10 +206,17 @@ class LlamaCpp(Peer):
         return {"shortfall": follow()[1]}
 
 
+class OnnxRuntime(Peer):
+    def describe(self) -> Reply:
+        import onnxruntime
+
+        return {"version": onnxruntime.__version__}
+
+
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever a library prints must not pass for a reply.
-    peer = {"NumPy": NumPy, "PyTorch": PyTorch, "llama.cpp": LlamaCpp}[sys.argv[1]]()
+    peer = {"NumPy": NumPy, "PyTorch": PyTorch, "llama.cpp": LlamaCpp, "ONNX Runtime": OnnxRuntime}[sys.argv[1]]()
     for line in sys.stdin:
         request = json.loads(line)
         try:

@@ -36,7 +36,7 @@ var hostRows = slices.Concat([]row{
 	{"serve/8-clients", 3, serving(8, 16, 64)},
 
 	{"overhead/add-4", 1.0 / 3, kernel(nanoseconds, 1, binary(ops.Add), sources{torch: "a + b"}, []int{4}, []int{4})},
-}, modelRows, quantizedRows, elementwiseRows, randomRows, reductionRows, indexRows, normRows, convolutionRows, profileRows, trainingRows, graphRows)
+}, modelRows, quantizedRows, elementwiseRows, randomRows, reductionRows, indexRows, normRows, convolutionRows, profileRows, trainingRows, graphRows, onnxRows)
 
 // deviceRows are measured with --device.
 var deviceRows = []row{

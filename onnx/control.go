@@ -20,10 +20,10 @@ func (c *call) graph(name string) *block { return c.settled[name].(*block) }
 
 // checkBodies returns how the graphs of an If or a Loop do not fit its inputs and outputs.
 func (s *step) checkBodies() error {
-	in, out, fits := 0, len(s.out), len(s.in) == 1 && s.in[0] != nil
+	in, out, fits := 0, s.node.Outputs, len(s.in) == 1 && s.in[0] != nil
 	switch {
 	case s.is("Loop"):
-		in, out, fits = max(len(s.in), 2), len(s.out)+1, true
+		in, out, fits = max(len(s.in), 2), out+1, true
 		for _, v := range s.in[min(2, len(s.in)):] {
 			fits = fits && v != nil
 		}
@@ -35,7 +35,7 @@ func (s *step) checkBodies() error {
 		fits = fits && len(b.in) == in && (len(b.out) == out || s.is("Loop") && len(b.out) > out) && len(b.out) >= in-1
 	}
 	if !fits {
-		return malformed("its graphs do not fit its %d inputs and %d outputs", len(s.in), len(s.out)).Check("export the model again")
+		return malformed("its graphs do not fit its %d inputs and %d outputs", len(s.in), s.node.Outputs).Check("export the model again")
 	}
 	return nil
 }

@@ -10,6 +10,29 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
+func Example() {
+	ctx := context.Background()
+	m, err := onnx.Load(ctx, "testdata/linear.onnx", onnx.Options{Device: tensor.CPU})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer m.Release()
+	fmt.Println(m.Info().Inputs)
+
+	err = ops.Run(ctx, func(s *ops.Scope) error {
+		x := s.Own(tensor.FromSlice([]float32{1, 1, -2, 1}, 2, 2))
+		y, err := tensor.ToSlice[float32](m.Run(s, map[string]*tensor.Tensor{"x": x})["y"])
+		fmt.Println(y)
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// [x f32[batch 2]]
+	// [4 6 1 0]
+}
+
 func ExampleNode_Run() {
 	smallest := onnx.Node{Op: "TopK", Opset: 24, Attributes: onnx.Attributes{"largest": 0}, Outputs: 2}
 	err := ops.Run(context.Background(), func(s *ops.Scope) error {

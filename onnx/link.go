@@ -168,6 +168,9 @@ func (l *linker) node(b *block, n *format.Node, ns *namespace) error {
 		return l.inline(b, f, n, s, attributes, ns)
 	}
 	outputs := n.Outputs
+	if len(outputs) == 0 {
+		return damaged("%v has no output", s.info)
+	}
 	for len(outputs) > 1 && outputs[len(outputs)-1] == "" && n.Op != "Split" && n.Op != "If" && n.Op != "Loop" {
 		outputs = outputs[:len(outputs)-1]
 	}

@@ -130,6 +130,24 @@ var known = []struct {
 		"f16[2] 1 5; f32[1] 2; f32[1] 1; f64[1] 7; f64[1] 8", "f16[2] -1 3; f64[1] 6; f64[1] 7",
 	},
 
+	// With every weight 0 but the candidate's, the gates are ½, so h ← (h + relu(x)) / 2.
+	{
+		"GRU", 0, Attributes{"direction": "reverse", "activations": []string{"Sigmoid", "Relu"}},
+		"f32[2 2 1] 4 4 8 8; f32[1 3 1] 0 0 1; f32[1 3 1] 0 0 0; -; i32[2] 2 1", "f32[2 1 2 1] 4 2 4 0; f32[1 2 1] 4 2",
+	},
+	{
+		"RNN", 0, Attributes{"activations": []string{"LeakyRelu"}, "activation_alpha": []float64{0.5}, "clip": 4, "layout": 1},
+		"f32[1 2 1] -9 1; f32[1 1 1] 1; f32[1 1 1] 1", "f32[1 2 1 1] -2 -0.5",
+	},
+	{
+		"LSTM", 0, Attributes{"activations": []string{"Relu", "Relu", "Relu"}, "input_forget": 1},
+		"f32[1 1 1] 1; f32[1 4 1] 0.25 2 9 4; f32[1 4 1] 0 0 0 0; -; -; -; f32[1 1 1] 8", "f32[1 1 1 1] 14; f32[1 1 1] 14; f32[1 1 1] 7",
+	},
+	{"Resize", 0, Attributes{"mode": "linear"}, "f32[2] 0 4; -; -; i64[1] 4", "f32[4] 0 1 3 4"},
+	{"Resize", 0, Attributes{"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}, "i8[2] 1 2; -; f32[1] 1.5", "i8[3] 1 1 2"},
+	{"DequantizeLinear", 0, Attributes{"axis": 0, "block_size": 2}, "i8[3] 1 2 3; f32[2] 2 10", "f32[3] 2 4 30"},
+	{"DepthToSpace", 0, Attributes{"blocksize": 2}, "i8[1 4 1 1] 1 2 3 4", "i8[1 1 2 2] 1 2 3 4"},
+
 	{"Softmax", 11, nil, "f32[1 2 2] 0 0 0 0", "f32[1 2 2] 0.25 0.25 0.25 0.25"},
 	{"LogSoftmax", 11, Attributes{"axis": -2}, "f32[2 1 1] 3 4", "f32[2 1 1] 0 0"},
 	{"Clip", 9, Attributes{"min": 1}, "f32[3] 0 2 Inf", "f32[3] 1 2 3.4028234e38"},
