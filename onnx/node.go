@@ -114,7 +114,7 @@ type (
 
 var operators = func() family {
 	all := family{}
-	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers, sources, resizes, recurrences, quantizers, controls} {
+	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers, sources, resizes, samplers, recurrences, quantizers, controls} {
 		maps.Copy(all, f)
 	}
 	return all

@@ -153,7 +153,9 @@ SUBJECTS = {
     "lstm.dynamo": Subject(Recurrent, tokens, [(1, 7), (3, 7)], [0], ("y", "cell")),
     "convnext": small_image_model("convnext_atto", depths=(1, 1, 1, 1), ls_init_value=1.0),
     "mobilenet": small_image_model("mobilenetv3_small_050"),
-    "swin": small_image_model("swin_tiny_patch4_window7_224", img_size=64, window_size=4, depths=(2, 2), num_heads=(3, 6)),
+    "swin": small_image_model(
+        "swin_tiny_patch4_window7_224", img_size=64, window_size=4, depths=(2, 2), num_heads=(3, 6)
+    ),
     "gpt2": small_text_model("gpt2"),
     "llama": small_text_model("llama", intermediate_size=64, num_key_value_heads=2),
     "t5": small_text_model("t5", d_ff=64, d_kv=8, feed_forward_proj="gated-gelu"),

@@ -60,7 +60,7 @@ var (
 		{name: "swin.script", full: true, copies: true, launches: map[string]int{"Attention": 4}},
 		{name: "gpt2.dynamo", full: true, launches: map[string]int{"Attention": 2}},
 		{name: "llama.dynamo", full: true, copies: true, launches: map[string]int{"Attention": 2, "LayerNorm": 5}},
-		{name: "t5.dynamo", full: true, launches: map[string]int{"Attention": 2, "LayerNorm": 5}},
+		{name: "t5.script", full: true, launches: map[string]int{"Attention": 2, "LayerNorm": 5}},
 	}
 )
 

@@ -16,8 +16,8 @@ from safetensors.numpy import save_file
 
 MODULES = """
     castlike celu compress constant constantofshape depthtospace dequantizelinear dropout dynamicquantizelinear expm1
-    geglu gemm gru hardmax identity if_ layernormalization log1p loop lpnormalization lrn lstm matmulinteger
-    meanvariancenormalization mod quantizelinear rangeop resize rnn shape shrink size spacetodepth swiglu
+    geglu gemm gridsample gru hardmax identity if_ layernormalization log1p loop lpnormalization lrn lstm
+    matmulinteger meanvariancenormalization mod quantizelinear rangeop resize rnn shape shrink size spacetodepth swiglu
     thresholdedrelu
 """
 
