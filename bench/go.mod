@@ -34,6 +34,7 @@ require (
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/onnx v0.0.0-00010101000000-000000000000
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )
@@ -54,3 +55,5 @@ replace (
 )
 
 replace github.com/ingot/ingot/graph => ../graph
+
+replace github.com/ingot/ingot/onnx => ../onnx

@@ -12,7 +12,10 @@ require (
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
 )
 
-require github.com/ardanlabs/jinja v1.8.0 // indirect
+require (
+	github.com/ardanlabs/jinja v1.8.0 // indirect
+	google.golang.org/protobuf v1.36.12 // indirect
+)
 
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
@@ -26,6 +29,7 @@ require (
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/onnx v0.0.0-00010101000000-000000000000
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )
@@ -48,3 +52,5 @@ replace (
 replace github.com/ingot/ingot/qualification => ../qualification
 
 replace github.com/ingot/ingot/graph => ../graph
+
+replace github.com/ingot/ingot/onnx => ../onnx

@@ -57,7 +57,7 @@ var (
 		{name: "vit.dynamo", full: true, launches: vit},
 		{name: "convnext.script13", full: true},
 		{name: "mobilenet.script", full: true},
-		{name: "swin.script", full: true, copies: true, launches: map[string]int{"Attention": 4}},
+		{name: "swin.script", full: true, copies: true, launches: map[string]int{"Attention": 2}}, // A shifted window reshapes its scores.
 		{name: "gpt2.dynamo", full: true, launches: map[string]int{"Attention": 2}},
 		{name: "llama.dynamo", full: true, copies: true, launches: map[string]int{"Attention": 2, "LayerNorm": 5}},
 		{name: "t5.script", full: true, launches: map[string]int{"Attention": 2, "LayerNorm": 5}},
