@@ -53,7 +53,7 @@ func newReport(s *session) (*report, error) {
 }
 
 func (r *report) printHeader(w io.Writer) {
-	line := func(name, format string, a ...any) { fmt.Fprintf(w, "%-10s%s\n", name, fmt.Sprintf(format, a...)) }
+	line := func(name, format string, a ...any) { fmt.Fprintf(w, "%-9s %s\n", name, fmt.Sprintf(format, a...)) }
 	line("machine", "%s; threads: %d of %d", r.Processor, r.Threads, r.CPUs)
 	line("ingot", "%s, %s", r.Go, r.Vector)
 	for _, p := range r.Peers {
