@@ -8,7 +8,6 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/qualification/internal/published"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
-	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
