@@ -66,7 +66,8 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], h
     """Keeps each matrix in its dtype, and makes each vector F32."""
     names = gguf.get_tensor_name_map(ARCHITECTURES[config["model_type"]], config["num_hidden_layers"])
     for shard in sorted(folder.glob("*.safetensors")):
-        for stored_name, stored in sorted(deserialize(shard.read_bytes()), key=lambda item: item[0]):
+        tensors = deserialize(shard.read_bytes())  # type: ignore[no-untyped-call]
+        for stored_name, stored in sorted(tensors, key=lambda item: item[0]):
             name = names.get_name(stored_name, try_suffixes=(".weight", ".bias"))
             assert name, f"GGUF has no name for {stored_name}"
             kind, shape = gguf.GGMLQuantizationType[stored["dtype"]], stored["shape"]

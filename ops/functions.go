@@ -1017,6 +1017,7 @@ func ZeroGrad(tensors ...*tensor.Tensor) (err error) {
 // Param returns p's value on a device and in a dtype: its own storage if that fits,
 // and otherwise a variant that is cached until the value is next written. Gradients
 // flow back through a variant, so that BF16 can compute for an F32 master.
+// A traced function makes the variant anew in each run.
 func Param(p *tensor.Parameter, device tensor.Device, dtype tensor.DType) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
