@@ -22,7 +22,7 @@ import (
 )
 
 // mapFrom is the size below which copying a tensor is cheaper than mapping it.
-const mapFrom = 64 << 10
+const mapFrom = 32 << 10
 
 // A File is an open model. It is safe for concurrent use.
 type File struct {

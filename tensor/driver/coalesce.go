@@ -11,6 +11,18 @@ import (
 // at least 1, and have their dimensions ordered by the first layout's strides,
 // largest first. Contiguous layouts come back as one dimension.
 func Coalesce(shape []int, layouts ...Layout) []Layout {
+	var c Coalescer
+	return c.Coalesce(shape, layouts...)
+}
+
+// A Coalescer keeps the memory of its results, which are valid until its next use.
+type Coalescer struct {
+	numbers []int
+	layouts []Layout
+}
+
+// Coalesce is the function [Coalesce].
+func (c *Coalescer) Coalesce(shape []int, layouts ...Layout) []Layout {
 	stride := func(l Layout, d int) int {
 		if d -= len(shape) - len(l.Shape); d >= 0 && l.Shape[d] != 1 {
 			return l.Strides[d]
@@ -30,7 +42,8 @@ func Coalesce(shape []int, layouts ...Layout) []Layout {
 
 	// Dimension d joins the one outside it if that is one full run of d in every layout.
 	most := max(len(order), 1)
-	numbers := make([]int, (len(layouts)+1)*most)
+	c.numbers = append(c.numbers[:0], make([]int, (len(layouts)+1)*most)...)
+	numbers := c.numbers
 	sizes, rank := numbers[:most], 0
 	sizes[0] = 1
 	for i, d := range order {
@@ -47,9 +60,9 @@ func Coalesce(shape []int, layouts ...Layout) []Layout {
 		}
 	}
 	rank = max(rank, 1)
-	result := make([]Layout, len(layouts))
+	c.layouts = slices.Grow(c.layouts[:0], len(layouts))[:len(layouts)]
 	for k, l := range layouts {
-		result[k] = Layout{sizes[:rank:rank], numbers[(k+1)*most:][:rank:rank], l.Offset}
+		c.layouts[k] = Layout{sizes[:rank:rank], numbers[(k+1)*most:][:rank:rank], l.Offset}
 	}
-	return result
+	return c.layouts
 }

@@ -38,7 +38,7 @@ func (j *job) arrange(out, in []driver.Operand) {
 		if j.program.Indexed { // The first layout decides the order of the dimensions.
 			layouts = slices.Insert(layouts, 0, driver.RowMajor(out[0].Shape...))
 		}
-		layouts = driver.Coalesce(out[0].Shape, layouts...)
+		layouts = j.coalescer.Coalesce(out[0].Shape, layouts...)
 		for i, l := range layouts[len(layouts)-len(j.arrays):] {
 			shape, j.arrays[i].Strides = l.Shape, l.Strides
 		}

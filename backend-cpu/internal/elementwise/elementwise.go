@@ -38,7 +38,7 @@ func Launch(ctx context.Context, m *driver.Map, out, in []driver.Operand) error 
 		err = driver.FaultDivide.Err()
 	}
 	clear(j.arrays)
-	*j = job{arrays: j.arrays[:0]}
+	*j = job{arrays: j.arrays[:0], coalescer: j.coalescer}
 	jobs.Put(j)
 	return err
 }
@@ -95,6 +95,7 @@ type job struct {
 	sweeps        bool            // No tile is staged.
 	uncached      bool            // The operands come from main memory.
 	dividedByZero atomic.Bool
+	coalescer     driver.Coalescer
 }
 
 var jobs = sync.Pool{New: func() any { return new(job) }}

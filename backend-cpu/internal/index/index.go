@@ -38,6 +38,7 @@ var errPaired = driver.Errorf(driver.ErrCapability, "the CPU gains nothing from 
 // A job is one launch. The tiling leaves out the axis, which is cut into
 // pieces: task t is piece t % pieces of tile t / pieces.
 type job struct {
+	coalescer           driver.Coalescer
 	ctx                 context.Context
 	scatters            bool
 	op                  driver.ReduceOp
@@ -71,14 +72,14 @@ func launch(ctx context.Context, scatters bool, op driver.ReduceOp, axis int, de
 	case table.Len() == 0:
 		return outOfRange(index, table.Shape[axis])
 	}
-	layouts := strided.Around(axis, dense.Layout, index.Layout, table.Layout)
+	j := jobs.Get().(*job)
+	defer jobs.Put(j)
+	layouts := strided.Around(&j.coalescer, axis, dense.Layout, index.Layout, table.Layout)
 	sideOf := func(o *driver.Operand, l driver.Layout) side {
 		return side{strided.Of(o, l.Strides), o.Strides[axis] * o.DType.Size()}
 	}
-	j := jobs.Get().(*job)
-	defer jobs.Put(j)
 	*j = job{
-		ctx: ctx, scatters: scatters, op: op,
+		ctx: ctx, scatters: scatters, op: op, coalescer: j.coalescer,
 		dense: sideOf(dense, layouts[0]), index: sideOf(index, layouts[1]), table: sideOf(table, layouts[2]),
 		length: dense.Shape[axis], limit: table.Shape[axis],
 		copyEach: copiers[index.DType.Size()/8][dense.DType.Size()],
@@ -94,7 +95,7 @@ func launch(ctx context.Context, scatters bool, op driver.ReduceOp, axis int, de
 	if j.outOfRange.Load() && err == nil {
 		err = outOfRange(index, j.limit)
 	}
-	*j = job{}
+	*j = job{coalescer: j.coalescer}
 	return err
 }
 

@@ -37,7 +37,9 @@ func launchGradient[T vec.Float](ctx context.Context, loop *pool.Loop[gradientJo
 	j := gradientJob[T]{job: job[T]{
 		Lines: vec.LinesOf[T](isa.Active()), ctx: ctx, primitive: p, compute: d.Compute(),
 		reads: strided.Reading(d, d.Compute()), writes: strided.Writing(d, d.Compute()),
+		memory: coalescers.Get().(*[2]driver.Coalescer),
 	}}
+	defer coalescers.Put(j.memory)
 	x, y := bind(&j.x, in, 0), bind(&j.y, out, 0)
 	switch p := p.(type) {
 	case *driver.SoftmaxGradient:

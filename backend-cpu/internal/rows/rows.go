@@ -6,6 +6,7 @@ package rows
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
@@ -33,6 +34,7 @@ type job[T vec.Float] struct {
 	*vec.Lines[T]
 	ctx           context.Context
 	primitive     driver.Primitive
+	memory        *[2]driver.Coalescer // Of its layouts.
 	tiling        strided.Tiling
 	line          strided.Tiling // The blocks of one line.
 	n             int
@@ -74,12 +76,16 @@ const (
 	interleavedLines, interleavedLen = 16, 1 << 17
 )
 
+var coalescers = sync.Pool{New: func() any { return new([2]driver.Coalescer) }}
+
 func launch[T vec.Float](ctx context.Context, loop *pool.Loop[job[T]], p driver.Primitive, out, in []driver.Operand) error {
 	x, d := &in[0], in[0].DType
 	j := job[T]{
 		Lines: vec.LinesOf[T](isa.Active()), ctx: ctx, primitive: p, compute: d.Compute(),
 		reads: strided.Reading(d, d.Compute()), writes: strided.Writing(d, d.Compute()),
+		memory: coalescers.Get().(*[2]driver.Coalescer),
 	}
+	defer coalescers.Put(j.memory)
 	lines, cost := 0, 0 // In a tile, and of each in elements of a cheap operation, unless their length is to decide.
 	switch p := p.(type) {
 	case *driver.Softmax:
@@ -143,8 +149,8 @@ func (j *job[T]) arrange(axes driver.AxisSet, bindings ...binding) {
 			sizes[0][d], sizes[1][d], j.n = 1, size, j.n*size
 		}
 	}
-	across := driver.Coalesce(sizes[0][:len(shape)], layouts[:len(bindings)]...)
-	along := driver.Coalesce(sizes[1][:len(shape)], layouts[:len(bindings)]...)
+	across := j.memory[0].Coalesce(sizes[0][:len(shape)], layouts[:len(bindings)]...)
+	along := j.memory[1].Coalesce(sizes[1][:len(shape)], layouts[:len(bindings)]...)
 	for i, b := range bindings {
 		if b.from != nil {
 			*b.field = operand{strided.Of(b.from, across[i].Strides), along[i].Strides}

@@ -74,7 +74,7 @@ func (j *job[T, A]) grid(s *side, tile *strided.Tile) vec.Grid {
 }
 
 func launch[T, A vec.Number](ctx context.Context, loop *pool.Loop[job[T, A]], d driver.DType, p *driver.Scan, y, x *driver.Operand) error {
-	around := strided.Around(p.Axis, x.Layout, y.Layout)
+	around := strided.Around(new(driver.Coalescer), p.Axis, x.Layout, y.Layout)
 	j := job[T, A]{
 		Scan: *p, ctx: ctx, length: x.Shape[p.Axis], segments: 1, compensated: d == driver.F64 && p.Op == driver.Sum,
 		lines: strided.Tiling{Shape: around[0].Shape, Rows: 1, Cols: 1},

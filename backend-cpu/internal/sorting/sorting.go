@@ -74,7 +74,7 @@ func launch[E element, K word](ctx context.Context, p *driver.Sort, out []driver
 	for i := range out {
 		operands, layouts = append(operands, &out[i]), append(layouts, out[i].Layout)
 	}
-	around := strided.Around(p.Axis, layouts...)
+	around := strided.Around(new(driver.Coalescer), p.Axis, layouts...)
 	j := &job[E, K]{
 		coding: newCoding[K](p, x.DType), ctx: ctx, length: x.Shape[p.Axis], kept: out[0].Shape[p.Axis],
 		lines: strided.Tiling{Shape: around[0].Shape, Rows: 1, Cols: 1},

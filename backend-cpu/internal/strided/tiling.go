@@ -113,9 +113,9 @@ func (t *Tile) Position() int {
 }
 
 // Around coalesces all but one axis of layouts that agree in their other sizes.
-func Around(axis int, layouts ...driver.Layout) []driver.Layout {
+func Around(c *driver.Coalescer, axis int, layouts ...driver.Layout) []driver.Layout {
 	var space [driver.MaxRank]int
 	shape := append(space[:0], layouts[0].Shape...)
 	shape[axis] = 1
-	return driver.Coalesce(shape, layouts...)
+	return c.Coalesce(shape, layouts...)
 }
