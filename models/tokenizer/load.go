@@ -52,7 +52,7 @@ var forms = []struct {
 
 func assemble(file *tokenizerFile) (*Tokenizer, error) {
 	vocabulary := file.Model.Vocabulary
-	t := &Tokenizer{vocabulary: vocabulary, tokens: make(map[int32]string, len(vocabulary)+len(file.AddedTokens))}
+	t := &Tokenizer{vocabulary: vocabulary, tokens: spellings{make([]string, len(vocabulary)+len(file.AddedTokens)), map[int32]string{}}}
 	var errs [5]error
 	t.model, errs[0] = newModel(&file.Model)
 	t.normalize, errs[1] = newNormalizer(file.Normalizer)
@@ -92,10 +92,10 @@ func (t *Tokenizer) assign(id int32, token string) error {
 	if id < 0 || id == math.MaxInt32 {
 		return fmt.Errorf("the id of %q, %d, is out of range", token, id)
 	}
-	if earlier, ok := t.tokens[id]; ok && earlier != token {
+	if earlier, ok := t.tokens.get(id); ok && earlier != token {
 		return fmt.Errorf("%q and %q both have id %d", min(earlier, token), max(earlier, token), id)
 	}
-	t.tokens[id] = token
+	t.tokens.set(id, token)
 	t.size = max(t.size, int(id)+1)
 	return nil
 }

@@ -29,9 +29,31 @@ type Tokenizer struct {
 	decoders     []decoder
 
 	vocabulary map[string]int32 // the model's own tokens
-	tokens     map[int32]string // vocabulary reversed, and the added tokens
+	tokens     spellings        // vocabulary reversed, and the added tokens
 	added      map[string]*addedToken
 	size       int
+}
+
+// spellings holds tokens by id. Ids seldom have gaps, and a slice takes half the memory of a map.
+type spellings struct {
+	dense []string
+	rest  map[int32]string // those past dense, and the empty token
+}
+
+func (s spellings) get(id int32) (token string, ok bool) {
+	if uint(id) < uint(len(s.dense)) && s.dense[id] != "" {
+		return s.dense[id], true
+	}
+	token, ok = s.rest[id]
+	return token, ok
+}
+
+func (s spellings) set(id int32, token string) {
+	if int(id) < len(s.dense) && token != "" {
+		s.dense[id] = token
+	} else {
+		s.rest[id] = token
+	}
 }
 
 // A model turns one word into ids.
@@ -68,7 +90,7 @@ func (t *Tokenizer) Token(id int) (token string, ok bool) {
 	if id < 0 || id >= t.Size() {
 		return "", false
 	}
-	token, ok = t.tokens[int32(id)]
+	token, ok = t.tokens.get(int32(id))
 	return token, ok
 }
 
