@@ -7,6 +7,7 @@ import (
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -69,17 +70,33 @@ func newBlocking[T micro.Float](ctx context.Context, k micro.Kernels[T], p *driv
 		return newAxis(p.Windows[d], x.Shape[3+d], x.Strides[3+d], taps[d], block, widest)
 	}
 	b.staging = newStaging(along(0, 1, -1), along(1, height, taps[1]*height), along(2, width, wasted))
+	if width == y[5] {
+		b.overlapRows()
+	}
 	b.offsets = b.runs(b.slab, taps)
+	b.divide()
+	return b
+}
 
+// divide cuts the filters into bands, so that there are units for every thread.
+func (b *blocking[T]) divide() {
+	y, height, width := b.yLayout.Shape, b.axes[1].block, b.axes[2].block
 	rectangles := y[0] * y[1] * y[3] * ceilDiv(y[4], height) * ceilDiv(y[5], width)
 	b.band = evenly(y[2], maxBand)
 	if threads := pool.Threads(); threads > 1 {
-		b.band = evenly(y[2], min(b.band, max(y[2]/ceilDiv(2*threads, rectangles), minBand)))
+		// Every band stages x again, so there are no spare ones if the threads come out even.
+		bands := ceilDiv(2*threads, rectangles)
+		if threads%rectangles == 0 {
+			bands = threads / rectangles
+		}
+		b.band = evenly(y[2], min(b.band, max(ceilDiv(y[2], bands), minBand)))
 	}
 	b.units = rectangles * ceilDiv(y[2], b.band)
-	b.grain = chunkWork / (b.band*height*width*(filters.Cols+8) + 1<<12)
-	return b
+	b.grain = chunkWork / (b.band*height*width*(b.filters.Cols+8) + 1<<12)
 }
+
+// mostCols is the width of the sums of the largest block.
+func (b *blocking[T]) mostCols() int { return b.Pad((b.axes[1].block-1)*b.pitch + b.axes[2].block) }
 
 // block returns the block of a unit. Neighbouring units share most of their input.
 func (b *blocking[T]) block(unit int) (r block) {
@@ -97,10 +114,9 @@ func (b *blocking[T]) block(unit int) (r block) {
 type workspace[T micro.Float] struct{ staged, sums, biases []T }
 
 func (b *blocking[T]) work(scratch *pool.Scratch, lo, hi int) {
-	most := b.Pad((b.axes[1].block-1)*b.pitch + b.axes[2].block)
 	w := workspace[T]{
 		staged: pool.Take[T](scratch, b.slab*b.channel+b.Lanes()), // The last run is read to the end of a vector.
-		sums:   pool.Take[T](scratch, b.band*most),
+		sums:   pool.Take[T](scratch, b.band*b.mostCols()),
 		biases: pool.Take[T](scratch, b.band),
 	}
 	clear(w.biases)
@@ -129,6 +145,9 @@ func (b *blocking[T]) stageSlab(w *workspace[T], r *block, first int) int {
 	strides := b.xLayout.Strides
 	x := b.x.Shift(r.image*strides[0] + r.group*strides[1] + first*strides[2])
 	x.Rows, x.RowStride = min(b.slab, b.xLayout.Shape[2]-first), strides[2]
+	if first == 0 {
+		clear(w.staged) // Every slab of a block has its padding in the same places.
+	}
 	stage(b.Kernels, &b.staging, w.staged, x, r)
 	return x.Rows
 }
@@ -137,13 +156,8 @@ func (b *blocking[T]) multiply(w *workspace[T], r *block, sums, filters micro.Ma
 	p := micro.Product[T]{Y: sums, Alpha: 1, Beta: 1}
 	if b.bias.Data != nil || filters.Cols == 0 {
 		p.C = sums
-		for i, bias := range biases {
-			row := micro.Row[T](sums, i)
-			row[0] = bias
-			for done := 1; done < len(row); done *= 2 {
-				copy(row[done:], row[:done])
-			}
-		}
+		repeated := vec.Grid{First: vec.Pointer(biases), Row: b.Size()}
+		vec.Copy(vec.Packed(sums.Data, sums.Cols, b.Size()), repeated, sums.Rows, sums.Cols, b.Size())
 	}
 	for first := 0; first*b.taps < filters.Cols && b.ctx.Err() == nil; first += b.slab {
 		channels := b.stageSlab(w, r, first)

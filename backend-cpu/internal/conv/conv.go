@@ -5,6 +5,7 @@
 // Those runs are the rows of a matrix of patches, which is never built: the
 // filters multiply them where they lie, a slab of channels at a time. A 1×1
 // filter is a plain product, and one with more taps than y has positions is [deep].
+// Many 3×3 filters over many positions save a third of the work as a [winograd].
 //
 // The order of every sum depends on shapes, layouts and the processor, never on
 // the number of threads.
@@ -67,6 +68,11 @@ func convolve[T micro.Float](ctx context.Context, p *driver.Phase, x, bias *driv
 	filters, err := flatten(ctx, k, scratch, p.Weight)
 	if err != nil {
 		return err
+	}
+	if suitsWinograd(p, x) {
+		if complete, err := newWinograd(ctx, k, p, x, bias, filters).run(scratch); complete || err != nil {
+			return err
+		}
 	}
 	b := newBlocking(ctx, k, p, x, bias, filters)
 	return cmp.Or(pool.For(ctx, b.units, b.grain, b.work), ctx.Err())

@@ -1,6 +1,8 @@
 package conv
 
 import (
+	"errors"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -87,4 +89,51 @@ func TestWeightGradientsMatchTheReference(t *testing.T) {
 		w := driver.Window{Stride: 2, Dilation: 1, Padding: 3}
 		matchReference(t, r, &driver.Conv{Windows: [3]driver.Window{w, w, w}}, driver.F32, []int{2, 1, 6, 3, 3, 4}, []int{2, 1, 1, 2, 2, 300}, []int{1, 6, 1, 3, 2, 299})
 	})
+}
+
+func TestPairsOfRowsMatchTheReference(t *testing.T) {
+	fixture.EachLevel(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(9, 10))
+		for i, c := range []struct{ images, groups, outputs, channels, height, width, padding int }{
+			{1, 1, 33, 32, 14, 14, 1}, {2, 2, 32, 33, 7, 15, 0}, {1, 1, 32, 91, 13, 15, 2}, {1, 1, 32, 32, 29, 31, 1}, {1, 1, 32, 32, 6, 530, 1},
+		} {
+			w := driver.Window{Stride: 1, Dilation: 1, Padding: c.padding}
+			p, grown := &driver.Conv{Windows: [3]driver.Window{{Stride: 1, Dilation: 1}, w, w}}, 2-2*c.padding
+			matchReference(t, r, p, []driver.DType{driver.F32, driver.F64, driver.F32, driver.F16}[i%4], []int{c.images, c.groups, c.outputs, 1, c.height, c.width},
+				[]int{c.images, c.groups, c.channels, 1, c.height + grown, c.width + grown}, []int{c.groups, c.outputs, c.channels, 1, 3, 3})
+		}
+	})
+}
+
+func TestPairsOfRowsKeepInfinities(t *testing.T) {
+	fixture.EachLevel(t, func(t *testing.T) {
+		w, count := driver.Window{Stride: 1, Dilation: 1, Padding: 1}, 0
+		p, image := &driver.Conv{Windows: [3]driver.Window{{Stride: 1, Dilation: 1}, w, w}}, driver.RowMajor(1, 1, winogradChannels, 1, 14, 14)
+		x := fixture.New(t, driver.F32, image, func() float64 {
+			if count++; count == 100 {
+				return math.Inf(1)
+			}
+			return 1
+		})
+		in := []driver.Operand{x, fixture.New(t, driver.F32, driver.RowMajor(1, winogradChannels, winogradChannels, 1, 3, 3), func() float64 { return 1 })}
+		got, want := fixture.New(t, driver.F32, image, nil), fixture.New(t, driver.F32, image, nil)
+		if err := errors.Join(reference.Run(p, []driver.Operand{want}, in), Launch(t.Context(), p, []driver.Operand{got}, in), fixture.Compare(got, want, 0)); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestThreadsDoNotChangeTheResult(t *testing.T) {
+	r := rand.New(rand.NewPCG(11, 12))
+	random := func(shape ...int) driver.Operand {
+		return fixture.New(t, driver.F32, driver.RowMajor(shape...), r.NormFloat64)
+	}
+	w := driver.Window{Stride: 1, Dilation: 1, Padding: 1}
+	p := &driver.Conv{Windows: [3]driver.Window{{Stride: 1, Dilation: 1}, w, w}}
+	for _, size := range []int{7, 15, 29} {
+		in := []driver.Operand{random(1, 1, 91, 1, size, size), random(1, 101, 91, 1, 3, 3), random(1, 101)}
+		fixture.SameAtAnyThreadCount(t, random(1, 1, 101, 1, size, size), func(y driver.Operand) error {
+			return Launch(t.Context(), p, []driver.Operand{y}, in)
+		})
+	}
 }

@@ -71,6 +71,21 @@ func newStaging(d, h, w axis) staging {
 	return staging{[3]axis{d, h, w}, w.length(), plane, plane * d.lines * h.lines * w.lines}
 }
 
+// overlapRows lets the padding that ends a staged row also begin the next, which
+// leaves fewer columns to compute and drop. Blocks must be as wide as y.
+func (s *staging) overlapRows() {
+	d, h, w := &s.axes[0], &s.axes[1], &s.axes[2]
+	shared := w.halo
+	for line := range w.lines {
+		if inside := w.stretch(line, 0, w.block); inside.count > 0 {
+			shared = min(shared, inside.skip, w.length()-inside.skip-inside.count)
+		}
+	}
+	s.pitch = w.length() - shared
+	s.plane = h.length()*s.pitch + shared
+	s.channel = s.plane * d.lines * h.lines * w.lines
+}
+
 func (s *staging) start(d, h, w int) int {
 	return ((d*s.axes[1].lines+h)*s.axes[2].lines + w) * s.plane
 }
@@ -93,9 +108,8 @@ func (s *staging) runs(channels int, taps []int) []int {
 	return offsets
 }
 
-// stage fills space for a block. The rows of x are the channels to stage, at their first pixel.
+// stage fills space for a block, but for the padding, which the caller clears. The rows of x are the channels to stage, at their first pixel.
 func stage[T micro.Float](k micro.Kernels[T], s *staging, space []T, x micro.Matrix, b *block) {
-	clear(space)
 	for d := range s.axes[0].lines {
 		deep := s.axes[0].stretch(d, b.depth, 1)
 		for h := range s.axes[1].lines * deep.count {
