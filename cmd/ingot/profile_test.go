@@ -85,7 +85,7 @@ func TestOneGenerationGivesATableATraceAndAProfile(t *testing.T) {
 	}
 
 	status, stdout, stderr = generate("--prompt a --device interpreter:0 --profile --trace replayed.json")
-	if got := spans(t, "replayed.json"); status != 0 || stdout != "aaa\n" || got["operation ops.Attention"] != 3 || !strings.Contains(stderr, "graph.Fused") {
+	if got := spans(t, "replayed.json"); status != 0 || stdout != "aaa\n" || got["operation graph.FusedCachedAttention"] != 3 || !strings.Contains(stderr, "graph.Fused") {
 		t.Errorf("replayed: status %d, stdout %q, the trace has %v, and the table is\n%s", status, stdout, got, stderr)
 	}
 

@@ -37,7 +37,7 @@ func qualifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "qualify",
 		Short: "Check this binary's answers on each device, and write receipts",
-		Long:  "Check this binary's answers on each device, and write receipts.\n\nThe built-in workloads are contract, operations, transfers, decode, training, soak, concurrency and roofline.",
+		Long:  "Check this binary's answers on each device, and write receipts.\n\nThe built-in workloads are contract, operations, transfers, decode, quantized-decode, encode,\ntraining, replay, soak, concurrency and roofline.",
 		Example: `  ingot qualify --device vulkan:0 --out receipt.json
   ingot qualify --case 'Matmul/*f16' --full
   ingot qualify --device cuda:0 --workload decode --profile --trace decode.json
