@@ -29,6 +29,7 @@ type device struct {
 
 func (in *instance) open(a *adapter) (*device, error) {
 	d := &device{instance: in, adapter: a, info: a.info(), target: a.target()}
+	d.target.LooseRounding = d.info.Kind == driver.Software
 	err := d.create()
 	if err == nil {
 		return d, nil

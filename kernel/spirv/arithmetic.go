@@ -72,9 +72,9 @@ func (e *emitter) arithmetic(op ir.Op, to, from ir.Type, args []id) id {
 		return e.fromF16(args[0])
 	case ir.OpToF16:
 		return e.toF16(args[0])
-	case ir.OpRoundEven:
-		if to == ir.F64 {
-			return e.roundF64(args[0])
+	case ir.OpRoundEven, ir.OpFloor, ir.OpTrunc:
+		if e.target.LooseRounding {
+			return e.round(op, to, args[0])
 		}
 	}
 	var result id
@@ -170,14 +170,24 @@ func (e *emitter) mulHi(t ir.Type, x, y id) id {
 	return add(add(e.apply(ir.OpShl, t, high11, e.u32(32)), low11), add(add(high01, high10), carry))
 }
 
-// roundF64 rounds by adding 2⁵², which leaves no bit for a fraction. Lavapipe's
-// own instruction takes 1.5 to 1 when its vectors are 512 bits wide.
-func (e *emitter) roundF64(x id) id {
-	f64 := func(v float64) id { return e.constant(ir.F64, math.Float64bits(v)) }
-	ifLess := func(a, b, then, otherwise id) id {
-		return e.op(spv.OpSelect, e.scalar(ir.F64), e.arithmetic(ir.OpLt, ir.Bool, ir.F64, []id{a, b}), then, otherwise)
+// round does without the device's instructions: adding 2⁵² or 2²³ leaves no bit for a fraction.
+func (e *emitter) round(op ir.Op, t ir.Type, x id) id {
+	number, whole := e.f32, 0x1p23
+	if t == ir.F64 {
+		number, whole = func(v float64) id { return e.constant(t, math.Float64bits(v)) }, 0x1p52
 	}
-	size, whole := e.apply(ir.OpAbs, ir.F64, x), f64(0x1p52)
-	rounded := ifLess(size, whole, e.apply(ir.OpSub, ir.F64, e.apply(ir.OpAdd, ir.F64, size, whole), whole), size)
-	return ifLess(x, f64(0), e.apply(ir.OpNeg, ir.F64, rounded), ifLess(f64(0), x, rounded, x))
+	ifLess := func(a, b, then, otherwise id) id {
+		return e.op(spv.OpSelect, e.scalar(t), e.arithmetic(ir.OpLt, ir.Bool, t, []id{a, b}), then, otherwise)
+	}
+	atMost := func(limit, near id) id { return ifLess(limit, near, e.apply(ir.OpSub, t, near, number(1)), near) }
+	size, shift := e.apply(ir.OpAbs, t, x), number(whole)
+	rounded := ifLess(size, shift, e.apply(ir.OpSub, t, e.apply(ir.OpAdd, t, size, shift), shift), size)
+	if op == ir.OpTrunc {
+		rounded = atMost(size, rounded)
+	}
+	rounded = ifLess(x, number(0), e.apply(ir.OpNeg, t, rounded), ifLess(number(0), x, rounded, x))
+	if op == ir.OpFloor {
+		rounded = atMost(x, rounded)
+	}
+	return rounded
 }

@@ -24,7 +24,7 @@ func TestEveryOperationPassesSpirvVal(t *testing.T) {
 	validator := testenv.Program(t, "spirv-val")
 	narrowAddresses := richest
 	narrowAddresses.Int64, narrowAddresses.Int8, narrowAddresses.Int16 = false, true, true
-	for name, target := range map[string]Target{"richest": richest, "no Int64": narrowAddresses, "poorest": {Tripwire: 1 << 40}} {
+	for name, target := range map[string]Target{"richest": richest, "no Int64": narrowAddresses, "poorest": {Tripwire: 1 << 40, LooseRounding: true}} {
 		caps := driver.Capabilities{
 			I64: target.Int64, F64: target.Float64, Storage8: target.Storage8, Storage16: target.Storage16,
 			FloatAtomics: target.AtomicFloatAdd, SubgroupSize: min(int(target.Subgroups), 32),

@@ -17,6 +17,10 @@ type Target struct {
 	// KeepSubnormals16 is DenormPreserve for 16-bit floats, set apart from the 32-bit ones.
 	KeepSubnormals16 bool
 
+	// LooseRounding is for a driver whose Floor, Trunc and RoundEven lose the sign of a zero or take
+	// a tie the wrong way, as lavapipe's do when its vectors are wider than the processor's.
+	LooseRounding bool
+
 	// Tripwire is for a driver that silently ends every loop once an invocation
 	// has used up a budget of rounds, as older lavapipes do at 65535. If it is not
 	// 0, a kernel to which that happens sets the U32 at this address to 1.

@@ -121,8 +121,6 @@ func operate(in driver.Instr, x, y value) value {
 		return fromNumber(in.DType, shift(in.Op, x.number, y))
 	case driver.OpCopySign:
 		return copySign(x, y)
-	case driver.OpTrunc: // Lavapipe truncates an F64 -0 to +0.
-		return copySign(fromNumber(in.DType, x.number.Trunc()), x)
 	}
 	if f := unary[in.Op]; f != nil {
 		return fromNumber(in.DType, f(x.number))
@@ -136,7 +134,7 @@ func operate(in driver.Instr, x, y value) value {
 
 var unary = map[driver.Op]func(x ir.Value) ir.Value{
 	driver.OpNeg: ir.Value.Neg, driver.OpAbs: ir.Value.Abs, driver.OpNot: ir.Value.Not,
-	driver.OpFloor: ir.Value.Floor, driver.OpCeil: ir.Value.Ceil, driver.OpRound: ir.Value.RoundEven,
+	driver.OpFloor: ir.Value.Floor, driver.OpCeil: ir.Value.Ceil, driver.OpRound: ir.Value.RoundEven, driver.OpTrunc: ir.Value.Trunc,
 	driver.OpSqrt: ir.Value.Sqrt, driver.OpExp: elementary.Exp, driver.OpExp2: elementary.Exp2, driver.OpExpm1: elementary.Expm1,
 	driver.OpLog: elementary.Log, driver.OpLog2: elementary.Log2, driver.OpLog10: elementary.Log10, driver.OpLog1p: elementary.Log1p,
 	driver.OpSin: elementary.Sin, driver.OpCos: elementary.Cos, driver.OpTan: elementary.Tan,
