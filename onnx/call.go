@@ -102,10 +102,18 @@ func (c *call) readFloats(i int) []float64 {
 	return readAll[float64](c, i, c.Cast)
 }
 
-// readAll is the one place where the host reads an input.
-func readAll[T int | uint64 | float64](c *call, i int, cast func(*tensor.Tensor, tensor.DType) *tensor.Tensor) []T {
-	x := c.in[i]
-	c.require(x.Len() <= maxList, "%s has %d elements", c.names[i], x.Len())
+type readable interface {
+	int | uint64 | float32 | float64
+}
+
+func readAll[T readable](c *call, i int, cast func(*tensor.Tensor, tensor.DType) *tensor.Tensor) []T {
+	c.require(c.in[i].Len() <= maxList, "%s has %d elements", c.names[i], c.in[i].Len())
+	return readPart[T](c, i, c.in[i], cast)
+}
+
+// readPart is the one place where the host reads x, which is input i or a view of it.
+func readPart[T readable](c *call, i int, x *tensor.Tensor, cast func(*tensor.Tensor, tensor.DType) *tensor.Tensor) []T {
+	c.require(x.Len() <= maxTable, "%s has %d elements", c.names[i], c.in[i].Len())
 	if i < len(c.fixed) && c.fixed[i] {
 		defer func(outer tensor.Exec) { *c.Exec() = outer }(*c.Exec())
 		*c.Exec() = onHost(c.Exec())
@@ -149,7 +157,7 @@ func (c *call) single(i int) *tensor.Tensor {
 }
 
 // read returns the one element of input i as a T, or 0 if that is left out.
-func read[T int | uint64 | float64](c *call, i int) T {
+func read[T readable](c *call, i int) T {
 	if c.single(i) == nil {
 		return 0
 	}

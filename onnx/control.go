@@ -45,10 +45,12 @@ func (s *step) checkBodies() error {
 func (f *frame) decide(v value, absent int) (n int, err error) {
 	x := f.exec
 	switch {
+	case v.items != nil:
+		return 0, errSequence()
 	case v.tensor == nil:
 		return absent, nil
 	case v.tensor.Len() != 1:
-		return 0, driver.Errorf(tensor.ErrShape, "a condition or a count is %v", v.tensor.Shape()).Check("it must have one element")
+		return 0, driver.Errorf(tensor.ErrShape, "a condition, a count or a position is %v", v.tensor.Shape()).Check("it must have one element")
 	case v.known:
 		x = onHost(&x)
 	}
@@ -98,13 +100,12 @@ func (f *frame) loop(s *step) error {
 	}()
 	carry := func(from []*symbol) (err error) {
 		for i := 0; i < len(state) && err == nil; i++ {
-			next := f.get(from[i])
-			if state[i].release(); next.tensor == nil {
-				next.tensor, err = tensor.FromSlice([]bool{true})
+			if state[i].release(); from[i] == nil {
+				state[i].known = true
+				state[i].tensor, err = tensor.FromSlice([]bool{true})
 			} else {
-				next.tensor, err = next.tensor.Share()
+				state[i], err = f.get(from[i]).share()
 			}
-			state[i] = value{tensor: next.tensor, known: next.known}
 		}
 		return err
 	}

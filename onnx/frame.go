@@ -14,13 +14,15 @@ import (
 type frame struct {
 	exec   tensor.Exec
 	device tensor.Device
-	values []value // By symbol. The frame has a handle to each.
+	values []value  // By symbol. The frame has a handle to each.
+	items  []*value // Of all the sequences there have been, which so can share them.
 }
 
 type value struct {
 	tensor *tensor.Tensor
 	known  bool
 	placed *tensor.Tensor // A copy on the device, if the tensor is elsewhere and a kernel has needed it.
+	items  []*value       // Not nil for a sequence, which has no tensor. The slice is never written.
 }
 
 // under calls f in a scope with the settings x. The caller releases the results.
@@ -45,24 +47,27 @@ func (m *Model) evaluate(s *ops.Scope, in ...*tensor.Tensor) (out list) {
 		for i := range f.values {
 			f.values[i].release()
 		}
+		for _, item := range f.items {
+			item.release()
+		}
 	}()
 	if f.exec.Traces() { // A copy that fusion makes needless is no fault, and a strict run refuses any that remains.
 		f.exec.Strict = false
 	}
-	inputs := map[*tensor.Storage]bool{}
+	taken := map[*tensor.Storage]bool{}
 	for i, v := range m.main.in {
 		s.Check(f.share(v, value{tensor: in[i]}))
-		inputs[in[i].Storage()] = true
+		taken[in[i].Storage()] = true
 	}
 	s.Check(f.block(m.main))
 	for _, v := range m.main.out {
 		t, err := f.onDevice(v)
 		s.Check(err)
-		// A result must not be a view of a weight or an input, since the caller may write it.
-		if !f.exec.Traces() || t.Storage().Promise() == nil || inputs[t.Storage()] || t.Operand().MayRepeat() {
+		// A result must not be a view of a weight, an input or another result, since the caller may write it.
+		if !f.exec.Traces() || t.Storage().Promise() == nil || taken[t.Storage()] || t.Operand().MayRepeat() {
 			out = append(out, s.Copy(t))
 		} else {
-			out = append(out, s.Own(t.Share()))
+			out, taken[t.Storage()] = append(out, s.Own(t.Share())), true
 		}
 	}
 	return out
@@ -72,6 +77,15 @@ func (v *value) release() {
 	v.tensor.Release()
 	v.placed.Release()
 	*v = value{}
+}
+
+// share returns v with a handle of its own.
+func (v value) share() (value, error) {
+	if v.items != nil {
+		return v, nil
+	}
+	t, err := v.tensor.Share()
+	return value{tensor: t, known: v.known}, err
 }
 
 // get returns a symbol's value, which is empty for an input left out.
@@ -93,25 +107,40 @@ func (f *frame) set(v *symbol, t *tensor.Tensor, known bool) {
 
 // share is set for a value that remains another's.
 func (f *frame) share(v *symbol, from value) error {
-	t, err := from.tensor.Share()
-	f.set(v, t, from.known)
+	own, err := from.share()
+	f.values[v.id].release()
+	f.values[v.id] = own
 	return err
 }
 
 // onDevice returns a symbol's value for a kernel to read. The handle is the frame's or the model's.
-func (f *frame) onDevice(v *symbol) (t *tensor.Tensor, err error) {
-	if t = f.get(v).tensor; t == nil || t.Device() == f.device {
-		return t, nil
-	}
-	if v.weight != nil {
+func (f *frame) onDevice(v *symbol) (*tensor.Tensor, error) {
+	switch value := f.get(v); {
+	case value.items != nil:
+		return nil, errSequence()
+	case value.tensor == nil || value.tensor.Device() == f.device:
+		return value.tensor, nil
+	case v.weight != nil:
 		return v.weight.on(f.exec.Context, f.device)
 	}
-	own, x := &f.values[v.id], f.exec
+	return f.place(&f.values[v.id])
+}
+
+func errSequence() error {
+	return malformed("a sequence is given where a tensor belongs").Check("export the model again")
+}
+
+// place is onDevice for a tensor that is the frame's.
+func (f *frame) place(own *value) (_ *tensor.Tensor, err error) {
+	if own.tensor.Device() == f.device {
+		return own.tensor, nil
+	}
+	x := f.exec
 	if own.known {
 		x.Recorder = nil
 	}
 	if own.placed == nil {
-		own.placed, err = place(x, t, f.device)
+		own.placed, err = place(x, own.tensor, f.device)
 	}
 	return own.placed, err
 }
@@ -124,6 +153,10 @@ func (f *frame) block(b *block) error {
 			err = f.branch(s)
 		case s.is("Loop"):
 			err = f.loop(s)
+		case s.call != nil && s.call.operator.run == nil:
+			err = f.sequence(s)
+		case s.is("Identity") && f.get(s.input(0)).items != nil:
+			err = f.share(s.out[0], f.get(s.in[0]))
 		default:
 			err = f.step(s)
 		}
@@ -153,6 +186,9 @@ func (f *frame) step(s *step) (err error) {
 	in, fixed, known := make(list, len(s.in)), make([]bool, len(s.in)), s.custom == nil
 	for i, v := range s.in {
 		value := f.get(v)
+		if value.items != nil {
+			return errSequence()
+		}
 		in[i], fixed[i] = value.tensor, value.known
 		known = known && (value.known || s.roles[i] == measured)
 	}

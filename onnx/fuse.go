@@ -141,7 +141,7 @@ func (m matcher) plainNorm(y *symbol) *norm {
 	}
 	for variance, epsilon := range m.pairs(m.input(deviation, "Sqrt"), "Add") {
 		squares, axis := m.rowMeans(variance)
-		if !m.same(d, m.root(squares, 2)) || !(m.number(epsilon) >= 0) {
+		if !m.same(d, m.root(squares, 2)) || m.spec(d).Rank() != m.spec(squares).Rank() || !(m.number(epsilon) >= 0) {
 			continue
 		}
 		if s := m.made(d, "Sub"); s != nil {

@@ -37,6 +37,7 @@ func TestDecomposedFormsBecomeFusedOperations(t *testing.T) {
 		{"d = Identity x;" + deviation + "i = Reciprocal r; n = Mul x i; y = Mul w n", "ops.RMSNormFrom", "LayerNorm"},
 		{"m = ReduceMean x axes=2,; d = Sub x m;" + deviation + "y = Div d r", "ops.RMSNormFrom", ""},
 		{centre + "p = Pow d two; v = ReduceMean p axes=1,; e = Add v half; r = Sqrt e; y = Div d r", "ops.Div", ""},
+		{"tall := f32[1 1 1 1 1 1] 2; d = ReduceSum x keepdims=0; e1 = Mul d w; p = Pow e1 tall; v = ReduceMean p axes=-1,; e = Add v half; r = Sqrt e; n = Div e1 r; y = Mul n w", "ops.Div", ""},
 
 		{scores + "a = Div s two; m = Add a w;" + attend, "", "Attention"},
 		{scores + "m = Where seen s low;" + attend, "", "Map Attention"},

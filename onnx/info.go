@@ -44,7 +44,7 @@ type NodeInfo struct {
 	Name  string
 	Op    string // As in [Options.Operators].
 	Opset int
-	// Outputs are the names for [Options.Outputs]. A node within an If or a Loop has none.
+	// Outputs are the names for [Options.Outputs]. A node within an If or a Loop has none, and a sequence is none.
 	Outputs []string
 	// Err is why the node cannot run, unless an operator is registered for it.
 	Err error

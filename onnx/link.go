@@ -22,7 +22,7 @@ type linker struct {
 	symbols []*symbol
 	named   map[string]*symbol // The values of the outermost block.
 	tensors list               // The attributes that have been loaded.
-	work    int                // The nodes, names and attributes that have been inlined.
+	work    int                // The nodes, names and elements of attributes that have been inlined.
 }
 
 // A namespace is a graph or a call of a function.
@@ -140,12 +140,6 @@ func (l *linker) node(b *block, n *format.Node, ns *namespace) error {
 	if n.Domain != "" {
 		s.info.Op = n.Domain + "::" + n.Op
 	}
-	if ns.prefix != "" {
-		l.work += 8 + len(n.Inputs) + len(n.Outputs) + len(n.Attributes) + len(s.info.Name)/16
-	}
-	if l.work > maxWork || ns.depth > maxNesting {
-		return damaged("its functions are recursive, or expand to too many nodes, at %v", s.info)
-	}
 	for _, name := range n.Inputs {
 		v := ns.find(name)
 		if _, leftOut := ns.values[name]; v == nil && name != "" && !leftOut {
@@ -161,6 +155,15 @@ func (l *linker) node(b *block, n *format.Node, ns *namespace) error {
 		if value != nil {
 			attributes[name] = value
 		}
+	}
+	if ns.prefix != "" {
+		l.work += 8 + len(n.Inputs) + len(n.Outputs) + len(n.Attributes) + len(s.info.Name)/16
+		for _, value := range attributes {
+			l.work += bulk(value)
+		}
+	}
+	if l.work > maxWork || ns.depth > maxNesting {
+		return damaged("its functions are recursive, or expand to too many nodes or constants, at %v", s.info)
 	}
 
 	s.custom = l.custom[s.info.Op]
@@ -185,9 +188,10 @@ func (l *linker) node(b *block, n *format.Node, ns *namespace) error {
 	if err := l.resolve(s, ns); err != nil {
 		return err
 	}
-	for _, name := range outputs {
+	for i, name := range outputs {
 		v := l.newSymbol()
-		if v.maker, s.out = s, append(s.out, v); name != "" && !ns.inBody {
+		v.maker, v.sequence = s, s.givesSequence(i)
+		if s.out = append(s.out, v); name != "" && !ns.inBody && !v.sequence {
 			s.info.Outputs = append(s.info.Outputs, ns.prefix+name)
 		}
 		if err := l.define(ns, name, v); err != nil {
@@ -196,6 +200,29 @@ func (l *linker) node(b *block, n *format.Node, ns *namespace) error {
 	}
 	b.steps, l.info.Nodes = append(b.steps, s), append(l.info.Nodes, s.info)
 	return nil
+}
+
+// bulk is the work of copying an attribute, apart from a graph's nodes. Tensors count by 256 bytes, which allows 2 GiB in all.
+func bulk(attribute any) (work int) {
+	switch a := attribute.(type) {
+	case []int:
+		return len(a)
+	case []float64:
+		return len(a)
+	case []string:
+		return len(a)
+	case *format.Tensor:
+		if dtype, n, err := specOf(a); err == nil {
+			work = min(dtype.Bytes(n)/256, maxWork)
+		}
+		return work + len(a.Dims)
+	case *format.Graph:
+		for _, t := range a.Initializers {
+			work += 1 + bulk(t)
+		}
+		return work + len(a.Inputs) + len(a.Outputs)
+	}
+	return 0
 }
 
 // resolve gives s its operator, or says in its info why it has none.

@@ -106,7 +106,7 @@ func load(ctx context.Context, from *store, o Options) (_ *Model, err error) {
 			}
 		}
 	}
-	if err := cmp.Or(checkNodes(nodes), checkInputs(inputsOf(file.Graph))); err != nil {
+	if err := cmp.Or(checkNodes(nodes), checkInputs(inputsOf(file.Graph)), m.checkOutputs()); err != nil {
 		return nil, err
 	}
 	if _, err := m.device.Info(); err != nil {
@@ -165,6 +165,15 @@ func checkInputs(inputs []format.Value) error {
 	for _, v := range inputs {
 		if v.Other || v.Type != 0 && !dtypes[v.Type].Valid() {
 			return unsupported("the input %.200q is not a tensor of a dtype that ingot has", v.Name).Check("export the model to take tensors of numbers")
+		}
+	}
+	return nil
+}
+
+func (m *Model) checkOutputs() error {
+	for i, v := range m.main.out {
+		if v.sequence {
+			return unsupported("the output %.200q is a sequence", m.info.Outputs[i].Name).Check("export the model to give tensors, or choose others in onnx.Options")
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -47,7 +48,18 @@ func TestADamagedModelIsRefusedWithItsCause(t *testing.T) {
 	for range 40 {
 		deep = graphOf(t, "y = If x then_branch=@0; out y", deep)
 	}
+	// Each function calls the next twice, and the last has a constant.
+	doubling := func(last string) string {
+		file := model("y = my::F0; out y")
+		for i := range 12 {
+			call := fmt.Sprintf("= my::F%d", i+1)
+			file += proto(25, proto(1, fmt.Sprint("F", i), 10, "my", 5, "b", 7, nodeOf("a "+call, nil), 7, nodeOf("b "+call, nil)))
+		}
+		return file + proto(25, proto(1, "F12", 10, "my", 5, "b", 7, nodeOf("b = Constant", nil)+proto(5, last)))
+	}
 	for want, file := range map[string]string{
+		`constants, at node "y/`:              doubling(proto(1, "value", 20, 4, 5, proto(2, 2, 1, 1<<20, 9, strings.Repeat("a", 1<<20)))),
+		`output "y" is a sequence`:            model("in x f32[1]; s = SequenceConstruct x; y = Identity s; out y"),
 		`cycle: node "a" needs "b" needs "a"`: model("in x f32[1]; a = Add x b; b = Relu a; out b"),
 		`cycle: node "y" needs "y"`:           fileOf(graphOf(t, "in x bool[]; y = If x then_branch=@0 else_branch=@0; out y", graphOf(t, "out y"))),
 		`(Relu, opset 17) reads "z"`:          model("y = Relu z; out y"),

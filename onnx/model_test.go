@@ -105,6 +105,65 @@ func TestWritingAnOutputChangesNoWeightAndNoInput(t *testing.T) {
 	}
 }
 
+func TestWritingAnOutputChangesNoOther(t *testing.T) {
+	m := mustLoad(t, fileOf(graphOf(t, "in x f32[2]; zero := i64[] 0; all = Neg x; first = Gather all zero; out all first")), Options{})
+	inScope(t, func(s *ops.Scope) {
+		y := m.Run(s, inputsFor(m, parse(s, "f32[2] 5 6")))
+		s.FillInPlace(y["first"], 0)
+		if got, _ := tensor.ToSlice[float32](y["all"]); fmt.Sprint(got) != "[-5 -6]" {
+			t.Errorf("the other became %v", got)
+		}
+	})
+}
+
+// This is how the TorchScript exporter writes a loop that appends to a list.
+func TestALoopGathersASequenceWhoseLengthFollowsAShape(t *testing.T) {
+	body := graphOf(t, `in i i64[]; in go bool[]; in so f32[]; row = SequenceAt rows i; k = Cast i to=1; scaled = Mul row k
+		more = SequenceInsert so scaled; next = Identity more; out go next`)
+	file := fileOf(graphOf(t, `in x f32[N 2]; w := f32[2] 7 8; rows = SplitToSequence x keepdims=0; n = SequenceLength rows
+		start = SequenceConstruct w; all = Loop n - start body=@0; y = ConcatFromSequence all axis=0 new_axis=1; out y`, body))
+	before := tensor.CPU.Stats().InUse
+	for eager, plans := range map[bool]int{false: 3, true: 0} {
+		m := mustLoad(t, file, Options{Eager: eager})
+		expect(t, m, "f32[2 2] 1 2 3 4", "f32[3 2] 7 8 0 0 3 4")
+		expect(t, m, "f32[3 2] 1 2 3 4 5 6", "f32[4 2] 7 8 0 0 3 4 10 12")
+		expect(t, m, "f32[2 2] 0 0 9 9", "f32[3 2] 7 8 0 0 9 9")
+		expect(t, m, "f32[0 2]", "f32[1 2] 7 8")
+		if len(m.Plans()) != plans {
+			t.Errorf("there are %d plans", len(m.Plans()))
+		}
+		for _, n := range m.Info().Nodes {
+			if isTensor := n.Name == "n" || n.Name == "y"; isTensor != (len(n.Outputs) == 1) {
+				t.Errorf("%v offers the outputs %q", n, n.Outputs)
+			}
+		}
+		m.Release()
+	}
+	if after := tensor.CPU.Stats().InUse; after > before {
+		t.Errorf("%d bytes are in use, and before %d", after, before)
+	}
+}
+
+func TestAMisusedSequenceIsAnError(t *testing.T) {
+	for text, want := range map[string]string{
+		"y = SequenceAt s two":                             "no position 2 in a sequence of 2",
+		"e = SequenceErase none; y = SequenceLength e":     "in a sequence of 0",
+		"y = ConcatFromSequence none axis=0":               "is empty",
+		"y = SequenceAt x two":                             "input 0 is not a sequence",
+		"y = SequenceAt s":                                 "input 1 is not a tensor",
+		"y = SequenceLength s s":                           "2 inputs",
+		"e = SequenceInsert s s; y = SequenceLength e":     "input 1 is not a tensor",
+		"e = SplitToSequence x zero; y = SequenceLength e": "pieces of 0",
+		"y = Clip x s":                                     "where a tensor belongs",
+	} {
+		m := mustLoad(t, fileOf(graphOf(t, "in x f32[2]; zero := i64[] 0; two := i64[] 2; s = SplitToSequence x; none = SequenceEmpty; out y;"+text)), Options{})
+		err := ops.Run(t.Context(), func(s *ops.Scope) error { m.Run(s, inputsFor(m, parse(s, "f32[2] 1 2"))); return nil })
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
 func TestABranchOnAShapeIsTracedAndOneOnElementsIsNot(t *testing.T) {
 	bodies := []string{graphOf(t, "a = Neg x; out a"), graphOf(t, "ten := f32[] 10; a = Mul x ten; out a")}
 	const choose = "; c = Greater n limit; y = If c then_branch=@0 else_branch=@1; out y"

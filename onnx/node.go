@@ -43,6 +43,9 @@ func (n Node) Check() error {
 func (n Node) Run(s *ops.Scope, inputs ...*tensor.Tensor) []*tensor.Tensor {
 	c, err := n.resolve()
 	s.Check(err)
+	if c.operator.run == nil {
+		s.Check(named(n.Op, unsupported("only a model has sequences").Check("run the node as part of one")))
+	}
 	return c.apply(s, inputs, nil)
 }
 
@@ -99,11 +102,12 @@ type operator struct {
 	// inputs names them as the specification does. "B?" is optional, and "data..." is one or more.
 	// The host reads the values of "#shape", and nothing reads those of "~data".
 	inputs     string
-	outputs    int // The most that it has; 0 means 1.
+	outputs    int  // The most that it has; 0 means 1.
+	listing    bool // Its output is a sequence.
 	attributes defaults
 	// check, if any, finds what is wrong with a node's settled attributes.
 	check func(*call) *tensor.Error
-	// run returns the first output, and gives any others to [call.also].
+	// run returns the first output, and gives any others to [call.also]. It is nil if a [frame] does the work.
 	run func(*call) *tensor.Tensor
 }
 
@@ -114,7 +118,7 @@ type (
 
 var operators = func() family {
 	all := family{}
-	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers, sources, resizes, samplers, recurrences, quantizers, controls} {
+	for _, f := range []family{arithmetic, logic, activations, conversions, reductions, shapes, indexing, products, windows, norms, losses, transformers, sources, resizes, samplers, recurrences, quantizers, detectors, sequences, controls} {
 		maps.Copy(all, f)
 	}
 	return all
@@ -144,13 +148,19 @@ func (o operator) role(input int) role {
 	return computed
 }
 
+// namesOf returns the names in a signature, or one for each of n inputs if it ends in a list.
+func namesOf(signature string, n int) []string {
+	names := strings.Fields(signature)
+	if strings.HasSuffix(signature, "...") {
+		return slices.Repeat(names[len(names)-1:], max(n, 1))
+	}
+	return names
+}
+
 // bind checks inputs against the operator's, and gives c a place for each of those.
 func (c *call) bind(inputs list) {
 	signature := c.operator.signature()
-	if c.names = strings.Fields(signature); strings.HasSuffix(signature, "...") {
-		c.names = slices.Repeat(c.names[len(c.names)-1:], max(len(inputs), 1))
-	}
-	if len(inputs) > len(c.names) {
+	if c.names = namesOf(signature, len(inputs)); len(inputs) > len(c.names) {
 		c.fail(malformed("there are %d inputs", len(inputs)).Check("give %s", cmp.Or(signature, "none")))
 	}
 	c.in = make(list, len(c.names))

@@ -146,6 +146,13 @@ var known = []struct {
 	{"Resize", 0, Attributes{"mode": "linear"}, "f32[2] 0 4; -; -; i64[1] 4", "f32[4] 0 1 3 4"},
 	{"Resize", 0, Attributes{"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}, "i8[2] 1 2; -; f32[1] 1.5", "i8[3] 1 1 2"},
 	{"DequantizeLinear", 0, Attributes{"axis": 0, "block_size": 2}, "i8[3] 1 2 3; f32[2] 2 10", "f32[3] 2 4 30"},
+	{"ConvInteger", 0, Attributes{"pads": []int{1, 0}}, "u8[1 1 2] 5 9; i8[2 1 2] 1 2 3 5; u8[] 4; i8[2] 0 1", "i32[1 2 2] 2 11 4 22"},
+	{"Col2Im", 0, Attributes{"pads": []int{1, 0}}, "f32[1 2 3] NaN 2 3 10 20 30; i64[1] 3; i64[1] 2", "f32[1 1 3] 12 23 30"},
+	{"AffineGrid", 0, nil, "f32[1 2 3] 2 0 1 0 4 3; i64[4] 1 1 1 2", "f32[1 1 2 2] 0 3 2 3"},
+	{
+		"NonMaxSuppression", 0, nil,
+		"f32[1 3 4] 0 0 2 2 2 2 0 1 5 5 6 6; f32[1 2 3] 1 2 0.5 3 2 3; i64[] 9; f32[] 0.4; f32[] 0.5", "i64[3 3] 0 0 1 0 1 0 0 1 2",
+	},
 	{"DepthToSpace", 0, Attributes{"blocksize": 2}, "i8[1 4 1 1] 1 2 3 4", "i8[1 1 2 2] 1 2 3 4"},
 
 	{"Softmax", 11, nil, "f32[1 2 2] 0 0 0 0", "f32[1 2 2] 0.25 0.25 0.25 0.25"},

@@ -20,6 +20,8 @@ type symbol struct {
 	stored *format.Tensor // Until it is loaded.
 	weight *weight        // Its value, if that is the same whatever the inputs.
 
+	sequence bool // See [step.givesSequence].
+
 	// These are as of the last [block.prune].
 	used    bool
 	readers int // Of its elements, and not only of its shape.
@@ -40,6 +42,14 @@ type step struct {
 
 // is reports whether s, which may be nil, is one of this package's operators.
 func (s *step) is(op string) bool { return s != nil && s.call != nil && s.call.node.Op == op }
+
+// input returns nil if input i is left out.
+func (s *step) input(i int) *symbol {
+	if i >= len(s.in) {
+		return nil
+	}
+	return s.in[i]
+}
 
 // needs yields what s and its bodies use, with whether that is for the elements.
 func (s *step) needs(yield func(*symbol, bool) bool) {

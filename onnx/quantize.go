@@ -19,6 +19,7 @@ var quantizers = family{
 	}},
 	"DynamicQuantizeLinear": {since: 11, inputs: "x", outputs: 3, run: quantizeDynamically},
 	"MatMulInteger":         {since: 10, inputs: "A B a_zero_point? b_zero_point?", run: matmulInteger},
+	"ConvInteger":           {since: 10, inputs: "x w x_zero_point? w_zero_point?", attributes: sliding(defaults{"group": 1}), run: convInteger},
 }
 
 // spread returns input i, a scale or a zero point, as a d that broadcasts against the first input.
@@ -96,4 +97,21 @@ func matmulInteger(c *call) *tensor.Tensor {
 		y = c.Add(y, part(first))
 	}
 	return y
+}
+
+// convInteger sums in F32, which is exact while the sums stay below 2²³. The weight may have a zero point for each filter.
+func convInteger(c *call) *tensor.Tensor {
+	factors := make(list, 3) // There is no bias.
+	for i := range 2 {
+		c.ranked(i, 3, anyRank)
+		factors[i] = c.Cast(c.typed(i, 1<<tensor.I8|1<<tensor.U8, "i8 or u8"), tensor.F32)
+		if zero := c.in[2+i]; zero != nil {
+			c.require(zero.Len() == 1 || i == 1 && zero.Len() == c.in[1].Dim(0), "%s is %v for the %s %v", c.names[2+i], zero.Shape(), c.names[i], c.in[i].Shape())
+			shape := slices.Repeat([]int{1}, c.in[i].Rank())
+			shape[0] = zero.Len()
+			factors[i] = c.Sub(factors[i], c.Reshape(c.Cast(zero, tensor.F32), shape...))
+		}
+	}
+	c.in = factors
+	return c.Cast(c.Round(conv(c)), tensor.I32)
 }

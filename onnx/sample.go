@@ -14,6 +14,7 @@ var samplers = family{
 	"GridSample": {since: 16, inputs: "X grid", run: gridSample, attributes: defaults{
 		"align_corners": false, "mode": oneOf{"linear", "nearest", "cubic", "bilinear", "bicubic"}, "padding_mode": oneOf{"zeros", "border", "reflection"},
 	}},
+	"AffineGrid": {since: 20, inputs: "theta #size", attributes: defaults{"align_corners": false}, run: affineGrid},
 }
 
 // A tap is a neighbour of each point of a grid: where it lies, as I32, and its weight.
@@ -81,4 +82,25 @@ func (c *call) taps(coordinate *tensor.Tensor, n int) (taps []tap) {
 		taps = append(taps, tap{c.Clamp(c.Cast(index, tensor.I32), 0, n-1), weight})
 	}
 	return taps
+}
+
+// affineGrid maps the coordinates of each element of an image by theta, which is [batch, n, n + 1] for n spatial dimensions.
+func affineGrid(c *call) *tensor.Tensor {
+	theta, size := c.widened(c.typed(0, ops.Floats, "floats")), c.readInts(1)
+	n := len(size) - 2
+	c.require((n == 2 || n == 3) && slices.Equal(theta.Shape(), []int{size[0], n, n + 1}), "theta is %v for the size %v", theta.Shape(), size)
+	column := func(j int) *tensor.Tensor {
+		return c.Reshape(c.Select(theta, 2, j), slices.Concat(size[:1], slices.Repeat([]int{1}, n), []int{n})...)
+	}
+	grid := column(n)
+	for j := range n {
+		count, edge := size[len(size)-1-j], 1.0
+		c.require(count >= 0 && count <= maxTable, "the size is %v", size)
+		if !c.flag("align_corners") {
+			edge -= 1 / float64(max(count, 1))
+		}
+		coordinates := c.Linspace(theta.Device(), theta.DType(), -edge, edge, count)
+		grid = c.Addcmul(grid, column(j), c.View(coordinates, append([]int{count}, slices.Repeat([]int{1}, j+1)...)...), 1)
+	}
+	return c.Cast(grid, c.in[0].DType())
 }

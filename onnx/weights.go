@@ -120,7 +120,7 @@ func (s *step) weights(first int) (values list, ok bool) {
 // did. A step that fails is left for the run to report, since it may be in a branch that is never taken.
 func (s *step) foldConstant(host tensor.Exec) bool {
 	in, constant := s.weights(0)
-	if !constant || s.call == nil || s.bodies != nil {
+	if !constant || s.call == nil || s.call.operator.run == nil {
 		return false
 	}
 	out, err := under(host, func(scope *ops.Scope) list { return s.call.apply(scope, in, nil) })

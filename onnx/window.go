@@ -13,6 +13,7 @@ var windows = family{
 	"ConvTranspose": {since: 1, inputs: "X W B?", attributes: sliding(defaults{"group": 1, "output_padding": []int(nil), "output_shape": []int(nil)}), run: convTranspose},
 	"MaxPool":       {since: 1, inputs: "X", outputs: 2, attributes: pooling(defaults{"storage_order": false}), run: maxPool},
 	"AveragePool":   {since: 7, inputs: "X", attributes: pooling(defaults{"count_include_pad": false}), run: averagePool},
+	"Col2Im":        {since: 18, inputs: "input #image_shape #block_shape", attributes: defaults{"strides": []int(nil), "dilations": []int(nil), "pads": []int(nil)}, run: columnsToImage},
 
 	"GlobalAveragePool": global((*call).Mean),
 	"GlobalMaxPool":     global((*call).Max),
@@ -139,4 +140,53 @@ func global(f fold) operator {
 		x := c.ranked(0, 2, anyRank)
 		return f(c, x, ops.Over(span(2, x.Rank())...).KeepDims())
 	}}
+}
+
+// columnsToImage adds each element of [batch, channels·taps, blocks] to its place in an image, which the host tabulates.
+func columnsToImage(c *call) *tensor.Tensor {
+	x, image, block := c.ranked(0, 3, 3), c.readInts(1), c.readInts(2)
+	n := len(image)
+	c.require(n > 0 && n <= anyRank-2 && len(block) == n, "the image is %v and a block %v", image, block)
+	given := func(name string, count, absent, least int) []int {
+		values := c.perAxis(name, count)
+		if values == nil {
+			return slices.Repeat([]int{absent}, count)
+		}
+		c.require(slices.Min(values) >= least && slices.Max(values) <= maxTable, "%s is %v", name, values)
+		return values
+	}
+	strides, dilations, pads := given("strides", n, 1, 1), given("dilations", n, 1, 1), given("pads", 2*n, 0, 0)
+
+	// The table has a row for each tap and a column for each block. What falls in the padding is -1.
+	places, taps, blocks, area := []int32{0}, 1, 1, 1
+	for d, size := range image {
+		c.require(size > 0 && size <= maxTable/area && block[d] > 0 && block[d] <= maxTable, "the image is %v and a block %v", image, block)
+		room := size + pads[d] + pads[n+d] - dilations[d]*(block[d]-1) - 1
+		count := room/strides[d] + 1
+		c.require(room >= 0 && block[d] <= x.Dim(1)/taps && count <= x.Dim(2)/blocks && block[d]*count <= maxTable/len(places),
+			"the input %v does not have the blocks %v of the image %v", x.Shape(), block, image)
+		next := make([]int32, 0, len(places)*block[d]*count)
+		for row := range slices.Chunk(places, blocks) {
+			for tap := range block[d] {
+				for _, outer := range row {
+					for i := range count {
+						place := int32(-1)
+						if at := i*strides[d] + tap*dilations[d] - pads[d]; outer >= 0 && at >= 0 && at < size {
+							place = outer*int32(size) + int32(at)
+						}
+						next = append(next, place)
+					}
+				}
+			}
+		}
+		places, taps, blocks, area = next, taps*block[d], blocks*count, area*size
+	}
+	c.require(x.Dim(1)%taps == 0 && x.Dim(2) == blocks, "the input %v does not have the blocks %v of the image %v", x.Shape(), block, image)
+	for i := range places { // A first element takes the padding, and is dropped.
+		places[i]++
+	}
+	batch, channels := x.Dim(0), x.Dim(1)/taps
+	index := c.Own(tensor.Upload(c.Exec(), x.Device(), places, len(places)))
+	sums := c.IndexAdd(c.Zeros(x.Device(), x.DType(), batch, channels, 1+area), 2, index, c.Reshape(x, batch, channels, len(places)))
+	return c.Copy(c.Unflatten(c.Narrow(sums, 2, 1, area), 2, image...))
 }

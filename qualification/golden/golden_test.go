@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/onnx"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/receipt"
@@ -27,16 +26,6 @@ func TestDevicesPassONNXsCases(t *testing.T) {
 			outcome := testdevice.Pass(t, target.Open(t), cases, testdevice.Options(t, "Gather*"))
 			t.Logf("%d operations fell back for want of a declared capability", outcome.Fallbacks)
 		})
-	}
-}
-
-func TestEveryOperatorHasACase(t *testing.T) {
-	files, err := find(testenv.Data(t, "onnx-node"))
-	must(t, err)
-	for _, op := range onnx.Operators() {
-		if !slices.ContainsFunc(files, func(f file) bool { return strings.HasPrefix(f.name, op+"/") }) {
-			t.Errorf("%s has none", op)
-		}
 	}
 }
 

@@ -44,9 +44,8 @@ func (subject Subject) try(t *qualification.Trial, p parameters, path, pathDiges
 		return t.Run(func(s *ops.Scope) error {
 			got := m.Run(s, inputs)
 			for _, name := range slices.Sorted(maps.Keys(want)) {
-				tolerance := toleranceFor(t, want[name].DType())
-				if err := t.Compare(got[name], want[name], tolerance); err != nil {
-					return fmt.Errorf("%s; the output %q then differs from the CPU's: %w", subject.locate(t, m.Info(), inputs, tolerance), name, err)
+				if err := t.Compare(got[name], want[name], toleranceFor(t, want[name].DType())); err != nil {
+					return fmt.Errorf("%s; the output %q then differs from the CPU's: %w", subject.locate(t, m.Info(), inputs), name, err)
 				}
 			}
 			for _, name := range slices.Sorted(maps.Keys(saved)) {
@@ -93,7 +92,7 @@ func toleranceFor(t *qualification.Trial, d tensor.DType) tensortest.Tolerance {
 }
 
 // locate runs the model again with every node's outputs as its own, and says which is the first to differ.
-func (subject Subject) locate(t *qualification.Trial, info onnx.Info, inputs tensors, tolerance tensortest.Tolerance) (finding string) {
+func (subject Subject) locate(t *qualification.Trial, info onnx.Info, inputs tensors) (finding string) {
 	var names []string
 	for _, n := range info.Nodes {
 		names = append(names, n.Outputs...)
@@ -108,7 +107,7 @@ func (subject Subject) locate(t *qualification.Trial, info onnx.Info, inputs ten
 		got, want := run(onnx.Options{Outputs: names, Device: t.Device}), run(onnx.Options{Outputs: names, Eager: true})
 		for _, n := range info.Nodes {
 			for _, name := range n.Outputs {
-				if difference := tensortest.AllClose(got[name], want[name], tolerance); difference != nil {
+				if difference := tensortest.AllClose(got[name], want[name], toleranceFor(t, want[name].DType())); difference != nil {
 					finding = fmt.Sprintf("the first to diverge is %v, in %q: %v", n, name, difference)
 					return nil
 				}

@@ -30,6 +30,23 @@ func TestONNXsOwnNodeTestsPassAsModels(t *testing.T) {
 	if len(folders) < 200 {
 		t.Fatalf("there are %d tests, and the error %v", len(folders), err)
 	}
+	t.Run("every operator has one, or else golden cases", func(t *testing.T) {
+		golden, tested := testenv.Data(t, "onnx-node"), map[string]bool{}
+		for _, folder := range folders {
+			info, err := onnx.Inspect(filepath.Join(root, folder.Name(), "model.onnx"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, n := range info.Nodes {
+				tested[n.Op] = true
+			}
+		}
+		for _, op := range onnx.Operators() {
+			if cases, _ := os.ReadDir(filepath.Join(golden, op)); !tested[op] && len(cases) == 0 {
+				t.Errorf("%s has none", op)
+			}
+		}
+	})
 	onEachDevice(t, func(t *testing.T, device tensor.Device) {
 		for _, folder := range folders {
 			longest, want := "", ""

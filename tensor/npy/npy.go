@@ -4,6 +4,7 @@ package npy
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -57,6 +58,7 @@ func Load(path string) (*tensor.Tensor, error) {
 
 // Read returns the next array as a tensor on the CPU. It takes every version of the format, both
 // byte orders, and Fortran's order, which gives a transposed view. It never unpickles.
+// If r has no more bytes, the error matches [io.EOF].
 func Read(r io.Reader) (*tensor.Tensor, error) {
 	if r == nil {
 		return nil, driver.InOp("npy.Read", driver.Errorf(tensor.ErrValue, "the reader is nil").Check("use Load for a path"))
@@ -81,6 +83,8 @@ func take(r io.Reader, n int, what string) ([]byte, error) {
 func readHeader(r io.Reader) (string, error) {
 	start, err := take(r, len(magic)+2, "start")
 	switch {
+	case len(start) == 0 && errors.Is(err, tensor.ErrFormat):
+		return "", damaged("it is empty or truncated: no array follows").Because(io.EOF)
 	case bytes.HasPrefix(start, []byte("PK")):
 		return "", damaged("it is a zip archive, such as an .npz file")
 	case len(start) > 0 && start[0] != magic[0] || err == nil && string(start[:len(magic)]) != magic:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os/exec"
 	"path/filepath"
@@ -82,7 +83,7 @@ func TestADamagedFileIsRefusedWithItsCause(t *testing.T) {
 	}
 	for text, want := range cases {
 		_, err := npy.Read(strings.NewReader(text))
-		if e, typed := errors.AsType[*tensor.Error](err); !typed || e.Next == "" || !strings.Contains(e.Detail, want) {
+		if e, typed := errors.AsType[*tensor.Error](err); !typed || e.Next == "" || !strings.Contains(e.Detail, want) || errors.Is(err, io.EOF) != (text == "") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
