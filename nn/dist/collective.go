@@ -73,7 +73,7 @@ func (g *Group) reduce(s *ops.Scope, op, what string, x *tensor.Tensor, r Reduct
 		switch {
 		case r == Mean: // Dividing before narrowing keeps F16 from overflowing.
 			total := s.Cast(x, dtype)
-			e.run(s, total, dtype)
+			e.run(s, x, total, dtype)
 			if s.DivScalarInPlace(total, g.Size()); dtype != x.DType() {
 				s.CopyInto(x, s.Cast(total, x.DType()))
 			}
@@ -83,10 +83,10 @@ func (g *Group) reduce(s *ops.Scope, op, what string, x *tensor.Tensor, r Reduct
 				flags = s.Neg(flags)
 			}
 			both := s.Stack([]*tensor.Tensor{x, flags}, 0)
-			e.run(s, both, dtype)
+			e.run(s, x, both, dtype)
 			s.CopyInto(x, s.MaskedFill(s.Select(both, 0, 0), s.NeScalar(s.Select(both, 0, 1), 0), math.NaN()))
 		default:
-			e.run(s, x, dtype)
+			e.run(s, x, x, dtype)
 		}
 		return nil
 	})
@@ -108,7 +108,7 @@ func (g *Group) broadcast(s *ops.Scope, op, what string, x *tensor.Tensor, root 
 		onDevice: func(c *nccl.Comm, stream, data uintptr, bytes int) error {
 			return c.Broadcast(stream, data, bytes, root)
 		},
-	}.run(s, x, x.DType())
+	}.run(s, x, x, x.DType())
 }
 
 // AllGather returns the ranks' tensors, stacked in order along a new first dimension.
@@ -121,7 +121,7 @@ func (g *Group) AllGather(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor {
 			group: g, op: op, what: "in order",
 			onHost:   func(ctx context.Context, w *mpi.World, data []byte) error { return w.AllGather(ctx, data) },
 			onDevice: (*nccl.Comm).AllGather,
-		}.run(s, rows, rows.DType())
+		}.run(s, x, rows, rows.DType())
 		return rows
 	})
 }
@@ -133,7 +133,8 @@ func (g *Group) Barrier(s *ops.Scope) { g.meet(s, "dist.Barrier", "no data") }
 func (g *Group) meet(s *ops.Scope, op, what string) {
 	g.check(s, op)
 	s.Block(func() *tensor.Tensor {
-		exchange{group: g, op: op, what: what}.run(s, s.Own(s.Exec().Empty(tensor.CPU, tensor.U8, 0)), tensor.U8)
+		none := s.Own(s.Exec().Empty(tensor.CPU, tensor.U8, 0))
+		exchange{group: g, op: op, what: what}.run(s, none, none, tensor.U8)
 		return nil
 	})
 }

@@ -121,10 +121,13 @@ func sendMoreThanOnePiece(t *testing.T, g *Group) {
 func failOnEveryRankIfOneDiffers(t *testing.T, g *Group) {
 	usual := func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F32, 1, 2), Sum) }
 	for phrase, odd := range map[string]func(*ops.Scope){
-		"(sum, f32 [3]":  func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F32, 1, 2, 3), Sum) },
-		"(sum, i32 [2]":  func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.I32, 1, 2), Sum) },
-		"(mean, f32 [2]": func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F32, 1, 2), Mean) },
-		"dist.Barrier":   g.Barrier,
+		"(sum, f32 [3]":   func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F32, 1, 2, 3), Sum) },
+		"(sum, i32 [2]":   func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.I32, 1, 2), Sum) },
+		"(mean, f32 [2]":  func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F32, 1, 2), Mean) },
+		"(mean, f16 [2]":  func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F16, 1, 2), Mean) },
+		"(max, f32 [2],":  func(s *ops.Scope) { g.AllReduce(s, vector(s, tensor.F32, 1, 2), Max) },
+		"order, f32 [2],": func(s *ops.Scope) { g.AllGather(s, vector(s, tensor.F32, 1, 2)) },
+		"dist.Barrier":    g.Barrier,
 	} {
 		if g.Rank() == 2 {
 			nntest.Fails(t, tensor.ErrValue, odd, "rank 0 is at dist.AllReduce (sum, f32 [2], by MPI), and rank 2 at dist.", phrase)
@@ -132,6 +135,9 @@ func failOnEveryRankIfOneDiffers(t *testing.T, g *Group) {
 			nntest.Fails(t, tensor.ErrValue, usual, "and rank 2 at dist.")
 		}
 	}
+	nntest.Fails(t, tensor.ErrValue, func(s *ops.Scope) { // All three travel as F32.
+		g.AllReduce(s, vector(s, []tensor.DType{tensor.F32, tensor.BF16, tensor.F16}[g.Rank()], 1), Mean)
+	}, "rank 1 at dist.AllReduce (mean, bf16 [1]")
 	nntest.Run(t, usual)
 }
 

@@ -46,8 +46,9 @@ func endedError() error {
 	return driver.Errorf(tensor.ErrValue, "the group is not running").Check("use the one that dist.Run gives its function, until that returns")
 }
 
-// run has the ranks exchange x in place, as elements of the given dtype.
-func (e exchange) run(s *ops.Scope, x *tensor.Tensor, dtype tensor.DType) {
+// run has the ranks exchange x in place, as elements of the given dtype. It stands for
+// the caller's tensor, of which the ranks compare the dtype and shape, and errors tell.
+func (e exchange) run(s *ops.Scope, callers, x *tensor.Tensor, dtype tensor.DType) {
 	g := e.group
 	if g.world == nil {
 		return
@@ -56,7 +57,7 @@ func (e exchange) run(s *ops.Scope, x *tensor.Tensor, dtype tensor.DType) {
 	if g.link != nil && x.Device() == g.device {
 		route, engine = g.device, "the devices' link"
 	}
-	e.what = fmt.Sprintf("%s (%s, %v %v, by %s)", e.op, e.what, x.DType(), x.Shape(), engine)
+	e.what = fmt.Sprintf("%s (%s, %v %v, by %s)", e.op, e.what, callers.DType(), callers.Shape(), engine)
 	turn, err := g.turnOn(route)
 	fail.On(s, e.op, err)
 	s.Block(func() *tensor.Tensor {

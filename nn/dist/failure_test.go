@@ -59,6 +59,15 @@ func TestARankThatIsStuckIsGivenUpOn(t *testing.T) {
 	}, "dist.Barrier: device: rank 0 has waited 50ms for the others")
 }
 
+func TestATimeoutBeforeJoiningClaimsNoRank(t *testing.T) {
+	ctx, cancel := (&Group{ctx: t.Context(), timeout: time.Nanosecond}).bounded(t.Context())
+	defer cancel()
+	<-ctx.Done()
+	if err := context.Cause(ctx); !strings.Contains(err.Error(), "this process has waited 1ns") {
+		t.Errorf("got the error %v", err)
+	}
+}
+
 func TestCancellingEndsAWait(t *testing.T) {
 	failingJob(t, mpitest.Job{MPI: mpitest.OpenMPI}, func(s *ops.Scope, g *Group) {
 		if g.Rank() == 1 {
@@ -82,6 +91,14 @@ func TestARankThatReturnsEarlyIsNoticed(t *testing.T) {
 func TestTheOtherLaunchersLibraryIsNotTakenForAWorldOfOne(t *testing.T) {
 	job := mpitest.Job{MPI: mpitest.OpenMPI, Environment: []string{"INGOT_MPI_LIBRARY=" + mpitest.MPICH.Library}}
 	failingJob(t, job, func(*ops.Scope, *Group) {}, "Open MPI's launcher started 2 ranks, and libmpich.so.12 (MPICH ", "finds 1")
+}
+
+func TestAWorldOfOneIsNoticedUnderALauncherThatGivesNoSize(t *testing.T) {
+	if mpitest.InRank() {
+		t.Setenv("OMPI_COMM_WORLD_SIZE", "") // That leaves the variables of PMIx.
+	}
+	job := mpitest.Job{MPI: mpitest.OpenMPI, Environment: []string{"INGOT_MPI_LIBRARY=" + mpitest.MPICH.Library}}
+	failingJob(t, job, func(*ops.Scope, *Group) {}, "PMIx launcher started this as rank 1", "finds a world of 1")
 }
 
 func TestALibraryThatIsMissingOrIsNotMPIIsNamed(t *testing.T) {

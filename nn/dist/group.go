@@ -19,7 +19,8 @@ type Options struct {
 	// Device is that of each machine's first rank. Its other ranks take the next ones
 	// of the same backend, and start again from 0 if they run out: see [Group.Device].
 	Device tensor.Device
-	// Timeout bounds the wait for the other ranks in each collective; 0 means 30 minutes.
+	// Timeout bounds the wait for the other ranks at the start and in each collective; 0 means 30 minutes.
+	// The wait at the end of Run has no bound but the context.
 	Timeout time.Duration
 }
 
@@ -85,7 +86,11 @@ func (g *Group) join() (err error) {
 
 // bounded returns a context that also ends with the group's, or after its timeout.
 func (g *Group) bounded(parent context.Context) (context.Context, context.CancelFunc) {
-	late := driver.Errorf(tensor.ErrDevice, "rank %d has waited %v for the others", g.Rank(), g.timeout).Because(context.DeadlineExceeded).
+	who := "this process" // It has no rank until it has joined.
+	if g.world != nil {
+		who = fmt.Sprint("rank ", g.Rank())
+	}
+	late := driver.Errorf(tensor.ErrDevice, "%s has waited %v for the others", who, g.timeout).Because(context.DeadlineExceeded).
 		Check("see whether one is stuck or cut off; if it only has more to do, raise Options.Timeout")
 	ctx, cancel := context.WithTimeoutCause(cmp.Or(parent, g.ctx), g.timeout, late)
 	stop := context.AfterFunc(g.ctx, cancel)

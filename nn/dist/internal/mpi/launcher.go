@@ -10,6 +10,8 @@ type Launcher struct {
 	Name string
 	// Size is the number of ranks that it started, or 0 if it does not say.
 	Size int
+	// Rank is its number for this process, or 0 if it does not say.
+	Rank int
 	// Libraries are the files that can talk to it, best first.
 	Libraries []string
 }
@@ -29,11 +31,11 @@ func FindLauncher(getenv func(string) string) (Launcher, bool) {
 	}
 	switch tasks := number("SLURM_STEP_NUM_TASKS"); {
 	case getenv("OMPI_COMM_WORLD_SIZE") != "":
-		return Launcher{"Open MPI's launcher", number("OMPI_COMM_WORLD_SIZE"), openMPIFiles}, true
+		return Launcher{"Open MPI's launcher", number("OMPI_COMM_WORLD_SIZE"), number("OMPI_COMM_WORLD_RANK"), openMPIFiles}, true
 	case getenv("PMI_SIZE") != "" || getenv("PMI_PORT") != "":
-		return Launcher{"a PMI launcher, such as MPICH's", number("PMI_SIZE"), mpichFiles}, true
+		return Launcher{"a PMI launcher, such as MPICH's", number("PMI_SIZE"), max(number("PMI_RANK"), number("PMI_ID")), mpichFiles}, true
 	case getenv("PMIX_RANK") != "" || tasks > 1:
-		return Launcher{"Slurm or a PMIx launcher", tasks, slices.Concat(openMPIFiles, mpichFiles)}, true
+		return Launcher{"Slurm or a PMIx launcher", tasks, number("PMIX_RANK"), slices.Concat(openMPIFiles, mpichFiles)}, true
 	}
 	return Launcher{}, false
 }

@@ -53,8 +53,12 @@ func Join(ctx context.Context, l Launcher) (*World, error) {
 	}
 	go w.serve()
 	err = w.do(ctx, w.start)
-	if err == nil && l.Size != 0 && w.Size != l.Size {
+	switch {
+	case err != nil:
+	case l.Size != 0 && w.Size != l.Size:
 		err = driver.Errorf(driver.ErrCapability, "%s started %d ranks, and %s (%s) finds %d", l.Name, l.Size, library.Name(), w.Name, w.Size).Check(next)
+	case l.Rank >= w.Size: // Rank 0 cannot tell, but the failure of another ends it.
+		err = driver.Errorf(driver.ErrCapability, "%s started this as rank %d, and %s (%s) finds a world of %d", l.Name, l.Rank, library.Name(), w.Name, w.Size).Check(next)
 	}
 	if err != nil {
 		w.Abandon()
