@@ -36,6 +36,17 @@ class OnAGPU(reference.TestCase):
         self.assertEqual(np.from_dlpack(t, device="cpu").tolist(), [1, 2])
         self.assertEqual(ingot.from_dlpack(t.cpu().numpy(), device=GPU).device, GPU)
 
+    def test_an_assigned_tensor_is_moved(self) -> None:
+        t, host = ingot.zeros(3, device=GPU), ingot.zeros(3)
+        t[0], t[[2, 1]] = ingot.tensor(1.0), ingot.tensor([3, 2])
+        host[:] = t
+        self.assertEqual(host.tolist(), [1, 2, 3])
+
+    def test_the_host_converts_what_is_moved_to_it(self) -> None:
+        t = ingot.ones(32, device=GPU)
+        with ingot.strict():  # Only the CPU can quantize.
+            self.assertEqual(t.to("cpu", ingot.q8_0).dtype, ingot.q8_0)
+
     def test_a_kernels_fault_is_raised_by_the_next_wait(self) -> None:
         with self.assertRaises(IndexError):
             ingot.ones(2, device=GPU)[[5]]

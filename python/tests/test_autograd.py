@@ -1,6 +1,8 @@
 """Gradients, against PyTorch's."""
 
+import asyncio
 import concurrent.futures
+from collections.abc import Generator
 
 import ingot
 import reference
@@ -74,6 +76,33 @@ result = v, w; result"""
                 with ingot.enable_grad():
                     self.assertTrue(recorded())
         self.assertTrue(recorded())
+
+    def test_a_mode_lasts_through_the_generator_or_coroutine_that_it_decorates(self) -> None:
+        seen = []
+
+        @ingot.no_grad()
+        def steps() -> Generator[object, object, None]:
+            try:
+                yield (yield ingot.is_grad_enabled()), ingot.is_grad_enabled()
+            finally:
+                seen.append(ingot.is_grad_enabled())
+
+        @ingot.no_grad()
+        async def later() -> bool:
+            await asyncio.sleep(0)
+            return ingot.is_grad_enabled()
+
+        running = steps()
+        self.assertEqual((next(running), ingot.is_grad_enabled(), running.send(5)), (False, True, (5, False)))
+        running.close()
+        self.assertEqual((len(list(steps())), seen, asyncio.run(later())), (2, [False, False], False))
+
+    def test_a_mode_can_be_entered_again(self) -> None:
+        mode = ingot.no_grad()
+        for _ in range(2):
+            with mode, mode:
+                self.assertFalse(ingot.is_grad_enabled())
+            self.assertTrue(ingot.is_grad_enabled())
 
     def test_misuse_is_an_error(self) -> None:
         w = ingot.ones(2, requires_grad=True)

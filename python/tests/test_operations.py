@@ -35,6 +35,12 @@ class Operators(reference.TestCase):
             self.assert_as_pytorch(f"a = n[:]; a {sign}= k; n")
         self.assert_as_pytorch("x += n; x ¦ mask |= x > 1; mask ¦ mask *= x > 1; mask ¦ x.add_(y, alpha=-0.5)")
 
+    def test_alpha_scales_in_the_dtype_of_the_result(self) -> None:
+        self.assert_as_pytorch("""
+            x.add(k.to(m.uint8), alpha=200) ¦ n.sub_(k.to(m.int8), alpha=100) ¦ x.add_(y.half() * 100, alpha=1000)
+            m.sub(x.double(), y, alpha=0.1) ¦ x.half().add(y[0, 0], alpha=2).to(m.bfloat16) ¦ n.add(3, alpha=2)
+        """)
+
     def test_every_pair_of_dtypes_is_promoted(self) -> None:
         names = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
         for a, b in itertools.product(names, repeat=2):
@@ -119,6 +125,16 @@ class Functions(reference.TestCase):
             m.zeros_like(n) ¦ m.ones_like(n, dtype=m.half) ¦ m.full_like(x, 3) ¦ tuple(m.empty_like(x).shape)
         """)
 
+    def test_the_arrays_in_a_list_keep_their_dtype(self) -> None:
+        self.assert_as_pytorch("""
+            m.tensor([np.float64(1e-300)]).tolist() ¦ m.tensor([v[0].double(), 1.5]) ¦ m.tensor([[v[0].half()], [1]])
+            m.tensor([np.int32(1), np.int16(2)]) ¦ m.tensor([np.int32(1), 2]) ¦ m.tensor([[True], [2]])
+        """)
+        self.assertEqual(ingot.tensor([np.full(2, 0.1)] * 2).tolist(), [[0.1, 0.1]] * 2)
+
+    def test_tensors_are_joined_from_an_iterator(self) -> None:
+        self.assertEqual(eval("m.cat(m.full(1, i) for i in range(2))", {"m": ingot}).tolist(), [0, 1])
+
     def test_shapes(self) -> None:
         self.assert_as_pytorch("""
             x.T ¦ x.t() ¦ cube.mT ¦ x.view(2, -1) ¦ x.T.reshape((12,)) ¦ cube.permute(2, 0, 1) ¦ cube.flatten(1)
@@ -141,6 +157,7 @@ class Functions(reference.TestCase):
             x.gather(1, k) ¦ x.scatter(1, k[:, :1], 5) ¦ x.index_select(0, ids) ¦ x.index_add(0, ids, y) ¦ x.copy_(n[0])
             x.scatter_reduce(1, k, y, 'amax', include_self=False) ¦ (x / 0).nan_to_num(posinf=1) ¦ F.one_hot(ids)
             n.bitwise_not() ¦ x.mm(w) ¦ m.outer(v, v) ¦ m.einsum('ij,jk->ki', x, w) ¦ F.dropout(x, 0.9, False)
+            m.take_along_dim(x, k[:1], 1) ¦ x.take_along_dim(ids) ¦ (x / 0).nan_to_num(posinf=0, neginf=0)
         """)
 
     def test_numbers_and_text(self) -> None:

@@ -24,6 +24,8 @@ class Errors(unittest.TestCase):
             ("n.div_(2)", TypeError, "cannot be stored in ingot.int64"),
             ("x + 'a'", TypeError, "unsupported operand"),
             ("x.sum(1.5)", TypeError, "dim must be an integer, not float"),
+            ("x.std(False)", TypeError, "dim must be an integer or several, not bool"),
+            ("x[n.to(ingot.uint8)]", IndexError, "uint8 index is a mask to PyTorch"),
             ("ingot.exp([1.0])", TypeError, "x must be an ingot.Tensor"),
             ("ingot.cat(x)", TypeError, "sequence of tensors"),
             ("ingot.zeros(2, dtype=float)", TypeError, "ingot.float32"),

@@ -136,6 +136,16 @@ class Writes(unittest.TestCase):
         self.assertRaisesRegex(BufferError, "negative stride", ingot.from_dlpack, grid[::-1], copy=False)
         self.assertRaisesRegex(BufferError, "needs a copy", ingot.asarray, grid, ingot.float32, copy=False)
 
+    def test_a_producer_is_told_not_to_copy(self) -> None:
+        array = np.zeros(3)
+
+        class Copier:
+            def __dlpack__(self, *, max_version: Any = None, copy: bool | None = None) -> Any:
+                return array.__dlpack__(max_version=max_version, copy=copy is not False)
+
+        ingot.from_dlpack(Copier(), copy=False).fill_(1)
+        self.assertTrue(array.all())
+
     def test_an_interface_may_name_a_buffer(self) -> None:
         data = bytearray(range(6))
         ingot.asarray(Described(shape=(2, 2), typestr="|u1", data=data, offset=2))[1] = 9
@@ -155,6 +165,9 @@ class Writes(unittest.TestCase):
         self.assertRaisesRegex(BufferError, "no dtype", ingot.from_dlpack, np.ones(2, complex))
         self.assertRaisesRegex(TypeError, "no dtype", ingot.asarray, np.array(["a"]))
         self.assertRaisesRegex(TypeError, "mask", ingot.asarray, np.ma.array([1.0], mask=[True]))
+        self.assertRaisesRegex(
+            BufferError, "no memory", ingot.asarray, Described(shape=(2,), typestr="|u1", data=(0, 0))
+        )
         self.assertRaisesRegex(TypeError, "__dlpack__", ingot.from_dlpack, [1])
         self.assertRaisesRegex(BufferError, "DLPack device", ingot.ones(1).__dlpack__, dl_device=(2, 0))
 

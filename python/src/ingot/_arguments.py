@@ -134,6 +134,8 @@ def device(value: object, name: str) -> str:
 
 
 def axes(dim: object, keepdim: object) -> tuple[list[int] | None, bool]:
+    if isinstance(dim, bool):  # To PyTorch, std(False) gives the correction.
+        raise wrong_type(dim, "dim", "an integer or several")
     return optional(integers, dim, "dim"), boolean(keepdim, "keepdim")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _library
 from ._library import Handle, call
+from ._modes import Mode
 
 __all__ = ["Counters", "contiguous_copy_count", "count", "host_fallbacks", "strict"]
 
@@ -60,11 +61,9 @@ def count() -> Iterator[Counters]:
         counters._end = counters._read()
 
 
-@contextlib.contextmanager
-def strict() -> Iterator[None]:
+def strict() -> Mode:
     """Makes any host fallback or layout copy within the with statement raise StrictError."""
-    with _library.setting(_library.STRICT, True):
-        yield
+    return Mode(_library.STRICT, True)
 
 
 def contiguous_copy_count() -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, overload
 
 from . import _arguments as _a
@@ -34,37 +34,41 @@ __all__ = [
     "sub",
     "sub_",
     "t",
+    "take_along_dim",
     "topk",
     "where",
     "zero_",
 ]
 
 
-def _scaled(b: Operand, alpha: Scalar) -> Operand:
+def _scaled(a: Operand, b: Operand, alpha: Scalar) -> Operand:
+    """Returns alpha · b, promoted with a first, since b's own dtype may be too narrow for the product."""
     if alpha == 1:
         return b
-    number = _a.as_scalar(b)
-    return ops.mul(b, alpha) if number is None else number * alpha
+    other = _promotion.operand(b, "other")
+    if isinstance(other, int | float):
+        return other * alpha
+    return ops.mul(other.to(_promotion.result_type(a, other)), alpha)
 
 
 def add(x: Tensor | Operand, other: Operand, *, alpha: Scalar = 1) -> Tensor:
     """Returns x + alpha · other."""
-    return ops.add(x, _scaled(other, alpha))
+    return ops.add(x, _scaled(x, other, alpha))
 
 
 def add_(dst: Tensor, other: Operand, *, alpha: Scalar = 1) -> Tensor:
     """Is `add` in place."""
-    return ops.add_(dst, _scaled(other, alpha))
+    return ops.add_(dst, _scaled(dst, other, alpha))
 
 
 def sub(x: Tensor | Operand, other: Operand, *, alpha: Scalar = 1) -> Tensor:
     """Returns x - alpha · other."""
-    return ops.sub(x, _scaled(other, alpha))
+    return ops.sub(x, _scaled(x, other, alpha))
 
 
 def sub_(dst: Tensor, other: Operand, *, alpha: Scalar = 1) -> Tensor:
     """Is `sub` in place."""
-    return ops.sub_(dst, _scaled(other, alpha))
+    return ops.sub_(dst, _scaled(dst, other, alpha))
 
 
 def div(x: Tensor | Operand, other: Operand, *, rounding_mode: Literal["floor", "trunc"] | None = None) -> Tensor:
@@ -111,6 +115,13 @@ def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = 
     return ops.topk(x, k, dim, smallest=not largest)
 
 
+def take_along_dim(x: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+    """Is `gather`, but x and indices broadcast in the other dimensions. Without dim, both are flattened."""
+    if dim is None:
+        x, indices, dim = ops.reshape(x, -1), ops.reshape(indices, -1), 0
+    return ops.take_along_dim(x, dim, indices)
+
+
 def clamp(x: Tensor, min: Tensor | Scalar | None = None, max: Tensor | Scalar | None = None) -> Tensor:
     """Returns x within bounds, of which either may be None."""
     _a.tensor(x, "x")
@@ -152,6 +163,8 @@ def equal(x: Tensor, other: Tensor) -> bool:
 
 
 def _joinable(tensors: Sequence[Tensor]) -> list[Tensor]:
+    if isinstance(tensors, Iterator):  # Checking it would use it up.
+        tensors = list(tensors)
     _a.tensors(tensors, "tensors")
     return _promotion.alike(*tensors)
 

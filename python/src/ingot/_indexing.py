@@ -30,6 +30,8 @@ def _entry(key: Any, x: Tensor) -> Any:
         raise IndexError(f"an index tensor holds integers or bools, not {index.dtype}; convert it with long()")
     if index.ndim == 0:
         return index.item()
+    if index.dtype is _dtypes.uint8:
+        raise IndexError("a uint8 index is a mask to PyTorch and positions to NumPy; convert it with bool() or long()")
     if index.dtype not in (_dtypes.bool, _dtypes.int32):
         index = index.to(_dtypes.int64)
     return index.to(x._device) if index._device == "cpu" else index
@@ -92,7 +94,7 @@ def get(x: Tensor, key: Any) -> Tensor:
 
 def put(x: Tensor, key: Any, value: Any) -> None:
     view, indices = _resolve(x, key)
-    values = _sharing.asarray(value, x.dtype, None if _a.is_tensor(value) else x._device)
+    values = _sharing.asarray(value, x.dtype, x._device)
     while values.ndim and values.shape[0] == 1:  # It may have more dimensions than its place, if they are of size 1.
         values = ops.squeeze(values, 0)
     if indices:

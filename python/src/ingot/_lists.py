@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _arguments as _a
-from . import _dtypes, _memory
+from . import _dtypes, _memory, _promotion
 
 if TYPE_CHECKING:
     from ._dtypes import DType
     from ._tensor import Tensor
 
 _MAX_RANK = 32  # Go's, which also ends the walk down a list that holds itself.
+_BY_NAME = {d.name: d for d in _dtypes.BY_GO_NAME.values()}  # NumPy's and PyTorch's names are the same.
 
 
 def _is_sequence(value: object) -> bool:
@@ -38,11 +39,29 @@ def _flatten(data: object) -> tuple[list[int], list[Any], set[type]]:
     return shape, level, kinds
 
 
+def _dtypes_in(data: Any) -> set[DType]:
+    """Returns the dtypes of the arrays and numbers in data, which `_flatten` has accepted."""
+    if own := _BY_NAME.get(str(getattr(data, "dtype", "")).rpartition(".")[2]):
+        return {own}
+    data = data.tolist() if hasattr(data, "tolist") else data
+    if not _is_sequence(data):
+        return {_dtypes.of_scalar(_a.scalar(data, "each element"))}
+    if (kinds := set(map(type, data))) <= {bool, int, float}:
+        return {_dtypes.of_scalar(kind()) for kind in kinds}
+    return set().union(*map(_dtypes_in, data))
+
+
+def _promoted(dtypes: set[DType]) -> DType:
+    if len(dtypes) < 2:
+        return next(iter(dtypes), _dtypes.float32)
+    return _promotion.common_dtype([_a.apply("Empty", "cpu", d._go_name, [0]) for d in dtypes])
+
+
 def to_tensor(data: object, dtype: DType | None) -> Tensor:
-    """Without a dtype, gives float32 if there is a float, else int64 if there is an integer, else bool."""
+    """Without a dtype, promotes those of the elements. Python's floats are float32, and its integers int64."""
     shape, values, kinds = _flatten(data)
     if dtype is None:
-        dtype = _dtypes.float32 if float in kinds or not kinds else _dtypes.int64 if int in kinds else _dtypes.bool
+        dtype = _promoted(_dtypes_in(data))
     _a.dtype(dtype, "dtype")
     carrier = _dtypes.float64 if dtype.is_floating_point else dtype
     try:

@@ -38,6 +38,8 @@ class Foreign:
         size, shape = self.dtype.itemsize, self.shape
         if 0 in shape:
             return _a.apply("Empty", "cpu", self.dtype._go_name, shape)
+        if not self.address:
+            raise BufferError("the array has elements and no memory; check that its storage has not been freed")
         packed = row_major(shape, size)
         strides = [given if n > 1 else p for n, given, p in zip(shape, self.strides or packed, packed, strict=True)]
         if any(stride < 0 for stride in strides):

@@ -172,7 +172,7 @@ class Methods:
     sub_ = _functions.sub_
     sum = ops.sum
     t = _functions.t
-    take_along_dim = ops.take_along_dim
+    take_along_dim = _functions.take_along_dim
     tan = ops.tan
     tanh = ops.tanh
     tile = ops.tile

@@ -23,7 +23,9 @@ def from_dlpack(x: Any, /, *, device: Device | str | None = None, copy: bool | N
     """
     if hasattr(x, "__dlpack__"):
         request: dict[str, Any] = {"max_version": _dlpack.VERSION}
-        if device is not None and copy is not False and x.__dlpack_device__()[0] not in _dlpack.HOST_TYPES:
+        if copy is False:  # A producer is otherwise free to copy.
+            request["copy"] = False
+        elif device is not None and x.__dlpack_device__()[0] not in _dlpack.HOST_TYPES:
             request["dl_device"] = _dlpack.HOST
         try:
             x = x.__dlpack__(**request)

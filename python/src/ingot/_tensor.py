@@ -176,9 +176,14 @@ class Tensor(Methods):
             dtype, device = device._dtype, device._device
         elif isinstance(device, _dtypes.DType):
             device, dtype = None, device
-        t = self if dtype is None or dtype is self._dtype else ops.cast(self, dtype)
-        if device is not None and _devices.named(_a.device(device, "device")) != self._device:
-            t = ops.transfer(t, device)
+        target = self._device if device is None else str(_devices.named(_a.device(device, "device")))
+        t = self
+        if target == "cpu" != t._device:  # The host converts, whichever end it is, since a GPU may lack a dtype.
+            t = ops.transfer(t, target)
+        if dtype is not None and dtype is not t._dtype:
+            t = ops.cast(t, dtype)
+        if target != t._device:
+            t = ops.transfer(t, target)
         return ops.clone(t) if copy and t is self else t
 
     def cpu(self) -> Tensor:

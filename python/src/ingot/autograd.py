@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, overload
 
 from . import _library, ops
+from ._modes import Mode
 
 if TYPE_CHECKING:
     from ._tensor import Tensor
@@ -14,25 +14,19 @@ if TYPE_CHECKING:
 __all__ = ["detect_anomaly", "enable_grad", "grad", "is_grad_enabled", "no_grad"]
 
 
-@contextlib.contextmanager
-def no_grad() -> Iterator[None]:
+def no_grad() -> Mode:
     """Records nothing, and lets leaves be written in place."""
-    with _library.setting(_library.NO_GRAD, True):
-        yield
+    return Mode(_library.NO_GRAD, True)
 
 
-@contextlib.contextmanager
-def enable_grad() -> Iterator[None]:
+def enable_grad() -> Mode:
     """Records again within `no_grad`."""
-    with _library.setting(_library.NO_GRAD, False):
-        yield
+    return Mode(_library.NO_GRAD, False)
 
 
-@contextlib.contextmanager
-def detect_anomaly() -> Iterator[None]:
+def detect_anomaly() -> Mode:
     """Makes a backward pass fail at the first operation whose gradient holds NaN or an infinity."""
-    with _library.setting(_library.ANOMALIES, True):
-        yield
+    return Mode(_library.ANOMALIES, True)
 
 
 def is_grad_enabled() -> bool:
