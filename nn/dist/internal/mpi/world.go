@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/ingot/ingot/kernel/dynlib"
@@ -169,11 +170,20 @@ func (w *World) freeScratch() error {
 // address is for MPI's own memory.
 func address(memory []byte) uintptr { return uintptr(unsafe.Pointer(&memory[0])) }
 
-// Finalize ends MPI. All ranks call it.
+// parting is long against the time by which ranks differ in leaving a collective.
+//
+// In MPICH up to 4.1 a rank that has closed its connections answers no more. If another, still
+// in the last collective, has already acknowledged that, its own closing then waits for ever.
+const parting = 500 * time.Millisecond
+
+// Finalize ends MPI. All ranks call it, straight after a collective.
 func (w *World) Finalize(ctx context.Context) error {
 	return w.do(ctx, func() error {
 		if err := w.freeScratch(); err != nil {
 			return err
+		}
+		if w.abi.world == mpich.world && w.Size > 1 {
+			time.Sleep(parting)
 		}
 		return w.check("MPI_Finalize", w.api.Finalize.Call())
 	})
