@@ -1,3 +1,7 @@
+// These tests compare numbers, and would take many minutes under the race detector.
+
+//go:build !race
+
 package models
 
 import (
@@ -80,9 +84,6 @@ func perplexity(t *testing.T, m *Model, text string, chunks int) float64 {
 func TestPerplexityIsWithinOnePercentOfLlamaCppsOnTheSameFile(t *testing.T) {
 	programs := testenv.Variable(t, "INGOT_TEST_LLAMACPP", "llama.cpp's programs")
 	testenv.Models(t)
-	if testing.Short() {
-		t.Skip("slow")
-	}
 	run := func(t *testing.T, program string, args ...string) []byte {
 		output, err := exec.CommandContext(t.Context(), filepath.Join(programs, program), args...).CombinedOutput()
 		if err != nil {
@@ -98,9 +99,9 @@ func TestPerplexityIsWithinOnePercentOfLlamaCppsOnTheSameFile(t *testing.T) {
 
 	// The first has every format: most of this model's rows are not whole blocks of a K format, and become Q5_0 or Q8_0.
 	kinds := [][]string{{"Q4_K_M", "--tensor-type", "attn_output=q4_0", "--tensor-type", `blk\.1.\.ffn_down=q5_k`}}
-	chunks := 2
+	const chunks = 8 // Over fewer, the noise of rounding is much of the bound.
 	if testenv.Full() {
-		kinds, chunks = append(kinds, []string{"Q8_0"}, []string{"Q4_0"}), 8
+		kinds = append(kinds, []string{"Q8_0"}, []string{"Q4_0"})
 	}
 	for i, kind := range kinds {
 		t.Run(kind[0], func(t *testing.T) {
