@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,22 +12,10 @@ import (
 	_ "github.com/ingot/ingot/models" // The manual's programs import it, so go.mod must require it.
 )
 
-// A listing is a whole program in the manual, and the text block after it that shows what it prints.
-var listing = regexp.MustCompile("(?s)```go\n(package main\n.*?)```\n\n```text\n(.*?)```")
-
 func TestEveryProgramInTheQuickstartPrintsWhatItShows(t *testing.T) {
-	text, err := os.ReadFile("../docs/quickstart.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	page := strings.ReplaceAll(string(text), "\r\n", "\n")
-	listings := listing.FindAllStringSubmatch(page, -1)
-	if n := strings.Count(page, "```go\n"); n == 0 || n != len(listings) {
-		t.Fatalf("%d of the page's %d Go blocks are programs followed by their output", len(listings), n)
-	}
-	for i, l := range listings {
+	for i, l := range testenv.Listings(t, "../docs/quickstart.md") {
 		t.Run(strconv.Itoa(i+1), func(t *testing.T) {
-			program, want := l[1], l[2]
+			program, want := l.Program, l.Output
 			if strings.Contains(program, "models.Load") {
 				testenv.Models(t)
 			}

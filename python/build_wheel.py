@@ -3,7 +3,7 @@
 The wheel serves every version of Python, and building it needs no Python package. There is no source
 distribution, since the library is made of the other modules of the checkout.
 
-pip's --config-settings may give tags, Go's build tags, and version.
+pip's --config-settings may give tags, Go's build tags; version; and notices, a file of other projects' licences.
 """
 
 import base64
@@ -69,10 +69,13 @@ def build_wheel(
     source, info, tag = HERE / "src/ingot", f"ingot-{version}.dist-info", f"py3-none-{platform}"
     files = {f"ingot/{path.name}": path.read_bytes() for path in sorted([*source.glob("*.py"), source / "py.typed"])}
     files[f"ingot/libingot{extension}"] = compile_library(settings.get("tags", "gpu"))
-    files[f"{info}/licenses/LICENSE"] = (HERE.parent / "LICENSE").read_bytes()
+    licenses = {"LICENSE": HERE.parent / "LICENSE"}
+    if "notices" in settings:
+        licenses["NOTICES"] = Path(settings["notices"])
+    files |= {f"{info}/licenses/{name}": path.read_bytes() for name, path in licenses.items()}
     files[f"{info}/METADATA"] = (
         f"Metadata-Version: 2.4\nName: ingot\nVersion: {version}\nSummary: {project['description']}\n"
-        f"Requires-Python: {project['requires-python']}\nLicense-File: LICENSE\n"
+        f"Requires-Python: {project['requires-python']}\n" + "".join(f"License-File: {name}\n" for name in licenses)
     ).encode()
     files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: ingot\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     files[f"{info}/RECORD"] = ("".join(record_line(*file) for file in files.items()) + f"{info}/RECORD,,\n").encode()

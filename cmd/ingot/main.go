@@ -36,11 +36,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:               "ingot",
 		Short:             "Run and qualify tensor programs on any vendor's GPU",
+		Version:           releaseVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: checkSwitches,
 	}
 	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand(), chatCommand(), embedCommand(), serveCommand(), runCommand(), inspectCommand(), versionCommand())
+	addCompletions(root)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -96,3 +96,20 @@ func TestVersionGivesTheHashOfTheRunningProgram(t *testing.T) {
 		t.Errorf("status %d, stdout %q, error %v", status, stdout, err)
 	}
 }
+
+func TestTheShellIsOfferedTheValuesOfFlags(t *testing.T) {
+	for line, want := range map[string][]string{
+		"generate --device":        {"cpu", "auto"},
+		"run --device":             {"cpu", "auto"},
+		"serve --quantize":         {"q8_0", "q4_0"},
+		"qualify --workload":       {"contract", "replay"},
+		"receipt verify --require": {"hardware", "software", "emulated"},
+	} {
+		_, stdout, stderr := ingot(t, slices.Concat([]string{"__complete"}, strings.Fields(line), []string{""})...)
+		for _, value := range want {
+			if !slices.Contains(strings.Fields(stdout), value) {
+				t.Errorf("after %q, %q is not among\n%s%s", line, value, stdout, stderr)
+			}
+		}
+	}
+}

@@ -141,12 +141,12 @@ func hidden(name string) bool {
 // setAside reports whether a name is in one of the folders at the root that are not meant for source.
 func setAside(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
-	return slices.Contains([]string{"bin", "docs", "receipts"}, top)
+	return slices.Contains([]string{"bin", "dist", "docs", "receipts"}, top)
 }
 
 // isCode reports whether the go command would build from a file.
 func isCode(name string) bool {
-	return slices.Contains(strings.Fields(".go .mod .s .S .c .cc .cpp .cxx .h .hh .hpp .m .syso"), path.Ext(name))
+	return path.Base(name) == "go.mod" || slices.Contains(strings.Fields(".go .s .S .c .cc .cpp .cxx .h .hh .hpp .m .syso"), path.Ext(name))
 }
 
 // isProduct recognises a receipt, and a program that go build left, wherever they lie.

@@ -23,7 +23,7 @@ func TestOnlySourceChangesTheDigest(t *testing.T) {
 		"go.work": true, "ops/add.go": true, "ops/go.mod": true, "ops/add_amd64.s": true, "ops/docs/embedded.json": true, "scripts/qualify": true,
 		"docs/docs.go": true, "receipts/store/add_amd64.s": true, "bin/tool/main.go": true,
 		"README.md": false, "ops/README.md": false, "docs/plot.svg": false, "receipts/cpu.json": false, "receipt.json": false,
-		"go.work.sum": false, ".git/HEAD": false, "bin/ingot": false, "ops/ops.test": false, "ops/testdata/__pycache__/a.pyc": false,
+		"go.work.sum": false, ".git/HEAD": false, "bin/ingot": false, "dist/v0.1.0/modules/v0.1.0.mod": false, "docs/tool/go.mod": true, "ops/ops.test": false, "ops/testdata/__pycache__/a.pyc": false,
 	} {
 		if changed := digestWith(t, name, "x") != unchanged; changed != counts {
 			t.Errorf("writing %s changed the digest: got %t, want %t", name, changed, counts)

@@ -62,7 +62,7 @@ func sourceFiles(root string) (files []string, err error) {
 			files = append(files, name)
 		case entry.IsDir() && name != "." && name != ".ci":
 			_, err := fs.Stat(tree, path.Join(name, "pyvenv.cfg"))
-			if isVenv := err == nil; isVenv || name == "bin" || entry.Name()[0] == '.' || entry.Name() == "__pycache__" {
+			if isVenv := err == nil; isVenv || name == "bin" || name == "dist" || entry.Name()[0] == '.' || entry.Name() == "__pycache__" {
 				return fs.SkipDir
 			}
 		}

@@ -168,13 +168,14 @@ func (s *suite) race() {
 	s.test(s.onWorkspace(s.goTest("gpu").setting("INGOT_TEST_FULL=").with("-race", "-short")))
 }
 
+// cross trims paths as a release does, so that the two share compiled packages.
 func (s *suite) cross() {
 	for _, platform := range platforms {
 		system, processor, _ := strings.Cut(platform, "/")
 		goFor := program("go").setting("CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor)
 		s.check(
-			s.onWorkspace(goFor.with("build", "-o", os.DevNull, "-tags", "gpu")),
-			s.onWorkspace(goFor.with("vet", "-tags", "gpu")),
+			s.onWorkspace(goFor.with("build", "-o", os.DevNull, "-trimpath", "-tags", "gpu")),
+			s.onWorkspace(goFor.with("vet", "-trimpath", "-tags", "gpu")),
 		)
 	}
 }
