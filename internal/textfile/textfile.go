@@ -51,16 +51,3 @@ func FromUTF16(data []byte) []byte {
 	}
 	return data
 }
-
-// Placeholder recognises, by its start, what a download often leaves in place
-// of a file, and says how to get the real one. For anything else, what is empty.
-func Placeholder(start []byte) (what, next string) {
-	start = bytes.TrimLeft(start, "\ufeff \t\r\n")
-	switch start = bytes.ToLower(start[:min(len(start), 32)]); {
-	case bytes.HasPrefix(start, []byte("version https://git-lfs")):
-		return "a Git LFS pointer", "fetch the real file with `git lfs pull`"
-	case bytes.HasPrefix(start, []byte("<!doctype")), bytes.HasPrefix(start, []byte("<html")):
-		return "an HTML web page", "download it from the address of the raw file"
-	}
-	return "", ""
-}

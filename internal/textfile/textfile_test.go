@@ -37,3 +37,22 @@ func TestAFaultIsNamedInTheFilesTerms(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatStandsInPlaceOfWeightsIsNamed(t *testing.T) {
+	for start, want := range map[string]string{
+		"PK\x03\x04\x00\x00\x08\x08":                   "torch.save",
+		"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.":   "pickle", // PyTorch before 1.6.
+		"\x80\x04\x95\x0a\x00\x00\x00\x00\x00\x00\x00": "pickle",
+		"<?xml version=\"1.0\"?>\n<Error>":             "error message",
+		"Entry not found":                              "error message",
+		"\r\n<HTML>":                                   "web page",
+		"version https://git-lfs.github.com/spec/v1":   "Git LFS",
+		"\x80\x02\x00\x00\x00\x00\x00\x00{":            "", // A safetensors header of 640 bytes.
+		"GGUF":                                         "",
+		"":                                             "",
+	} {
+		if what, next := NotWeights([]byte(start)); !strings.Contains(what, want) || (what == "") != (want == "") || (next == "") != (want == "") {
+			t.Errorf("%q is %q, with the advice %q; want %q", start, what, next, want)
+		}
+	}
+}
