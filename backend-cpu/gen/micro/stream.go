@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -133,7 +135,7 @@ func combine(u unit, f format) {
 }
 
 func combineLines(u unit, f format, streams int, factors Mem) {
-	sum, factor := u.vector(streams), u.spare()
+	factor := u.spare()
 	// eachRow walks the rows of a matrix beside those of the table of factors.
 	eachRow := func(name string, first, stride Op, body func(row, table reg.Register)) {
 		row, table, rows := copyOf(first), GP64(), fetch("rows")
@@ -155,29 +157,49 @@ func combineLines(u unit, f format, streams int, factors Mem) {
 	})
 
 	b, out, cols := newLines(streams, slot("b"), slot("bGap")), fetch("out"), fetch("cols")
-	step := func(name string, masked bool) {
-		for s := range streams {
-			PREFETCHT0(b.at(s).Offset(lookahead))
-			u.load(f, b.at(s), u.vector(s), u.spare())
-		}
-		eachRow(name, out, slot("outRow"), func(row, table reg.Register) {
-			VMOVUPS(at(row), sum)
-			for s := range streams {
-				u.splat(at(table).Offset(s*u.size), factor)
-				u.fma(u.vector(s), factor, sum)
+	// A factor is loaded for each row and stream, so it serves two vectors where there are two. The
+	// streams then take turns in the registers, in their order, which leaves each sum as it would be.
+	step := func(name string, vectors int, masked bool) {
+		held := min(streams, choose(u.wide(), 16, 8)/vectors)
+		weight := func(s, v int) reg.Register { return u.vector(s%held*vectors + v) }
+		sum := func(v int) reg.Register { return u.vector(held*vectors + v) }
+		for first := 0; first < streams; first += held {
+			for s := first; s < first+held; s++ {
+				for v := range vectors {
+					offset := v * u.lanes() * f.size
+					if offset%cacheLine == 0 {
+						PREFETCHT0(b.at(s).Offset(offset + lookahead))
+					}
+					u.load(f, b.at(s).Offset(offset), weight(s, v), u.spare())
+				}
 			}
-			u.move(masked, sum, at(row))
+			eachRow(fmt.Sprint(name, first), out, slot("outRow"), func(row, table reg.Register) {
+				for v := range vectors {
+					VMOVUPS(at(row).Offset(v*u.bytes), sum(v))
+				}
+				for s := first; s < first+held; s++ {
+					u.splat(at(table).Offset(s*u.size), factor)
+					for v := range vectors {
+						u.fma(weight(s, v), factor, sum(v))
+					}
+				}
+				for v := range vectors {
+					u.move(masked, sum(v), at(row).Offset(v*u.bytes))
+				}
+			})
+		}
+	}
+	for vectors := 2; vectors > 0; vectors-- {
+		countdown(label("vectors", vectors, streams), cols, vectors*u.lanes(), func() {
+			step(choose(vectors == 2, "pair", "whole"), vectors, false)
+			b.advance(U32(vectors * u.lanes() * f.size))
+			ADDQ(U32(vectors*u.bytes), out)
 		})
 	}
-	countdown(label("vector", streams), cols, u.lanes(), func() {
-		step("whole", false)
-		b.advance(U32(u.lanes() * f.size))
-		ADDQ(U32(u.bytes), out)
-	})
 	JZ(label("next", streams))
 	b.advance(u.backUp(cols, f))
 	ADDQ(u.backUp(cols, u.format), out)
-	step("ragged", true)
+	step("ragged", 1, true)
 	mark(label("next", streams))
 	ADDQ(fetch("bRow"), slot("b"))
 	ADDQ(U8(u.size), slot("a"))

@@ -77,7 +77,7 @@ func BenchmarkWarm(b *testing.B) {
 // BenchmarkCold has GPT-2's shapes, with weights that come from main memory as they do in the model.
 func BenchmarkCold(b *testing.B) {
 	weights := filled(b, 500<<20)
-	for _, m := range []int{1, 128} {
+	for _, m := range []int{1, 8, 128} {
 		for _, size := range [][2]int{{2304, 768}, {768, 768}, {3072, 768}, {768, 3072}} {
 			sized(1, m, size[0], size[1]).bench(b, weights)
 		}

@@ -49,8 +49,9 @@ type parting[T micro.Float] struct {
 	problem
 	method       method
 	cols, depth  int // Of one task.
+	pitch        int // From one row of sums to the next.
 	bands, parts int
-	partials     []T // [batch, bands, parts, rows of y, cols]
+	partials     []T // [batch, bands, parts, rows of y, pitch]
 }
 
 func (e engine[T]) part(x *problem, how method) error {
@@ -62,12 +63,16 @@ func (e engine[T]) part(x *problem, how method) error {
 		p.depth = evenly(depth, maxTerms*k.Lanes()/4, k.Lanes())
 		p.cols = evenly(n, min(max(piece/p.depth, 16), 4096), 16)
 	case byCombining:
-		// The sums of a band stay in L1. A part is deep enough to dwarf them.
-		p.cols = evenly(n, min(24<<10/k.Size()/m, 4096), 16)
+		// Whole rows of b make unbroken streams, which gains more than it costs to keep
+		// the sums in L2 rather than L1. A part is deep enough to dwarf its sums.
+		p.cols = evenly(n, min(pieceBytes/4/k.Size()/m, 4096), 16)
 		wanted := ceilDiv(enoughTasks, x.count*ceilDiv(n, p.cols))
-		p.depth = evenly(depth, min(max(ceilDiv(depth, wanted), piece/p.cols, 32*m), maxTerms), 8)
+		p.depth = evenly(depth, min(max(ceilDiv(depth, wanted), piece/p.cols, 16*m), maxTerms), 8)
 	case byTiles:
 		p.cols, p.depth = k.Pad(n), evenly(depth, max(ceilDiv(depth*x.count, enoughTasks), deepPart), 16)
+	}
+	if p.pitch = p.cols; how == byCombining {
+		p.pitch |= 16 // Otherwise a column of sums can fall in one set of the cache.
 	}
 	p.bands, p.parts = ceilDiv(n, p.cols), ceilDiv(depth, p.depth)
 	results := x.count * p.bands
@@ -77,11 +82,11 @@ func (e engine[T]) part(x *problem, how method) error {
 	}
 	scratch := pool.Borrow()
 	defer scratch.Return()
-	p.partials = pool.Take[T](scratch, results*p.parts*m*p.cols)
+	p.partials = pool.Take[T](scratch, results*p.parts*m*p.pitch)
 	if err := e.parts.Run(x.ctx, results*p.parts, grain, p); err != nil {
 		return err
 	}
-	return e.totals.Run(x.ctx, results, piece/(p.parts*m*p.cols), p)
+	return e.totals.Run(x.ctx, results, piece/(p.parts*m*p.pitch), p)
 }
 
 // band returns one band of one y.
@@ -96,7 +101,7 @@ func (p *parting[T]) band(result int) block {
 
 func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
 	k := micro.Kernels[T]{Level: p.level}
-	m, size := p.y.Rows, p.y.Rows*p.cols
+	m, size := p.y.Rows, p.y.Rows*p.pitch
 	sums, staged := pool.Take[T](scratch, size), pool.Take[T](scratch, size)
 	var (
 		w       tiler[T]
@@ -120,7 +125,7 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 			a = k.Widen(widened, a)
 		}
 		clear(sums)
-		y := micro.Dense(sums, m, p.cols).Block(0, 0, m, b.Cols)
+		y := micro.Dense(sums, m, p.pitch).Block(0, 0, m, b.Cols)
 		switch p.method {
 		case byDots:
 			k.Dots(y, a, b.T())
@@ -147,7 +152,7 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 }
 
 func totalParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi int) {
-	staged, size := pool.Take[T](scratch, p.y.Rows*p.cols), p.parts*p.y.Rows*p.cols
+	staged, size := pool.Take[T](scratch, p.y.Rows*p.pitch), p.parts*p.y.Rows*p.pitch
 	after := p.after.Worker(scratch, len(staged))
 	defer after.Close()
 	for result := lo; result < hi; result++ {
@@ -169,11 +174,11 @@ func (p *parting[T]) total(x block, sums, staged []T, after *epilogue.Worker) {
 		ones = micro.Dense(doubleOne, 1, 1)
 	}
 	ones.Cols, ones.ColStride = p.parts, 0
-	parts, cols := micro.Dense(sums, p.parts, x.y.Rows*p.cols), x.y.Cols
+	parts, cols := micro.Dense(sums, p.parts, x.y.Rows*p.pitch), x.y.Cols
 	result, addend := stage(k, staged, x.y, x.c)
 	for row := range x.y.Rows {
 		k.Multiply(&micro.Product[T]{
-			Y: result.Block(row, 0, 1, cols), Alpha: T(p.alpha), A: ones, B: k.InPlace(parts.Block(0, row*p.cols, p.parts, cols)),
+			Y: result.Block(row, 0, 1, cols), Alpha: T(p.alpha), A: ones, B: k.InPlace(parts.Block(0, row*p.pitch, p.parts, cols)),
 			Beta: T(p.beta), C: addend.Block(row, 0, 1, cols),
 		})
 	}

@@ -602,10 +602,96 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_8_done
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	VMOVUPS    32(AX), Y1
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Y2
+	VMOVUPS    32(AX)(CX*1), Y3
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Y4
+	VMOVUPS    32(AX)(CX*2), Y5
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y6
+	VMOVUPS    32(AX)(DX*1), Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	PREFETCHT0   512(BX)
+	VMOVUPS      (BX), Y0
+	VMOVUPS      32(BX), Y1
+	PREFETCHT0   512(BX)(CX*1)
+	VMOVUPS      (BX)(CX*1), Y2
+	VMOVUPS      32(BX)(CX*1), Y3
+	PREFETCHT0   512(BX)(CX*2)
+	VMOVUPS      (BX)(CX*2), Y4
+	VMOVUPS      32(BX)(CX*2), Y5
+	PREFETCHT0   512(BX)(DX*1)
+	VMOVUPS      (BX)(DX*1), Y6
+	VMOVUPS      32(BX)(DX*1), Y7
+	MOVQ         SI, R8
+	MOVQ         rows+0(FP), R10
+	LEAQ         (SP), R9
+
+pair4_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair4_8
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Y0
 	PREFETCHT0 512(AX)(CX*1)
@@ -626,7 +712,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Y8
 	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -648,14 +734,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, BX
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000008, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000008, DI
 	JZ         next_8
 	IMUL3Q     $0x04, DI, R8
@@ -685,7 +771,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -707,7 +793,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -742,17 +828,47 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000008, DX
-	JL     vector_1_done
+	SUBQ   $0x00000010, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	VMOVUPS    32(AX), Y1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y2
+	VFMADD231PS  Y1, Y14, Y3
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Y0
 	MOVQ       CX, BX
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -760,13 +876,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000008, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000008, DX
 	JZ         next_1
 	IMUL3Q     $0x04, DX, BX
@@ -781,7 +897,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -789,7 +905,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -1401,10 +1517,96 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_8_done
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Y0
+	VCVTPH2PS  16(AX), Y1
+	PREFETCHT0 512(AX)(CX*1)
+	VCVTPH2PS  (AX)(CX*1), Y2
+	VCVTPH2PS  16(AX)(CX*1), Y3
+	PREFETCHT0 512(AX)(CX*2)
+	VCVTPH2PS  (AX)(CX*2), Y4
+	VCVTPH2PS  16(AX)(CX*2), Y5
+	PREFETCHT0 512(AX)(DX*1)
+	VCVTPH2PS  (AX)(DX*1), Y6
+	VCVTPH2PS  16(AX)(DX*1), Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	PREFETCHT0   512(BX)
+	VCVTPH2PS    (BX), Y0
+	VCVTPH2PS    16(BX), Y1
+	PREFETCHT0   512(BX)(CX*1)
+	VCVTPH2PS    (BX)(CX*1), Y2
+	VCVTPH2PS    16(BX)(CX*1), Y3
+	PREFETCHT0   512(BX)(CX*2)
+	VCVTPH2PS    (BX)(CX*2), Y4
+	VCVTPH2PS    16(BX)(CX*2), Y5
+	PREFETCHT0   512(BX)(DX*1)
+	VCVTPH2PS    (BX)(DX*1), Y6
+	VCVTPH2PS    16(BX)(DX*1), Y7
+	MOVQ         SI, R8
+	MOVQ         rows+0(FP), R10
+	LEAQ         (SP), R9
+
+pair4_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair4_8
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VCVTPH2PS  (AX), Y0
 	PREFETCHT0 512(AX)(CX*1)
@@ -1425,7 +1627,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Y8
 	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -1447,14 +1649,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000010, BX
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000008, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000008, DI
 	JZ         next_8
 	IMUL3Q     $0x02, DI, R8
@@ -1484,7 +1686,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -1506,7 +1708,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -1541,17 +1743,47 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000008, DX
-	JL     vector_1_done
+	SUBQ   $0x00000010, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Y0
+	VCVTPH2PS  16(AX), Y1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y2
+	VFMADD231PS  Y1, Y14, Y3
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VCVTPH2PS  (AX), Y0
 	MOVQ       CX, BX
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -1559,13 +1791,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000008, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000008, DX
 	JZ         next_1
 	IMUL3Q     $0x02, DX, BX
@@ -1580,7 +1812,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -1588,7 +1820,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -2232,10 +2464,112 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_8_done
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(AX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXWD  (AX)(CX*1), Y2
+	VPSLLD     $0x10, Y2, Y2
+	VPMOVZXWD  16(AX)(CX*1), Y3
+	VPSLLD     $0x10, Y3, Y3
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXWD  (AX)(CX*2), Y4
+	VPSLLD     $0x10, Y4, Y4
+	VPMOVZXWD  16(AX)(CX*2), Y5
+	VPSLLD     $0x10, Y5, Y5
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXWD  (AX)(DX*1), Y6
+	VPSLLD     $0x10, Y6, Y6
+	VPMOVZXWD  16(AX)(DX*1), Y7
+	VPSLLD     $0x10, Y7, Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	PREFETCHT0   512(BX)
+	VPMOVZXWD    (BX), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    16(BX), Y1
+	VPSLLD       $0x10, Y1, Y1
+	PREFETCHT0   512(BX)(CX*1)
+	VPMOVZXWD    (BX)(CX*1), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPMOVZXWD    16(BX)(CX*1), Y3
+	VPSLLD       $0x10, Y3, Y3
+	PREFETCHT0   512(BX)(CX*2)
+	VPMOVZXWD    (BX)(CX*2), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VPMOVZXWD    16(BX)(CX*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	PREFETCHT0   512(BX)(DX*1)
+	VPMOVZXWD    (BX)(DX*1), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VPMOVZXWD    16(BX)(DX*1), Y7
+	VPSLLD       $0x10, Y7, Y7
+	MOVQ         SI, R8
+	MOVQ         rows+0(FP), R10
+	LEAQ         (SP), R9
+
+pair4_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair4_8
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VPMOVZXWD  (AX), Y0
 	VPSLLD     $0x10, Y0, Y0
@@ -2264,7 +2598,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Y8
 	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -2286,14 +2620,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000010, BX
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000008, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000008, DI
 	JZ         next_8
 	IMUL3Q     $0x02, DI, R8
@@ -2331,7 +2665,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -2353,7 +2687,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -2388,10 +2722,42 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000008, DX
-	JL     vector_1_done
+	SUBQ   $0x00000010, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(AX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y2
+	VFMADD231PS  Y1, Y14, Y3
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VPMOVZXWD  (AX), Y0
 	VPSLLD     $0x10, Y0, Y0
@@ -2399,7 +2765,7 @@ vector_1:
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -2407,13 +2773,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000008, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000008, DX
 	JZ         next_1
 	IMUL3Q     $0x02, DX, BX
@@ -2429,7 +2795,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -2437,7 +2803,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -3010,10 +3376,192 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_8_done
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), X0
+	VPSLLW     $0x07, X0, X0
+	VPADDW     word_800080<>+0(SB), X0, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMULPS     word_43800000<>+0(SB), Y0, Y0
+	VPMOVSXBW  8(AX), X1
+	VPSLLW     $0x07, X1, X1
+	VPADDW     word_800080<>+0(SB), X1, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X1, X1
+	VCVTPH2PS  X1, Y1
+	VMULPS     word_43800000<>+0(SB), Y1, Y1
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVSXBW  (AX)(CX*1), X2
+	VPSLLW     $0x07, X2, X2
+	VPADDW     word_800080<>+0(SB), X2, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X2, X2
+	VCVTPH2PS  X2, Y2
+	VMULPS     word_43800000<>+0(SB), Y2, Y2
+	VPMOVSXBW  8(AX)(CX*1), X3
+	VPSLLW     $0x07, X3, X3
+	VPADDW     word_800080<>+0(SB), X3, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X3, X3
+	VCVTPH2PS  X3, Y3
+	VMULPS     word_43800000<>+0(SB), Y3, Y3
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVSXBW  (AX)(CX*2), X4
+	VPSLLW     $0x07, X4, X4
+	VPADDW     word_800080<>+0(SB), X4, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X4, X4
+	VCVTPH2PS  X4, Y4
+	VMULPS     word_43800000<>+0(SB), Y4, Y4
+	VPMOVSXBW  8(AX)(CX*2), X5
+	VPSLLW     $0x07, X5, X5
+	VPADDW     word_800080<>+0(SB), X5, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X5, X5
+	VCVTPH2PS  X5, Y5
+	VMULPS     word_43800000<>+0(SB), Y5, Y5
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVSXBW  (AX)(DX*1), X6
+	VPSLLW     $0x07, X6, X6
+	VPADDW     word_800080<>+0(SB), X6, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X6, X6
+	VCVTPH2PS  X6, Y6
+	VMULPS     word_43800000<>+0(SB), Y6, Y6
+	VPMOVSXBW  8(AX)(DX*1), X7
+	VPSLLW     $0x07, X7, X7
+	VPADDW     word_800080<>+0(SB), X7, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X7, X7
+	VCVTPH2PS  X7, Y7
+	VMULPS     word_43800000<>+0(SB), Y7, Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	PREFETCHT0   512(BX)
+	VPMOVSXBW    (BX), X0
+	VPSLLW       $0x07, X0, X0
+	VPADDW       word_800080<>+0(SB), X0, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X0, X0
+	VCVTPH2PS    X0, Y0
+	VMULPS       word_43800000<>+0(SB), Y0, Y0
+	VPMOVSXBW    8(BX), X1
+	VPSLLW       $0x07, X1, X1
+	VPADDW       word_800080<>+0(SB), X1, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X1, X1
+	VCVTPH2PS    X1, Y1
+	VMULPS       word_43800000<>+0(SB), Y1, Y1
+	PREFETCHT0   512(BX)(CX*1)
+	VPMOVSXBW    (BX)(CX*1), X2
+	VPSLLW       $0x07, X2, X2
+	VPADDW       word_800080<>+0(SB), X2, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X2, X2
+	VCVTPH2PS    X2, Y2
+	VMULPS       word_43800000<>+0(SB), Y2, Y2
+	VPMOVSXBW    8(BX)(CX*1), X3
+	VPSLLW       $0x07, X3, X3
+	VPADDW       word_800080<>+0(SB), X3, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       word_43800000<>+0(SB), Y3, Y3
+	PREFETCHT0   512(BX)(CX*2)
+	VPMOVSXBW    (BX)(CX*2), X4
+	VPSLLW       $0x07, X4, X4
+	VPADDW       word_800080<>+0(SB), X4, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X4, X4
+	VCVTPH2PS    X4, Y4
+	VMULPS       word_43800000<>+0(SB), Y4, Y4
+	VPMOVSXBW    8(BX)(CX*2), X5
+	VPSLLW       $0x07, X5, X5
+	VPADDW       word_800080<>+0(SB), X5, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       word_43800000<>+0(SB), Y5, Y5
+	PREFETCHT0   512(BX)(DX*1)
+	VPMOVSXBW    (BX)(DX*1), X6
+	VPSLLW       $0x07, X6, X6
+	VPADDW       word_800080<>+0(SB), X6, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X6, X6
+	VCVTPH2PS    X6, Y6
+	VMULPS       word_43800000<>+0(SB), Y6, Y6
+	VPMOVSXBW    8(BX)(DX*1), X7
+	VPSLLW       $0x07, X7, X7
+	VPADDW       word_800080<>+0(SB), X7, X14
+	VANDPS       word_40004000<>+0(SB), X14, X14
+	VXORPS       X14, X7, X7
+	VCVTPH2PS    X7, Y7
+	VMULPS       word_43800000<>+0(SB), Y7, Y7
+	MOVQ         SI, R8
+	MOVQ         rows+0(FP), R10
+	LEAQ         (SP), R9
+
+pair4_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair4_8
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VPMOVSXBW  (AX), X0
 	VPSLLW     $0x07, X0, X0
@@ -3082,7 +3630,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Y8
 	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -3104,14 +3652,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, BX
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000008, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000008, DI
 	JZ         next_8
 	IMUL3Q     $0x01, DI, R8
@@ -3189,7 +3737,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -3211,7 +3759,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -3246,10 +3794,52 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000008, DX
-	JL     vector_1_done
+	SUBQ   $0x00000010, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), X0
+	VPSLLW     $0x07, X0, X0
+	VPADDW     word_800080<>+0(SB), X0, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X0, X0
+	VCVTPH2PS  X0, Y0
+	VMULPS     word_43800000<>+0(SB), Y0, Y0
+	VPMOVSXBW  8(AX), X1
+	VPSLLW     $0x07, X1, X1
+	VPADDW     word_800080<>+0(SB), X1, X14
+	VANDPS     word_40004000<>+0(SB), X14, X14
+	VXORPS     X14, X1, X1
+	VCVTPH2PS  X1, Y1
+	VMULPS     word_43800000<>+0(SB), Y1, Y1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y2
+	VFMADD231PS  Y1, Y14, Y3
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VPMOVSXBW  (AX), X0
 	VPSLLW     $0x07, X0, X0
@@ -3262,7 +3852,7 @@ vector_1:
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -3270,13 +3860,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000008, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000008, DX
 	JZ         next_1
 	IMUL3Q     $0x01, DX, BX
@@ -3297,7 +3887,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -3305,7 +3895,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -3981,10 +4571,128 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_8_done
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	VPMOVZXBW  8(AX), X1
+	VPSLLW     $0x08, X1, X1
+	VCVTPH2PS  X1, Y1
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXBW  (AX)(CX*1), X2
+	VPSLLW     $0x08, X2, X2
+	VCVTPH2PS  X2, Y2
+	VPMOVZXBW  8(AX)(CX*1), X3
+	VPSLLW     $0x08, X3, X3
+	VCVTPH2PS  X3, Y3
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXBW  (AX)(CX*2), X4
+	VPSLLW     $0x08, X4, X4
+	VCVTPH2PS  X4, Y4
+	VPMOVZXBW  8(AX)(CX*2), X5
+	VPSLLW     $0x08, X5, X5
+	VCVTPH2PS  X5, Y5
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXBW  (AX)(DX*1), X6
+	VPSLLW     $0x08, X6, X6
+	VCVTPH2PS  X6, Y6
+	VPMOVZXBW  8(AX)(DX*1), X7
+	VPSLLW     $0x08, X7, X7
+	VCVTPH2PS  X7, Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 4(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 8(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 12(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	PREFETCHT0   512(BX)
+	VPMOVZXBW    (BX), X0
+	VPSLLW       $0x08, X0, X0
+	VCVTPH2PS    X0, Y0
+	VPMOVZXBW    8(BX), X1
+	VPSLLW       $0x08, X1, X1
+	VCVTPH2PS    X1, Y1
+	PREFETCHT0   512(BX)(CX*1)
+	VPMOVZXBW    (BX)(CX*1), X2
+	VPSLLW       $0x08, X2, X2
+	VCVTPH2PS    X2, Y2
+	VPMOVZXBW    8(BX)(CX*1), X3
+	VPSLLW       $0x08, X3, X3
+	VCVTPH2PS    X3, Y3
+	PREFETCHT0   512(BX)(CX*2)
+	VPMOVZXBW    (BX)(CX*2), X4
+	VPSLLW       $0x08, X4, X4
+	VCVTPH2PS    X4, Y4
+	VPMOVZXBW    8(BX)(CX*2), X5
+	VPSLLW       $0x08, X5, X5
+	VCVTPH2PS    X5, Y5
+	PREFETCHT0   512(BX)(DX*1)
+	VPMOVZXBW    (BX)(DX*1), X6
+	VPSLLW       $0x08, X6, X6
+	VCVTPH2PS    X6, Y6
+	VPMOVZXBW    8(BX)(DX*1), X7
+	VPSLLW       $0x08, X7, X7
+	VCVTPH2PS    X7, Y7
+	MOVQ         SI, R8
+	MOVQ         rows+0(FP), R10
+	LEAQ         (SP), R9
+
+pair4_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS 16(R9), Y14
+	VFMADD231PS  Y0, Y14, Y8
+	VFMADD231PS  Y1, Y14, Y9
+	VBROADCASTSS 20(R9), Y14
+	VFMADD231PS  Y2, Y14, Y8
+	VFMADD231PS  Y3, Y14, Y9
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y4, Y14, Y8
+	VFMADD231PS  Y5, Y14, Y9
+	VBROADCASTSS 28(R9), Y14
+	VFMADD231PS  Y6, Y14, Y8
+	VFMADD231PS  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair4_8
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VPMOVZXBW  (AX), X0
 	VPSLLW     $0x08, X0, X0
@@ -4021,7 +4729,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Y8
 	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -4043,14 +4751,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000008, BX
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000008, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000008, DI
 	JZ         next_8
 	IMUL3Q     $0x01, DI, R8
@@ -4096,7 +4804,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y8
@@ -4118,7 +4826,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -4153,10 +4861,44 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000008, DX
-	JL     vector_1_done
+	SUBQ   $0x00000010, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), X0
+	VPSLLW     $0x08, X0, X0
+	VCVTPH2PS  X0, Y0
+	VPMOVZXBW  8(AX), X1
+	VPSLLW     $0x08, X1, X1
+	VCVTPH2PS  X1, Y1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI), Y14
+	VFMADD231PS  Y0, Y14, Y2
+	VFMADD231PS  Y1, Y14, Y3
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000010, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000010, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VPMOVZXBW  (AX), X0
 	VPSLLW     $0x08, X0, X0
@@ -4165,7 +4907,7 @@ vector_1:
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -4173,13 +4915,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000008, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000008, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000008, DX
 	JZ         next_1
 	IMUL3Q     $0x01, DX, BX
@@ -4196,7 +4938,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y0, Y14, Y1
@@ -4204,7 +4946,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -4760,10 +5502,96 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000004, DI
-	JL     vector_8_done
+	SUBQ   $0x00000008, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	VMOVUPS    32(AX), Y1
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Y2
+	VMOVUPS    32(AX)(CX*1), Y3
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Y4
+	VMOVUPS    32(AX)(CX*2), Y5
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Y6
+	VMOVUPS    32(AX)(DX*1), Y7
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSD (R9), Y14
+	VFMADD231PD  Y0, Y14, Y8
+	VFMADD231PD  Y1, Y14, Y9
+	VBROADCASTSD 8(R9), Y14
+	VFMADD231PD  Y2, Y14, Y8
+	VFMADD231PD  Y3, Y14, Y9
+	VBROADCASTSD 16(R9), Y14
+	VFMADD231PD  Y4, Y14, Y8
+	VFMADD231PD  Y5, Y14, Y9
+	VBROADCASTSD 24(R9), Y14
+	VFMADD231PD  Y6, Y14, Y8
+	VFMADD231PD  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x40, R9
+	DECQ         R10
+	JNZ          pair0_8
+	PREFETCHT0   512(BX)
+	VMOVUPS      (BX), Y0
+	VMOVUPS      32(BX), Y1
+	PREFETCHT0   512(BX)(CX*1)
+	VMOVUPS      (BX)(CX*1), Y2
+	VMOVUPS      32(BX)(CX*1), Y3
+	PREFETCHT0   512(BX)(CX*2)
+	VMOVUPS      (BX)(CX*2), Y4
+	VMOVUPS      32(BX)(CX*2), Y5
+	PREFETCHT0   512(BX)(DX*1)
+	VMOVUPS      (BX)(DX*1), Y6
+	VMOVUPS      32(BX)(DX*1), Y7
+	MOVQ         SI, R8
+	MOVQ         rows+0(FP), R10
+	LEAQ         (SP), R9
+
+pair4_8:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSD 32(R9), Y14
+	VFMADD231PD  Y0, Y14, Y8
+	VFMADD231PD  Y1, Y14, Y9
+	VBROADCASTSD 40(R9), Y14
+	VFMADD231PD  Y2, Y14, Y8
+	VFMADD231PD  Y3, Y14, Y9
+	VBROADCASTSD 48(R9), Y14
+	VFMADD231PD  Y4, Y14, Y8
+	VFMADD231PD  Y5, Y14, Y9
+	VBROADCASTSD 56(R9), Y14
+	VFMADD231PD  Y6, Y14, Y8
+	VFMADD231PD  Y7, Y14, Y9
+	VMOVUPS      Y8, (R8)
+	VMOVUPS      Y9, 32(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x40, R9
+	DECQ         R10
+	JNZ          pair4_8
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000008, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000008, DI
+	SUBQ $0x00000004, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Y0
 	PREFETCHT0 512(AX)(CX*1)
@@ -4784,7 +5612,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Y8
 	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y0, Y14, Y8
@@ -4806,14 +5634,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x40, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, BX
 	ADDQ         $0x00000020, SI
 	SUBQ         $0x00000004, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000004, DI
 	JZ         next_8
 	IMUL3Q     $0x08, DI, R8
@@ -4843,7 +5671,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Y8
 	VBROADCASTSD (CX), Y14
 	VFMADD231PD  Y0, Y14, Y8
@@ -4865,7 +5693,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x40, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -4900,17 +5728,47 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000004, DX
-	JL     vector_1_done
+	SUBQ   $0x00000008, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Y0
+	VMOVUPS    32(AX), Y1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y0, Y14, Y2
+	VFMADD231PD  Y1, Y14, Y3
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x00000008, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000008, DX
+	SUBQ $0x00000004, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Y0
 	MOVQ       CX, BX
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSD (SI), Y14
 	VFMADD231PD  Y0, Y14, Y1
@@ -4918,13 +5776,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x08, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x00000004, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000004, DX
 	JZ         next_1
 	IMUL3Q     $0x08, DX, BX
@@ -4939,7 +5797,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Y1
 	VBROADCASTSD (CX), Y14
 	VFMADD231PD  Y0, Y14, Y1
@@ -4947,7 +5805,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x08, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -6678,10 +7536,91 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_8_done
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 576(AX)
+	VMOVUPS    64(AX), Z1
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Z2
+	PREFETCHT0 576(AX)(CX*1)
+	VMOVUPS    64(AX)(CX*1), Z3
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Z4
+	PREFETCHT0 576(AX)(CX*2)
+	VMOVUPS    64(AX)(CX*2), Z5
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Z6
+	PREFETCHT0 576(AX)(DX*1)
+	VMOVUPS    64(AX)(DX*1), Z7
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Z8
+	PREFETCHT0 576(BX)
+	VMOVUPS    64(BX), Z9
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Z10
+	PREFETCHT0 576(BX)(CX*1)
+	VMOVUPS    64(BX)(CX*1), Z11
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Z12
+	PREFETCHT0 576(BX)(CX*2)
+	VMOVUPS    64(BX)(CX*2), Z13
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Z14
+	PREFETCHT0 576(BX)(DX*1)
+	VMOVUPS    64(BX)(DX*1), Z15
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z16
+	VFMADD231PS  Z1, Z30, Z17
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z2, Z30, Z16
+	VFMADD231PS  Z3, Z30, Z17
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z4, Z30, Z16
+	VFMADD231PS  Z5, Z30, Z17
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z6, Z30, Z16
+	VFMADD231PS  Z7, Z30, Z17
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z8, Z30, Z16
+	VFMADD231PS  Z9, Z30, Z17
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z10, Z30, Z16
+	VFMADD231PS  Z11, Z30, Z17
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z12, Z30, Z16
+	VFMADD231PS  Z13, Z30, Z17
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z14, Z30, Z16
+	VFMADD231PS  Z15, Z30, Z17
+	VMOVUPS      Z16, (R8)
+	VMOVUPS      Z17, 64(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Z0
 	PREFETCHT0 512(AX)(CX*1)
@@ -6702,7 +7641,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSS (R9), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -6724,14 +7663,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, BX
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000010, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000010, DI
 	JZ         next_8
 	IMUL3Q     $0x04, DI, R8
@@ -6761,7 +7700,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -6783,7 +7722,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -6818,17 +7757,48 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000010, DX
-	JL     vector_1_done
+	SUBQ   $0x00000020, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 576(AX)
+	VMOVUPS    64(AX), Z1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z2
+	VFMADD231PS  Z1, Z30, Z3
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z3, 64(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Z0
 	MOVQ       CX, BX
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Z1
 	VBROADCASTSS (SI), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -6836,13 +7806,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x00000010, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000010, DX
 	JZ         next_1
 	IMUL3Q     $0x04, DX, BX
@@ -6857,7 +7827,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -6865,7 +7835,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -8596,10 +9566,83 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_8_done
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Z0
+	VCVTPH2PS  32(AX), Z1
+	PREFETCHT0 512(AX)(CX*1)
+	VCVTPH2PS  (AX)(CX*1), Z2
+	VCVTPH2PS  32(AX)(CX*1), Z3
+	PREFETCHT0 512(AX)(CX*2)
+	VCVTPH2PS  (AX)(CX*2), Z4
+	VCVTPH2PS  32(AX)(CX*2), Z5
+	PREFETCHT0 512(AX)(DX*1)
+	VCVTPH2PS  (AX)(DX*1), Z6
+	VCVTPH2PS  32(AX)(DX*1), Z7
+	PREFETCHT0 512(BX)
+	VCVTPH2PS  (BX), Z8
+	VCVTPH2PS  32(BX), Z9
+	PREFETCHT0 512(BX)(CX*1)
+	VCVTPH2PS  (BX)(CX*1), Z10
+	VCVTPH2PS  32(BX)(CX*1), Z11
+	PREFETCHT0 512(BX)(CX*2)
+	VCVTPH2PS  (BX)(CX*2), Z12
+	VCVTPH2PS  32(BX)(CX*2), Z13
+	PREFETCHT0 512(BX)(DX*1)
+	VCVTPH2PS  (BX)(DX*1), Z14
+	VCVTPH2PS  32(BX)(DX*1), Z15
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z16
+	VFMADD231PS  Z1, Z30, Z17
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z2, Z30, Z16
+	VFMADD231PS  Z3, Z30, Z17
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z4, Z30, Z16
+	VFMADD231PS  Z5, Z30, Z17
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z6, Z30, Z16
+	VFMADD231PS  Z7, Z30, Z17
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z8, Z30, Z16
+	VFMADD231PS  Z9, Z30, Z17
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z10, Z30, Z16
+	VFMADD231PS  Z11, Z30, Z17
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z12, Z30, Z16
+	VFMADD231PS  Z13, Z30, Z17
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z14, Z30, Z16
+	VFMADD231PS  Z15, Z30, Z17
+	VMOVUPS      Z16, (R8)
+	VMOVUPS      Z17, 64(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VCVTPH2PS  (AX), Z0
 	PREFETCHT0 512(AX)(CX*1)
@@ -8620,7 +9663,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSS (R9), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -8642,14 +9685,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, BX
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000010, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000010, DI
 	JZ         next_8
 	IMUL3Q     $0x02, DI, R8
@@ -8679,7 +9722,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -8701,7 +9744,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -8736,17 +9779,47 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000010, DX
-	JL     vector_1_done
+	SUBQ   $0x00000020, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VCVTPH2PS  (AX), Z0
+	VCVTPH2PS  32(AX), Z1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z2
+	VFMADD231PS  Z1, Z30, Z3
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z3, 64(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VCVTPH2PS  (AX), Z0
 	MOVQ       CX, BX
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Z1
 	VBROADCASTSS (SI), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -8754,13 +9827,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x00000010, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000010, DX
 	JZ         next_1
 	IMUL3Q     $0x02, DX, BX
@@ -8775,7 +9848,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -8783,7 +9856,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -10570,10 +11643,99 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_8_done
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VPMOVZXWD  32(AX), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXWD  (AX)(CX*1), Z2
+	VPSLLD     $0x10, Z2, Z2
+	VPMOVZXWD  32(AX)(CX*1), Z3
+	VPSLLD     $0x10, Z3, Z3
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXWD  (AX)(CX*2), Z4
+	VPSLLD     $0x10, Z4, Z4
+	VPMOVZXWD  32(AX)(CX*2), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXWD  (AX)(DX*1), Z6
+	VPSLLD     $0x10, Z6, Z6
+	VPMOVZXWD  32(AX)(DX*1), Z7
+	VPSLLD     $0x10, Z7, Z7
+	PREFETCHT0 512(BX)
+	VPMOVZXWD  (BX), Z8
+	VPSLLD     $0x10, Z8, Z8
+	VPMOVZXWD  32(BX), Z9
+	VPSLLD     $0x10, Z9, Z9
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXWD  (BX)(CX*1), Z10
+	VPSLLD     $0x10, Z10, Z10
+	VPMOVZXWD  32(BX)(CX*1), Z11
+	VPSLLD     $0x10, Z11, Z11
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXWD  (BX)(CX*2), Z12
+	VPSLLD     $0x10, Z12, Z12
+	VPMOVZXWD  32(BX)(CX*2), Z13
+	VPSLLD     $0x10, Z13, Z13
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXWD  (BX)(DX*1), Z14
+	VPSLLD     $0x10, Z14, Z14
+	VPMOVZXWD  32(BX)(DX*1), Z15
+	VPSLLD     $0x10, Z15, Z15
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z16
+	VFMADD231PS  Z1, Z30, Z17
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z2, Z30, Z16
+	VFMADD231PS  Z3, Z30, Z17
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z4, Z30, Z16
+	VFMADD231PS  Z5, Z30, Z17
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z6, Z30, Z16
+	VFMADD231PS  Z7, Z30, Z17
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z8, Z30, Z16
+	VFMADD231PS  Z9, Z30, Z17
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z10, Z30, Z16
+	VFMADD231PS  Z11, Z30, Z17
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z12, Z30, Z16
+	VFMADD231PS  Z13, Z30, Z17
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z14, Z30, Z16
+	VFMADD231PS  Z15, Z30, Z17
+	VMOVUPS      Z16, (R8)
+	VMOVUPS      Z17, 64(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VPMOVZXWD  (AX), Z0
 	VPSLLD     $0x10, Z0, Z0
@@ -10602,7 +11764,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSS (R9), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -10624,14 +11786,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, BX
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000010, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000010, DI
 	JZ         next_8
 	IMUL3Q     $0x02, DI, R8
@@ -10669,7 +11831,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -10691,7 +11853,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -10726,10 +11888,42 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000010, DX
-	JL     vector_1_done
+	SUBQ   $0x00000020, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VPMOVZXWD  (AX), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VPMOVZXWD  32(AX), Z1
+	VPSLLD     $0x10, Z1, Z1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z2
+	VFMADD231PS  Z1, Z30, Z3
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z3, 64(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VPMOVZXWD  (AX), Z0
 	VPSLLD     $0x10, Z0, Z0
@@ -10737,7 +11931,7 @@ vector_1:
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Z1
 	VBROADCASTSS (SI), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -10745,13 +11939,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x00000010, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000010, DX
 	JZ         next_1
 	IMUL3Q     $0x02, DX, BX
@@ -10767,7 +11961,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -10775,7 +11969,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -12842,10 +14036,179 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_8_done
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), Y0
+	VPSLLW     $0x07, Y0, Y0
+	VPADDW     word_800080<>+0(SB), Y0, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VMULPS     word_43800000<>+0(SB), Z0, Z0
+	VPMOVSXBW  16(AX), Y1
+	VPSLLW     $0x07, Y1, Y1
+	VPADDW     word_800080<>+0(SB), Y1, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	VMULPS     word_43800000<>+0(SB), Z1, Z1
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVSXBW  (AX)(CX*1), Y2
+	VPSLLW     $0x07, Y2, Y2
+	VPADDW     word_800080<>+0(SB), Y2, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y2, Y2
+	VCVTPH2PS  Y2, Z2
+	VMULPS     word_43800000<>+0(SB), Z2, Z2
+	VPMOVSXBW  16(AX)(CX*1), Y3
+	VPSLLW     $0x07, Y3, Y3
+	VPADDW     word_800080<>+0(SB), Y3, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y3, Y3
+	VCVTPH2PS  Y3, Z3
+	VMULPS     word_43800000<>+0(SB), Z3, Z3
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVSXBW  (AX)(CX*2), Y4
+	VPSLLW     $0x07, Y4, Y4
+	VPADDW     word_800080<>+0(SB), Y4, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y4, Y4
+	VCVTPH2PS  Y4, Z4
+	VMULPS     word_43800000<>+0(SB), Z4, Z4
+	VPMOVSXBW  16(AX)(CX*2), Y5
+	VPSLLW     $0x07, Y5, Y5
+	VPADDW     word_800080<>+0(SB), Y5, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y5, Y5
+	VCVTPH2PS  Y5, Z5
+	VMULPS     word_43800000<>+0(SB), Z5, Z5
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVSXBW  (AX)(DX*1), Y6
+	VPSLLW     $0x07, Y6, Y6
+	VPADDW     word_800080<>+0(SB), Y6, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y6, Y6
+	VCVTPH2PS  Y6, Z6
+	VMULPS     word_43800000<>+0(SB), Z6, Z6
+	VPMOVSXBW  16(AX)(DX*1), Y7
+	VPSLLW     $0x07, Y7, Y7
+	VPADDW     word_800080<>+0(SB), Y7, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y7, Y7
+	VCVTPH2PS  Y7, Z7
+	VMULPS     word_43800000<>+0(SB), Z7, Z7
+	PREFETCHT0 512(BX)
+	VPMOVSXBW  (BX), Y8
+	VPSLLW     $0x07, Y8, Y8
+	VPADDW     word_800080<>+0(SB), Y8, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y8, Y8
+	VCVTPH2PS  Y8, Z8
+	VMULPS     word_43800000<>+0(SB), Z8, Z8
+	VPMOVSXBW  16(BX), Y9
+	VPSLLW     $0x07, Y9, Y9
+	VPADDW     word_800080<>+0(SB), Y9, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y9, Y9
+	VCVTPH2PS  Y9, Z9
+	VMULPS     word_43800000<>+0(SB), Z9, Z9
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVSXBW  (BX)(CX*1), Y10
+	VPSLLW     $0x07, Y10, Y10
+	VPADDW     word_800080<>+0(SB), Y10, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y10, Y10
+	VCVTPH2PS  Y10, Z10
+	VMULPS     word_43800000<>+0(SB), Z10, Z10
+	VPMOVSXBW  16(BX)(CX*1), Y11
+	VPSLLW     $0x07, Y11, Y11
+	VPADDW     word_800080<>+0(SB), Y11, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y11, Y11
+	VCVTPH2PS  Y11, Z11
+	VMULPS     word_43800000<>+0(SB), Z11, Z11
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVSXBW  (BX)(CX*2), Y12
+	VPSLLW     $0x07, Y12, Y12
+	VPADDW     word_800080<>+0(SB), Y12, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y12, Y12
+	VCVTPH2PS  Y12, Z12
+	VMULPS     word_43800000<>+0(SB), Z12, Z12
+	VPMOVSXBW  16(BX)(CX*2), Y13
+	VPSLLW     $0x07, Y13, Y13
+	VPADDW     word_800080<>+0(SB), Y13, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y13, Y13
+	VCVTPH2PS  Y13, Z13
+	VMULPS     word_43800000<>+0(SB), Z13, Z13
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVSXBW  (BX)(DX*1), Y14
+	VPSLLW     $0x07, Y14, Y14
+	VPADDW     word_800080<>+0(SB), Y14, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y14, Y14
+	VCVTPH2PS  Y14, Z14
+	VMULPS     word_43800000<>+0(SB), Z14, Z14
+	VPMOVSXBW  16(BX)(DX*1), Y15
+	VPSLLW     $0x07, Y15, Y15
+	VPADDW     word_800080<>+0(SB), Y15, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y15, Y15
+	VCVTPH2PS  Y15, Z15
+	VMULPS     word_43800000<>+0(SB), Z15, Z15
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z16
+	VFMADD231PS  Z1, Z30, Z17
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z2, Z30, Z16
+	VFMADD231PS  Z3, Z30, Z17
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z4, Z30, Z16
+	VFMADD231PS  Z5, Z30, Z17
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z6, Z30, Z16
+	VFMADD231PS  Z7, Z30, Z17
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z8, Z30, Z16
+	VFMADD231PS  Z9, Z30, Z17
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z10, Z30, Z16
+	VFMADD231PS  Z11, Z30, Z17
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z12, Z30, Z16
+	VFMADD231PS  Z13, Z30, Z17
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z14, Z30, Z16
+	VFMADD231PS  Z15, Z30, Z17
+	VMOVUPS      Z16, (R8)
+	VMOVUPS      Z17, 64(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VPMOVSXBW  (AX), Y0
 	VPSLLW     $0x07, Y0, Y0
@@ -12914,7 +14277,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSS (R9), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -12936,14 +14299,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000010, BX
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000010, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000010, DI
 	JZ         next_8
 	IMUL3Q     $0x01, DI, R8
@@ -13021,7 +14384,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -13043,7 +14406,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -13078,10 +14441,52 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000010, DX
-	JL     vector_1_done
+	SUBQ   $0x00000020, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VPMOVSXBW  (AX), Y0
+	VPSLLW     $0x07, Y0, Y0
+	VPADDW     word_800080<>+0(SB), Y0, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VMULPS     word_43800000<>+0(SB), Z0, Z0
+	VPMOVSXBW  16(AX), Y1
+	VPSLLW     $0x07, Y1, Y1
+	VPADDW     word_800080<>+0(SB), Y1, Y30
+	VANDPS     word_40004000<>+0(SB), Y30, Y30
+	VXORPS     Y30, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	VMULPS     word_43800000<>+0(SB), Z1, Z1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z2
+	VFMADD231PS  Z1, Z30, Z3
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z3, 64(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VPMOVSXBW  (AX), Y0
 	VPSLLW     $0x07, Y0, Y0
@@ -13094,7 +14499,7 @@ vector_1:
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Z1
 	VBROADCASTSS (SI), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -13102,13 +14507,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x00000010, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000010, DX
 	JZ         next_1
 	IMUL3Q     $0x01, DX, BX
@@ -13129,7 +14534,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -13137,7 +14542,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -14980,10 +16385,115 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_8_done
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), Y0
+	VPSLLW     $0x08, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VPMOVZXBW  16(AX), Y1
+	VPSLLW     $0x08, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	PREFETCHT0 512(AX)(CX*1)
+	VPMOVZXBW  (AX)(CX*1), Y2
+	VPSLLW     $0x08, Y2, Y2
+	VCVTPH2PS  Y2, Z2
+	VPMOVZXBW  16(AX)(CX*1), Y3
+	VPSLLW     $0x08, Y3, Y3
+	VCVTPH2PS  Y3, Z3
+	PREFETCHT0 512(AX)(CX*2)
+	VPMOVZXBW  (AX)(CX*2), Y4
+	VPSLLW     $0x08, Y4, Y4
+	VCVTPH2PS  Y4, Z4
+	VPMOVZXBW  16(AX)(CX*2), Y5
+	VPSLLW     $0x08, Y5, Y5
+	VCVTPH2PS  Y5, Z5
+	PREFETCHT0 512(AX)(DX*1)
+	VPMOVZXBW  (AX)(DX*1), Y6
+	VPSLLW     $0x08, Y6, Y6
+	VCVTPH2PS  Y6, Z6
+	VPMOVZXBW  16(AX)(DX*1), Y7
+	VPSLLW     $0x08, Y7, Y7
+	VCVTPH2PS  Y7, Z7
+	PREFETCHT0 512(BX)
+	VPMOVZXBW  (BX), Y8
+	VPSLLW     $0x08, Y8, Y8
+	VCVTPH2PS  Y8, Z8
+	VPMOVZXBW  16(BX), Y9
+	VPSLLW     $0x08, Y9, Y9
+	VCVTPH2PS  Y9, Z9
+	PREFETCHT0 512(BX)(CX*1)
+	VPMOVZXBW  (BX)(CX*1), Y10
+	VPSLLW     $0x08, Y10, Y10
+	VCVTPH2PS  Y10, Z10
+	VPMOVZXBW  16(BX)(CX*1), Y11
+	VPSLLW     $0x08, Y11, Y11
+	VCVTPH2PS  Y11, Z11
+	PREFETCHT0 512(BX)(CX*2)
+	VPMOVZXBW  (BX)(CX*2), Y12
+	VPSLLW     $0x08, Y12, Y12
+	VCVTPH2PS  Y12, Z12
+	VPMOVZXBW  16(BX)(CX*2), Y13
+	VPSLLW     $0x08, Y13, Y13
+	VCVTPH2PS  Y13, Z13
+	PREFETCHT0 512(BX)(DX*1)
+	VPMOVZXBW  (BX)(DX*1), Y14
+	VPSLLW     $0x08, Y14, Y14
+	VCVTPH2PS  Y14, Z14
+	VPMOVZXBW  16(BX)(DX*1), Y15
+	VPSLLW     $0x08, Y15, Y15
+	VCVTPH2PS  Y15, Z15
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSS (R9), Z30
+	VFMADD231PS  Z0, Z30, Z16
+	VFMADD231PS  Z1, Z30, Z17
+	VBROADCASTSS 4(R9), Z30
+	VFMADD231PS  Z2, Z30, Z16
+	VFMADD231PS  Z3, Z30, Z17
+	VBROADCASTSS 8(R9), Z30
+	VFMADD231PS  Z4, Z30, Z16
+	VFMADD231PS  Z5, Z30, Z17
+	VBROADCASTSS 12(R9), Z30
+	VFMADD231PS  Z6, Z30, Z16
+	VFMADD231PS  Z7, Z30, Z17
+	VBROADCASTSS 16(R9), Z30
+	VFMADD231PS  Z8, Z30, Z16
+	VFMADD231PS  Z9, Z30, Z17
+	VBROADCASTSS 20(R9), Z30
+	VFMADD231PS  Z10, Z30, Z16
+	VFMADD231PS  Z11, Z30, Z17
+	VBROADCASTSS 24(R9), Z30
+	VFMADD231PS  Z12, Z30, Z16
+	VFMADD231PS  Z13, Z30, Z17
+	VBROADCASTSS 28(R9), Z30
+	VFMADD231PS  Z14, Z30, Z16
+	VFMADD231PS  Z15, Z30, Z17
+	VMOVUPS      Z16, (R8)
+	VMOVUPS      Z17, 64(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x20, R9
+	DECQ         R10
+	JNZ          pair0_8
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VPMOVZXBW  (AX), Y0
 	VPSLLW     $0x08, Y0, Y0
@@ -15020,7 +16530,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSS (R9), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -15042,14 +16552,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000010, BX
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000010, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000010, DI
 	JZ         next_8
 	IMUL3Q     $0x01, DI, R8
@@ -15095,7 +16605,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z8
@@ -15117,7 +16627,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x20, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -15152,10 +16662,44 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000010, DX
-	JL     vector_1_done
+	SUBQ   $0x00000020, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VPMOVZXBW  (AX), Y0
+	VPSLLW     $0x08, Y0, Y0
+	VCVTPH2PS  Y0, Z0
+	VPMOVZXBW  16(AX), Y1
+	VPSLLW     $0x08, Y1, Y1
+	VCVTPH2PS  Y1, Z1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (SI), Z30
+	VFMADD231PS  Z0, Z30, Z2
+	VFMADD231PS  Z1, Z30, Z3
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z3, 64(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x04, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000020, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000020, DX
+	SUBQ $0x00000010, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VPMOVZXBW  (AX), Y0
 	VPSLLW     $0x08, Y0, Y0
@@ -15164,7 +16708,7 @@ vector_1:
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Z1
 	VBROADCASTSS (SI), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -15172,13 +16716,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x04, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000010, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x00000010, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000010, DX
 	JZ         next_1
 	IMUL3Q     $0x01, DX, BX
@@ -15195,7 +16739,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS (CX), Z30
 	VFMADD231PS  Z0, Z30, Z1
@@ -15203,7 +16747,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x04, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
@@ -16758,10 +18302,91 @@ gather_8:
 	LEAQ   (AX)(CX*4), BX
 	MOVQ   out+72(FP), SI
 	MOVQ   cols+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_8_done
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_8_done
 
-vector_8:
+vectors_2_8:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 576(AX)
+	VMOVUPS    64(AX), Z1
+	PREFETCHT0 512(AX)(CX*1)
+	VMOVUPS    (AX)(CX*1), Z2
+	PREFETCHT0 576(AX)(CX*1)
+	VMOVUPS    64(AX)(CX*1), Z3
+	PREFETCHT0 512(AX)(CX*2)
+	VMOVUPS    (AX)(CX*2), Z4
+	PREFETCHT0 576(AX)(CX*2)
+	VMOVUPS    64(AX)(CX*2), Z5
+	PREFETCHT0 512(AX)(DX*1)
+	VMOVUPS    (AX)(DX*1), Z6
+	PREFETCHT0 576(AX)(DX*1)
+	VMOVUPS    64(AX)(DX*1), Z7
+	PREFETCHT0 512(BX)
+	VMOVUPS    (BX), Z8
+	PREFETCHT0 576(BX)
+	VMOVUPS    64(BX), Z9
+	PREFETCHT0 512(BX)(CX*1)
+	VMOVUPS    (BX)(CX*1), Z10
+	PREFETCHT0 576(BX)(CX*1)
+	VMOVUPS    64(BX)(CX*1), Z11
+	PREFETCHT0 512(BX)(CX*2)
+	VMOVUPS    (BX)(CX*2), Z12
+	PREFETCHT0 576(BX)(CX*2)
+	VMOVUPS    64(BX)(CX*2), Z13
+	PREFETCHT0 512(BX)(DX*1)
+	VMOVUPS    (BX)(DX*1), Z14
+	PREFETCHT0 576(BX)(DX*1)
+	VMOVUPS    64(BX)(DX*1), Z15
+	MOVQ       SI, R8
+	MOVQ       rows+0(FP), R10
+	LEAQ       (SP), R9
+
+pair0_8:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VBROADCASTSD (R9), Z30
+	VFMADD231PD  Z0, Z30, Z16
+	VFMADD231PD  Z1, Z30, Z17
+	VBROADCASTSD 8(R9), Z30
+	VFMADD231PD  Z2, Z30, Z16
+	VFMADD231PD  Z3, Z30, Z17
+	VBROADCASTSD 16(R9), Z30
+	VFMADD231PD  Z4, Z30, Z16
+	VFMADD231PD  Z5, Z30, Z17
+	VBROADCASTSD 24(R9), Z30
+	VFMADD231PD  Z6, Z30, Z16
+	VFMADD231PD  Z7, Z30, Z17
+	VBROADCASTSD 32(R9), Z30
+	VFMADD231PD  Z8, Z30, Z16
+	VFMADD231PD  Z9, Z30, Z17
+	VBROADCASTSD 40(R9), Z30
+	VFMADD231PD  Z10, Z30, Z16
+	VFMADD231PD  Z11, Z30, Z17
+	VBROADCASTSD 48(R9), Z30
+	VFMADD231PD  Z12, Z30, Z16
+	VFMADD231PD  Z13, Z30, Z17
+	VBROADCASTSD 56(R9), Z30
+	VFMADD231PD  Z14, Z30, Z16
+	VFMADD231PD  Z15, Z30, Z17
+	VMOVUPS      Z16, (R8)
+	VMOVUPS      Z17, 64(R8)
+	ADDQ         outRow+80(FP), R8
+	ADDQ         $0x40, R9
+	DECQ         R10
+	JNZ          pair0_8
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000010, DI
+	JGE          vectors_2_8
+
+vectors_2_8_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_8_done
+
+vectors_1_8:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Z0
 	PREFETCHT0 512(AX)(CX*1)
@@ -16782,7 +18407,7 @@ vector_8:
 	MOVQ       rows+0(FP), R10
 	LEAQ       (SP), R9
 
-whole_8:
+whole0_8:
 	VMOVUPS      (R8), Z8
 	VBROADCASTSD (R9), Z30
 	VFMADD231PD  Z0, Z30, Z8
@@ -16804,14 +18429,14 @@ whole_8:
 	ADDQ         outRow+80(FP), R8
 	ADDQ         $0x40, R9
 	DECQ         R10
-	JNZ          whole_8
+	JNZ          whole0_8
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, BX
 	ADDQ         $0x00000040, SI
 	SUBQ         $0x00000008, DI
-	JGE          vector_8
+	JGE          vectors_1_8
 
-vector_8_done:
+vectors_1_8_done:
 	ADDQ       $0x00000008, DI
 	JZ         next_8
 	IMUL3Q     $0x08, DI, R8
@@ -16841,7 +18466,7 @@ vector_8_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_8:
+ragged0_8:
 	VMOVUPS      (AX), Z8
 	VBROADCASTSD (CX), Z30
 	VFMADD231PD  Z0, Z30, Z8
@@ -16863,7 +18488,7 @@ ragged_8:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x40, CX
 	DECQ         DX
-	JNZ          ragged_8
+	JNZ          ragged0_8
 
 next_8:
 	MOVQ bRow+56(FP), AX
@@ -16898,17 +18523,48 @@ gather_1:
 	MOVQ   b+48(FP), AX
 	MOVQ   out+72(FP), CX
 	MOVQ   cols+16(FP), DX
-	SUBQ   $0x00000008, DX
-	JL     vector_1_done
+	SUBQ   $0x00000010, DX
+	JL     vectors_2_1_done
 
-vector_1:
+vectors_2_1:
+	PREFETCHT0 512(AX)
+	VMOVUPS    (AX), Z0
+	PREFETCHT0 576(AX)
+	VMOVUPS    64(AX), Z1
+	MOVQ       CX, BX
+	MOVQ       rows+0(FP), DI
+	LEAQ       (SP), SI
+
+pair0_1:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSD (SI), Z30
+	VFMADD231PD  Z0, Z30, Z2
+	VFMADD231PD  Z1, Z30, Z3
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z3, 64(BX)
+	ADDQ         outRow+80(FP), BX
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          pair0_1
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000010, DX
+	JGE          vectors_2_1
+
+vectors_2_1_done:
+	ADDQ $0x00000010, DX
+	SUBQ $0x00000008, DX
+	JL   vectors_1_1_done
+
+vectors_1_1:
 	PREFETCHT0 512(AX)
 	VMOVUPS    (AX), Z0
 	MOVQ       CX, BX
 	MOVQ       rows+0(FP), DI
 	LEAQ       (SP), SI
 
-whole_1:
+whole0_1:
 	VMOVUPS      (BX), Z1
 	VBROADCASTSD (SI), Z30
 	VFMADD231PD  Z0, Z30, Z1
@@ -16916,13 +18572,13 @@ whole_1:
 	ADDQ         outRow+80(FP), BX
 	ADDQ         $0x08, SI
 	DECQ         DI
-	JNZ          whole_1
+	JNZ          whole0_1
 	ADDQ         $0x00000040, AX
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x00000008, DX
-	JGE          vector_1
+	JGE          vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ       $0x00000008, DX
 	JZ         next_1
 	IMUL3Q     $0x08, DX, BX
@@ -16937,7 +18593,7 @@ vector_1_done:
 	MOVQ       rows+0(FP), DX
 	LEAQ       (SP), CX
 
-ragged_1:
+ragged0_1:
 	VMOVUPS      (AX), Z1
 	VBROADCASTSD (CX), Z30
 	VFMADD231PD  Z0, Z30, Z1
@@ -16945,7 +18601,7 @@ ragged_1:
 	ADDQ         outRow+80(FP), AX
 	ADDQ         $0x08, CX
 	DECQ         DX
-	JNZ          ragged_1
+	JNZ          ragged0_1
 
 next_1:
 	MOVQ bRow+56(FP), AX
