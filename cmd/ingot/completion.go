@@ -1,13 +1,25 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/qualification/selection"
 )
 
-// addCompletions tells the shell the values of each flag that has few, in c and the commands under it.
-func addCompletions(c *cobra.Command) {
+// addCompletion adds the completion command, which prints to the output that root has now.
+func addCompletion(root *cobra.Command) {
+	completeFlags(root)
+	root.InitDefaultCompletionCmd()
+	command, _, err := root.Find([]string{"completion"})
+	cobra.CheckErr(err)
+	// Otherwise any other shell's name would get the help as its script, and success.
+	command.RunE = func(*cobra.Command, []string) error { return errors.New("name one of bash, zsh, fish and powershell") }
+}
+
+// completeFlags tells the shell the values of each flag that has few, in c and the commands under it.
+func completeFlags(c *cobra.Command) {
 	among := func(values ...string) cobra.CompletionFunc {
 		return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
 	}
@@ -23,7 +35,7 @@ func addCompletions(c *cobra.Command) {
 		}
 	}
 	for _, child := range c.Commands() {
-		addCompletions(child)
+		completeFlags(child)
 	}
 }
 

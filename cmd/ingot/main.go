@@ -42,10 +42,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		PersistentPreRunE: checkSwitches,
 	}
 	root.AddCommand(devicesCommand(), doctorCommand(), qualifyCommand(), receiptCommand(), tokenizeCommand(), generateCommand(), chatCommand(), embedCommand(), serveCommand(), runCommand(), inspectCommand(), versionCommand())
-	addCompletions(root)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {

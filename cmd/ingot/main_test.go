@@ -31,6 +31,8 @@ func TestWrongCallsExitWithTwoAndFailuresWithOne(t *testing.T) {
 		want   string
 	}{
 		{[]string{"frobnicate"}, 2, "unknown command"},
+		{[]string{"completion"}, 2, "bash, zsh"},
+		{[]string{"completion", "tcsh"}, 2, "tcsh"},
 		{[]string{"devices", "--yaml"}, 2, "unknown flag"},
 		{[]string{"generate", "--prompt", "x"}, 2, `"model"`},
 		{[]string{"tokenize", "--model", "m"}, 2, "--file"},
