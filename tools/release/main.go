@@ -33,10 +33,19 @@ type options struct {
 }
 
 func main() {
+	forgetRepository()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	os.Exit(status)
+}
+
+// forgetRepository drops the variables by which git, in a hook, sends every
+// git command to the caller's repository, whatever folder it runs in.
+func forgetRepository() {
+	for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"} {
+		os.Unsetenv(name)
+	}
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {

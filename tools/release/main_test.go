@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,12 @@ import (
 
 	"github.com/ingot/ingot/internal/testenv"
 )
+
+func TestMain(m *testing.M) {
+	forgetRepository()
+	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull) // As on a new machine, git knows no user.
+	m.Run()
+}
 
 // A shell runs programs in one folder, with some settings.
 type shell struct {
@@ -61,7 +68,18 @@ func (s shell) commit(options ...string) {
 
 func newRepository(t *testing.T) shell {
 	s := shell{t: t, dir: t.TempDir()}
-	s.run(testenv.Program(t, "git"), "init", "--quiet")
+	s.run(testenv.Program(t, "git"), "init", "--quiet", "--initial-branch=main")
+	return s
+}
+
+// newProject returns the least repository whose modules can be released.
+func newProject(t *testing.T) shell {
+	s := newRepository(t)
+	s.write("go.work", "use ./ops\n")
+	for _, folder := range append([]string{"ops"}, outsideWorkspace...) {
+		s.write(folder+"/go.mod", "module "+project+folder+"\n")
+	}
+	s.commit()
 	return s
 }
 
@@ -69,6 +87,39 @@ func releaseOf(checkout shell, args ...string) (status int, complaints string) {
 	var stdout, stderr strings.Builder
 	status = run(checkout.t.Context(), append([]string{"--checkout", checkout.dir}, args...), &stdout, &stderr)
 	return status, stderr.String()
+}
+
+func TestEveryKindOfCheckoutGivesTheSameTagsToPublish(t *testing.T) {
+	origin := newProject(t)
+	for _, name := range []string{"first", "released", "later"} {
+		origin.write(name, "")
+		origin.commit()
+	}
+	origin.run("git", "branch", "released", "HEAD~")
+	source := strings.TrimSpace(origin.run("git", "rev-parse", "released"))
+
+	var first string
+	for _, kind := range [][]string{
+		{"clone", "--branch=released", "."},
+		{"clone", "--branch=released", "--depth=1", "--no-local", "."},
+		{"worktree", "add", "--detach"},
+	} {
+		checkout, published := shell{t: t, dir: t.TempDir()}, shell{t: t, dir: t.TempDir()}
+		origin.run("git", append(kind, checkout.dir)...)
+		checkout.run("git", "switch", "--detach", source)
+		if status, complaints := releaseOf(checkout, "v0.1.0", "--platforms=", "--wheel=false"); status != 0 {
+			t.Fatalf("after git %s: status %d\n%s", kind, status, complaints)
+		}
+		origin.run("git", "clone", "--bare", ".", published.dir)
+		checkout.run("git", "-C", "dist/v0.1.0/"+repository, "push", "--atomic", "--tags", published.dir)
+		tags := published.run("git", "show-ref", "--tags")
+		if first = cmp.Or(first, tags); tags != first {
+			t.Errorf("after git %s the tags are\n%swant\n%s", kind, tags, first)
+		}
+		if got := published.run("git", "rev-parse", "v0.1.0", "ops/v0.1.0~"); got != source+"\n"+source+"\n" {
+			t.Errorf("after git %s it released\n%swant %s", kind, got, source)
+		}
+	}
 }
 
 func TestARefusedReleaseSaysWhyAndLeavesNothing(t *testing.T) {
@@ -98,12 +149,8 @@ func TestARefusedReleaseSaysWhyAndLeavesNothing(t *testing.T) {
 		}, modules, 1, "requires itself"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := newRepository(t)
-			s.write("go.work", "use ./ops\n")
-			for _, folder := range append([]string{"ops"}, outsideWorkspace...) {
-				s.write(folder+"/go.mod", "module "+project+folder+"\n")
-			}
-			if s.commit(); c.prepare != nil {
+			s := newProject(t)
+			if c.prepare != nil {
 				c.prepare(s)
 			}
 			if status, complaints := releaseOf(s, c.args...); status != c.status || !strings.Contains(complaints, c.want) {

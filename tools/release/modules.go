@@ -167,17 +167,19 @@ func (r *release) tag(folders []string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := r.run(r.clone, nil, "git", "update-ref", "refs/pinned", commit); err != nil {
+		return err
+	}
 	bare := filepath.Join(r.staging, repository)
 	if _, err := r.run(r.clone, nil, "git", "init", "--quiet", "--bare", "--initial-branch=main", bare); err != nil {
 		return err
 	}
-	push := []string{"push", "--quiet", "--no-verify", bare, "HEAD:refs/heads/main", "HEAD:refs/tags/" + r.version}
+	// It fetches, since git fails to push several names from a shallow clone.
+	fetch := []string{"--git-dir", bare, "fetch", "--quiet", "--update-shallow", "--no-write-fetch-head", "--no-auto-gc",
+		r.clone, "HEAD:refs/heads/main", "HEAD:refs/tags/" + r.version}
 	for _, folder := range folders {
-		push = append(push, commit+":refs/tags/"+folder+"/"+r.version)
+		fetch = append(fetch, "refs/pinned:refs/tags/"+folder+"/"+r.version)
 	}
-	if _, err := r.run(bare, nil, "git", "config", "receive.shallowUpdate", "true"); err != nil { // for a checkout with part of the history
-		return err
-	}
-	_, err = r.run(r.clone, nil, "git", push...)
+	_, err = r.run(r.clone, nil, "git", fetch...)
 	return err
 }

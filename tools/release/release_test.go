@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -159,23 +160,29 @@ print(ingot.Model("openai-community/gpt2").generate("The capital of France is", 
 // testModules gives each user an empty module cache. Other projects' modules
 // come from this machine's cache, so that no request leaves it.
 func testModules(t *testing.T, out, checkout string) {
-	here := shell{t, filepath.Join(checkout, "cmd/ingot"), []string{"GOWORK=off"}}
-	here.run("go", "mod", "tidy", "-diff") // It fetches all that a user's own go mod tidy reads.
+	here := shell{t, checkout, []string{"GOWORK=off"}}
+	for _, folder := range []string{"models", "qualification", "cmd/ingot"} {
+		here.run("go", "mod", "tidy", "-C", folder, "-diff") // It fetches all that a user's own go mod tidy reads.
+	}
 	others := "file://" + strings.TrimSpace(here.run("go", "env", "GOMODCACHE")) + "/cache/download"
 	user := func(t *testing.T, env ...string) shell {
-		return shell{t, t.TempDir(), []string{"GOWORK=off", "GOSUMDB=off", "GOFLAGS=-modcacherw -trimpath", "GOMODCACHE=" + t.TempDir()}}.with(env...)
+		settings := []string{"GOWORK=off", "GOSUMDB=off", "GIT_ALLOW_PROTOCOL=file", "CGO_ENABLED=", "GOFLAGS=-modcacherw -trimpath", "GOMODCACHE=" + t.TempDir()}
+		return shell{t, t.TempDir(), settings}.with(env...)
 	}
-	archives := []string{"GOPROXY=file://" + filepath.Join(out, proxy) + "," + others}
-	tags := []string{"GOPROXY=" + others, "GOPRIVATE=" + project, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
-		"GIT_CONFIG_KEY_0=url.file://" + filepath.Join(out, repository) + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + strings.TrimSuffix(project, "/")}
+	git := func(folder string) []string {
+		return []string{"GOPROXY=" + others, "GONOPROXY=" + project, "GIT_CONFIG_COUNT=1",
+			"GIT_CONFIG_KEY_0=url.file://" + folder + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + strings.TrimSuffix(project, "/")}
+	}
+	archives := []string{"GOPROXY=file://" + filepath.Join(out, proxy) + "," + others, "GONOPROXY=none"}
+	listings := testenv.Listings(t, filepath.Join(checkout, "docs/quickstart.md"))
 
 	var sums []string
-	for name, env := range map[string][]string{"archives": archives, "git": tags} {
+	for name, env := range map[string][]string{"archives": archives, "git": git(filepath.Join(out, repository))} {
 		t.Run(name, func(t *testing.T) {
 			s := user(t, env...)
 			s.run("go", "mod", "init", "example.com/user")
 			s.run("go", "get", project+"ops@"+version, project+"models@"+version)
-			for _, listing := range testenv.Listings(t, filepath.Join(checkout, "docs/quickstart.md")) {
+			for _, listing := range listings {
 				s.write("main.go", listing.Program)
 				if strings.Contains(listing.Program, "models.Load") {
 					s = s.with("CGO_ENABLED=0")
@@ -195,6 +202,24 @@ func testModules(t *testing.T, out, checkout string) {
 	if len(sums) == 2 && sums[0] != sums[1] {
 		t.Errorf("the archives and the tags have different checksums:\n%s\n%s", sums[0], sums[1])
 	}
+
+	t.Run("branch", func(t *testing.T) {
+		command := regexp.MustCompile(`(?m)^go get .*@main$`).FindString(here.read("docs/installing.md"))
+		if command == "" {
+			t.Fatal("the manual has no go get for main")
+		}
+		s := user(t, git(checkout)...)
+		s.run("go", "mod", "init", "example.com/user")
+		s.run("bash", "-c", command)
+		for _, name := range []string{"graph", "nn", "onnx", "qualification"} {
+			s.write(name+".go", fmt.Sprintf("package user\n\nimport _ %q\n", project+name))
+		}
+		for i, listing := range listings {
+			s.write(fmt.Sprintf("program%d/main.go", i), listing.Program)
+		}
+		s.run("go", "mod", "tidy")
+		s.run("go", "list", "-deps", "-tags", "gpu", "./...") // Compiling would repeat what the tags showed.
+	})
 
 	t.Run("install", func(t *testing.T) {
 		s := user(t, archives...)
