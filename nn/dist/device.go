@@ -54,10 +54,15 @@ func (g *Group) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return onStream(&tensor.Exec{Context: ctx}, []*tensor.Tensor{turn}, func(_, _ uintptr) (err error) {
-		g.link, err = library.Join(id, g.Rank(), g.Size())
+	var device nccl.Device
+	err = onStream(&tensor.Exec{Context: ctx}, []*tensor.Tensor{turn}, func(_, _ uintptr) (err error) {
+		device, err = library.CurrentDevice()
 		return err
 	})
+	if err == nil { // Not on the stream, where a wait that never ends would keep the device from all other use.
+		g.link, err = library.Join(ctx, device, id, g.Rank(), g.Size())
+	}
+	return err
 }
 
 // onStream calls f with the tensors' device current, its stream, and the address
@@ -84,5 +89,5 @@ func (g *Group) disconnect() error {
 	}
 	link := g.link
 	g.link = nil
-	return link.Destroy()
+	return link.Destroy(g.ctx)
 }

@@ -2,12 +2,14 @@ package distributed
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	_ "github.com/ingot/ingot/backend-cuda"
 	_ "github.com/ingot/ingot/backend-rocm"
@@ -99,14 +101,17 @@ func collectives(t *testing.T, s *ops.Scope, g *dist.Group) uint64 {
 
 func TestDeviceTensorsTravelByTheVendorsLibrary(t *testing.T) {
 	for _, v := range []struct {
-		name    string
-		first   tensor.Device
-		standIn func(testing.TB) *standin.Collectives
-		mpi     mpitest.MPI
-	}{{"NCCL", tensor.CUDA(0), standin.NCCL, mpitest.OpenMPI}, {"RCCL", tensor.ROCm(1), standin.RCCL, mpitest.MPICH}} {
+		name     string
+		first    tensor.Device
+		standIn  func(testing.TB) *standin.Collectives
+		mpi      mpitest.MPI
+		blocking string
+	}{{"NCCL", tensor.CUDA(0), standin.NCCL, mpitest.OpenMPI, "1"}, {"RCCL", tensor.ROCm(1), standin.RCCL, mpitest.MPICH, "0"}} {
 		t.Run(v.name, func(t *testing.T) {
 			c := v.standIn(t)
-			job(t, v.mpi, c).Each(t, func() {
+			j := job(t, v.mpi, c)
+			j.Environment = append(j.Environment, "NCCL_COMM_BLOCKING="+v.blocking)
+			j.Each(t, func() {
 				err := run(t, v.first, func(s *ops.Scope, g *dist.Group) {
 					if g.Device().Index() != (v.first.Index()+g.Rank())%2 || !strings.Contains(g.String(), " and "+v.name+" 2.") {
 						t.Errorf("this is %v", g)
@@ -178,5 +183,35 @@ func TestALinkThatCannotBeUsedFailsWithTheWayOut(t *testing.T) {
 				t.Errorf("want %q, and got the error %v after:\n%s", phrases, err, output)
 			}
 		})
+	}
+}
+
+func TestALinkThatNeverFormsIsGivenUpAndLeavesTheDeviceFree(t *testing.T) {
+	link := standin.NCCL(t)
+	if mpitest.InRank() {
+		ctx, cancel := context.WithCancel(t.Context())
+		stuck := link.CutOff()
+		go func() {
+			defer cancel()
+			for ctx.Err() == nil && !stuck() {
+				time.Sleep(time.Millisecond)
+			}
+		}()
+		err := dist.Run(ctx, dist.Options{Device: tensor.CUDA(0)}, func(*dist.Group) error { return nil })
+		for index := range 2 {
+			x, err := tensor.FromSliceOn(tensor.CUDA(index), []int32{7})
+			if err != nil {
+				t.Fatal(err)
+			}
+			want[int32](t, x, 7)
+			x.Release()
+		}
+		fmt.Printf("failed: %t, after: %v\n", t.Failed(), err)
+		return
+	}
+	j := job(t, mpitest.MPICH, link)
+	j.Arguments = mpitest.Again(t)
+	if output, err := j.Run(t); !strings.Contains(output, "failed: false, after: dist.Run: context canceled") {
+		t.Errorf("got the error %v after:\n%s", err, output)
 	}
 }

@@ -22,6 +22,8 @@ type Collectives struct {
 	control struct {
 		Communicators dynlib.Func `c:"standin_communicators"`
 		BreakLink     dynlib.Func `c:"standin_break_link"`
+		CutOff        dynlib.Func `c:"standin_cut_off"`
+		Stuck         dynlib.Func `c:"standin_stuck"`
 	}
 }
 
@@ -58,3 +60,9 @@ func (c *Collectives) Communicators() int { return int(c.control.Communicators.C
 
 // BreakLink gives every communicator of the process an asynchronous error, for good.
 func (c *Collectives) BreakLink() { c.control.BreakLink.Call() }
+
+// CutOff makes the process wait for ever when it joins a communicator, and returns a function that reports whether it does so now.
+func (c *Collectives) CutOff() (stuck func() bool) {
+	c.control.CutOff.Call()
+	return func() bool { return c.control.Stuck.Call() != 0 }
+}

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
@@ -26,6 +27,7 @@ struct ncclComm {
 	std::string folder;
 	int rank, size;
 	long device, calls;
+	int unfinished = 0;  // The polls until a call that did not block is over.
 };
 
 namespace {
@@ -35,6 +37,7 @@ using Bytes = std::vector<char>;
 std::string last_error;
 long communicators;
 ncclResult_t link_state = ncclSuccess;
+std::atomic<bool> unreachable, stuck;
 
 #define REQUIRE(condition) \
 	if (!(condition)) return last_error = std::string(__func__) + " needs " #condition, ncclInvalidUsage
@@ -58,15 +61,21 @@ std::vector<Bytes> circulate(ncclComm& comm, const Bytes& mine) {
 	return all;
 }
 
+// The environment can make any communicator one that does not block. It must then be polled before its next use.
+ncclResult_t started(ncclComm& comm) {
+	const char* blocking = getenv("NCCL_COMM_BLOCKING");
+	return blocking && *blocking == '0' ? comm.unfinished = 2, ncclInProgress : ncclSuccess;
+}
+
 // collective sends size bytes, and receives what combine makes of all the ranks'.
 template <typename Combine> ncclResult_t collective(ncclComm_t comm, const void* send, void* receive, size_t size, void* stream, Combine combine) {
-	REQUIRE(comm && size > 0 && current_device() == comm->device);
+	REQUIRE(comm && !comm->unfinished && size > 0 && current_device() == comm->device);
 	Bytes mine(size);
 	REQUIRE(download(mine, send, stream));
 	auto all = circulate(*comm, mine);
 	REQUIRE(!all.empty() && std::all_of(all.begin(), all.end(), [&](auto& other) { return other.size() == size; }));
 	REQUIRE(upload(receive, combine(all), stream));
-	return ncclSuccess;
+	return started(*comm);
 }
 
 template <typename T> ncclResult_t all_reduce(const void* send, void* receive, size_t count, ncclRedOp_t op, ncclComm_t comm, void* stream) {
@@ -102,19 +111,23 @@ ncclResult_t ncclCommInitRank(ncclComm_t* result, int size, ncclUniqueId id, int
 	ncclComm comm = {std::string(id.internal, strnlen(id.internal, sizeof id.internal)), rank, size, current_device(), 0};
 	for (size_t at = comm.folder.size() + 1; at < sizeof id.internal; at++) REQUIRE(id.internal[at] == filler(at));
 	REQUIRE(std::filesystem::is_directory(comm.folder));
+	for (; unreachable; sleep(1)) stuck = true;
 	auto devices = circulate(comm, {char(comm.device)});
 	std::sort(devices.begin(), devices.end());
 	bool a_device_for_each_rank = std::unique(devices.begin(), devices.end()) - devices.begin() == size;
 	REQUIRE(a_device_for_each_rank);
-	return communicators++, *result = new ncclComm(comm), ncclSuccess;
+	return communicators++, *result = new ncclComm(comm), started(**result);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* result) {
 	REQUIRE(comm);
-	return *result = link_state, ncclSuccess;
+	return *result = comm->unfinished && --comm->unfinished ? ncclInProgress : link_state, ncclSuccess;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t comm) { return communicators--, delete comm, ncclSuccess; }
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+	REQUIRE(current_device() == comm->device);  // Otherwise the real one opens the first card.
+	return communicators--, delete comm, ncclSuccess;
+}
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 	REQUIRE(link_state == ncclSuccess);  // The real one would hang.
@@ -150,3 +163,7 @@ ncclResult_t ncclAllGather(const void* send, void* receive, size_t count, ncclDa
 extern "C" __attribute__((visibility("default"))) long standin_communicators() { return communicators; }
 
 extern "C" __attribute__((visibility("default"))) void standin_break_link() { link_state = ncclRemoteError; }
+
+extern "C" __attribute__((visibility("default"))) void standin_cut_off() { unreachable = true; }
+
+extern "C" __attribute__((visibility("default"))) long standin_stuck() { return stuck; }

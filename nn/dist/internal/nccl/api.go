@@ -33,7 +33,8 @@ const (
 )
 
 const (
-	success = 0 // C: ncclSuccess
+	success    = 0 // C: ncclSuccess
+	inProgress = 7 // C: ncclInProgress
 
 	typeU8  = 1 // C: ncclUint8
 	typeI32 = 2 // C: ncclInt32

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ingot/ingot/internal/abitest"
 	"github.com/ingot/ingot/internal/testenv"
+	"github.com/ingot/ingot/kernel/dynlib"
 )
 
 func installation(t *testing.T) string {
@@ -40,6 +41,10 @@ func TestTheRealLibraryLoadsAndTellsItsVersionAndErrors(t *testing.T) {
 	if err := (&Comm{Library: l}).Err(); err == nil || !strings.Contains(err.Error(), "invalid argument") {
 		t.Errorf("without a communicator, got the error %v", err)
 	}
+	_, absent := dynlib.Open("libcuda.so.1")
+	if _, err := l.CurrentDevice(); absent != nil && (err == nil || !strings.Contains(err.Error(), "has no driver: "+absent.Error())) {
+		t.Errorf("without a driver, got the error %v", err)
+	}
 }
 
 func TestALibraryIsFoundInAPythonEnvironment(t *testing.T) {
@@ -51,6 +56,23 @@ func TestALibraryIsFoundInAPythonEnvironment(t *testing.T) {
 		}
 		if _, files := For(backend, func(name string) string { return environment[name] }); !slices.Contains(files, want) {
 			t.Errorf("%s: got %q, want %s among them", backend, files, want)
+		}
+	}
+}
+
+func TestRCCLIsFirstLookedForBesideTheHIPInUse(t *testing.T) {
+	root := t.TempDir()
+	for hip, rccl := range map[string]string{
+		"rocm 7/lib/libamdhip64.so.7.1.70100":      "rocm 7/lib/librccl.so.1",
+		"site/_rocm_sdk_core/lib/libamdhip64.so.7": "site/_rocm_sdk_libraries_gfx94X_dcgpu/lib/librccl.so.1",
+	} {
+		want := filepath.Join(root, rccl)
+		if err := os.MkdirAll(want, 0o777); err != nil {
+			t.Fatal(err)
+		}
+		mappings := "7f00-7f10 r--p 00000000 fe:00 11   /usr/lib/libc.so.6\n7f10-7f20 r-xp 00000000 fe:00 12   " + filepath.Join(root, hip) + "\n"
+		if got := besideHIP([]string{"librccl.so.1"}, mappings); !slices.Equal(got, []string{want}) {
+			t.Errorf("got %q, want %s", got, want)
 		}
 	}
 }

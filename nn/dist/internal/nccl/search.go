@@ -1,6 +1,9 @@
 package nccl
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/ingot/ingot/kernel/dynlib"
@@ -18,7 +21,23 @@ func For(backend string, getenv func(string) string) (name string, files []strin
 	case "cuda":
 		return "NCCL", find([]string{"libnccl.so.2"}, "nvidia/nccl/lib", dynlib.At(getenv("NCCL_HOME"), "lib"), dynlib.At(getenv("CUDA_HOME"), "lib64", "lib"))
 	case "rocm": // PyTorch's copy has no version in its name.
-		return "RCCL", find([]string{"librccl.so.1", "librccl.so"}, "torch/lib", dynlib.At(getenv("ROCM_PATH"), "lib"), dynlib.At("/opt", "rocm/lib", "rocm-*/lib"))
+		names := []string{"librccl.so.1", "librccl.so"}
+		mappings, _ := os.ReadFile("/proc/self/maps") // Without it, the other places are still worth a look.
+		return "RCCL", slices.Concat(besideHIP(names, string(mappings)),
+			find(names, "torch/lib", dynlib.At(getenv("ROCM_PATH"), "lib"), dynlib.At("/opt", "rocm/lib", "rocm-*/lib")))
 	}
 	return "", nil
+}
+
+var hipFolder = regexp.MustCompile(`(?m) (/.*)/libamdhip64[^/\n]*$`)
+
+// besideHIP lists the files in the installation of the HIP that the process has loaded. RCCL has one
+// name in every release of ROCm, and another's would bring its own HIP, which knows none of our streams.
+func besideHIP(names []string, mappings string) []string {
+	found := hipFolder.FindStringSubmatch(mappings)
+	if found == nil {
+		return nil
+	}
+	// AMD's wheels keep RCCL in another package than HIP.
+	return dynlib.Find(names, dynlib.At(found[1], "."), dynlib.At(filepath.Join(found[1], "../.."), "_rocm_sdk_libraries*/lib"))
 }
