@@ -24,6 +24,9 @@ type GenerateOptions struct {
 	// A token that has been generated n times, n > 0, has its logit lowered by
 	// PresencePenalty + n·FrequencyPenalty.
 	PresencePenalty, FrequencyPenalty float64
+	// RepetitionPenalty is transformers': before those two, it divides the logit of each token
+	// in the prompt or the text so far, or multiplies a negative one. 0 and 1 change nothing.
+	RepetitionPenalty float64
 
 	// Stop ends the text just before the first of these strings to appear in it.
 	// In a chat, one that is a special token ends the reply at that token.

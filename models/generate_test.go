@@ -169,3 +169,18 @@ func TestMemoryIsFlatOverAThousandTokensWithNoFallbackOrCopy(t *testing.T) {
 		t.Errorf("%d tokens; memory went from %d to %d bytes", len(held), held[2], slices.Max(held[2:]))
 	}
 }
+
+func TestTheRepetitionPenaltyCoversThePrompt(t *testing.T) {
+	y := newToy(4) // Token 4, "y", is the likeliest, and 5 is close behind.
+	y.data("wpe.weight")[5] = 9
+	m := y.load(t)
+	for _, c := range []struct {
+		prompt  string
+		penalty float64
+		want    int
+	}{{"y", 1, 4}, {"y", 2, 5}, {"x", 2, 4}} {
+		if ids, _ := collect(t, m.Generate(t.Context(), c.prompt, GenerateOptions{MaxTokens: 1, RepetitionPenalty: c.penalty})); ids[0] != c.want {
+			t.Errorf("%+v: generated %v", c, ids)
+		}
+	}
+}

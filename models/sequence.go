@@ -47,8 +47,8 @@ func (m *Model) newSequence(ctx context.Context, prompt Prompt, o GenerateOption
 	}
 	sampler, err := sample.New(sample.Options{
 		Temperature: o.Temperature, TopK: o.TopK, TopP: o.TopP, Seed: o.Seed,
-		PresencePenalty: o.PresencePenalty, FrequencyPenalty: o.FrequencyPenalty,
-	})
+		PresencePenalty: o.PresencePenalty, FrequencyPenalty: o.FrequencyPenalty, RepetitionPenalty: o.RepetitionPenalty,
+	}, tokens...)
 	if err != nil {
 		return nil, invalidf("%v", err)
 	}

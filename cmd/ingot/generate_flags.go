@@ -60,6 +60,7 @@ func (f *samplingFlags) register(c *cobra.Command, maxTokens int) {
 	flags.Float64Var(&o.Temperature, "temperature", 0, "sample at this temperature; 0 always picks the likeliest token")
 	flags.IntVar(&o.TopK, "top-k", 0, "sample among the k likeliest tokens; 0 keeps all")
 	flags.Float64Var(&o.TopP, "top-p", 1, "sample among the fewest likeliest tokens whose probabilities reach p")
+	flags.Float64Var(&o.RepetitionPenalty, "repetition-penalty", 1, "above 1, make tokens that are in the prompt or the text so far less likely")
 	flags.Uint64Var(&o.Seed, "seed", 0, "repeat a sampled generation (default random)")
 	flags.BoolVar(&o.IgnoreEOS, "ignore-eos", false, "go on past the end-of-text token")
 	flags.StringArrayVar(&o.Stop, "stop", nil, "end the text before this `string`; may be repeated")
@@ -77,6 +78,8 @@ func (f *samplingFlags) resolve(c *cobra.Command) (models.GenerateOptions, error
 		return o, wrongCallf("--top-k is %d; it must be 0 or more", o.TopK)
 	case !(o.TopP > 0 && o.TopP <= 1):
 		return o, wrongCallf("--top-p is %v; it must be above 0 and at most 1", o.TopP)
+	case !(o.RepetitionPenalty > 0) || math.IsInf(o.RepetitionPenalty, 1):
+		return o, wrongCallf("--repetition-penalty is %v; it must be a number above 0", o.RepetitionPenalty)
 	case slices.Contains(o.Stop, ""):
 		return o, wrongCallf("--stop is empty; leave it out")
 	case o.Temperature == 0 && (o.TopK > 0 || o.TopP < 1):

@@ -40,6 +40,7 @@ func TestWrongCallsExitWithTwoAndFailuresWithOne(t *testing.T) {
 		{generate("--max-tokens", "0"), 2, "--max-tokens"},
 		{generate("--temperature", "NaN"), 2, "--temperature"},
 		{generate("--top-p", "1.5"), 2, "--top-p"},
+		{generate("--repetition-penalty", "0"), 2, "--repetition-penalty"},
 		{generate("--device", "gpu"), 2, `"gpu" is not a device`},
 		{generate("--device", "metal:99"), 1, "metal:99"},
 		{generate("--top-k", "5"), 1, "no effect at temperature 0"},

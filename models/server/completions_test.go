@@ -71,6 +71,7 @@ func TestASeedRepeatsASampleAndEachParameterHasItsEffect(t *testing.T) {
 		{`"seed": -7`, two[0], true}, {`"seed": -7`, two[1], false}, {`"seed": -7`, greedy, false}, {`"seed": null`, sample(`"seed": null`)[0], false},
 		{`"top_k": 1`, greedy, true}, {`"top_p": 0`, greedy, true}, {`"top_p": 1e-9`, greedy, true},
 		{`"temperature": 0, "presence_penalty": 2`, greedy, false}, {`"temperature": 0, "frequency_penalty": 2`, greedy, false},
+		{`"temperature": 0, "repetition_penalty": 1`, greedy, true}, {`"temperature": 0, "repetition_penalty": 2`, greedy, false},
 	} {
 		if got := sample(c.params)[0]; got == c.other != c.same {
 			t.Errorf("%s: got %q beside %q", c.params, got, c.other)
@@ -127,7 +128,7 @@ func TestBadRequestsGetOpenAIsErrorWithTheParameterAtFault(t *testing.T) {
 	for code, cases := range map[string][]string{
 		"invalid_value": {
 			`max_tokens 0`, `max_tokens 1e30`, `max_completion_tokens -1`, `temperature "hot"`, `temperature 2.5`, `top_p 2`, `top_k -1`, `seed 0.5`,
-			`n 0`, `n 73`, `stop ""`, `stop [1]`, `stream 1`, `stream_options true`, `chat_template_kwargs []`, `frequency_penalty 3`,
+			`n 0`, `n 73`, `stop ""`, `stop [1]`, `stream 1`, `stream_options true`, `chat_template_kwargs []`, `frequency_penalty 3`, `repetition_penalty 0`,
 		},
 		"unsupported_parameter": {`logprobs true`, `logprobs 0`, `logit_bias {"1":2}`, `tools [{}]`, `response_format {"type":"json_object"}`, `echo true`, `novelty 1e999`},
 	} {

@@ -19,14 +19,14 @@ type order struct {
 // Every stop string is searched for after every token, on the time of the whole batch.
 const maxStops, maxStopBytes = 32, 1024
 
-// harmlessInCompletions has OpenAI's parameters, and two that other servers' clients send.
+// harmlessInCompletions has OpenAI's parameters, and one that other servers' clients send.
 var harmlessInCompletions = harmless{
 	"user": nil, "metadata": nil, "store": nil, "service_tier": nil, "safety_identifier": nil,
-	"prompt_cache_key": nil, "prompt_cache_retention": nil, "prediction": nil, "parallel_tool_calls": nil,
+	"prompt_cache_key": nil, "prompt_cache_options": nil, "prompt_cache_retention": nil, "prediction": nil, "parallel_tool_calls": nil,
 	"logprobs": {"false"}, "top_logprobs": {"0"}, "logit_bias": {"{}"}, "echo": {"false"}, "best_of": {"1"}, "suffix": {`""`},
 	"tools": {"[]"}, "tool_choice": {`"none"`, `"auto"`}, "functions": {"[]"}, "function_call": {`"none"`, `"auto"`},
 	"response_format": {`{"type":"text"}`}, "modalities": {`["text"]`},
-	"repetition_penalty": {"1"}, "min_p": {"0"},
+	"min_p": {"0"},
 }
 
 // readOrder has OpenAI's defaults and ranges.
@@ -43,6 +43,7 @@ func readOrder(p *params, maxTokens int) order {
 	}
 	takeBetween(p, "presence_penalty", &o.PresencePenalty, -2, 2)
 	takeBetween(p, "frequency_penalty", &o.FrequencyPenalty, -2, 2)
+	takeBetween(p, "repetition_penalty", &o.RepetitionPenalty, 0.01, 100)
 	takeBetween(p, "n", &r.choices, 1, 128)
 	p.take("ignore_eos", &o.IgnoreEOS)
 

@@ -1,11 +1,12 @@
 // Package sample picks the next token from a language model's logits.
 //
-// Penalties, with OpenAI's meaning, come first. Temperature, top-k and top-p
-// follow in that order, with the meaning that transformers gives them. Nothing
-// is sorted: a pick takes a few passes over the vocabulary, and makes no garbage.
+// The repetition penalty comes first, and then OpenAI's two. Temperature, top-k and
+// top-p follow in that order. All but OpenAI's have the meaning that transformers gives
+// them. Nothing is sorted: a pick takes a few passes over the vocabulary, and makes no garbage.
 package sample
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -22,6 +23,8 @@ type Options struct {
 
 	// A token that was picked n times, n > 0, loses PresencePenalty + n·FrequencyPenalty from its logit.
 	PresencePenalty, FrequencyPenalty float64
+	// A token that was picked or is in the prompt has a positive logit divided by this, and a negative one multiplied; 0 means 1.
+	RepetitionPenalty float64
 }
 
 // A Sampler picks the tokens of one sequence. It is not safe for concurrent use.
@@ -30,7 +33,7 @@ type Sampler struct {
 	random     *rand.Rand
 	candidates []candidate // reused from pick to pick
 	penalized  []float32   // likewise
-	picked     map[int]int // how often each token was; nil without penalties
+	picked     map[int]int // how often each token was, and 0 for the rest of the prompt's; nil without penalties
 }
 
 // A candidate is a token that may still be picked.
@@ -40,8 +43,10 @@ type candidate struct {
 	weight float64 // proportional to the probability
 }
 
-// New returns a sampler, or an error if an option is out of range.
-func New(o Options) (*Sampler, error) {
+// New returns a sampler for what follows a prompt, whose ids must be indices
+// into the logits, or an error if an option is out of range.
+func New(o Options, prompt ...int) (*Sampler, error) {
+	o.RepetitionPenalty = cmp.Or(o.RepetitionPenalty, 1)
 	switch {
 	case !(o.Temperature >= 0) || math.IsInf(o.Temperature, 1):
 		return nil, fmt.Errorf("sample: temperature is %v; it must be finite and not negative (0 picks the likeliest token)", o.Temperature)
@@ -51,10 +56,17 @@ func New(o Options) (*Sampler, error) {
 		return nil, fmt.Errorf("sample: top-p is %v; it must lie between 0 and 1 (1 keeps every token)", o.TopP)
 	case !(math.Abs(o.PresencePenalty)+math.Abs(o.FrequencyPenalty) <= math.MaxFloat32):
 		return nil, fmt.Errorf("sample: the penalties are %v and %v; they must be finite (0 is none)", o.PresencePenalty, o.FrequencyPenalty)
+	case !(o.RepetitionPenalty >= math.SmallestNonzeroFloat32 && o.RepetitionPenalty <= math.MaxFloat32):
+		return nil, fmt.Errorf("sample: the repetition penalty is %v; it must be finite and positive (1 is none)", o.RepetitionPenalty)
 	}
 	s := &Sampler{options: o, random: rand.New(rand.NewPCG(o.Seed, o.Seed))}
-	if o.PresencePenalty != 0 || o.FrequencyPenalty != 0 {
+	if o.PresencePenalty != 0 || o.FrequencyPenalty != 0 || o.RepetitionPenalty != 1 {
 		s.picked = map[int]int{}
+	}
+	if o.RepetitionPenalty != 1 {
+		for _, id := range prompt {
+			s.picked[id] = 0
+		}
 	}
 	return s, nil
 }
@@ -67,7 +79,14 @@ func (s *Sampler) Pick(logits []float32) (int, error) {
 	}
 	s.penalized = append(s.penalized[:0], logits...)
 	for id, n := range s.picked {
-		s.penalized[id] -= float32(s.options.PresencePenalty + float64(n)*s.options.FrequencyPenalty)
+		if factor := float32(s.options.RepetitionPenalty); logits[id] < 0 {
+			s.penalized[id] *= factor
+		} else {
+			s.penalized[id] /= factor
+		}
+		if n > 0 {
+			s.penalized[id] -= float32(s.options.PresencePenalty + float64(n)*s.options.FrequencyPenalty)
+		}
 	}
 	id, err := s.pick(s.penalized)
 	if err == nil {

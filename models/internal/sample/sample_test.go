@@ -80,6 +80,20 @@ func TestPresenceIsPenalizedOnceAndFrequencyEachTime(t *testing.T) {
 	}
 }
 
+func TestRepetitionShrinksTheLogitsOfThePromptAndOfWhatWasPicked(t *testing.T) {
+	logits := []float32{4, -2, 3, 0, -1}
+	s, err := New(Options{RepetitionPenalty: 2, PresencePenalty: 0.25}, 0, 1, 0, 3)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Token 2 is picked first, and only it then bears the presence penalty.
+	for _, want := range [][]float32{{2, -4, 3, 0, -1}, {2, -4, 1.25, 0, -1}} {
+		if _, err := s.Pick(logits); err != nil || !slices.Equal(s.penalized, want) {
+			t.Errorf("the logits became %v (%v), want %v", s.penalized, err, want)
+		}
+	}
+}
+
 func TestPicksFollowTheDistribution(t *testing.T) {
 	negativeZero := float32(math.Copysign(0, -1))
 	for _, c := range []struct {
@@ -159,6 +173,7 @@ func TestBadOptionsAndLogitsAreErrors(t *testing.T) {
 	for name, cases := range map[string][]Options{
 		"temperature": {{Temperature: -1}, {Temperature: math.NaN()}, {Temperature: math.Inf(1)}},
 		"top-k":       {{TopK: -1}},
+		"repetition":  {{RepetitionPenalty: -1}, {RepetitionPenalty: math.NaN()}, {RepetitionPenalty: 1e-300}, {RepetitionPenalty: 1e300}},
 		"top-p":       {{TopP: -0.1}, {TopP: 1.1}, {TopP: math.NaN()}},
 	} {
 		for _, o := range cases {
