@@ -33,6 +33,9 @@ func (t *Tokenizer) addTokens(tokens []addedToken, byteLevel bool) error {
 		if token.Content == "" {
 			continue
 		}
+		if len(token.Content) > maxSoughtBytes {
+			return overLimit("the bytes of an added token", len(token.Content), maxSoughtBytes)
+		}
 		if earlier := t.added[token.Content]; earlier != nil {
 			earlier.Special = earlier.Special || token.Special
 			continue

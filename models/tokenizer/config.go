@@ -101,7 +101,7 @@ func (c *tokenizerConfig) addedTokens(fsys fs.FS, roles map[string]string) ([]ad
 	for content, id := range ids {
 		tokens = append(tokens, addedToken{ID: id, Content: content, Special: isSpecial[content]})
 	}
-	slices.SortFunc(tokens, func(a, b addedToken) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(tokens, func(a, b addedToken) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Content, b.Content)) })
 	return append(tokens, specials...), nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"slices"
 )
 
@@ -51,6 +50,9 @@ var forms = []struct {
 }
 
 func assemble(file *tokenizerFile) (*Tokenizer, error) {
+	if err := checkLimits(file); err != nil {
+		return nil, err
+	}
 	vocabulary := file.Model.Vocabulary
 	t := &Tokenizer{vocabulary: vocabulary, tokens: spellings{make([]string, len(vocabulary)+len(file.AddedTokens)), map[int32]string{}}}
 	var errs [5]error
@@ -62,6 +64,7 @@ func assemble(file *tokenizerFile) (*Tokenizer, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
+	t.normalize = inOrder(t.normalize) // It holds even a lone step to the limit on growth.
 	for token, id := range vocabulary {
 		if err := t.assign(id, token); err != nil {
 			return nil, fmt.Errorf("vocabulary: %w", err)
@@ -89,8 +92,8 @@ func newModel(m *modelFile) (model, error) {
 }
 
 func (t *Tokenizer) assign(id int32, token string) error {
-	if id < 0 || id == math.MaxInt32 {
-		return fmt.Errorf("the id of %q, %d, is out of range", token, id)
+	if limit := len(t.tokens.dense) + maxIDGap; id < 0 || int(id) >= limit {
+		return fmt.Errorf("the id of %.40q, %d, is out of range; for this many tokens the limit is %d", token, id, limit-1)
 	}
 	if earlier, ok := t.tokens.get(id); ok && earlier != token {
 		return fmt.Errorf("%q and %q both have id %d", min(earlier, token), max(earlier, token), id)

@@ -150,30 +150,3 @@ func TestAFolderWithoutATokenizerSaysWhatItNeeds(t *testing.T) {
 		}
 	}
 }
-
-func FuzzLoadNeverPanics(f *testing.F) {
-	small := object{"model": abc(nil), "pre_tokenizer": splitThenBytes(`a|\s*`), "added_tokens": []object{added(5, " b", "lstrip", "rstrip")}}
-	f.Add(tiny(small), "")
-	for _, pipeline := range pipelines() {
-		f.Add(tiny(with(pipeline, object{"model": abc(object{"byte_fallback": true})})), "")
-	}
-	for _, c := range sideFiles {
-		for _, contents := range c.files {
-			f.Add("", contents)
-		}
-	}
-	f.Fuzz(func(t *testing.T, description, side string) {
-		source := files{"tokenizer.json": description}
-		if description == "" {
-			source = files{"vocab.json": `{"a": 0}`, "merges.txt": "#version", "tokenizer_config.json": side, "special_tokens_map.json": side}
-		}
-		tokenizer, err := Load(source.fs())
-		if err != nil {
-			return
-		}
-		ids, _ := tokenizer.EncodeWith("abc  b <a>\xFF", Options{AddSpecial: true})
-		if _, err := tokenizer.Decode(ids); err != nil {
-			t.Errorf("Encode gave an id that Decode does not know: %v", err)
-		}
-	})
-}

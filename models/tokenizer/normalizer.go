@@ -45,15 +45,16 @@ func newNormalizer(p *part) (normalizer, error) {
 	return nil, unsupported("normalizer %q", p.Type)
 }
 
-var errTooLong = fmt.Errorf("normalizing makes the text longer than %d bytes; encode it in parts", maxTextBytes)
+var errTooLong = fmt.Errorf("normalizing lengthens the text past the limit of %d times its size or %d bytes; check the normalizer, or encode a long text in parts", maxGrowth, maxTextBytes)
 
 func inOrder(stages ...normalizer) normalizer {
 	return func(text string) (_ string, err error) {
+		limit := normalizedLimit(text)
 		for _, stage := range stages {
 			if text, err = stage(text); err != nil {
 				return "", err
 			}
-			if len(text) > maxTextBytes {
+			if len(text) > limit {
 				return "", errTooLong
 			}
 		}
@@ -120,9 +121,9 @@ func replacer(find finder, content string) normalizer {
 	return func(text string) (string, error) {
 		var replaced strings.Builder
 		var tooLong error
-		done := 0
+		done, limit := 0, normalizedLimit(text)
 		err := find(text, func(start, end int) {
-			if replaced.Len() > maxTextBytes {
+			if replaced.Len() > limit {
 				tooLong = errTooLong
 			} else if text != "" {
 				replaced.WriteString(text[done:start])

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
@@ -22,9 +23,15 @@ func newFinder(p pattern) (finder, error) {
 	return nil, errors.New("a Split or Replace has neither a String nor a Regex pattern")
 }
 
+// searchTimeout ends one search of a pattern that backtracks without end. Tests shorten it.
+var searchTimeout = 10 * time.Second
+
 // findRegex compiles a pattern written for Oniguruma. Published patterns use
 // lookahead, which Go's regexp lacks.
 func findRegex(expression string) (finder, error) {
+	if len(expression) > maxPatternBytes {
+		return nil, overLimit("the bytes of a pattern", len(expression), maxPatternBytes)
+	}
 	if construct := foreignConstruct(expression); construct != "" {
 		return nil, unsupported("%s in the pattern `%s`", construct, expression)
 	}
@@ -32,6 +39,11 @@ func findRegex(expression string) (finder, error) {
 	re, err := regexp2.Compile(expression, regexp2.Multiline, regexp2.OptionMaxBacktrackingStackSize(1<<24))
 	if err != nil {
 		return nil, fmt.Errorf("the pattern does not compile: %w", err)
+	}
+	switch expression {
+	case gpt2Pattern, llama3Pattern, qwen2Pattern, tekkenPattern: // They take linear time, and are spared the goroutine that keeps the clock.
+	default:
+		re.MatchTimeout = searchTimeout
 	}
 	return func(text string, found func(start, end int)) error {
 		// An invalid byte counts as one U+FFFD, both here and in offset.
@@ -57,7 +69,7 @@ func findRegex(expression string) (finder, error) {
 			return true
 		})
 		if err != nil {
-			return fmt.Errorf("the pattern `%s` gave up on this text: %w", expression, err)
+			return fmt.Errorf("the pattern `%.200s` gave up on this text: %w", expression, err)
 		}
 		return nil
 	}, nil

@@ -65,6 +65,9 @@ func templateFrame(p *part) (f frame, err error) {
 			if !ok {
 				return f, fmt.Errorf("TemplateProcessing uses %q, which is not among its special_tokens", piece.SpecialToken.ID)
 			}
+			if n := len(f.before) + len(f.after) + len(token.IDs); n > maxFrameIDs {
+				return f, overLimit("the ids that TemplateProcessing adds", n, maxFrameIDs)
+			}
 			*side = append(*side, token.IDs...)
 		case piece.Sequence != nil && piece.Sequence.ID == "A" && side == &f.before:
 			side = &f.after

@@ -28,6 +28,9 @@ func newWordPiece(m *modelFile) (*wordPiece, error) {
 		}
 		w.maxTokenBytes = max(w.maxTokenBytes, len(token))
 	}
+	if w.maxTokenBytes > maxSoughtBytes {
+		return nil, overLimit("the bytes of a word piece", w.maxTokenBytes, maxSoughtBytes)
+	}
 	return w, nil
 }
 
