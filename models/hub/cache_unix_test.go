@@ -63,7 +63,7 @@ func TestAFailedWriteLeavesNoFinalName(t *testing.T) {
 	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 500_000, Max: usual.Max})) // stands for a full disk
 	_, err := repo.Path(t.Context(), "model.bin")
 	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
-	wantError(t, err, "file too large")
+	wantError(t, err, "file too large", "free some space")
 	h.wantBlobs(t, weightsHash+".incomplete")
 	wantFile(t, repo, "model.bin", weights)
 }

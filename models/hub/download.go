@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"strings"
@@ -38,7 +39,11 @@ func (r *remote) download(ctx context.Context, file remoteFile, path string) err
 	}
 	switch {
 	case err == nil:
-		return os.Rename(partial, path)
+		// Where locks do not hold, another process may have finished the same file first.
+		if err := os.Rename(partial, path); err != nil && !(errors.Is(err, fs.ErrNotExist) && isFile(path)) {
+			return err
+		}
+		return nil
 	case errors.Is(err, errDamaged):
 		os.Remove(partial)
 		return fmt.Errorf("%w; it was discarded, so try again, and check any proxy or mirror", err)
@@ -82,6 +87,9 @@ func (t *transfer) complete(ctx context.Context) error {
 }
 
 func (t *transfer) restart() error {
+	if t.done == 0 {
+		return nil // Where locks do not hold, anything there is another process's work, and may have its final name.
+	}
 	t.done = 0
 	return t.out.Truncate(0)
 }
@@ -133,7 +141,7 @@ func (t *transfer) receive(ctx context.Context, body io.Reader, stall *time.Time
 		}
 		if n > 0 {
 			if _, err := t.out.WriteAt(t.block[:n], t.done); err != nil {
-				return err
+				return fmt.Errorf("%w; free some space, or set HF_HUB_CACHE to a folder with room", err)
 			}
 			t.done += int64(n)
 			t.report()

@@ -225,3 +225,24 @@ func TestWaitingForAnotherFillerCanBeCancelled(t *testing.T) {
 		t.Errorf("wrote %v without the lock", left)
 	}
 }
+
+// Some network file systems grant a lock to everyone, so two processes write one partial file.
+func TestAFillerThatNoLockHeldBackSparesTheFinishedFile(t *testing.T) {
+	for _, sent := range []int{1000, len(weights)} {
+		h := newFakeHub(t)
+		remote, blob := h.open(t).snapshot.remote, filepath.Join(t.TempDir(), weightsHash)
+		file := remoteFile{"model.bin", first, weightsHash, int64(len(weights))}
+		h.onStore(func(w http.ResponseWriter, r *http.Request) {
+			h.on(nil)
+			if err := remote.download(t.Context(), file, blob); err != nil { // The other overtakes this one.
+				t.Error(err)
+			}
+			h.onStore(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+			sendPart(w, r, sent)
+		})
+		err := remote.download(t.Context(), file, blob)
+		if got, _ := os.ReadFile(blob); string(got) != weights || (err == nil) != (sent == len(weights)) {
+			t.Errorf("the slower got %d bytes and the error %v; the blob has %d of %d", sent, err, len(got), len(weights))
+		}
+	}
+}

@@ -224,6 +224,30 @@ func TestTheTokenGoesOnlyToTheHub(t *testing.T) {
 	}
 }
 
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// The transport answers every request itself, so none leaves the process.
+func TestTheTokenFollowsNoRedirectToARelatedAddress(t *testing.T) {
+	isolate(t)
+	for _, elsewhere := range []string{"https://cdn.hub.test", "http://hub.test", "https://hub.test:444", "https://hub.test.other.test", "//other.test"} {
+		var tokens []string
+		transport := transportFunc(func(r *http.Request) (*http.Response, error) {
+			response := &http.Response{StatusCode: http.StatusForbidden, Header: http.Header{}, Body: http.NoBody}
+			if tokens = append(tokens, r.Header.Get("Authorization")); len(tokens) <= 3 {
+				response.StatusCode = http.StatusFound
+				response.Header.Set("Location", []string{"/moved", elsewhere + "/a", "/b"}[len(tokens)-1])
+			}
+			return response, nil
+		})
+		_, err := Open(t.Context(), model, Options{Endpoint: "https://hub.test", Token: "t", Transport: transport})
+		if got := strings.Join(tokens, ","); got != "Bearer t,Bearer t,," || !errors.Is(err, ErrDenied) {
+			t.Errorf("by way of %s, the requests bore %q; error = %v", elsewhere, got, err)
+		}
+	}
+}
+
 func TestSettingsComeFromTheEnvironment(t *testing.T) {
 	isolate(t)
 	home := t.TempDir()
