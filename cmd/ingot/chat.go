@@ -85,6 +85,7 @@ func (c *conversation) run(ctx context.Context, input io.Reader) error {
 		if err != nil && err != io.EOF {
 			return err
 		}
+		text = strings.TrimPrefix(text, "\ufeff") // Input may come from a file.
 		switch strings.TrimSpace(text) {
 		case "":
 		case "/exit":

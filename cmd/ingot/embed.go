@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -82,12 +81,7 @@ func embedCommand() *cobra.Command {
 
 // readLines keeps empty lines, so that a vector has its line's number.
 func readLines(c *cobra.Command, file string) (lines []string, err error) {
-	var data []byte
-	if file == "-" {
-		data, err = io.ReadAll(c.InOrStdin())
-	} else {
-		data, err = os.ReadFile(file)
-	}
+	data, err := readText(c, file)
 	data = bytes.TrimPrefix(textfile.FromUTF16(data), []byte("\ufeff"))
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))) {
 		if lines = append(lines, strings.TrimSuffix(line, "\n")); !utf8.ValidString(line) || strings.ContainsRune(line, 0) {

@@ -24,7 +24,7 @@ func TestChatReusesItsCacheAndForgetsOldTurnsWhenTheContextIsFull(t *testing.T) 
 	var stdout, stderr strings.Builder
 	command := chatCommand()
 	command.SetArgs(strings.Fields("--model . --max-tokens 1 --strict"))
-	command.SetIn(strings.NewReader("b\r\n\nb\nbbbb\nb\n/clear\nab"))
+	command.SetIn(strings.NewReader("\ufeff/clear\r\nb\r\n\nb\nbbbb\nb\n/clear\nab"))
 	command.SetOut(&stdout)
 	command.SetErr(&stderr)
 	if err := command.ExecuteContext(t.Context()); err != nil || stdout.String() != "a\na\na\na\n" {

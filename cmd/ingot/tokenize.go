@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -43,18 +41,13 @@ func tokenizeCommand() *cobra.Command {
 }
 
 func textToTokenize(c *cobra.Command, args []string, file string) (string, error) {
-	var data []byte
-	var err error
 	switch fromFile := c.Flags().Changed("file"); {
 	case !fromFile && len(args) == 1:
 		return args[0], nil
 	case !fromFile || len(args) > 0:
 		return "", wrongCallf("give one text, in quotes, or else --file")
-	case file == "-":
-		data, err = io.ReadAll(c.InOrStdin())
-	default:
-		data, err = os.ReadFile(file)
 	}
+	data, err := readText(c, file)
 	if data = textfile.FromUTF16(data); !utf8.Valid(data) {
 		fmt.Fprintf(c.ErrOrStderr(), "ingot: %s is not UTF-8, so these are the ids of its raw bytes; if it is text, save it as UTF-8\n", file)
 	}
