@@ -211,5 +211,5 @@ func openWeights(fsys fs.FS) (*safetensors.File, error) {
 	case errors.Is(indexErr, hub.ErrNotCached):
 		return nil, indexErr
 	}
-	return nil, fmt.Errorf("%w; weights must be in safetensors, so convert a pytorch_model.bin with save_pretrained", err)
+	return nil, fmt.Errorf("%w; weights must be in safetensors: a pickled checkpoint such as pytorch_model.bin is not read, so convert it with transformers' save_pretrained", err)
 }

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
+	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/models/gguf"
 	"github.com/ingot/ingot/tensor"
 )
@@ -111,15 +111,6 @@ func TestALargeTensorIsMappedAndOutlivesItsFile(t *testing.T) {
 	}
 }
 
-// allocated returns the bytes that f takes from the Go heap.
-func allocated(f func()) u64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
 func readAll(data []byte) error {
 	f, err := open(data)
 	for _, name := range f.Names() {
@@ -135,7 +126,10 @@ func TestADamagedFileNamesItsFaultAndAllocatesLittle(t *testing.T) {
 	floats := make([]float32, 32)
 	for want, data := range map[string][]byte{
 		"it is empty":                       nil,
-		"it is not GGUF":                    []byte("PK\x03\x04"),
+		"it is not GGUF":                    []byte("\x7fELF"),
+		"pickled PyTorch checkpoint":        []byte("PK\x03\x04"),
+		"a server's error message":          []byte("Entry not found"),
+		"262145 keys, and the limit":        header(0, 1<<18+1),
 		"an HTML web page":                  []byte("<!DOCTYPE html>"),
 		"its version, 1, is not supported":  encode([]byte("GGUF"), u32(1)),
 		"big-endian":                        []byte("GGUF\x00\x00\x00\x03"),
@@ -163,7 +157,7 @@ func TestADamagedFileNamesItsFaultAndAllocatesLittle(t *testing.T) {
 		"ends in -00001-of-00002.gguf":      header(0, 1, "split.count", u32(2), uint16(2)),
 	} {
 		var err error
-		if size := allocated(func() { err = readAll(data) }); err == nil || !strings.Contains(err.Error(), want) || size > 1<<20 {
+		if size := testenv.Allocated(func() { err = readAll(data) }); err == nil || !strings.Contains(err.Error(), want) || size > 1<<20 {
 			t.Errorf("error = %v, want %q; %d bytes were allocated", err, want, size)
 		}
 	}
@@ -191,4 +185,73 @@ func TestAMissingPartIsNamed(t *testing.T) {
 	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "m-00002-of-00002.gguf") {
 		t.Errorf("error = %v", err)
 	}
+}
+
+// sparse is a file of a gibibyte that has only zeros after its start.
+type sparse struct {
+	fs.File
+	fs.FileInfo
+	start []byte
+}
+
+func (s sparse) Open(string) (fs.File, error) { return s, nil }
+func (s sparse) Stat() (fs.FileInfo, error)   { return s, nil }
+func (s sparse) Mode() fs.FileMode            { return 0o444 }
+func (s sparse) Size() int64                  { return 1 << 30 }
+func (s sparse) Close() error                 { return nil }
+
+func (s sparse) ReadAt(data []byte, offset int64) (int, error) {
+	clear(data)
+	copy(data, s.start[min(offset, int64(len(s.start))):])
+	return len(data), nil
+}
+
+func TestAHeaderOverTheLimitIsRefusedThoughTheFileHoldsIt(t *testing.T) {
+	for _, value := range [][]byte{
+		encode(u32(8), u64(128<<20)), encode(u32(9), u32(0), u64(128<<20)), encode(u32(9), u32(12), u64(16<<20)), encode(u32(9), u32(8), u64(16<<20)),
+	} {
+		var err error
+		size := testenv.Allocated(func() { _, err = gguf.OpenFS(sparse{start: header(0, 1, "k", value)}, "m") })
+		if !errors.Is(err, tensor.ErrFormat) || !strings.Contains(err.Error(), "limit") || size > 1<<20 {
+			t.Errorf("%x: error = %v; %d bytes were allocated", value, err, size)
+		}
+	}
+}
+
+func FuzzWhatOpensHoldsNoMoreThanTheFile(f *testing.F) {
+	f.Add(everyValue())
+	f.Add(header(0, 2, "none", u32(9), u32(6), u64(0), "flags", u32(9), u32(7), u64(2), true, false))
+	f.Add(header(0, 1, "split.count", u32(2), uint16(2)))
+	f.Add(withData(header(3, 1, "general.alignment", u32(4), u32(8), entry("none", 1, 0, 0, 5), entry("one", 28, 0), entry("foreign", 10, 8, 256)), make([]byte, 96)))
+	f.Add(withData(header(1, 0, entry("w", 12, 0, 256, 1, 1, 1)), make([]byte, 144)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var file *gguf.File
+		var err error
+		if size := testenv.Allocated(func() { file, err = open(data) }); size > 4<<20+64*len(data) {
+			t.Errorf("opening %d bytes allocated %d", len(data), size)
+		}
+		if err != nil {
+			if !errors.Is(err, tensor.ErrFormat) {
+				t.Errorf("error = %v, which is not about the format", err)
+			}
+			return
+		}
+		defer file.Close()
+		held := 0
+		for _, name := range file.Names() {
+			spec, _ := file.Spec(name)
+			x, err := file.Map(name)
+			if err != nil {
+				continue // A type that ingot lacks, or a block with a bad scale.
+			}
+			stored := must(x.Bytes())
+			if held += len(stored); x.DType() != spec.DType || !slices.Equal(x.Shape(), spec.Shape) || !bytes.Contains(data, stored) {
+				t.Errorf("%q is listed as %v and read as %v %v, or its bytes are not the file's", name, spec, x.DType(), x.Shape())
+			}
+			x.Release()
+		}
+		if held > len(data) {
+			t.Errorf("a file of %d bytes holds tensors of %d", len(data), held)
+		}
+	})
 }

@@ -72,11 +72,11 @@ func readHeader(data io.ReaderAt, size int64) (*header, error) {
 func checkMagic(data io.ReaderAt) error {
 	start := make([]byte, 64)
 	n, _ := data.ReadAt(start, 0)
-	switch what, next := textfile.Placeholder(start[:n]); {
+	switch what, next := textfile.NotWeights(start[:n]); {
 	case string(start[:4]) == "GGUF":
 		return nil
 	case what != "":
-		return driver.Errorf(tensor.ErrFormat, "this is %s, not the file", what).Check("%s", next)
+		return driver.Errorf(tensor.ErrFormat, "this is %s, not a GGUF file", what).Check("%s", next)
 	case n == 0:
 		return driver.Errorf(tensor.ErrFormat, "it is empty").Check("download it again")
 	}

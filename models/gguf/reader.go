@@ -96,8 +96,11 @@ func fixed[T any](r *reader, array bool) any {
 	if array {
 		n = r.count("values", size, longestHeader/size)
 	}
+	if !r.take(n * size) {
+		return nil
+	}
 	values := make([]T, n)
-	binary.Decode(r.fill(make([]byte, n*size)), binary.LittleEndian, values)
+	r.err = binary.Read(r.from, binary.LittleEndian, values)
 	if array {
 		return values
 	}

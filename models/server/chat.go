@@ -98,7 +98,7 @@ func readMessage(p *params) (m models.Message) {
 				p.refuse("type", "is %.50q; only text is supported", kind)
 			}
 			p.need("text", &texts[i])
-		}, nil)
+		}, harmless{"prompt_cache_breakpoint": nil})
 	}
 	m.Content = strings.Join(texts, "\n")
 	return m

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -21,7 +22,7 @@ type params struct {
 
 func parse(body []byte) (*params, error) {
 	p := new(params)
-	if err := json.Unmarshal(body, &p.members); err != nil || p.members == nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &p.members); err != nil || p.members == nil {
 		message := "the body must be a JSON object"
 		if syntax, ok := err.(*json.SyntaxError); ok {
 			message = fmt.Sprintf("the body is not JSON: %v at byte %d", err, syntax.Offset)

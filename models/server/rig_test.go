@@ -27,7 +27,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func load(t *testing.T, name string) *models.Model {
+func load(t testing.TB, name string) *models.Model {
 	m := must(models.Load(t.Context(), name, models.LoadOptions{}))
 	t.Cleanup(m.Release)
 	return m

@@ -1,6 +1,6 @@
-// Package miniature writes very small GPT-2 folders, with a chat template, for
-// the tests of generation and serving. A printable ASCII character or a newline
-// is one token, so a text's length is its number of tokens.
+// Package miniature writes very small models for the tests of loading, generation
+// and serving. Its GPT-2 folders have a chat template, and in them a printable ASCII
+// character or a newline is one token, so a text's length is its number of tokens.
 package miniature
 
 import (

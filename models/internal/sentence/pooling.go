@@ -54,6 +54,9 @@ func (p *Pipeline) readPooling(fsys fs.FS, name string, width int) error {
 	if !isList && f.Mode != nil {
 		named = []any{f.Mode}
 	}
+	if len(named) > len(modes) { // Each one lengthens every embedding.
+		return config.Invalid(name, "pooling_mode lists %d modes, and the limit is %d", len(named), len(modes))
+	}
 	for _, value := range named {
 		mode := Mode(fmt.Sprint(value))
 		if p.Modes = append(p.Modes, mode); !slices.Contains(modes, mode) {

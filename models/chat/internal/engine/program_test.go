@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ingot/ingot/internal/testenv"
 )
 
 // try runs a template on a part of the budget.
@@ -47,8 +49,11 @@ var runaways = []string{
 
 func TestARunawayTemplateMeetsALimit(t *testing.T) {
 	for _, source := range runaways {
-		if err := try(source, maxWork/100); err == nil || !strings.Contains(err.Error(), "limit") {
-			t.Errorf("%.200s: got %v", source, err)
+		const budget = maxWork / 100
+		var err error
+		size := testenv.Allocated(func() { err = try(source, budget) })
+		if err == nil || !strings.Contains(err.Error(), "limit") || size > 16*budget {
+			t.Errorf("%.200s: got %v, having allocated %d bytes", source, err, size)
 		}
 	}
 }
