@@ -8,11 +8,11 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
+	"github.com/ingot/ingot/tensor/npy"
 )
 
 // Load is [Read] of a file.
@@ -34,7 +34,7 @@ func Load(path string) (*tensor.Tensor, error) {
 // .npy file, either of which may be gzipped. It tells them apart by their
 // contents. The tensor has the file's dtype and shape, and is contiguous unless
 // the file is in Fortran order. A damaged file gives an error that matches
-// [tensor.ErrFormat] and names the fault.
+// [tensor.ErrFormat] and names the fault. [npy.Save] writes .npy files.
 func Read(r io.Reader) (*tensor.Tensor, error) {
 	if r == nil {
 		return nil, driver.InOp("data.Read", driver.Errorf(tensor.ErrValue, "the reader is nil").Check("use Load for a path"))
@@ -43,15 +43,9 @@ func Read(r io.Reader) (*tensor.Tensor, error) {
 	return t, driver.InOp("data.Read", err)
 }
 
-// An array is what a header says of the bytes that follow it.
-type array struct {
-	dtype              tensor.DType
-	shape              []int
-	bigEndian, fortran bool
-}
-
 func read(source io.Reader) (*tensor.Tensor, error) {
-	r := bufio.NewReader(source)
+	stored := &countingReader{Reader: source}
+	r := bufio.NewReader(stored)
 	// A server that compresses what it sends leaves a .gz file gzipped twice.
 	for range 2 {
 		if start, _ := r.Peek(2); string(start) == "\x1f\x8b" {
@@ -59,73 +53,66 @@ func read(source io.Reader) (*tensor.Tensor, error) {
 			if err != nil {
 				return nil, explain(err, "its gzip header")
 			}
-			r = bufio.NewReader(inner)
+			r = bufio.NewReader(&countingReader{Reader: inner, source: stored})
 		}
 	}
-	a, err := readHeader(r)
+	t, err := readArray(r)
 	if err != nil {
 		return nil, err
 	}
-	return a.read(r)
+	switch _, err = r.ReadByte(); err {
+	case io.EOF:
+		return t, nil
+	case nil:
+		err = damaged("more follows the %d bytes of its %v %v", t.DType().Bytes(t.Len()), t.DType(), t.Shape())
+	}
+	t.Release()
+	return nil, explain(err, "its gzip checksum")
 }
 
-func readHeader(r *bufio.Reader) (array, error) {
-	start, err := r.Peek(64)
-	is := func(what, next string) (array, error) {
-		return array{}, driver.Errorf(tensor.ErrFormat, "it is %s", what).Check("%s", next)
+// One layer of gzip cannot make a file more than 1032 times as large. Two can make a few kilobytes into gigabytes.
+const maxExpansion = 2048
+
+// A countingReader fails if it yields far more than its source, if it has one.
+type countingReader struct {
+	io.Reader
+	count  int64
+	source *countingReader
+}
+
+func (r *countingReader) Read(to []byte) (int, error) {
+	if r.source != nil && r.count > r.source.count*maxExpansion+1<<20 {
+		return 0, driver.Errorf(tensor.ErrFormat, "it unpacks to more than the limit of %d times its size", maxExpansion).Check("if that is right, run gunzip on it first")
 	}
-	switch what, next := textfile.Placeholder(start); {
+	n, err := r.Reader.Read(to)
+	r.count += int64(n)
+	return n, err
+}
+
+func readArray(r *bufio.Reader) (*tensor.Tensor, error) {
+	start, err := r.Peek(64)
+	is := func(what, next string) (*tensor.Tensor, error) {
+		return nil, driver.Errorf(tensor.ErrFormat, "it is %s", what).Check("%s", next)
+	}
+	switch what, next := textfile.NotWeights(start); {
 	case err != nil && err != io.EOF:
-		return array{}, explain(err, "its start")
+		return nil, explain(err, "its start")
 	case len(start) == 0:
-		return array{}, damaged("it is empty")
-	case bytes.HasPrefix(start, []byte(npyMagic)):
-		return readNPYHeader(r)
+		return nil, damaged("it is empty")
+	case bytes.HasPrefix(start, []byte("\x93NUMPY")):
+		t, err := npy.Read(r)
+		return t, explain(err, "its array")
 	case bytes.HasPrefix(start, []byte{0, 0}):
-		return readIDXHeader(r)
-	case what != "":
-		return is(what+", not the data", next)
+		return readIDX(r)
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
 		return is("a zip archive, such as .npz, and not one array", "open it with archive/zip, and pass a member to Read")
+	case textfile.Pickled(start) != "":
+		return is(what, "save each array in it with numpy.save")
+	case what != "":
+		return is(what+", not the data", next)
 	}
-	return array{}, driver.Errorf(tensor.ErrFormat, "it starts with %q, which is neither IDX nor .npy", start[:min(len(start), 8)]).
+	return nil, driver.Errorf(tensor.ErrFormat, "it starts with %q, which is neither IDX nor .npy", start[:min(len(start), 8)]).
 		Check("check that it is the right file, and that it was not saved as text")
-}
-
-func (a array) read(r io.Reader) (*tensor.Tensor, error) {
-	n, err := driver.CheckShape(a.shape)
-	if err != nil {
-		return nil, damaged("its header gives an impossible shape: %s", err.(*tensor.Error).Detail)
-	}
-	// The buffer grows with what arrives, since a damaged header may promise any size.
-	size := a.dtype.Bytes(n)
-	data, err := io.ReadAll(io.LimitReader(r, int64(size)+1))
-	switch {
-	case len(data) < size && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)):
-		return nil, damaged("it is truncated: %v %v takes %d bytes and only %d follow the header", a.dtype, a.shape, size, len(data))
-	case err != nil:
-		return nil, explain(err, "its gzip checksum")
-	case len(data) > size:
-		return nil, damaged("more follows the %d bytes of its %v %v", size, a.dtype, a.shape)
-	}
-	if width := a.dtype.Size(); a.bigEndian && width > 1 {
-		for element := range slices.Chunk(data, width) {
-			slices.Reverse(element)
-		}
-	}
-	if !a.fortran {
-		return tensor.FromBytes(tensor.CPU, data, a.dtype, a.shape...)
-	}
-	var shape, dims []int
-	for d, size := range slices.Backward(a.shape) {
-		shape, dims = append(shape, size), append(dims, d)
-	}
-	reversed, err := tensor.FromBytes(tensor.CPU, data, a.dtype, shape...)
-	if err != nil {
-		return nil, err
-	}
-	defer reversed.Release()
-	return reversed.Permute(dims...)
 }
 
 func damaged(format string, args ...any) error {

@@ -1,8 +1,8 @@
 package data
 
 import (
-	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/nn/internal/nntest"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/npy"
 )
 
 func zipped(plain string) string {
@@ -34,7 +36,7 @@ func sample(t testing.TB, name string) string {
 	return string(content)
 }
 
-func npy(header, data string) string {
+func npyFile(header, data string) string {
 	return "\x93NUMPY\x01\x00" + string([]byte{byte(len(header)), 0}) + header + data
 }
 
@@ -49,7 +51,7 @@ func TestNumPysFilesAreReadAndWrittenToTheByte(t *testing.T) {
 				t.Errorf("%s: got %v, want %s counting from 0", name, x, want)
 			}
 			var written strings.Builder
-			s.Check(WriteNPY(&written, x))
+			s.Check(npy.Write(&written, x))
 			nntest.Agree(t, nntest.Tensors{name: s.Own(Read(strings.NewReader(zipped(written.String()))))}, nntest.Tensors{name: x}, 0)
 			if usual := len(name) == 2 || name == "bool"; usual && written.String() != sample(t, name) {
 				t.Errorf("wrote %q, and NumPy %q", &written, sample(t, name))
@@ -69,7 +71,7 @@ func TestEveryFormOfAFileGivesItsValues(t *testing.T) {
 		{"\x00\x00\x0c\x00\x00\x01\x00\x02", "i32 [] [65538]"},
 		{"\x00\x00\x0d\x00\x3f\xc0\x00\x00", "f32 [] [1.5]"},
 		{"\x00\x00\x0e\x00\xc0\x04\x00\x00\x00\x00\x00\x00", "f64 [] [-2.5]"},
-		{npy(`{"shape":(1L,2L),"descr":"u1","fortran_order":False}`, "\x07\x08"), "u8 [1 2] [7 8]"},
+		{npyFile(`{"shape":(1L,2L),"descr":"u1","fortran_order":False}`, "\x07\x08"), "u8 [1 2] [7 8]"},
 	} {
 		nntest.Run(t, func(s *ops.Scope) {
 			x := s.Own(Read(strings.NewReader(c[0])))
@@ -82,7 +84,7 @@ func TestEveryFormOfAFileGivesItsValues(t *testing.T) {
 
 func TestADamagedFileNamesItsFault(t *testing.T) {
 	with := func(descr, shape string) string {
-		return npy("{'descr': "+descr+", 'fortran_order': False, 'shape': "+shape+"}", "\x02")
+		return npyFile("{'descr': "+descr+", 'fortran_order': False, 'shape': "+shape+"}", "\x02")
 	}
 	flipped := []byte(zipped(idx))
 	flipped[len(flipped)-6]++
@@ -97,20 +99,18 @@ func TestADamagedFileNamesItsFault(t *testing.T) {
 		"PK\x03\x04":       "such as .npz",
 		"\ufeff" + idx:     "was not saved as text",
 		strings.ReplaceAll(sample(t, "f4"), "\n", "\r\n"): "more follows the 24 bytes",
-		"1,2,3":                    "neither IDX nor .npy",
-		"\x93NUMPY\x04\x00":        "version 4.0",
-		sample(t, "f4")[:40]:       "ends within its .npy header",
-		npy("{}", ""):              "not a dictionary of descr",
-		with("'|O'", "()"):         "pickled Python objects",
-		with("'<c8'", "()"):        "complex numbers",
-		with("[('a','u1')]", "()"): "records with named fields",
-		with("'|u1'", "(x,)"):      `has the shape "x,"`,
-		with("'|u1'", "(-1,)"):     "negative size",
-		with("'|b1'", "()"):        "bool element 0 is 2",
+		"1,2,3":                "neither IDX nor .npy",
+		"\x93NUMPY\x04\x00":    "version 4.0",
+		sample(t, "f4")[:40]:   "its header has 30 of",
+		npyFile("{}", ""):      "not that of a plain array",
+		"\x80\x02}q\x01":       "Python pickle",
+		with("'|u1'", "(x,)"):  `shape is ("x,")`,
+		with("'|u1'", "(-1,)"): "negative size",
+		with("'|b1'", "()"):    "bool element 0 is 2",
 
 		"\x00\x00\x0e\x02\x00\xff\xff\xff\x00\x00\xff\xff": "only 0 follow",
 		"\x00\x00\x08\x03" + strings.Repeat("\x7f\xff", 6): "impossible shape",
-		"\x93NUMPY\x02\x00\xff\xff\xff\xff":                "would take 4294967295 bytes",
+		"\x93NUMPY\x02\x00\xff\xff\xff\xff":                "takes 4294967295 bytes",
 	} {
 		path := filepath.Join(t.TempDir(), "array")
 		nntest.Fails(t, tensor.ErrFormat, func(s *ops.Scope) {
@@ -130,14 +130,51 @@ func TestAFileCutAnywhereIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzAnyBytesGiveATensorOrAFormatError(f *testing.F) {
-	for _, seed := range []string{idx, zipped(idx), sample(f, "fortran"), sample(f, "empty")} {
-		f.Add([]byte(seed))
+func TestAFileThatUnpacksBeyondReasonIsRefusedEarly(t *testing.T) {
+	megabyte := zipped(strings.Repeat("\x00", 1<<20))
+	once := zipped("\x00\x00\x08\x01\x00\x20\x00\x00") + megabyte + megabyte
+	x, err := Read(strings.NewReader(once))
+	if x.Release(); err != nil {
+		t.Errorf("zeros, gzipped once: %v", err)
 	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		x, err := Read(bytes.NewReader(content))
-		if x.Release(); err != nil && !errors.Is(err, tensor.ErrFormat) {
-			t.Error(err)
+	twice := zipped(zipped("\x00\x00\x08\x01\x40\x00\x00\x00") + strings.Repeat(megabyte, 1<<10))
+	took := testenv.Allocated(func() { _, err = Read(strings.NewReader(twice)) })
+	if !errors.Is(err, tensor.ErrFormat) || !strings.Contains(err.Error(), "2048 times its size") || took > 128<<20 {
+		t.Errorf("a gigabyte in %d bytes took %d, and gave %v", len(twice), took, err)
+	}
+}
+
+func FuzzAFileIsTheSameGzippedAndIDXIsWhatItsBytesSay(f *testing.F) {
+	for _, seed := range []string{idx, idx[:15], zipped(idx), "\x00\x00\x0b\x01\x00\x00\x00\x01\xfe\x00", sample(f, "fortran"), sample(f, "empty")} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		x, err := Read(strings.NewReader(content))
+		defer x.Release()
+		if err != nil && !errors.Is(err, tensor.ErrFormat) && !errors.Is(err, tensor.ErrDType) {
+			t.Fatal(err)
+		}
+		if strings.HasPrefix(content, "\x1f\x8b") {
+			return
+		}
+		y, zippedErr := Read(strings.NewReader(zipped(content)))
+		defer y.Release()
+		data, _ := x.Bytes()
+		if again, _ := y.Bytes(); (err == nil) != (zippedErr == nil) || !slices.Equal(again, data) {
+			t.Fatalf("plain it gives %v and %v, and gzipped %v and %v", x, err, y, zippedErr)
+		}
+		if err != nil || content[0] != 0 {
+			return
+		}
+		encoded := []byte{0, 0, content[2], byte(x.Rank())}
+		for _, size := range x.Shape() {
+			encoded = binary.BigEndian.AppendUint32(encoded, uint32(size))
+		}
+		for element := range slices.Chunk(data, x.DType().Size()) {
+			slices.Reverse(element)
+		}
+		if string(encoded)+string(data) != content {
+			t.Errorf("%v is not what the file holds", x)
 		}
 	})
 }

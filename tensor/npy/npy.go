@@ -3,6 +3,7 @@ package npy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -33,8 +34,8 @@ var dtypes = map[string]tensor.DType{
 
 // The header is a Python dictionary.
 var (
-	descrEntry = regexp.MustCompile(`['"]descr['"]\s*:\s*['"]([<>|=]?)([^'"]*)['"]`)
-	orderEntry = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
+	descrEntry = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([<>|=]?)([^'"]*)['"]|\[)`)
+	orderEntry = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)\b`)
 	shapeEntry = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([^)]*)\)`)
 )
 
@@ -86,19 +87,24 @@ func readHeader(r io.Reader) (string, error) {
 	case len(start) == 0 && errors.Is(err, tensor.ErrFormat):
 		return "", damaged("it is empty or truncated: no array follows").Because(io.EOF)
 	case bytes.HasPrefix(start, []byte("PK")):
-		return "", damaged("it is a zip archive, such as an .npz file")
+		return "", damaged("it is a zip archive, such as an .npz file or a PyTorch checkpoint")
 	case len(start) > 0 && start[0] != magic[0] || err == nil && string(start[:len(magic)]) != magic:
 		rest, _ := io.ReadAll(io.LimitReader(r, 64))
-		if what, next := textfile.Placeholder(append(start, rest...)); what != "" {
+		start = append(start, rest...)
+		if what := textfile.Pickled(start); what != "" {
+			return "", damaged("it is %s", what)
+		}
+		if what, next := textfile.NotWeights(start); what != "" {
 			return "", damaged("it is %s", what).Check("%s", next)
 		}
 		return "", damaged("it is not an .npy file")
 	case err != nil:
 		return "", err
 	}
-	width, known := map[byte]int{1: 2, 2: 4, 3: 4}[start[len(magic)]]
-	if !known {
-		return "", damaged("it is version %d of the format", start[len(magic)])
+	major, minor := start[len(magic)], start[len(magic)+1]
+	width, known := map[byte]int{1: 2, 2: 4, 3: 4}[major]
+	if !known || minor != 0 {
+		return "", damaged("it is version %d.%d of the format", major, minor)
 	}
 	field, err := take(r, width, "header's length")
 	if err != nil {
@@ -106,7 +112,7 @@ func readHeader(r io.Reader) (string, error) {
 	}
 	length := binary.LittleEndian.Uint32(append(field, 0, 0))
 	if length > maxHeader {
-		return "", damaged("its header takes %d bytes", length)
+		return "", damaged("its header takes %d bytes, over the limit of %d", length, maxHeader)
 	}
 	header, err := take(r, int(length), "header")
 	return string(header), err
@@ -123,16 +129,9 @@ func read(r io.Reader) (*tensor.Tensor, error) {
 	}
 	dtype, known := dtypes[descr[2]]
 	if !known {
-		return nil, driver.Errorf(tensor.ErrDType, "ingot has no dtype %.80q", descr[1]+descr[2]).Check("save an array of bools, integers or floats")
+		return nil, driver.Errorf(tensor.ErrDType, "it holds %s", describe(descr[2])).Check("save an array of bools, integers or floats, one for each field")
 	}
-	var shape []int
-	for word := range strings.FieldsSeq(strings.ReplaceAll(sizes[1], ",", " ")) {
-		size, err := strconv.Atoi(strings.TrimSuffix(word, "L")) // As Python 2 wrote them.
-		if shape = append(shape, size); err != nil {
-			return nil, damaged("its shape is (%.200q)", sizes[1])
-		}
-	}
-	n, err := driver.CheckShape(shape)
+	shape, n, err := parseShape(sizes[1])
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +160,31 @@ func read(r io.Reader) (*tensor.Tensor, error) {
 	return transposed.Permute(dims...)
 }
 
+// describe names a dtype that NumPy has and ingot does not.
+func describe(code string) string {
+	if code == "" {
+		return "records with named fields"
+	}
+	kinds := map[byte]string{'O': "pickled Python objects", 'U': "strings", 'S': "strings", 'c': "complex numbers", 'M': "dates", 'm': "durations"}
+	return cmp.Or(kinds[code[0]], fmt.Sprintf("elements of the type %.20q", code))
+}
+
+// parseShape reads the inside of a tuple, and also returns the number of elements.
+func parseShape(text string) (shape []int, n int, err error) {
+	if sizes := strings.TrimSuffix(strings.TrimSpace(text), ","); sizes != "" {
+		for word := range strings.SplitSeq(sizes, ",") {
+			size, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(word), "L")) // As Python 2 wrote them.
+			if shape = append(shape, size); err != nil {
+				return nil, 0, damaged("its shape is (%.200q)", text)
+			}
+		}
+	}
+	if n, err = driver.CheckShape(shape); err != nil {
+		return nil, 0, damaged("its header gives an impossible shape: %s", err.(*tensor.Error).Detail)
+	}
+	return shape, n, nil
+}
+
 // Save is [Write] to a file, atomically: after a failure or a crash, the path has the old contents or the new.
 func Save(path string, t *tensor.Tensor) error {
 	return driver.InOp("npy.Save", atomicfile.Write(path, func(w io.Writer) error { return write(w, t) }))
@@ -179,19 +203,22 @@ func write(w io.Writer, t *tensor.Tensor) error {
 	if err != nil {
 		return err
 	}
-	var descr, sizes string
+	var descr string
 	for name, dtype := range dtypes {
-		if dtype == t.DType() {
+		if dtype == t.DType() && dtype.Size() == 1 {
+			descr = "|" + name
+		} else if dtype == t.DType() {
 			descr = "<" + name
 		}
 	}
 	if descr == "" {
 		return driver.Errorf(tensor.ErrDType, "NumPy has no dtype %v", t.DType()).Check("cast it to f32, or use safetensors")
 	}
-	for _, size := range t.Shape() {
-		sizes += fmt.Sprintf("%d, ", size)
+	sizes := strings.ReplaceAll(strings.Trim(fmt.Sprint(t.Shape()), "[]"), " ", ", ")
+	if t.Rank() == 1 {
+		sizes += ","
 	}
-	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s)}", descr, sizes)
+	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, sizes)
 	start := []byte(magic + "\x01\x00")
 	header += strings.Repeat(" ", -(len(start)+2+len(header)+1)&63) + "\n" // The data starts on a cache line.
 	if _, err := w.Write(append(binary.LittleEndian.AppendUint16(start, uint16(len(header))), header...)); err != nil {

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/ingot/ingot/internal/textfile"
 	"github.com/ingot/ingot/tensor"
@@ -30,9 +32,19 @@ var dtypes = map[string]tensor.DType{
 
 // An entry describes one tensor. Its offsets count from the end of the header.
 type entry struct {
-	DType   string  `json:"dtype"`
-	Shape   []int   `json:"shape"`
-	Offsets []int64 `json:"data_offsets"`
+	DType   string         `json:"dtype"`
+	Shape   numbers[int]   `json:"shape"`
+	Offsets numbers[int64] `json:"data_offsets"`
+}
+
+// numbers is a list that is measured before it is decoded.
+type numbers[T int | int64] []T
+
+func (n *numbers[T]) UnmarshalJSON(text []byte) error {
+	if count := 1 + bytes.Count(text, []byte(",")); count > driver.MaxRank {
+		return fmt.Errorf("a list has %d numbers, and the limit on rank is %d", count, driver.MaxRank)
+	}
+	return json.Unmarshal(text, (*[]T)(n))
 }
 
 type header struct {
@@ -57,7 +69,7 @@ func readHeader(r io.ReaderAt, size int64) (*header, error) {
 			return nil, err
 		}
 		if length > maxHeaderSize {
-			return nil, damaged("it is not a safetensors file: its header would be %d bytes", length)
+			return nil, damaged("it is not a safetensors file: its header would be %d bytes, over the limit of %d", length, maxHeaderSize)
 		}
 		return nil, damaged("it is truncated: the header takes %d bytes and the file has %d", length, size)
 	}
@@ -67,7 +79,8 @@ func readHeader(r io.ReaderAt, size int64) (*header, error) {
 	}
 	h := &header{entries: map[string]entry{}, dataStart: 8 + int64(length)}
 	if err := h.parse(text); err != nil {
-		if other := identify(start); other != nil {
+		// The length of a real header may look like the start of a pickle.
+		if other := identify(start); other != nil && !bytes.HasPrefix(text, []byte("{")) {
 			return nil, other
 		}
 		return nil, damaged("its header is not valid: %v", err)
@@ -77,6 +90,9 @@ func readHeader(r io.ReaderAt, size int64) (*header, error) {
 
 // parse walks the object key by key, because decoding it whole would hide a repeated name.
 func (h *header) parse(text []byte) error {
+	if !utf8.Valid(text) { // The decoder would silently change the names.
+		return fmt.Errorf("it is not UTF-8")
+	}
 	d := json.NewDecoder(bytes.NewReader(text))
 	if token, err := d.Token(); err != nil || token != json.Delim('{') {
 		return fmt.Errorf("it is not a JSON object")
@@ -88,17 +104,19 @@ func (h *header) parse(text []byte) error {
 		}
 		name, _ := token.(string)
 		if _, repeated := h.entries[name]; repeated {
-			return fmt.Errorf("tensor %q is listed twice", name)
+			return fmt.Errorf("tensor %.200q is listed twice", name)
 		}
 		if name == metadataKey {
 			err = d.Decode(&h.metadata)
 		} else {
 			var e entry
-			err = d.Decode(&e)
+			if err = d.Decode(&e); err == nil {
+				err = e.check()
+			}
 			h.entries[name] = e
 		}
 		if err != nil {
-			return fmt.Errorf("%q: %w", name, err)
+			return fmt.Errorf("%.200q: %w", name, err)
 		}
 	}
 	if _, err := d.Token(); err != nil {
@@ -110,23 +128,25 @@ func (h *header) parse(text []byte) error {
 	return nil
 }
 
+// check returns what is wrong with e by itself.
+func (e entry) check() error {
+	if e.DType == "" || e.Shape == nil || len(e.Offsets) != 2 || e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0] {
+		return fmt.Errorf("a tensor needs a dtype, a shape and two ascending offsets, and this has %.80q, %v and %v", e.DType, e.Shape, e.Offsets)
+	}
+	n, err := driver.CheckShape(e.Shape)
+	if err != nil {
+		return errors.New(err.(*tensor.Error).Detail)
+	}
+	// A dtype that ingot lacks is an error only if that tensor is asked for.
+	if dtype, known := dtypes[e.DType]; known && int64(dtype.Bytes(n)) != e.Offsets[1]-e.Offsets[0] {
+		return fmt.Errorf("%v %v takes %d bytes, but its offsets cover %d", dtype, e.Shape, dtype.Bytes(n), e.Offsets[1]-e.Offsets[0])
+	}
+	return nil
+}
+
 // check requires the tensors to tile the data exactly, as the format does.
 func (h *header) check(dataSize int64) error {
 	names := slices.Sorted(maps.Keys(h.entries))
-	for _, name := range names {
-		e := h.entries[name]
-		if e.DType == "" || e.Shape == nil || len(e.Offsets) != 2 || e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0] {
-			return damaged("tensor %q needs a dtype, a shape and two ascending offsets, and has %q, %v and %v", name, e.DType, e.Shape, e.Offsets)
-		}
-		n, err := driver.CheckShape(e.Shape)
-		if err != nil {
-			return damaged("tensor %q: %s", name, err.(*tensor.Error).Detail)
-		}
-		// A dtype that ingot lacks is an error only if that tensor is asked for.
-		if dtype, known := dtypes[e.DType]; known && int64(dtype.Bytes(n)) != e.Offsets[1]-e.Offsets[0] {
-			return damaged("tensor %q is %v %v, which takes %d bytes, but its offsets cover %d", name, dtype, e.Shape, dtype.Bytes(n), e.Offsets[1]-e.Offsets[0])
-		}
-	}
 	slices.SortStableFunc(names, func(a, b string) int {
 		x, y := h.entries[a].Offsets, h.entries[b].Offsets
 		return cmp.Or(cmp.Compare(x[0], y[0]), cmp.Compare(x[1], y[1]))
@@ -135,7 +155,7 @@ func (h *header) check(dataSize int64) error {
 	for _, name := range names {
 		offsets := h.entries[name].Offsets
 		if offsets[0] != end {
-			return damaged("tensor %q starts at byte %d of the data, but the one before it ends at %d", name, offsets[0], end)
+			return damaged("tensor %.200q starts at byte %d of the data, but the one before it ends at %d", name, offsets[0], end)
 		}
 		end = offsets[1]
 	}
@@ -153,11 +173,9 @@ func identify(start []byte) error {
 	is := func(what, next string) error {
 		return driver.Errorf(tensor.ErrFormat, "it is %s, not safetensors", what).Check("%s", next)
 	}
-	switch what, next := textfile.Placeholder(start); {
+	switch what, next := textfile.NotWeights(start); {
 	case what != "":
 		return is(what, next)
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("\x80\x02\x8a")):
-		return is("a zip archive or a pickled PyTorch checkpoint", "convert it with safetensors.torch.save_file")
 	case bytes.HasPrefix(start, []byte("GGUF")):
 		return is("a GGUF file", "use the model's safetensors files")
 	}

@@ -145,6 +145,9 @@ func (f *File) addShard(name string, openFile opener) (*shard, error) {
 	if info.IsDir() {
 		return nil, inFile(shown, driver.Errorf(tensor.ErrFormat, "it is a folder").Check("name the .safetensors file or the index in it"))
 	}
+	if _, real := file.(*os.File); real && !info.Mode().IsRegular() {
+		return nil, inFile(shown, driver.Errorf(tensor.ErrFormat, "it is a pipe or a device").Check("save it as a plain file first"))
+	}
 	size, seekable := info.Size(), false
 	if s.data, seekable = file.(io.ReaderAt); !seekable {
 		all, err := io.ReadAll(file)

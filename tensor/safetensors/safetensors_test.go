@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -192,6 +193,11 @@ var badFiles = []struct {
 	{file(`[]`), "not a JSON object"},
 	{file(`{"a":{"shape":[1.5]}}`), "not valid"},
 	{file(`{}{}`), "follows"},
+	{file("{\"caf\xe9\":{}}"), "not UTF-8"},
+	{file("{"+entry("a", strings.Repeat("1,", 32)+"1", "0,1")+"}", 1), "limit on rank is 32"},
+	{binary.LittleEndian.AppendUint64(nil, 100_000_001), "over the limit of 100000000"},
+	{[]byte("\x80\x04\x95\x0a\x00\x00\x00\x00\x00\x00\x00}"), "pickle"},
+	{[]byte("Entry not found"), "error message"},
 	{bytes.Repeat([]byte{0xff}, 99), "not a safetensors file"},
 	{[]byte("version https://git-lfs.github.com/spec/v1\noid sha256:00\n"), "git lfs pull"},
 	{[]byte("\n<!DOCTYPE html><html></html>"), "HTML"},
@@ -208,6 +214,61 @@ func TestATruncatedOrLyingFileNamesItselfAndItsFault(t *testing.T) {
 	}
 }
 
+func TestAHeaderIsReadHoweverItIsSpelt(t *testing.T) {
+	for _, header := range []string{
+		`{"b":{"data_offsets":[1,2],"shape":[1],"dtype":"U8"},"__metadata__":null,` + entry("é", "1", "0,1") + "}",
+		"{\r\n\t" + entry("b", " 1 ", "1, 2") + `, "\u00e9": {"note": [{}], "dtype": "U8", "shape": [1], "data_offsets": [0, 1]}` + "\r\n}  ",
+	} {
+		wantTensors(t, must(safetensors.Open(onDisk(t, file(header, 7, 8)))), named{"é": vector[uint8](7), "b": vector[uint8](8)})
+	}
+}
+
+func TestAHeaderPastALimitTakesLittleMoreMemoryThanItsText(t *testing.T) {
+	const n = 1 << 18
+	var hollow strings.Builder
+	for i := range n / 4 {
+		fmt.Fprintf(&hollow, `"%x":{},`, i)
+	}
+	for want, content := range map[string][]byte{
+		"limit on rank": file("{" + entry("a", strings.Repeat("0,", n)+"0", "0,0") + "}"),
+		"needs a dtype": file("{" + hollow.String() + `"":{}}`),
+		"max depth":     file(`{"a":{"note":` + strings.Repeat("[", n)),
+		"truncated":     append(binary.LittleEndian.AppendUint64(nil, 100_000_000), make([]byte, n)...),
+	} {
+		var err error
+		took := testenv.Allocated(func() { _, err = safetensors.OpenFS(fstest.MapFS{"f": {Data: content}}, "f") })
+		if !errors.Is(err, tensor.ErrFormat) || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 || took > 12*len(content) {
+			t.Errorf("%d bytes took %d, and gave %.500v; want %q", len(content), took, err, want)
+		}
+	}
+}
+
+func FuzzAnIndexLeadsOnlyToShardsInItsFolder(f *testing.F) {
+	for _, shard := range []string{"a", "./b/../a", "../a", "/a", `..\\a`, "", "index.json"} {
+		f.Add(`{"metadata":{},"weight_map":{"w":"` + shard + `"}}`)
+	}
+	f.Fuzz(func(t *testing.T, index string) {
+		inside, outside := &fstest.MapFile{Data: encode(named{"w": vector(1.0)})}, &fstest.MapFile{Data: encode(named{"w": vector(2.0)})}
+		fsys := watched{t, fstest.MapFS{"a": outside, "m/a": inside, "m/index.json": {Data: []byte(index)}}}
+		if opened, err := safetensors.OpenFS(fsys, "m/index.json"); err == nil && len(opened.Names()) > 0 {
+			wantTensors(t, opened, named{"w": vector(1.0)})
+		}
+	})
+}
+
+// A watched file system fails a test that asks for anything outside the folder m.
+type watched struct {
+	t     *testing.T
+	files fs.FS
+}
+
+func (w watched) Open(name string) (fs.File, error) {
+	if !strings.HasPrefix(path.Clean(name)+"/", "m/") {
+		w.t.Errorf("%q was opened", name)
+	}
+	return w.files.Open(name)
+}
+
 func TestARefusedSaveKeepsTheOldFile(t *testing.T) {
 	gone := vector(1.0)
 	gone.Release()
@@ -222,8 +283,9 @@ func TestARefusedSaveKeepsTheOldFile(t *testing.T) {
 	}
 }
 
-func FuzzWhatOpensHoldsNoMoreThanTheFile(f *testing.F) {
+func FuzzWhatOpensFitsTheFileAndIsWrittenBackTheSame(f *testing.F) {
 	f.Add(encode(everyDType()))
+	f.Add(file(`{"__metadata__":{"a":"b"},"x":{"dtype":"F4","shape":[2],"data_offsets":[0,1]},`+entry("e", "0,9", "1,1")+"}", 1))
 	for _, c := range badFiles {
 		f.Add(c.content)
 	}
@@ -232,15 +294,23 @@ func FuzzWhatOpensHoldsNoMoreThanTheFile(f *testing.F) {
 		if err != nil {
 			return
 		}
-		size := 0
+		size, loaded := 0, named{}
 		for _, name := range opened.Names() {
 			if x, err := opened.Load(name); err == nil {
-				size += len(must(x.Bytes()))
-				x.Release()
+				defer x.Release()
+				size, loaded[name] = size+len(must(x.Bytes())), x
 			}
 		}
 		if size > len(content) {
 			t.Errorf("%d bytes of tensors from a file of %d", size, len(content))
+		}
+		again := must(safetensors.OpenFS(fstest.MapFS{"f": {Data: encode(loaded)}}, "f"))
+		for name, x := range loaded {
+			y := must(again.Load(name))
+			defer y.Release()
+			if y.DType() != x.DType() || !slices.Equal(y.Shape(), x.Shape()) || !bytes.Equal(must(y.Bytes()), must(x.Bytes())) {
+				t.Errorf("%q was %v, and came back as %v", name, x, y)
+			}
 		}
 	})
 }
