@@ -113,7 +113,7 @@ func readAll[T readable](c *call, i int, cast func(*tensor.Tensor, tensor.DType)
 
 // readPart is the one place where the host reads x, which is input i or a view of it.
 func readPart[T readable](c *call, i int, x *tensor.Tensor, cast func(*tensor.Tensor, tensor.DType) *tensor.Tensor) []T {
-	c.require(x.Len() <= maxTable, "%s has %d elements", c.names[i], c.in[i].Len())
+	c.require(x.Len() <= c.mostEntries(), "%s has %d elements", c.names[i], c.in[i].Len())
 	if i < len(c.fixed) && c.fixed[i] {
 		defer func(outer tensor.Exec) { *c.Exec() = outer }(*c.Exec())
 		*c.Exec() = onHost(c.Exec())

@@ -75,6 +75,8 @@ func TestADamagedModelIsRefusedWithItsCause(t *testing.T) {
 		"recursive":                           model("in x f32[1]; y = my::F x; out y") + proto(25, proto(1, "F", 10, "my", 4, "a", 5, "b", 7, nodeOf("b = my::F a", nil))),
 		"Git LFS pointer":                     "version https://git-lfs.github.com/spec/v1\n",
 		"torch.save":                          "PK\x03\x04",
+		"Python pickle":                       "\x80\x02\x8a\x0a",
+		"limit of 4194304 nodes":              strings.Repeat(proto(7, strings.Repeat(proto(11, proto(2, strings.Repeat(proto(1, ""), 1<<10))), 1<<10)), 4),
 		"not an ONNX model":                   `{"a": 1}`,
 	} {
 		_, err := loadFile(t, file, Options{})
@@ -117,6 +119,7 @@ func TestExternalWeightsComeOnlyFromTheModelsFolder(t *testing.T) {
 	}
 	outside := write("outside.bin", ones)
 	write("model/data/w.bin", "abcd"+ones+"a"+ones)
+	write("model/lfs.bin", "version https://git-lfs.github.com/spec/v1\n")
 	write("blobs/1", ones)
 	write("blobs/2", model("linked.bin", "0"))
 	for link, target := range map[string]string{"escape.bin": outside, "linked.bin": "../blobs/1", "linked.onnx": "../blobs/2"} {
@@ -131,6 +134,7 @@ func TestExternalWeightsComeOnlyFromTheModelsFolder(t *testing.T) {
 		{"data/w.bin", "9223372036854775807", "is truncated"},
 		{"data/w.bin", "-4", `offset "-4"`},
 		{"absent.bin", "0", `"absent.bin" is missing`},
+		{"lfs.bin", "0", "is a Git LFS pointer; fetch"},
 		{"data", "0", "is a folder"},
 		{"../outside.bin", "0", "outside the model's folder"},
 		{outside, "0", "outside the model's folder"},

@@ -85,7 +85,7 @@ func (c *call) resizings() (all []resizing) {
 			}
 			to = math.Round(r.scale * float64(r.from))
 		}
-		c.require(to >= 0 && to <= maxTable && (to == 0 || r.from > 0), "a size of %d cannot become %v", r.from, to)
+		c.require(to >= 0 && to <= float64(c.mostEntries()) && (to == 0 || r.from > 0), "a size of %d cannot become %v", r.from, to)
 		r.to = int(to)
 		all = append(all, r)
 	}
@@ -155,7 +155,7 @@ func (r resizing) blend(x *tensor.Tensor, positions []float64) *tensor.Tensor {
 	if r.flag("antialias") {
 		stretch = max(1/r.scale, 1)
 	}
-	r.require(2*reach*stretch*float64(r.to) <= maxTable, "a size of %d cannot be filtered to %d", r.from, r.to)
+	r.require(2*reach*stretch*float64(r.to) <= float64(r.mostEntries()), "a size of %d cannot be filtered to %d", r.from, r.to)
 	taps, excludes := int(math.Ceil(2*reach*stretch)), r.flag("exclude_outside")
 	first, weights := make([]int32, r.to), make([]float64, r.to*taps)
 	for i, at := range positions {

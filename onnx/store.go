@@ -53,11 +53,11 @@ func (s *store) decode() (*format.Model, error) {
 	} else if data, err = f.read(0, f.size); err != nil {
 		return nil, err
 	}
-	if what, next := textfile.Placeholder(data); what != "" {
-		return nil, damaged("this is %s, not the model", what).Check("%s", next)
+	if what := textfile.Pickled(data); what != "" {
+		return nil, damaged("this is %s", what).Check("export the model with torch.onnx.export")
 	}
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		return nil, damaged("this is a zip archive, as torch.save writes").Check("export the model with torch.onnx.export")
+	if what, next := textfile.NotWeights(data); what != "" {
+		return nil, damaged("this is %s, not the model", what).Check("%s", next)
 	}
 	m, err := format.Decode(data)
 	if err != nil {
@@ -175,6 +175,12 @@ func (s *store) locate(t *format.Tensor, size int64) (f *storedFile, offset int6
 	}
 	if err != nil {
 		return nil, 0, err
+	}
+	if !s.located[location] {
+		start, _ := f.read(0, min(f.size, 64)) // An error will come again.
+		if what, next := textfile.Placeholder(start); what != "" {
+			return nil, 0, damaged("the weights file %.200q is %s", location, what).Check("%s", next)
+		}
 	}
 	s.located[location] = true
 	length := size

@@ -60,24 +60,26 @@ func place(x tensor.Exec, t *tensor.Tensor, device tensor.Device) (*tensor.Tenso
 
 // prepare loads the weights that the outputs need, computes all that depends on nothing else, and moves the large ones to the device.
 func (m *Model) prepare(ctx context.Context, from *store) error {
+	budget := &allowance{left: baseAllowance}
 	for _, v := range m.symbols {
 		if v.stored != nil && v.used {
 			t, err := from.load(v.stored)
 			if v.weight = (&weight{tensor: t}); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
+			budget.left += allowancePerByte * t.DType().Bytes(t.Len())
 		}
 		v.stored = nil
 	}
 	host := tensor.Exec{Context: ctx, NoGrad: true}
 	for b := range m.main.blocks() {
-		b.steps = slices.DeleteFunc(b.steps, func(s *step) bool { return s.foldConstant(host) })
+		b.steps = slices.DeleteFunc(b.steps, func(s *step) bool { return s.foldConstant(host, budget) })
 	}
 	m.main.prune(m.symbols)
 	for b := range m.main.blocks() {
 		for _, s := range b.steps {
 			if !m.eager.Load() {
-				m.foldBatchNorm(host, s)
+				m.foldBatchNorm(host, budget, s)
 			}
 		}
 	}
@@ -117,13 +119,14 @@ func (s *step) weights(first int) (values list, ok bool) {
 }
 
 // foldConstant makes weights of the outputs of a step that reads only weights, and reports whether it
-// did. A step that fails is left for the run to report, since it may be in a branch that is never taken.
-func (s *step) foldConstant(host tensor.Exec) bool {
+// did. A step that fails or costs too much is left to the run, since it may be in a branch that is never taken.
+func (s *step) foldConstant(host tensor.Exec, budget *allowance) bool {
 	in, constant := s.weights(0)
 	if !constant || s.call == nil || s.call.operator.run == nil {
 		return false
 	}
-	out, err := under(host, func(scope *ops.Scope) list { return s.call.apply(scope, in, nil) })
+	fixed := slices.Repeat([]bool{true}, len(in))
+	out, err := budget.compute(host, in, func(scope *ops.Scope) list { return s.call.apply(scope, in, fixed) })
 	for i, t := range out {
 		s.out[i].maker, s.out[i].weight = nil, &weight{tensor: t}
 	}
@@ -133,7 +136,7 @@ func (s *step) foldConstant(host tensor.Exec) bool {
 // foldBatchNorm moves a batch norm into the convolution of which it is the only reader:
 //
 //	k = scale / √(variance + ε);  weight ← k·weight;  bias ← k·(bias - mean) + shift
-func (m *Model) foldBatchNorm(host tensor.Exec, norm *step) {
+func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) {
 	if !norm.is("BatchNormalization") || len(norm.in) != 5 || len(norm.out) > 1 || slices.Contains(norm.in, nil) || norm.call.flag("training_mode") {
 		return
 	}
@@ -157,7 +160,7 @@ func (m *Model) foldBatchNorm(host tensor.Exec, norm *step) {
 			return
 		}
 	}
-	folded, err := under(host, func(s *ops.Scope) list {
+	folded, err := budget.compute(host, nil, func(s *ops.Scope) list {
 		exact := func(i int) *tensor.Tensor { return s.Cast(statistics[i], tensor.F64) }
 		k, bias := s.Div(exact(0), s.Sqrt(s.AddScalar(exact(3), norm.call.float("epsilon")))), s.Neg(exact(2))
 		if len(filter) > 1 && filter[1] != nil {

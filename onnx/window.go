@@ -163,7 +163,7 @@ func columnsToImage(c *call) *tensor.Tensor {
 		c.require(size > 0 && size <= maxTable/area && block[d] > 0 && block[d] <= maxTable, "the image is %v and a block %v", image, block)
 		room := size + pads[d] + pads[n+d] - dilations[d]*(block[d]-1) - 1
 		count := room/strides[d] + 1
-		c.require(room >= 0 && block[d] <= x.Dim(1)/taps && count <= x.Dim(2)/blocks && block[d]*count <= maxTable/len(places),
+		c.require(room >= 0 && block[d] <= x.Dim(1)/taps && count <= x.Dim(2)/blocks && block[d]*count <= c.mostEntries()/len(places),
 			"the input %v does not have the blocks %v of the image %v", x.Shape(), block, image)
 		next := make([]int32, 0, len(places)*block[d]*count)
 		for row := range slices.Chunk(places, blocks) {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/ingot/ingot/internal/textfile"
+	"github.com/ingot/ingot/qualification/internal/tomlfile"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 )
@@ -26,10 +26,7 @@ import (
 // ErrWorkload is wrapped by the error for a workload that is not well formed.
 var ErrWorkload = errors.New("invalid workload")
 
-const (
-	declarationVersion = 1
-	maxDeclaration     = 1 << 20 // Bytes.
-)
+const declarationVersion = 1
 
 type declaration struct {
 	Version int    `toml:"version"`
@@ -78,7 +75,7 @@ func ParseFile(path string, suites ...Workload) (Workload, error) {
 		return Workload{}, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxDeclaration+1))
+	text, err := io.ReadAll(io.LimitReader(f, tomlfile.MaxBytes+1))
 	if err != nil {
 		return Workload{}, err
 	}
@@ -90,12 +87,9 @@ func ParseFile(path string, suites ...Workload) (Workload, error) {
 }
 
 func parse(text []byte, suites []Workload) (Workload, error) {
-	if len(text) > maxDeclaration {
-		return Workload{}, errors.New("the file is over 1 MiB; check that it is the right one")
-	}
-	text = bytes.TrimPrefix(textfile.FromUTF16(text), []byte("\ufeff"))
-	if what, next := textfile.Placeholder(text); what != "" {
-		return Workload{}, fmt.Errorf("this is %s; %s", what, next)
+	text, err := tomlfile.Text(text)
+	if err != nil {
+		return Workload{}, err
 	}
 	var header struct {
 		Version     int
@@ -238,7 +232,7 @@ func explain(text []byte, err error) error {
 	lines := strings.Split(string(text), "\n")
 	where := fmt.Sprintf("line %d: %.80q", row, strings.TrimSpace(lines[min(max(row, 1), len(lines))-1]))
 	if _, unknown := errors.AsType[*toml.StrictMissingError](err); unknown {
-		return fmt.Errorf("%s: there is no key %s; the keys there are %s", where, strings.Join(e.Key(), "."), strings.Join(keysBeside(e.Key()), ", "))
+		return fmt.Errorf("%s: there is no key %.80s; the keys there are %s", where, strings.Join(e.Key(), "."), strings.Join(keysBeside(e.Key()), ", "))
 	}
 	message := strings.TrimPrefix(e.Error(), "toml: ")
 	if m := regexp.MustCompile(`^cannot decode TOML (.+?) into .* of type (\S+)$`).FindStringSubmatch(message); m != nil {

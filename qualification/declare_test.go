@@ -1,15 +1,19 @@
 package qualification_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/concurrency"
 	"github.com/ingot/ingot/qualification/contract"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/qualification/roofline"
 	"github.com/ingot/ingot/qualification/soak"
 	"github.com/ingot/ingot/qualification/transfer"
@@ -64,6 +68,53 @@ func TestADeclarationInheritsWhatItLeavesOutHoweverItWasSaved(t *testing.T) {
 	if *suite.Rules.Budget.LeakedBytes != 0 {
 		t.Error("the suite's own budget changed")
 	}
+}
+
+func TestADeclarationOfCountlessKeysIsRefusedBeforeItIsDecoded(t *testing.T) {
+	const n = 20_000
+	var unknown strings.Builder
+	for i := range n {
+		fmt.Fprintf(&unknown, "k%d = 1\n", i)
+	}
+	deep := strings.Repeat(".a", n) + " = 1"
+	for _, rest := range []string{unknown.String(), "parameters" + deep, `a = {b = """ " """, c` + deep + `, d = "x"}`, "a = " + strings.Repeat("[", n)} {
+		var err error
+		took := testenv.Allocated(func() { _, err = qualification.Parse(mine + rest) })
+		if !errors.Is(err, qualification.ErrWorkload) || !strings.Contains(err.Error(), "limit of 4096 keys") || took > 4<<20 {
+			t.Errorf("%.30q took %d bytes, and gave %.200v", rest, took, err)
+		}
+	}
+	if _, err := qualification.Parse(mine+"# "+deep+"\nrequired = ['"+deep+"']", soak.Workload()); err != nil {
+		t.Errorf("with dots in a comment and a string: %v", err)
+	}
+}
+
+func FuzzADeclarationsRulesAreThoseThatItsReceiptWouldHave(f *testing.F) {
+	for _, rest := range []string{
+		"", "seed = 7\r\n[budget]\r\nleaked_bytes = 64", "cases = ['st*']\ntolerance.share = 0.5\nlimits = {case_seconds = 1e3}", "parameters.rounds = 500",
+		"[[floor]]\ncase = 'steady'\nrate = 1\nunit = 'GB/s'\nbackend = 'cuda'", "budget = 1979-05-27", "parameters.a.b = [[{c = inf}]]",
+	} {
+		f.Add(mine + rest)
+	}
+	suite := soak.Workload()
+	f.Fuzz(func(t *testing.T, text string) {
+		w, err := qualification.Parse(text, suite)
+		if !reflect.DeepEqual(suite.Rules, soak.Workload().Rules) {
+			t.Fatalf("the suite's own rules became %+v", suite.Rules)
+		}
+		if err != nil {
+			if !errors.Is(err, qualification.ErrWorkload) {
+				t.Error(err)
+			}
+			return
+		}
+		var back receipt.Rules
+		written, err := json.Marshal(w.Rules)
+		err = errors.Join(err, json.Unmarshal(written, &back))
+		if again, _ := json.Marshal(back); err != nil || string(again) != string(written) || back.Suite != "soak" || back.Tolerance.Share <= 0 || back.Tolerance.Share > 1 {
+			t.Errorf("the rules %s came back as %s and %v", written, again, err)
+		}
+	})
 }
 
 func TestDevicesPassTheWorkloadsOfTheRuntime(t *testing.T) {

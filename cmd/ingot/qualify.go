@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/internal/plaintext"
+	"github.com/ingot/ingot/onnx"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/imported"
 	"github.com/ingot/ingot/qualification/receipt"
@@ -77,7 +79,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 	if q.profiling.tracing() && q.device == "" {
 		return wrongCallf("--trace and --profile are for one device; name it with --device")
 	}
-	if err := cmp.Or(q.profiling.check(), q.checkDestination()); err != nil {
+	if err := cmp.Or(q.profiling.check(), q.checkSourcesSpared(), q.checkDestination()); err != nil {
 		return err
 	}
 	devices, problems, err := q.devices(c)
@@ -153,6 +155,30 @@ func (q *qualifier) restoreCommands(r *qualification.Receipt, device tensor.Devi
 			}
 		}
 	}
+}
+
+// checkSourcesSpared refuses an --out or a --trace that names a file which is to be read.
+func (q *qualifier) checkSourcesSpared() error {
+	written := append(q.profiling.destinations(), destination{"--out", q.out})
+	read := slices.Clone(q.model.Inputs)
+	for _, word := range q.workloads {
+		if _, err := os.Stat(word); err == nil {
+			read = append(read, word)
+		}
+	}
+	if q.model.Model != "" {
+		info, err := onnx.Inspect(q.model.Model)
+		if err != nil {
+			return err
+		}
+		read = append(append(read, q.model.Model), beside(q.model.Model, info.Files...)...)
+	}
+	for _, d := range written {
+		if q.cases != "" && strings.EqualFold(filepath.Ext(d.path), ".safetensors") { // It may be a case.
+			read = append(read, d.path)
+		}
+	}
+	return checkApart(written, read)
 }
 
 // checkDestination finds a wrong --out or --receipts before the work, which may take an hour, rather than after it.

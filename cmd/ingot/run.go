@@ -71,7 +71,7 @@ func (r *runner) run(c *cobra.Command, path string) error {
 	}
 	destinations, err := parseFiles("--output", r.outputs, m.Info().Outputs)
 	if err == nil {
-		err = checkDestinations(destinations, append(sources, tensorFile{path: path}), m.Info().Outputs)
+		err = r.checkDestinations(destinations, sources, path, m.Info())
 	}
 	if err != nil {
 		return err
@@ -150,22 +150,22 @@ func hasPort(ports []onnx.Port, name string) bool {
 }
 
 // checkDestinations finds what is wrong with them before the model runs.
-func checkDestinations(files, sources []tensorFile, ports []onnx.Port) error {
-	for i, f := range files {
-		if f.npy && !hasPort(ports, f.name) {
-			return wrongCallf("--output: the model has no output named %q; it gives %v", f.name, ports)
-		}
-		old, _ := os.Stat(f.path)
-		for _, other := range slices.Concat(sources, files[:i]) {
-			if info, _ := os.Stat(other.path); os.SameFile(old, info) || filepath.Clean(other.path) == filepath.Clean(f.path) {
-				return wrongCallf("--output is %q, which is an input or another output too; give it a file of its own", f.path)
-			}
+func (r *runner) checkDestinations(files, sources []tensorFile, model string, info onnx.Info) error {
+	var written []destination
+	for _, f := range files {
+		if f.npy && !hasPort(info.Outputs, f.name) {
+			return wrongCallf("--output: the model has no output named %q; it gives %v", f.name, info.Outputs)
 		}
 		if err := checkProfilePath("--output", f.path); err != nil {
 			return err
 		}
+		written = append(written, destination{"--output", f.path})
 	}
-	return nil
+	read := append(beside(model, info.Files...), model)
+	for _, f := range sources {
+		read = append(read, f.path)
+	}
+	return checkApart(append(written, r.profiling.destinations()...), read)
 }
 
 func (f tensorFile) read(s *ops.Scope, into tensors) error {

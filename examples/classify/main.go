@@ -5,11 +5,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
 	"image"
-	"image/draw"
 	"image/jpeg"
 	"io"
 	"log"
@@ -70,18 +70,15 @@ func classify(ctx context.Context, model *onnx.Model, name string, w io.Writer) 
 }
 
 func decode(name string) (*image.RGBA, error) {
-	f, err := os.Open(name)
+	file, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	picture, err := jpeg.Decode(f)
+	picture, err := jpeg.Decode(bytes.NewReader(file))
 	if err != nil {
 		return nil, err
 	}
-	rgba := image.NewRGBA(picture.Bounds())
-	draw.Draw(rgba, rgba.Rect, picture, rgba.Rect.Min, draw.Src)
-	return rgba, nil
+	return upright(picture, orientation(file)), nil
 }
 
 // prepare does what the model's authors did: it scales the shorter side to 235,

@@ -11,6 +11,8 @@ import (
 	"testing"
 )
 
+var startFolder, _ = os.Getwd() // A test may have left it.
+
 // Room is the most bytes that a file can have under [OnSmallDisk].
 const Room = 64 << 10
 
@@ -27,7 +29,7 @@ func OnSmallDisk(t *testing.T, body func()) {
 		return
 	}
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
-	child.Env = append(os.Environ(), variable+"="+t.Name())
+	child.Dir, child.Env = startFolder, append(os.Environ(), variable+"="+t.Name())
 	if output, err := child.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, output)
 	}

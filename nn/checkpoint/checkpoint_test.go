@@ -16,6 +16,7 @@ import (
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/safetensors"
+	"github.com/ingot/ingot/tensor/tensortest"
 )
 
 // A course has every kind of state: weights, a tie, buffers, dropout, two rules, a schedule, a shuffle and noise.
@@ -178,6 +179,53 @@ func TestNoChangedBitLoadsAsOtherValues(t *testing.T) {
 				t.Errorf("byte %d: %v", i, err)
 			}
 		}
+	})
+}
+
+// With resum the checksums are made to fit, so that the fuzzer reaches what lies behind them.
+func FuzzALoadTakesAllOfAFileOrNothing(f *testing.F) {
+	whole, err := os.ReadFile("testdata/version1.safetensors")
+	if err != nil {
+		f.Fatal(err)
+	}
+	for _, content := range [][]byte{whole, whole[:len(whole)/2], append(whole[:len(whole)-1:len(whole)-1], 1), bytes.Replace(whole, []byte("I64"), []byte("U64"), 1)} {
+		f.Add(content, false)
+		f.Add(content, true)
+	}
+	path := filepath.Join(f.TempDir(), "run")
+	f.Fuzz(func(t *testing.T, content []byte, resum bool) {
+		nntest.Run(t, func(s *ops.Scope) {
+			s.Check(os.WriteFile(path, content, 0o666))
+			saved := nntest.Tensors{}
+			if file, err := safetensors.Open(path); err == nil {
+				metadata := file.Metadata()
+				for _, name := range file.Names() {
+					if x, err := file.Load(name); err == nil {
+						saved[name] = s.Own(x, nil)
+						metadata[checksumKey+name] = checksum(s, "", x)
+					}
+				}
+				if file.Close(); resum {
+					s.Check(safetensors.Save(path, saved, metadata))
+				}
+			}
+			c := newCourse(s)
+			want := c.state(s)
+			err := ops.Run(t.Context(), func(s *ops.Scope) error { Load(s, path, c.parts()); return nil })
+			if err == nil {
+				want = saved
+			} else if !errors.Is(err, tensor.ErrFormat) && !errors.Is(err, tensor.ErrDType) {
+				t.Error(err)
+			}
+			for name, got := range c.state(s) {
+				if want[name] == nil { // The other name of a tied weight.
+					continue
+				}
+				if difference := tensortest.AllClose(got, s.Cast(want[name], got.DType()), tensortest.Tolerance{EqualNaN: true}); difference != nil {
+					t.Errorf("loading gave %v, and then in %s %v", err, name, difference)
+				}
+			}
+		})
 	})
 }
 

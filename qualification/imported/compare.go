@@ -36,6 +36,12 @@ func (subject Subject) try(t *qualification.Trial, p parameters, path, pathDiges
 		} else if err != nil {
 			return err
 		}
+		for _, name := range slices.Sorted(maps.Keys(want)) {
+			// Only a NaN differs from itself.
+			if d, err := tensortest.Compare(want[name], want[name], tensortest.Tolerance{}); err == nil && d.Len > 0 && d.Wrong == d.Len {
+				return fmt.Errorf("the output %q is all NaN on the CPU, so agreeing with it would show nothing; check the weights, or give a file of real inputs", name)
+			}
+		}
 		m, err := subject.load(t.Context, onnx.Options{Device: t.Device})
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package imported_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,6 +162,24 @@ func TestTheFirstNodeToDivergeIsNamedAndTheReceiptHasTheModelsDigest(t *testing.
 		}
 		if got, want := fmt.Sprint(r.Workloads[0].Rules.Parameters["sha256"]), fmt.Sprintf("map[linear.onnx:%x]", sha256.Sum256(file)); got != want {
 			t.Errorf("the receipt has %s, want %s", got, want)
+		}
+	}
+}
+
+func TestAnOutputThatIsAllNaNOnBothSidesFails(t *testing.T) {
+	nan := float32(math.NaN())
+	for want, x := range map[string][]float32{`"y" is all NaN`: {nan, 1, 1, nan}, "": {nan, 1, 1, 1}} {
+		path := filepath.Join(t.TempDir(), "in.safetensors")
+		err := ops.Run(t.Context(), func(s *ops.Scope) error {
+			return safetensors.Save(path, map[string]*tensor.Tensor{"x": s.Own(tensor.FromSlice(x, 2, 2))}, nil)
+		})
+		w, unloaded := imported.Workload(t.Context(), imported.Subject{Model: "../../onnx/testdata/linear.onnx", Inputs: []string{path}})
+		if err != nil || unloaded != nil {
+			t.Fatal(err, unloaded)
+		}
+		r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{w}, qualification.Options{InProcess: true})
+		if err != nil || (r.Status == qualification.Pass) != (want == "") || !strings.Contains(r.Workloads[0].Results[0].Reason, want) {
+			t.Errorf("%v: got %+v and %v, want %q", x, r, err, want)
 		}
 	}
 }

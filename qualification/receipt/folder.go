@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -16,16 +18,26 @@ type File struct {
 }
 
 // ReadFolder reads the files named *.json in and below a folder, in the order of
-// their names. Hidden folders are left out. A receipt with a signature that does
-// not hold is refused, as are those that [Read] refuses.
+// their names. Hidden folders are left out, and one that several links lead to is read once.
+// A receipt with a signature that does not hold is refused, as are those that [Read] refuses.
 func ReadFolder(folder fs.FS) (files []File, err error) {
-	err = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
+	var (
+		entered []fs.FileInfo
+		visit   fs.WalkDirFunc
+	)
+	visit = func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
-		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case !entry.IsDir() && strings.EqualFold(path.Ext(name), ".json"):
+		}
+		switch info, _ := fs.Stat(folder, name); {
+		case entry.IsDir():
+			if name != "." && strings.HasPrefix(path.Base(name), ".") || slices.ContainsFunc(entered, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+				return fs.SkipDir
+			}
+			entered = append(entered, info)
+		case os.SameFile(info, info) && info.IsDir(): // A link, in a file system in which a cycle would show.
+			return fs.WalkDir(folder, name, visit)
+		case strings.EqualFold(path.Ext(name), ".json") && !strings.HasPrefix(entry.Name(), "._"): // macOS keeps attributes in those.
 			r, err := readMember(folder, name)
 			if err != nil {
 				r, err = nil, oneLine{err}
@@ -33,7 +45,8 @@ func ReadFolder(folder fs.FS) (files []File, err error) {
 			files = append(files, File{name, r, err})
 		}
 		return nil
-	})
+	}
+	err = fs.WalkDir(folder, ".", visit)
 	return files, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
+	"io"
 	"math"
 	"os"
 	"reflect"
@@ -43,7 +44,7 @@ func TestTheSchemaIsThatOfTheTypes(t *testing.T) {
 	}
 }
 
-func passing(t *testing.T) *Receipt {
+func passing(t testing.TB) *Receipt {
 	r := &Receipt{
 		Device: Device{ID: "cuda:0", Backend: "cuda", Info: driver.Info{Name: "<b>\"{[,\\ \xff", Kind: driver.Hardware}},
 		Workloads: []Workload{{
@@ -139,12 +140,50 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 		"a later field":      {string(later), ErrVersion},
 		"other JSON":         {`{"version": 1}`, ErrNotReceipt},
 		"a page":             {"<html>", ErrNotReceipt},
+		"bottomless":         {`{"format":"` + Format + `","a":` + strings.Repeat("[", 10_001), ErrEdited},
 		"countless":          {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
 	} {
 		if _, err := Read(strings.NewReader(c.text)); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
+}
+
+// With redigest the fuzzer plays someone who edits a receipt and knows how the digest is made.
+func FuzzAReceiptThatIsReadStatesItsVerdictAndIsWrittenBackTheSame(f *testing.F) {
+	failing := passing(f)
+	failing.Workloads[0].Results[0].Copies = 1
+	failing.Seal()
+	for _, r := range []*Receipt{passing(f), failing} {
+		text, _ := r.JSON()
+		f.Add(text, false)
+		f.Add([]byte(strings.Replace(string(text), `"rate":11`, `"rate":12`, 1)), true)
+		f.Add([]byte(strings.Replace(string(text), `"rate":11`, `"rate":9`, 1)), true)
+	}
+	f.Fuzz(func(t *testing.T, text []byte, redigest bool) {
+		var tree map[string]any
+		if redigest && json.Unmarshal(text, &tree) == nil && tree != nil {
+			tree["digest"] = digestOf(tree)
+			text = canonical(nil, tree)
+		}
+		r, err := Read(strings.NewReader(string(text)))
+		if err != nil {
+			if !errors.Is(err, ErrNotReceipt) && !errors.Is(err, ErrVersion) && !errors.Is(err, ErrTruncated) && !errors.Is(err, ErrEdited) {
+				t.Errorf("the error %v is of no kind", err)
+			}
+			return
+		}
+		if failed := errors.Is(r.Verify(Requirements{}), ErrFailed); failed == (r.Status == Pass) {
+			t.Errorf("its status is %s, and its verdict %v", r.Status, r.Err())
+		}
+		written, err := r.JSON()
+		if err := errors.Join(err, Print(io.Discard, r)); err != nil {
+			t.Fatal(err)
+		}
+		if again, err := Read(strings.NewReader(string(written))); err != nil || again.Digest != r.Digest {
+			t.Errorf("it came back as %+v and %v", again, err)
+		}
+	})
 }
 
 // The cases are those of RFC 8785, sections 3.2.2 and 3.2.3.

@@ -13,11 +13,15 @@ import (
 // maxDepth bounds the nesting of graphs, and so the stack.
 const maxDepth = 32
 
+// maxMessages bounds the nodes, attributes, tensors and the like, of which two bytes can make one.
+const maxMessages = 1 << 22
+
 // A decoder walks one file's messages, and stops at its first error.
 type decoder struct {
-	size  int // Of the file.
-	depth int
-	err   error
+	size     int // Of the file.
+	depth    int
+	messages int
+	err      error
 }
 
 // A field is one of a message. The bytes of a length-delimited one are part of the file, not a copy.
@@ -101,7 +105,12 @@ func (f field) bytes() []byte {
 func (f field) text() string { return string(f.bytes()) }
 
 // members yields the fields of the message that f holds.
-func (f field) members() iter.Seq[field] { return f.fields(f.bytes()) }
+func (f field) members() iter.Seq[field] {
+	if f.messages++; f.messages > maxMessages {
+		f.failf("it has more than the limit of %d nodes, attributes, tensors and other parts", maxMessages)
+	}
+	return f.fields(f.bytes())
+}
 
 // numbers yields the elements that f adds to a repeated field of that kind: one, or many that are packed.
 func (f field) numbers(kind protowire.Type) iter.Seq[uint64] {

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 var key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 
 // policyText pins roofline by its hash, and leaves operations to Options.Expect.
-func policyText(t *testing.T) string {
+func policyText(t testing.TB) string {
 	return fmt.Sprintf(`version = 1
 [keys]
 lab = %q
@@ -132,6 +133,8 @@ func TestAFaultyPolicyIsAnErrorAndNeverAPass(t *testing.T) {
 		"a finite rate":                  swap("rate = 400", "rate = nan"),
 		"no target requires that":        swap("roofline = ", "rooflin = "),
 		`not know the workload "opera"`:  swap(`"operations"`, `"opera"`),
+		"over 1 MiB":                     policy + strings.Repeat("\n", 1<<20),
+		"limit of 4096 keys":             policy + strings.Repeat("a.", 5000) + "a = 1",
 		"line 1 is not valid TOML":       "{}",
 	} {
 		if _, _, err := decide(t, text, signed(t)); !errors.Is(err, ErrPolicy) || !strings.Contains(err.Error(), want) {
@@ -141,4 +144,23 @@ func TestAFaultyPolicyIsAnErrorAndNeverAPass(t *testing.T) {
 	if pass, _, err := decide(t, "\ufeff"+strings.ReplaceAll(policy, "\n", "\r\n"), signed(t)); !pass {
 		t.Errorf("as saved on Windows: %v", err)
 	}
+}
+
+func FuzzAPolicyPassesNoBuildWithoutAPassingReceipt(f *testing.F) {
+	f.Add(policyText(f))
+	f.Add("version = 1\ntarget = [{backend = 'cuda', workloads = ['operations'], rung = 'emulated'}]")
+	f.Add("version = 1\ntarget = [1979-05-27]")
+	f.Add("version = 1\ntarget = [{}]\n[keys.a]")
+	failing := sample.Receipt(f, func(r *receipt.Receipt) { r.Workloads[0].Results[0].Copies, r.Workloads[1].Results[0].Copies = 1, 1 })
+	f.Fuzz(func(t *testing.T, text string) {
+		if pass, _, err := decide(t, text, failing); pass || err != nil && !errors.Is(err, ErrPolicy) {
+			t.Fatalf("got %t and %v", pass, err)
+		}
+		p, err := ReadPolicy(strings.NewReader(text))
+		if err == nil && text[0] < 0x80 {
+			if marked, err := ReadPolicy(strings.NewReader("\ufeff" + text)); !reflect.DeepEqual(marked, p) {
+				t.Errorf("with a byte-order mark it is %+v and %v, and without %+v", marked, err, p)
+			}
+		}
+	})
 }

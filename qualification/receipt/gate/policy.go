@@ -4,7 +4,6 @@
 package gate
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/ed25519"
 	"errors"
@@ -21,7 +20,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ingot/ingot/internal/plaintext"
-	"github.com/ingot/ingot/internal/textfile"
+	"github.com/ingot/ingot/qualification/internal/tomlfile"
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -29,7 +28,7 @@ import (
 // ErrPolicy is wrapped by the error for a policy that is not well formed, or cannot be enforced.
 var ErrPolicy = errors.New("invalid policy")
 
-const version, maxBytes = 1, 1 << 20
+const version = 1
 
 // A Policy lists the targets that a release needs.
 type Policy struct{ file policyFile }
@@ -78,7 +77,7 @@ var depths = []string{"covering", "crossed", "full"}
 // docs/receipts.md lists the keys. An unknown key, an empty value and a policy
 // without targets are errors, since each would let more through than was meant.
 func ReadPolicy(from io.Reader) (*Policy, error) {
-	text, err := io.ReadAll(io.LimitReader(from, maxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(from, tomlfile.MaxBytes+1))
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +89,9 @@ func ReadPolicy(from io.Reader) (*Policy, error) {
 }
 
 func (f *policyFile) parse(text []byte) error {
-	if len(text) > maxBytes {
-		return errors.New("the file is over 1 MiB; check that it is the right one")
-	}
-	text = bytes.TrimPrefix(textfile.FromUTF16(text), []byte("\ufeff"))
-	if what, next := textfile.Placeholder(text); what != "" {
-		return fmt.Errorf("this is %s; %s", what, next)
+	text, err := tomlfile.Text(text)
+	if err != nil {
+		return err
 	}
 	var tree map[string]any
 	if err := toml.Unmarshal(text, &tree); err != nil {

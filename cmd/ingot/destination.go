@@ -1,0 +1,76 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ingot/ingot/internal/textfile"
+)
+
+// A destination is a file that a flag says to write. Its path is empty if the flag is not given.
+type destination struct{ flag, path string }
+
+func (f *profileFlags) destinations() []destination {
+	return []destination{{"--trace", f.tracePath}, {"--pprof", f.pprofPath}}
+}
+
+// checkApart refuses a destination that is, by any name, one of the sources or another destination.
+func checkApart(destinations []destination, sources []string) error {
+	var taken []string
+	for _, path := range sources {
+		taken = append(append(taken, path), shardsOf(path)...)
+	}
+	for _, d := range destinations {
+		if d.path == "" {
+			continue
+		}
+		for _, other := range taken {
+			if sameFile(d.path, other) {
+				return wrongCallf("%s is %q, which is an input or another output too; give it a file of its own", d.flag, d.path)
+			}
+		}
+		taken = append(taken, d.path)
+	}
+	return nil
+}
+
+// sameFile also holds for two names of a file that has yet to be made.
+func sameFile(a, b string) bool {
+	same := func(a, b string) bool {
+		first, _ := os.Stat(a)
+		second, _ := os.Stat(b)
+		return os.SameFile(first, second)
+	}
+	return same(a, b) || filepath.Base(a) == filepath.Base(b) && same(filepath.Dir(a), filepath.Dir(b))
+}
+
+// beside returns the paths of files that the one at path names.
+func beside(path string, names ...string) (paths []string) {
+	folder, _ := filepath.Split(path)
+	for _, name := range names {
+		paths = append(paths, folder+filepath.FromSlash(name))
+	}
+	return paths
+}
+
+// shardsOf returns the files that an index of safetensors files lists. Any fault is for its reader to report.
+func shardsOf(path string) (shards []string) {
+	if !strings.HasSuffix(path, ".json") {
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	var index struct {
+		WeightMap map[string]string `json:"weight_map"`
+	}
+	text, _ := textfile.Read(f)
+	textfile.Unmarshal(text, &index)
+	for _, name := range index.WeightMap {
+		shards = append(shards, beside(path, name)...)
+	}
+	return shards
+}
