@@ -442,3 +442,14 @@ func TestManyGoroutinesShareADynamicSkeleton(t *testing.T) {
 		})
 	}
 }
+
+func TestARunWhoseGeneratorHasGoneIsRefused(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		g, x := ops.NewGenerator(1), counting(s, 16)
+		k := graph.Trace(s, unary(func(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor { return s.Dropout(g, x, 0.5) }), x)
+		defer k.Release()
+		k.Run(s, x)
+		g.Release()
+		refused(t, try(t, func(s *ops.Scope) { k.Run(s, x) }), tensor.ErrReleased, "generator")
+	})
+}

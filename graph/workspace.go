@@ -58,7 +58,7 @@ func (w *workspace) bind(m *machine, x *tensor.Exec, in []*tensor.Tensor) error 
 
 func goneError() error {
 	return driver.Errorf(tensor.ErrMemory, "a tensor that the recorded work uses has been released, or its device closed").Because(tensor.ErrReleased).
-		Check("keep what a traced function captures for as long as its skeleton; after moving or casting a model, trace again")
+		Check("keep what a traced function captures for as long as its skeleton; after moving or casting a model, or drawing from its generator on another device, trace again")
 }
 
 // checkAliases refuses an input that shares elements with another or with a captured

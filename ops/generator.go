@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"encoding/binary"
 	"sync"
 
 	"github.com/ingot/ingot/tensor"
@@ -101,7 +102,14 @@ func (g *Generator) fetch(s *Scope, op string) GeneratorState {
 }
 
 func (s *Scope) stateOn(op string, device tensor.Device, state GeneratorState) *tensor.Tensor {
-	t, err := tensor.FromSliceOn(device, []uint32{uint32(state.Seed), uint32(state.Seed >> 32), uint32(state.Draws), uint32(state.Draws >> 32)}, 4)
+	words := []uint32{uint32(state.Seed), uint32(state.Seed >> 32), uint32(state.Draws), uint32(state.Draws >> 32)}
+	if device == tensor.CPU {
+		// So small a tensor would not count its references, and a skeleton could not tell that the state had moved.
+		data, _ := binary.Append(make([]byte, 0, 16), binary.NativeEndian, words) // Their size is fixed.
+		t, err := tensor.External(data, nil, tensor.U32, 4)
+		return s.Own(t, driver.InOp(op, err))
+	}
+	t, err := tensor.FromSliceOn(device, words, 4)
 	return s.Own(t, driver.InOp(op, err))
 }
 
