@@ -27,9 +27,6 @@ type Device struct {
 
 	switches tensor.Switches // As they were when it was opened.
 
-	planner  *lower.Planner
-	portable *lower.Planner // Its kernels are what the others are checked against.
-
 	// mu guards the rest, the device's streams and buffers, and calls to the
 	// driver. A method lets go of it only in [Device.unlocked].
 	mu sync.Mutex
@@ -53,26 +50,29 @@ type Device struct {
 	kernels kernelCache
 	frames  []*frame
 
+	planner  *lower.Planner
+	portable *lower.Planner // Its kernels are what the others are checked against.
+
 	recordings map[*recording]struct{} // Those that still hold something of the driver's.
 	retired    []*recording            // Those of them that were freed, but may be in flight.
 	// workspace stands for the one that the library's calls in all sequences share.
 	workspace block
 
 	routines      map[string]*candidate
-	matrixKernels map[*ir.Kernel]*candidate
+	matrixKernels map[string]*matrixCandidate     // By hash, since a verdict outlasts the planners.
+	matrixLowered map[*ir.Kernel]*matrixCandidate // Spares the planners' kernels their hashing.
 }
 
 func newDevice(b *backend, opened hal.Device, switches tensor.Switches) *Device {
-	d := &Device{backend: b, hal: opened, info: masked(opened.Info(), switches), switches: switches, routines: map[string]*candidate{}, matrixKernels: map[*ir.Kernel]*candidate{}}
+	d := &Device{backend: b, hal: opened, info: masked(opened.Info(), switches), switches: switches, routines: map[string]*candidate{}, matrixKernels: map[string]*matrixCandidate{}}
 	d.back.L = &d.mu
 	d.options = b.options.resolve(d.info.Capabilities)
 	d.log = d.options.Logger.With("device", d.info.Name)
-	d.planner = lower.NewPlanner(d.info.Capabilities)
-	d.portable = portablePlanner(d.planner, d.info.Capabilities)
 	d.disk.init(d.options, opened.Identity(), d.log)
 	d.blocks = map[*block]struct{}{}
 	d.recordings = map[*recording]struct{}{}
 	d.kernels = newKernelCache()
+	d.renewPlanners()
 	stagingPage := align(max(d.options.StagingBytes/ringPages, 1))
 	d.uploads = ring{device: d, place: hal.Upload, pageSize: min(stagingPage, d.maxAllocation())}
 	d.readbacks = ring{device: d, place: hal.Readback, pageSize: d.uploads.pageSize}

@@ -2,7 +2,6 @@ package gpu
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -23,9 +22,9 @@ func (d *Device) FastPaths() (paths []FastPath) {
 			paths = append(paths, FastPath{name, true, c.refusal})
 		}
 	}
-	for k, c := range d.matrixKernels {
+	for _, c := range d.matrixKernels {
 		if c.passed || c.failed {
-			paths = append(paths, FastPath{fmt.Sprint(k.Name, " ", k.Matrix), false, c.refusal})
+			paths = append(paths, FastPath{c.name, false, c.refusal})
 		}
 	}
 	slices.SortFunc(paths, func(a, b FastPath) int { return cmp.Compare(a.Name, b.Name) })

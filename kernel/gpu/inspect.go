@@ -151,12 +151,12 @@ func (s *Stream) Kernels(step driver.Step) ([]driver.KernelText, error) {
 	}
 
 	routine, copiesAddend := s.expectedRoutine(step)
-	switch c := d.matrixKernels[matrixKernel(&f.plan)]; {
+	switch k := matrixKernel(&f.plan); {
 	case copiesAddend:
 		err = d.lowerCopy(f, step.Out, step.In[2:3])
 	case routine != "":
 		f.plan.Reset()
-	case c != nil && c.failed:
+	case k != nil && d.candidateOf(k).failed:
 		err = d.lower(d.portable, f, step.Primitive, step.Out, step.In)
 	}
 	if err != nil {

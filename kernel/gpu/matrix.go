@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower"
@@ -18,6 +19,24 @@ func portablePlanner(all *lower.Planner, caps driver.Capabilities) *lower.Planne
 	return lower.NewPlanner(caps)
 }
 
+// A matrixCandidate is the verdict on a kernel that uses the matrix unit.
+type matrixCandidate struct {
+	candidate
+	name string
+}
+
+func (d *Device) candidateOf(k *ir.Kernel) *candidate {
+	c := d.matrixLowered[k]
+	if c == nil {
+		hash := k.Hash()
+		if c = d.matrixKernels[hash]; c == nil {
+			c = &matrixCandidate{candidate{log: d.log.With("kernel", k.Name, "shape", k.Matrix)}, fmt.Sprint(k.Name, " ", k.Matrix)}
+		}
+		d.matrixKernels[hash], d.matrixLowered[k] = c, c
+	}
+	return &c.candidate
+}
+
 // lowerBest makes f's plan of the kernels that suit the device, and returns their
 // planner. One that uses the matrix unit must first have agreed with the portable kernels.
 func (s *Stream) lowerBest(ctx context.Context, f *frame, p driver.Primitive, out, in []driver.Operand) (*lower.Planner, error) {
@@ -26,13 +45,12 @@ func (s *Stream) lowerBest(ctx context.Context, f *frame, p driver.Primitive, ou
 		return nil, err
 	}
 	k := matrixKernel(&f.plan)
-	c := d.matrixKernels[k]
-	if k == nil || c != nil && c.trusted() {
+	if k == nil {
 		return planner, nil
 	}
-	if c == nil {
-		c = &candidate{log: d.log.With("kernel", k.Name, "shape", k.Matrix)}
-		d.matrixKernels[k] = c
+	c := d.candidateOf(k)
+	if c.trusted() {
+		return planner, nil
 	}
 	var err error
 	if product, ok := p.(*driver.Matmul); ok && product.After != nil {
@@ -68,7 +86,7 @@ func (s *Stream) vetByProduct(ctx context.Context, f *frame, c *candidate, k *ir
 	if _, err := s.lowerBest(ctx, f, &p, out, in); err != nil {
 		return err
 	}
-	if checked := s.device.matrixKernels[plain]; !checked.trusted() {
+	if checked := s.device.candidateOf(plain); !checked.trusted() {
 		c.failed, c.refusal = checked.failed, checked.refusal
 		return nil
 	}

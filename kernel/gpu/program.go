@@ -5,6 +5,7 @@ import (
 
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
+	"github.com/ingot/ingot/kernel/lower"
 )
 
 // A program is a kernel on a device, from the moment that its build starts.
@@ -30,6 +31,7 @@ type kernelCache struct {
 	// lowered spares the lowering's kernels, which it keeps anyway, their hashing.
 	lowered map[*ir.Kernel]*program
 	clock   uint64
+	evicted int // Since the planners were renewed.
 }
 
 func newKernelCache() kernelCache {
@@ -65,7 +67,20 @@ func (d *Device) evictKernels(keep int) {
 		if oldest.kernel != nil {
 			oldest.kernel.Free()
 		}
+		if c.evicted++; c.evicted >= d.options.Kernels {
+			d.renewPlanners()
+		}
 	}
+}
+
+// renewPlanners drops the IR that the planners have built, which they never do themselves.
+// A kernel that is still loaded is lowered once more and found by its hash. Calls that are
+// under way go on with the old planners.
+func (d *Device) renewPlanners() {
+	d.planner = lower.NewPlanner(d.info.Capabilities)
+	d.portable = portablePlanner(d.planner, d.info.Capabilities)
+	d.matrixLowered, d.kernels.evicted = map[*ir.Kernel]*matrixCandidate{}, 0
+	clear(d.kernels.lowered)
 }
 
 func (c *kernelCache) close() {

@@ -1,12 +1,13 @@
 package driver
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"weak"
 )
 
 // An Instr computes one value from earlier ones.
@@ -37,11 +38,11 @@ type Program struct {
 // maxOperands bounds the numbers given to Input and Param.
 const maxOperands = 1 << 12
 
-// programs holds each by its compiler's key.
+// programs finds each by its compiler's key, for as long as something else holds it.
 var programs = struct {
 	sync.RWMutex
-	byKey map[string]*Program
-}{byKey: map[string]*Program{}}
+	byKey map[string]weak.Pointer[Program]
+}{byKey: map[string]weak.Pointer[Program]{}}
 
 // Compile returns the program that computes outputs, or the first mistake made in building them.
 func Compile(outputs ...Expr) (*Program, error) {
@@ -58,7 +59,7 @@ func Compile(outputs ...Expr) (*Program, error) {
 	}
 	c.identify()
 	programs.RLock()
-	known := programs.byKey[string(c.key)]
+	known := programs.byKey[string(c.key)].Value()
 	if programs.RUnlock(); known != nil {
 		return known, nil
 	}
@@ -66,11 +67,28 @@ func Compile(outputs ...Expr) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	return intern(string(c.key), p), nil
+}
+
+// intern returns p, or an equal program that another goroutine has just compiled.
+func intern(key string, p *Program) *Program {
 	programs.Lock()
 	defer programs.Unlock()
-	p = cmp.Or(programs.byKey[string(c.key)], p)
-	programs.byKey[string(c.key)] = p
-	return p, nil
+	if known := programs.byKey[key].Value(); known != nil {
+		return known
+	}
+	programs.byKey[key] = weak.Make(p)
+	runtime.AddCleanup(p, forget, key)
+	return p
+}
+
+// forget removes a program that was collected, unless it has been compiled again since.
+func forget(key string) {
+	programs.Lock()
+	defer programs.Unlock()
+	if programs.byKey[key].Value() == nil {
+		delete(programs.byKey, key)
+	}
 }
 
 // A compiler is reused, so that compiling a known program allocates nothing.

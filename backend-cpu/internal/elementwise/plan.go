@@ -53,8 +53,13 @@ type step struct {
 	output int
 }
 
+// maxPlans is far more than any model needs. Only formulas that are made afresh
+// with other constants get there, and then the plans are made anew as they are used.
+const maxPlans = 1 << 13
+
 var (
-	plans sync.Map // planKey to *plan.
+	plans   sync.Map      // planKey to *plan.
+	planned atomic.Uint64 // How many were ever made.
 	// recent is a direct-mapped cache of plans, several times faster than the map.
 	recent [256]atomic.Pointer[plan]
 )
@@ -67,6 +72,9 @@ func planFor(program *driver.Program, level isa.Level) *plan {
 	}
 	p, ok := plans.Load(key)
 	if !ok {
+		if planned.Add(1)%maxPlans == 0 {
+			plans.Clear()
+		}
 		p, _ = plans.LoadOrStore(key, newPlan(key))
 	}
 	entry.Store(p.(*plan))
