@@ -1,8 +1,13 @@
-// Host is an application that qualifies its own model with ingot's runner: at
-// start-up, as a subcommand, and in its tests.
+// Hostapp is a service with a model of its own. It starts on the fastest device
+// that gets the model right, and goes on from the CPU if that device is lost.
 //
-//	go run ./examples/host                           # checks the model, and then would serve
-//	go run ./examples/host qualify --out receipt.json
+//	go run -tags gpu ./examples/hostapp
+//	curl localhost:8080/classify -d '{"rows": [[1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1]]}'
+//	curl localhost:8080/counters
+//
+// It also qualifies a device, as ingot qualify does:
+//
+//	go run -tags gpu ./examples/hostapp qualify --out receipt.json
 //
 // To bind the receipts to the application's source, build it in its module's root with
 //
@@ -11,98 +16,82 @@ package main
 
 import (
 	"context"
-	"embed"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
+	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
+	"syscall"
+	"time"
 
-	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
-	"github.com/ingot/ingot/qualification/contract"
-	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 )
 
 func main() {
 	qualification.Main(workloads) // A child process stops here.
 
-	log.SetFlags(0)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	command, args := serve, os.Args[1:]
-	if len(args) > 0 && args[0] == "qualify" {
-		command, args = qualify, args[1:]
-	}
-	var device tensor.Device
-	flag.TextVar(&device, "device", tensor.CPU, "the device to run on")
-	flag.CommandLine.Parse(args)
-	err := command(ctx, device)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-var (
-	out     = flag.String("out", "", "with qualify, write the receipt to this `file`")
-	pattern = flag.String("case", "", "with qualify, run only the cases that match this `pattern`")
-)
+func run(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("hostapp [qualify]", flag.ExitOnError)
+	name := flags.String("device", "auto", "the `device` to try, or auto for each from the fastest on")
+	address := flags.String("addr", "127.0.0.1:8080", "listen on this `address`")
+	out := flags.String("out", "", "with qualify, write the receipt to this `file`")
+	pattern := flags.String("case", "", "with qualify, run only the cases that match this `pattern`")
+	qualifies := len(args) > 0 && args[0] == "qualify"
+	if qualifies {
+		args = args[1:]
+	}
+	if flags.Parse(args); flags.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; see --help", flags.Arg(0))
+	}
 
-// classifier is the application's model.
-func classifier(s *ops.Scope, in qualification.Tensors) qualification.Tensors {
-	hidden := s.Gelu(s.Linear(in["x"], in["hidden.weight"], in["hidden.bias"]))
-	logits := s.Linear(hidden, in["head.weight"], in["head.bias"])
-	return qualification.Tensors{"logits": logits, "probabilities": s.Softmax(logits, -1)}
-}
-
-var (
-	//go:embed workload.toml
-	declaration string
-	//go:embed testdata/classifier.safetensors
-	goldens embed.FS
-)
-
-func model() qualification.Workload {
-	golden := qualification.Golden("classifier/f32", goldens, "testdata/classifier.safetensors", classifier)
-	return qualification.MustParse(declaration, qualification.List("model", golden))
-}
-
-func workloads() []qualification.Workload {
-	return []qualification.Workload{model(), contract.Workload()}
-}
-
-func options(device tensor.Device) qualification.Options {
-	return qualification.Options{Case: *pattern, Rerun: func(_, name string) string {
-		return fmt.Sprintf("host qualify --device %v --case %s", device, qualification.Quote(name))
-	}}
-}
-
-// serve refuses to start on a device that gets the model wrong.
-func serve(ctx context.Context, device tensor.Device) error {
-	once := options(device)
-	once.Untimed = true
-	r, err := qualification.Run(ctx, device, []qualification.Workload{model()}, once)
+	devices, err := rank(ctx, *name)
 	if err != nil {
 		return err
 	}
-	if err := r.Err(); err != nil {
-		return err
+	if qualifies {
+		return qualify(ctx, devices[0], *pattern, *out)
 	}
-	fmt.Println("the model is right on", device)
-	return nil
-}
-
-func qualify(ctx context.Context, device tensor.Device) error {
-	r, err := qualification.Run(ctx, device, workloads(), options(device))
+	listener, err := net.Listen("tcp", *address)
 	if err != nil {
 		return err
 	}
-	if err = receipt.Print(os.Stdout, r); *out != "" {
-		err = errors.Join(err, r.WriteFile(*out))
+	return serve(ctx, slog.Default(), devices, listener)
+}
+
+// serve answers until ctx ends, and then lets the requests under way finish. It closes the listener.
+func serve(ctx context.Context, log *slog.Logger, devices []tensor.Device, listener net.Listener) error {
+	defer listener.Close()
+	device, err := choose(ctx, log, devices)
+	if err != nil {
+		return err
 	}
-	if r.Status != qualification.Pass {
-		err = errors.Join(err, fmt.Errorf("%v did not qualify", device))
+	m, err := loadModel(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	defer m.release()
+
+	v := &service{model: m, log: log, device: device}
+	server, failed := &http.Server{Handler: v.handler(), ReadTimeout: 30 * time.Second}, make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	log.Info("serving", "address", listener.Addr(), "device", device)
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+		defer cancel()
+		return server.Shutdown(grace)
+	}
 }

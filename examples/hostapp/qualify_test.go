@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,14 +13,9 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
-func TestMain(m *testing.M) {
-	qualification.Main(workloads)
-	os.Exit(m.Run())
-}
-
 func TestTheModelQualifies(t *testing.T) {
 	// A test has just been built from its module, so those files are its source.
-	r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{model()}, qualification.Options{Source: os.DirFS("..")})
+	r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{golden()}, qualification.Options{Source: os.DirFS("..")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,13 +27,23 @@ func TestTheModelQualifies(t *testing.T) {
 	}
 }
 
+func TestTheSubcommandWritesAReceipt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "receipt.json")
+	if err := run(t.Context(), []string{"qualify", "--device", "cpu", "--case", "classifier", "--out", path}); err != nil {
+		t.Fatal(err)
+	}
+	if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), "classifier/f32") {
+		t.Errorf("got %s, %v", text, err)
+	}
+}
+
 func TestAnotherModelOrAMissingGoldenDoesNot(t *testing.T) {
 	unbiased := func(s *ops.Scope, in qualification.Tensors) qualification.Tensors {
 		in["head.bias"] = nil
 		return classifier(s, in)
 	}
-	for path, want := range map[string]string{"testdata/classifier.safetensors": "elements differ", "absent.safetensors": "skipped"} {
-		w := qualification.MustParse(declaration, qualification.List("model", qualification.Golden("classifier/f32", goldens, path, unbiased)))
+	for path, want := range map[string]string{checkpoint: "elements differ", "absent.safetensors": "skipped"} {
+		w := qualification.MustParse(declaration, qualification.List("model", qualification.Golden("classifier/f32", files, path, unbiased)))
 		r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{w}, qualification.Options{InProcess: true})
 		if err != nil {
 			t.Fatal(err)

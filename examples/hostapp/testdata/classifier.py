@@ -11,7 +11,8 @@ x = torch.randn(4, 16)
 tensors = {"x": x, **{name: value.clone() for name, value in layers.state_dict().items()}}
 
 layers.double()
-logits = layers["head"](torch.nn.functional.gelu(layers["hidden"](x.double()))).detach()
+hidden = layers["hidden"](x.double())
+logits = layers["head"](hidden + hidden.sin() ** 2).detach()
 tensors["output.logits"] = logits.float()
 tensors["output.probabilities"] = logits.softmax(-1).float()
 save_file(tensors, Path(__file__).with_suffix(".safetensors"))
