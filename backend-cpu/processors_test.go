@@ -31,12 +31,13 @@ func run(t *testing.T, settings []string, program string, args ...string) string
 func TestTheKernelsForArm64PassUnderQEMU(t *testing.T) {
 	qemu := testenv.Program(t, "qemu-aarch64")
 	for _, c := range []struct{ processor, folder, tests string }{
-		{"cortex-a72", "internal/quant", "PortableBits HalfAStep SpoilOnly"},
-		{"neoverse-n1", "internal/quant", "PortableBits EightBitActivations/q4_0 NorOnTheThreads/q4_k"},
+		{"cortex-a72", "internal/quant", "PortableBits HalfAStep SpoilOnly TouchNothing"},
+		{"neoverse-n1", "internal/quant", "PortableBits EightBitActivations/q4_0 NorOnTheThreads/q4_k TouchNothing"},
+		{"cortex-a72", "internal/micro", "TouchNothing"},
 		{"cortex-a72", "internal/gemm", "EveryTileSize FewRows EightBitFloat NoDepth NaNAndInfinity Swallows ThreadCount"},
 		{"cortex-a72", "internal/attention", "ExtremeOrNotFinite HiddenKey"},
 		{"cortex-a72", "internal/conv", "RandomGeometries"},
-		{"cortex-a72", "internal/vec", "EachSet TouchesNothing HalfConversions"},
+		{"cortex-a72", "internal/vec", "EachSet TouchNothing HalfConversions"},
 		{"cortex-a72", ".", "HostDescribes FunctionsAtTheirLimits OfKnown"},
 	} {
 		t.Run(c.processor+"/"+c.folder, func(t *testing.T) {

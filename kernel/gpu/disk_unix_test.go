@@ -1,4 +1,4 @@
-//go:build linux || darwin
+//go:build unix
 
 package gpu_test
 
@@ -10,11 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/gpu"
 )
 
@@ -71,36 +71,22 @@ func TestProcessesMayFillOneCacheAtOnce(t *testing.T) {
 	}
 }
 
-// A limit on the size of files stops a write part of the way, as a full disk does. It holds for a whole process.
 func TestAFullDiskUnderTheCacheCostsOnlyTime(t *testing.T) {
-	dir := os.Getenv(childCache)
-	if dir == "" {
-		inChildren(t, 1, t.TempDir())
-		return
-	}
-	var log strings.Builder
-	options := gpu.Options{CacheDir: dir, Logger: slog.New(slog.NewTextHandler(&log, nil))}
-	large(0).builds(t, options)
-
-	var roomy syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &roomy); err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct {
-		room          uint64
-		first, second int32
-		files         int
-	}{{0, 1, 1, 1}, {10 << 10, 1, 1, 1}, {roomy.Cur, 1, 0, 2}} {
-		log.Reset()
-		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: c.room, Max: roomy.Max}); err != nil {
-			t.Fatal(err)
+	testenv.OnSmallDisk(t, func() {
+		var log strings.Builder
+		options := gpu.Options{CacheDir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(&log, nil))}
+		before, after, tooLarge := &compiler{identity: "before"}, &compiler{identity: "after"}, &compiler{binary: strings.Repeat("x", 2*testenv.Room)}
+		for i, step := range []struct {
+			compiler *compiler
+			builds   int32
+			files    int
+		}{{before, 1, 1}, {tooLarge, 1, 1}, {tooLarge, 1, 1}, {before, 0, 1}, {after, 1, 2}, {after, 0, 2}} {
+			if builds, files := step.compiler.builds(t, options), cachedFiles(options.CacheDir); builds != step.builds || len(files) != step.files {
+				t.Errorf("step %d: %d builds and the files %v, want %d and %d", i, builds, files, step.builds, step.files)
+			}
 		}
-		old, first, second := large(0).builds(t, options), large(1).builds(t, options), large(1).builds(t, options)
-		if old != 0 || first != c.first || second != c.second || len(cachedFiles(dir)) != c.files {
-			t.Errorf("%+v: %d builds of the old kernel, %d and %d of the new, and the files %v", c, old, first, second, cachedFiles(dir))
+		if !strings.Contains(log.String(), "cannot be cached") || strings.Contains(log.String(), "damaged") {
+			t.Errorf("the log reads %q", &log)
 		}
-		if warned := strings.Contains(log.String(), "cannot be cached"); warned != (c.second > 0) {
-			t.Errorf("%+v: the log reads %q", c, &log)
-		}
-	}
+	})
 }
