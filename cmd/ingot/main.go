@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/qualification"
 )
@@ -52,13 +53,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if _, failed := errors.AsType[failure](err); !failed {
-		fmt.Fprintf(stderr, "ingot: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		fmt.Fprintf(stderr, "ingot: %s\nSee '%s --help'.\n", plaintext.Lines(err.Error()), command.CommandPath())
 		return 2
 	}
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintf(stderr, "ingot: %v\n", err)
+	fmt.Fprintf(stderr, "ingot: %s\n", plaintext.Lines(err.Error())) // It may quote a file.
 	return 1
 }
 

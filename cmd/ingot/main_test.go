@@ -46,6 +46,7 @@ func TestWrongCallsExitWithTwoAndFailuresWithOne(t *testing.T) {
 		{generate("--top-k", "5"), 1, "no effect at temperature 0"},
 		{generate(), 1, "someone/absent"},
 		{[]string{"tokenize", "--model", "m", "--file", "absent.txt"}, 1, "absent.txt"},
+		{[]string{"tokenize", "--model", "m", "--file", "\x1b[2J"}, 1, `\x1b[2J`},
 	} {
 		if status, stdout, stderr := ingot(t, c.args...); status != c.status || stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%q: status %d, stdout %q, stderr %q; want %d and %q", c.args, status, stdout, stderr, c.status, c.want)

@@ -3,12 +3,24 @@ package atomicfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
+
+// A file has these around a random name until it is complete.
+const prefix, suffix = ".ingot-", ".tmp"
+
+// Abandoned reports whether a file is one that Write was filling when its process was killed.
+func Abandoned(file fs.FileInfo) bool {
+	return strings.HasPrefix(file.Name(), prefix) && strings.HasSuffix(file.Name(), suffix) && time.Since(file.ModTime()) > 24*time.Hour
+}
 
 // Write replaces the file at path with what fill writes. A reader sees the old
 // contents or the new, never a part; on any error the old file stays. The new
@@ -20,7 +32,7 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 		return &os.PathError{Op: "replace", Path: path, Err: errors.New("it is a folder, a device or a pipe; name a plain file")}
 	}
 	dir := filepath.Dir(path)
-	temp := filepath.Join(dir, ".ingot-"+rand.Text()+".tmp")
+	temp := filepath.Join(dir, prefix+rand.Text()+suffix)
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return &os.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
@@ -31,6 +43,9 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 			f.Close()
 			os.Remove(temp)
 		}
+		if failure, ok := errors.AsType[*os.PathError](err); ok && failure.Path == temp {
+			failure.Path = path // The caller knows no other.
+		}
 	}()
 	if old != nil {
 		f.Chmod(old.Mode().Perm()) // Some file systems have no permissions.
@@ -39,7 +54,7 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 	if err := fill(w); err != nil {
 		return err
 	}
-	if err := errors.Join(w.Flush(), f.Sync(), f.Close()); err != nil {
+	if err := cmp.Or(w.Flush(), f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(temp, path); err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -194,6 +195,19 @@ func TestTheCacheOnDiskKeepsToItsLimit(t *testing.T) {
 	}
 	if files := cachedFiles(options.CacheDir); len(files) != 3 {
 		t.Errorf("%d files of 1 KB are left within 3.5 KB", len(files))
+	}
+}
+
+func TestTheCacheDropsWhatAKilledProcessLeftAndNotWhatAnotherIsWriting(t *testing.T) {
+	options := gpu.Options{CacheDir: t.TempDir()}
+	folder := filepath.Join(options.CacheDir, "kernels")
+	old, fresh, then := filepath.Join(folder, ".ingot-A.tmp"), filepath.Join(folder, ".ingot-B.tmp"), time.Now().AddDate(0, 0, -2)
+	if err := errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(old, nil, 0o600), os.WriteFile(fresh, nil, 0o600), os.Chtimes(old, then, then)); err != nil {
+		t.Fatal(err)
+	}
+	(&compiler{identity: "a", binary: "x"}).builds(t, options)
+	if left, _ := filepath.Glob(filepath.Join(folder, "*.tmp")); len(left) != 1 || left[0] != fresh {
+		t.Errorf("%q are left, want only %s", left, fresh)
 	}
 }
 

@@ -48,6 +48,10 @@ class Decoder(unittest.TestCase):
         self.assertEqual([token.id for token in self.model.stream(ids, max_tokens=3)], want[:3])
         stopped = self.model.generate(PROMPT, stop=tokenizer.decode(want[2:4]))
         self.assertEqual((stopped.text, stopped.finish_reason), (tokenizer.decode(want[:2]), "stop"))
+        varied = reference.generate(torch.tensor([ids]), max_new_tokens=12, do_sample=False, repetition_penalty=2.0)
+        got = self.model.generate(PROMPT, max_tokens=12, repetition_penalty=2)
+        self.assertEqual(got.token_ids, varied[0, len(ids) :].tolist())
+        self.assertNotEqual(got.token_ids, want)
 
     def test_messages_are_laid_out_by_the_models_template(self) -> None:
         tokenizers: Any = transformers.AutoTokenizer

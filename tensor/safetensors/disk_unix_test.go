@@ -20,7 +20,7 @@ func TestASaveToAFullDiskKeepsTheOldFile(t *testing.T) {
 		path := onDisk(t, encode(old))
 		// The first overflows only as the last of it is flushed.
 		for _, size := range []int{testenv.Room - 100, 4 * testenv.Room} {
-			if err := safetensors.Save(path, named{"a": vector(make([]uint8, size)...), "b": vector[uint8](1, 2)}, nil); !errors.Is(err, syscall.EFBIG) {
+			if err := safetensors.Save(path, named{"a": vector(make([]uint8, size)...), "b": vector[uint8](1, 2)}, nil); !errors.Is(err, syscall.EFBIG) || strings.Contains(err.Error(), ".tmp") {
 				t.Errorf("%d bytes: error = %v", size, err)
 			}
 			if entries := must(os.ReadDir(filepath.Dir(path))); len(entries) != 1 {

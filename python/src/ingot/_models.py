@@ -33,6 +33,7 @@ class Sampling(TypedDict, total=False):
     ignore_eos: bool
     presence_penalty: float
     frequency_penalty: float
+    repetition_penalty: float
     stop: str | Sequence[str]
 
 
@@ -50,6 +51,7 @@ _FIELDS = {
     "ignore_eos": ("IgnoreEOS", _a.boolean),
     "presence_penalty": ("PresencePenalty", _a.real),
     "frequency_penalty": ("FrequencyPenalty", _a.real),
+    "repetition_penalty": ("RepetitionPenalty", _a.real),
     "stop": ("Stop", _texts),
 }
 
