@@ -66,7 +66,7 @@ func audit(p *graph.Plan) error {
 			}
 			for i, x := range slices.Concat(s.Reads, s.Writes) {
 				apart := x.Value == y.Value || !extentOf(p, x.Buffer).meets(extentOf(p, y.Buffer)) ||
-					x.Value == y.Over && !layoutOf(x).MayOverlap(layoutOf(y))
+					x.Value == y.Over && disjoint(x, y)
 				if !apart && (i >= len(s.Reads) || !inPlace(s, i, y)) {
 					return fmt.Errorf("step %d writes buffer %d while it uses the same memory as buffer %d", at, y.Buffer, x.Buffer)
 				}
@@ -87,6 +87,21 @@ func audit(p *graph.Plan) error {
 
 func layoutOf(a graph.Access) driver.Layout {
 	return driver.Layout{Shape: a.Shape, Strides: a.Strides, Offset: a.Offset}
+}
+
+// disjoint reports whether two views of a buffer have no element in common. It
+// visits each, where the planner reasons about strides.
+func disjoint(x, y graph.Access) bool {
+	read := map[int]bool{}
+	for offset := range layoutOf(x).Offsets() {
+		read[offset] = true
+	}
+	for offset := range layoutOf(y).Offsets() {
+		if read[offset] {
+			return false
+		}
+	}
+	return x.DType == y.DType
 }
 
 // inPlace reports whether a step takes each element of its i-th read only as it writes the same one of y.

@@ -21,8 +21,9 @@ type program struct {
 }
 
 const (
-	smallest = 4  // The bound of an input.
-	largest  = 64 // A result that may be beyond this is clamped.
+	smallest = 4   // The bound of an input.
+	largest  = 64  // A result that may be beyond this is clamped.
+	widest   = 512 // A product squares its operands' width, so a few in a row would fill the memory.
 )
 
 // runProgram runs the program with the given seed on two inputs and one tensor of state, and may write all three.
@@ -105,6 +106,9 @@ func (p *program) step() {
 	case 7:
 		p.compute(bx, func() *tensor.Tensor { return s.Max(s.Detach(x), p.axes(x, dim)) })
 	case 8:
+		if x.Dim(-1) > widest {
+			break
+		}
 		a, b := s.Reshape(x, -1, max(x.Dim(-1), 1)), s.Reshape(s.Expand(y, x.Shape()...), -1, max(x.Dim(-1), 1))
 		p.compute(bx*by*x.Len()+2, func() *tensor.Tensor { return s.AddScalar(s.Matmul(s.Transpose(a, 0, 1), b), c) })
 	case 9:

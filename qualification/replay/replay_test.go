@@ -106,3 +106,16 @@ func TestTheAuditFindsAStepThatOverwritesWhatItHasYetToRead(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAuditLetsAStepReadBetweenTheElementsThatItWrites(t *testing.T) {
+	column := graph.Access{Value: 1, DType: tensor.F32, Shape: []int{3}, Strides: []int{4}, Offset: 3}
+	for offset, sound := range map[int]bool{10: true, 7: false} {
+		err := audit(&graph.Plan{
+			Buffers: []graph.Buffer{{Role: graph.Captured, Bytes: 48}},
+			Steps:   []graph.Step{{Kind: "Map", Reads: []graph.Access{{Over: -1, DType: tensor.F32, Offset: offset}}, Writes: []graph.Access{column}}},
+		})
+		if (err == nil) != sound {
+			t.Errorf("reading element %d while writing 3, 7 and 11: got %v", offset, err)
+		}
+	}
+}
