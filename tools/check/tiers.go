@@ -28,6 +28,7 @@ var tiers = []tier{
 	{"shellcheck", (*suite).shellcheck, false, "shell scripts"},
 	{"ruff", (*suite).ruff, false, "Python's lint and format"},
 	{"mypy", (*suite).mypy, false, "Python's types, strictly"},
+	{"api", (*suite).api, false, "exported names, flags and routes are those of api.txt"},
 	{"vet", (*suite).vet, true, "go vet, with and without the GPU backends"},
 	{"staticcheck", (*suite).staticcheck, true, "staticcheck, likewise"},
 	{"tests", (*suite).tests, true, "every test, with the GPU backends linked"},
@@ -121,6 +122,12 @@ func (s *suite) mypy() {
 	}
 }
 
+func (s *suite) api() {
+	if api, ok := s.tool("./api"); ok {
+		s.check(api.with(s.root))
+	}
+}
+
 func (s *suite) analyse(analyser command) {
 	s.check(s.onWorkspace(analyser), s.onWorkspace(analyser.with("-tags", "gpu")))
 	s.check(s.onOutside(analyser)...)
@@ -129,13 +136,20 @@ func (s *suite) analyse(analyser command) {
 func (s *suite) vet() { s.analyse(program("go", "vet")) }
 
 func (s *suite) staticcheck() {
-	bin := filepath.Join(s.root, ".tools", "bin")
-	build := program("go", "build", "-buildvcs=false", "-o", bin+string(filepath.Separator), "honnef.co/go/tools/cmd/staticcheck")
-	if _, err := s.output(build.alone("tools")); err != nil {
-		s.record("building staticcheck", err)
-		return
+	if staticcheck, ok := s.tool("honnef.co/go/tools/cmd/staticcheck"); ok {
+		s.analyse(staticcheck)
 	}
-	s.analyse(program(filepath.Join(bin, "staticcheck")))
+}
+
+// tool builds a program with the versions that module tools pins, or fails the tier.
+func (s *suite) tool(pkg string) (c command, ok bool) {
+	bin, name := filepath.Join(s.root, ".tools", "bin"), path.Base(pkg)
+	build := program("go", "build", "-buildvcs=false", "-o", bin+string(filepath.Separator), pkg)
+	if _, err := s.output(build.alone("tools")); err != nil {
+		s.record("building "+name, err)
+		return c, false
+	}
+	return program(filepath.Join(bin, name)), true
 }
 
 // goTest never uses cached results: Go cannot see the drivers and scripts that
