@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

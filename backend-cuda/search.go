@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 func driverNames() []string {

@@ -7,8 +7,7 @@ import (
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
-	"github.com/ingot/ingot/kernel/dynlib"
-	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -89,7 +88,7 @@ func (s *system) loadDriver() error {
 	if err := dynlib.Bind(&s.cu, "cu", library.Lookup); err != nil {
 		return driver.Errorf(driver.ErrDevice, "%s is not a whole driver: %v", library.Name(), err).Check("%s", next)
 	}
-	if s.kind = driver.Hardware; library.Lookup(hal.StandInSymbol) != 0 {
+	if s.kind = driver.Hardware; library.IsStandIn() {
 		s.kind = driver.Emulated
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/ingot/ingot/backend-rocm/internal/hip"
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

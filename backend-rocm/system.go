@@ -13,8 +13,7 @@ import (
 	"github.com/ingot/ingot/backend-rocm/internal/hip"
 	"github.com/ingot/ingot/backend-rocm/internal/hipblas"
 	"github.com/ingot/ingot/backend-rocm/internal/hiprtc"
-	"github.com/ingot/ingot/kernel/dynlib"
-	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -95,7 +94,7 @@ func (s *system) loadRuntime() error {
 		return driver.Errorf(driver.ErrDevice, "%s is too old, or not a whole HIP runtime: %v", library.Name(), err).
 			Check("install ROCm 6 or later, %s", useVulkan)
 	}
-	if s.kind = driver.Hardware; library.Lookup(hal.StandInSymbol) != 0 {
+	if s.kind = driver.Hardware; library.IsStandIn() {
 		s.kind = driver.Emulated
 	}
 	s.paths = []string{library.Name(), fileHolding(s.hip.Init)}

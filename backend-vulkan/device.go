@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-vulkan/internal/vk"
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/spirv"
 	"github.com/ingot/ingot/tensor/driver"

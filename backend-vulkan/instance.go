@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-vulkan/internal/vk"
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

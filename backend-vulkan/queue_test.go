@@ -10,7 +10,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/ingot/ingot/backend-vulkan/internal/vk"
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

@@ -8,9 +8,9 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/ingot/ingot/backend-vulkan/internal/vk"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel"
-	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"

@@ -74,7 +74,7 @@ var (
 		return s.CrossEntropy(x[0], s.Cast(s.Abs(x[1]), tensor.I64), ops.CrossEntropyOptions{})
 	})
 	nllLoss = inScope(func(s *ops.Scope, x []*tensor.Tensor) *tensor.Tensor {
-		return s.NLLLoss(x[0], s.Cast(s.Abs(x[1]), tensor.I64), ops.NLLOptions{Reduction: ops.LossNone})
+		return s.NLLLoss(x[0], s.Cast(s.Abs(x[1]), tensor.I64), ops.NLLLossOptions{Reduction: ops.LossNone})
 	})
 )
 

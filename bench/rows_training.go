@@ -27,7 +27,7 @@ var networks = map[string]func(s *ops.Scope, g *ops.Generator) (model nn.Layer, 
 	"cnn": func(s *ops.Scope, g *ops.Generator) (nn.Layer, *tensor.Tensor, *tensor.Tensor) {
 		const batch, classes = 64, 10
 		stage := func(in, out int) nn.Layer {
-			conv := nn.NewConv(s, g, in, out, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias)
+			conv := nn.NewConv(s, g, in, out, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias())
 			return nn.Sequential{conv, nn.NewBatchNorm(s, out), nn.Relu, nn.MaxPool{Size: []int{2, 2}}}
 		}
 		return nn.Sequential{stage(1, 32), stage(32, 64), nn.Flatten, nn.NewLinear(s, g, 64*7*7, 128), nn.Relu, nn.NewLinear(s, g, 128, classes)},

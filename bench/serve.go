@@ -27,7 +27,7 @@ func serving(clients, promptLength, newTokens int) work {
 			return nil, err
 		}
 		handler, err := server.New(map[string]*models.Model{"model": model}, server.Options{
-			Engine: models.EngineOptions{Slots: clients, Context: promptLength + newTokens},
+			Engine: models.EngineOptions{Slots: clients, ContextLength: promptLength + newTokens},
 		})
 		if err != nil {
 			model.Release()

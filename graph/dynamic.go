@@ -113,9 +113,9 @@ func (d *DynamicSkeleton) drop(e *entry) {
 	}
 }
 
-// Traces returns how many times the function has been traced. If that keeps growing,
+// TraceCount returns how many times the function has been traced. If that keeps growing,
 // the shapes of the inputs vary more than the capacity allows for.
-func (d *DynamicSkeleton) Traces() int {
+func (d *DynamicSkeleton) TraceCount() int {
 	if d == nil {
 		return 0
 	}

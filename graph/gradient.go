@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -67,7 +68,7 @@ func follows(t *tensor.Tensor) bool {
 	if !ops.RequiresGrad(t) {
 		return false
 	}
-	return t.History().Load().Keeper.(interface{ Writable(*tensor.Tensor) error }).Writable(t) == nil
+	return history.Open(t.History()).Load().Keeper.(interface{ Writable(*tensor.Tensor) error }).Writable(t) == nil
 }
 
 // followsStorage is follows for the handles of s, which the caller holds, that have no history of their own.
@@ -101,7 +102,7 @@ func (r *recorder) dropHistories() {
 	for dropped := true; dropped; {
 		dropped = false
 		for _, w := range slices.Backward(r.writes) {
-			if slot := w.to.History().Storage; slot.Load() != nil && w.to.Storage().Sole() {
+			if slot := history.Open(w.to.History()).Storage; slot.Load() != nil && w.to.Storage().Sole() {
 				slot.Set(nil)
 				dropped = true
 			}

@@ -91,7 +91,7 @@ func (r *recorder) settle(x *tensor.Exec, promised ...*tensor.Storage) error {
 		if p, ok := s.Promise().(*promise); ok && p.Value != nil && s.Retain() {
 			v, buffer := p.Value, p.Value.Home.Buffer
 			r.know(s, v) // Watched before it exists, so that no write slips in between.
-			s.Fulfil(buffer)
+			s.Fulfill(buffer)
 			p.cleanup.Stop()
 			p.Value, r.evicted = nil, append(r.evicted, &dag.Home{Storage: s})
 			r.graph.Drop(v)

@@ -50,11 +50,11 @@ func TestALayoutCopyIsAStepThatIsCountedWhenItRuns(t *testing.T) {
 	var counters profile.Counters
 	inScope(t, func(s *ops.Scope) {
 		y := s.Neg(s.Reshape(s.Transpose(s.AddScalar(counting(s, 2, 2), 1), 0, 1), 4))
-		if p := graph.Explain(s, y); len(p.Steps) != 2 || !p.Steps[0].LayoutCopy || counters.ContiguousCopyCount() != 0 {
-			t.Errorf("%d copies are counted before the plan\n%v", counters.ContiguousCopyCount(), p)
+		if p := graph.Explain(s, y); len(p.Steps) != 2 || !p.Steps[0].LayoutCopy || counters.Read().ContiguousCopies != 0 {
+			t.Errorf("%d copies are counted before the plan\n%v", counters.Read().ContiguousCopies, p)
 		}
-		if graph.Materialize(s, y); counters.ContiguousCopyCount() != 1 {
-			t.Errorf("%d copies are counted", counters.ContiguousCopyCount())
+		if graph.Materialize(s, y); counters.Read().ContiguousCopies != 1 {
+			t.Errorf("%d copies are counted", counters.Read().ContiguousCopies)
 		}
 		expect(t, y, -1, -3, -2, -4)
 	}, graph.Lazy(), ops.Count(&counters))

@@ -377,8 +377,8 @@ func TestARunIsCountedTracedAndStrict(t *testing.T) {
 		run := func(s *ops.Scope) { k.Run(s, x) }
 		outer.Check(errors.Join(try(t, run, ops.Count(&counters)), try(t, run, ops.Count(&counters), ops.Trace(&trace))))
 		softmax := profile.Operation{Route: profile.Route{Backend: "cpu", Arity: 1}, Op: "ops.Softmax"}
-		if counters.ContiguousCopyCount() != 2 || counters.Operations()[softmax] != 2 || len(trace.Rows()) != 2 {
-			t.Errorf("two runs counted %d copies and %v, and one traced %v", counters.ContiguousCopyCount(), counters.Operations(), trace.Rows())
+		if counters.Read().ContiguousCopies != 2 || counters.Operations()[softmax] != 2 || len(trace.Rows()) != 2 {
+			t.Errorf("two runs counted %d copies and %v, and one traced %v", counters.Read().ContiguousCopies, counters.Operations(), trace.Rows())
 		}
 		refused(t, try(t, run, ops.Strict()), tensor.ErrStrict, "layout copy")
 	})
@@ -404,8 +404,8 @@ func TestTheLeastRecentlyUsedLayoutIsDropped(t *testing.T) {
 			x      *tensor.Tensor
 			traces int
 		}{{a, 1}, {b, 2}, {a, 2}, {c, 3}, {vector(s, 5, 6), 3}, {a, 3}, {b, 4}} {
-			if d.Run(s, step.x); d.Traces() != step.traces || len(d.Plans()) > 2 {
-				t.Errorf("after run %d there are %d traces and %d plans", i, d.Traces(), len(d.Plans()))
+			if d.Run(s, step.x); d.TraceCount() != step.traces || len(d.Plans()) > 2 {
+				t.Errorf("after run %d there are %d traces and %d plans", i, d.TraceCount(), len(d.Plans()))
 			}
 		}
 	})

@@ -22,7 +22,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, m *Model, o EngineOptions, positions int) *rig {
-	o.Context, o.Scope = m.positions, append(o.Scope, ops.Strict())
+	o.ContextLength, o.Scope = m.positions, append(o.Scope, ops.Strict())
 	r := &rig{must(m.newBatch(o, positions)), t, map[*sequence]string{}, map[*sequence]error{}}
 	t.Cleanup(r.release)
 	return r

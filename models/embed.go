@@ -63,9 +63,9 @@ func (m *Model) Embed(ctx context.Context, texts []string, options EmbedOptions)
 func (m *Model) encodeToEmbed(text string) (ids []int, truncated bool, err error) {
 	text = m.encoder.Prepare(text)
 	// Room for one more tells a text that just fits from one that was cut.
-	ids, err = m.tokenizer.EncodeWith(text, tokenizer.Options{AddSpecial: true, MaxLength: m.positions + 1})
+	ids, err = m.tokenizer.EncodeWith(text, tokenizer.EncodeOptions{AddSpecial: true, MaxLength: m.positions + 1})
 	if truncated = len(ids) > m.positions; truncated {
-		ids, err = m.tokenizer.EncodeWith(text, tokenizer.Options{AddSpecial: true, MaxLength: m.positions})
+		ids, err = m.tokenizer.EncodeWith(text, tokenizer.EncodeOptions{AddSpecial: true, MaxLength: m.positions})
 	}
 	return ids, truncated, err
 }

@@ -19,11 +19,11 @@ var (
 	ErrClosed = errors.New("the engine is closed")
 )
 
-// EngineOptions sizes an [Engine]. Its cache holds Slots × Context positions.
+// EngineOptions sizes an [Engine]. Its cache holds Slots × ContextLength positions.
 type EngineOptions struct {
-	Slots   int // Generations that run at once; 0 means 8.
-	Context int // The most tokens in a prompt and its continuation; 0 means the model's, up to 4096.
-	Queue   int // Generations that may wait for a slot; 0 means 64, and a negative number none.
+	Slots         int // Generations that run at once; 0 means 8.
+	ContextLength int // The most tokens in a prompt and its continuation; 0 means the model's, up to 4096.
+	Queue         int // Generations that may wait for a slot; 0 means 64, and a negative number none.
 	// PrefillChunk is the most prompt tokens that are read between two tokens of
 	// the running generations; 0 means 128. Less is smoother, and more is faster.
 	PrefillChunk int
@@ -33,7 +33,7 @@ type EngineOptions struct {
 	Scope []ops.Option
 }
 
-// WithDefaults fills in o's zeros, but for Context, whose default depends on the model.
+// WithDefaults fills in o's zeros, but for ContextLength, whose default depends on the model.
 func (o EngineOptions) WithDefaults() EngineOptions {
 	o.Slots, o.Queue, o.PrefillChunk = cmp.Or(o.Slots, 8), cmp.Or(o.Queue, 64), cmp.Or(o.PrefillChunk, 128)
 	return o
@@ -75,16 +75,16 @@ func (m *Model) NewEngine(o EngineOptions) (*Engine, error) {
 		return nil, err
 	}
 	switch {
-	case min(o.Slots, o.Context, o.PrefillChunk) < 0:
-		return nil, invalidf("Slots, Context and PrefillChunk are %d, %d and %d; use positive numbers, or 0 for the defaults", o.Slots, o.Context, o.PrefillChunk)
-	case o.Context > m.positions:
-		return nil, invalidf("a context of %d is more than the model's %d; ask for less", o.Context, m.positions)
+	case min(o.Slots, o.ContextLength, o.PrefillChunk) < 0:
+		return nil, invalidf("Slots, ContextLength and PrefillChunk are %d, %d and %d; use positive numbers, or 0 for the defaults", o.Slots, o.ContextLength, o.PrefillChunk)
+	case o.ContextLength > m.positions:
+		return nil, invalidf("a context of %d is more than the model's %d; ask for less", o.ContextLength, m.positions)
 	}
 	o = o.WithDefaults()
-	o.Context, o.Scope = cmp.Or(o.Context, min(m.positions, 4096)), slices.Clone(o.Scope)
-	b, err := m.newBatch(o, o.Context)
+	o.ContextLength, o.Scope = cmp.Or(o.ContextLength, min(m.positions, 4096)), slices.Clone(o.Scope)
+	b, err := m.newBatch(o, o.ContextLength)
 	if err != nil {
-		return nil, fmt.Errorf("an engine of %d slots, each with a context of %d: %w; ask for fewer slots or a shorter context", o.Slots, o.Context, err)
+		return nil, fmt.Errorf("an engine of %d slots, each with a context of %d: %w; ask for fewer slots or a shorter context", o.Slots, o.ContextLength, err)
 	}
 	e := &Engine{model: m, options: o, done: make(chan struct{}), running: map[*sequence]*Generation{}}
 	e.work.L = &e.mu
@@ -130,7 +130,7 @@ func (e *Engine) Submit(ctx context.Context, prompt Prompt, options GenerateOpti
 	if options.Eager || len(options.Scope) > 0 {
 		return nil, invalidf("Eager and Scope apply to steps, which an engine's generations share; set them in EngineOptions")
 	}
-	q, err := e.model.newSequence(ctx, prompt, options, e.options.Context)
+	q, err := e.model.newSequence(ctx, prompt, options, e.options.ContextLength)
 	if err != nil {
 		return nil, err
 	}

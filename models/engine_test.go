@@ -91,7 +91,7 @@ func TestClosingAnEngineEndsAllItsGenerations(t *testing.T) {
 
 func TestAnEngineRefusesWhatItCannotHonour(t *testing.T) {
 	m := newToy().load(t)
-	for _, o := range []EngineOptions{{Slots: -1}, {Context: 9}, {Context: -1}, {PrefillChunk: -1}} {
+	for _, o := range []EngineOptions{{Slots: -1}, {ContextLength: 9}, {ContextLength: -1}, {PrefillChunk: -1}} {
 		if _, err := m.NewEngine(o); !errors.Is(err, tensor.ErrValue) {
 			t.Errorf("%+v: error = %v", o, err)
 		}
@@ -99,7 +99,7 @@ func TestAnEngineRefusesWhatItCannotHonour(t *testing.T) {
 	if _, err := m.NewEngine(EngineOptions{Slots: 1 << 30}); err == nil || !strings.Contains(err.Error(), "fewer slots") {
 		t.Errorf("a cache that is too large: error = %v", err)
 	}
-	e := must(m.NewEngine(EngineOptions{Context: 4}))
+	e := must(m.NewEngine(EngineOptions{ContextLength: 4}))
 	defer e.Close()
 	for _, o := range []GenerateOptions{{Eager: true}, {Scope: []ops.Option{ops.Strict()}}, {Stop: []string{""}}, {Stop: []string{"\x82"}}} {
 		if err := firstError(e.Generate(t.Context(), "x", o)); !errors.Is(err, tensor.ErrValue) {

@@ -88,7 +88,7 @@ func behaviour(t *testing.T, ctx context.Context, load func() (*Model, error)) (
 			t.Errorf("%+v is from a model of %d tokens and %d positions", tokens, m.vocabulary, m.ContextLength())
 		}
 	}
-	if tokens[len(tokens)-1].Finish != Length {
+	if tokens[len(tokens)-1].Finish != FinishLength {
 		t.Errorf("%+v do not end by length", tokens)
 	}
 	return fmt.Sprint(prompt, tokens, m.special), nil

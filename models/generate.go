@@ -54,8 +54,8 @@ type FinishReason string
 
 // The reasons.
 const (
-	Stop   FinishReason = "stop"   // The model ended the text, or a stop string appeared.
-	Length FinishReason = "length" // MaxTokens was reached, or the context is full.
+	FinishStop   FinishReason = "stop"   // The model ended the text, or a stop string appeared.
+	FinishLength FinishReason = "length" // MaxTokens was reached, or the context is full.
 )
 
 // Generate continues a prompt, yielding each token as it is picked. An error is
@@ -97,7 +97,7 @@ func (m *Model) GenerateFrom(ctx context.Context, prompt Prompt, options Generat
 			yield(Token{}, err)
 			return
 		}
-		b, err := m.newBatch(EngineOptions{Slots: 1, Context: q.end, Eager: options.Eager, Scope: options.Scope}, min(q.end, q.prompt+firstRoom))
+		b, err := m.newBatch(EngineOptions{Slots: 1, ContextLength: q.end, Eager: options.Eager, Scope: options.Scope}, min(q.end, q.prompt+firstRoom))
 		if err != nil {
 			yield(Token{}, err)
 			return

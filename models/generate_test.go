@@ -22,10 +22,10 @@ func TestGenerationEndsForTheStatedReasonWithWholeCharacters(t *testing.T) {
 		options GenerateOptions
 		want    []Token
 	}{
-		"end of text":      {"x", GenerateOptions{}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", ""}, {toyEnd, "", Stop}}},
-		"empty prompt":     {"", GenerateOptions{MaxTokens: 3}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", Length}}},
-		"cut in a char":    {"x", GenerateOptions{MaxTokens: 2}, []Token{{1, "a", ""}, {2, "\ufffd", Length}}},
-		"ignoring the end": {"xxxx", GenerateOptions{MaxTokens: 2, IgnoreEOS: true}, []Token{{toyEnd, "<|endoftext|>", ""}, {4, "y", Length}}},
+		"end of text":      {"x", GenerateOptions{}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", ""}, {toyEnd, "", FinishStop}}},
+		"empty prompt":     {"", GenerateOptions{MaxTokens: 3}, []Token{{1, "a", ""}, {2, "", ""}, {3, "€b", FinishLength}}},
+		"cut in a char":    {"x", GenerateOptions{MaxTokens: 2}, []Token{{1, "a", ""}, {2, "\ufffd", FinishLength}}},
+		"ignoring the end": {"xxxx", GenerateOptions{MaxTokens: 2, IgnoreEOS: true}, []Token{{toyEnd, "<|endoftext|>", ""}, {4, "y", FinishLength}}},
 	} {
 		if _, got := collect(t, m.Generate(t.Context(), c.prompt, c.options)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
@@ -35,7 +35,7 @@ func TestGenerationEndsForTheStatedReasonWithWholeCharacters(t *testing.T) {
 
 func TestGenerationStopsAtTheEndOfTheContextAndRefusesAPromptThatFillsIt(t *testing.T) {
 	m := newToy(1, 2, 3, toyEnd, 4, 5, 6, 0).load(t)
-	if _, got := collect(t, m.Generate(t.Context(), "xxxxxx", GenerateOptions{MaxTokens: 5})); !slices.Equal(got, []Token{{5, "z", ""}, {6, "w", Length}}) {
+	if _, got := collect(t, m.Generate(t.Context(), "xxxxxx", GenerateOptions{MaxTokens: 5})); !slices.Equal(got, []Token{{5, "z", ""}, {6, "w", FinishLength}}) {
 		t.Errorf("got %+v", got)
 	}
 	for _, n := range []int{8, 9} {

@@ -167,7 +167,7 @@ func (m *Model) configure(ctx context.Context, fsys fs.FS, options LoadOptions) 
 		c, err := gpt2.ParseConfig(text)
 		m.vocabulary, m.positions = c.Vocabulary, c.Positions
 		return func(checkpoint *safetensors.File) (err error) {
-			m.decoder, err = gpt2.LoadSplit(ctx, c, options.Device, options.Split, checkpoint, options.Quantize)
+			m.decoder, err = gpt2.Load(ctx, c, checkpoint, gpt2.Options{Device: options.Device, Quantize: options.Quantize, Split: options.Split})
 			return err
 		}, err
 

@@ -81,7 +81,7 @@ func TestMissingFilesAreNamed(t *testing.T) {
 func TestGenerationConfigOverridesTheEndTokensAndMayHaveAByteOrderMark(t *testing.T) {
 	y := newToy(4, 5, 6)
 	y.files["generation_config.json"] = "\ufeff{\r\n\"bos_token_id\": null, \"eos_token_id\": [3, 5]}"
-	if ids, tokens := collect(t, y.load(t).Generate(t.Context(), "x", GenerateOptions{})); !slices.Equal(ids, []int{4, 5}) || tokens[1].Finish != Stop {
+	if ids, tokens := collect(t, y.load(t).Generate(t.Context(), "x", GenerateOptions{})); !slices.Equal(ids, []int{4, 5}) || tokens[1].Finish != FinishStop {
 		t.Errorf("generated %+v, want a stop at token 5", tokens)
 	}
 }

@@ -28,7 +28,7 @@ func (m *Model) TextPrompt(text string) (Prompt, error) {
 	if err := m.checkGenerates(); err != nil {
 		return Prompt{}, err
 	}
-	ids, err := m.tokenizer.EncodeWith(text, tokenizer.Options{AddSpecial: true})
+	ids, err := m.tokenizer.EncodeWith(text, tokenizer.EncodeOptions{AddSpecial: true})
 	if len(ids) > 1 && ids[0] == ids[1] && slices.Contains(m.special.Begin, ids[0]) {
 		ids, err = m.tokenizer.Encode(text)
 	}

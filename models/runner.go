@@ -73,6 +73,6 @@ func (r *runner) pass(s *ops.Scope, packed ...*tensor.Tensor) []*tensor.Tensor {
 func (r *runner) fit(s *ops.Scope, positions int) {
 	if have := r.cache.Size().Positions; positions > have {
 		r.decode.Release() // Its skeletons write to the tensors that are about to go.
-		r.cache.Grow(s, min(max(2*have, positions), r.options.Context))
+		r.cache.Grow(s, min(max(2*have, positions), r.options.ContextLength))
 	}
 }

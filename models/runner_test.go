@@ -15,8 +15,8 @@ func TestAStepIsTracedOnceForEachBatchSizeWhateverItsPositionsAndSlots(t *testin
 		r := newRig(t, m, EngineOptions{Slots: 3, Eager: eager}, miniature.Context)
 		expect := func(sizes int, sequences ...*sequence) {
 			t.Helper()
-			if r.finish(); r.decode.Traces() != sizes*perSize {
-				t.Errorf("eager %v: %d traces after %d batch sizes", eager, r.decode.Traces(), sizes)
+			if r.finish(); r.decode.TraceCount() != sizes*perSize {
+				t.Errorf("eager %v: %d traces after %d batch sizes", eager, r.decode.TraceCount(), sizes)
 			}
 			for _, q := range sequences {
 				r.expectSolo(q)

@@ -105,7 +105,7 @@ func (q *sequence) pick(logits []float32) (Token, error) {
 	q.tokens = append(q.tokens, id)
 	if slices.Contains(q.endTokens, id) {
 		rest, _ := q.text.flush()
-		return Token{id, rest, Stop}, nil
+		return Token{id, rest, FinishStop}, nil
 	}
 	text, stopped := q.text.next(id)
 	full := len(q.tokens) == q.end
@@ -116,9 +116,9 @@ func (q *sequence) pick(logits []float32) (Token, error) {
 	}
 	switch {
 	case stopped:
-		return Token{id, text, Stop}, nil
+		return Token{id, text, FinishStop}, nil
 	case full:
-		return Token{id, text, Length}, nil
+		return Token{id, text, FinishLength}, nil
 	}
 	return Token{ID: id, Text: text}, nil
 }

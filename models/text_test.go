@@ -34,28 +34,28 @@ func expectTexts(t *testing.T, script []string, options GenerateOptions, finish 
 func until(stops ...string) GenerateOptions { return GenerateOptions{Stop: stops} }
 
 func TestACharacterSpreadOverTokensIsStreamedWhole(t *testing.T) {
-	expectTexts(t, []string{"a\xe2", "\x82", "\xacb"}, until(), Stop, "a", "", "€b", "")
-	expectTexts(t, []string{"a\xe2", "\x82", "\xacb"}, until("€"), Stop, "a", "", "")
+	expectTexts(t, []string{"a\xe2", "\x82", "\xacb"}, until(), FinishStop, "a", "", "€b", "")
+	expectTexts(t, []string{"a\xe2", "\x82", "\xacb"}, until("€"), FinishStop, "a", "", "")
 }
 
 func TestAStopStringThatSpansTokensIsFoundAndNoPartOfItIsSent(t *testing.T) {
-	expectTexts(t, []string{"okE", "NN", "Dmore"}, until("ENND"), Stop, "ok", "", "")
-	expectTexts(t, []string{"aa", "aab", "more"}, until("aab"), Stop, "", "aa")
-	expectTexts(t, []string{"one two", "more"}, until("two", "e t"), Stop, "on")
+	expectTexts(t, []string{"okE", "NN", "Dmore"}, until("ENND"), FinishStop, "ok", "", "")
+	expectTexts(t, []string{"aa", "aab", "more"}, until("aab"), FinishStop, "", "aa")
+	expectTexts(t, []string{"one two", "more"}, until("two", "e t"), FinishStop, "on")
 
 	y := newToy(1, 2, 3)
 	y.files["vocab.json"] = `{"x":0,"okE":1,"N":2,"Dmore":3}`
-	if _, got := collect(t, y.load(t).Generate(t.Context(), "x", until("END"))); !slices.Equal(got, []Token{{1, "ok", ""}, {2, "", ""}, {3, "", Stop}}) {
+	if _, got := collect(t, y.load(t).Generate(t.Context(), "x", until("END"))); !slices.Equal(got, []Token{{1, "ok", ""}, {2, "", ""}, {3, "", FinishStop}}) {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestTextBeforeAStopOrHeldBackForOneStillArrives(t *testing.T) {
-	expectTexts(t, []string{"ok", "!END"}, until("END"), Stop, "ok", "!")
-	expectTexts(t, []string{"ok", "EN"}, until("END"), Stop, "ok", "", "EN")
-	expectTexts(t, []string{"ok", "EN", "TRY"}, until("END"), Stop, "ok", "", "ENTRY", "")
-	expectTexts(t, []string{"ok", "EN", "D!"}, GenerateOptions{Stop: []string{"END"}, MaxTokens: 2}, Length, "ok", "EN")
-	expectTexts(t, []string{"ok", "END"}, GenerateOptions{Stop: []string{"END"}, MaxTokens: 2}, Stop, "ok", "")
+	expectTexts(t, []string{"ok", "!END"}, until("END"), FinishStop, "ok", "!")
+	expectTexts(t, []string{"ok", "EN"}, until("END"), FinishStop, "ok", "", "EN")
+	expectTexts(t, []string{"ok", "EN", "TRY"}, until("END"), FinishStop, "ok", "", "ENTRY", "")
+	expectTexts(t, []string{"ok", "EN", "D!"}, GenerateOptions{Stop: []string{"END"}, MaxTokens: 2}, FinishLength, "ok", "EN")
+	expectTexts(t, []string{"ok", "END"}, GenerateOptions{Stop: []string{"END"}, MaxTokens: 2}, FinishStop, "ok", "")
 }
 
 // sentencePieceToy has a tokenizer like Llama 2's, and a template that writes its begin token.

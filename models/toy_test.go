@@ -48,10 +48,10 @@ func newToy(next ...int) *toy {
 		},
 	}
 	config := must(gpt2.ParseConfig(must(json.Marshal(y.config))))
-	must(gpt2.New(context.Background(), config, tensor.CPU, func(name string, shape []int) (*tensor.Tensor, error) {
+	must(gpt2.New(context.Background(), config, func(name string, shape []int) (*tensor.Tensor, error) {
 		y.weights[name] = must(tensor.Zeros(tensor.CPU, tensor.F32, shape...))
 		return y.weights[name].Share()
-	})).Release()
+	}, gpt2.Options{})).Release()
 	copy(y.data("ln_f.weight"), slices.Repeat([]float32{1}, n))
 	for t := range n {
 		y.data("wte.weight")[t*n+t] = 1

@@ -25,7 +25,7 @@ func NewMultiheadAttention(s *ops.Scope, g *ops.Generator, width, heads int, opt
 	}
 	a := &MultiheadAttention{
 		InProjWeight: uniform(s, g, math.Sqrt(6/(4*float64(width))), 3*width, width),
-		OutProj:      NewLinear(s, g, width, width, NoBias),
+		OutProj:      NewLinear(s, g, width, width, NoBias()),
 		Heads:        heads,
 	}
 	if hasBias(options) {

@@ -66,12 +66,14 @@ func (d *Dropout) Forward(s *ops.Scope, x *tensor.Tensor) *tensor.Tensor {
 }
 
 // An Option changes how a layer is made.
-type Option uint8
+type Option struct{ noBias bool }
 
 // NoBias leaves a layer's bias nil.
-const NoBias Option = 1
+func NoBias() Option { return Option{noBias: true} }
 
-func hasBias(options []Option) bool { return !slices.Contains(options, NoBias) }
+func hasBias(options []Option) bool {
+	return !slices.ContainsFunc(options, func(o Option) bool { return o.noBias })
+}
 
 // needLayer checks the receiver of a Forward method.
 func needLayer[L any](s *ops.Scope, op string, layer *L) {

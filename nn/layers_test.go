@@ -39,7 +39,7 @@ func everyLayer(s *ops.Scope) map[string]Layer {
 	return map[string]Layer{
 		"linear":          NewLinear(s, g, 3, 2),
 		"embedding":       NewEmbedding(s, g, 5, 3),
-		"conv1d":          NewConv(s, g, 2, 3, []int{2}, ops.ConvOptions{Dilation: []int{2}}, NoBias),
+		"conv1d":          NewConv(s, g, 2, 3, []int{2}, ops.ConvOptions{Dilation: []int{2}}, NoBias()),
 		"conv2d":          NewConv(s, g, 4, 2, []int{3, 2}, ops.ConvOptions{Stride: []int{2}, Padding: []int{1}, Groups: 2}),
 		"conv3d":          NewConv(s, g, 1, 2, []int{2, 2, 2}, ops.ConvOptions{}),
 		"conv-transpose":  NewConvTranspose(s, g, 2, 4, []int{2, 2}, ops.ConvTransposeOptions{Stride: []int{2}, Groups: 2}),
@@ -51,7 +51,7 @@ func everyLayer(s *ops.Scope) map[string]Layer {
 		"self-attention":  NewMultiheadAttention(s, g, 4, 2),
 		"cross-attention": crossAttention{NewMultiheadAttention(s, g, 4, 2)},
 		"causal-block":    NewTransformerBlock(s, g, 4, 2, TransformerOptions{Inner: 6, Causal: true}),
-		"padded-block":    paddedBlock{NewTransformerBlock(s, g, 4, 2, TransformerOptions{Inner: 6, Activation: Relu}, NoBias)},
+		"padded-block":    paddedBlock{NewTransformerBlock(s, g, 4, 2, TransformerOptions{Inner: 6, Activation: Relu}, NoBias())},
 		"composite":       composite(s, g),
 	}
 }

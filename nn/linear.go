@@ -30,8 +30,8 @@ type Embedding struct {
 	Weight *Parameter // [count, width].
 }
 
-// NewEmbedding draws the table from the standard normal distribution.
-func NewEmbedding(s *ops.Scope, g *ops.Generator, count, width int) *Embedding {
+// NewEmbedding draws the table from the standard normal distribution. No option applies to it.
+func NewEmbedding(s *ops.Scope, g *ops.Generator, count, width int, _ ...Option) *Embedding {
 	needSizes(s, "nn.NewEmbedding", count, width)
 	return &Embedding{made(s, func() *tensor.Tensor { return s.Randn(g, tensor.CPU, tensor.F32, count, width) })}
 }

@@ -29,7 +29,7 @@ type family struct {
 }
 
 func newFamily(s *ops.Scope) *family {
-	linear := func() *Linear { return NewLinear(s, new(ops.Generator), 1, 1, NoBias) }
+	linear := func() *Linear { return NewLinear(s, new(ops.Generator), 1, 1, NoBias()) }
 	f := &family{
 		base: base{linear()}, LMHead: *linear(), Renamed: NewRMSNorm(s, 1), Skipped: linear(), Mask: s.Keep(s.Ones(tensor.CPU, tensor.F32, 64)),
 		Inline: map[string]*Parameter{"b": linear().Weight, "a": linear().Weight},

@@ -35,8 +35,8 @@ type RMSNorm struct {
 }
 
 // NewRMSNorm is as [NewLayerNorm]. PyTorch's default epsilon differs: it is that of the dtype.
-func NewRMSNorm(s *ops.Scope, width int) *RMSNorm {
-	weight, _ := identityAffine(s, "nn.NewRMSNorm", width, []Option{NoBias})
+func NewRMSNorm(s *ops.Scope, width int, options ...Option) *RMSNorm {
+	weight, _ := identityAffine(s, "nn.NewRMSNorm", width, append([]Option{NoBias()}, options...))
 	return &RMSNorm{weight, defaultEpsilon}
 }
 
@@ -55,12 +55,12 @@ type GroupNorm struct {
 }
 
 // NewGroupNorm is as [NewLayerNorm].
-func NewGroupNorm(s *ops.Scope, groups, channels int) *GroupNorm {
+func NewGroupNorm(s *ops.Scope, groups, channels int, options ...Option) *GroupNorm {
 	const op = "nn.NewGroupNorm"
 	if needSizes(s, op, groups, channels); channels%groups != 0 {
 		fail.Shape(s, op, "use a divisor of the channels", "%d channels do not make %d equal groups", channels, groups)
 	}
-	weight, bias := identityAffine(s, op, channels, nil)
+	weight, bias := identityAffine(s, op, channels, options)
 	return &GroupNorm{weight, bias, groups, defaultEpsilon}
 }
 
@@ -81,8 +81,8 @@ type BatchNorm struct {
 }
 
 // NewBatchNorm is as [NewLayerNorm], with a momentum of 0.1.
-func NewBatchNorm(s *ops.Scope, channels int) *BatchNorm {
-	weight, bias := identityAffine(s, "nn.NewBatchNorm", channels, nil)
+func NewBatchNorm(s *ops.Scope, channels int, options ...Option) *BatchNorm {
+	weight, bias := identityAffine(s, "nn.NewBatchNorm", channels, options)
 	return &BatchNorm{
 		Weight: weight, Bias: bias, Momentum: 0.1, Epsilon: defaultEpsilon,
 		RunningMean:       s.Keep(s.Zeros(tensor.CPU, tensor.F32, channels)),

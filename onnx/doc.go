@@ -15,6 +15,9 @@
 // dtype that their operations do, which may be more than ONNX allows, and an
 // attribute or input that another opset of the operator has.
 //
+// The error for an operator, opset, attribute or dtype that is not implemented
+// matches [errors.ErrUnsupported], and that for a malformed node does not.
+//
 // An input that decides a shape, such as Reshape's second, is read by the host.
 // It may be on the CPU wherever the others are, and then costs no wait.
 package onnx

@@ -38,7 +38,7 @@ type Operator func(s *ops.Scope, n Node, inputs ...*tensor.Tensor) []*tensor.Ten
 // Load reads an ONNX file and prepares its weights. Those in other files, which must be within its
 // folder, are mapped: while the model lives such a file may be replaced, but not changed in place.
 //
-// If nodes cannot run, the error lists them all. It matches [ErrUnsupported] if any is not implemented.
+// If nodes cannot run, the error lists them all. It matches [errors.ErrUnsupported] if any is not implemented.
 func Load(ctx context.Context, path string, options Options) (*Model, error) {
 	m, err := load(ctx, &store{name: path}, options)
 	return m, inFile("onnx.Load", path, err)
@@ -154,7 +154,7 @@ func checkNodes(nodes []NodeInfo) error {
 		return nil
 	}
 	boundary := tensor.ErrFormat
-	if errors.Is(errors.Join(causes...), ErrUnsupported) {
+	if errors.Is(errors.Join(causes...), errors.ErrUnsupported) {
 		boundary = tensor.ErrCapability
 	}
 	return driver.Errorf(boundary, "%d of its nodes cannot run:%s", len(causes), &lines).Because(errors.Join(causes...)).

@@ -96,7 +96,7 @@ func TestEveryUnsupportedNodeIsListedAtOnce(t *testing.T) {
 	text := "in x f32[1]; in c bool[]; a = Det x; b = my::Op a; r = Relu b; e = Elu r beta=1; y = If c then_branch=@0 else_branch=@1; out y"
 	_, err := loadFile(t, fileOf(graphOf(t, text, graphOf(t, "inner = DFT e; out inner"), graphOf(t, "out e"))), Options{})
 	for _, want := range []string{"4 of its nodes", `"a" (Det, opset 17)`, `"b" (my::Op, opset 1)`, `"e" (Elu, opset 17): there is no attribute "beta"`, `"inner" (DFT, opset 17)`} {
-		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -19,7 +19,7 @@ var (
 )
 
 func nllLoss(c *call) *tensor.Tensor {
-	options := ops.NLLOptions{Weight: c.in[2], IgnoreIndex: new(c.int("ignore_index")), Reduction: lossReductions[c.text("reduction")]}
+	options := ops.NLLLossOptions{Weight: c.in[2], IgnoreIndex: new(c.int("ignore_index")), Reduction: lossReductions[c.text("reduction")]}
 	return c.NLLLoss(c.ranked(0, 2, anyRank), c.in[1], options)
 }
 

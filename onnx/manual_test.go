@@ -18,7 +18,7 @@ const (
 )
 
 func TestTheManualListsTheOperators(t *testing.T) {
-	want := fmt.Sprintf("\nThere are %d, each from the opset shown to %d. The host reads the inputs in italics, and those with ? are optional.\n\n", len(operators), NewestOpset) +
+	want := fmt.Sprintf("\nThere are %d, each from the opset shown to %d. The host reads the inputs in italics, and those with ? are optional.\n\n", len(operators), newestOpset) +
 		"| operator | from | inputs | attributes |\n|---|---|---|---|\n"
 	for _, name := range Operators() {
 		op := operators[name]

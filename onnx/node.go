@@ -12,12 +12,10 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// NewestOpset is the last version of ONNX's default operator set that this package knows.
-const NewestOpset = 29
+const newestOpset = 29
 
-// ErrUnsupported matches the error for an operator, opset, attribute or dtype
-// that is not implemented, as opposed to a node that is malformed.
-var ErrUnsupported = errors.New("not implemented")
+// NewestOpset returns the last version of ONNX's default operator set that this package knows.
+func NewestOpset() int { return newestOpset }
 
 // A Node is one use of an operator.
 type Node struct {
@@ -69,8 +67,8 @@ func (n Node) resolve() (*call, error) {
 	switch {
 	case !known:
 		return nil, named("Node", unsupported("there is no operator %.80q", n.Op).Check("onnx.Operators lists those that there are"))
-	case n.Opset < op.since || n.Opset > NewestOpset:
-		return nil, named(n.Op, unsupported("opset %d is not among %d to %d", n.Opset, op.since, NewestOpset).Check("export the model for one of those"))
+	case n.Opset < op.since || n.Opset > newestOpset:
+		return nil, named(n.Op, unsupported("opset %d is not among %d to %d", n.Opset, op.since, newestOpset).Check("export the model for one of those"))
 	case n.Outputs < 0 || n.Outputs > max(op.outputs, 1):
 		return nil, named(n.Op, malformed("%d outputs are asked for", n.Outputs).Check("ask for at most %d", max(op.outputs, 1)))
 	}
@@ -93,7 +91,7 @@ func malformed(format string, args ...any) *tensor.Error {
 }
 
 func unsupported(format string, args ...any) *tensor.Error {
-	return driver.Errorf(tensor.ErrCapability, format, args...).Because(ErrUnsupported)
+	return driver.Errorf(tensor.ErrCapability, format, args...).Because(errors.ErrUnsupported)
 }
 
 // An operator is a row of the table of its family.

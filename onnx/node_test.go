@@ -22,7 +22,7 @@ func TestAnErrorNamesItsCauseAndSaysWhetherTheNodeIsUnsupported(t *testing.T) {
 	}{
 		{Node{"Det", 22, nil, 0}, x, `no operator "Det"`, true},
 		{Node{"Add", 6, nil, 0}, x, "opset 6 is not among 7 to 29", true},
-		{Node{"Relu", NewestOpset + 1, nil, 0}, x, "opset 30", true},
+		{Node{"Relu", newestOpset + 1, nil, 0}, x, "opset 30", true},
 		{Node{"Elu", 22, Attributes{"beta": 1}, 0}, x, `no attribute "beta"`, true},
 		{Node{"Cast", 25, Attributes{"to": 8}, 0}, x, "to is 8", true},
 		{Node{"Conv", 22, nil, 0}, "f32[1 1 1 1 1 1] 1; f32[1 1 1 1 1 1] 1", "4 spatial dimensions", true},
@@ -45,7 +45,7 @@ func TestAnErrorNamesItsCauseAndSaysWhetherTheNodeIsUnsupported(t *testing.T) {
 		{Node{"NegativeLogLikelihoodLoss", 22, nil, 0}, "f32[1 1] 0; i64[1] -100", "range", false},
 	} {
 		err := ops.Run(t.Context(), func(s *ops.Scope) error { c.node.Run(s, parse(s, c.in)...); return nil })
-		if e, typed := errors.AsType[*tensor.Error](err); !typed || e.Next == "" || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrUnsupported) != c.unsupported {
+		if e, typed := errors.AsType[*tensor.Error](err); !typed || e.Next == "" || !strings.Contains(err.Error(), c.want) || errors.Is(err, errors.ErrUnsupported) != c.unsupported {
 			t.Errorf("%+v: got %v, want %q", c.node, err, c.want)
 		}
 	}
@@ -86,12 +86,12 @@ func TestNoInputOrAttributeCausesAPanic(t *testing.T) {
 			}
 		}
 		for _, c := range known {
-			vary(Node{c.op, cmp.Or(c.opset, NewestOpset), c.attributes, strings.Count(c.want, ";") + 1}, parse(s, c.in))
+			vary(Node{c.op, cmp.Or(c.opset, newestOpset), c.attributes, strings.Count(c.want, ";") + 1}, parse(s, c.in))
 		}
 		for _, name := range Operators() {
 			for _, x := range odd {
 				in := slices.Repeat(list{x}, len(strings.Fields(operators[name].inputs)))
-				vary(Node{Op: name, Opset: NewestOpset}, in)
+				vary(Node{Op: name, Opset: newestOpset}, in)
 			}
 		}
 		return nil

@@ -185,7 +185,7 @@ func TestOperatorsGiveWhatTheSpecificationSays(t *testing.T) {
 	for _, c := range known {
 		err := ops.Run(t.Context(), func(s *ops.Scope) error {
 			want := parse(s, c.want)
-			node := Node{c.op, cmp.Or(c.opset, NewestOpset), c.attributes, len(want)}
+			node := Node{c.op, cmp.Or(c.opset, newestOpset), c.attributes, len(want)}
 			for i, got := range node.Run(s, parse(s, c.in)...) {
 				if want[i] != nil {
 					s.Check(tensortest.AllClose(got, want[i], tensortest.Tolerance{Rel: 1e-6, EqualNaN: true}))

@@ -76,7 +76,7 @@ func (k cell) activationsOf(c *call) (all []activation, _ *tensor.Error) {
 		if !known {
 			op = arithmetic[gateFunctions[i]]
 		}
-		node := Node{Op: gateFunctions[i], Opset: NewestOpset, Attributes: Attributes{}, Outputs: 1}
+		node := Node{Op: gateFunctions[i], Opset: newestOpset, Attributes: Attributes{}, Outputs: 1}
 		for parameter, values := range left {
 			if _, takes := op.attributes[parameter]; takes && len(values) > 0 {
 				node.Attributes[parameter], left[parameter] = values[0], values[1:]

@@ -56,7 +56,7 @@ func rotate(c *call) *tensor.Tensor {
 	}
 	pairing := ops.PairHalves
 	if c.flag("interleaved") {
-		pairing = ops.PairNeighbours
+		pairing = ops.PairAdjacent
 	}
 	if c.in[0].Rank() == 3 { // With the heads after the positions, merging them takes no copy.
 		swap := func(t *tensor.Tensor) *tensor.Tensor { return c.Transpose(t, 1, 2) }

@@ -179,6 +179,6 @@ func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) {
 		m.symbols, conv.in = append(m.symbols, v), append(conv.in, v)
 	}
 	// The norm becomes a step that only renames, since others may still take the shape of what the convolution makes.
-	norm.call, _ = Node{Op: "Identity", Opset: NewestOpset}.resolve()
+	norm.call, _ = Node{Op: "Identity", Opset: newestOpset}.resolve()
 	norm.in, norm.roles = norm.in[:1], norm.roles[:1]
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -243,7 +244,7 @@ func (p *pass) replace(held **tensor.Tensor, t *tensor.Tensor) {
 
 // isSpare reports whether g has all of its storage to itself, and so may be written.
 func isSpare(g *tensor.Tensor) bool {
-	slots := g.History()
+	slots := history.Open(g.History())
 	return slots.Sole && g.DType().Bytes(g.Len()) == slots.Bytes && g.Operand().IsDense()
 }
 

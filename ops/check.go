@@ -6,7 +6,7 @@ import (
 )
 
 // DTypes is a set of dtypes. Combine sets with |.
-type DTypes uint32
+type DTypes uint64
 
 // The sets that operations are defined on.
 const (

@@ -1189,7 +1189,7 @@ func CrossEntropy(x, target *tensor.Tensor, options CrossEntropyOptions) (_ *ten
 
 // NLLLoss returns -x[target], reduced. It is [CrossEntropy] with class
 // indices, for an x that holds log-probabilities already.
-func NLLLoss(x, target *tensor.Tensor, options NLLOptions) (_ *tensor.Tensor, err error) {
+func NLLLoss(x, target *tensor.Tensor, options NLLLossOptions) (_ *tensor.Tensor, err error) {
 	s := begin()
 	defer s.end(&err)
 	return s.Keep(s.NLLLoss(x, target, options)), nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -199,7 +200,7 @@ func (n *node) spend() {
 func (s *Scope) alias(t *tensor.Tensor) *tensor.Tensor {
 	handle, err := t.Share()
 	s.Check(err)
-	handle.History().Handle.Set(nil)
+	history.Open(handle.History()).Handle.Set(nil)
 	return handle
 }
 

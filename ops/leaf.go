@@ -3,6 +3,7 @@ package ops
 import (
 	"sync"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -43,7 +44,7 @@ func (s *Scope) viewOfAll(op string, x *tensor.Tensor) *tensor.Tensor {
 
 // RequiresGrad reports whether x is a leaf or was recorded as made of one.
 func RequiresGrad(x *tensor.Tensor) bool {
-	r := x.History().Load()
+	r := history.Open(x.History()).Load()
 	return r != nil && r.Keeper.(*variable).needsGradient()
 }
 

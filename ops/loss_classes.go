@@ -42,8 +42,8 @@ func (s *Scope) CrossEntropy(x, target *tensor.Tensor, options CrossEntropyOptio
 	return s.classLoss(op, x, target, options, false)
 }
 
-// NLLOptions are the optional parts of [Scope.NLLLoss], as in [CrossEntropyOptions].
-type NLLOptions struct {
+// NLLLossOptions are the optional parts of [Scope.NLLLoss], as in [CrossEntropyOptions].
+type NLLLossOptions struct {
 	Weight      *tensor.Tensor
 	IgnoreIndex *int
 	Reduction   LossReduction
@@ -51,7 +51,7 @@ type NLLOptions struct {
 
 // NLLLoss returns -x[target], reduced. It is [Scope.CrossEntropy] with class
 // indices, for an x that holds log-probabilities already.
-func (s *Scope) NLLLoss(x, target *tensor.Tensor, options NLLOptions) *tensor.Tensor {
+func (s *Scope) NLLLoss(x, target *tensor.Tensor, options NLLLossOptions) *tensor.Tensor {
 	const op = "ops.NLLLoss"
 	s.need(op, Floats, x, target)
 	s.needDType(op, "the target", indices, target)

@@ -14,8 +14,8 @@ type Pairing uint8
 
 // The pairings.
 const (
-	PairHalves     Pairing = iota // i with n + i, as in GPT-NeoX and Hugging Face's Llama.
-	PairNeighbours                // 2i with 2i + 1, as in GPT-J, GGUF's Llama and ONNX's interleaved form.
+	PairHalves   Pairing = iota // i with n + i, as in GPT-NeoX and Hugging Face's Llama.
+	PairAdjacent                // 2i with 2i + 1, as in GPT-J, GGUF's Llama and ONNX's interleaved form.
 )
 
 // RoPE applies a rotary position embedding to x [..., d]. It turns pair i of
@@ -100,8 +100,8 @@ type rotation struct {
 var turnsByAngle, turnsByTable [len(copies)]byDType
 
 func (s *Scope) rotation(op string, x *tensor.Tensor, pairs int, pairing Pairing) *rotation {
-	if pairing > PairNeighbours {
-		s.check(op, driver.Errorf(tensor.ErrValue, "the pairing is %d", pairing).Check("use PairHalves or PairNeighbours"))
+	if pairing > PairAdjacent {
+		s.check(op, driver.Errorf(tensor.ErrValue, "the pairing is %d", pairing).Check("use PairHalves or PairAdjacent"))
 	}
 	if x.Rank() == 0 || pairs > x.Dim(-1)/2 {
 		s.check(op, driver.Errorf(tensor.ErrShape, "an input of %v does not hold %d pairs in its last dimension", x.Shape(), pairs).
@@ -142,7 +142,7 @@ func (r *rotation) Native(x *tensor.Exec, out, in []*tensor.Tensor) error {
 // parts returns the start, stop and step of the first members, the second members and the rest.
 func (r *rotation) parts() [3][3]int {
 	n, size := r.pairs, r.shape[len(r.shape)-1]
-	if r.pairing == PairNeighbours {
+	if r.pairing == PairAdjacent {
 		return [3][3]int{{0, 2 * n, 2}, {1, max(2*n, 1), 2}, {2 * n, size, 1}}
 	}
 	return [3][3]int{{0, n, 1}, {n, 2 * n, 1}, {2 * n, size, 1}}

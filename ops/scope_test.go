@@ -107,9 +107,9 @@ func TestAScopeCountsItsOwnFallbacksAndCopies(t *testing.T) {
 		s.Reshape(s.Transpose(s.To(x, tensor.CPU), 0, 1), 4)
 		return nil
 	}, ops.Count(&counters)))
-	want := map[profile.Fallback]uint64{{Route: profile.Route{Backend: "staging", Arity: 2}, Op: "ops.Matmul"}: 1}
-	if got := counters.HostFallbacks(); !reflect.DeepEqual(got, want) || counters.ContiguousCopyCount() != 1 {
-		t.Errorf("counted %v and %d copies, want %v and 1", got, counters.ContiguousCopyCount(), want)
+	want := map[profile.Operation]uint64{{Route: profile.Route{Backend: "staging", Arity: 2}, Op: "ops.Matmul"}: 1}
+	if got := counters.HostFallbacks(); !reflect.DeepEqual(got, want) || counters.Read().ContiguousCopies != 1 {
+		t.Errorf("counted %v and %d copies, want %v and 1", got, counters.Read().ContiguousCopies, want)
 	}
 }
 

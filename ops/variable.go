@@ -30,7 +30,7 @@ type variable struct {
 }
 
 func variableOf(t *tensor.Tensor) *variable {
-	if r := t.History().Load(); r != nil {
+	if r := history.Open(t.History()).Load(); r != nil {
 		return r.Keeper.(*variable)
 	}
 	return nil
@@ -54,7 +54,7 @@ func newVariable(layout driver.Layout, base *variable, source edge) *variable {
 // attach gives t a new variable.
 func attach(t *tensor.Tensor, base *variable, source edge) *variable {
 	v := newVariable(layoutOf(t), base, source)
-	t.History().Handle.Set(&v.Record)
+	history.Open(t.History()).Handle.Set(&v.Record)
 	return v
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -101,7 +102,7 @@ func baseOf(dst *tensor.Tensor) *variable {
 	if v := variableOf(dst); v != nil {
 		return v.family()
 	}
-	slots, layout := dst.History(), layoutOf(dst)
+	slots, layout := history.Open(dst.History()), layoutOf(dst)
 	if n := slots.Bytes / dst.DType().Size(); layout.Len() != n {
 		layout = driver.RowMajor(n)
 	}

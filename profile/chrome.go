@@ -88,5 +88,5 @@ func (t *Trace) snapshot() (events []event, dropped int) {
 	return slices.Clone(t.events), t.dropped
 }
 
-// Save is [Trace.WriteJSON] to a file, which is replaced whole or not at all.
-func (t *Trace) Save(path string) error { return atomicfile.Write(path, t.WriteJSON) }
+// SaveJSON is [Trace.WriteJSON] to a file, which is replaced whole or not at all.
+func (t *Trace) SaveJSON(path string) error { return atomicfile.Write(path, t.WriteJSON) }

@@ -18,9 +18,6 @@ type Operation struct {
 	Op string
 }
 
-// A Fallback is an operation that a backend ran by way of the host.
-type Fallback = Operation
-
 // Counters holds the counts for one piece of work. The zero value is ready to
 // use, from any number of goroutines. A nil *Counters stands for the process,
 // which counts only copies and fallbacks.
@@ -91,7 +88,7 @@ func (r *Reading) fields() [10]*uint64 {
 var process Counters
 
 // ContiguousCopyCount returns how many copies the process has made to get a layout.
-func ContiguousCopyCount() uint64 { return process.ContiguousCopyCount() }
+func ContiguousCopyCount() uint64 { return process.Read().ContiguousCopies }
 
 // HostFallbackCounts returns the process's host fallbacks by backend and arity.
 func HostFallbackCounts() map[Route]uint64 {
@@ -103,7 +100,7 @@ func HostFallbackCounts() map[Route]uint64 {
 }
 
 // HostFallbacks returns the process's host fallbacks by backend, arity and operation.
-func HostFallbacks() map[Fallback]uint64 { return process.HostFallbacks() }
+func HostFallbacks() map[Operation]uint64 { return process.HostFallbacks() }
 
 // Read returns the totals so far.
 func (c *Counters) Read() Reading {
@@ -131,15 +128,9 @@ func (c *Counters) Operations() map[Operation]uint64 {
 	return counts
 }
 
-// ContiguousCopyCount returns how many copies were made to get a layout.
-func (c *Counters) ContiguousCopyCount() uint64 { return c.Read().ContiguousCopies }
-
-// HostFallbackCount returns the total of [Counters.HostFallbacks].
-func (c *Counters) HostFallbackCount() uint64 { return c.Read().HostFallbacks }
-
 // HostFallbacks returns the host fallbacks by backend, arity and operation.
-func (c *Counters) HostFallbacks() map[Fallback]uint64 {
-	counts := map[Fallback]uint64{}
+func (c *Counters) HostFallbacks() map[Operation]uint64 {
+	counts := map[Operation]uint64{}
 	for i, n := range c.copyIncidents() {
 		if i.category == HostFallback {
 			counts[i.operation] += n.count

@@ -18,15 +18,15 @@ func TestConcurrentWorkReachesTheProcessTotalsButNotOtherCounters(t *testing.T) 
 		wg.Go(func() {
 			for range 100 {
 				c.AddContiguousCopy("test")
-				c.AddHostFallback(profile.Fallback{Route: route, Op: fmt.Sprint("op", i)})
+				c.AddHostFallback(profile.Operation{Route: route, Op: fmt.Sprint("op", i)})
 			}
 		})
 	}
 	wg.Wait()
-	if c, f := mine.ContiguousCopyCount(), mine.HostFallbackCount(); c != 200 || f != 200 {
+	if c, f := mine.Read().ContiguousCopies, mine.Read().HostFallbacks; c != 200 || f != 200 {
 		t.Errorf("own counters read %d copies and %d fallbacks, want 200 of each", c, f)
 	}
-	if got := mine.HostFallbacks()[profile.Fallback{Route: route, Op: "op1"}]; got != 100 {
+	if got := mine.HostFallbacks()[profile.Operation{Route: route, Op: "op1"}]; got != 100 {
 		t.Errorf("op1 fell back %d times, want 100", got)
 	}
 	if c, f := profile.ContiguousCopyCount()-copies, profile.HostFallbackCounts()[route]-fallbacks; c != 400 || f != 400 {

@@ -73,7 +73,7 @@ func (c *Counters) AddContiguousCopy(backend string) {
 }
 
 // AddHostFallback counts one fallback, in c and in the process's total.
-func (c *Counters) AddHostFallback(f Fallback) {
+func (c *Counters) AddHostFallback(f Operation) {
 	c.addIncident(incident{HostFallback, f, callers()}, Reading{HostFallbacks: 1})
 }
 

@@ -34,14 +34,14 @@ func (d Device) String() string {
 	return d.Name + " (" + d.Kind + ")"
 }
 
-// DefaultLimit is the number of events that a [Trace] keeps, in about 25 MB, unless told otherwise.
-const DefaultLimit = 1 << 18
+// defaultLimit is the number of events that a [Trace] keeps, in about 25 MB, unless told otherwise.
+const defaultLimit = 1 << 18
 
 // A Trace records when work ran. The zero value is ready to use, from any number
 // of goroutines. A device's times arrive when the host learns that its work has
 // finished, so read a result or sync the device before reading the trace.
 type Trace struct {
-	// Limit, if positive, replaces [DefaultLimit]; set it before use. Past the limit
+	// Limit, if positive, is how many events are kept, in place of 2¹⁸; set it before use. Past the limit
 	// the oldest events make way. [Trace.Rows] still covers them.
 	Limit int
 
@@ -174,7 +174,7 @@ func (s *Span) end() {
 func (t *Trace) add(e event) {
 	limit := t.Limit
 	if limit <= 0 {
-		limit = DefaultLimit
+		limit = defaultLimit
 	}
 	if len(t.events) < limit {
 		t.events = append(t.events, e)

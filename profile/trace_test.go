@@ -27,7 +27,7 @@ func TestAFullTraceKeepsItsNewestEventsAsTextAndAllItsTotals(t *testing.T) {
 		span.Describe(fmt.Sprint(i))
 		span.End()
 	}
-	if err := trace.Save(path); err != nil {
+	if err := trace.SaveJSON(path); err != nil {
 		t.Fatal(err)
 	}
 	var file struct {
@@ -92,7 +92,7 @@ func TestPprofReadsCopiesAndFallbacksWithTheirStacks(t *testing.T) {
 		c.AddContiguousCopy("cpu")
 	}
 	c.Add(profile.Reading{Syncs: 7})
-	c.AddHostFallback(profile.Fallback{Route: profile.Route{Backend: "metal", Arity: 1}, Op: "my.Op"})
+	c.AddHostFallback(profile.Operation{Route: profile.Route{Backend: "metal", Arity: 1}, Op: "my.Op"})
 	path := filepath.Join(t.TempDir(), "costs.pprof")
 	if err := c.SavePprof(path); err != nil {
 		t.Fatal(err)

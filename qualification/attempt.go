@@ -48,13 +48,13 @@ func (e examiner) try(ctx context.Context, c Case) attempt {
 	spare := time.Duration(e.rules.Limits.CaseSeconds / 10 * float64(time.Second))
 	patience := min(250*time.Millisecond, spare)
 	first := e.once(ctx, c, e.trace)
-	if e.untimed || e.device.Kind != driver.Hardware || first.Result.Status != Pass || first.Result.Timing != nil || first.Time+first.Compile > spare {
+	if e.untimed || e.device.Kind != driver.Hardware || first.Result.Status != receipt.Pass || first.Result.Timing != nil || first.Time+first.Compile > spare {
 		return first
 	}
 	for start := time.Now(); len(first.Nanos) < most && time.Since(start) < patience; {
 		trace := profile.Trace{Limit: 1} // Only its totals are wanted.
 		again := e.once(ctx, c, &trace)
-		if again.Result.Status != Pass {
+		if again.Result.Status != receipt.Pass {
 			again.Result.Reason = fmt.Sprintf("it passed, and then in run %d: %s", len(first.Nanos)+2, again.Result.Reason)
 			return again
 		}
@@ -103,7 +103,7 @@ func (e examiner) once(ctx context.Context, c Case, trace *profile.Trace) attemp
 			r.Fallbacks, fallenBack[f.Op] = r.Fallbacks+n-earlier[f], true
 		}
 	}
-	r.Copies = t.counters.ContiguousCopyCount()
+	r.Copies = t.counters.Read().ContiguousCopies
 	if r.Excused = min(r.Excused, r.Fallbacks); r.Excused == 0 {
 		r.Lacks = ""
 	}
@@ -128,11 +128,11 @@ func (t *Trial) conclude(err error) {
 	r := &t.result
 	_, wrong := errors.AsType[*tensortest.Difference](err)
 	_, panicked := errors.AsType[panicError](err)
-	switch r.Status = Fail; {
+	switch r.Status = receipt.Fail; {
 	case errors.Is(err, ErrSkip):
-		r.Status = Skip
+		r.Status = receipt.Skip
 	case errors.Is(err, ErrUnsupported):
-		r.Status = Unsupported
+		r.Status = receipt.Unsupported
 	case wrong:
 		r.Cause = receipt.Wrong
 	case panicked:
@@ -142,7 +142,7 @@ func (t *Trial) conclude(err error) {
 	case t.checks == 0:
 		r.Cause, err = receipt.Unchecked, errors.New("the case checked nothing")
 	default:
-		r.Status = Pass
+		r.Status = receipt.Pass
 		return
 	}
 	const longest = 4 << 10 // A compiler's error may quote a whole kernel.

@@ -69,7 +69,7 @@ func TestACaseThatFailsOnlyWhenRunAgainFails(t *testing.T) {
 
 func TestACaseNearItsTimeLimitIsNotRunAgain(t *testing.T) {
 	runs := 0
-	w := qualification.List("test", qualification.Case{Name: "slow", Run: func(t *trial) error {
+	w := qualification.NewWorkload("test", qualification.Case{Name: "slow", Run: func(t *trial) error {
 		runs++
 		time.Sleep(40 * time.Millisecond)
 		return passes(t)

@@ -1,5 +1,5 @@
 // Package qualification checks that this binary gives right answers on a
-// device, and writes the outcome down as a [Receipt].
+// device, and writes the outcome down as a [receipt.Receipt].
 //
 // A [Workload] is cases, written in Go, under rules that a file declares: see
 // [Parse]. [Run] runs workloads on one device, in a child process if the

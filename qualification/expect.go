@@ -16,8 +16,8 @@ func (w Workload) Expect(depth Depth) (*receipt.Workload, error) {
 	}
 	record := plans[0].record
 	for _, c := range plans[0].cases {
-		record.Results = append(record.Results, receipt.Result{Case: c.Name, Status: Skip})
+		record.Results = append(record.Results, receipt.Result{Case: c.Name, Status: receipt.Skip})
 	}
-	r := Receipt{Workloads: []receipt.Workload{record}}
+	r := receipt.Receipt{Workloads: []receipt.Workload{record}}
 	return &r.Workloads[0], r.Seal()
 }

@@ -143,7 +143,7 @@ func (r *runner) isolated(ctx context.Context, p *plan) error {
 		return first
 	}
 	skip := func(why string) {
-		r.note(p, attempt{Result: receipt.Result{Status: Skip, Reason: "not run: " + why}})
+		r.note(p, attempt{Result: receipt.Result{Status: receipt.Skip, Reason: "not run: " + why}})
 	}
 	deaths := map[string]int{}
 	for r.givenUp == "" {
@@ -200,7 +200,7 @@ func (r *runner) supervise(ctx context.Context, p *plan) (died bool, err error) 
 		case err != nil:
 			a = death(err, process.Log())
 			a.Time = time.Since(start)
-		case a.Result.Status != Pass:
+		case a.Result.Status != receipt.Pass:
 			a.Result.Log = process.Log()
 		}
 		if next.Device != nil {
@@ -225,5 +225,5 @@ func death(err error, log string) attempt {
 	case errors.Is(err, child.ErrMemory):
 		cause = receipt.Memory
 	}
-	return attempt{Result: receipt.Result{Status: Fail, Cause: cause, Reason: scrub.Text(err.Error()), Log: log}, Lost: true}
+	return attempt{Result: receipt.Result{Status: receipt.Fail, Cause: cause, Reason: scrub.Text(err.Error()), Log: log}, Lost: true}
 }

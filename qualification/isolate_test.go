@@ -150,7 +150,7 @@ func double(t *trial, s *ops.Scope, fault, detail string) error {
 	return t.Compare(kernel(x, x), s.Own(tensor.FromSlice([]float32{0, 6, 4, 8}, 2, 2)), tensortest.Tolerance{})
 }
 
-func isolate(t *testing.T, backend, cases, rules string) *qualification.Receipt {
+func isolate(t *testing.T, backend, cases, rules string) *receipt.Receipt {
 	t.Helper()
 	device, err := tensor.ParseDevice(backend)
 	if err != nil {
@@ -230,7 +230,7 @@ func TestPeakMemoryAndCompileTimeAreEachCasesOwn(t *testing.T) {
 	}
 }
 
-func statuses(r *qualification.Receipt) (letters string) {
+func statuses(r *receipt.Receipt) (letters string) {
 	for _, result := range r.Workloads[0].Results {
 		letters += string(result.Status[:1])
 	}

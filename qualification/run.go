@@ -21,17 +21,6 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
-// A Receipt says what one binary did on one device.
-type Receipt = receipt.Receipt
-
-// The statuses of a case. Any but Pass fails the receipt.
-const (
-	Pass        = receipt.Pass
-	Fail        = receipt.Fail
-	Skip        = receipt.Skip
-	Unsupported = receipt.Unsupported
-)
-
 // Options adjust [Run]. The zero value runs the covering cases.
 type Options struct {
 	Depth Depth
@@ -70,7 +59,7 @@ var ErrNoCases = errors.New("no case is selected")
 //
 // A workload runs in a child process if its suite was given to [Main]. This
 // process then never opens the device.
-func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Options) (*Receipt, error) {
+func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Options) (*receipt.Receipt, error) {
 	if o.Depth = cmp.Or(o.Depth, Covering); o.Trace != nil {
 		o.InProcess, o.Untimed = true, true
 	}
@@ -88,7 +77,7 @@ func Run(ctx context.Context, device tensor.Device, workloads []Workload, o Opti
 	if o.Trace != nil {
 		settings["trace"] = "1"
 	}
-	r := &runner{Options: o, device: device, receipt: &Receipt{
+	r := &runner{Options: o, device: device, receipt: &receipt.Receipt{
 		Label: o.Label, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH,
 		Device: describe(tensor.DeviceInfo{Device: device}),
 		Depth:  string(o.Depth), Filter: o.Case,
@@ -168,7 +157,7 @@ func (o Options) plan(workloads []Workload) (plans []*plan, err error) {
 type runner struct {
 	Options
 	device  tensor.Device
-	receipt *Receipt
+	receipt *receipt.Receipt
 	toll
 }
 
@@ -190,7 +179,7 @@ func (r *runner) inProcess(ctx context.Context, p *plan) error {
 
 // note records the attempt at p's next case.
 func (r *runner) note(p *plan, a attempt) {
-	if a.Result.Case = p.cases[p.done()].Name; a.Result.Status != Pass {
+	if a.Result.Case = p.cases[p.done()].Name; a.Result.Status != receipt.Pass {
 		a.Result.Rerun = scrub.Paths(r.rerun(p.Name, a.Result.Case))
 	}
 	w := &p.record

@@ -27,8 +27,8 @@ type trial = qualification.Trial
 
 func passes(t *trial) error { return t.Require(t.Device == tensor.CPU, "ran on %v", t.Device) }
 
-func run(t *testing.T, o qualification.Options, cases ...qualification.Case) (*qualification.Receipt, error) {
-	return qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{qualification.List("test", cases...)}, o)
+func run(t *testing.T, o qualification.Options, cases ...qualification.Case) (*receipt.Receipt, error) {
+	return qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{qualification.NewWorkload("test", cases...)}, o)
 }
 
 func TestOnlyACaseThatRanAndCheckedPasses(t *testing.T) {
@@ -51,14 +51,14 @@ func TestOnlyACaseThatRanAndCheckedPasses(t *testing.T) {
 			t.Fatal(err)
 		}
 		o := r.Workloads[0].Summary()
-		if g := o.Groups[0]; r.Status != qualification.Fail || g.Failed != 1 || g.Cases != 2 || len(o.Failures) != 1 || o.Failures[0].Reason != reason {
+		if g := o.Groups[0]; r.Status != receipt.Fail || g.Failed != 1 || g.Cases != 2 || len(o.Failures) != 1 || o.Failures[0].Reason != reason {
 			t.Errorf("got %s with %+v, want one of two cases to fail with %q", r.Status, o, reason)
 		}
 	}
 }
 
 func TestAnEmptyRunIsNeverAPass(t *testing.T) {
-	if r, err := run(t, qualification.Options{}); err != nil || r.Status != qualification.Fail {
+	if r, err := run(t, qualification.Options{}); err != nil || r.Status != receipt.Fail {
 		t.Errorf("a workload without cases gave %+v and %v, want a failed receipt", r, err)
 	}
 	for _, pattern := range []string{"Ad", "Add/f16", "Add/f32/x", "[", "/"} {
@@ -90,7 +90,7 @@ func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 		t.Error("running the reference was counted as a fallback")
 	}
 	path := filepath.Join(t.TempDir(), "receipt.json")
-	if err := r.WriteFile(path); err != nil {
+	if err := r.Save(path); err != nil {
 		t.Fatal(err)
 	}
 	text, err := os.ReadFile(path)
@@ -101,7 +101,7 @@ func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 	if r.Workloads[0].Isolated {
 		t.Error("a suite that Main was not given is said to be isolated")
 	}
-	if read, err := receipt.ReadFile(path); err != nil || !reflect.DeepEqual(read, r) {
+	if read, err := receipt.Load(path); err != nil || !reflect.DeepEqual(read, r) {
 		t.Errorf("the receipt changed on its way through JSON (error: %v)", err)
 	}
 	folder, _ := os.Getwd()
@@ -117,7 +117,7 @@ func TestAReceiptIsSmallAnonymousAndReadsBack(t *testing.T) {
 }
 
 // conforms holds a receipt to the published schema, and to the reader.
-func conforms(t *testing.T, r *qualification.Receipt) {
+func conforms(t *testing.T, r *receipt.Receipt) {
 	t.Helper()
 	var schema jsonschema.Schema
 	var generic any
@@ -160,7 +160,7 @@ func ExampleRun() {
 			return t.Compare(s.Add(x, x), s.Own(tensor.FromSlice([]float32{2, 4}, 2)), tensortest.Tolerance{})
 		})
 	}}
-	r, err := qualification.Run(context.Background(), tensor.CPU, []qualification.Workload{qualification.List("mine", doubling)}, qualification.Options{})
+	r, err := qualification.Run(context.Background(), tensor.CPU, []qualification.Workload{qualification.NewWorkload("mine", doubling)}, qualification.Options{})
 	if err != nil {
 		fmt.Println(err)
 		return

@@ -54,8 +54,8 @@ func (s Settings) Parameters(into any) error {
 	return nil
 }
 
-// List returns a workload that has the same cases at each depth.
-func List(name string, cases ...Case) Workload {
+// NewWorkload returns a workload that has the same cases at each depth.
+func NewWorkload(name string, cases ...Case) Workload {
 	return Workload{Name: name, Cases: func(Depth) iter.Seq[Case] { return slices.Values(cases) }}
 }
 

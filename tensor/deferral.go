@@ -67,8 +67,8 @@ func (s *Storage) View(dtype DType, layout driver.Layout) *Tensor {
 	return (&Tensor{storage: (*storage)(s), dtype: dtype}).handle(newID(), layout)
 }
 
-// Fulfil gives a promise its elements, in a buffer that s takes over.
-func (s *Storage) Fulfil(b driver.Buffer) {
+// Fulfill gives a promise its elements, in a buffer that s takes over.
+func (s *Storage) Fulfill(b driver.Buffer) {
 	s.buffer = b
 	s.change(func(d *deferral) { d.promise = nil })
 }

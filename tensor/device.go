@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,14 +53,6 @@ func ParseDevice(name string) (Device, error) {
 		Check("use cpu, or one of %s with an index, such as vulkan:0", strings.Join(Backends(), ", ")))
 }
 
-// Backends returns, in order, the names of the backends that are registered or
-// that a build tag would link. It loads no driver.
-func Backends() []string {
-	names := slices.AppendSeq(driver.Backends(), maps.Keys(taggedBackends))
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 // Backend returns the name of d's backend, such as "cpu" or "vulkan".
 func (d Device) Backend() string {
 	if d == CPU {
@@ -89,51 +80,6 @@ func (d *Device) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// DeviceInfo describes a device that was found.
-type DeviceInfo struct {
-	Device Device `json:"device"`
-	driver.Info
-}
-
-// Devices loads the driver of each linked backend and lists the devices found,
-// the CPU first. For each backend that has none, or that left one out, missing
-// says why. A driver that crashes takes this process with it; package
-// qualification/selection lists them in a child.
-func Devices() (found []DeviceInfo, missing map[string]error) {
-	found = []DeviceInfo{{CPU, driver.Host().Info()}}
-	missing = map[string]error{}
-	for _, backend := range Backends() {
-		infos, err := DevicesOf(backend)
-		if err != nil {
-			missing[backend] = err
-		}
-		found = append(found, infos...)
-	}
-	return found, missing
-}
-
-// DevicesOf loads the driver of one of [Backends] and lists its devices. If it
-// has none, or left one out, the error says why.
-func DevicesOf(backend string) (found []DeviceInfo, err error) {
-	if known := Backends(); !slices.Contains(known, backend) {
-		return nil, driver.Errorf(ErrDevice, "there is no backend %q", backend).Check("choose among %s", strings.Join(known, ", "))
-	}
-	infos, err := list(backend)
-	for i, info := range infos {
-		found = append(found, DeviceInfo{Device{backend, i}, info})
-	}
-	return found, err
-}
-
-// Info opens d if need be and describes it.
-func (d Device) Info() (DeviceInfo, error) {
-	o, err := d.open()
-	if err != nil {
-		return DeviceInfo{}, driver.InOp("tensor.Device.Info", err)
-	}
-	return DeviceInfo{d, o.driver.Info()}, nil
-}
-
 // Driver opens d if need be and returns its backend's side of it, for code that
 // works with one backend directly.
 func (d Device) Driver() (driver.Device, error) {
@@ -144,12 +90,15 @@ func (d Device) Driver() (driver.Device, error) {
 	return o.driver, nil
 }
 
+// Stats is a reading of a device's memory and of the work it has been given.
+type Stats = driver.Stats
+
 // Stats reads d's memory use and work counts. They are zero until it is first used.
-func (d Device) Stats() driver.Stats {
+func (d Device) Stats() Stats {
 	if o := d.opened(); o != nil {
 		return o.driver.Stats()
 	}
-	return driver.Stats{}
+	return Stats{}
 }
 
 // SetMemoryLimit bounds the bytes that tensors and the allocator's cache hold

@@ -64,7 +64,7 @@ func TestFallbacksGiveTheRightAnswerAndAreCountedByBackendArityAndOperation(t *t
 		before, inUse := profile.HostFallbackCounts(), staging.Stats().InUse
 		base := counting(device, 2, 3)
 		a := must(base.Select(1, 1))
-		want := map[profile.Fallback]uint64{}
+		want := map[profile.Operation]uint64{}
 		for i, y := range []T{must(tensor.Dispatch1(x, total1{}, a)), must(tensor.Dispatch2(x, total2{}, a, a)), must(tensor.Dispatch3(x, total3{}, a, a, a))} {
 			arity := i + 1
 			wantValues(t, y, 2*float32(arity), 5*float32(arity))
@@ -77,11 +77,11 @@ func TestFallbacksGiveTheRightAnswerAndAreCountedByBackendArityAndOperation(t *t
 				t.Errorf("%+v rose by %d, want %d", route, got, counted)
 			}
 			if counted > 0 {
-				want[profile.Fallback{Route: route, Op: "total"}] = 1
+				want[profile.Operation{Route: route, Op: "total"}] = 1
 			}
 		}
-		if got := x.Counters.HostFallbacks(); !maps.Equal(got, want) || x.Counters.ContiguousCopyCount() != 0 {
-			t.Errorf("on %v the counters read %v and %d copies, want %v and none", device, got, x.Counters.ContiguousCopyCount(), want)
+		if got := x.Counters.HostFallbacks(); !maps.Equal(got, want) || x.Counters.Read().ContiguousCopies != 0 {
+			t.Errorf("on %v the counters read %v and %d copies, want %v and none", device, got, x.Counters.Read().ContiguousCopies, want)
 		}
 		a.Release()
 		base.Release()
@@ -95,7 +95,7 @@ func TestABackendWithoutFallbackReportsTheMissingKernel(t *testing.T) {
 	x, a := &tensor.Exec{Counters: new(profile.Counters)}, counting(refusing, 2)
 	inUse := refusing.Stats().InUse
 	wantError(t, failure(tensor.Dispatch1(x, total1{}, a)), tensor.ErrMissingKernel, "total", "refusing:0")
-	if x.Counters.HostFallbackCount() != 0 || refusing.Stats().InUse != inUse {
+	if x.Counters.Read().HostFallbacks != 0 || refusing.Stats().InUse != inUse {
 		t.Error("the refused call was counted, or leaked its output")
 	}
 }
@@ -167,7 +167,7 @@ func TestAnInputIsCopiedOnlyIfTheWriteWouldClobberIt(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantValues(t, a, c.want...)
-		if got := x.Counters.ContiguousCopyCount(); got != c.copies {
+		if got := x.Counters.Read().ContiguousCopies; got != c.copies {
 			t.Errorf("adding %s made %d copies, want %d", name, got, c.copies)
 		}
 	}

@@ -8,6 +8,9 @@ import "github.com/ingot/ingot/tensor/driver"
 //	ops.Matmul: shape: [2 3] × [4 5]: inner sizes 3 and 4 differ; transpose an operand, or check the weight's layout
 type Error = driver.Error
 
+// A Boundary is the part of the contract that an operation ran into.
+type Boundary = driver.Boundary
+
 // The boundaries. Every [*Error] matches one of them under [errors.Is].
 const (
 	ErrDevice     = driver.ErrDevice

@@ -57,7 +57,7 @@ func (c *call) fallBack(declined error, existing bool) error {
 	if err != nil {
 		return err
 	}
-	c.x.Counters.AddHostFallback(profile.Fallback{Route: profile.Route{Backend: o.name.backend, Arity: c.arity()}, Op: c.op.Name()})
+	c.x.Counters.AddHostFallback(profile.Operation{Route: profile.Route{Backend: o.name.backend, Arity: c.arity()}, Op: c.op.Name()})
 	if err := c.op.CPU(out, in); err != nil {
 		return err
 	}

@@ -6,13 +6,13 @@ import (
 )
 
 // History returns the opaque slots in which package ops keeps what t's gradient
-// needs. They are of no use to other code.
-func (t *Tensor) History() history.Slots {
+// needs. Other code cannot open them.
+func (t *Tensor) History() history.Sealed {
 	if t == nil || t.storage == nil {
-		return history.Slots{}
+		return history.Sealed{}
 	}
 	s := t.storage
-	return history.Slots{Handle: &t.history, Storage: &s.history, Bytes: s.size, Sole: s.pooled && s.refs.Load() == 0}
+	return history.Seal(history.Slots{Handle: &t.history, Storage: &s.history, Bytes: s.size, Sole: s.pooled && s.refs.Load() == 0})
 }
 
 // A keeper is told of each way in which this package derives a tensor from one

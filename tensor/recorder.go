@@ -30,7 +30,7 @@ type Recorder interface {
 // A Promise stands for elements that have not been computed.
 type Promise interface {
 	Recorder() Recorder
-	// Settle computes them, and calls [Storage.Fulfil].
+	// Settle computes them, and calls [Storage.Fulfill].
 	Settle(x *Exec, s *Storage) error
 	// Free is called if the storage's last handle goes first.
 	Free()

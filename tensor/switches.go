@@ -18,7 +18,7 @@ type Switches struct {
 	// Disable names backends whose drivers are never loaded: INGOT_DISABLE=cuda,rocm.
 	Disable []string
 	// Mask names features that every GPU is taken to lack: INGOT_MASK=subgroups,blas.
-	Mask []driver.Feature
+	Mask []Feature
 	// Sync waits for a GPU after every launch, so that a fault is the error of
 	// the operation that raised it: INGOT_SYNC=1.
 	Sync bool

@@ -46,7 +46,7 @@ in a backslash goes on to the next. /clear starts again, and /exit or the end of
 				_, err := m.ChatPrompt(nil, nil)
 				return fmt.Errorf("cannot chat with %s: %w", m.Name(), err)
 			}
-			engine, err := m.NewEngine(models.EngineOptions{Slots: 1, Context: length, Eager: steps.eager, Scope: steps.scope()})
+			engine, err := m.NewEngine(models.EngineOptions{Slots: 1, ContextLength: length, Eager: steps.eager, Scope: steps.scope()})
 			if err != nil {
 				return err
 			}
@@ -130,7 +130,7 @@ func readMessage(ctx context.Context, reader *bufio.Reader) (string, error) {
 
 // ask forgets the oldest exchanges until there is room for a reply. If the question alone does not fit, it forgets nothing.
 func (c *conversation) ask(ctx context.Context, question string) error {
-	length := c.engine.Options().Context
+	length := c.engine.Options().ContextLength
 	longest := length - min(c.options.MaxTokens, length/2)
 	turns := append(slices.Clone(c.turns), models.Message{Role: "user", Content: question})
 	for forgotten := 0; ; forgotten++ {

@@ -11,7 +11,6 @@ import (
 	"github.com/ingot/ingot/internal/plaintext"
 	"github.com/ingot/ingot/qualification/selection"
 	"github.com/ingot/ingot/tensor"
-	"github.com/ingot/ingot/tensor/driver"
 )
 
 func devicesCommand() *cobra.Command {
@@ -59,7 +58,7 @@ func gibibytes(n int64) string {
 	return fmt.Sprintf("%.1f GiB", float64(n)/(1<<30))
 }
 
-func features(c driver.Capabilities) string {
+func features(c tensor.Capabilities) string {
 	var list []string
 	add := func(has bool, format string, args ...any) {
 		if has {

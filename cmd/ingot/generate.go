@@ -110,7 +110,7 @@ func generate(ctx context.Context, m *models.Model, prompt string, options model
 	}
 	read := func() reading {
 		stats := device.Stats()
-		return reading{time.Now(), counters.HostFallbackCount(), counters.ContiguousCopyCount(), stats.Compiles, stats.HostWaits}
+		return reading{time.Now(), counters.Read().HostFallbacks, counters.Read().ContiguousCopies, stats.Compiles, stats.HostWaits}
 	}
 
 	var text strings.Builder

@@ -77,7 +77,7 @@ func (f *profileFlags) finish(ctx context.Context, device tensor.Device, w io.Wr
 		err = device.Sync(ctx) // The last of the device's times arrive.
 	}
 	if f.tracePath != "" {
-		err = errors.Join(err, f.trace.Save(f.tracePath))
+		err = errors.Join(err, f.trace.SaveJSON(f.tracePath))
 	}
 	if f.pprofPath != "" {
 		err = errors.Join(err, f.counters.SavePprof(f.pprofPath))

@@ -25,12 +25,12 @@ func writeModel(t *testing.T) {
 		t.Fatal(err)
 	}
 	weights := map[string]*tensor.Tensor{}
-	m, err := gpt2.New(t.Context(), config, tensor.CPU, func(name string, shape []int) (_ *tensor.Tensor, err error) {
+	m, err := gpt2.New(t.Context(), config, func(name string, shape []int) (_ *tensor.Tensor, err error) {
 		if weights[name], err = tensor.Zeros(tensor.CPU, tensor.F32, shape...); err != nil {
 			return nil, err
 		}
 		return weights[name].Share()
-	})
+	}, gpt2.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -94,7 +94,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 		options.Depth = qualification.Full
 	}
 
-	var receipts []*qualification.Receipt
+	var receipts []*receipt.Receipt
 	for i, device := range devices {
 		options.Progress = showProgress(c.ErrOrStderr(), device)
 		options.Rerun = func(workload, name string) string { return q.rerun(device, workload, name) }
@@ -106,7 +106,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 			receipts = append(receipts, r)
 			err = q.save(c.ErrOrStderr(), r, i == 0)
 			q.restoreCommands(r, device)
-			if r.Status != qualification.Pass {
+			if r.Status != receipt.Pass {
 				problems = append(problems, fmt.Errorf("%v did not qualify", device))
 			}
 		}
@@ -114,7 +114,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 			break
 		}
 	}
-	problems = append(problems, receipt.Print(c.OutOrStdout(), receipts...))
+	problems = append(problems, receipt.WriteText(c.OutOrStdout(), receipts...))
 	if q.cases != "" && len(receipts) > 0 {
 		problems = append(problems, printCounts(c.OutOrStdout(), receipts))
 	}
@@ -125,7 +125,7 @@ func (q *qualifier) run(c *cobra.Command) error {
 }
 
 // printCounts adds up the cases of every device in one line, for scripts to read.
-func printCounts(w io.Writer, receipts []*qualification.Receipt) error {
+func printCounts(w io.Writer, receipts []*receipt.Receipt) error {
 	var passed, failed, unsupported int
 	for _, r := range receipts {
 		for _, workload := range r.Workloads {
@@ -147,7 +147,7 @@ func (q *qualifier) rerun(device tensor.Device, workload, name string) string {
 }
 
 // restoreCommands puts back, for printing, the folders that a saved receipt leaves out of its commands.
-func (q *qualifier) restoreCommands(r *qualification.Receipt, device tensor.Device) {
+func (q *qualifier) restoreCommands(r *receipt.Receipt, device tensor.Device) {
 	for _, w := range r.Workloads {
 		for i, result := range w.Results {
 			if result.Rerun != "" {
@@ -231,7 +231,7 @@ func (q *qualifier) devices(c *cobra.Command) (devices []tensor.Device, deaths [
 	return devices, deaths, nil
 }
 
-func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) error {
+func (q *qualifier) save(notes io.Writer, r *receipt.Receipt, first bool) error {
 	path, device := q.out, strings.ReplaceAll(r.Device.ID, ":", "-")
 	switch extension := filepath.Ext(path); {
 	case path != "" && !first:
@@ -245,7 +245,7 @@ func (q *qualifier) save(notes io.Writer, r *qualification.Receipt, first bool) 
 		}
 		path = filepath.Join(q.folder, device+".json")
 	}
-	if err := r.WriteFile(path); err != nil {
+	if err := r.Save(path); err != nil {
 		return err
 	}
 	fmt.Fprintln(notes, "wrote", path)

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 
 func readReceipt(t *testing.T, path string) *receipt.Receipt {
 	t.Helper()
-	r, err := receipt.ReadFile(path)
+	r, err := receipt.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func TestQualifyPrintsATableAndWritesAReceipt(t *testing.T) {
 	if status != 0 || !strings.HasPrefix(stdout, "DEVICE") || !strings.Contains(stdout, "unbound") || !strings.Contains(stderr, "cpu: operations:") {
 		t.Fatalf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
-	if r := readReceipt(t, out); r.Status != qualification.Pass || r.Filter != "Softmax/f16" || len(r.Workloads) != 1 || r.Workloads[0].Results[0].Rel == 0 {
+	if r := readReceipt(t, out); r.Status != receipt.Pass || r.Filter != "Softmax/f16" || len(r.Workloads) != 1 || r.Workloads[0].Results[0].Rel == 0 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -145,7 +145,7 @@ func TestAFailedDeviceExitsWithOneAndSaysHowToRerun(t *testing.T) {
 		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
 	cpu, bare := readReceipt(t, out), readReceipt(t, strings.TrimSuffix(out, ".json")+"-bare-1.json")
-	if cpu.Status != qualification.Pass || bare.Status != qualification.Fail || bare.Device.Kind != driver.Emulated {
+	if cpu.Status != receipt.Pass || bare.Status != receipt.Fail || bare.Device.Kind != driver.Emulated {
 		t.Errorf("the CPU's receipt says %s, and that of the %s device %s", cpu.Status, bare.Device.Kind, bare.Status)
 	}
 }

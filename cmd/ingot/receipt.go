@@ -15,7 +15,7 @@ import (
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/qualification/receipt/diff"
 	"github.com/ingot/ingot/qualification/source"
-	"github.com/ingot/ingot/tensor/driver"
+	"github.com/ingot/ingot/tensor"
 )
 
 func receiptCommand() *cobra.Command {
@@ -41,7 +41,7 @@ func verifyCommand() *cobra.Command {
   ingot receipt verify --require hardware --key lab.pub --build 3f2a9c1d07be cuda.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: work(func(c *cobra.Command, args []string) (err error) {
-			want, subject := receipt.Requirements{Rung: driver.Kind(rung), Switches: switches}, "this checkout"
+			want, subject := receipt.Requirements{Rung: tensor.DeviceKind(rung), Switches: switches}, "this checkout"
 			if c.Flags().Changed("require") && receipt.Rung(want.Rung) == 0 {
 				return wrongCallf("--require: %q is not a rung; use hardware, software or emulated", rung)
 			}
@@ -141,16 +141,16 @@ func diffCommand() *cobra.Command {
 	return command
 }
 
-func printResult(c *cobra.Command, result interface{ Print(io.Writer) error }, asJSON bool) error {
+func printResult(c *cobra.Command, result interface{ WriteText(io.Writer) error }, asJSON bool) error {
 	if asJSON {
 		return printJSON(c.OutOrStdout(), result)
 	}
-	return result.Print(c.OutOrStdout())
+	return result.WriteText(c.OutOrStdout())
 }
 
 // readIntact reads a file whose signatures, if it has any, hold. Its errors are safe to print.
 func readIntact(path string) (*receipt.Receipt, error) {
-	r, err := receipt.ReadFile(path)
+	r, err := receipt.Load(path)
 	if err != nil {
 		return nil, errors.New(plaintext.Line(err.Error()))
 	}

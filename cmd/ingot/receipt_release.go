@@ -86,7 +86,7 @@ func reportCommand() *cobra.Command {
 		RunE: work(func(c *cobra.Command, args []string) error {
 			byExtension := map[string]string{".html": "html", ".htm": "html", ".xml": "junit"}
 			write := map[string]func(*matrix.Report, io.Writer) error{
-				"markdown": (*matrix.Report).Markdown, "junit": (*matrix.Report).JUnit, "html": (*matrix.Report).HTML,
+				"markdown": (*matrix.Report).WriteMarkdown, "junit": (*matrix.Report).WriteJUnit, "html": (*matrix.Report).WriteHTML,
 			}[cmp.Or(format, byExtension[strings.ToLower(filepath.Ext(out))], "markdown")]
 			if write == nil {
 				return wrongCallf("--format: %q is not one of markdown, junit and html", format)

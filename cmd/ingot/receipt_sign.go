@@ -47,7 +47,7 @@ func signCommand() *cobra.Command {
 					err = r.Sign(key)
 				}
 				if err == nil {
-					err = r.WriteFile(path)
+					err = r.Save(path)
 				}
 				if err != nil {
 					return err

@@ -30,7 +30,7 @@ func TestARealReceiptGoesFromSigningToRelease(t *testing.T) {
 			r.Switches = o.Switches // Whatever else the tests run under.
 			err = r.Seal()
 		}
-		if err != nil || r.WriteFile("receipts/"+name) != nil {
+		if err != nil || r.Save("receipts/"+name) != nil {
 			t.Fatal(name, err)
 		}
 		return r.Source.Digest

@@ -110,7 +110,7 @@ func (r *runner) run(c *cobra.Command, path string) error {
 		return err
 	}
 	counters := &r.profiling.counters
-	fmt.Fprintf(c.ErrOrStderr(), "[on %v; %d host fallbacks, %d contiguous copies]\n", device, counters.HostFallbackCount(), counters.ContiguousCopyCount())
+	fmt.Fprintf(c.ErrOrStderr(), "[on %v; %d host fallbacks, %d contiguous copies]\n", device, counters.Read().HostFallbacks, counters.Read().ContiguousCopies)
 	return errors.Join(err, r.profiling.finish(c.Context(), device, c.ErrOrStderr()))
 }
 

@@ -43,7 +43,7 @@ func serveCommand() *cobra.Command {
 	flags.StringArrayVar(&f.options.Hosts, "allow-host", nil, "answer to this `name` as well as localhost, as behind a reverse proxy; may be repeated")
 	flags.IntVar(&engine.Slots, "slots", usual.Slots, "requests that run at once")
 	flags.IntVar(&engine.Queue, "queue", usual.Queue, "requests that may wait for a slot; more get 429")
-	flags.IntVar(&engine.Context, "context", 0, "the most tokens in a prompt and its reply (default the model's, up to 4096)")
+	flags.IntVar(&engine.ContextLength, "context", 0, "the most tokens in a prompt and its reply (default the model's, up to 4096)")
 	flags.IntVar(&engine.PrefillChunk, "prefill-chunk", usual.PrefillChunk, "the most prompt tokens read between two tokens of the running replies")
 	flags.DurationVar(&f.options.DrainTimeout, "drain", 30*time.Second, "how long requests may go on after an interrupt")
 	return command
@@ -59,7 +59,7 @@ func (f *serveFlags) resolve(c *cobra.Command) (server.Options, error) {
 		return o, wrongCallf("--addr is %q; it must be HOST:PORT, such as 127.0.0.1:8080", f.address)
 	case o.Engine.Slots < 1 || o.Engine.PrefillChunk < 1 || o.DrainTimeout <= 0:
 		return o, wrongCallf("--slots, --prefill-chunk and --drain must be above 0")
-	case o.Engine.Queue < 0 || o.Engine.Context < 0:
+	case o.Engine.Queue < 0 || o.Engine.ContextLength < 0:
 		return o, wrongCallf("--queue and --context must not be negative")
 	case o.APIKey == "" && (set || c.Flags().Changed("api-key")):
 		return o, wrongCallf("the API key is empty, which would let anyone in; give one, or leave out --api-key and unset %s", keyVariable)

@@ -57,7 +57,7 @@ func run(ctx context.Context, device tensor.Device, w io.Writer) error {
 			x := s.Own(tensor.FromSliceOn(device, []float32{-3, 0, 1, 7}, 4))
 			y, err := tensor.ToSlice[float32](way.apply(s, x))
 			s.Check(err)
-			_, err = fmt.Fprintf(w, "%-18s %.3f  host fallbacks: %d\n", way.name, y, counters.HostFallbackCount())
+			_, err = fmt.Fprintf(w, "%-18s %.3f  host fallbacks: %d\n", way.name, y, counters.Read().HostFallbacks)
 			return err
 		}, ops.Count(&counters))
 		if errors.Is(err, tensor.ErrMissingKernel) { // CUDA never falls back.

@@ -58,7 +58,7 @@ func TestEveryWayIsReplayedFromASkeleton(t *testing.T) {
 			}
 			return nil
 		}, ops.Count(&counters))
-		if got, want := counters.HostFallbackCount(), []uint64{2, 0, 0, 2}[i]; err != nil || got != want {
+		if got, want := counters.Read().HostFallbacks, []uint64{2, 0, 0, 2}[i]; err != nil || got != want {
 			t.Errorf("%s: %v, and %d fallbacks for %d", way.name, err, got, want)
 		}
 	}

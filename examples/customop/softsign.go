@@ -8,7 +8,6 @@ import (
 	"github.com/ingot/ingot/kernel"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor"
-	"github.com/ingot/ingot/tensor/driver"
 )
 
 // softsign is a tensor.DeviceOp1. Without a kernel it runs on the CPU only.
@@ -20,7 +19,7 @@ func (softsign) Name() string { return "Softsign" }
 
 func (softsign) Infer(x tensor.Spec) (tensor.Spec, error) {
 	if x.DType != tensor.F32 {
-		return x, driver.Errorf(tensor.ErrDType, "the input is %v", x.DType).Check("cast it to f32")
+		return x, &tensor.Error{Boundary: tensor.ErrDType, Detail: "the input is " + x.DType.String(), Next: "cast it to f32"}
 	}
 	return x, nil
 }

@@ -142,7 +142,7 @@ func (o settings) load(s *ops.Scope, files fs.FS) *gpt2.Model {
 	weights, err := safetensors.OpenFS(files, "model.safetensors")
 	s.Check(err)
 	defer weights.Close()
-	model, err := gpt2.Load(s.Exec().Context, config, o.device, weights)
+	model, err := gpt2.Load(s.Exec().Context, config, weights, gpt2.Options{Device: o.device})
 	s.Check(err)
 	return model
 }

@@ -20,7 +20,7 @@ var declaration string
 
 // golden holds the classifier to PyTorch's results.
 func golden() qualification.Workload {
-	return qualification.MustParse(declaration, qualification.List("model", qualification.Golden("classifier/f32", files, checkpoint, classifier)))
+	return qualification.MustParse(declaration, qualification.NewWorkload("model", qualification.Golden("classifier/f32", files, checkpoint, classifier)))
 }
 
 func workloads() []qualification.Workload {
@@ -84,10 +84,10 @@ func qualify(ctx context.Context, device tensor.Device, pattern, out string) err
 	if err != nil {
 		return err
 	}
-	if err = receipt.Print(os.Stdout, r); out != "" {
-		err = errors.Join(err, r.WriteFile(out))
+	if err = receipt.WriteText(os.Stdout, r); out != "" {
+		err = errors.Join(err, r.Save(out))
 	}
-	if r.Status != qualification.Pass {
+	if r.Status != receipt.Pass {
 		err = errors.Join(err, fmt.Errorf("%v did not qualify", device))
 	}
 	return err

@@ -43,7 +43,7 @@ func TestAnotherModelOrAMissingGoldenDoesNot(t *testing.T) {
 		return classifier(s, in)
 	}
 	for path, want := range map[string]string{checkpoint: "elements differ", "absent.safetensors": "skipped"} {
-		w := qualification.MustParse(declaration, qualification.List("model", qualification.Golden("classifier/f32", files, path, unbiased)))
+		w := qualification.MustParse(declaration, qualification.NewWorkload("model", qualification.Golden("classifier/f32", files, path, unbiased)))
 		r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{w}, qualification.Options{InProcess: true})
 		if err != nil {
 			t.Fatal(err)

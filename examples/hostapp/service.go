@@ -13,7 +13,6 @@ import (
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor"
-	"github.com/ingot/ingot/tensor/driver"
 )
 
 const maxRequestBytes = 1 << 20
@@ -42,7 +41,7 @@ type status struct {
 	Device tensor.Device   `json:"device"`
 	Lost   string          `json:"lost,omitempty"`
 	Work   profile.Reading `json:"work"`
-	Memory driver.Stats    `json:"memory"`
+	Memory tensor.Stats    `json:"memory"`
 }
 
 func (v *service) handler() http.Handler {

@@ -47,7 +47,7 @@ const classes = 10
 func newModel(s *ops.Scope, g *ops.Generator, height, width int) nn.Sequential {
 	// Pooling first leaves the norm and the activation a quarter of the work.
 	stage := func(in, out int) nn.Layer {
-		conv := nn.NewConv(s, g, in, out, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias)
+		conv := nn.NewConv(s, g, in, out, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias())
 		return nn.Sequential{conv, nn.MaxPool{Size: []int{2, 2}}, nn.NewBatchNorm(s, out), nn.Relu}
 	}
 	return nn.Sequential{

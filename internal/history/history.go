@@ -52,6 +52,15 @@ type Slots struct {
 	Sole bool
 }
 
+// Sealed is a tensor's slots as its exported method gives them, which only the project can open.
+type Sealed struct{ slots Slots }
+
+// Seal hides s.
+func Seal(s Slots) Sealed { return Sealed{s} }
+
+// Open undoes [Seal].
+func Open(s Sealed) Slots { return s.slots }
+
 // Load returns the record that applies, or nil.
 func (s Slots) Load() *Record {
 	if s.Handle == nil {

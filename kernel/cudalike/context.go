@@ -3,7 +3,7 @@ package cudalike
 import (
 	"runtime"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // functions are those that take the same arguments in both APIs, under CUDA's names.

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // borrow sets each field of the struct that dst points to from the field of the

@@ -75,7 +75,7 @@ func (t *Template) Encode(with *tokenizer.Tokenizer, messages []Message, options
 	if err != nil {
 		return nil, during("Encode", err)
 	}
-	return with.EncodeWith(text, tokenizer.Options{Quoted: true})
+	return with.EncodeWith(text, tokenizer.EncodeOptions{Quoted: true})
 }
 
 func (t *Template) render(messages []Message, options Options, quote quoter) (string, error) {

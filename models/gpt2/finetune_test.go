@@ -23,7 +23,7 @@ func tiny(t *testing.T, s *ops.Scope, path string) (*Model, *safetensors.File) {
 	t.Cleanup(func() { file.Close() })
 	c := DefaultConfig()
 	c.Vocabulary, c.Positions, c.Width, c.Layers, c.Heads, c.Inner, c.ScaleByLayer = 13, 8, 8, 2, 2, 12, true
-	m, err := Load(t.Context(), c, tensor.CPU, file)
+	m, err := Load(t.Context(), c, file, Options{})
 	s.Check(err)
 	t.Cleanup(m.Release)
 	return m, file

@@ -15,7 +15,7 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// A Model is GPT-2's weights, on one device unless it is from [LoadSplit]. It computes in
+// A Model is GPT-2's weights, on one device unless [Options.Split] names more. It computes in
 // F32, and is safe for concurrent use while its weights do not change.
 //
 // It is also a model for package nn. Its weights start frozen: to fine-tune it,
@@ -79,10 +79,10 @@ func (m *Model) ForwardTokens(s *ops.Scope, tokens *tensor.Tensor) *tensor.Tenso
 }
 
 // An attender is causal attention, as [kv.Step.Attend] describes it.
-type attender func(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale float64) *tensor.Tensor
+type attender func(s *ops.Scope, layer int, q, k, v *tensor.Tensor, options kv.AttendOptions) *tensor.Tensor
 
-func attendWithin(s *ops.Scope, _ int, q, k, v *tensor.Tensor, scale float64) *tensor.Tensor {
-	y := s.Attention(s.Transpose(q, 1, 2), s.Transpose(k, 1, 2), s.Transpose(v, 1, 2), ops.AttentionOptions{Scale: scale, Causal: ops.CausalTopLeft})
+func attendWithin(s *ops.Scope, _ int, q, k, v *tensor.Tensor, options kv.AttendOptions) *tensor.Tensor {
+	y := s.Attention(s.Transpose(q, 1, 2), s.Transpose(k, 1, 2), s.Transpose(v, 1, 2), ops.AttentionOptions{Scale: options.Scale, Causal: ops.CausalTopLeft})
 	return s.Flatten(s.Transpose(y, 1, 2), 2, 3)
 }
 
@@ -129,7 +129,7 @@ func (m *Model) attention(s *ops.Scope, layer int, x *tensor.Tensor, attend atte
 		scale /= float64(layer + 1)
 	}
 	qkv := s.Unbind(s.View(linear(s, b.qkv, x), x.Dim(0), x.Dim(1), 3, c.Heads, -1), 2)
-	return linear(s, b.attentionOut, attend(s, layer, qkv[0], qkv[1], qkv[2], scale))
+	return linear(s, b.attentionOut, attend(s, layer, qkv[0], qkv[1], qkv[2], kv.AttendOptions{Scale: scale}))
 }
 
 func (m *Model) mlp(s *ops.Scope, layer int, x *tensor.Tensor) *tensor.Tensor {
@@ -179,7 +179,7 @@ func (m *Model) NewCache(slots, positions int) (*kv.Cache, error) {
 	for _, b := range m.blocks {
 		layers = append(layers, b.device())
 	}
-	return kv.NewSplitCache(m.positions.parameter.Device(), layers, tensor.F32, size)
+	return kv.NewCache(m.positions.parameter.Device(), tensor.F32, size, layers...)
 }
 
 // Release frees the weights.

@@ -19,23 +19,21 @@ const headName = "lm_head.weight"
 // GPT2Model, such as "h.0.attn.c_attn.weight", which should have the given shape.
 type Source func(name string, shape []int) (*tensor.Tensor, error)
 
-// Load builds a model on a device from a checkpoint saved by transformers.
-func Load(ctx context.Context, config Config, device tensor.Device, checkpoint *safetensors.File) (*Model, error) {
-	return LoadQuantized(ctx, config, device, checkpoint, 0)
+// Options say where a model runs and how its matrices are kept.
+type Options struct {
+	Device tensor.Device
+	// Quantize, if it is tensor.Q8_0 or tensor.Q4_0, converts the layers' matrices to that, and those
+	// of the vocabulary to Q8_0. They are then not among the model's Weights, and cannot be trained.
+	Quantize tensor.DType
+	// Split divides the blocks, in order and as evenly as can be, among these
+	// devices. The embeddings and the head stay on Device.
+	Split []tensor.Device
 }
 
-// LoadQuantized is [Load] with the layers' matrices converted to tensor.Q8_0 or
-// tensor.Q4_0, and those of the vocabulary to Q8_0. They are then not among the
-// model's Weights, and cannot be trained. A format of 0 converts nothing.
-func LoadQuantized(ctx context.Context, config Config, device tensor.Device, checkpoint *safetensors.File, format tensor.DType) (*Model, error) {
-	return LoadSplit(ctx, config, device, nil, checkpoint, format)
-}
-
-// LoadSplit is [LoadQuantized] with the blocks divided, in order and as evenly as can be, among
-// the devices in split, if there are any. The embeddings and the head stay on device.
-func LoadSplit(ctx context.Context, config Config, device tensor.Device, split []tensor.Device, checkpoint *safetensors.File, format tensor.DType) (*Model, error) {
+// Load builds a model from a checkpoint saved by transformers.
+func Load(ctx context.Context, config Config, checkpoint *safetensors.File, options Options) (*Model, error) {
 	if checkpoint == nil {
-		return New(ctx, config, device, nil)
+		return New(ctx, config, nil, options)
 	}
 	prefix := "transformer." // As GPT2LMHeadModel saves them; GPT2Model has none.
 	has := func(name string) bool {
@@ -48,7 +46,7 @@ func LoadSplit(ctx context.Context, config Config, device tensor.Device, split [
 	if has(fmt.Sprintf("%sh.%d.ln_1.weight", prefix, config.Layers)) {
 		return nil, mismatch("the checkpoint has more than n_layer = %d layers", config.Layers)
 	}
-	return build(ctx, config, weights.Options{Device: device, Quantize: format}, split, func(name string, _ []int) (*tensor.Tensor, error) {
+	return New(ctx, config, func(name string, _ []int) (*tensor.Tensor, error) {
 		switch {
 		case name == "wte.weight" && config.TiedHead && !has(prefix+name) && has(headName):
 			name = headName // Of two tied names, a checkpoint may keep either.
@@ -59,17 +57,14 @@ func LoadSplit(ctx context.Context, config Config, device tensor.Device, split [
 			return nil, mismatch("the checkpoint has no tensor %q", name)
 		}
 		return checkpoint.Map(name)
-	})
+	}, options)
 }
 
-// New builds a model on a device, taking one weight at a time from source.
+// New builds a model, taking one weight at a time from source.
 // Matrices in F16 or BF16 are used as they are; all else becomes F32.
-func New(ctx context.Context, config Config, device tensor.Device, source Source) (*Model, error) {
-	return build(ctx, config, weights.Options{Device: device}, nil, source)
-}
-
-func build(ctx context.Context, config Config, options weights.Options, split []tensor.Device, source Source) (*Model, error) {
-	if err := cmp.Or(config.check(), options.Check()); err != nil {
+func New(ctx context.Context, config Config, source Source, options Options) (*Model, error) {
+	split := options.Split
+	if err := cmp.Or(config.check(), weights.Options{Quantize: options.Quantize}.Check()); err != nil {
 		return nil, err
 	}
 	if source == nil {

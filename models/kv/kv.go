@@ -32,16 +32,11 @@ type Cache struct {
 	keys, values []*tensor.Tensor
 }
 
-// NewCache allocates a cache.
-func NewCache(device tensor.Device, dtype tensor.DType, size Size) (*Cache, error) {
-	return NewSplitCache(device, nil, dtype, size)
-}
-
-// NewSplitCache is [NewCache] with a device for each layer, or if layers is empty
-// with all on device. That is where a step's Tokens and Positions are in either case.
-func NewSplitCache(device tensor.Device, layers []tensor.Device, dtype tensor.DType, size Size) (*Cache, error) {
+// NewCache allocates a cache on a device or, if layers has a device for each layer,
+// on those. A step's Tokens and Positions are on device in either case.
+func NewCache(device tensor.Device, dtype tensor.DType, size Size, layers ...tensor.Device) (*Cache, error) {
 	if len(layers) != 0 && len(layers) != size.Layers {
-		return nil, fmt.Errorf("kv.NewSplitCache: %w: %d devices for %d layers; give one for each", tensor.ErrShape, len(layers), size.Layers)
+		return nil, fmt.Errorf("kv.NewCache: %w: %d devices for %d layers; give one for each", tensor.ErrShape, len(layers), size.Layers)
 	}
 	if min(size.Layers, size.Heads, size.HeadSize, size.Slots, size.Positions) < 1 || size.Slots > math.MaxInt32/size.Positions {
 		return nil, fmt.Errorf("kv.NewCache: %w: %+v: every size must be at least 1, and slots × positions below 2³¹", tensor.ErrShape, size)
@@ -98,7 +93,7 @@ func (c *Cache) Grow(s *ops.Scope, positions int) {
 	for _, keys := range c.keys {
 		layers = append(layers, keys.Device())
 	}
-	other, err := NewSplitCache(c.devices[0], layers, c.keys[0].DType(), size)
+	other, err := NewCache(c.devices[0], c.keys[0].DType(), size, layers...)
 	s.Check(err)
 	defer other.Release()
 	to := slices.Concat(other.keys, other.values)

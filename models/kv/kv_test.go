@@ -34,7 +34,7 @@ func TestNewTokensSeeWhatTheirOwnSlotHoldsAndNothingLater(t *testing.T) {
 		err := ops.Run(t.Context(), func(s *ops.Scope) error {
 			batch, n := len(c.rows), len(c.rows[0].Tokens)
 			zeros, v := s.Own(tensor.Zeros(tensor.CPU, tensor.F32, batch, n, 1, 1)), s.Own(tensor.FromSlice(c.values, batch, n, 1, 1))
-			got := cache.Step(s, c.rows...).Attend(s, 0, zeros, zeros, v, 0)
+			got := cache.Step(s, c.rows...).Attend(s, 0, zeros, zeros, v, kv.AttendOptions{})
 			return tensortest.AllClose(got, s.Own(tensor.FromSlice(c.want, batch, n, 1)), tensortest.Tolerance{Rel: 1e-6})
 		}, ops.Strict())
 		if err != nil {
@@ -71,7 +71,7 @@ func TestWhatASlotHoldsBeyondItsLengthIsNeverRead(t *testing.T) {
 		err := ops.Run(t.Context(), func(s *ops.Scope) error {
 			attend := func(n int, value float64) *tensor.Tensor {
 				x := s.Full(tensor.CPU, tensor.F32, value, 1, n, 1, headSize)
-				return cache.Step(s, kv.Row{Tokens: make([]int, n)}).Attend(s, 0, x, x, x, 0)
+				return cache.Step(s, kv.Row{Tokens: make([]int, n)}).Attend(s, 0, x, x, x, kv.AttendOptions{})
 			}
 			attend(positions, math.NaN())
 			return tensortest.AllClose(attend(n, 1), s.Full(tensor.CPU, tensor.F32, 1, 1, n, headSize), tensortest.Tolerance{Rel: 1e-6})

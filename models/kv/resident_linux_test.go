@@ -31,7 +31,7 @@ func TestAShortTextInEachSlotLeavesMostOfTheCacheUnused(t *testing.T) {
 	err = ops.Run(t.Context(), func(s *ops.Scope) error {
 		x := s.Zeros(tensor.CPU, tensor.F32, 1, 1, size.Heads, size.HeadSize)
 		for slot := range size.Slots {
-			cache.Step(s, kv.Row{Slot: slot, Tokens: []int{0}}).Attend(s, 0, x, x, x, 0)
+			cache.Step(s, kv.Row{Slot: slot, Tokens: []int{0}}).Attend(s, 0, x, x, x, kv.AttendOptions{})
 		}
 		return nil
 	})

@@ -106,18 +106,18 @@ func (c *Cache) checkRows(rows []Row) error {
 	return nil
 }
 
+// AttendOptions are the optional parts of [Step.Attend].
+type AttendOptions struct {
+	Scale  float64 // Multiplies the scores; 0 means 1/√(head size).
+	Window int     // If not 0, a query sees only that many positions, its own included.
+}
+
 // Attend stores a layer's new keys and values, and returns the causal attention
-// of its queries over all that their slots now hold. A scale of 0 means 1/√(head size).
+// of its queries over all that their slots now hold.
 //
 //	q [batch, n, heads, head size]  gives  [batch, n, heads·head size]
 //	k, v [batch, n, groups, head size], where groups is the cache's Heads and divides heads
-func (step *Step) Attend(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale float64) *tensor.Tensor {
-	return step.AttendWindow(s, layer, q, k, v, scale, 0)
-}
-
-// AttendWindow is [Step.Attend] where a query sees only the last window
-// positions, its own included. A window of 0 has no limit.
-func (step *Step) AttendWindow(s *ops.Scope, layer int, q, k, v *tensor.Tensor, scale float64, window int) *tensor.Tensor {
+func (step *Step) Attend(s *ops.Scope, layer int, q, k, v *tensor.Tensor, options AttendOptions) *tensor.Tensor {
 	if step == nil || step.cache == nil || layer < 0 || layer >= step.cache.size.Layers {
 		s.Check(fmt.Errorf("kv.Attend: %w: the step's cache has no layer %d; make the cache with the model's own sizes", tensor.ErrValue, layer))
 	}
@@ -127,7 +127,7 @@ func (step *Step) AttendWindow(s *ops.Scope, layer int, q, k, v *tensor.Tensor, 
 		return step.cache.bySlot(s, cached)
 	}
 	y := s.Attention(s.Transpose(q, 1, 2), store(step.cache.keys[layer], k), store(step.cache.values[layer], v), ops.AttentionOptions{
-		Scale: scale, Causal: ops.CausalBottomRight, Window: window, Slots: at.slots, Lengths: at.lengths,
+		Scale: options.Scale, Causal: ops.CausalBottomRight, Window: options.Window, Slots: at.slots, Lengths: at.lengths,
 	})
 	return s.View(s.Transpose(y, 1, 2), q.Dim(0), q.Dim(1), -1)
 }

@@ -124,7 +124,7 @@ func ggufConfig(file *gguf.File, checkpoint *weights.Checkpoint) (Config, error)
 	if architecture == "llama" {
 		// Its converter reorders the rows of the queries' and keys' matrices so that
 		// pairs are neighbours. Their products do not change, so they are used as they lie.
-		c.RoPE.Pairing = ops.PairNeighbours
+		c.RoPE.Pairing = ops.PairAdjacent
 	}
 	if c.RoPE.Divisors, err = ggufDivisors(checkpoint); err != nil {
 		return Config{}, err

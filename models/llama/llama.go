@@ -92,7 +92,7 @@ func (p *pass) attention(b *block, layer int, x *tensor.Tensor) *tensor.Tensor {
 	} else {
 		q, k = p.turn(b, heads(0, c.Heads), 0), p.turn(b, heads(c.Heads, c.Groups), c.Heads)
 	}
-	y := p.step.AttendWindow(p.Scope, layer, q, k, heads(c.Heads+c.Groups, c.Groups), c.RoPE.scoreScale(c.HeadSize), b.window)
+	y := p.step.Attend(p.Scope, layer, q, k, heads(c.Heads+c.Groups, c.Groups), kv.AttendOptions{Scale: c.RoPE.scoreScale(c.HeadSize), Window: b.window})
 	return p.View(y, p.batch*p.n, -1)
 }
 

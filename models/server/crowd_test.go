@@ -121,7 +121,7 @@ func followGoroutines(t *testing.T) (count func() int) {
 func logitGap(t *testing.T, folder string, ids []int) (gap float64) {
 	checkpoint := must(safetensors.Open(filepath.Join(folder, "model.safetensors")))
 	defer checkpoint.Close()
-	m := must(gpt2.Load(t.Context(), must(gpt2.ParseConfig(must(os.ReadFile(filepath.Join(folder, "config.json"))))), tensor.CPU, checkpoint))
+	m := must(gpt2.Load(t.Context(), must(gpt2.ParseConfig(must(os.ReadFile(filepath.Join(folder, "config.json"))))), checkpoint, gpt2.Options{}))
 	defer m.Release()
 	n := len(ids) - 2
 	cache := must(m.NewCache(1, n))

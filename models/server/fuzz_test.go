@@ -16,7 +16,7 @@ import (
 // direct returns a function that posts to a small server with no network between, and waits until that is idle again.
 func direct(t testing.TB) func(t *testing.T, path, body string) *http.Response {
 	all := named{"mini": load(t, miniature.Scripted(t, "ok", " a\xe2", "\x82", "\xacb E", "ND")), "encoder": load(t, miniature.Encoder(t))}
-	s := must(New(all, Options{Engine: models.EngineOptions{Slots: 2, Queue: 2, Context: 64}}))
+	s := must(New(all, Options{Engine: models.EngineOptions{Slots: 2, Queue: 2, ContextLength: 64}}))
 	t.Cleanup(s.Close)
 	return func(t *testing.T, path, body string) *http.Response {
 		recorder := httptest.NewRecorder()

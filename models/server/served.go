@@ -72,7 +72,7 @@ func (s *Server) choose(p *params, embedding bool) (*served, error) {
 
 // describe gives OpenAI's fields, and what the model is for and how much it reads.
 func (s *Server) describe(m *served) object {
-	task, context := "completion", m.engine.Options().Context
+	task, context := "completion", m.engine.Options().ContextLength
 	if m.model.CanChat() {
 		task = "chat"
 	} else if m.model.CanEmbed() {

@@ -107,8 +107,8 @@ func TestMetricsCountTokensFallbacksAndCopies(t *testing.T) {
 	copies, fallbacks := r.metric("ingot_contiguous_copies_total"), r.metric("ingot_host_fallbacks_total")
 	var process *profile.Counters
 	process.AddContiguousCopy("cpu")
-	process.AddHostFallback(profile.Fallback{})
-	process.AddHostFallback(profile.Fallback{})
+	process.AddHostFallback(profile.Operation{})
+	process.AddHostFallback(profile.Operation{})
 	for series, want := range map[string]int{
 		"ingot_contiguous_copies_total": copies + 1, "ingot_host_fallbacks_total": fallbacks + 2,
 		`ingot_prompt_tokens_total{model="mini"}`: 20, `ingot_generated_tokens_total{model="mini"}`: 6, `ingot_decode_steps_total{model="mini"}`: 5,

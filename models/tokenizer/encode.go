@@ -11,8 +11,8 @@ const (
 	maxMemoWords = 1 << 16
 )
 
-// Options change what [Tokenizer.EncodeWith] returns.
-type Options struct {
+// EncodeOptions change what [Tokenizer.EncodeWith] returns.
+type EncodeOptions struct {
 	// AddSpecial puts the tokens that the model expects around the text, such as
 	// <s> or [CLS] and [SEP]. Leave it off for a rendered chat, which spells them itself.
 	AddSpecial bool
@@ -29,10 +29,10 @@ type Options struct {
 // The text need not be valid UTF-8. As in the tokenizers library, a character
 // that the vocabulary cannot spell becomes the unknown token, or is dropped if
 // there is none.
-func (t *Tokenizer) Encode(text string) ([]int, error) { return t.EncodeWith(text, Options{}) }
+func (t *Tokenizer) Encode(text string) ([]int, error) { return t.EncodeWith(text, EncodeOptions{}) }
 
 // EncodeWith is [Tokenizer.Encode] with options.
-func (t *Tokenizer) EncodeWith(text string, options Options) ([]int, error) {
+func (t *Tokenizer) EncodeWith(text string, options EncodeOptions) ([]int, error) {
 	if t.Size() == 0 {
 		return nil, fmt.Errorf("tokenizer.Encode: %w", errNotLoaded)
 	}

@@ -23,7 +23,7 @@ func TestATemplatedPromptIsNotGivenASecondBeginToken(t *testing.T) {
 	if got := encode(t, tokenizer, "<s>a"); !slices.Equal(got, []int{1, 0}) {
 		t.Errorf("Encode gives %v, want [1 0]", got)
 	}
-	if got, err := tokenizer.EncodeWith("<s>a", Options{AddSpecial: true}); !slices.Equal(got, []int{1, 1, 0}) {
+	if got, err := tokenizer.EncodeWith("<s>a", EncodeOptions{AddSpecial: true}); !slices.Equal(got, []int{1, 1, 0}) {
 		t.Errorf("with AddSpecial, got %v, %v; want [1 1 0]", got, err)
 	}
 }
@@ -55,7 +55,7 @@ const bertVocabulary = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ngo\n##ing\n.\n"
 func TestTruncationKeepsTheSpecialTokens(t *testing.T) {
 	for _, vocabulary := range []string{bertVocabulary, "\uFEFF" + strings.ReplaceAll(bertVocabulary, "\n", " \r\n") + "\r\n"} {
 		tokenizer := load(t, files{"vocab.txt": vocabulary})
-		for options, want := range map[Options][]int{
+		for options, want := range map[EncodeOptions][]int{
 			{}:                               {5, 6, 1, 7},
 			{MaxLength: 1}:                   {5},
 			{AddSpecial: true}:               {2, 5, 6, 1, 7, 3},

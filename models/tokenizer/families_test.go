@@ -98,7 +98,7 @@ func results(t *testing.T, mode string, sources, texts []string) [][]result {
 func compareResults(t *testing.T, name string, texts []string, wants []result, tokenizer *Tokenizer) {
 	t.Helper()
 	for i, want := range wants {
-		for options, want := range map[Options][]int{{}: want.Plain, {AddSpecial: true}: want.Framed, {AddSpecial: true, MaxLength: 7}: want.Short} {
+		for options, want := range map[EncodeOptions][]int{{}: want.Plain, {AddSpecial: true}: want.Framed, {AddSpecial: true, MaxLength: 7}: want.Short} {
 			if got, err := tokenizer.EncodeWith(texts[i], options); !slices.Equal(got, want) {
 				t.Errorf("%s: %+q with %+v:\n got %v, %v\nwant %v", name, texts[i], options, got, err, want)
 				return

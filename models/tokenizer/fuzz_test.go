@@ -37,7 +37,7 @@ func FuzzAnyFilesGiveAConsistentTokenizer(f *testing.F) {
 		if err != nil {
 			return
 		}
-		ids, err := tokenizer.EncodeWith(text, Options{AddSpecial: true})
+		ids, err := tokenizer.EncodeWith(text, EncodeOptions{AddSpecial: true})
 		if err != nil {
 			return // A pattern gave up, or the normalizer met its limit.
 		}
@@ -49,7 +49,7 @@ func FuzzAnyFilesGiveAConsistentTokenizer(f *testing.F) {
 			t.Errorf("%v streams as %q, but decodes to %q", ids, streamed, decoded)
 		}
 		plain := encode(t, tokenizer, text)
-		if short, _ := tokenizer.EncodeWith(text, Options{MaxLength: 3}); !slices.Equal(short, plain[:min(3, len(plain))]) {
+		if short, _ := tokenizer.EncodeWith(text, EncodeOptions{MaxLength: 3}); !slices.Equal(short, plain[:min(3, len(plain))]) {
 			t.Errorf("%v is truncated to %v", plain, short)
 		}
 		for name, contents := range source {

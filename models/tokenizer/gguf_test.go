@@ -52,7 +52,7 @@ func TestGGUFVocabulariesGiveTheIDsOfLlamaCpp(t *testing.T) {
 				t.Fatal(err)
 			}
 			compare(t, fmt.Sprint(r.Metadata["model"], c.Changes), []string{r.Text}, [][]int{c.IDs}, func(text string) []int {
-				ids, _ := tokenizer.EncodeWith(text, Options{AddSpecial: true})
+				ids, _ := tokenizer.EncodeWith(text, EncodeOptions{AddSpecial: true})
 				return ids
 			})
 			if got, err := tokenizer.Decode([]int{3, 2}); got != "<tool é></s>" || tokenizer.IsSpecial(3) || !tokenizer.IsSpecial(2) {

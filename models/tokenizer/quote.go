@@ -15,7 +15,7 @@ const (
 var unquote = strings.NewReplacer(quotedBreaker, breaker, breaker, "")
 
 // Quote prepares untrusted text to be part of what is encoded with
-// [Options.Quoted]. A special token that it spells, such as <|im_end|>, is then
+// [EncodeOptions.Quoted]. A special token that it spells, such as <|im_end|>, is then
 // encoded as ordinary text. A token of one character cannot be quoted.
 func (t *Tokenizer) Quote(text string) string {
 	if t == nil {

@@ -15,7 +15,7 @@ func TestQuotedTextHasNoSpecialTokensAndLosesNothing(t *testing.T) {
 		}
 		tokenizer := loadJSON(t, tiny(stages))
 		for _, text := range append(randomTexts(300, "<s>", "<", "s>", ">", "<tool>", "語", "\ufdd0", "\ufdd1"), "\xff<s>\xe8") {
-			got, err := tokenizer.EncodeWith("<s>"+tokenizer.Quote(text)+"<s>", Options{Quoted: true})
+			got, err := tokenizer.EncodeWith("<s>"+tokenizer.Quote(text)+"<s>", EncodeOptions{Quoted: true})
 			want := slices.Concat([]int{tinySize + 1}, encode(t, ordinary, text), []int{tinySize + 1})
 			if !slices.Equal(got, want) {
 				t.Fatalf("%s: %+q:\n got %v, %v\nwant %v", flag, text, got, err, want)

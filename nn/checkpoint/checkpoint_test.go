@@ -31,7 +31,7 @@ type course struct {
 
 func newCourse(s *ops.Scope) *course {
 	g := ops.NewGenerator(1)
-	x, first := s.Rand(g, tensor.CPU, tensor.F32, 22, 3), nn.NewLinear(s, g, 3, 3, nn.NoBias)
+	x, first := s.Rand(g, tensor.CPU, tensor.F32, 22, 3), nn.NewLinear(s, g, 3, 3, nn.NoBias())
 	c := &course{
 		model:  nn.Sequential{first, nn.NewBatchNorm(s, 3), nn.NewDropout(g, 0.25), &nn.Linear{Weight: first.Weight}},
 		loader: &data.Loader{Dataset: data.Tensors{x}, BatchSize: 4, Shuffle: true, Seed: 5, Prefetch: 2},

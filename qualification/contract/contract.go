@@ -21,7 +21,7 @@ func Workload() qualification.Workload {
 	) {
 		cases = append(cases, qualification.Case{Name: k.name, Run: k.run})
 	}
-	return qualification.MustParse(declaration, qualification.List("contract", cases...))
+	return qualification.MustParse(declaration, qualification.NewWorkload("contract", cases...))
 }
 
 //go:embed workload.toml

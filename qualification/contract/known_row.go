@@ -12,7 +12,7 @@ func knownRow() []known {
 		{"rows/rope-pairs-halves-or-neighbours", func(s desk) {
 			x, one, frequencies := s.counting(4), s.tensor(tensor.I32, "1"), s.RoPEFrequencies(s.trial.Device, tensor.F32, 4, 10000)
 			s.near(s.RoPE(x, one, frequencies, ops.PairHalves), "[-1.984111 1.959901 2.462378 4.019800]")
-			s.near(s.RoPE(x, one, frequencies, ops.PairNeighbours), "[-1.142640 1.922076 2.959851 4.029799]")
+			s.near(s.RoPE(x, one, frequencies, ops.PairAdjacent), "[-1.142640 1.922076 2.959851 4.029799]")
 		}},
 		{"rows/rope-tells-distant-positions-apart-in-bf16", func(s desk) {
 			y := s.RoPE(s.tensor(tensor.BF16, "[[1 0] [1 0]]"), s.tensor(tensor.I32, "[256 257]"), s.f32("[1]"), ops.PairHalves)

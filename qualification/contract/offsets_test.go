@@ -27,7 +27,7 @@ func farEnd(n int) qualification.Workload {
 		s.is(s.CumSumWith(ends, 0, ops.ScanOptions{Reverse: true}), tensor.I64, "[9 8]")
 		s.is(s.ArgSort(ends, 0, ops.SortOptions{Descending: true}), tensor.I64, "[1 0]")
 	}}
-	return qualification.List("contract", qualification.Case{Name: k.name, Run: k.run})
+	return qualification.NewWorkload("contract", qualification.Case{Name: k.name, Run: k.run})
 }
 
 func TestOffsetsDoNotWrapOnTheCPU(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 )
 
 // The module is empty without its build tag, so this is the only check that sees its code.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/ingot/ingot/kernel/gpu"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
-	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )

@@ -16,8 +16,8 @@ import (
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/irtest"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
-	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

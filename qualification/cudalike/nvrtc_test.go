@@ -17,8 +17,8 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/irtest"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
-	"github.com/ingot/ingot/qualification/standin"
 )
 
 // A toolchain is a release of the real NVRTC, and the card that it compiles for.

@@ -14,7 +14,7 @@ import (
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/kernel/lower"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

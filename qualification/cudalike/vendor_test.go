@@ -6,7 +6,7 @@ import (
 	cuda "github.com/ingot/ingot/backend-cuda"
 	rocm "github.com/ingot/ingot/backend-rocm"
 	"github.com/ingot/ingot/kernel/hal"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 )
 
 // A vendor is all that differs between the two backends in the tests that they share.

@@ -13,10 +13,10 @@ import (
 	"github.com/ingot/ingot/qualification/encode"
 	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/internal/published"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/parity"
 	"github.com/ingot/ingot/qualification/replay"
-	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/qualification/training"
 )
 

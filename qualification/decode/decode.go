@@ -200,7 +200,7 @@ func (g generation) load(ctx context.Context, device tensor.Device) (network, *k
 func (g generation) gpt2(ctx context.Context, device tensor.Device) (network, error) {
 	config := gpt2.DefaultConfig()
 	config.Vocabulary, config.Positions, config.Width, config.Layers, config.Heads = vocabulary, g.prompt+g.tokens, 64, 2, 4
-	return gpt2.New(ctx, config, device, g.weight)
+	return gpt2.New(ctx, config, g.weight, gpt2.Options{Device: device})
 }
 
 // llama has the family's options all at once. Its width is a whole block of any format.
@@ -212,7 +212,7 @@ func (g generation) llama(ctx context.Context, device tensor.Device) (network, e
 	}
 	source := g.weight
 	if g.weights.IsQuantized() {
-		source, config.RoPE.Pairing = g.blocks, ops.PairNeighbours // As in a GGUF file.
+		source, config.RoPE.Pairing = g.blocks, ops.PairAdjacent // As in a GGUF file.
 	}
 	return llama.New(ctx, config, source, llama.Options{Device: device})
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/ingot/ingot/nn/dist"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor"
 )
 

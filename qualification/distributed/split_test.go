@@ -32,7 +32,7 @@ func writeGPT2(t *testing.T) string {
 	check(t, err)
 	folder, g := t.TempDir(), ops.NewGenerator(1)
 	inScope(t, func(s *ops.Scope) {
-		m, err := gpt2.New(t.Context(), config, tensor.CPU, func(name string, shape []int) (*tensor.Tensor, error) {
+		m, err := gpt2.New(t.Context(), config, func(name string, shape []int) (*tensor.Tensor, error) {
 			weight := s.Zeros(tensor.CPU, tensor.F32, shape...)
 			mean, spread := 0.0, []float64{0.05, 0.3}[len(shape)-1]
 			if len(shape) == 1 && strings.HasSuffix(name, ".weight") {
@@ -40,7 +40,7 @@ func writeGPT2(t *testing.T) string {
 			}
 			s.NormalInPlace(g, weight, mean, spread)
 			return weight.Share()
-		})
+		}, gpt2.Options{})
 		s.Check(err)
 		defer m.Release()
 		nn.Save(s, filepath.Join(folder, "model.safetensors"), m)
@@ -99,7 +99,7 @@ func TestGPT2OnUnlikeDevicesGivesTheSameTokens(t *testing.T) {
 
 func TestASplitCacheKeepsItsDevicesAsItGrows(t *testing.T) {
 	device := testdevice.Emulated("first", emulator.Subgroup32()).Open(t)
-	cache, err := kv.NewSplitCache(tensor.CPU, []tensor.Device{device, tensor.CPU}, tensor.F32, kv.Size{Layers: 2, Heads: 1, HeadSize: 1, Slots: 1, Positions: 1})
+	cache, err := kv.NewCache(tensor.CPU, tensor.F32, kv.Size{Layers: 2, Heads: 1, HeadSize: 1, Slots: 1, Positions: 1}, device, tensor.CPU)
 	check(t, err)
 	defer cache.Release()
 	inScope(t, func(s *ops.Scope) {
@@ -108,7 +108,7 @@ func TestASplitCacheKeepsItsDevicesAsItGrows(t *testing.T) {
 			step := cache.Step(s, kv.Row{Start: position, Tokens: []int{0}})
 			for layer, d := range []tensor.Device{device, step.Tokens.Device()} {
 				zero := s.Zeros(d, tensor.F32, 1, 1, 1, 1)
-				want(t, step.Attend(s, layer, zero, zero, s.AddScalar(zero, value), 0), (10+value)/2)
+				want(t, step.Attend(s, layer, zero, zero, s.AddScalar(zero, value), kv.AttendOptions{}), (10+value)/2)
 			}
 		}
 	})

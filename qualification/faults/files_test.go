@@ -60,7 +60,7 @@ func writeGPT2(t *testing.T) string {
 	config, err := gpt2.ParseConfig([]byte(text))
 	check(t, err)
 	return writeModel(t, text, func(source weightSource) (interface{ Release() }, error) {
-		return gpt2.New(t.Context(), config, tensor.CPU, source)
+		return gpt2.New(t.Context(), config, source, gpt2.Options{})
 	})
 }
 

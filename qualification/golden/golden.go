@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ingot/ingot/onnx"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/tensor"
@@ -38,7 +37,7 @@ func generate(settings qualification.Settings) (cases []qualification.Case, err 
 	for _, f := range files {
 		cases = append(cases, qualification.Case{Name: f.name, Run: func(t *qualification.Trial) error {
 			err := t.Run(func(s *ops.Scope) error { return try(t, s, f.path) })
-			if errors.Is(err, onnx.ErrUnsupported) {
+			if errors.Is(err, errors.ErrUnsupported) {
 				return fmt.Errorf("%w: %w", qualification.ErrUnsupported, err)
 			}
 			return err

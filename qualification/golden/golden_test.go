@@ -73,7 +73,7 @@ func TestEachFileGetsItsVerdictAndAReason(t *testing.T) {
 	neg := func(in, want float64) tensors { return tensors{"in0": vector(t, in), "out0": vector(t, want)} }
 	good, one, inf := neg(1, -1), vector(t, 1.0), math.Inf(1)
 	head := func(value float32) *tensor.Tensor { return shaped(t, []int{1, 1, 1, 1}, value) }
-	const pass, fail, unsupported = qualification.Pass, qualification.Fail, qualification.Unsupported
+	const pass, fail, unsupported = receipt.Pass, receipt.Fail, receipt.Unsupported
 	for name, c := range map[string]struct {
 		contents tensors
 		changes  metadata
@@ -123,7 +123,7 @@ func TestADamagedFileFailsAloneAndAForeignDTypeIsUnsupported(t *testing.T) {
 	}
 	var got []string
 	for _, r := range results(t, tensor.CPU, folder) {
-		if got = append(got, r.Case+" "+string(r.Status)); r.Status != qualification.Pass && !strings.Contains(r.Reason, r.Case+extension) {
+		if got = append(got, r.Case+" "+string(r.Status)); r.Status != receipt.Pass && !strings.Contains(r.Reason, r.Case+extension) {
 			t.Errorf("the reason %q does not name its file", r.Reason)
 		}
 	}
@@ -161,7 +161,7 @@ func TestOnlyAnAbsentCapabilityExcusesAFallback(t *testing.T) {
 	write(t, folder, "f32", tensors{"in0": vector[float32](t, 1), "in1": vector[int64](t, 0), "out0": vector[float32](t, 1)}, metadata{"op": "Gather"})
 	write(t, folder, "f64", tensors{"in0": vector(t, 1.0), "out0": vector(t, -1.0)}, nil)
 	r := results(t, testdevice.Register(t, "bare", tensortest.BareBackend{HostFallback: true}), folder)
-	if r[0].Cause != receipt.Fallback || r[1].Status != qualification.Pass || r[1].Lacks != "f64" {
+	if r[0].Cause != receipt.Fallback || r[1].Status != receipt.Pass || r[1].Lacks != "f64" {
 		t.Errorf("got %+v", r)
 	}
 	if lacks := (&goldenCase{inputs: []*tensor.Tensor{vector(t, 1.0)}}).lacks(driver.Capabilities{F64: true, I64: true}); lacks != "" {

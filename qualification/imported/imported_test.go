@@ -19,6 +19,7 @@ import (
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/imported"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/safetensors"
 	"github.com/ingot/ingot/tensor/tensortest"
@@ -115,8 +116,8 @@ func (e export) try(t *testing.T, device tensor.Device, folder string) {
 			}
 			return nil
 		}, ops.Count(&counters))
-		if err != nil || counters.HostFallbackCount() > 0 || counters.ContiguousCopyCount() > 0 && !e.copies {
-			t.Errorf("size %s: %d fallbacks, %d layout copies, error %v", size, counters.HostFallbackCount(), counters.ContiguousCopyCount(), err)
+		if err != nil || counters.Read().HostFallbacks > 0 || counters.Read().ContiguousCopies > 0 && !e.copies {
+			t.Errorf("size %s: %d fallbacks, %d layout copies, error %v", size, counters.Read().HostFallbacks, counters.Read().ContiguousCopies, err)
 		}
 	}
 	if len(m.Plans()) != len(sizes) {
@@ -157,7 +158,7 @@ func TestTheFirstNodeToDivergeIsNamedAndTheReceiptHasTheModelsDigest(t *testing.
 			t.Fatal(err)
 		}
 		result := r.Workloads[0].Results[0]
-		if named := strings.Contains(result.Reason, `first to diverge is node "p" (MatMul, opset 17)`); named != (fault != 0) || named == (r.Status == qualification.Pass) {
+		if named := strings.Contains(result.Reason, `first to diverge is node "p" (MatMul, opset 17)`); named != (fault != 0) || named == (r.Status == receipt.Pass) {
 			t.Errorf("with a fault of %v: %+v", fault, result)
 		}
 		if got, want := fmt.Sprint(r.Workloads[0].Rules.Parameters["sha256"]), fmt.Sprintf("map[linear.onnx:%x]", sha256.Sum256(file)); got != want {
@@ -178,7 +179,7 @@ func TestAnOutputThatIsAllNaNOnBothSidesFails(t *testing.T) {
 			t.Fatal(err, unloaded)
 		}
 		r, err := qualification.Run(t.Context(), tensor.CPU, []qualification.Workload{w}, qualification.Options{InProcess: true})
-		if err != nil || (r.Status == qualification.Pass) != (want == "") || !strings.Contains(r.Workloads[0].Results[0].Reason, want) {
+		if err != nil || (r.Status == receipt.Pass) != (want == "") || !strings.Contains(r.Workloads[0].Results[0].Reason, want) {
 			t.Errorf("%v: got %+v and %v, want %q", x, r, err, want)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

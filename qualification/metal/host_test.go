@@ -8,12 +8,12 @@ import (
 	"unsafe"
 
 	backend "github.com/ingot/ingot/backend-metal"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/kernel"
-	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/ops"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )

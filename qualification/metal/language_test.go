@@ -6,7 +6,7 @@ import (
 	"github.com/ingot/ingot/kernel/cfamily"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/irtest"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

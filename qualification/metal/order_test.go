@@ -7,7 +7,7 @@ import (
 
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/ops"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor"
 )
 

@@ -8,8 +8,8 @@ import (
 	backend "github.com/ingot/ingot/backend-metal"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
-	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor"
 )
 

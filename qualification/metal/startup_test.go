@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

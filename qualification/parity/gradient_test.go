@@ -95,7 +95,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			t.Errorf("%s has no sample for finite differences", o.Name)
 		}
 	}
-	testdevice.Pass(t, tensor.CPU, qualification.List("differences", cases...), testdevice.Options(t, "A*"))
+	testdevice.Pass(t, tensor.CPU, qualification.NewWorkload("differences", cases...), testdevice.Options(t, "A*"))
 }
 
 // isFinite reports whether the result has differences at all.
@@ -146,7 +146,7 @@ func TestGradientsOfEverySampleMatchTheReference(t *testing.T) {
 					}
 				}
 			}
-			w := qualification.List("gradients", cases...)
+			w := qualification.NewWorkload("gradients", cases...)
 			w.Rules.Budget = Workload().Rules.Budget
 			testdevice.Pass(t, device, w, testdevice.Options(t, "Att*/gradient/f32"))
 		})

@@ -51,7 +51,7 @@ func tampered(t *testing.T, f tamper) tensor.Device {
 	return testdevice.Register(t, "tampered", tamperedBackend{emulator.New(emulator.Subgroup32()).Backend(), f})
 }
 
-func qualify(t *testing.T, device tensor.Device, pattern string, rows ...op) *qualification.Receipt {
+func qualify(t *testing.T, device tensor.Device, pattern string, rows ...op) *receipt.Receipt {
 	t.Helper()
 	if rows == nil {
 		rows = table()
@@ -63,11 +63,11 @@ func qualify(t *testing.T, device tensor.Device, pattern string, rows ...op) *qu
 	return r
 }
 
-func wantFailure(t *testing.T, r *qualification.Receipt, reason string) receipt.Result {
+func wantFailure(t *testing.T, r *receipt.Receipt, reason string) receipt.Result {
 	t.Helper()
 	failures := r.Workloads[0].Summary().Failures
 	for _, f := range failures {
-		if r.Status == qualification.Fail && regexp.MustCompile(reason).MatchString(f.Reason) {
+		if r.Status == receipt.Fail && regexp.MustCompile(reason).MatchString(f.Reason) {
 			return f
 		}
 	}

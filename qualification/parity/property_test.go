@@ -83,7 +83,7 @@ func matchesTheReference(ctx context.Context, device tensor.Device, kinds []kind
 		}
 
 		drawn := qualification.Case{Name: "drawn", Run: func(trial *qualification.Trial) error { return c.runOn(trial, placed) }}
-		receipt, err := qualification.Run(ctx, device, []qualification.Workload{qualification.List("property", drawn)}, qualification.Options{InProcess: true, Untimed: true})
+		receipt, err := qualification.Run(ctx, device, []qualification.Workload{qualification.NewWorkload("property", drawn)}, qualification.Options{InProcess: true, Untimed: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,7 +30,7 @@ func lossOps() []op {
 		loss("CrossEntropy.Probabilities", "F.cross_entropy(a, b, c, reduction=reduction, label_smoothing=smoothing or 0)", softTargets, crossEntropy),
 		loss("NLLLoss", "F.nll_loss(a, b.long(), c, ignore_index=-100 if ignore is None else ignore, reduction=reduction)", classTargets,
 			func(s scope, x operands, r ops.LossReduction) *tensor.Tensor {
-				return s.NLLLoss(x.in[0], x.in[1], ops.NLLOptions{Weight: x.in[2], IgnoreIndex: ignored(x), Reduction: r})
+				return s.NLLLoss(x.in[0], x.in[1], ops.NLLLossOptions{Weight: x.in[2], IgnoreIndex: ignored(x), Reduction: r})
 			}),
 		loss("MSELoss", "F.mse_loss(a, b, reduction=reduction)", regressions(nil),
 			func(s scope, x operands, r ops.LossReduction) *tensor.Tensor { return s.MSELoss(x.in[0], x.in[1], r) }),

@@ -105,7 +105,7 @@ func TestTheReferenceMatchesPyTorch(t *testing.T) {
 			}, ops.Reference())
 		}})
 	}
-	testdevice.Pass(t, tensor.CPU, qualification.List("pytorch", cases...), testdevice.Options(t, ""))
+	testdevice.Pass(t, tensor.CPU, qualification.NewWorkload("pytorch", cases...), testdevice.Options(t, ""))
 }
 
 // differentiableForms restates the expressions that give PyTorch's values, but not its gradient for every input and shape.

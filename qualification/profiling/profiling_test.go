@@ -12,8 +12,8 @@ import (
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/profile"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
-	"github.com/ingot/ingot/qualification/standin"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/tensortest"
 )

@@ -17,9 +17,9 @@ import (
 // Bounds on what is printed for one workload. The receipt has the rest.
 const shownFailures, shownLogLines = 10, 12
 
-// Print writes the receipts' failures, a table of their workloads, the speeds
+// WriteText writes the receipts' failures, a table of their workloads, the speeds
 // of hardware, and what limits their worth as evidence.
-func Print(w io.Writer, receipts ...*Receipt) error {
+func WriteText(w io.Writer, receipts ...*Receipt) error {
 	if len(receipts) == 0 {
 		return nil
 	}

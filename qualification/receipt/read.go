@@ -24,8 +24,8 @@ var (
 // An empty object or list takes far more room in memory than in a file, so they have a bound of their own.
 const maxBytes, maxObjects = 128 << 20, 1 << 20
 
-// ReadFile is [Read] for a file, whose name its errors give.
-func ReadFile(path string) (*Receipt, error) {
+// Load is [Read] for a file, whose name its errors give.
+func Load(path string) (*Receipt, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -85,14 +85,14 @@ func toUTF8(text []byte) []byte {
 // Resembles reports whether a file is meant as a receipt, of any version, whole or not.
 func Resembles(file []byte) bool {
 	text := toUTF8(file)
-	if !bytes.Contains(text, []byte(Format)) {
+	if !bytes.Contains(text, []byte(formatName)) {
 		return false
 	}
 	err := checkHeader(text)
 	return err == nil || errors.Is(err, ErrVersion) || opening.Match(text)
 }
 
-var opening = regexp.MustCompile(`^\s*\{\s*"format"\s*:\s*"` + Format + `"`)
+var opening = regexp.MustCompile(`^\s*\{\s*"format"\s*:\s*"` + formatName + `"`)
 
 func checkHeader(text []byte) error {
 	if what, next := textfile.Placeholder(text); what != "" {
@@ -105,12 +105,12 @@ func checkHeader(text []byte) error {
 	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(&header); {
 	case err == io.EOF || err == io.ErrUnexpectedEOF:
 		return fmt.Errorf("%w: the file ends after %d bytes; copy it again", ErrTruncated, len(text))
-	case err != nil && bytes.Contains(text, []byte(Format)):
+	case err != nil && bytes.Contains(text, []byte(formatName)):
 		return fmt.Errorf("%w: %w", ErrEdited, textfile.Unmarshal(text, &header))
-	case err != nil || header.Format != Format:
-		return fmt.Errorf(`%w: it is not JSON with "format": %q; write one with ingot qualify --out`, ErrNotReceipt, Format)
-	case header.Version != Version:
-		return fmt.Errorf("%w: the file is version %g, and this program reads %d; use the ingot that wrote it", ErrVersion, header.Version, Version)
+	case err != nil || header.Format != formatName:
+		return fmt.Errorf(`%w: it is not JSON with "format": %q; write one with ingot qualify --out`, ErrNotReceipt, formatName)
+	case header.Version != formatVersion:
+		return fmt.Errorf("%w: the file is version %g, and this program reads %d; use the ingot that wrote it", ErrVersion, header.Version, formatVersion)
 	}
 	return nil
 }

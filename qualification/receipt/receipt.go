@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	// Format is the first field of every receipt.
-	Format = "ingot-receipt"
-	// Version rises only if a field changes its meaning. A release may add fields,
+	// formatName is the first field of every receipt.
+	formatName = "ingot-receipt"
+	// formatVersion rises only if a field changes its meaning. A release may add fields,
 	// which are left out when they are zero, so that earlier receipts keep their digests.
-	Version = 1
+	formatVersion = 1
 )
 
 // Schema is the JSON Schema of a receipt.

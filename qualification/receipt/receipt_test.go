@@ -31,7 +31,7 @@ func TestTheSchemaIsThatOfTheTypes(t *testing.T) {
 	}
 	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "ingot receipt"
 	schema.Description = "What one binary did on one device. The Go package qualification/receipt documents each field."
-	schema.Properties["format"].Const, schema.Properties["version"].Const = new(any(Format)), new(any(Version))
+	schema.Properties["format"].Const, schema.Properties["version"].Const = new(any(formatName)), new(any(formatVersion))
 	schema.Properties["digest"].Pattern = "^sha256:[0-9a-f]{64}$"
 	text, err := json.MarshalIndent(schema, "", "\t")
 	if text = append(text, '\n'); err == nil && *update {
@@ -140,7 +140,7 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 		"a later field":      {string(later), ErrVersion},
 		"other JSON":         {`{"version": 1}`, ErrNotReceipt},
 		"a page":             {"<html>", ErrNotReceipt},
-		"bottomless":         {`{"format":"` + Format + `","a":` + strings.Repeat("[", 10_001), ErrEdited},
+		"bottomless":         {`{"format":"` + formatName + `","a":` + strings.Repeat("[", 10_001), ErrEdited},
 		"countless":          {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
 	} {
 		if _, err := Read(strings.NewReader(c.text)); !errors.Is(err, c.want) {
@@ -177,7 +177,7 @@ func FuzzAReceiptThatIsReadStatesItsVerdictAndIsWrittenBackTheSame(f *testing.F)
 			t.Errorf("its status is %s, and its verdict %v", r.Status, r.Err())
 		}
 		written, err := r.JSON()
-		if err := errors.Join(err, Print(io.Discard, r)); err != nil {
+		if err := errors.Join(err, WriteText(io.Discard, r)); err != nil {
 			t.Fatal(err)
 		}
 		if again, err := Read(strings.NewReader(string(written))); err != nil || again.Digest != r.Digest {

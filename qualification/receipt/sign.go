@@ -12,7 +12,7 @@ import (
 const algorithm = "ed25519"
 
 // signed returns the message. The prefix keeps a key's signature of anything else from serving here.
-func (r *Receipt) signed() []byte { return []byte(Format + " " + r.Digest) }
+func (r *Receipt) signed() []byte { return []byte(formatName + " " + r.Digest) }
 
 // Sign adds a signature of a sealed receipt's digest, unless it has one by that key.
 func (r *Receipt) Sign(key ed25519.PrivateKey) error {

@@ -14,7 +14,7 @@ import (
 // The digest is the SHA-256 of the JSON without its digest and signatures, in the
 // canonical form of RFC 8785. A workload's hash is that of [name, rules, cases' names].
 func (r *Receipt) Seal() (err error) {
-	r.Format, r.Version = Format, Version
+	r.Format, r.Version = formatName, formatVersion
 	for i := range r.Workloads {
 		w := &r.Workloads[i]
 		w.Status, w.Problems = r.statusOf(w), r.problems(w)
@@ -105,8 +105,8 @@ func breakLines(text []byte) (out []byte) {
 	return out
 }
 
-// WriteFile writes [Receipt.JSON] so that the file is never seen in part.
-func (r *Receipt) WriteFile(path string) error {
+// Save writes [Receipt.JSON] so that the file is never seen in part.
+func (r *Receipt) Save(path string) error {
 	text, err := r.JSON()
 	if err != nil {
 		return err

@@ -107,7 +107,7 @@ func unary(t *qualification.Trial, f func(*ops.Scope, *tensor.Tensor) *tensor.Te
 	defer k.Release()
 	return t.Run(func(s *ops.Scope) error {
 		body(s, func(x *tensor.Tensor) *tensor.Tensor { return k.Run(s, x)[0] })
-		return t.Require(k.Traces() == 1, "the function was traced %d times", k.Traces())
+		return t.Require(k.TraceCount() == 1, "the function was traced %d times", k.TraceCount())
 	})
 }
 

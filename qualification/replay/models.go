@@ -89,7 +89,7 @@ type learner struct {
 func newLearner(s *ops.Scope, device tensor.Device) learner {
 	g := ops.NewGenerator(1)
 	l := learner{generator: g, model: nn.Sequential{
-		nn.NewLinear(s, g, width, 2*width, nn.NoBias), nn.NewBatchNorm(s, 2*width), nn.Gelu, nn.NewDropout(g, 0.25), nn.NewLinear(s, g, 2*width, 4),
+		nn.NewLinear(s, g, width, 2*width, nn.NoBias()), nn.NewBatchNorm(s, 2*width), nn.Gelu, nn.NewDropout(g, 0.25), nn.NewLinear(s, g, 2*width, 4),
 	}}
 	nn.To(s, l.model, device)
 	l.optimizer = optim.New(s, l.model, optim.AdamW{Rate: 0.01, WeightDecay: 0.1}, optim.Options{Schedule: optim.Cosine(8, 0.1)})

@@ -14,8 +14,8 @@ import (
 
 // Options say what the program needs. The zero value takes the fastest device that gives right answers.
 type Options struct {
-	// Require lists features that the device must have, the CPU too. It cannot hold [driver.FeatureBLAS] or [driver.FeatureReplay].
-	Require []driver.Feature
+	// Require lists features that the device must have, the CPU too. It cannot hold [tensor.FeatureBLAS] or [tensor.FeatureReplay].
+	Require []tensor.Feature
 	// MinMemory is the bytes that it must have in all. One that does not say passes.
 	MinMemory int64
 	// RequireGPU rules out the CPU.
@@ -27,9 +27,9 @@ type Options struct {
 	// Refresh checks and times each device again, whatever is cached.
 	Refresh bool
 
-	// ListTime bounds the loading of a driver, 20 seconds by default. ProbeTime
+	// ListTimeout bounds the loading of a driver, 20 seconds by default. ProbeTimeout
 	// bounds the check and timing of a device, a minute by default.
-	ListTime, ProbeTime time.Duration
+	ListTimeout, ProbeTimeout time.Duration
 }
 
 // ErrNoDevice is the cause of [Choose]'s error when no device will do.
@@ -61,12 +61,12 @@ func Choose(ctx context.Context, o Options) (tensor.Device, *Report, error) {
 
 func (o Options) check() error {
 	for _, f := range o.Require {
-		if f == driver.FeatureBLAS || f == driver.FeatureReplay || !slices.Contains(driver.Features(), f) {
+		if f == tensor.FeatureBLAS || f == tensor.FeatureReplay || !slices.Contains(driver.Features(), f) {
 			return driver.Errorf(tensor.ErrValue, "the feature %q cannot be required", f).Check("use one of driver.Features other than blas and replay")
 		}
 	}
-	if o.MinMemory < 0 || o.ListTime < 0 || o.ProbeTime < 0 {
-		return driver.Errorf(tensor.ErrValue, "MinMemory is %d, ListTime %v and ProbeTime %v", o.MinMemory, o.ListTime, o.ProbeTime).
+	if o.MinMemory < 0 || o.ListTimeout < 0 || o.ProbeTimeout < 0 {
+		return driver.Errorf(tensor.ErrValue, "MinMemory is %d, ListTimeout %v and ProbeTimeout %v", o.MinMemory, o.ListTimeout, o.ProbeTimeout).
 			Check("none may be negative; use 0 for the default")
 	}
 	return nil
@@ -99,7 +99,7 @@ func (r *Report) probeAll(ctx context.Context, o Options) {
 		}
 		v, cached := kept.load(c.DeviceInfo)
 		if c.Cached = cached && !o.Refresh; !c.Cached {
-			if v = probe(ctx, c.Device, cmp.Or(o.ProbeTime, time.Minute)); ctx.Err() != nil {
+			if v = probe(ctx, c.Device, cmp.Or(o.ProbeTimeout, time.Minute)); ctx.Err() != nil {
 				return
 			}
 			if err := kept.store(c.DeviceInfo, v); err != nil {

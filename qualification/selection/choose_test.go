@@ -69,7 +69,7 @@ func TestALibraryThatDiesOrHangsOnLoadIsPassedOver(t *testing.T) {
 		}
 		plant(t, map[string]string{"cuda": "real"})
 		t.Setenv("INGOT_CUDA_LIBRARY", library)
-		r := choose(t, Options{ListTime: want.limit})
+		r := choose(t, Options{ListTimeout: want.limit})
 		expect(t, r, "cuda", want.cause, want.phrase)
 		expect(t, r, "cpu", "", "")
 
@@ -91,7 +91,7 @@ func TestEachRejectionIsExplained(t *testing.T) {
 		{"crashes", Options{MinMemory: 2<<30 + 1}, Unfit, "has 2048 MiB of memory, and 2049"},
 		{"crashes", Options{Require: []driver.Feature{driver.FeatureF64, driver.FeatureMatrix}}, Unfit, "[matrix]"},
 		{"crashes", Options{}, Crashed, "panic: planted"},
-		{"hangs", Options{ProbeTime: 300 * time.Millisecond}, Hung, "300ms"},
+		{"hangs", Options{ProbeTimeout: 300 * time.Millisecond}, Hung, "300ms"},
 		{"busy", Options{}, Unavailable, "the card is busy"},
 		{"wrong", Options{}, Wrong, "element 702 of Matmul"},
 	} {
@@ -242,7 +242,7 @@ func TestSwitchesSetInGoReachChildrenAndAddToTheEnvironments(t *testing.T) {
 
 func TestBadOptionsAndMisspeltSwitchesAreRefused(t *testing.T) {
 	plant(t, nil)
-	for _, o := range []Options{{MinMemory: -1}, {ListTime: -1}, {Require: []driver.Feature{"f65"}}, {Require: []driver.Feature{driver.FeatureBLAS}}, {Require: []driver.Feature{driver.FeatureReplay}}} {
+	for _, o := range []Options{{MinMemory: -1}, {ListTimeout: -1}, {Require: []driver.Feature{"f65"}}, {Require: []driver.Feature{driver.FeatureBLAS}}, {Require: []driver.Feature{driver.FeatureReplay}}} {
 		if _, _, err := Choose(t.Context(), o); !errors.Is(err, tensor.ErrValue) {
 			t.Errorf("%+v: %v", o, err)
 		}

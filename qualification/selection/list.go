@@ -34,7 +34,7 @@ type Absence struct {
 // A driver's first load after a boot may take seconds for each card.
 const defaultListTime = 20 * time.Second
 
-// List is [tensor.Devices] with each driver in a process of its own. Of the options it uses only ListTime.
+// List is [tensor.Devices] with each driver in a process of its own. Of the options it uses only ListTimeout.
 func List(ctx context.Context, o Options) (*Inventory, error) {
 	switches, err := tensor.ActiveSwitches()
 	if err = cmp.Or(err, o.check()); err != nil {
@@ -53,7 +53,7 @@ func List(ctx context.Context, o Options) (*Inventory, error) {
 			continue
 		}
 		group.Go(func() {
-			l, death := listJob.run(ctx, backend, cmp.Or(o.ListTime, defaultListTime))
+			l, death := listJob.run(ctx, backend, cmp.Or(o.ListTimeout, defaultListTime))
 			if death.Cause != "" {
 				l.Problem = death
 				l.Problem.Reason = fmt.Sprintf("loading the driver: %s; update or reinstall it, or set INGOT_DISABLE=%s", death.Reason, backend)

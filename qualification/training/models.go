@@ -32,7 +32,7 @@ func (m *gpt) Forward(s *ops.Scope, ids *tensor.Tensor) *tensor.Tensor {
 
 func newCNN(s *ops.Scope, g *ops.Generator) nn.Layer {
 	return nn.Sequential{
-		nn.NewConv(s, g, 1, 3, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias), nn.NewBatchNorm(s, 3), nn.Relu, nn.MaxPool{Size: []int{2, 2}},
+		nn.NewConv(s, g, 1, 3, []int{3, 3}, ops.ConvOptions{Padding: []int{1}}, nn.NoBias()), nn.NewBatchNorm(s, 3), nn.Relu, nn.MaxPool{Size: []int{2, 2}},
 		nn.NewConv(s, g, 3, 4, []int{2, 2}, ops.ConvOptions{}), nn.Relu, nn.Flatten, nn.NewLinear(s, g, 16, 5),
 	}
 }

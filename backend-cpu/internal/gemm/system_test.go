@@ -16,8 +16,8 @@ import (
 	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
 	"github.com/ingot/ingot/backend-cpu/internal/fixture"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/kernel/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

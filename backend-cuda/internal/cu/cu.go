@@ -2,7 +2,7 @@
 // name is C's without its prefix. Every symbol is in all drivers from CUDA 12.0 on.
 package cu
 
-import "github.com/ingot/ingot/kernel/dynlib"
+import "github.com/ingot/ingot/internal/dynlib"
 
 // Bootstrap is the function that even the oldest driver has.
 type Bootstrap struct {

@@ -3,7 +3,7 @@ package cublaslt
 import (
 	"structs"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // api is cuBLASLt's functions, named as in C without the prefix.

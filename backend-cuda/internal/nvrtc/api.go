@@ -1,6 +1,6 @@
 package nvrtc
 
-import "github.com/ingot/ingot/kernel/dynlib"
+import "github.com/ingot/ingot/internal/dynlib"
 
 // api is NVRTC's functions, named as in C without the prefix.
 type api struct {

@@ -6,8 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ingot/ingot/backend-metal/internal/objc"
-	"github.com/ingot/ingot/kernel/dynlib"
-	"github.com/ingot/ingot/kernel/hal"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // The system's libraries. Metal brings Foundation with it.
@@ -36,7 +35,7 @@ func Load(runtimePath, frameworkPath string) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &API{StandIn: framework.Lookup(hal.StandInSymbol) != 0, copyAllDevices: framework.Lookup("MTLCopyAllDevices")}
+	m := &API{StandIn: framework.IsStandIn(), copyAllDevices: framework.Lookup("MTLCopyAllDevices")}
 	if m.copyAllDevices == 0 {
 		return nil, fmt.Errorf("%s lacks MTLCopyAllDevices", frameworkPath)
 	}

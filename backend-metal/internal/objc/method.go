@@ -5,7 +5,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // A Word is a type that travels in one integer register.

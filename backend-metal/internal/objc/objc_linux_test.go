@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/kernel/dynlib"
 )
 
 // load builds testdata/runtime.c. For structs of three words, macOS and Linux have

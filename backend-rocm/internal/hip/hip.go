@@ -5,7 +5,7 @@ package hip
 import (
 	"structs"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // Bootstrap is the function that even the oldest release has.

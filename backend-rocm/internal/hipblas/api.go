@@ -1,6 +1,6 @@
 package hipblas
 
-import "github.com/ingot/ingot/kernel/dynlib"
+import "github.com/ingot/ingot/internal/dynlib"
 
 // api is the functions of hipBLAS 3, which comes with ROCm 7, named as in C without the prefix.
 type api struct {

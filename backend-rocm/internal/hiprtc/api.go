@@ -1,6 +1,6 @@
 package hiprtc
 
-import "github.com/ingot/ingot/kernel/dynlib"
+import "github.com/ingot/ingot/internal/dynlib"
 
 // api is hiprtc's functions, named as in C without the prefix.
 type api struct {

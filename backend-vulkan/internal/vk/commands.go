@@ -1,6 +1,6 @@
 package vk
 
-import "github.com/ingot/ingot/kernel/dynlib"
+import "github.com/ingot/ingot/internal/dynlib"
 
 // LoaderCommands need no instance.
 type LoaderCommands struct {

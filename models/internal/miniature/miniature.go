@@ -94,7 +94,7 @@ func write(t testing.TB, tokens []string, config map[string]any, fill func(name 
 	parsed, err := gpt2.ParseConfig(save("config.json", config))
 	check(err)
 	weights := map[string]*tensor.Tensor{}
-	m, err := gpt2.New(t.Context(), parsed, tensor.CPU, func(name string, shape []int) (*tensor.Tensor, error) {
+	m, err := gpt2.New(t.Context(), parsed, func(name string, shape []int) (*tensor.Tensor, error) {
 		weight, err := tensor.Zeros(tensor.CPU, tensor.F32, shape...)
 		check(err)
 		values, err := tensor.Data[float32](weight)
@@ -102,7 +102,7 @@ func write(t testing.TB, tokens []string, config map[string]any, fill func(name 
 		fill(name, values, shape[0])
 		weights[name] = weight
 		return weight.Share()
-	})
+	}, gpt2.Options{})
 	check(err)
 	m.Release()
 	check(safetensors.Save(filepath.Join(folder, "model.safetensors"), weights, nil))

@@ -356,8 +356,8 @@ var choices = map[reflect.Type]map[string]any{
 		"circular":  ops.PadCircular,
 	},
 	reflect.TypeFor[ops.Pairing](): {
-		"halves":     ops.PairHalves,
-		"neighbours": ops.PairNeighbours,
+		"halves":   ops.PairHalves,
+		"adjacent": ops.PairAdjacent,
 	},
 	reflect.TypeFor[ops.SamePadding](): {
 		"none":  ops.NotSame,

@@ -27,7 +27,7 @@ Combine = Literal["replace", "sum", "prod", "amax", "amin", "mean"]
 Interpolation = Literal["nearest", "nearest-exact", "bilinear", "bicubic"]
 LossReduction = Literal["mean", "sum", "none"]
 PadMode = Literal["constant", "reflect", "replicate", "circular"]
-Pairing = Literal["halves", "neighbours"]
+Pairing = Literal["halves", "adjacent"]
 SamePadding = Literal["none", "upper", "lower"]
 
 

@@ -6,7 +6,7 @@ import (
 
 	metal "github.com/ingot/ingot/backend-metal"
 	"github.com/ingot/ingot/kernel/gpu"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor"
 )
 

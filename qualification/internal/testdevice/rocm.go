@@ -7,7 +7,7 @@ import (
 
 	rocm "github.com/ingot/ingot/backend-rocm"
 	"github.com/ingot/ingot/kernel/gpu"
-	"github.com/ingot/ingot/qualification/standin"
+	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/tensor"
 )
 

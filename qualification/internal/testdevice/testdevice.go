@@ -158,7 +158,7 @@ func Pass(t testing.TB, device tensor.Device, w qualification.Workload, o qualif
 	for _, f := range outcome.Failures[:min(len(outcome.Failures), shown)] {
 		t.Errorf("%s: %s\n%s", f.Case, f.Reason, f.Rerun)
 	}
-	if r.Status != qualification.Pass {
+	if r.Status != receipt.Pass {
 		t.Errorf("%d of %d cases failed", outcome.Failed, outcome.Cases)
 		for _, problem := range r.Workloads[0].Problems {
 			t.Error(problem)

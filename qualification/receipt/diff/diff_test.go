@@ -83,7 +83,7 @@ func TestSpeedsAreComparedOnlyOnTheSameHardwareAndWork(t *testing.T) {
 		{sample.Receipt(t), sample.Receipt(t, taking(5, 5), func(r *receipt.Receipt) { r.Workloads[1].Rules.Parameters = map[string]any{"n": 1.0} })},
 	} {
 		var out strings.Builder
-		Compare(pair[0], pair[1]).Print(&out)
+		Compare(pair[0], pair[1]).WriteText(&out)
 		if text := out.String(); strings.Contains(text, "GB/s") || !strings.Contains(text, "are not compared") {
 			t.Errorf("pair %d:\n%s", i, text)
 		}
@@ -92,7 +92,7 @@ func TestSpeedsAreComparedOnlyOnTheSameHardwareAndWork(t *testing.T) {
 
 func TestTextCannotSteerTheTerminal(t *testing.T) {
 	var out strings.Builder
-	Compare(sample.Receipt(t), sample.Receipt(t, sample.Poison)).Print(&out)
+	Compare(sample.Receipt(t), sample.Receipt(t, sample.Poison)).WriteText(&out)
 	if text := out.String(); strings.ContainsAny(text, sample.Unsafe) || strings.Contains(text, "\nPASS") || !strings.Contains(text, "new, and </svg>") {
 		t.Errorf("%q", text)
 	}

@@ -10,8 +10,8 @@ import (
 
 const shown = 20 // Changes of each kind.
 
-// Print writes the notes, the first changes of each kind, and the totals.
-func (c *Comparison) Print(w io.Writer) error {
+// WriteText writes the notes, the first changes of each kind, and the totals.
+func (c *Comparison) WriteText(w io.Writer) error {
 	var out strings.Builder
 	for _, note := range c.Notes {
 		fmt.Fprintln(&out, plaintext.Line(note))

@@ -55,7 +55,7 @@ func decide(t *testing.T, policy string, receipts ...*receipt.Receipt) (pass boo
 		return false, "", err
 	}
 	var out strings.Builder
-	err = d.Print(&out)
+	err = d.WriteText(&out)
 	return d.Pass, out.String(), err
 }
 

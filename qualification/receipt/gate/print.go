@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Print writes each target's outcome with its near misses, the files that were refused, and the total.
+// WriteText writes each target's outcome with its near misses, the files that were refused, and the total.
 // A target that is met shows its near misses too, since one may be a failing run of the same build.
-func (d *Decision) Print(w io.Writer) error {
+func (d *Decision) WriteText(w io.Writer) error {
 	var out strings.Builder
 	met := 0
 	for _, t := range d.Targets {

@@ -27,9 +27,9 @@ var page = sync.OnceValue(func() *template.Template {
 	}).Parse(pageText))
 })
 
-// HTML writes one page, with plots of the errors and of each hardware device's
+// WriteHTML writes one page, with plots of the errors and of each hardware device's
 // roofline. It has no script, fetches nothing, and follows the reader's light or dark theme.
-func (report *Report) HTML(w io.Writer) error { return page().Execute(w, &report.matrix) }
+func (report *Report) WriteHTML(w io.Writer) error { return page().Execute(w, &report.matrix) }
 
 func percent(share float64) string { return brief(100*share) + "%" }
 

@@ -46,9 +46,9 @@ type (
 	}
 )
 
-// JUnit writes a suite for each workload of each receipt. Viewers show a skip as
+// WriteJUnit writes a suite for each workload of each receipt. Viewers show a skip as
 // harmless, so a skipped case is a failure here, as are a filtered or masked run and a damaged receipt.
-func (report *Report) JUnit(w io.Writer) error {
+func (report *Report) WriteJUnit(w io.Writer) error {
 	all := suites{counts: counts{Name: "ingot qualification"}}
 	for _, r := range report.matrix.Rows {
 		for _, c := range r.Cells {

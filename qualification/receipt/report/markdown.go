@@ -17,8 +17,8 @@ var markup = strings.NewReplacer(
 
 func inline(text string) string { return markup.Replace(plaintext.Line(text)) }
 
-// Markdown writes the matrix, the failures, the speeds and the notes, in GitHub's dialect.
-func (report *Report) Markdown(w io.Writer) error {
+// WriteMarkdown writes the matrix, the failures, the speeds and the notes, in GitHub's dialect.
+func (report *Report) WriteMarkdown(w io.Writer) error {
 	m := &report.matrix
 	var out strings.Builder
 	line := func(cells ...string) {

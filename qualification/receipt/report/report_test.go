@@ -32,7 +32,7 @@ func render(t *testing.T, r *receipt.Receipt, cut bool) (markdown, junit, html s
 		return out.String()
 	}
 	report := New(files)
-	return in(report.Markdown), in(report.JUnit), in(report.HTML)
+	return in(report.WriteMarkdown), in(report.WriteJUnit), in(report.WriteHTML)
 }
 
 func TestHostileTextStaysText(t *testing.T) {

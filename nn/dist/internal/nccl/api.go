@@ -3,7 +3,7 @@ package nccl
 import (
 	"structs"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 )
 
 // These declarations mirror nccl.h. RCCL has the same, under the same names.

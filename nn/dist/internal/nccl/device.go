@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/ingot/ingot/kernel/dynlib"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

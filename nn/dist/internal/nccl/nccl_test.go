@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/ingot/ingot/internal/abitest"
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/kernel/dynlib"
 )
 
 func installation(t *testing.T) string {

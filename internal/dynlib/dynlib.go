@@ -57,6 +57,9 @@ func (l *Library) Name() string { return l.name }
 // Lookup returns the function with the given symbol, or 0 if there is none.
 func (l *Library) Lookup(symbol string) Func { return Func(lookup(l.handle, symbol)) }
 
+// IsStandIn reports whether l only stands in for a vendor's driver, so that its devices are emulated.
+func (l *Library) IsStandIn() bool { return l.Lookup("ingot_standin") != 0 }
+
 // A Func is the address of a C function whose parameters and result are all
 // integers or pointers.
 type Func uintptr

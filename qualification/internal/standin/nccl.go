@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/kernel/dynlib"
 )
 
 //go:embed nccl

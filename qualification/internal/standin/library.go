@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/ingot/ingot/internal/dynlib"
 	"github.com/ingot/ingot/internal/testenv"
-	"github.com/ingot/ingot/kernel/dynlib"
 )
 
 // A Library is a stand-in that is loaded in this process. Its state is the
