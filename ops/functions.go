@@ -1172,6 +1172,17 @@ func BinaryCrossEntropyWithLogits(x, target *tensor.Tensor, options BinaryCrossE
 	return s.Keep(s.BinaryCrossEntropyWithLogits(x, target, options)), nil
 }
 
+// KLDiv returns target·(log target - x), reduced. For log-probabilities x, its sum is the
+// Kullback-Leibler divergence of the target from them. The two have one shape.
+//
+// A target of 0 adds nothing where x is finite, but its own gradient is NaN, as in
+// PyTorch. For a target that is learned, use LogTarget.
+func KLDiv(x, target *tensor.Tensor, options KLDivOptions) (_ *tensor.Tensor, err error) {
+	s := begin()
+	defer s.end(&err)
+	return s.Keep(s.KLDiv(x, target, options)), nil
+}
+
 // CrossEntropy returns -log softmax(x)[target], reduced, for the scores x
 // [batch, classes, ...] or [classes].
 //

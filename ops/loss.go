@@ -103,6 +103,52 @@ func logisticTerms(x, target, positive Expr, weight []Expr) Expr {
 	return loss
 }
 
+// KLDivOptions are the optional parts of [Scope.KLDiv].
+type KLDivOptions struct {
+	// LogTarget says that the target holds logarithms, as x does.
+	LogTarget bool
+	// BatchMean has the mean taken over the first dimension, and the sum over the
+	// others. That is PyTorch's "batchmean": the divergence of an average example.
+	BatchMean bool
+	Reduction LossReduction
+}
+
+// KLDiv returns target·(log target - x), reduced. For log-probabilities x, its sum is the
+// Kullback-Leibler divergence of the target from them. The two have one shape.
+//
+// A target of 0 adds nothing where x is finite, but its own gradient is NaN, as in
+// PyTorch. For a target that is learned, use LogTarget.
+func (s *Scope) KLDiv(x, target *tensor.Tensor, options KLDivOptions) *tensor.Tensor {
+	const op = "ops.KLDiv"
+	s.needAlike(op, Floats, x, target)
+	f, reduction, examples := divergence, options.Reduction, 1
+	if options.LogTarget {
+		f = divergenceOfLogs
+	}
+	if options.BatchMean {
+		if reduction != LossMean {
+			s.check(op, driver.Errorf(tensor.ErrValue, "BatchMean is set, and the reduction is %d", reduction).Check("leave the reduction as LossMean"))
+		}
+		if x.Rank() > 0 {
+			examples = x.Shape()[0]
+		}
+		if examples > 0 { // With none, the mean is NaN.
+			reduction = LossSum
+		}
+	}
+	return s.pointwiseLoss(op, f, reduction, over(x, target), 1/float64(max(examples, 1)))
+}
+
+// Each takes x, the target and a factor.
+var (
+	divergence = &formula{value: func(v []Expr) Expr {
+		x, p := v[0], v[1]
+		logP := p.Eq(p.Const(0)).Where(p.Const(0), p.Log()).WithGradient(func(_, g Expr) []Expr { return []Expr{g.Div(p)} }, p)
+		return p.Mul(logP.Sub(x)).Mul(v[2])
+	}}
+	divergenceOfLogs = &formula{value: func(v []Expr) Expr { return v[1].Exp().Mul(v[1].Sub(v[0])).Mul(v[2]) }}
+)
+
 // pointwiseLoss reduces f of the input, its target, any other tensors and some numbers.
 func (s *Scope) pointwiseLoss(op string, f *formula, reduction LossReduction, in []*tensor.Tensor, numbers ...float64) *tensor.Tensor {
 	s.needAlike(op, Floats, in...)

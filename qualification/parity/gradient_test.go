@@ -3,6 +3,7 @@ package parity
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"slices"
 	"testing"
 
@@ -136,12 +137,13 @@ func TestGradientsOfEverySampleMatchTheReference(t *testing.T) {
 	for _, target := range append(testdevice.CPUs(), testdevice.Emulated("least", emulator.Minimal()), testdevice.Emulated("most", emulator.Subgroup32())) {
 		t.Run(target.Name, func(t *testing.T) {
 			device := target.Open(t)
+			everyRow := target.Name == cpu.Vectors()[0] || target.Name == "least" || flag.Lookup("case").Value.String() != ""
 			var cases []qualification.Case
 			for _, o := range table() {
 				for _, c := range o.gradientChecks(qualification.Full) {
 					usual := c.sample.Weight != large && (c.dtype == tensor.F32 || c.dtype == tensor.BF16)
 					// One instruction set and one interpreter take every row, and the others the rows of the primitives.
-					if testenv.Full() || usual && (c.Primitive || target.Name == cpu.Vectors()[0] || target.Name == "least") || c.Primitive && c.dtype == tensor.F32 && device == tensor.CPU {
+					if testenv.Full() || usual && (c.Primitive || everyRow) || c.Primitive && c.dtype == tensor.F32 && device == tensor.CPU {
 						cases = append(cases, qualification.Case{Name: c.name(), Run: c.run})
 					}
 				}

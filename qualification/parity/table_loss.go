@@ -49,6 +49,10 @@ func lossOps() []op {
 			func(s scope, x operands, r ops.LossReduction) *tensor.Tensor {
 				return s.BinaryCrossEntropyWithLogits(x.in[0], x.in[1], ops.BinaryCrossEntropyOptions{Weight: x.in[2], PosWeight: x.in[3], Reduction: r})
 			}),
+		loss("KLDiv", "F.kl_div(a, b, reduction='batchmean' if batch else reduction, log_target=logs or False)", divergences,
+			func(s scope, x operands, r ops.LossReduction) *tensor.Tensor {
+				return s.KLDiv(x.in[0], x.in[1], ops.KLDivOptions{LogTarget: x.bool("logs"), BatchMean: x.bool("batch"), Reduction: r})
+			}),
 	})
 }
 
@@ -132,5 +136,18 @@ func binaryTargets(tensor.DType) []sample {
 		logits("none", []int{3, 5}, input{}, in(uniform(0, 2), 5)), logits("mean", nil), logits("mean", []int{0, 3}),
 		of(in(cycle(200, -200, 3e4, -3e4, 0, nan, 88), 3, 7), in(cycle(0, 1, 0.5), 3, 7)).reducedBy("none", nil).noted("edges"),
 		logits("mean", []int{3}, in(positive, 2, 3)).refused(tensor.ErrShape), of(in(wide, 3, 1), in(unit, 3)).refused(tensor.ErrShape),
+	}
+}
+
+func divergences(tensor.DType) []sample {
+	logs, batch := uniform(-4, -0.25), args{"batch": true}
+	pair := func(target fill, shape ...int) sample { return of(in(logs, shape...), in(target, shape...)) }
+	chances := uniform(0.125, 1)
+	return []sample{
+		pair(chances, 3, 17).reducedBy("mean", batch), pair(chances, 2, 33).reducedBy("none", nil), pair(chances, 4, 16).reducedBy("mean", nil),
+		pair(logs, 2, 3, 5).reducedBy("sum", args{"logs": true}), pair(logs, 5, 7).reducedBy("mean", args{"logs": true, "batch": true}),
+		pair(chances).reducedBy("mean", batch), pair(chances, 0, 3).reducedBy("mean", batch), pair(chances, 3, 0).reducedBy("mean", batch),
+		of(in(cycle(-1, -inf, nan), 3, 5), in(cycle(0, 1, 0.5, -1, nan), 3, 5)).reducedBy("none", nil).noted("edges"),
+		pair(chances, 3).reducedBy("sum", batch).refused(tensor.ErrValue), of(in(logs, 3, 1), in(chances, 3)).refused(tensor.ErrShape),
 	}
 }

@@ -162,6 +162,7 @@ var operations = map[string]function{
 	"IsFinite":                     {code: (*ops.Scope).IsFinite},
 	"IsInf":                        {code: (*ops.Scope).IsInf},
 	"IsNaN":                        {code: (*ops.Scope).IsNaN},
+	"KLDiv":                        {code: (*ops.Scope).KLDiv},
 	"L1Loss":                       {code: (*ops.Scope).L1Loss},
 	"LayerNorm":                    {code: (*ops.Scope).LayerNorm},
 	"LayerNormFrom":                {code: (*ops.Scope).LayerNormFrom},

@@ -1961,6 +1961,35 @@ def isnan(x: Tensor) -> Tensor:
     return _a.new_tensor(result)
 
 
+def kl_div(
+    x: Tensor,
+    target: Tensor,
+    *,
+    log_target: bool = False,
+    batch_mean: bool = False,
+    reduction: LossReduction = "mean",
+) -> Tensor:
+    """kl_div returns target·(log target - x), reduced. For log-probabilities x, its sum is the
+    Kullback-Leibler divergence of the target from them. The two have one shape.
+
+    A target of 0 adds nothing where x is finite, but its own gradient is NaN, as in
+    PyTorch. For a target that is learned, use LogTarget.
+
+    log_target: LogTarget says that the target holds logarithms, as x does.
+    batch_mean: BatchMean has the mean taken over the first dimension, and the sum over the
+        others. That is PyTorch's "batchmean": the divergence of an average example.
+
+    In Go: ops.KLDiv. Dtypes: floats.
+    """
+    options = {
+        "LogTarget": _a.boolean(log_target, "log_target"),
+        "BatchMean": _a.boolean(batch_mean, "batch_mean"),
+        "Reduction": _a.text(reduction, "reduction"),
+    }
+    result = _call("KLDiv", _a.tensor(x, "x"), _a.tensor(target, "target"), options)
+    return _a.new_tensor(result)
+
+
 def l1_loss(x: Tensor, target: Tensor, reduction: LossReduction = "mean") -> Tensor:
     """l1_loss returns |x - target|, reduced. The two have one shape.
 
