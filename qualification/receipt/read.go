@@ -20,10 +20,6 @@ var (
 	ErrEdited     = errors.New("edited")
 )
 
-// The full cross product of the operations is a few hundred thousand cases.
-// An empty object or list takes far more room in memory than in a file, so they have a bound of their own.
-const maxBytes, maxObjects = 128 << 20, 1 << 20
-
 // Load is [Read] for a file, whose name its errors give.
 func Load(path string) (*Receipt, error) {
 	f, err := os.Open(path)
@@ -50,8 +46,8 @@ func Read(from io.Reader) (*Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxBytes || max(bytes.Count(text, []byte("{")), bytes.Count(text, []byte("["))) > maxObjects {
-		return nil, fmt.Errorf("%w: it is over the limit of %d MiB or %d cases", ErrNotReceipt, maxBytes>>20, maxObjects)
+	if len(text) > maxBytes {
+		return nil, overLimit(maxBytes>>20, "MiB")
 	}
 	text = toUTF8(text)
 	if err := checkHeader(text); err != nil {
@@ -62,6 +58,9 @@ func Read(from io.Reader) (*Receipt, error) {
 	}
 	r := new(Receipt)
 	plain, err := unedited(text)
+	if errors.Is(err, ErrNotReceipt) {
+		return nil, err
+	}
 	// The text keeps integers above 2⁵³ exact, and its canonical form respells those such as 1.0.
 	if err == nil && json.Unmarshal(text, r) != nil {
 		err = textfile.Unmarshal(plain, r)
@@ -117,18 +116,14 @@ func checkHeader(text []byte) error {
 
 // unedited returns the canonical form of a text that matches its own digest, whatever its fields are.
 func unedited(text []byte) ([]byte, error) {
-	var tree map[string]any
-	if err := textfile.Unmarshal(text, &tree); err != nil {
+	if err := textfile.Unmarshal(text, new(struct{})); err != nil {
 		return nil, err
 	}
-	plain := canonical(nil, tree)
-	switch {
-	case tree["digest"] != digestOf(tree):
-		return nil, errors.New("the contents do not match the digest")
-	case countTokens(text) != countTokens(plain): // Decoding keeps the last, and a person sees the first.
-		return nil, errors.New("a key is repeated")
+	plain, err := canonical(text, new(census))
+	if err == nil && !plain.has("digest", plain.digest()) {
+		err = errors.New("the contents do not match the digest")
 	}
-	return plain, nil
+	return plain.text, err
 }
 
 // checkConclusions recomputes what [Receipt.Seal] derives, but for the problems' wording, which a release may change.
@@ -146,12 +141,4 @@ func (r *Receipt) checkConclusions() error {
 		return errors.New("its status does not follow from the results")
 	}
 	return nil
-}
-
-func countTokens(text []byte) (n int) {
-	for d := json.NewDecoder(bytes.NewReader(text)); ; n++ {
-		if _, err := d.Token(); err != nil {
-			return n
-		}
-	}
 }

@@ -112,8 +112,7 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 	var tree map[string]any
 	json.Unmarshal([]byte(text), &tree)
 	tree["novelty"] = true
-	tree["digest"] = digestOf(tree)
-	later := canonical(nil, tree)
+	later := redigested(tree)
 	swap := func(old, replacement string) string { return strings.Replace(text, old, replacement, 1) }
 	if !strings.Contains(text, "\n\t\t\t\t"+`{"case":"a/f32","status":"pass","rel":0.000001,"error":1e-7,"used":0.5},`+"\n") {
 		t.Errorf("a case is not on a line of its own:\n%s", text)
@@ -141,12 +140,18 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 		"other JSON":         {`{"version": 1}`, ErrNotReceipt},
 		"a page":             {"<html>", ErrNotReceipt},
 		"bottomless":         {`{"format":"` + formatName + `","a":` + strings.Repeat("[", 10_001), ErrEdited},
-		"countless":          {strings.Repeat("{},", maxObjects+1), ErrNotReceipt},
 	} {
 		if _, err := Read(strings.NewReader(c.text)); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
+}
+
+func redigested(tree map[string]any) []byte {
+	f, _ := formOf(tree)
+	tree["digest"] = f.digest()
+	f, _ = formOf(tree)
+	return f.text
 }
 
 // With redigest the fuzzer plays someone who edits a receipt and knows how the digest is made.
@@ -163,8 +168,7 @@ func FuzzAReceiptThatIsReadStatesItsVerdictAndIsWrittenBackTheSame(f *testing.F)
 	f.Fuzz(func(t *testing.T, text []byte, redigest bool) {
 		var tree map[string]any
 		if redigest && json.Unmarshal(text, &tree) == nil && tree != nil {
-			tree["digest"] = digestOf(tree)
-			text = canonical(nil, tree)
+			text = redigested(tree)
 		}
 		r, err := Read(strings.NewReader(string(text)))
 		if err != nil {
@@ -195,9 +199,8 @@ func TestTheDigestIsOfCanonicalJSON(t *testing.T) {
 		`{"\u20ac":5,"\r":1,"\ufb33":7,"1":2,"\ud83d\ude00":6,"\u0080":3,"\u00f6":4}`: "{\"\\r\":1,\"1\":2,\"\u0080\":3,\"\u00f6\":4,\"\u20ac\":5,\"\U0001f600\":6,\"\ufb33\":7}",
 		`[-0, 1e-7, "<\u2028>"]`: "[0,1e-7,\"<\u2028>\"]",
 	} {
-		var tree any
-		if err := json.Unmarshal([]byte(text), &tree); err != nil || string(canonical(nil, tree)) != want {
-			t.Errorf("got %s with %v, want %s", canonical(nil, tree), err, want)
+		if got, err := canonical([]byte(text), nil); err != nil || string(got.text) != want {
+			t.Errorf("got %s with %v, want %s", got.text, err, want)
 		}
 	}
 }

@@ -35,8 +35,8 @@ func (r *Receipt) statusOf(w *Workload) Status {
 }
 
 func (r *Receipt) digest() (string, error) {
-	tree, err := treeOf(r)
-	return digestOf(tree), err
+	f, err := formOf(r)
+	return f.digest(), err
 }
 
 func (w *Workload) hash() (string, error) {
@@ -44,8 +44,8 @@ func (w *Workload) hash() (string, error) {
 	for i, r := range w.Results {
 		names[i] = r.Case
 	}
-	tree, err := treeOf([]any{w.Name, w.Rules, names})
-	return hashOf(tree), err
+	f, err := formOf([]any{w.Name, w.Rules, names})
+	return f.hash(), err
 }
 
 func compact(value any) ([]byte, error) {
