@@ -99,3 +99,39 @@ func FuzzLoadingTakesMemoryInProportionAndGivesItBack(f *testing.F) {
 		}
 	})
 }
+
+func TestTensorsThatNameOneRegionShareItAndOtherOverlapsAreBounded(t *testing.T) {
+	const n, names = 1 << 12, 64
+	load := func(step int) (*Model, error) {
+		text, stored := "in x f32[]", ""
+		for i := range names {
+			text += fmt.Sprintf("; p%d = Mul x w%[1]d; y%[1]d = ReduceSum p%[1]d keepdims=0; out y%[1]d", i)
+			stored += proto(5, proto(8, fmt.Sprint("w", i), 2, 1, 1, 1<<(i%2), 1, n>>(i%2), 14, 1,
+				13, proto(1, "location", 2, "w"), 13, proto(1, "offset", 2, fmt.Sprint(step*i))))
+		}
+		files := fstest.MapFS{"m": {Data: []byte(fileOf(graphOf(t, text) + stored))}, "w": {Data: []byte(strings.Repeat("\x00\x00\x80\x3f", n+names))}}
+		return LoadFS(t.Context(), files, "m", Options{})
+	}
+	before := tensor.CPU.Stats().InUse
+	if _, err := load(4); !errors.Is(err, tensor.ErrFormat) || !strings.Contains(err.Error(), `overlap, and with "w4"`) {
+		t.Errorf("shifted regions gave %v", err)
+	}
+	m, err := load(0)
+	if taken := tensor.CPU.Stats().InUse - before; err != nil || taken > 4*n {
+		t.Fatalf("one region of %d bytes took %d, and gave %v", 4*n, taken, err)
+	}
+	defer m.Release()
+	expect(t, m, "f32[] 2", strings.Repeat("f32[] 8192; ", names-1)+"f32[] 8192")
+}
+
+func TestALackOfMemoryWhileFoldingIsAnError(t *testing.T) {
+	const filter = "in x f32[1 1 256 256]; shape := i64[4] 1 1 256 256; w = ConstantOfShape shape; "
+	for _, text := range []string{filter + "k := f32[1] 1; c = Conv x w; y = BatchNormalization c k k k k; out y", filter + "y = Cos w; out y"} {
+		file := fileOf(graphOf(t, text))
+		tensor.CPU.SetMemoryLimit(tensor.CPU.Stats().InUse + 64<<10)
+		_, _, _, err := held(t, file)
+		if tensor.CPU.SetMemoryLimit(0); !errors.Is(err, tensor.ErrOutOfMemory) {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}

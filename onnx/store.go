@@ -22,6 +22,10 @@ import (
 // mapFrom is the size below which copying is cheaper than mapping.
 const mapFrom = 64 << 10
 
+// mostOverlap is how many times its size the tensors in a weights file may add up to. A weight
+// may be named both whole and in parts, but a small model could otherwise ask for any amount of memory.
+const mostOverlap = 4
+
 // A store is a model's file and those beside it, open for as long as the model is being loaded.
 type store struct {
 	fsys    fs.FS  // Nil for the system's own.
@@ -29,12 +33,22 @@ type store struct {
 	files   map[string]*storedFile
 	located map[string]bool // The locations of the weights files among them.
 	mapping *hostmem.Mapping
+	loaded  int // The bytes of the tensors so far, with those that several names share counted once.
 }
 
 type storedFile struct {
 	fs.File
 	io.ReaderAt
-	size int64
+	size    int64
+	info    fs.FileInfo
+	regions map[region]*tensor.Tensor // Those that have been loaded, as vectors.
+	claimed int64                     // The sum of their sizes.
+}
+
+// A region is the place of a tensor in a weights file. Exporters give equal weights the same one.
+type region struct {
+	offset, size int64
+	dtype        tensor.DType
 }
 
 func damaged(format string, args ...any) *tensor.Error {
@@ -81,7 +95,12 @@ func (s *store) open(name string) (*storedFile, error) {
 	if !info.Mode().IsRegular() {
 		return nil, driver.Errorf(tensor.ErrFormat, "%q is a folder, a device or a pipe", filepath.Base(name)).Check("name a plain file")
 	}
-	f := &storedFile{size: info.Size()}
+	for _, f := range s.files {
+		if os.SameFile(f.info, info) { // By a hard link, or in other capitals.
+			return f, nil
+		}
+	}
+	f := &storedFile{size: info.Size(), info: info, regions: map[region]*tensor.Tensor{}}
 	if f.File, err = open(name); err != nil {
 		return nil, err
 	}
@@ -116,6 +135,9 @@ func (f *storedFile) read(offset, size int64) ([]byte, error) {
 func (s *store) close() {
 	for _, f := range s.files {
 		f.Close()
+		for _, t := range f.regions {
+			t.Release()
+		}
 	}
 	if s.mapping != nil {
 		s.mapping.Free()
@@ -139,24 +161,45 @@ func (s *store) load(t *format.Tensor) (*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, data := int64(dtype.Bytes(n)), []byte(nil)
+	size := int64(dtype.Bytes(n))
 	if t.External == nil {
-		data = t.Bytes(dtype.Size())
-	} else {
-		f, offset, err := s.locate(t, size)
+		s.loaded += int(size)
+		return fromBytes(t, t.Bytes(dtype.Size()), dtype, t.Dims...)
+	}
+	f, offset, err := s.locate(t, size)
+	if err != nil {
+		return nil, err
+	}
+	r := region{offset, size, dtype}
+	if f.regions[r] == nil {
+		if f.claimed+size > mostOverlap*f.size {
+			return nil, damaged("the tensors in the weights file %.200q overlap, and with %.200q take over %d times its %d bytes", t.External["location"], t.Name, mostOverlap, f.size)
+		}
+		elements, err := f.load(t, r, n)
 		if err != nil {
 			return nil, err
 		}
-		if offset%int64(dtype.Size()) == 0 && dtype != tensor.Bool {
-			if mapping := f.mapped(offset, size); mapping != nil {
-				return tensor.FromBuffer(tensor.CPU, int(size), driver.Operand{Buffer: mapping, DType: dtype, Layout: driver.RowMajor(t.Dims...)})
-			}
-		}
-		if data, err = f.read(offset, size); err != nil {
-			return nil, err
+		f.regions[r], f.claimed, s.loaded = elements, f.claimed+size, s.loaded+int(size)
+	}
+	return f.regions[r].View(t.Dims...)
+}
+
+// load returns the n elements of t, which lie in r.
+func (f *storedFile) load(t *format.Tensor, r region, n int) (*tensor.Tensor, error) {
+	if r.offset%int64(r.dtype.Size()) == 0 && r.dtype != tensor.Bool {
+		if mapping := f.mapped(r.offset, r.size); mapping != nil {
+			return tensor.FromBuffer(tensor.CPU, int(r.size), driver.Operand{Buffer: mapping, DType: r.dtype, Layout: driver.RowMajor(n)})
 		}
 	}
-	loaded, err := tensor.FromBytes(tensor.CPU, data, dtype, t.Dims...)
+	data, err := f.read(r.offset, r.size)
+	if err != nil {
+		return nil, err
+	}
+	return fromBytes(t, data, r.dtype, n)
+}
+
+func fromBytes(t *format.Tensor, data []byte, dtype tensor.DType, shape ...int) (*tensor.Tensor, error) {
+	loaded, err := tensor.FromBytes(tensor.CPU, data, dtype, shape...)
 	if errors.Is(err, tensor.ErrShape) || errors.Is(err, tensor.ErrFormat) {
 		err = damaged("tensor %.200q: %s", t.Name, detail(err))
 	}

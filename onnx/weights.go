@@ -3,6 +3,7 @@ package onnx
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -60,30 +61,20 @@ func place(x tensor.Exec, t *tensor.Tensor, device tensor.Device) (*tensor.Tenso
 
 // prepare loads the weights that the outputs need, computes all that depends on nothing else, and moves the large ones to the device.
 func (m *Model) prepare(ctx context.Context, from *store) error {
-	budget := &allowance{left: baseAllowance}
+	attributes := from.loaded
 	for _, v := range m.symbols {
 		if v.stored != nil && v.used {
 			t, err := from.load(v.stored)
 			if v.weight = (&weight{tensor: t}); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
-			budget.left += allowancePerByte * t.DType().Bytes(t.Len())
 		}
 		v.stored = nil
 	}
 	host := tensor.Exec{Context: ctx, NoGrad: true}
-	for b := range m.main.blocks() {
-		b.steps = slices.DeleteFunc(b.steps, func(s *step) bool { return s.foldConstant(host, budget) })
+	if err := m.fold(host, &allowance{left: baseAllowance + allowancePerByte*(from.loaded-attributes)}); err != nil {
+		return err
 	}
-	m.main.prune(m.symbols)
-	for b := range m.main.blocks() {
-		for _, s := range b.steps {
-			if !m.eager.Load() {
-				m.foldBatchNorm(host, budget, s)
-			}
-		}
-	}
-	m.main.prune(m.symbols)
 
 	for _, v := range m.symbols {
 		switch w := v.weight; {
@@ -103,6 +94,34 @@ func (m *Model) prepare(ctx context.Context, from *store) error {
 	return ctx.Err()
 }
 
+// fold does what can be done once. A step that is wrong or costs too much is left to the run, since it may be in a
+// branch that is never taken. A lack of memory is an error, or a model's speed and last bits would depend on when it was loaded.
+func (m *Model) fold(host tensor.Exec, budget *allowance) error {
+	for b := range m.main.blocks() {
+		var left []*step
+		for _, s := range b.steps {
+			if done, err := s.foldConstant(host, budget); errors.Is(err, tensor.ErrOutOfMemory) {
+				return err
+			} else if !done {
+				left = append(left, s)
+			}
+		}
+		b.steps = left
+	}
+	if m.main.prune(m.symbols); m.eager.Load() {
+		return nil
+	}
+	for b := range m.main.blocks() {
+		for _, s := range b.steps {
+			if err := m.foldBatchNorm(host, budget, s); errors.Is(err, tensor.ErrOutOfMemory) {
+				return err
+			}
+		}
+	}
+	m.main.prune(m.symbols)
+	return nil
+}
+
 // weights returns the values of s's inputs from first on, and whether all those are weights or left out.
 func (s *step) weights(first int) (values list, ok bool) {
 	for _, v := range s.in[min(first, len(s.in)):] {
@@ -118,37 +137,36 @@ func (s *step) weights(first int) (values list, ok bool) {
 	return values, true
 }
 
-// foldConstant makes weights of the outputs of a step that reads only weights, and reports whether it
-// did. A step that fails or costs too much is left to the run, since it may be in a branch that is never taken.
-func (s *step) foldConstant(host tensor.Exec, budget *allowance) bool {
+// foldConstant makes weights of the outputs of a step that reads only weights, and reports whether it did.
+func (s *step) foldConstant(host tensor.Exec, budget *allowance) (bool, error) {
 	in, constant := s.weights(0)
 	if !constant || s.call == nil || s.call.operator.run == nil {
-		return false
+		return false, nil
 	}
 	fixed := slices.Repeat([]bool{true}, len(in))
 	out, err := budget.compute(host, in, func(scope *ops.Scope) list { return s.call.apply(scope, in, fixed) })
 	for i, t := range out {
 		s.out[i].maker, s.out[i].weight = nil, &weight{tensor: t}
 	}
-	return err == nil
+	return err == nil, err
 }
 
 // foldBatchNorm moves a batch norm into the convolution of which it is the only reader:
 //
 //	k = scale / √(variance + ε);  weight ← k·weight;  bias ← k·(bias - mean) + shift
-func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) {
+func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) error {
 	if !norm.is("BatchNormalization") || len(norm.in) != 5 || len(norm.out) > 1 || slices.Contains(norm.in, nil) || norm.call.flag("training_mode") {
-		return
+		return nil
 	}
 	x := norm.in[0]
 	conv := x.maker
 	if !conv.is("Conv") && !conv.is("ConvTranspose") || x.readers > 1 {
-		return
+		return nil
 	}
 	filter, filterKnown := conv.weights(1)
 	statistics, statisticsKnown := norm.weights(1)
 	if !filterKnown || !statisticsKnown || len(filter) < 1 || len(filter) > 2 || filter[0].Rank() < 3 || !filter[0].DType().IsFloat() {
-		return
+		return nil
 	}
 	w, groups := filter[0], conv.call.int("group")
 	along := []int{w.Dim(0), 1, 1} // The channels, among the dimensions of a weight whose first is split by groups.
@@ -157,7 +175,7 @@ func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) {
 	}
 	for _, t := range slices.Concat(statistics, filter[1:]) {
 		if t != nil && !slices.Equal(t.Shape(), []int{product(along)}) {
-			return
+			return nil
 		}
 	}
 	folded, err := budget.compute(host, nil, func(s *ops.Scope) list {
@@ -171,7 +189,7 @@ func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) {
 		return list{s.Cast(s.Reshape(scaled, w.Shape()...), w.DType()), s.Cast(s.Add(s.Mul(k, bias), exact(1)), w.DType())}
 	})
 	if err != nil {
-		return
+		return err
 	}
 	conv.in, conv.roles = conv.in[:1], make([]role, 3)
 	for _, t := range folded {
@@ -181,4 +199,5 @@ func (m *Model) foldBatchNorm(host tensor.Exec, budget *allowance, norm *step) {
 	// The norm becomes a step that only renames, since others may still take the shape of what the convolution makes.
 	norm.call, _ = Node{Op: "Identity", Opset: newestOpset}.resolve()
 	norm.in, norm.roles = norm.in[:1], norm.roles[:1]
+	return nil
 }

@@ -143,7 +143,7 @@ func sweep(t *testing.T, j *job, f fault, most int, want []float32) {
 				t.Fatalf("%s: the next run: %v", when, err)
 			}
 		}
-		if !slices.EqualFunc(got, want, func(x, y float32) bool { return max(x-y, y-x) <= j.rounding }) {
+		if !slices.Equal(got, want) {
 			t.Fatalf("%s: got %v, want %v", when, got, want)
 		}
 		j.release()

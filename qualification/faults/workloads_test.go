@@ -21,8 +21,6 @@ type workload struct {
 	name   string
 	load   func(s *ops.Scope, j *job) use
 	shared bool // Many goroutines may be in its use at once.
-	// rounding is by how much the numbers may differ if the load was short of memory.
-	rounding float32
 }
 
 type use func(s *ops.Scope) []float32
@@ -36,8 +34,7 @@ func workloads(t *testing.T) []workload {
 		{name: "traced-training", load: training(true)},
 		{name: "generation", load: generation(writeGPT2(t)), shared: true},
 		{name: "engine", load: engine(writeLlama(t)), shared: true},
-		// A batch norm that there is no room to fold is left to run by itself.
-		{name: "onnx", load: imported(writeONNX(t)), shared: true, rounding: 1e-5},
+		{name: "onnx", load: imported(writeONNX(t)), shared: true},
 	}
 }
 
