@@ -60,6 +60,9 @@ func (l *Library) Lookup(symbol string) Func { return Func(lookup(l.handle, symb
 // IsStandIn reports whether l only stands in for a vendor's driver, so that its devices are emulated.
 func (l *Library) IsStandIn() bool { return l.Lookup("ingot_standin") != 0 }
 
+// Publish lets the libraries that are loaded from now on use l's symbols, as some plugins expect to.
+func (l *Library) Publish() error { return publish(l.name) }
+
 // A Func is the address of a C function whose parameters and result are all
 // integers or pointers.
 type Func uintptr

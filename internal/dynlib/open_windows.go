@@ -28,6 +28,9 @@ func open(name string) (uintptr, error) {
 	return 0, err
 }
 
+// publish has nothing to do, since a DLL names the one that each of its symbols comes from.
+func publish(string) error { return nil }
+
 func lookup(handle uintptr, symbol string) uintptr {
 	address, _ := windows.GetProcAddress(windows.Handle(handle), symbol)
 	return address

@@ -18,6 +18,8 @@ type functions struct {
 	Alloc_mem, Free_mem                                     dynlib.Func
 	Iallreduce, Test, Allreduce, Bcast, Allgather           dynlib.Func
 
+	Abi_get_version dynlib.Func `c:",optional"` // From MPI 5 on.
+
 	// These come from the C library, on which MPI depends.
 	Yield dynlib.Func `c:"sched_yield"`
 	Sleep dynlib.Func `c:"usleep"`
@@ -41,8 +43,8 @@ const (
 
 // An abi is the values that a library's mpi.h would have given.
 type abi struct {
-	world, errorsReturn, infoNull     uintptr
-	inPlace, statusIgnore, typeShared uintptr
+	world, self, errorsReturn, infoNull uintptr
+	inPlace, statusIgnore, typeShared   uintptr
 
 	ops   [3]uintptr
 	types map[driver.DType]uintptr
@@ -50,7 +52,7 @@ type abi struct {
 
 // mpich is the ABI of MPICH and its descendants, whose handles are integers.
 var mpich = abi{
-	world: 0x44000000, errorsReturn: 0x54000001, infoNull: 0x1c000000,
+	world: 0x44000000, self: 0x44000001, errorsReturn: 0x54000001, infoNull: 0x1c000000,
 	inPlace: ^uintptr(0), statusIgnore: 1, typeShared: 1,
 	ops: [...]uintptr{Sum: 0x58000003, Max: 0x58000001, Min: 0x58000002},
 	types: map[driver.DType]uintptr{
@@ -70,7 +72,7 @@ func openMPI(library *dynlib.Library) (a abi, err error) {
 		return address
 	}
 	a = abi{
-		world: at("comm_world"), errorsReturn: at("errors_return"), infoNull: at("info_null"),
+		world: at("comm_world"), self: at("comm_self"), errorsReturn: at("errors_return"), infoNull: at("info_null"),
 		inPlace: 1, statusIgnore: 0, typeShared: 0,
 		ops: [...]uintptr{Sum: at("op_sum"), Max: at("op_max"), Min: at("op_min")},
 		types: map[driver.DType]uintptr{
@@ -90,9 +92,17 @@ func identify(library *dynlib.Library, api *functions) (name string, a abi, err 
 		name = name[:end]
 	}
 	name = strings.Join(strings.Fields(strings.Replace(name, "Version:", "", 1)), " ")
+	var standard, minor int32
+	if api.Abi_get_version != 0 {
+		api.Abi_get_version.Call(uintptr(unsafe.Pointer(&standard)), uintptr(unsafe.Pointer(&minor)))
+	}
 	switch {
+	case standard > 0: // It has its maker's name, and other handles.
+		err = fmt.Errorf("it is the build of %s for MPI's standard ABI, and the ordinary libmpi is needed", name)
 	case library.Lookup("ompi_mpi_comm_world") != 0:
-		a, err = openMPI(library)
+		if a, err = openMPI(library); err == nil {
+			err = library.Publish() // The components that it loads may not be linked to it.
+		}
 	case mpichFamily.MatchString(name):
 		a = mpich
 	default:

@@ -102,8 +102,15 @@ func (w *World) start() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := w.check("MPI_Comm_set_errhandler", w.api.Comm_set_errhandler.Call(w.abi.world, w.abi.errorsReturn)); err != nil {
-		return err
+	if threading < threadFunneled {
+		return driver.Errorf(driver.ErrCapability, "%s was built for programs with one thread, and a Go program has several", w.Name).
+			Check("use a build that provides MPI_THREAD_FUNNELED")
+	}
+	// From MPI 4 on, a call without a communicator, such as MPI_Alloc_mem, fails as MPI_COMM_SELF does: by default, fatally.
+	for _, communicator := range []uintptr{w.abi.world, w.abi.self} {
+		if err := w.check("MPI_Comm_set_errhandler", w.api.Comm_set_errhandler.Call(communicator, w.abi.errorsReturn)); err != nil {
+			return err
+		}
 	}
 	if w.Rank, w.Size, err = w.placeIn(w.abi.world); err != nil {
 		return err
