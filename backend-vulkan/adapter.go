@@ -58,7 +58,7 @@ func (in *instance) query(handle vk.PhysicalDevice) *adapter {
 	vk.Chain(&properties.PNext, &a.allocations, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
 	vk.Chain(&features.PNext, &a.features11, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES)
 	vk.Chain(&features.PNext, &a.features12, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
-	if a.properties.ApiVersion >= vk.API_VERSION_1_3 {
+	if a.properties.ApiVersion >= vk.API_VERSION_1_3 || a.extensions[vk.KHR_MAINTENANCE_4_EXTENSION_NAME] {
 		vk.Chain(&properties.PNext, &a.buffers, vk.STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES)
 	}
 	if a.properties.ApiVersion >= vk.API_VERSION_1_3 || a.extensions[vk.EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME] {

@@ -93,6 +93,10 @@ func (a *adapter) target() spirv.Target {
 		},
 		KeepSubnormals16: a.floats.ShaderDenormPreserveFloat16 != 0 && a.floats.DenormBehaviorIndependence != vk.SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE,
 	}
+	if t.Float64 && a.floats.RoundingModeIndependence == vk.SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE {
+		both := t.Controls32.RoundToEven && t.Controls64.RoundToEven // A kernel must round every width alike.
+		t.Controls32.RoundToEven, t.Controls64.RoundToEven = both, both
+	}
 	if a.subgroup.SupportedStages&vk.SHADER_STAGE_COMPUTE_BIT != 0 {
 		t.Subgroups = a.subgroup.SupportedOperations
 	}

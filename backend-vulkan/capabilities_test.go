@@ -106,3 +106,19 @@ func TestTheComputeQueueAvoidsGraphics(t *testing.T) {
 		}
 	}
 }
+
+func TestWidthsThatShareARoundingModeAreGivenOne(t *testing.T) {
+	const independent, shared = 1, vk.SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE
+	for _, c := range []struct {
+		independence  uint32
+		has64, even64 vk.Bool32
+		want32        bool
+	}{{independent, 1, 0, true}, {shared, 1, 0, false}, {shared, 1, 1, true}, {shared, 0, 0, true}} {
+		var a adapter
+		a.features.ShaderFloat64 = c.has64
+		a.floats.RoundingModeIndependence, a.floats.ShaderRoundingModeRTEFloat32, a.floats.ShaderRoundingModeRTEFloat64 = c.independence, 1, c.even64
+		if got := a.target().Controls32.RoundToEven; got != c.want32 {
+			t.Errorf("%+v: F32 rounds to even: %v", c, got)
+		}
+	}
+}

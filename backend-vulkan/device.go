@@ -109,7 +109,9 @@ func (d *device) settle() { d.vk.DeviceWaitIdle.Call(uintptr(d.handle)) }
 // Close returns an error only under validation, as for an object that was not freed.
 func (d *device) Close() error {
 	d.removeTripwire()
-	d.vk.DestroyPipelineLayout.Call(uintptr(d.handle), uintptr(d.layout), 0)
+	if d.layout != 0 { // Otherwise the command may not have been found.
+		d.vk.DestroyPipelineLayout.Call(uintptr(d.handle), uintptr(d.layout), 0)
+	}
 	d.vk.DestroyDevice.Call(uintptr(d.handle), 0)
 	return d.instance.validator.err()
 }

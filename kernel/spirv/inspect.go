@@ -102,6 +102,8 @@ func (in *inspection) visit(i instruction) error {
 	case spv.OpExecutionMode:
 		if first == in.main && second == spv.ExecutionModeLocalSize {
 			in.Workgroup = [3]int{int(i.operand(2)), int(i.operand(3)), int(i.operand(4))}
+		} else if first == in.main {
+			return in.floatMode(second, i.operand(2))
 		}
 	case spv.OpDecorate:
 		return in.decoration(first, second, i.operand(2))
@@ -122,6 +124,18 @@ func (in *inspection) visit(i instruction) error {
 		case spv.StorageClassWorkgroup:
 			in.SharedBytes += size
 		}
+	}
+	return nil
+}
+
+// floatMode checks an execution mode of one width, since its capability needs only some width to have it.
+func (in *inspection) floatMode(mode, bits uint32) error {
+	controls, known := map[uint32]FloatControls{32: in.target.Controls32, 64: in.target.Controls64}[bits]
+	switch {
+	case known && mode == spv.ExecutionModeSignedZeroInfNanPreserve && !controls.KeepSpecials:
+		return unsupported("needs shaderSignedZeroInfNanPreserveFloat%d, which the device lacks", bits)
+	case known && mode == spv.ExecutionModeRoundingModeRTE && !controls.RoundToEven:
+		return unsupported("needs shaderRoundingModeRTEFloat%d, which the device lacks", bits)
 	}
 	return nil
 }

@@ -34,6 +34,16 @@ func TestInspectFindsWhatAModuleNeeds(t *testing.T) {
 	}
 }
 
+func TestInspectChecksAFloatModeAtItsOwnWidth(t *testing.T) {
+	for want, controls := range map[string]FloatControls{"RTEFloat64": {KeepSpecials: true}, "NanPreserveFloat64": {RoundToEven: true}} {
+		target := richest
+		target.Controls64 = controls
+		if _, err := target.Inspect(sampleModule(t), Entry); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
 func TestInspectRefusesEveryCutOfAModule(t *testing.T) {
 	code := sampleModule(t)
 	for size := range code {

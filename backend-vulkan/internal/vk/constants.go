@@ -26,6 +26,10 @@ const (
 	ERROR_INCOMPATIBLE_DRIVER   Result = -9
 	ERROR_TOO_MANY_OBJECTS      Result = -10
 	ERROR_UNKNOWN               Result = -13
+
+	ERROR_VALIDATION_FAILED_EXT          Result = -1000011001
+	ERROR_INVALID_SHADER_NV              Result = -1000012000
+	ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS Result = -1000257000
 )
 
 // Extensions.
@@ -36,6 +40,7 @@ const (
 	EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME     = "VK_EXT_shader_atomic_float"
 	EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME   = "VK_EXT_subgroup_size_control"
 	EXT_VALIDATION_FEATURES_EXTENSION_NAME     = "VK_EXT_validation_features"
+	KHR_MAINTENANCE_4_EXTENSION_NAME           = "VK_KHR_maintenance4"
 	KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME = "VK_KHR_portability_enumeration"
 	KHR_PORTABILITY_SUBSET_EXTENSION_NAME      = "VK_KHR_portability_subset"
 	NV_SHADER_SM_BUILTINS_EXTENSION_NAME       = "VK_NV_shader_sm_builtins"

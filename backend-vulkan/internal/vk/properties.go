@@ -120,7 +120,8 @@ type PhysicalDeviceFloatControlsProperties struct {
 	SType                                 uint32
 	PNext                                 unsafe.Pointer
 	DenormBehaviorIndependence            uint32
-	_                                     [2]uint32
+	RoundingModeIndependence              uint32
+	_                                     Bool32
 	ShaderSignedZeroInfNanPreserveFloat32 Bool32
 	ShaderSignedZeroInfNanPreserveFloat64 Bool32
 	ShaderDenormPreserveFloat16           Bool32
