@@ -62,7 +62,7 @@ func TestEachCommandSurvivesADriverThatCrashes(t *testing.T) {
 	}
 	text, _ := os.ReadFile(path)
 	var d selection.Diagnosis
-	if err := json.Unmarshal(text, &d); err != nil || d.Build.Executable == "" || !d.Selection.Isolated || d.Selection.Candidates[0].Memory == 0 {
+	if err := json.Unmarshal(text, &d); err != nil || d.Version != 1 || d.Build.Executable == "" || !d.Selection.Isolated || d.Selection.Candidates[0].Memory == 0 {
 		t.Errorf("%v in\n%s", err, text)
 	}
 	for _, want := range []string{"last words on <host> in …/driver.so with <secret>", "panic: planted", `"INGOT_CUDA_NVRTC": "…/libnvrtc.so"`} {

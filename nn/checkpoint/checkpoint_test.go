@@ -115,6 +115,10 @@ func TestACheckpointOfVersion1StillResumes(t *testing.T) {
 		if c.step != 8 || c.optimizer.Steps(s) != 8 || c.loader.Epoch != 1 || c.loader.Offset != 8 {
 			t.Errorf("it is at step %d, the optimizer at %d, and the loader at %+v", c.step, c.optimizer.Steps(s), c.loader)
 		}
+		// Saving loses nothing and adds nothing, so every value went to the part that has its name.
+		again := filepath.Join(t.TempDir(), "run")
+		Save(s, again, c.parts())
+		nntest.Agree(t, read(s, "", again), read(s, "", "testdata/version1.safetensors"), 0)
 		// Another processor wrote it, so the last bits may differ.
 		nntest.Agree(t, c.trainUntil(s, 14, nil).state(s), newCourse(s).trainUntil(s, 14, nil).state(s), 1e-5)
 	})

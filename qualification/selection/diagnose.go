@@ -18,6 +18,7 @@ import (
 // A Diagnosis is what a bug report needs to say of a machine. It has no host or
 // user name, folder, card's identity or secret from the environment.
 type Diagnosis struct {
+	Version  int               `json:"version"` // Of this format: 1. It rises only if a field changes its meaning.
 	Time     time.Time         `json:"time"`
 	OS       string            `json:"os"`
 	Arch     string            `json:"arch"`
@@ -37,7 +38,7 @@ func Diagnose(ctx context.Context, o Options) (*Diagnosis, error) {
 		return nil, err
 	}
 	d := &Diagnosis{
-		Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH,
+		Version: 1, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH,
 		Kernel: kernelVersions(), Memory: spareMemory(), Selection: r,
 	}
 	if d.Build, err = source.Describe(nil); err != nil {

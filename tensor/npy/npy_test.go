@@ -60,6 +60,16 @@ for i, (kind, shape, order) in enumerate(itertools.product(kinds, [(), (3,), (2,
 	each(`np.testing.assert_array_equal(np.load(path + ".back"), x.astype(x.dtype.newbyteorder("<")), strict=True)`)
 }
 
+// Users keep files like the stored one, so it is never written again.
+func TestWhatTheFirstReleaseWroteStillOpens(t *testing.T) {
+	want := []float32{1, -2.5, 0, 1e-30, 5, 6}
+	x, err := npy.Load("testdata/stored.npy")
+	defer x.Release()
+	if got, _ := tensor.ToSlice[float32](x); err != nil || !slices.Equal(got, want) || !slices.Equal(x.Shape(), []int{2, 3}) {
+		t.Errorf("got %v and %v", x, err)
+	}
+}
+
 func file(descr, shape, data string) string {
 	header := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': (%s)}", descr, shape)
 	return "\x93NUMPY\x01\x00" + string([]byte{byte(len(header)), 0}) + header + data
