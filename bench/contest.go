@@ -20,6 +20,9 @@ var (
 	gigabytes    = unit{"GB/s", 1e9, true}
 	tokens       = unit{"tokens/s", 1, true}
 	images       = unit{"images/s", 1, true}
+	texts        = unit{"texts/s", 1, true}
+	percent      = unit{"% of a core", 0.01, false}
+	milliseconds = unit{"ms", 1e-3, false}
 	microseconds = unit{"µs", 1e-6, false}
 	nanoseconds  = unit{"ns", 1e-9, false}
 	mebibytes    = unit{"MiB", 1 << 20, false}
@@ -27,10 +30,11 @@ var (
 
 // A work is what the contenders in a row do.
 type work struct {
-	unit   unit
-	amount float64  // operations, bytes or tokens in one repetition; used by rates
-	peers  []string // those that take part
-	once   bool     // its figure needs neither a warm-up nor a second round
+	unit     unit
+	amount   float64  // operations, bytes or tokens in one repetition; used by rates
+	peers    []string // those that take part
+	once     bool     // its figure needs neither a warm-up nor a second round
+	anywhere bool     // it can run on any device, against PyTorch
 	// prepare checks that the contenders agree, and returns them with ingot first.
 	prepare func(context.Context, *session) ([]contender, error)
 }
@@ -74,6 +78,14 @@ func repeating(length time.Duration, run func(n int) (float64, error)) func() (f
 				return cost, nil
 			}
 		}
+	}
+}
+
+// scaled multiplies a turn's cost.
+func scaled(turn func() (float64, error), factor float64) func() (float64, error) {
+	return func() (float64, error) {
+		cost, err := turn()
+		return cost * factor, err
 	}
 }
 
@@ -140,6 +152,9 @@ func summarize(name string, rounds []float64) series {
 		return low + part*(high-low)
 	}
 	median := quantile(0.5)
+	if median == 0 {
+		return series{Name: name, Rounds: rounds}
+	}
 	return series{name, median, (quantile(0.75) - quantile(0.25)) / 2 / median, rounds}
 }
 

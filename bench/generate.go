@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ingot/ingot/models"
-	"github.com/ingot/ingot/tensor"
 )
 
 // passage is repeated to make a prompt of any length.
@@ -15,39 +14,50 @@ const passage = "The foundry stood at the bend of the river, where the barges co
 	"turning round. Each morning the night shift left a row of moulds cooling by the door, and "
 
 // prefill is the time from a prompt of that many tokens to the first new one.
-func prefill(length int) work { return generation(length, length, 0) }
+func (m languageModel) prefill(rival string, length int) work {
+	return m.generation(rival, length, length, 0)
+}
 
 // decode is that many greedy steps with a KV cache, after a prompt that is not timed.
-func decode(length, steps int) work { return generation(steps, length, steps) }
+func (m languageModel) decode(rival string, length, steps int) work {
+	return m.generation(rival, steps, length, steps)
+}
 
-func generation(counted, length, steps int) work {
+// mostShortfall is how far below llama.cpp's best logit that of ingot's token may be. Both round
+// activations to 8 bits, which moves a logit by a few tenths; a wrong token is some ten below.
+const mostShortfall = 1
+
+func (m languageModel) generation(rival string, counted, length, steps int) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
-		model, prompt, err := loadModel(ctx, s.model, 0, length)
+		source, convert, err := m.source(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		model, prompt, err := loadModel(ctx, source, models.LoadOptions{Device: s.device, Quantize: convert}, length)
 		if err != nil {
 			return nil, err
 		}
 		s.afterRow(model.Release)
 		got, _, err := greedy(ctx, model, prompt, max(steps, 7))
+		contenders, p := []contender{s.generating(ctx, model, prompt, steps)}, s.peer(rival)
+		if err != nil || p == nil {
+			return contenders, err
+		}
+		if rival == llamaCpp {
+			if source, err = m.gguf(ctx, s); err != nil {
+				return nil, err
+			}
+		}
+		answer, err := p.ask(request{"do": "generate", "model": source, "prompt": prompt, "steps": steps, "tokens": got})
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", p.name, err)
 		}
-		contenders := []contender{s.generating(ctx, model, prompt, steps)}
-		for _, p := range s.peers {
-			if p.name != torch {
-				continue
-			}
-			want, err := p.ask(request{"do": "generate", "model": s.model, "prompt": prompt, "steps": steps, "compared": len(got)})
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", p.name, err)
-			}
-			if !slices.Equal(got, want.Tokens) {
-				return nil, fmt.Errorf("ingot's tokens %v differ from %s's %v, so the two are not doing the same work", got, p.name, want.Tokens)
-			}
-			contenders = append(contenders, p.contender(s.turn))
+		if answer.Shortfall > mostShortfall || rival == torch && !slices.Equal(got, answer.Tokens) {
+			return nil, fmt.Errorf("ingot's tokens %v differ from %s's %v, so the two are not doing the same work", got, p.name, answer.Tokens)
 		}
-		return contenders, nil
+		return append(contenders, p.contender(s.turn)), nil
 	}
-	return work{unit: tokens, amount: float64(counted), peers: []string{torch}, prepare: prepare}
+	return work{unit: tokens, amount: float64(counted), peers: []string{rival}, anywhere: rival == torch, prepare: prepare}
 }
 
 // generating is the contender that repeats [greedy].
@@ -65,8 +75,8 @@ func (s *session) generating(ctx context.Context, model *models.Model, prompt []
 }
 
 // loadModel returns a model and a prompt for it of the given length.
-func loadModel(ctx context.Context, name string, quantize tensor.DType, length int) (*models.Model, []int, error) {
-	model, err := models.Load(ctx, name, models.LoadOptions{Quantize: quantize})
+func loadModel(ctx context.Context, name string, options models.LoadOptions, length int) (*models.Model, []int, error) {
+	model, err := models.Load(ctx, name, options)
 	if err != nil {
 		return nil, nil, err
 	}

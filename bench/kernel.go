@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
-	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/safetensors"
 	"github.com/ingot/ingot/tensor/tensortest"
@@ -37,30 +37,6 @@ func binary(f func(a, b *tensor.Tensor) (*tensor.Tensor, error)) operation {
 
 func with[T any](f func(*tensor.Tensor, T) (*tensor.Tensor, error), argument T) operation {
 	return func(x []*tensor.Tensor) (*tensor.Tensor, error) { return f(x[0], argument) }
-}
-
-// matmul is [m, k] × [k, n].
-func matmul(m, k, n int) work {
-	return kernel(gflops, 2*float64(m*k*n), binary(ops.Matmul), sources{torch: "a @ b", numpy: "a @ b"}, []int{m, k}, []int{k, n})
-}
-
-// transposed is a product, or a batch of them, of operands that are stored in the given shapes and read transposed or not.
-func transposed(first, second bool, a, b []int) work {
-	op := inScope(func(s *ops.Scope, x []*tensor.Tensor) *tensor.Tensor {
-		left, right := x[0], x[1]
-		if first {
-			left = s.Transpose(left, -1, -2)
-		}
-		if second {
-			right = s.Transpose(right, -1, -2)
-		}
-		return s.Matmul(left, right)
-	})
-	suffix, cols := map[bool]string{true: ".mT"}, b[len(b)-1]
-	if second {
-		cols = b[len(b)-2]
-	}
-	return kernel(gflops, 2*float64(elements(a)*cols), op, sources{torch: "a" + suffix[first] + " @ b" + suffix[second]}, a, b)
 }
 
 // sweep is an operation that passes once over its operands, measured by the bytes that they hold.
@@ -121,15 +97,22 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 				return nil, err
 			}
 			s.afterRow(x.Release)
-			operands, named[string(rune('a'+i))] = append(operands, x), x
+			placed, err := x.To(s.device)
+			if err != nil {
+				return nil, err
+			}
+			s.afterRow(placed.Release)
+			operands, named[string(rune('a'+i))] = append(operands, placed), x
 		}
 		got, err := op(operands)
 		if err != nil {
 			return nil, err
 		}
 		defer got.Release()
-		if err := s.share(named); err != nil {
-			return nil, err
+		if s.peers != nil {
+			if err := s.share(named); err != nil {
+				return nil, err
+			}
 		}
 
 		contenders := []contender{s.ingot(func(n int) (time.Duration, error) {
@@ -153,7 +136,7 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 		return contenders, nil
 	}
 	peers := slices.DeleteFunc(slices.Sorted(maps.Keys(inPython)), func(key string) bool { return key == exactly || key == setup })
-	return work{unit: u, amount: amount, peers: peers, prepare: prepare}
+	return work{unit: u, amount: amount, peers: peers, anywhere: inPython[torch] != "", prepare: prepare}
 }
 
 func (op operation) repeat(operands []*tensor.Tensor, n int) (time.Duration, error) {
@@ -165,7 +148,8 @@ func (op operation) repeat(operands []*tensor.Tensor, n int) (time.Duration, err
 		}
 		y.Release()
 	}
-	return time.Since(start), nil
+	err := operands[0].Device().Sync(context.Background())
+	return time.Since(start), err
 }
 
 // agree compares ingot's result with a peer's. The tolerance admits another
@@ -181,6 +165,10 @@ func agree(got *tensor.Tensor, path string) error {
 		return err
 	}
 	defer want.Release()
+	if got, err = got.To(tensor.CPU); err != nil {
+		return err
+	}
+	defer got.Release()
 	var tolerance tensortest.Tolerance // Other dtypes must match exactly.
 	if want.DType() == tensor.F32 && got.DType() == tensor.F32 && slices.Equal(got.Shape(), want.Shape()) {
 		theirs, err := tensor.ToSlice[float32](want)
@@ -203,4 +191,26 @@ func agree(got *tensor.Tensor, path string) error {
 		return fmt.Errorf("ingot's result differs, so the two are not doing the same work: %w", err)
 	}
 	return nil
+}
+
+// allocations is how often an operation and the release of its result allocate on Go's heap.
+func allocations(op operation, shapes ...[]int) work {
+	return work{unit: unit{"objects", 1, false}, once: true, prepare: func(_ context.Context, s *session) ([]contender, error) {
+		var operands []*tensor.Tensor
+		for _, shape := range shapes {
+			x, err := tensor.Zeros(tensor.CPU, tensor.F32, shape...)
+			if s.afterRow(x.Release); err != nil {
+				return nil, err
+			}
+			operands = append(operands, x)
+		}
+		return []contender{{name: "ingot", turn: func() (_ float64, err error) {
+			const repetitions = 10_000
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err = op.repeat(operands, repetitions)
+			runtime.ReadMemStats(&after)
+			return float64((after.Mallocs - before.Mallocs) / repetitions), err
+		}}}, nil
+	}}
 }

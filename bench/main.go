@@ -8,6 +8,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,7 @@ import (
 
 	cpu "github.com/ingot/ingot/backend-cpu"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 const usage = `usage: scripts/bench [OPTION...] [PATTERN...]
@@ -35,6 +37,7 @@ A missed target is shown; only an error, such as results that differ, fails the 
   --turn T      how long a contender is timed in each round (default 150ms)
   --model M     for the gpt2 rows: a hub name or a folder (default openai-community/gpt2)
   --device D    measure the rows for a device, such as vulkan:0, instead of the CPU's
+  --torch-device T  PyTorch's name for that device (default: cuda:N, or mps for Metal); INGOT_PYTHON must have a PyTorch for it
   --alone       leave out the peers, and so Python
   --json        print one JSON object, with every round's figures
   --list        print the rows that would run
@@ -46,6 +49,7 @@ type options struct {
 	threads, rounds   int
 	turn              time.Duration
 	model, python     string
+	torchDevice       string
 	device            tensor.Device
 	alone, json, list bool
 	rows              []row
@@ -91,7 +95,7 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 func list(w io.Writer, o options) {
 	for _, r := range o.rows {
 		if rivals := o.rivals(r); rivals != nil {
-			fmt.Fprintf(w, "  %-34s against %s\n", r.name, strings.Join(rivals, " and "))
+			fmt.Fprintf(w, "  %-40s against %s\n", r.name, strings.Join(rivals, " and "))
 		} else {
 			fmt.Fprintf(w, "  %s\n", r.name)
 		}
@@ -106,6 +110,7 @@ func parse(args []string) (o options, err error) {
 	flags.DurationVar(&o.turn, "turn", usualTurn, "")
 	flags.StringVar(&o.model, "model", "openai-community/gpt2", "")
 	flags.TextVar(&o.device, "device", tensor.CPU, "")
+	flags.StringVar(&o.torchDevice, "torch-device", "", "")
 	flags.BoolVar(&o.alone, "alone", false, "")
 	flags.BoolVar(&o.json, "json", false, "")
 	flags.BoolVar(&o.list, "list", false, "")
@@ -132,12 +137,28 @@ func parse(args []string) (o options, err error) {
 	rows := hostRows
 	if o.device != tensor.CPU {
 		rows = deviceRows
+		if o.torchDevice = cmp.Or(o.torchDevice, inPyTorch(o.device)); o.torchDevice != "" {
+			rows = slices.Concat(rows, rowsAnywhere())
+		}
+	} else if o.torchDevice != "" {
+		return o, errors.New("--torch-device needs --device")
 	}
 	if o.rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !pattern.MatchString(r.name) }); len(o.rows) == 0 {
 		return o, fmt.Errorf("no row for --device %v matches %q", o.device, pattern)
 	}
 	o.python = os.Getenv("INGOT_PYTHON")
 	return o, nil
+}
+
+// inPyTorch returns PyTorch's name for a GPU, which is cuda for AMD's too, or "" for a device that is not hardware.
+func inPyTorch(d tensor.Device) string {
+	switch info, err := d.Info(); {
+	case err != nil || info.Kind != driver.Hardware:
+		return ""
+	case d == tensor.Metal(0):
+		return "mps"
+	}
+	return fmt.Sprint("cuda:", d.Index())
 }
 
 // run prints the table as it is measured; with --json, that is progress.
@@ -166,6 +187,12 @@ func run(ctx context.Context, o options, stdout, stderr io.Writer) error {
 		result.print(table)
 		if report.Results = append(report.Results, result); result.Error != "" {
 			failed = append(failed, r.name)
+		}
+	}
+	for _, m := range means {
+		if result, ok := m.of(hostRows, report.Results); ok && o.device == tensor.CPU {
+			result.print(table)
+			report.Results = append(report.Results, result)
 		}
 	}
 	if o.json {

@@ -2,31 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"os"
-	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 
-	cpu "github.com/ingot/ingot/backend-cpu"
 	"github.com/ingot/ingot/models/hub"
+	"github.com/ingot/ingot/models/llama"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/safetensors"
 )
-
-// childVariable holds a childJob, and makes this program do that and nothing else.
-const childVariable = "INGOT_BENCH_CHILD"
-
-// childPrompt is the tokens that a child starts from.
-const childPrompt = 16
-
-type childJob struct {
-	Model           string
-	Quantize        tensor.DType
-	Threads, Tokens int
-	Network         string // To train, in place of generating.
-	Compiled        bool
-}
 
 // peakMemory is the most resident memory, mapped files included, of a process
 // that loads the model and generates that many tokens. Its rival is the size of the weights.
@@ -42,7 +27,7 @@ func peakMemory(tokens int) work {
 	}}
 }
 
-func weightBytes(ctx context.Context, model string) (total int, err error) {
+func weightBytes(ctx context.Context, model string, leftOut ...string) (total int, err error) {
 	repo, err := hub.Open(ctx, model, hub.Options{})
 	if err != nil {
 		return 0, err
@@ -53,7 +38,8 @@ func weightBytes(ctx context.Context, model string) (total int, err error) {
 	}
 	defer file.Close()
 	for _, name := range file.Names() {
-		if strings.HasSuffix(name, ".attn.bias") { // a causal mask, 48 MiB of GPT-2's file
+		// GPT-2's file has 48 MiB of causal masks.
+		if slices.ContainsFunc(append(leftOut, ".attn.bias"), func(end string) bool { return strings.HasSuffix(name, end) }) {
 			continue
 		}
 		spec, _ := file.Spec(name)
@@ -62,61 +48,43 @@ func weightBytes(ctx context.Context, model string) (total int, err error) {
 	return total, nil
 }
 
-// spawn does the job in a new process, and returns that one's peak in bytes.
-func (j childJob) spawn(ctx context.Context) (peak float64, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return 0, err
+// bytesInSteps is what so many steps of decoding must read: each weight but the table of positions, once a step.
+func bytesInSteps(steps int) demand {
+	return func(ctx context.Context, s *session) (float64, error) {
+		weights, err := weightBytes(ctx, s.model, "wpe.weight")
+		return float64(steps * weights), err
 	}
-	job, _ := json.Marshal(j)
-	child := exec.CommandContext(ctx, self)
-	child.Env = append(os.Environ(), childVariable+"="+string(job))
-	return printedBy(child)
 }
 
-// printedBy runs a process that prints one number.
-func printedBy(child *exec.Cmd) (peak float64, err error) {
-	var stderr strings.Builder
-	child.Stderr = &stderr
-	output, err := child.Output()
-	if err != nil {
-		return 0, fmt.Errorf("%s%w", stderr.String(), err)
-	}
-	_, err = fmt.Sscan(string(output), &peak)
-	return peak, err
+// quantizedMemory is [peakMemory] for SmolLM2. Its rival is the size of the file and of the KV cache.
+func quantizedMemory(m languageModel, tokens int) work {
+	return work{unit: mebibytes, once: true, peers: []string{llamaCpp}, prepare: func(ctx context.Context, s *session) ([]contender, error) {
+		file, convert, err := m.source(ctx, s)
+		job := childJob{Model: file, Quantize: convert, Threads: s.threads, Tokens: tokens}
+		contenders := []contender{{name: "ingot", turn: func() (float64, error) { return job.spawn(ctx) }}}
+		if err != nil || convert != 0 {
+			return contenders, err
+		}
+		return append(contenders, contender{name: "file and cache", turn: func() (float64, error) { return m.fileAndCache(ctx, s, file, childPrompt+tokens) }}), nil
+	}}
 }
 
-// exitIfChild does the job that this process was spawned for, if there is one.
-func exitIfChild() {
-	job := os.Getenv(childVariable)
-	if job == "" {
-		return
-	}
-	peak, err := doJob(context.Background(), job)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	fmt.Println(peak)
-	os.Exit(0)
-}
-
-func doJob(ctx context.Context, text string) (peak int64, err error) {
-	var job childJob
-	if err := json.Unmarshal([]byte(text), &job); err != nil {
-		return 0, err
-	}
-	cpu.SetThreads(job.Threads)
-	if job.Network != "" {
-		return growthInTraining(ctx, job.Network, job.Compiled)
-	}
-	model, prompt, err := loadModel(ctx, job.Model, job.Quantize, childPrompt)
+func (m languageModel) fileAndCache(ctx context.Context, s *session, file string, positions int) (float64, error) {
+	folder, err := m.folder(ctx, s)
 	if err != nil {
 		return 0, err
 	}
-	defer model.Release()
-	if _, _, err := greedy(ctx, model, prompt, job.Tokens-1); err != nil {
+	text, err := os.ReadFile(filepath.Join(folder, "config.json"))
+	if err != nil {
 		return 0, err
 	}
-	return peakResident()
+	c, err := llama.ParseConfig(text)
+	if err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(file)
+	if err != nil {
+		return 0, err
+	}
+	return float64(info.Size()) + float64(tensor.F32.Bytes(2*c.Layers*c.Groups*c.HeadSize*positions)), nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -14,6 +15,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	cpu "github.com/ingot/ingot/backend-cpu"
+	"github.com/ingot/ingot/tensor"
 )
 
 // The peers.
@@ -24,7 +28,7 @@ const (
 	onnxRuntime = "ONNX Runtime"
 )
 
-//go:embed peer.py
+//go:embed peers/peer.py
 var peerScript string
 
 // A peer is a Python process that holds one library and serves requests, one
@@ -52,6 +56,12 @@ func peerEnvironment(threads int) []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "OPENBLAS_CORETYPE=") || strings.HasPrefix(v, "OPENBLAS_L2_SIZE=")
 	})
+	if host, _ := tensor.CPU.Info(); host.Capabilities.Vector == "avx2" { // By the processor, or by INGOT_CPU_VECTOR.
+		env = append(env, "ATEN_CPU_CAPABILITY=avx2", "MKL_ENABLE_INSTRUCTIONS=AVX2", "ONEDNN_MAX_CPU_ISA=AVX2")
+		if slices.Contains(cpu.Vectors(), "avx512") {
+			env = append(env, "OPENBLAS_CORETYPE=Haswell")
+		}
+	}
 	n := strconv.Itoa(threads)
 	return append(env, "OMP_NUM_THREADS="+n, "MKL_NUM_THREADS="+n, "OPENBLAS_NUM_THREADS="+n, "VECLIB_MAXIMUM_THREADS="+n,
 		// glibc would hand large results back to the kernel, and the peer pay page
@@ -59,11 +69,12 @@ func peerEnvironment(threads int) []string {
 		"MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=4000000000")
 }
 
-func startPeer(ctx context.Context, python, name string, threads int) (*peer, error) {
+func startPeer(ctx context.Context, o options, name string) (*peer, error) {
+	python, threads := o.python, o.threads
 	if python == "" {
 		return nil, errors.New("the peers need INGOT_PYTHON; use scripts/bench, which installs them, or pass --alone")
 	}
-	p := &peer{name: name, process: exec.CommandContext(ctx, python, "-P", "-c", peerScript, name)}
+	p := &peer{name: name, process: exec.CommandContext(ctx, python, "-P", "-c", peerScript, name, cmp.Or(o.torchDevice, "cpu"))}
 	p.process.Env, p.process.Stderr = peerEnvironment(threads), &p.stderr
 	var err error
 	if p.requests, err = p.process.StdinPipe(); err != nil {

@@ -62,7 +62,7 @@ func (r *report) printHeader(w io.Writer) {
 	if d := r.Device; d == nil {
 		line("model", "%s", r.Model)
 	} else if line("device", "%v, %s, %s", d.Device, d.Name, d.Kind); d.Kind != driver.Hardware {
-		line("", "This is not a GPU. Only the host's time is measured, and a GPU's driver will differ.")
+		line("", "This is not a GPU. No figure here is a GPU's speed, and a GPU's driver will differ.")
 	}
 	line("figures", "medians of %d interleaved turns of %g s, ± half the interquartile range; ratio = ingot / best rival", r.Rounds, r.Turn)
 	fmt.Fprintln(w)
@@ -70,12 +70,12 @@ func (r *report) printHeader(w io.Writer) {
 }
 
 func printColumns(w io.Writer, columns ...any) {
-	fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("%-34s %-9s %-13s %-12s %-14s %s", columns...), " "))
+	fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("%-40s %-9s %-13s %-12s %-14s %s", columns...), " "))
 }
 
 func (r result) print(w io.Writer) {
 	if r.Error != "" {
-		fmt.Fprintf(w, "%-34s FAILED: %s\n", r.Row, r.Error)
+		fmt.Fprintf(w, "%-40s FAILED: %s\n", r.Row, r.Error)
 		return
 	}
 	var ratio, target string
@@ -83,9 +83,9 @@ func (r result) print(w io.Writer) {
 		ratio = fmt.Sprintf("%.2f×%s", r.Ratio.Median, r.Ratio.spread())
 	}
 	if r.AtLeast != 0 {
-		target = fmt.Sprintf("≥ %.2g ", r.AtLeast)
+		target = fmt.Sprintf("≥ %.3g ", r.AtLeast)
 	} else if r.AtMost != 0 {
-		target = fmt.Sprintf("≤ %.2g ", r.AtMost)
+		target = fmt.Sprintf("≤ %.3g ", r.AtMost)
 	}
 	var rivals []string
 	for _, rival := range r.Contenders[1:] {
@@ -98,7 +98,7 @@ func (r result) print(w io.Writer) {
 // String shows at least three significant digits.
 func (s series) String() string {
 	decimals := 0
-	for x := s.Median; x < 100 && decimals < 6; x *= 10 {
+	for x := s.Median; x > 0 && x < 100 && decimals < 6; x *= 10 {
 		decimals++
 	}
 	return fmt.Sprintf("%.*f%s", decimals, s.Median, s.spread())

@@ -15,10 +15,10 @@ import (
 var graphRows = []row{
 	{"graph/chain", 3, chain(sources{torch: chainInPyTorch})},
 	{"graph/chain-against-torch-compile", 1, chain(sources{torch: "f(a)", setup: "f = torch.compile(lambda a: " + chainInPyTorch + ")"})},
-	{"graph/gpt-step", 1, compiledStep("gpt", tokens, 16*gptContext)},
-	{"graph/cnn-step", 1, compiledStep("cnn", images, 64)},
-	{"graph/gpt-peak-memory", 1, compiledMemory("gpt")},
-	{"graph/cnn-peak-memory", 1, compiledMemory("cnn")},
+	{"graph/gpt-step", 1, compiledStep(smallGPT)},
+	{"graph/cnn-step", 1, compiledStep(smallCNN)},
+	{"graph/gpt-peak-memory", 1, compiledMemory(smallGPT)},
+	{"graph/cnn-peak-memory", 1, compiledMemory(smallCNN)},
 	{"graph/plan-10000-nodes", 0, planning(10_000)},
 	{"graph/plan-100000-nodes", 1, planning(100_000)},
 }
@@ -35,11 +35,12 @@ func chain(inPython sources) work {
 }
 
 // compiledStep is a training step replayed from a skeleton. Its rival is ingot's eager step.
-func compiledStep(network string, u unit, amount float64) work {
+func compiledStep(n network) work {
+	u, amount := n.batch()
 	return work{unit: u, amount: amount, prepare: func(ctx context.Context, s *session) (contenders []contender, err error) {
 		var losses []*tensor.Tensor
 		for _, compiled := range []bool{true, false} {
-			t, err := newTrainee(ctx, network, compiled)
+			t, err := newTrainee(ctx, n, compiled)
 			if s.afterRow(t.release); err != nil {
 				return nil, err
 			}
@@ -59,11 +60,11 @@ func compiledStep(network string, u unit, amount float64) work {
 }
 
 // compiledMemory is [trainingMemory] for a compiled step. Its rival is ingot's eager step.
-func compiledMemory(network string) work {
+func compiledMemory(n network) work {
 	return work{unit: mebibytes, once: true, prepare: func(ctx context.Context, s *session) ([]contender, error) {
 		job := func(compiled bool) func() (float64, error) {
 			return func() (float64, error) {
-				return childJob{Threads: s.threads, Network: network, Compiled: compiled}.spawn(ctx)
+				return childJob{Threads: s.threads, Network: n, Compiled: compiled}.spawn(ctx)
 			}
 		}
 		return []contender{{name: "ingot", turn: job(true)}, {name: "eager", turn: job(false)}}, nil

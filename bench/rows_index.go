@@ -8,6 +8,11 @@ import (
 )
 
 var indexRows = []row{
+	{"copy/transposed", 0.95, sweep(permuted(1, 0), "a.T.contiguous()", matrix)},
+	{"copy/transposed-odd", 0.95, sweep(permuted(1, 0), "a.T.contiguous()", []int{1999, 2101})},
+	{"copy/heads", 0.95, sweep(permuted(0, 2, 1, 3), "a.transpose(1, 2).contiguous()", []int{8, 512, 16, 64})},
+	{"copy/channels-last", 0.95, sweep(permuted(0, 2, 3, 1), "a.permute(0, 2, 3, 1).contiguous()", featureMaps)},
+
 	{"index/gather", 0.8, indexed(1, picking(ops.Gather, 1), "a.gather(1, b)", matrix, matrix)},
 	{"index/scatter", 0.8, indexed(1, placing(ops.Scatter, 1), "a.scatter(1, b, c)", matrix, matrix, matrix)},
 	{"index/scatter-add", 0.8, indexed(1, placing(ops.ScatterAdd, 1), "a.scatter_add(1, b, c)", matrix, matrix, matrix)},
@@ -50,4 +55,8 @@ func padding(mode ops.PadMode) operation {
 	return func(x []*tensor.Tensor) (*tensor.Tensor, error) {
 		return ops.Pad(x[0], []int{2, 2, 2, 2}, ops.PadOptions{Mode: mode})
 	}
+}
+
+func permuted(order ...int) operation {
+	return inScope(func(s *ops.Scope, x []*tensor.Tensor) *tensor.Tensor { return s.Contiguous(s.Permute(x[0], order...)) })
 }

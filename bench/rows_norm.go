@@ -8,17 +8,17 @@ import (
 )
 
 var normRows = []row{
-	{"rows/softmax", 0.8, sweep(with(ops.Softmax, 1), "a.softmax(1)", matrix)},
-	{"rows/log-softmax", 0.8, sweep(with(ops.LogSoftmax, 1), "a.log_softmax(1)", matrix)},
-	{"rows/layer-norm", 0.8, sweep(layerNorm, "F.layer_norm(a, b.shape, b, c, 1e-5)", matrix, vector, vector)},
-	{"rows/rms-norm", 0.8, sweep(rmsNorm, "F.rms_norm(a, b.shape, b, 1e-5)", matrix, vector)},
-	{"rows/normalize", 0.8, sweep(normalize, "F.normalize(a)", matrix)},
-	{"rows/group-norm", 0.8, sweep(groupNorm, "F.group_norm(a, 32, b, c)", featureMaps, channels, channels)},
-	{"rows/instance-norm", 0.8, sweep(instanceNorm, "F.instance_norm(a, None, None, b, c)", featureMaps, channels, channels)},
-	{"rows/batch-norm", 0.8, sweep(batchNorm, "F.batch_norm(a, b, c.abs(), b, c)", matrix, vector, vector)},
-	{"rows/batch-norm-training", 0.8, sweep(batchNormTraining, "F.batch_norm(a, None, None, b, c, True)", matrix, vector, vector)},
-	{"rows/batch-norm-training-2d", 0.8, sweep(batchNormTraining, "F.batch_norm(a, None, None, b, c, True)", featureMaps, channels, channels)},
-	{"rows/rope", 0.8, sweep(rope, "torch.cat([a[:, :512] * b - a[:, 512:] * c, a[:, :512] * c + a[:, 512:] * b], 1)", matrix, []int{512}, []int{512})},
+	{"rows/softmax", 0.95, sweep(with(ops.Softmax, 1), "a.softmax(1)", matrix)},
+	{"rows/log-softmax", 0.95, sweep(with(ops.LogSoftmax, 1), "a.log_softmax(1)", matrix)},
+	{"rows/layer-norm", 0.95, sweep(layerNorm, "F.layer_norm(a, b.shape, b, c, 1e-5)", matrix, vector, vector)},
+	{"rows/rms-norm", 0.95, sweep(rmsNorm, "F.rms_norm(a, b.shape, b, 1e-5)", matrix, vector)},
+	{"rows/normalize", 0.95, sweep(normalize, "F.normalize(a)", matrix)},
+	{"rows/group-norm", 0.95, sweep(groupNorm, "F.group_norm(a, 32, b, c)", featureMaps, channels, channels)},
+	{"rows/instance-norm", 0.95, sweep(instanceNorm, "F.instance_norm(a, None, None, b, c)", featureMaps, channels, channels)},
+	{"rows/batch-norm", 0.95, sweep(batchNorm, "F.batch_norm(a, b, c.abs(), b, c)", matrix, vector, vector)},
+	{"rows/batch-norm-training", 0.95, sweep(batchNormTraining, "F.batch_norm(a, None, None, b, c, True)", matrix, vector, vector)},
+	{"rows/batch-norm-training-2d", 0.95, sweep(batchNormTraining, "F.batch_norm(a, None, None, b, c, True)", featureMaps, channels, channels)},
+	{"rows/rope", 0.95, sweep(rope, "torch.cat([a[:, :512] * b - a[:, 512:] * c, a[:, :512] * c + a[:, 512:] * b], 1)", matrix, []int{512}, []int{512})},
 
 	{"loss/cross-entropy", 0.8, sweep(crossEntropy, "F.cross_entropy(a, b.abs().long())", matrix, matrix[:1])},
 	{"loss/nll", 0.8, sweep(nllLoss, "F.nll_loss(a, b.abs().long(), reduction='none')", matrix, matrix[:1])},

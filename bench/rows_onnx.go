@@ -22,7 +22,7 @@ var onnxRows = []row{
 	{"onnx/minilm", 0.9, inference("minilm")},
 }
 
-//go:embed inference.py
+//go:embed peers/inference.py
 var inferenceScript string
 
 // inference is a run of an exported model at a batch of 1, which must first agree with ONNX Runtime's.

@@ -42,6 +42,7 @@ func narrowLinear(d tensor.DType, m, k, n int) work {
 	linear := func(x []*tensor.Tensor) (*tensor.Tensor, error) { return ops.Linear(x[0], weight, nil) }
 	w := kernelOn(operand, gflops, 2*float64(m*k*n), linear, sources{torch: "F.linear(a, b)"}, []int{m, k}, []int{n, k})
 	prepare := w.prepare
+	w.anywhere = false // The weight stays on the host.
 	w.prepare = func(ctx context.Context, s *session) ([]contender, error) {
 		s.afterRow(func() { weight.Release() })
 		return prepare(ctx, s)

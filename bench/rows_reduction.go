@@ -17,7 +17,7 @@ var reductionRows = slices.Concat(
 	folded("any", "a.any(%s).float()", asF32(ops.Any)),
 	folded("count-nonzero", "a.count_nonzero(%s).float()", asF32(ops.CountNonzero)),
 	folded("var", "a.var(%s)", func(x *tensor.Tensor, axes ops.Axes) (*tensor.Tensor, error) { return ops.Var(x, axes, 1) }),
-	[]row{{"reduce/norm", 0.8, wholeNorm}},
+	[]row{{"reduce/norm", 0.95, wholeNorm}},
 	folded("norm", "torch.linalg.vector_norm(a, 2, %s)", euclidean)[1:],
 	folded("logsumexp", "a.logsumexp([%s] or [0, 1])", ops.LogSumExp),
 	[]row{
@@ -43,7 +43,7 @@ type reducer func(*tensor.Tensor, ops.Axes) (*tensor.Tensor, error)
 // folded returns the rows that fold the matrix whole and along each dimension, which takes the place of %s.
 func folded(name, inPyTorch string, f reducer) []row {
 	over := func(suffix, dim string, axes ops.Axes) row {
-		return row{"reduce/" + name + suffix, 0.8, sweep(with(f, axes), fmt.Sprintf(inPyTorch, dim), matrix)}
+		return row{"reduce/" + name + suffix, 0.95, sweep(with(f, axes), fmt.Sprintf(inPyTorch, dim), matrix)}
 	}
 	return []row{over("", "", ops.AllDims), over("-dim0", "0", ops.Over(0)), over("-dim1", "1", ops.Over(1))}
 }

@@ -22,7 +22,7 @@ import (
 // requests to the last token. No two prompts start alike, so none is cached.
 func serving(clients, promptLength, newTokens int) work {
 	return work{unit: tokens, amount: float64(newTokens), prepare: func(ctx context.Context, s *session) ([]contender, error) {
-		model, prompt, err := loadModel(ctx, s.model, 0, promptLength)
+		model, prompt, err := loadModel(ctx, s.model, models.LoadOptions{}, promptLength)
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	for _, r := range s.rows {
 		for _, name := range s.rivals(r) {
 			if s.peer(name) == nil {
-				p, err := startPeer(ctx, s.python, name, s.threads)
+				p, err := startPeer(ctx, s.options, name)
 				if err != nil {
 					return err
 				}

@@ -18,7 +18,7 @@ import (
 	"github.com/ingot/ingot/tensor/safetensors"
 )
 
-//go:embed training.py
+//go:embed peers/training.py
 var trainingScript string
 
 // A trainee is one of the networks, with its batch and its optimizer.
@@ -29,13 +29,13 @@ type trainee struct {
 	skeleton  *graph.DynamicSkeleton // Nil for eager steps.
 }
 
-func newTrainee(ctx context.Context, network string, compiled bool) (*trainee, error) {
+func newTrainee(ctx context.Context, n network, compiled bool) (*trainee, error) {
 	t := new(trainee)
 	if compiled {
 		t.skeleton = graph.NewDynamicSkeleton(t.step, 1)
 	}
 	return t, ops.Run(ctx, func(s *ops.Scope) error {
-		model, x, y := networks[network](s, ops.NewGenerator(1))
+		model, x, y := networks[n.Name](s, ops.NewGenerator(1), n.Times)
 		t.model, t.x, t.y = model, s.Keep(x), s.Keep(y)
 		// At so low a rate the one batch is never learnt, which would end in subnormal gradients.
 		t.optimizer = optim.New(s, model, optim.AdamW{Rate: 1e-5, WeightDecay: 0.1}, optim.Options{})
@@ -104,10 +104,10 @@ func (t *trainee) save(ctx context.Context, path string) error {
 // comparedSteps is how many losses must agree before any step is timed.
 const comparedSteps = 4
 
-// trainingStep is a step of AdamW on a batch of that amount. PyTorch starts from the same weights.
-func trainingStep(network string, u unit, amount float64) work {
+// trainingStep is a step of AdamW on one batch. PyTorch starts from the same weights.
+func trainingStep(n network) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
-		t, err := newTrainee(ctx, network, false)
+		t, err := newTrainee(ctx, n, false)
 		if s.afterRow(t.release); err != nil {
 			return nil, err
 		}
@@ -124,7 +124,7 @@ func trainingStep(network string, u unit, amount float64) work {
 			if p.name != torch {
 				continue
 			}
-			_, err := p.ask(request{"do": "script", "source": trainingScript, "network": network, "operands": s.file("operands"), "steps": comparedSteps, "result": s.file("result")})
+			_, err := p.ask(request{"do": "script", "source": trainingScript, "network": n.Name, "operands": s.file("operands"), "steps": comparedSteps, "result": s.file("result")})
 			if err == nil {
 				err = agree(got, s.file("result"))
 			}
@@ -135,6 +135,7 @@ func trainingStep(network string, u unit, amount float64) work {
 		}
 		return contenders, nil
 	}
+	u, amount := n.batch()
 	return work{unit: u, amount: amount, peers: []string{torch}, prepare: prepare}
 }
 
@@ -143,15 +144,15 @@ const memorySteps = 10
 
 // trainingMemory is how far making a network and training it raises the peak
 // resident memory of a new process. What a library takes by being loaded does not count.
-func trainingMemory(network string) work {
+func trainingMemory(n network) work {
 	return work{unit: mebibytes, once: true, peers: []string{torch}, prepare: func(ctx context.Context, s *session) ([]contender, error) {
-		contenders := []contender{{name: "ingot", turn: func() (float64, error) { return childJob{Threads: s.threads, Network: network}.spawn(ctx) }}}
+		contenders := []contender{{name: "ingot", turn: func() (float64, error) { return childJob{Threads: s.threads, Network: n}.spawn(ctx) }}}
 		if !slices.ContainsFunc(s.peers, func(p *peer) bool { return p.name == torch }) {
 			return contenders, nil
 		}
 		return append(contenders, contender{name: torch, turn: func() (float64, error) {
 			// Not peerEnvironment, which stops the allocator from giving memory back.
-			child := exec.CommandContext(ctx, s.python, "-P", "-c", trainingScript, network, strconv.Itoa(memorySteps))
+			child := exec.CommandContext(ctx, s.python, "-P", "-c", trainingScript, n.Name, strconv.Itoa(memorySteps))
 			child.Env = append(os.Environ(), "OMP_NUM_THREADS="+strconv.Itoa(s.threads))
 			return printedBy(child)
 		}}), nil
@@ -159,12 +160,12 @@ func trainingMemory(network string) work {
 }
 
 // growthInTraining is ingot's side of trainingMemory.
-func growthInTraining(ctx context.Context, network string, compiled bool) (int64, error) {
+func growthInTraining(ctx context.Context, n network, compiled bool) (int64, error) {
 	before, err := peakResident()
 	if err != nil {
 		return 0, err
 	}
-	t, err := newTrainee(ctx, network, compiled)
+	t, err := newTrainee(ctx, n, compiled)
 	if err != nil {
 		return 0, err
 	}

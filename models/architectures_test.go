@@ -107,7 +107,7 @@ func TestEachArchitectureOptionAndStoredDTypeMatchesTransformers(t *testing.T) {
 			t.Run(q.name+"/quantized", func(t *testing.T) { checkQuantizing(t, q.Model, q.Prompts[0]) })
 		}
 	}
-	for i, file := range peer.Ask[[]string](t, conversions, "../bench/to_gguf.py") {
+	for i, file := range peer.Ask[[]string](t, conversions, "../bench/peers/to_gguf.py") {
 		t.Run(converted[i].name+"/gguf", func(t *testing.T) {
 			converted[i].check(t, file)
 			checkTinyGGUFText(t, file)

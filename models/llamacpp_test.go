@@ -60,7 +60,7 @@ func TestPerplexityIsWithinOnePercentOfLlamaCppsOnTheSameFile(t *testing.T) {
 	folder := filepath.Dir(must(must(hub.Open(t.Context(), smolLM2, hub.Options{})).Path(t.Context(), "config.json")))
 	text := string(must(os.ReadFile(testenv.Data(t, "tinyshakespeare.txt")))[:16<<10])
 	scratch := folderOf(t, map[string]string{"text": text})
-	original := peer.Ask[[]string](t, []map[string]string{{"folder": folder, "file": filepath.Join(scratch, "bf16.gguf")}}, "../bench/to_gguf.py")[0]
+	original := peer.Ask[[]string](t, []map[string]string{{"folder": folder, "file": filepath.Join(scratch, "bf16.gguf")}}, "../bench/peers/to_gguf.py")[0]
 
 	// The first has every format: most of this model's rows are not whole blocks of a K format, and become Q5_0 or Q8_0.
 	kinds := [][]string{{"Q4_K_M", "--tensor-type", "attn_output=q4_0", "--tensor-type", `blk\.1.\.ffn_down=q5_k`}}

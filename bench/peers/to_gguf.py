@@ -1,4 +1,4 @@
-"""Writes a Llama-family checkpoint as GGUF, laid out as llama.cpp's converter lays it out.
+"""Writes a checkpoint of the Llama family or GPT-2 as GGUF, laid out as llama.cpp's converter lays it out.
 
 The benchmark and the tests of package models make their files with it. As a
 program, it reads a list of convert()'s arguments as JSON and prints the files' names.
@@ -13,6 +13,7 @@ from typing import Any
 import gguf
 import numpy
 from safetensors import deserialize
+from safetensors.numpy import load_file
 
 ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2, "qwen3": gguf.MODEL_ARCH.QWEN3}
 
@@ -81,17 +82,36 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], h
                 writer.add_tensor(name, rows, raw_dtype=kind)
 
 
+def add_gpt2(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
+    writer.add_context_length(config["n_positions"])
+    writer.add_block_count(config["n_layer"])
+    writer.add_embedding_length(config["n_embd"])
+    writer.add_feed_forward_length(4 * config["n_embd"])
+    writer.add_head_count(config["n_head"])
+    writer.add_layer_norm_eps(config["layer_norm_epsilon"])
+    add_tokenizer(writer, folder, config["vocab_size"], "gpt-2")
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GPT2, config["n_layer"])
+    for stored_name, weight in load_file(folder / "model.safetensors").items():
+        if not stored_name.endswith(".attn.bias"):  # That is the causal mask.
+            name = names.get_name(stored_name.removeprefix("transformer."), try_suffixes=(".weight", ".bias"))
+            assert name, f"GGUF has no name for {stored_name}"
+            writer.add_tensor(name, numpy.ascontiguousarray(weight.T) if name.startswith("blk.") else weight)
+
+
 def convert(folder: str, file: str, splitting: str = "smollm", alignment: int = 0, part_tensors: int = 0) -> str:
     """Returns the name of the file or, if it is in parts of so many tensors, of the first."""
     config = json.loads((Path(folder) / "config.json").read_bytes())
-    head = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
     writer = gguf.GGUFWriter(file, config["model_type"], split_max_tensors=part_tensors)
     if alignment:
         writer.add_custom_alignment(alignment)
-    add_sizes(writer, config, head)
-    add_rope(writer, config, head)
-    add_tokenizer(writer, Path(folder), config["vocab_size"], splitting)
-    add_weights(writer, Path(folder), config, head)
+    if config["model_type"] == "gpt2":
+        add_gpt2(writer, Path(folder), config)
+    else:
+        head = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
+        add_sizes(writer, config, head)
+        add_rope(writer, config, head)
+        add_tokenizer(writer, Path(folder), config["vocab_size"], splitting)
+        add_weights(writer, Path(folder), config, head)
     first = writer.format_shard_names(Path(file))[0]
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
