@@ -25,9 +25,10 @@ func streams(u unit) {
 }
 
 // dots writes out[i, s·gap + j] = a[i, :] · b[s·gap + j, :] for j < count. There
-// are eight streams s for one row i, and four for more.
+// are eight streams s for one row i, and four for more. Those also request four streams for
+// later, from the address ahead on, and move those by aheadStep for each 128 bytes of a row of a.
 func dots(u unit, f format) {
-	u.begin("dots", f, "func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)")
+	u.begin("dots", f, "func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)")
 	for rows := 1; rows <= choose(u.wide(), 6, choose(f == e4m3, 2, 3)); rows++ {
 		CMPQ(slot("rows"), U8(rows))
 		JNE(label("taller", rows))
@@ -46,18 +47,20 @@ func dotLines(u unit, f format, rows, streams int) {
 		u.zero(u.vector(i))
 	}
 	a, b, depth := newLines(rows, slot("a"), slot("aRow")), newLines(streams, slot("b"), slot("bGap")), fetch("depth")
-	step := func(mask Op) {
+	ahead := lines{[]reg.Register{fetch("ahead")}, b.stride, b.stride3}
+	step := func(v int, mask Op) {
 		for i := range rows {
-			VMOVUPS(a.at(i), factor(i))
+			VMOVUPS(a.at(i).Offset(v*u.bytes), factor(i))
 			if mask != nil {
 				VANDPS(mask, factor(i), factor(i))
 			}
 		}
 		for s := range streams {
-			if streams < 8 {
-				PREFETCHT0(b.at(s).Offset(lookahead))
+			offset := v * u.lanes() * f.size
+			if streams < 8 && offset%cacheLine == 0 {
+				PREFETCHT0(b.at(s).Offset(offset + lookahead))
 			}
-			u.load(f, b.at(s), weight, u.mask())
+			u.load(f, b.at(s).Offset(offset), weight, u.mask())
 			if mask != nil {
 				VANDPS(mask, weight, weight)
 			}
@@ -66,23 +69,35 @@ func dotLines(u unit, f format, rows, streams int) {
 			}
 		}
 	}
-	countdown(label("vector", rows), depth, u.lanes(), func() {
-		step(nil)
-		a.advance(U32(u.bytes))
-		b.advance(U32(u.lanes() * f.size))
-	})
+	for _, vectors := range choose(rows == 1, []int{1}, []int{128 / u.bytes, 1}) {
+		countdown(label("vectors", vectors, rows), depth, vectors*u.lanes(), func() {
+			for v := range vectors {
+				for s := range streams {
+					if vectors > 1 && s%vectors == v {
+						PREFETCHT1(ahead.at(s))
+					}
+				}
+				step(v, nil)
+			}
+			if vectors > 1 {
+				ahead.advance(slot("aheadStep"))
+			}
+			a.advance(U32(vectors * u.bytes))
+			b.advance(U32(vectors * u.lanes() * f.size))
+		})
+	}
 	JZ(label("fold", rows))
 	a.advance(u.backUp(depth, u.format))
 	b.advance(u.backUp(depth, f))
-	step(at(fetch("mask")))
+	step(0, at(fetch("mask")))
 
 	mark(label("fold", rows))
+	MOVQ(ahead.bases[0], slot("ahead"))
 	row := fetch("out")
 	for i := range rows {
-		out := copyOf(row)
-		for s := range streams {
-			u.scalar(u.fold(total(i, s), weight), at(out))
-			ADDQ(slot("outGap"), out)
+		out := newLines(streams, row, slot("outGap"))
+		for s := 0; s < streams; s += 4 {
+			u.foldFour([4]reg.Register{total(i, s), total(i, s+1), total(i, s+2), total(i, s+3)}, weight, func(j int) Mem { return out.at(s + j) })
 		}
 		ADDQ(slot("outRow"), row)
 	}
@@ -96,6 +111,31 @@ func (u unit) backUp(left reg.Register, f format) reg.Register {
 	IMUL3Q(U8(f.size), left, bytes)
 	SUBQ(U8(u.lanes()*f.size), bytes)
 	return bytes
+}
+
+// foldFour stores the sum of each vector's lanes. It adds in the order of [unit.fold], but with AVX2 shares its steps among the four.
+func (u unit) foldFour(x [4]reg.Register, spare reg.Register, to func(int) Mem) {
+	if u.wide() || u.format != f32 {
+		for i := range x {
+			u.scalar(u.fold(x[i], spare), to(i))
+		}
+		return
+	}
+	for i := range 2 {
+		VPERM2F128(U8(0x21), x[i+2], x[i], spare)
+		VBLENDPS(U8(0xf0), x[i+2], x[i], x[i])
+		VADDPS(spare, x[i], x[i])
+	}
+	VUNPCKHPD(x[1], x[0], spare)
+	VUNPCKLPD(x[1], x[0], x[0])
+	VADDPS(spare, x[0], x[0])
+	VMOVSHDUP(x[0], spare)
+	VADDPS(spare, x[0], x[0])
+	VEXTRACTF128(U8(1), x[0], as(x[1], reg.S128))
+	for i, pair := range x[:2] {
+		VMOVSS(as(pair, reg.S128), to(2*i))
+		VEXTRACTPS(U8(2), as(pair, reg.S128), to(2*i+1))
+	}
 }
 
 // fold sums the lanes of x into its first.

@@ -22,7 +22,7 @@ func (f *file) retreat(elements register, n size, pointers ...register) {
 // dots writes the dot products of up to four rows of a with count rows in each stream of b.
 // One row takes eight streams, and more take four.
 func dots(f *file, e element) {
-	const signature = "(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)"
+	const signature = "(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)"
 	f.function("dots"+e.name+"NEON", signature, 0, func() {
 		const firstOfA, firstOfB, mask vector = 16, 20, 24
 		n, count, b, out := e.wide(), f.argument("count"), f.argument("b"), f.argument("out")

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
@@ -18,47 +19,76 @@ const (
 	threadWork = 1 << 20
 )
 
-// A blocking cuts the batch of y into units, each one panel of one band of rows.
+// A blocking cuts the batch of y into units, each some panels of one band of rows.
 // Threads claim runs of units, long at first and shorter towards the end, and
 // pack their own blocks of b, so they never wait for each other.
 type blocking struct {
 	problem
 	rows, cols, depth int // The largest block.
-	bands, panels     int // In each matrix.
-	units, threads    int
-	shortest          int   // The fewest units in a claim.
-	claimed           int64 // Atomic.
+	grid
+	panels         int // In each band.
+	units, threads int
+	claimed        int64 // Atomic.
 }
+
+// A grid is how many units each matrix has, down and across.
+type grid struct{ bands, pieces int }
+
+// What it costs to prepare an element, in multiply-adds.
+const (
+	packing   = 4
+	widening  = 8
+	rereading = 0.5 // Of one that is used where it lies.
+)
+
+// unevenness is about how much the threads' speeds differ.
+const unevenness = 0.05
 
 func (e engine[T]) block(x *problem) error {
 	k := micro.Kernels[T]{Level: x.level}
 	m, n := x.y.Rows, x.y.Cols
-	// Every block of columns is a pass over a, so a claim spans 256 bytes of a row
-	// at least. Where each pass must widen a, blocks are shallower and wider.
-	deepest, narrowest := blockDepth, 256/k.Size()
+	// Every block of columns is a pass over a. Where each pass must widen a, blocks are shallower and wider.
+	deepest, pass := blockDepth, rereading
 	if !readsInPlace(k, x.a) {
-		deepest, narrowest = deepest/2, narrowest*2
+		deepest, pass = deepest/4, widening
 	}
 	p := blocking{problem: *x, depth: evenly(x.a.Cols, deepest, 16), panels: ceilDiv(n, k.Panel()), threads: 1}
-	p.shortest = min(narrowest/k.Panel(), p.panels)
 	// L2 holds a packed block, the source of the next one, and rows of a and y.
 	p.cols = min(max(isa.Caches().L2*3/8/k.Size()/max(p.depth, 128)/k.Panel(), 1), p.panels) * k.Panel()
-
-	if work := float64(x.count) * cost(k, x); work >= 2*threadWork {
-		p.threads = int(min(float64(pool.Threads()), work/threadWork))
-	}
 	p.rows = maxRows
 	if !k.Direct(x.y) || x.after != nil {
 		p.rows /= 4 // It is passed over again, from L2.
 	}
-	if p.threads > 1 {
-		bands := ceilDiv(4*p.threads, x.count*(p.panels/p.shortest))
-		p.rows = min(p.rows, max(ceilDiv(m, bands), minRows))
+	p.grid = grid{ceilDiv(m, p.rows), 1}
+	if work := float64(x.count) * cost(k, x); work >= 2*threadWork {
+		p.threads = int(min(float64(pool.Threads()), work/threadWork))
 	}
-	p.rows = evenly(m, p.rows, 1)
+	if p.threads > 1 {
+		p.refine(pass)
+	}
+	p.rows = ceilDiv(m, p.bands)
 	p.bands = ceilDiv(m, p.rows)
-	p.units = x.count * p.bands * p.panels
+	p.units = x.count * p.bands * p.pieces
 	return e.blocks.Run(x.ctx, p.threads, 1, p)
+}
+
+// refine chooses the grid for several threads. Each band packs b again and each piece passes over
+// a again, but the last unit keeps the other threads waiting.
+func (p *blocking) refine(pass float64) {
+	m, n := float64(p.y.Rows), float64(p.y.Cols)
+	blocks, mostBands, least := ceilDiv(p.y.Cols, p.cols), max(p.y.Rows/minRows, p.bands), math.Inf(1)
+	for bands, coarsest := p.bands, p.bands; bands <= min(mostBands, coarsest*4*p.threads); bands += max(bands/4, 1) {
+		for each := 1; each <= 16; each *= 2 {
+			pieces := min(ceilDiv(each*p.threads, p.count*bands), p.panels)
+			units := p.count * bands * pieces
+			// The largest unit, as a part of one thread's work.
+			unit := float64(ceilDiv(p.panels, pieces)*p.threads) / float64(p.panels*p.count*bands)
+			waiting := float64(ceilDiv(units, p.threads)*p.threads)/float64(units) - 1
+			if waste := packing*float64(bands)/m + pass*float64(max(pieces, blocks))/n + min(waiting, unit) + unevenness*unit; waste < least {
+				least, p.grid = waste, grid{bands, pieces}
+			}
+		}
+	}
 }
 
 // cost is the time that one product of the batch takes, in multiply-adds. Storing
@@ -67,25 +97,30 @@ func cost[T micro.Float](k micro.Kernels[T], x *problem) float64 {
 	return float64(x.y.Rows)*float64(k.Pad(x.y.Cols))*float64(x.a.Cols+8) + 1<<12
 }
 
-// A share is the run of units that one thread has claimed and not yet started.
-type share struct{ lo, hi int }
+// A claim is the run of panels that one thread has taken and not yet started.
+type claim struct{ lo, hi int }
 
-func (p *blocking) claim() share {
+// start returns the number of a unit's first panel, counting through all the bands.
+func (p *blocking) start(unit int) int {
+	return unit/p.pieces*p.panels + unit%p.pieces*p.panels/p.pieces
+}
+
+func (p *blocking) claim() claim {
 	for {
 		lo := int(atomic.LoadInt64(&p.claimed))
 		n := p.units - lo
 		if p.threads > 1 {
-			n = min(n, max(2*n/(3*p.threads)/p.shortest, 1)*p.shortest)
+			n = min(n, max(2*n/(3*p.threads), 1))
 		}
 		if n == 0 || atomic.CompareAndSwapInt64(&p.claimed, int64(lo), int64(lo+n)) {
-			return share{lo, lo + n}
+			return claim{p.start(lo), p.start(lo + n)}
 		}
 	}
 }
 
 // plenty reports whether claiming early leaves the other threads enough to do.
 func (p *blocking) plenty() bool {
-	return p.units-int(atomic.LoadInt64(&p.claimed)) >= p.threads*p.shortest
+	return p.units-int(atomic.LoadInt64(&p.claimed)) >= p.threads
 }
 
 // A block is a part of y with the operands that make it. Its a and b have their whole depth.
@@ -95,7 +130,7 @@ type block struct {
 }
 
 // next cuts a block from s, claiming more if s is empty. It returns false when no work is left.
-func (p *blocking) next(s *share, panel int, cut *block) bool {
+func (p *blocking) next(s *claim, panel int, cut *block) bool {
 	if s.lo == s.hi {
 		if *s = p.claim(); s.lo == s.hi {
 			return false
@@ -124,7 +159,7 @@ func multiplyBlocks[T micro.Float](p *blocking, scratch *pool.Scratch, _, _ int)
 	defer after.Close()
 
 	var (
-		mine         share
+		mine         claim
 		x, following block
 	)
 	for more := p.next(&mine, k.Panel(), &x); more; x = following {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ingot/ingot/backend-cpu/internal/fixture"
 	"github.com/ingot/ingot/backend-cpu/internal/isa"
+	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
 	"github.com/ingot/ingot/backend-cpu/internal/reference"
 	"github.com/ingot/ingot/internal/testenv"
@@ -186,6 +187,7 @@ func TestSizesBeyondEveryBlockMatchTheReference(t *testing.T) {
 		{13, 70, 256}, {13, 70, 257}, {13, 70, blockDepth}, {13, 70, blockDepth + 1}, {20, 33, 2*blockDepth + 1}, {10, 2100, 130},
 		{maxRows + 1, 20, 20}, {widenRows + 1, 70, 150}, {230, 130, 100},
 		{1, 4097, 70}, {3, 17, maxTerms + 1}, {2, 20, 4*maxTerms + 3}, {1, 700, 700}, {700, 1, 300}, {300, 5, 300},
+		{9, 301, 390}, {micro.DotRows / 2, 70, 1500}, {micro.DotRows, 130, 300}, {micro.DotRows + 1, 70, 600},
 		{9, 17, 4 * deepPart}, {widenRows + 1, 10, 4*deepPart + 7},
 	} {
 		for i := range repeats(4) {
@@ -262,7 +264,7 @@ func TestResultsDoNotDependOnTheThreadCount(t *testing.T) {
 	fixture.EachLevel(t, func(t *testing.T) {
 		r := source()
 		for _, p := range []product{
-			{m: 100, n: 150, k: 400}, {m: 333, n: 37, k: 390}, {m: 1, n: 500, k: 700}, {m: 10, n: 20, k: 5000}, {m: 5, n: 500, k: 700}, {m: 20, n: 24, k: 30, batch: []int{250}},
+			{m: 100, n: 150, k: 400}, {m: 333, n: 37, k: 390}, {m: 1, n: 500, k: 700}, {m: 10, n: 20, k: 5000}, {m: 5, n: 500, k: 700}, {m: 14, n: 600, k: 384}, {m: 20, n: 24, k: 30, batch: []int{250}},
 		} {
 			for _, layout := range []fixture.Arrangement{fixture.Packed, fixture.Transposed} {
 				p.dtype, p.weight, p.a, p.b, p.addend, p.alpha, p.beta = driver.F32, driver.F32, layout, layout, biasAddend, 0.3, 0.7

@@ -2,8 +2,11 @@ package gemm
 
 import (
 	"github.com/ingot/ingot/backend-cpu/internal/epilogue"
+	"github.com/ingot/ingot/backend-cpu/internal/isa"
 	"github.com/ingot/ingot/backend-cpu/internal/micro"
 	"github.com/ingot/ingot/backend-cpu/internal/pool"
+	"github.com/ingot/ingot/backend-cpu/internal/vec"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 const (
@@ -21,11 +24,13 @@ const (
 
 // worthStreaming reports whether so many rows times b should skip packing.
 func worthStreaming[T micro.Float](k micro.Kernels[T], rows int, b micro.Matrix) bool {
-	if rows > micro.StreamRows || b.Rows == 0 {
-		return false
-	}
 	// Each dot product ends in a sum across lanes, which only long ones pay off.
-	return k.Streams(b.T()) && b.Rows >= rows*k.Lanes() || k.Streams(b) && !compact(b)
+	dots := k.Streams(b.T()) && b.Rows >= rows*k.Lanes()
+	if rows > micro.StreamRows {
+		// Packing such a b takes a transposition. Dots are slower than tiles, though, once a is far beyond L1.
+		return dots && b.DType == k.DType() && (rows <= micro.DotRows/2 || rows <= micro.DotRows && rows*b.Rows*k.Size() <= isa.Caches().L1*3/2)
+	}
+	return b.Rows > 0 && (dots || k.Streams(b) && !compact(b))
 }
 
 // isDeep reports whether y is too small to share among threads, but its sums are long enough to.
@@ -72,7 +77,7 @@ func (e engine[T]) part(x *problem, how method) error {
 		p.cols, p.depth = k.Pad(n), evenly(depth, max(ceilDiv(depth*x.count, enoughTasks), deepPart), 16)
 	}
 	if p.pitch = p.cols; how == byCombining {
-		p.pitch |= 16 // Otherwise a column of sums can fall in one set of the cache.
+		p.pitch = pitch(p.cols)
 	}
 	p.bands, p.parts = ceilDiv(n, p.cols), ceilDiv(depth, p.depth)
 	results := x.count * p.bands
@@ -124,7 +129,9 @@ func multiplyParts[T micro.Float](p *parting[T], scratch *pool.Scratch, lo, hi i
 		if p.method != byTiles && !k.Direct(a) {
 			a = k.Widen(widened, a)
 		}
-		clear(sums)
+		if p.method != byDots || p.parts > 1 {
+			clear(sums)
+		}
 		y := micro.Dense(sums, m, p.pitch).Block(0, 0, m, b.Cols)
 		switch p.method {
 		case byDots:
@@ -176,11 +183,21 @@ func (p *parting[T]) total(x block, sums, staged []T, after *epilogue.Worker) {
 	ones.Cols, ones.ColStride = p.parts, 0
 	parts, cols := micro.Dense(sums, p.parts, x.y.Rows*p.pitch), x.y.Cols
 	result, addend := stage(k, staged, x.y, x.c)
-	for row := range x.y.Rows {
-		k.Multiply(&micro.Product[T]{
-			Y: result.Block(row, 0, 1, cols), Alpha: T(p.alpha), A: ones, B: k.InPlace(parts.Block(0, row*p.pitch, p.parts, cols)),
-			Beta: T(p.beta), C: addend.Block(row, 0, 1, cols),
-		})
+	switch whole := p.parts == 1 && p.alpha == 1; {
+	case whole && addend.Data == nil:
+		k.Copy(result, micro.Dense(sums, x.y.Rows, p.pitch).Block(0, 0, x.y.Rows, cols))
+	case whole && p.beta == 1:
+		add := vec.Find(p.level, driver.OpAdd, k.DType(), k.DType())
+		for row := range x.y.Rows {
+			add(result.Shifted(row*result.RowStride), vec.Pointer(sums[row*p.pitch:]), addend.Shifted(row*addend.RowStride), nil, cols, 0)
+		}
+	default:
+		for row := range x.y.Rows {
+			k.Multiply(&micro.Product[T]{
+				Y: result.Block(row, 0, 1, cols), Alpha: T(p.alpha), A: ones, B: k.InPlace(parts.Block(0, row*p.pitch, p.parts, cols)),
+				Beta: T(p.beta), C: addend.Block(row, 0, 1, cols),
+			})
+		}
 	}
 	if !k.Direct(x.y) {
 		k.Store(x.y, result)

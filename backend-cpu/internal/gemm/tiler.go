@@ -24,6 +24,10 @@ func needsNoPacking[T micro.Float](k micro.Kernels[T], b micro.Matrix) bool {
 	return b.Rows > 0 && k.Direct(b) && k.Pad(b.Cols) == b.Cols && compact(b)
 }
 
+// pitch returns the least odd multiple of 16 that holds a row. Rows that are a power of two
+// apart would crowd into a few sets of the cache.
+func pitch(cols int) int { return (cols+15)&^15 | 16 }
+
 // A tiler is one thread's kernels and the memory that it packs into.
 type tiler[T micro.Float] struct {
 	micro.Kernels[T]
@@ -34,7 +38,7 @@ type tiler[T micro.Float] struct {
 func newTiler[T micro.Float](k micro.Kernels[T], scratch *pool.Scratch, a micro.Matrix, depth, cols int) tiler[T] {
 	w := tiler[T]{Kernels: k, packed: pool.Take[T](scratch, k.PackedLen(depth, cols))}
 	if !readsInPlace(k, a) {
-		w.widened = pool.Take[T](scratch, widenRows*depth)
+		w.widened = pool.Take[T](scratch, widenRows*pitch(depth))
 	}
 	return w
 }
@@ -51,7 +55,9 @@ func (w *tiler[T]) multiply(p micro.Product[T], b micro.Matrix) {
 	step, piece := evenly(p.Y.Rows, widenRows, 16), p
 	part := func(m micro.Matrix, row int) micro.Matrix { return m.Block(row, 0, min(step, p.Y.Rows-row), m.Cols) }
 	for row := 0; row < p.Y.Rows; row += step {
-		piece.Y, piece.A, piece.C, piece.Next = part(p.Y, row), w.Widen(w.widened, part(p.A, row)), part(p.C, row), p.Next
+		a := part(p.A, row)
+		piece.Y, piece.A, piece.C, piece.Next = part(p.Y, row), micro.Dense(w.widened, a.Rows, pitch(a.Cols)).Block(0, 0, a.Rows, a.Cols), part(p.C, row), p.Next
+		w.Copy(piece.A, a)
 		if row+step < p.Y.Rows {
 			piece.Next = part(p.A, row+step)
 		}

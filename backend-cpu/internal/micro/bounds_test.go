@@ -77,12 +77,13 @@ func (k bounded[T]) copies(d driver.DType, cols int) {
 }
 
 func (k bounded[T]) streams(d driver.DType, cols int) {
-	for rows := 1; rows <= StreamRows; rows++ {
+	for rows := 1; rows <= DotRows; rows += 1 + rows/StreamRows*3 {
 		for _, lines := range []int{1, 3, 8, 13} {
 			k.Check(func() {
 				long, short, b := k.dense(rows, cols), k.dense(rows, lines), k.matrix(d, lines, cols)
-				k.Dots(short, long, b)
-				k.Combine(long, short, b)
+				if k.Dots(short, long, b); rows <= StreamRows {
+					k.Combine(long, short, b)
+				}
 			}, d, "streams", rows, lines, cols)
 		}
 	}

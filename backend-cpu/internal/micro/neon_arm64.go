@@ -29,7 +29,7 @@ func straightF16NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte,
 func transposeF16NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func dotsF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+func dotsF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 
 //go:noescape
 func combineF16NEON(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)
@@ -41,7 +41,7 @@ func straightBF16NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte
 func transposeBF16NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func dotsBF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+func dotsBF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 
 //go:noescape
 func combineBF16NEON(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)
@@ -53,7 +53,7 @@ func straightF32NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte,
 func transposeF32NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func dotsF32NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+func dotsF32NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 
 //go:noescape
 func combineF32NEON(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)
@@ -65,7 +65,7 @@ func straightF64NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte,
 func transposeF64NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func dotsF64NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+func dotsF64NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 
 //go:noescape
 func combineF64NEON(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)
@@ -77,7 +77,7 @@ func straightE4M3NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte
 func transposeE4M3NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func dotsE4M3NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+func dotsE4M3NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 
 //go:noescape
 func combineE4M3NEON(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)
@@ -89,7 +89,7 @@ func straightE5M2NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte
 func transposeE5M2NEON(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
 
 //go:noescape
-func dotsE5M2NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+func dotsE5M2NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 
 //go:noescape
 func combineE5M2NEON(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)

@@ -6681,8 +6681,8 @@ l2:
 	ADD $4, R6
 	RET
 
-// func dotsF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
-TEXT ·dotsF16NEON(SB), NOSPLIT, $0-96
+// func dotsF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
+TEXT ·dotsF16NEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R26
 	MOVD count+8(FP), R0
 	MOVD b+40(FP), R1
@@ -7709,8 +7709,8 @@ l2:
 	ADD $4, R6
 	RET
 
-// func dotsBF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
-TEXT ·dotsBF16NEON(SB), NOSPLIT, $0-96
+// func dotsBF16NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
+TEXT ·dotsBF16NEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R26
 	MOVD count+8(FP), R0
 	MOVD b+40(FP), R1
@@ -8737,8 +8737,8 @@ l2:
 	ADD $4, R6
 	RET
 
-// func dotsF32NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
-TEXT ·dotsF32NEON(SB), NOSPLIT, $0-96
+// func dotsF32NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
+TEXT ·dotsF32NEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R26
 	MOVD count+8(FP), R0
 	MOVD b+40(FP), R1
@@ -9693,8 +9693,8 @@ l2:
 	ADD $2, R6
 	RET
 
-// func dotsF64NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
-TEXT ·dotsF64NEON(SB), NOSPLIT, $0-96
+// func dotsF64NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
+TEXT ·dotsF64NEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R26
 	MOVD count+8(FP), R0
 	MOVD b+40(FP), R1
@@ -10683,8 +10683,8 @@ l2:
 	ADD $4, R6
 	RET
 
-// func dotsE4M3NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
-TEXT ·dotsE4M3NEON(SB), NOSPLIT, $0-96
+// func dotsE4M3NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
+TEXT ·dotsE4M3NEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R26
 	MOVD count+8(FP), R0
 	MOVD b+40(FP), R1
@@ -12074,8 +12074,8 @@ l2:
 	ADD $4, R6
 	RET
 
-// func dotsE5M2NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
-TEXT ·dotsE5M2NEON(SB), NOSPLIT, $0-96
+// func dotsE5M2NEON(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
+TEXT ·dotsE5M2NEON(SB), NOSPLIT, $0-112
 	MOVD $constants<>(SB), R26
 	MOVD count+8(FP), R0
 	MOVD b+40(FP), R1

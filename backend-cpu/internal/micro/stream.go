@@ -5,8 +5,8 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-// StreamRows is the most rows of a that [Kernels.Dots] and [Kernels.Combine] take.
-const StreamRows = 8
+// The most rows of a that [Kernels.Combine] and [Kernels.Dots] take.
+const StreamRows, DotRows = 8, 32
 
 // The most rows whose sums fit in registers.
 var dotRows = [isa.Count]int{isa.NEON: 4, isa.AVX2: 3, isa.AVX512: 6}
@@ -17,23 +17,20 @@ func (k Kernels[T]) Streams(b Matrix) bool { return b.ColStride == 1 && b.Cols >
 // Dots computes y = a·bᵀ for a [Kernels.Direct] y and a, reading b where it lies.
 func (k Kernels[T]) Dots(y, a, b Matrix) {
 	if k.Level != isa.Portable && k.Streams(b) {
-		for row := 0; row < a.Rows; {
-			rows := a.Rows - row
-			limit := dotRows[k.Level]
-			if k.Level == isa.AVX2 && b.DType == driver.F8E4M3 {
-				limit-- // Widening it takes a register.
-			}
-			if rows > limit {
-				rows = min(limit, (rows+1)/2)
-			}
-			k.vectorDots(y.Block(row, 0, rows, y.Cols), a.Block(row, 0, rows, a.Cols), b)
-			row += rows
+		limit := dotRows[k.Level]
+		if k.Level == isa.AVX2 && b.DType == driver.F8E4M3 {
+			limit-- // Widening it takes a register.
 		}
+		if limit == 2 && a.Rows > 1 && a.Rows%2 == 1 { // A lone row has a kernel of another shape.
+			a.Rows--
+			k.vectorDots(new(y.Block(a.Rows, 0, 1, y.Cols)), new(a.Block(a.Rows, 0, 1, a.Cols)), &b, 1)
+		}
+		k.vectorDots(&y, &a, &b, (a.Rows+limit-1)/limit)
 		return
 	}
 	var space [256]T
 	for j := range b.Rows {
-		var sums [StreamRows]T
+		var sums [DotRows]T
 		for col := 0; col < b.Cols; col += len(space) {
 			line := Line(space[:], b, j, col)
 			for i := range a.Rows {

@@ -5,73 +5,73 @@
 package micro
 
 //go:noescape
-func dotsF32AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsF32AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineF32AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineF16AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsBF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsBF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineBF16AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsE4M3AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsE4M3AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineE4M3AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsE5M2AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsE5M2AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineE5M2AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsF64AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsF64AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineF64AVX2(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsF32AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsF32AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineF32AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineF16AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsBF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsBF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineBF16AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsE4M3AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsE4M3AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineE4M3AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsE5M2AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsE5M2AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineE5M2AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)
 
 //go:noescape
-func dotsF64AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+func dotsF64AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 
 //go:noescape
 func combineF64AVX512(rows int, count int, cols int, a *byte, aRow int, aGap int, b *byte, bRow int, bGap int, out *byte, outRow int, mask *byte)

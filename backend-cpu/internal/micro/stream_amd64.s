@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func dotsF32AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsF32AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·dotsF32AVX2(SB), NOSPLIT, $0-96
+TEXT ·dotsF32AVX2(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -27,10 +27,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000008, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (CX), Y9
 	VFMADD231PS Y9, Y8, Y0
@@ -52,14 +53,14 @@ vector_1:
 	ADDQ        $0x00000020, CX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000008, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x04, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, CX
@@ -93,72 +94,44 @@ vector_1_done:
 	VFMADD231PS Y9, Y8, Y7
 
 fold_1:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X9
-	VADDPS       X9, X0, X0
-	VUNPCKHPD    X0, X0, X9
-	VADDPS       X9, X0, X0
-	VMOVSHDUP    X0, X9
-	VADDPS       X9, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	LEAQ         (CX)(DX*4), SI
+	VPERM2F128   $0x21, Y2, Y0, Y9
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y9
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y9
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMOVSHDUP    Y0, Y9
+	VADDPS       Y9, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X9
-	VADDPS       X9, X1, X1
-	VUNPCKHPD    X1, X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSHDUP    X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X9
-	VADDPS       X9, X2, X2
-	VUNPCKHPD    X2, X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSHDUP    X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X9
-	VADDPS       X9, X3, X3
-	VUNPCKHPD    X3, X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSHDUP    X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y4, X9
-	VADDPS       X9, X4, X4
-	VUNPCKHPD    X4, X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSHDUP    X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X9
-	VADDPS       X9, X5, X5
-	VUNPCKHPD    X5, X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSHDUP    X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X9
-	VADDPS       X9, X6, X6
-	VUNPCKHPD    X6, X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSHDUP    X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X9
-	VADDPS       X9, X7, X7
-	VUNPCKHPD    X7, X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSHDUP    X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
+	VPERM2F128   $0x21, Y6, Y4, Y9
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y9
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y9
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVSHDUP    Y4, Y9
+	VADDPS       Y9, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VMOVSS       X4, (SI)
+	VEXTRACTPS   $0x02, X4, (SI)(DX*1)
+	VMOVSS       X5, (SI)(DX*2)
+	VEXTRACTPS   $0x02, X5, (SI)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -192,10 +165,91 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_2_done
 
-vector_2:
+vectors_4_2:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y8
+	VMOVUPS     32(AX)(CX*1), Y9
+	VMOVUPS     32(DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VMOVUPS     32(DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VMOVUPS     32(DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VMOVUPS     32(DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     64(AX)(CX*1), Y9
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y8
+	VMOVUPS     96(AX)(CX*1), Y9
+	VMOVUPS     96(DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VMOVUPS     96(DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VMOVUPS     96(DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VMOVUPS     96(DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_2
+
+vectors_4_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (AX)(CX*1), Y9
 	PREFETCHT0  512(DX)
@@ -217,14 +271,14 @@ vector_2:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x04, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -255,74 +309,47 @@ vector_2_done:
 	VFMADD231PS Y10, Y9, Y7
 
 fold_2:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X10
-	VADDPS       X10, X0, X0
-	VUNPCKHPD    X0, X0, X10
-	VADDPS       X10, X0, X0
-	VMOVSHDUP    X0, X10
-	VADDPS       X10, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y10
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y10
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y10
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VMOVSHDUP    Y0, Y10
+	VADDPS       Y10, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X10
-	VADDPS       X10, X1, X1
-	VUNPCKHPD    X1, X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSHDUP    X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X10
-	VADDPS       X10, X2, X2
-	VUNPCKHPD    X2, X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSHDUP    X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X10
-	VADDPS       X10, X3, X3
-	VUNPCKHPD    X3, X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSHDUP    X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X10
-	VADDPS       X10, X4, X4
-	VUNPCKHPD    X4, X4, X10
-	VADDPS       X10, X4, X4
-	VMOVSHDUP    X4, X10
-	VADDPS       X10, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y10
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y10
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y10, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y10
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVSHDUP    Y4, Y10
+	VADDPS       Y10, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X10
-	VADDPS       X10, X5, X5
-	VUNPCKHPD    X5, X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSHDUP    X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X10
-	VADDPS       X10, X6, X6
-	VUNPCKHPD    X6, X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSHDUP    X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X10
-	VADDPS       X10, X7, X7
-	VUNPCKHPD    X7, X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSHDUP    X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -360,10 +387,111 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_3_done
 
-vector_3:
+vectors_4_3:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(AX)(CX*1), Y13
+	VMOVUPS     32(AX)(CX*2), Y14
+	VMOVUPS     32(DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VMOVUPS     32(DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VMOVUPS     32(DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VMOVUPS     32(DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y12
+	VMOVUPS     64(AX)(CX*1), Y13
+	VMOVUPS     64(AX)(CX*2), Y14
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y12
+	VMOVUPS     96(AX)(CX*1), Y13
+	VMOVUPS     96(AX)(CX*2), Y14
+	VMOVUPS     96(DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VMOVUPS     96(DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VMOVUPS     96(DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VMOVUPS     96(DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_3
+
+vectors_4_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Y12
 	VMOVUPS     (AX)(CX*1), Y13
 	VMOVUPS     (AX)(CX*2), Y14
@@ -390,14 +518,14 @@ vector_3:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x04, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -434,108 +562,67 @@ vector_3_done:
 	VFMADD231PS Y15, Y14, Y11
 
 fold_3:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X15
-	VADDPS       X15, X0, X0
-	VUNPCKHPD    X0, X0, X15
-	VADDPS       X15, X0, X0
-	VMOVSHDUP    X0, X15
-	VADDPS       X15, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y15
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y15
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y15, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y15
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMOVSHDUP    Y0, Y15
+	VADDPS       Y15, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X15
-	VADDPS       X15, X1, X1
-	VUNPCKHPD    X1, X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSHDUP    X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X15
-	VADDPS       X15, X2, X2
-	VUNPCKHPD    X2, X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSHDUP    X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X15
-	VADDPS       X15, X3, X3
-	VUNPCKHPD    X3, X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSHDUP    X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X15
-	VADDPS       X15, X4, X4
-	VUNPCKHPD    X4, X4, X15
-	VADDPS       X15, X4, X4
-	VMOVSHDUP    X4, X15
-	VADDPS       X15, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y15
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y15
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y15, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y15
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VMOVSHDUP    Y4, Y15
+	VADDPS       Y15, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X15
-	VADDPS       X15, X5, X5
-	VUNPCKHPD    X5, X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSHDUP    X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X15
-	VADDPS       X15, X6, X6
-	VUNPCKHPD    X6, X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSHDUP    X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X15
-	VADDPS       X15, X7, X7
-	VUNPCKHPD    X7, X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSHDUP    X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y8, X15
-	VADDPS       X15, X8, X8
-	VUNPCKHPD    X8, X8, X15
-	VADDPS       X15, X8, X8
-	VMOVSHDUP    X8, X15
-	VADDPS       X15, X8, X8
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y10, Y8, Y15
+	VBLENDPS     $0xf0, Y10, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VPERM2F128   $0x21, Y11, Y9, Y15
+	VBLENDPS     $0xf0, Y11, Y9, Y9
+	VADDPS       Y15, Y9, Y9
+	VUNPCKHPD    Y9, Y8, Y15
+	VUNPCKLPD    Y9, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VMOVSHDUP    Y8, Y15
+	VADDPS       Y15, Y8, Y8
+	VEXTRACTF128 $0x01, Y8, X9
 	VMOVSS       X8, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y9, X15
-	VADDPS       X15, X9, X9
-	VUNPCKHPD    X9, X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSHDUP    X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSS       X9, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y10, X15
-	VADDPS       X15, X10, X10
-	VUNPCKHPD    X10, X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSHDUP    X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSS       X10, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y11, X15
-	VADDPS       X15, X11, X11
-	VUNPCKHPD    X11, X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSHDUP    X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSS       X11, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X8, (CX)(DX*1)
+	VMOVSS       X9, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X9, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -919,9 +1006,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·dotsF16AVX2(SB), NOSPLIT, $0-96
+TEXT ·dotsF16AVX2(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -942,10 +1029,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000008, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Y8
 	VCVTPH2PS   (CX), Y9
 	VFMADD231PS Y9, Y8, Y0
@@ -967,14 +1055,14 @@ vector_1:
 	ADDQ        $0x00000010, CX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000008, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, CX
@@ -1008,72 +1096,44 @@ vector_1_done:
 	VFMADD231PS Y9, Y8, Y7
 
 fold_1:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X9
-	VADDPS       X9, X0, X0
-	VUNPCKHPD    X0, X0, X9
-	VADDPS       X9, X0, X0
-	VMOVSHDUP    X0, X9
-	VADDPS       X9, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	LEAQ         (CX)(DX*4), SI
+	VPERM2F128   $0x21, Y2, Y0, Y9
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y9
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y9
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMOVSHDUP    Y0, Y9
+	VADDPS       Y9, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X9
-	VADDPS       X9, X1, X1
-	VUNPCKHPD    X1, X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSHDUP    X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X9
-	VADDPS       X9, X2, X2
-	VUNPCKHPD    X2, X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSHDUP    X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X9
-	VADDPS       X9, X3, X3
-	VUNPCKHPD    X3, X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSHDUP    X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y4, X9
-	VADDPS       X9, X4, X4
-	VUNPCKHPD    X4, X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSHDUP    X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X9
-	VADDPS       X9, X5, X5
-	VUNPCKHPD    X5, X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSHDUP    X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X9
-	VADDPS       X9, X6, X6
-	VUNPCKHPD    X6, X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSHDUP    X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X9
-	VADDPS       X9, X7, X7
-	VUNPCKHPD    X7, X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSHDUP    X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
+	VPERM2F128   $0x21, Y6, Y4, Y9
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y9
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y9
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVSHDUP    Y4, Y9
+	VADDPS       Y9, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VMOVSS       X4, (SI)
+	VEXTRACTPS   $0x02, X4, (SI)(DX*1)
+	VMOVSS       X5, (SI)(DX*2)
+	VEXTRACTPS   $0x02, X5, (SI)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -1107,10 +1167,87 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_2_done
 
-vector_2:
+vectors_4_2:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VCVTPH2PS   (DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VCVTPH2PS   (DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VCVTPH2PS   (DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VCVTPH2PS   (DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y8
+	VMOVUPS     32(AX)(CX*1), Y9
+	VCVTPH2PS   16(DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   16(DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   16(DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   16(DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     64(AX)(CX*1), Y9
+	VCVTPH2PS   32(DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   32(DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   32(DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   32(DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y8
+	VMOVUPS     96(AX)(CX*1), Y9
+	VCVTPH2PS   48(DX), Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VCVTPH2PS   48(DX)(BX*1), Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VCVTPH2PS   48(DX)(BX*2), Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VCVTPH2PS   48(DX)(SI*1), Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_2
+
+vectors_4_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (AX)(CX*1), Y9
 	PREFETCHT0  512(DX)
@@ -1132,14 +1269,14 @@ vector_2:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -1170,74 +1307,47 @@ vector_2_done:
 	VFMADD231PS Y10, Y9, Y7
 
 fold_2:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X10
-	VADDPS       X10, X0, X0
-	VUNPCKHPD    X0, X0, X10
-	VADDPS       X10, X0, X0
-	VMOVSHDUP    X0, X10
-	VADDPS       X10, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y10
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y10
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y10
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VMOVSHDUP    Y0, Y10
+	VADDPS       Y10, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X10
-	VADDPS       X10, X1, X1
-	VUNPCKHPD    X1, X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSHDUP    X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X10
-	VADDPS       X10, X2, X2
-	VUNPCKHPD    X2, X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSHDUP    X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X10
-	VADDPS       X10, X3, X3
-	VUNPCKHPD    X3, X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSHDUP    X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X10
-	VADDPS       X10, X4, X4
-	VUNPCKHPD    X4, X4, X10
-	VADDPS       X10, X4, X4
-	VMOVSHDUP    X4, X10
-	VADDPS       X10, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y10
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y10
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y10, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y10
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVSHDUP    Y4, Y10
+	VADDPS       Y10, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X10
-	VADDPS       X10, X5, X5
-	VUNPCKHPD    X5, X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSHDUP    X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X10
-	VADDPS       X10, X6, X6
-	VUNPCKHPD    X6, X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSHDUP    X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X10
-	VADDPS       X10, X7, X7
-	VUNPCKHPD    X7, X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSHDUP    X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -1275,10 +1385,107 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_3_done
 
-vector_3:
+vectors_4_3:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	PREFETCHT0  512(DX)
+	VCVTPH2PS   (DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VCVTPH2PS   (DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VCVTPH2PS   (DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VCVTPH2PS   (DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(AX)(CX*1), Y13
+	VMOVUPS     32(AX)(CX*2), Y14
+	VCVTPH2PS   16(DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VCVTPH2PS   16(DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VCVTPH2PS   16(DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VCVTPH2PS   16(DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y12
+	VMOVUPS     64(AX)(CX*1), Y13
+	VMOVUPS     64(AX)(CX*2), Y14
+	VCVTPH2PS   32(DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VCVTPH2PS   32(DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VCVTPH2PS   32(DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VCVTPH2PS   32(DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y12
+	VMOVUPS     96(AX)(CX*1), Y13
+	VMOVUPS     96(AX)(CX*2), Y14
+	VCVTPH2PS   48(DX), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VCVTPH2PS   48(DX)(BX*1), Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VCVTPH2PS   48(DX)(BX*2), Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VCVTPH2PS   48(DX)(SI*1), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_3
+
+vectors_4_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Y12
 	VMOVUPS     (AX)(CX*1), Y13
 	VMOVUPS     (AX)(CX*2), Y14
@@ -1305,14 +1512,14 @@ vector_3:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -1349,108 +1556,67 @@ vector_3_done:
 	VFMADD231PS Y15, Y14, Y11
 
 fold_3:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X15
-	VADDPS       X15, X0, X0
-	VUNPCKHPD    X0, X0, X15
-	VADDPS       X15, X0, X0
-	VMOVSHDUP    X0, X15
-	VADDPS       X15, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y15
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y15
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y15, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y15
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMOVSHDUP    Y0, Y15
+	VADDPS       Y15, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X15
-	VADDPS       X15, X1, X1
-	VUNPCKHPD    X1, X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSHDUP    X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X15
-	VADDPS       X15, X2, X2
-	VUNPCKHPD    X2, X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSHDUP    X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X15
-	VADDPS       X15, X3, X3
-	VUNPCKHPD    X3, X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSHDUP    X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X15
-	VADDPS       X15, X4, X4
-	VUNPCKHPD    X4, X4, X15
-	VADDPS       X15, X4, X4
-	VMOVSHDUP    X4, X15
-	VADDPS       X15, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y15
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y15
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y15, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y15
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VMOVSHDUP    Y4, Y15
+	VADDPS       Y15, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X15
-	VADDPS       X15, X5, X5
-	VUNPCKHPD    X5, X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSHDUP    X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X15
-	VADDPS       X15, X6, X6
-	VUNPCKHPD    X6, X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSHDUP    X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X15
-	VADDPS       X15, X7, X7
-	VUNPCKHPD    X7, X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSHDUP    X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y8, X15
-	VADDPS       X15, X8, X8
-	VUNPCKHPD    X8, X8, X15
-	VADDPS       X15, X8, X8
-	VMOVSHDUP    X8, X15
-	VADDPS       X15, X8, X8
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y10, Y8, Y15
+	VBLENDPS     $0xf0, Y10, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VPERM2F128   $0x21, Y11, Y9, Y15
+	VBLENDPS     $0xf0, Y11, Y9, Y9
+	VADDPS       Y15, Y9, Y9
+	VUNPCKHPD    Y9, Y8, Y15
+	VUNPCKLPD    Y9, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VMOVSHDUP    Y8, Y15
+	VADDPS       Y15, Y8, Y8
+	VEXTRACTF128 $0x01, Y8, X9
 	VMOVSS       X8, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y9, X15
-	VADDPS       X15, X9, X9
-	VUNPCKHPD    X9, X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSHDUP    X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSS       X9, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y10, X15
-	VADDPS       X15, X10, X10
-	VUNPCKHPD    X10, X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSHDUP    X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSS       X10, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y11, X15
-	VADDPS       X15, X11, X11
-	VUNPCKHPD    X11, X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSHDUP    X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSS       X11, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X8, (CX)(DX*1)
+	VMOVSS       X9, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X9, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -1834,9 +2000,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsBF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsBF16AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·dotsBF16AVX2(SB), NOSPLIT, $0-96
+TEXT ·dotsBF16AVX2(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -1857,10 +2023,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000008, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Y8
 	VPMOVZXWD   (CX), Y9
 	VPSLLD      $0x10, Y9, Y9
@@ -1890,14 +2057,14 @@ vector_1:
 	ADDQ        $0x00000010, CX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000008, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, CX
@@ -1939,72 +2106,44 @@ vector_1_done:
 	VFMADD231PS Y9, Y8, Y7
 
 fold_1:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X9
-	VADDPS       X9, X0, X0
-	VUNPCKHPD    X0, X0, X9
-	VADDPS       X9, X0, X0
-	VMOVSHDUP    X0, X9
-	VADDPS       X9, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	LEAQ         (CX)(DX*4), SI
+	VPERM2F128   $0x21, Y2, Y0, Y9
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y9
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y9
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMOVSHDUP    Y0, Y9
+	VADDPS       Y9, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X9
-	VADDPS       X9, X1, X1
-	VUNPCKHPD    X1, X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSHDUP    X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X9
-	VADDPS       X9, X2, X2
-	VUNPCKHPD    X2, X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSHDUP    X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X9
-	VADDPS       X9, X3, X3
-	VUNPCKHPD    X3, X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSHDUP    X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y4, X9
-	VADDPS       X9, X4, X4
-	VUNPCKHPD    X4, X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSHDUP    X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X9
-	VADDPS       X9, X5, X5
-	VUNPCKHPD    X5, X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSHDUP    X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X9
-	VADDPS       X9, X6, X6
-	VUNPCKHPD    X6, X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSHDUP    X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X9
-	VADDPS       X9, X7, X7
-	VUNPCKHPD    X7, X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSHDUP    X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
+	VPERM2F128   $0x21, Y6, Y4, Y9
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y9
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y9
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVSHDUP    Y4, Y9
+	VADDPS       Y9, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VMOVSS       X4, (SI)
+	VEXTRACTPS   $0x02, X4, (SI)(DX*1)
+	VMOVSS       X5, (SI)(DX*2)
+	VEXTRACTPS   $0x02, X5, (SI)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -2038,10 +2177,103 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_2_done
 
-vector_2:
+vectors_4_2:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VPMOVZXWD   (DX), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXWD   (DX)(BX*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXWD   (DX)(BX*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXWD   (DX)(SI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y8
+	VMOVUPS     32(AX)(CX*1), Y9
+	VPMOVZXWD   16(DX), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   16(DX)(BX*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   16(DX)(BX*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   16(DX)(SI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     64(AX)(CX*1), Y9
+	VPMOVZXWD   32(DX), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   32(DX)(BX*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   32(DX)(BX*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   32(DX)(SI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y8
+	VMOVUPS     96(AX)(CX*1), Y9
+	VPMOVZXWD   48(DX), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXWD   48(DX)(BX*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXWD   48(DX)(BX*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXWD   48(DX)(SI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_2
+
+vectors_4_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (AX)(CX*1), Y9
 	PREFETCHT0  512(DX)
@@ -2067,14 +2299,14 @@ vector_2:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -2109,74 +2341,47 @@ vector_2_done:
 	VFMADD231PS Y10, Y9, Y7
 
 fold_2:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X10
-	VADDPS       X10, X0, X0
-	VUNPCKHPD    X0, X0, X10
-	VADDPS       X10, X0, X0
-	VMOVSHDUP    X0, X10
-	VADDPS       X10, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y10
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y10
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y10
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VMOVSHDUP    Y0, Y10
+	VADDPS       Y10, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X10
-	VADDPS       X10, X1, X1
-	VUNPCKHPD    X1, X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSHDUP    X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X10
-	VADDPS       X10, X2, X2
-	VUNPCKHPD    X2, X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSHDUP    X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X10
-	VADDPS       X10, X3, X3
-	VUNPCKHPD    X3, X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSHDUP    X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X10
-	VADDPS       X10, X4, X4
-	VUNPCKHPD    X4, X4, X10
-	VADDPS       X10, X4, X4
-	VMOVSHDUP    X4, X10
-	VADDPS       X10, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y10
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y10
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y10, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y10
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVSHDUP    Y4, Y10
+	VADDPS       Y10, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X10
-	VADDPS       X10, X5, X5
-	VUNPCKHPD    X5, X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSHDUP    X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X10
-	VADDPS       X10, X6, X6
-	VUNPCKHPD    X6, X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSHDUP    X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X10
-	VADDPS       X10, X7, X7
-	VUNPCKHPD    X7, X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSHDUP    X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -2214,10 +2419,123 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_3_done
 
-vector_3:
+vectors_4_3:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	PREFETCHT0  512(DX)
+	VPMOVZXWD   (DX), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXWD   (DX)(BX*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXWD   (DX)(BX*2), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXWD   (DX)(SI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(AX)(CX*1), Y13
+	VMOVUPS     32(AX)(CX*2), Y14
+	VPMOVZXWD   16(DX), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VPMOVZXWD   16(DX)(BX*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VPMOVZXWD   16(DX)(BX*2), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VPMOVZXWD   16(DX)(SI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y12
+	VMOVUPS     64(AX)(CX*1), Y13
+	VMOVUPS     64(AX)(CX*2), Y14
+	VPMOVZXWD   32(DX), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VPMOVZXWD   32(DX)(BX*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VPMOVZXWD   32(DX)(BX*2), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VPMOVZXWD   32(DX)(SI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y12
+	VMOVUPS     96(AX)(CX*1), Y13
+	VMOVUPS     96(AX)(CX*2), Y14
+	VPMOVZXWD   48(DX), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VPMOVZXWD   48(DX)(BX*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VPMOVZXWD   48(DX)(BX*2), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VPMOVZXWD   48(DX)(SI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_3
+
+vectors_4_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Y12
 	VMOVUPS     (AX)(CX*1), Y13
 	VMOVUPS     (AX)(CX*2), Y14
@@ -2248,14 +2566,14 @@ vector_3:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -2296,108 +2614,67 @@ vector_3_done:
 	VFMADD231PS Y15, Y14, Y11
 
 fold_3:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X15
-	VADDPS       X15, X0, X0
-	VUNPCKHPD    X0, X0, X15
-	VADDPS       X15, X0, X0
-	VMOVSHDUP    X0, X15
-	VADDPS       X15, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y15
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y15
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y15, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y15
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMOVSHDUP    Y0, Y15
+	VADDPS       Y15, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X15
-	VADDPS       X15, X1, X1
-	VUNPCKHPD    X1, X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSHDUP    X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X15
-	VADDPS       X15, X2, X2
-	VUNPCKHPD    X2, X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSHDUP    X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X15
-	VADDPS       X15, X3, X3
-	VUNPCKHPD    X3, X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSHDUP    X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X15
-	VADDPS       X15, X4, X4
-	VUNPCKHPD    X4, X4, X15
-	VADDPS       X15, X4, X4
-	VMOVSHDUP    X4, X15
-	VADDPS       X15, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y15
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y15
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y15, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y15
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VMOVSHDUP    Y4, Y15
+	VADDPS       Y15, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X15
-	VADDPS       X15, X5, X5
-	VUNPCKHPD    X5, X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSHDUP    X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X15
-	VADDPS       X15, X6, X6
-	VUNPCKHPD    X6, X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSHDUP    X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X15
-	VADDPS       X15, X7, X7
-	VUNPCKHPD    X7, X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSHDUP    X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y8, X15
-	VADDPS       X15, X8, X8
-	VUNPCKHPD    X8, X8, X15
-	VADDPS       X15, X8, X8
-	VMOVSHDUP    X8, X15
-	VADDPS       X15, X8, X8
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y10, Y8, Y15
+	VBLENDPS     $0xf0, Y10, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VPERM2F128   $0x21, Y11, Y9, Y15
+	VBLENDPS     $0xf0, Y11, Y9, Y9
+	VADDPS       Y15, Y9, Y9
+	VUNPCKHPD    Y9, Y8, Y15
+	VUNPCKLPD    Y9, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VMOVSHDUP    Y8, Y15
+	VADDPS       Y15, Y8, Y8
+	VEXTRACTF128 $0x01, Y8, X9
 	VMOVSS       X8, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y9, X15
-	VADDPS       X15, X9, X9
-	VUNPCKHPD    X9, X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSHDUP    X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSS       X9, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y10, X15
-	VADDPS       X15, X10, X10
-	VUNPCKHPD    X10, X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSHDUP    X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSS       X10, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y11, X15
-	VADDPS       X15, X11, X11
-	VUNPCKHPD    X11, X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSHDUP    X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSS       X11, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X8, (CX)(DX*1)
+	VMOVSS       X9, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X9, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -2817,9 +3094,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsE4M3AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsE4M3AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·dotsE4M3AVX2(SB), NOSPLIT, $0-96
+TEXT ·dotsE4M3AVX2(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -2840,10 +3117,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000008, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Y8
 	VPMOVSXBW   (CX), X9
 	VPSLLW      $0x07, X9, X9
@@ -2913,14 +3191,14 @@ vector_1:
 	ADDQ        $0x00000008, CX
 	ADDQ        $0x00000008, SI
 	SUBQ        $0x00000008, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x08, DI
 	ADDQ        DI, CX
@@ -3002,72 +3280,44 @@ vector_1_done:
 	VFMADD231PS Y9, Y8, Y7
 
 fold_1:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X9
-	VADDPS       X9, X0, X0
-	VUNPCKHPD    X0, X0, X9
-	VADDPS       X9, X0, X0
-	VMOVSHDUP    X0, X9
-	VADDPS       X9, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	LEAQ         (CX)(DX*4), SI
+	VPERM2F128   $0x21, Y2, Y0, Y9
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y9
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y9
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMOVSHDUP    Y0, Y9
+	VADDPS       Y9, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X9
-	VADDPS       X9, X1, X1
-	VUNPCKHPD    X1, X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSHDUP    X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X9
-	VADDPS       X9, X2, X2
-	VUNPCKHPD    X2, X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSHDUP    X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X9
-	VADDPS       X9, X3, X3
-	VUNPCKHPD    X3, X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSHDUP    X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y4, X9
-	VADDPS       X9, X4, X4
-	VUNPCKHPD    X4, X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSHDUP    X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X9
-	VADDPS       X9, X5, X5
-	VUNPCKHPD    X5, X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSHDUP    X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X9
-	VADDPS       X9, X6, X6
-	VUNPCKHPD    X6, X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSHDUP    X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X9
-	VADDPS       X9, X7, X7
-	VUNPCKHPD    X7, X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSHDUP    X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
+	VPERM2F128   $0x21, Y6, Y4, Y9
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y9
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y9
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVSHDUP    Y4, Y9
+	VADDPS       Y9, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VMOVSS       X4, (SI)
+	VEXTRACTPS   $0x02, X4, (SI)(DX*1)
+	VMOVSS       X5, (SI)(DX*2)
+	VEXTRACTPS   $0x02, X5, (SI)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -3101,10 +3351,183 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_2_done
 
-vector_2:
+vectors_4_2:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y8
+	VMOVUPS     32(AX)(CX*1), Y9
+	VPMOVSXBW   8(DX), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVSXBW   8(DX)(BX*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVSXBW   8(DX)(BX*2), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVSXBW   8(DX)(SI*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     64(AX)(CX*1), Y9
+	VPMOVSXBW   16(DX), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVSXBW   16(DX)(BX*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVSXBW   16(DX)(BX*2), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVSXBW   16(DX)(SI*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y8
+	VMOVUPS     96(AX)(CX*1), Y9
+	VPMOVSXBW   24(DX), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVSXBW   24(DX)(BX*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVSXBW   24(DX)(BX*2), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVSXBW   24(DX)(SI*1), X10
+	VPSLLW      $0x07, X10, X10
+	VPADDW      word_800080<>+0(SB), X10, X15
+	VANDPS      word_40004000<>+0(SB), X15, X15
+	VXORPS      X15, X10, X10
+	VCVTPH2PS   X10, Y10
+	VMULPS      word_43800000<>+0(SB), Y10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_2
+
+vectors_4_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (AX)(CX*1), Y9
 	PREFETCHT0  512(DX)
@@ -3150,14 +3573,14 @@ vector_2:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000008, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x08, DI
 	ADDQ        DI, DX
@@ -3212,74 +3635,47 @@ vector_2_done:
 	VFMADD231PS Y10, Y9, Y7
 
 fold_2:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X10
-	VADDPS       X10, X0, X0
-	VUNPCKHPD    X0, X0, X10
-	VADDPS       X10, X0, X0
-	VMOVSHDUP    X0, X10
-	VADDPS       X10, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y10
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y10
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y10
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VMOVSHDUP    Y0, Y10
+	VADDPS       Y10, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X10
-	VADDPS       X10, X1, X1
-	VUNPCKHPD    X1, X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSHDUP    X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X10
-	VADDPS       X10, X2, X2
-	VUNPCKHPD    X2, X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSHDUP    X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X10
-	VADDPS       X10, X3, X3
-	VUNPCKHPD    X3, X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSHDUP    X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X10
-	VADDPS       X10, X4, X4
-	VUNPCKHPD    X4, X4, X10
-	VADDPS       X10, X4, X4
-	VMOVSHDUP    X4, X10
-	VADDPS       X10, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y10
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y10
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y10, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y10
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVSHDUP    Y4, Y10
+	VADDPS       Y10, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X10
-	VADDPS       X10, X5, X5
-	VUNPCKHPD    X5, X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSHDUP    X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X10
-	VADDPS       X10, X6, X6
-	VUNPCKHPD    X6, X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSHDUP    X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X10
-	VADDPS       X10, X7, X7
-	VUNPCKHPD    X7, X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSHDUP    X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -3909,9 +4305,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsE5M2AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsE5M2AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, F16C, FMA3, MMX+
-TEXT ·dotsE5M2AVX2(SB), NOSPLIT, $0-96
+TEXT ·dotsE5M2AVX2(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -3932,10 +4328,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000008, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Y8
 	VPMOVZXBW   (CX), X9
 	VPSLLW      $0x08, X9, X9
@@ -3973,14 +4370,14 @@ vector_1:
 	ADDQ        $0x00000008, CX
 	ADDQ        $0x00000008, SI
 	SUBQ        $0x00000008, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x08, DI
 	ADDQ        DI, CX
@@ -4030,72 +4427,44 @@ vector_1_done:
 	VFMADD231PS Y9, Y8, Y7
 
 fold_1:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X9
-	VADDPS       X9, X0, X0
-	VUNPCKHPD    X0, X0, X9
-	VADDPS       X9, X0, X0
-	VMOVSHDUP    X0, X9
-	VADDPS       X9, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	LEAQ         (CX)(DX*4), SI
+	VPERM2F128   $0x21, Y2, Y0, Y9
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y9
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y9
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMOVSHDUP    Y0, Y9
+	VADDPS       Y9, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X9
-	VADDPS       X9, X1, X1
-	VUNPCKHPD    X1, X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSHDUP    X1, X9
-	VADDPS       X9, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X9
-	VADDPS       X9, X2, X2
-	VUNPCKHPD    X2, X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSHDUP    X2, X9
-	VADDPS       X9, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X9
-	VADDPS       X9, X3, X3
-	VUNPCKHPD    X3, X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSHDUP    X3, X9
-	VADDPS       X9, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y4, X9
-	VADDPS       X9, X4, X4
-	VUNPCKHPD    X4, X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSHDUP    X4, X9
-	VADDPS       X9, X4, X4
-	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X9
-	VADDPS       X9, X5, X5
-	VUNPCKHPD    X5, X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSHDUP    X5, X9
-	VADDPS       X9, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X9
-	VADDPS       X9, X6, X6
-	VUNPCKHPD    X6, X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSHDUP    X6, X9
-	VADDPS       X9, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X9
-	VADDPS       X9, X7, X7
-	VUNPCKHPD    X7, X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSHDUP    X7, X9
-	VADDPS       X9, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
+	VPERM2F128   $0x21, Y6, Y4, Y9
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y9
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y9
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVSHDUP    Y4, Y9
+	VADDPS       Y9, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VMOVSS       X4, (SI)
+	VEXTRACTPS   $0x02, X4, (SI)(DX*1)
+	VMOVSS       X5, (SI)(DX*2)
+	VEXTRACTPS   $0x02, X5, (SI)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -4129,10 +4498,119 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_2_done
 
-vector_2:
+vectors_4_2:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y8
+	VMOVUPS     32(AX)(CX*1), Y9
+	VPMOVZXBW   8(DX), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXBW   8(DX)(BX*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXBW   8(DX)(BX*2), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXBW   8(DX)(SI*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     64(AX)(CX*1), Y9
+	VPMOVZXBW   16(DX), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXBW   16(DX)(BX*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXBW   16(DX)(BX*2), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXBW   16(DX)(SI*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y8
+	VMOVUPS     96(AX)(CX*1), Y9
+	VPMOVZXBW   24(DX), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y10, Y9, Y4
+	VPMOVZXBW   24(DX)(BX*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y10, Y9, Y5
+	VPMOVZXBW   24(DX)(BX*2), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y9, Y6
+	VPMOVZXBW   24(DX)(SI*1), X10
+	VPSLLW      $0x08, X10, X10
+	VCVTPH2PS   X10, Y10
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y9, Y7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_2
+
+vectors_4_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (AX)(CX*1), Y9
 	PREFETCHT0  512(DX)
@@ -4162,14 +4640,14 @@ vector_2:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000008, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x08, DI
 	ADDQ        DI, DX
@@ -4208,74 +4686,47 @@ vector_2_done:
 	VFMADD231PS Y10, Y9, Y7
 
 fold_2:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X10
-	VADDPS       X10, X0, X0
-	VUNPCKHPD    X0, X0, X10
-	VADDPS       X10, X0, X0
-	VMOVSHDUP    X0, X10
-	VADDPS       X10, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y10
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y10
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y10
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y10, Y0, Y0
+	VMOVSHDUP    Y0, Y10
+	VADDPS       Y10, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X10
-	VADDPS       X10, X1, X1
-	VUNPCKHPD    X1, X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSHDUP    X1, X10
-	VADDPS       X10, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X10
-	VADDPS       X10, X2, X2
-	VUNPCKHPD    X2, X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSHDUP    X2, X10
-	VADDPS       X10, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X10
-	VADDPS       X10, X3, X3
-	VUNPCKHPD    X3, X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSHDUP    X3, X10
-	VADDPS       X10, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X10
-	VADDPS       X10, X4, X4
-	VUNPCKHPD    X4, X4, X10
-	VADDPS       X10, X4, X4
-	VMOVSHDUP    X4, X10
-	VADDPS       X10, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y10
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y10
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y10, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y10
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVSHDUP    Y4, Y10
+	VADDPS       Y10, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X10
-	VADDPS       X10, X5, X5
-	VUNPCKHPD    X5, X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSHDUP    X5, X10
-	VADDPS       X10, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X10
-	VADDPS       X10, X6, X6
-	VUNPCKHPD    X6, X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSHDUP    X6, X10
-	VADDPS       X10, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X10
-	VADDPS       X10, X7, X7
-	VUNPCKHPD    X7, X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSHDUP    X7, X10
-	VADDPS       X10, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -4313,10 +4764,139 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_4_3_done
 
-vector_3:
+vectors_4_3:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(AX)(CX*1), Y13
+	VMOVUPS     32(AX)(CX*2), Y14
+	VPMOVZXBW   8(DX), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VPMOVZXBW   8(DX)(BX*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VPMOVZXBW   8(DX)(BX*2), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VPMOVZXBW   8(DX)(SI*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y12
+	VMOVUPS     64(AX)(CX*1), Y13
+	VMOVUPS     64(AX)(CX*2), Y14
+	VPMOVZXBW   16(DX), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VPMOVZXBW   16(DX)(BX*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VPMOVZXBW   16(DX)(BX*2), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VPMOVZXBW   16(DX)(SI*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y12
+	VMOVUPS     96(AX)(CX*1), Y13
+	VMOVUPS     96(AX)(CX*2), Y14
+	VPMOVZXBW   24(DX), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y8
+	VPMOVZXBW   24(DX)(BX*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y1
+	VFMADD231PS Y15, Y13, Y5
+	VFMADD231PS Y15, Y14, Y9
+	VPMOVZXBW   24(DX)(BX*2), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y2
+	VFMADD231PS Y15, Y13, Y6
+	VFMADD231PS Y15, Y14, Y10
+	VPMOVZXBW   24(DX)(SI*1), X15
+	VPSLLW      $0x08, X15, X15
+	VCVTPH2PS   X15, Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_4_3
+
+vectors_4_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Y12
 	VMOVUPS     (AX)(CX*1), Y13
 	VMOVUPS     (AX)(CX*2), Y14
@@ -4351,14 +4931,14 @@ vector_3:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000008, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x08, DI
 	ADDQ        DI, DX
@@ -4403,108 +4983,67 @@ vector_3_done:
 	VFMADD231PS Y15, Y14, Y11
 
 fold_3:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y0, X15
-	VADDPS       X15, X0, X0
-	VUNPCKHPD    X0, X0, X15
-	VADDPS       X15, X0, X0
-	VMOVSHDUP    X0, X15
-	VADDPS       X15, X0, X0
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y2, Y0, Y15
+	VBLENDPS     $0xf0, Y2, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VPERM2F128   $0x21, Y3, Y1, Y15
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VADDPS       Y15, Y1, Y1
+	VUNPCKHPD    Y1, Y0, Y15
+	VUNPCKLPD    Y1, Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMOVSHDUP    Y0, Y15
+	VADDPS       Y15, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSS       X0, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y1, X15
-	VADDPS       X15, X1, X1
-	VUNPCKHPD    X1, X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSHDUP    X1, X15
-	VADDPS       X15, X1, X1
-	VMOVSS       X1, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y2, X15
-	VADDPS       X15, X2, X2
-	VUNPCKHPD    X2, X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSHDUP    X2, X15
-	VADDPS       X15, X2, X2
-	VMOVSS       X2, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y3, X15
-	VADDPS       X15, X3, X3
-	VUNPCKHPD    X3, X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSHDUP    X3, X15
-	VADDPS       X15, X3, X3
-	VMOVSS       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X0, (CX)(DX*1)
+	VMOVSS       X1, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X1, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y4, X15
-	VADDPS       X15, X4, X4
-	VUNPCKHPD    X4, X4, X15
-	VADDPS       X15, X4, X4
-	VMOVSHDUP    X4, X15
-	VADDPS       X15, X4, X4
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y6, Y4, Y15
+	VBLENDPS     $0xf0, Y6, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VPERM2F128   $0x21, Y7, Y5, Y15
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VADDPS       Y15, Y5, Y5
+	VUNPCKHPD    Y5, Y4, Y15
+	VUNPCKLPD    Y5, Y4, Y4
+	VADDPS       Y15, Y4, Y4
+	VMOVSHDUP    Y4, Y15
+	VADDPS       Y15, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
 	VMOVSS       X4, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y5, X15
-	VADDPS       X15, X5, X5
-	VUNPCKHPD    X5, X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSHDUP    X5, X15
-	VADDPS       X15, X5, X5
-	VMOVSS       X5, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y6, X15
-	VADDPS       X15, X6, X6
-	VUNPCKHPD    X6, X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSHDUP    X6, X15
-	VADDPS       X15, X6, X6
-	VMOVSS       X6, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y7, X15
-	VADDPS       X15, X7, X7
-	VUNPCKHPD    X7, X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSHDUP    X7, X15
-	VADDPS       X15, X7, X7
-	VMOVSS       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X4, (CX)(DX*1)
+	VMOVSS       X5, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X5, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
-	VEXTRACTF128 $0x01, Y8, X15
-	VADDPS       X15, X8, X8
-	VUNPCKHPD    X8, X8, X15
-	VADDPS       X15, X8, X8
-	VMOVSHDUP    X8, X15
-	VADDPS       X15, X8, X8
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	VPERM2F128   $0x21, Y10, Y8, Y15
+	VBLENDPS     $0xf0, Y10, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VPERM2F128   $0x21, Y11, Y9, Y15
+	VBLENDPS     $0xf0, Y11, Y9, Y9
+	VADDPS       Y15, Y9, Y9
+	VUNPCKHPD    Y9, Y8, Y15
+	VUNPCKLPD    Y9, Y8, Y8
+	VADDPS       Y15, Y8, Y8
+	VMOVSHDUP    Y8, Y15
+	VADDPS       Y15, Y8, Y8
+	VEXTRACTF128 $0x01, Y8, X9
 	VMOVSS       X8, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y9, X15
-	VADDPS       X15, X9, X9
-	VUNPCKHPD    X9, X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSHDUP    X9, X15
-	VADDPS       X15, X9, X9
-	VMOVSS       X9, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y10, X15
-	VADDPS       X15, X10, X10
-	VUNPCKHPD    X10, X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSHDUP    X10, X15
-	VADDPS       X15, X10, X10
-	VMOVSS       X10, (CX)
-	ADDQ         outGap+80(FP), CX
-	VEXTRACTF128 $0x01, Y11, X15
-	VADDPS       X15, X11, X11
-	VUNPCKHPD    X11, X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSHDUP    X11, X15
-	VADDPS       X15, X11, X11
-	VMOVSS       X11, (CX)
-	ADDQ         outGap+80(FP), CX
+	VEXTRACTPS   $0x02, X8, (CX)(DX*1)
+	VMOVSS       X9, (CX)(DX*2)
+	VEXTRACTPS   $0x02, X9, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -4960,9 +5499,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsF64AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsF64AVX2(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·dotsF64AVX2(SB), NOSPLIT, $0-96
+TEXT ·dotsF64AVX2(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -4983,10 +5522,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000004, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (CX), Y9
 	VFMADD231PD Y9, Y8, Y0
@@ -5008,14 +5548,14 @@ vector_1:
 	ADDQ        $0x00000020, CX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000004, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000004, DI
 	JZ          fold_1
-	IMUL3Q      $0x08, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x08, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x08, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, CX
@@ -5049,56 +5589,52 @@ vector_1_done:
 	VFMADD231PD Y9, Y8, Y7
 
 fold_1:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
+	LEAQ         (CX)(DX*4), SI
 	VEXTRACTF128 $0x01, Y0, X9
 	VADDPD       X9, X0, X0
 	VUNPCKHPD    X0, X0, X9
 	VADDPD       X9, X0, X0
 	VMOVSD       X0, (CX)
-	ADDQ         outGap+80(FP), CX
 	VEXTRACTF128 $0x01, Y1, X9
 	VADDPD       X9, X1, X1
 	VUNPCKHPD    X1, X1, X9
 	VADDPD       X9, X1, X1
-	VMOVSD       X1, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X1, (CX)(DX*1)
 	VEXTRACTF128 $0x01, Y2, X9
 	VADDPD       X9, X2, X2
 	VUNPCKHPD    X2, X2, X9
 	VADDPD       X9, X2, X2
-	VMOVSD       X2, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X2, (CX)(DX*2)
 	VEXTRACTF128 $0x01, Y3, X9
 	VADDPD       X9, X3, X3
 	VUNPCKHPD    X3, X3, X9
 	VADDPD       X9, X3, X3
-	VMOVSD       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X3, (CX)(BX*1)
 	VEXTRACTF128 $0x01, Y4, X9
 	VADDPD       X9, X4, X4
 	VUNPCKHPD    X4, X4, X9
 	VADDPD       X9, X4, X4
-	VMOVSD       X4, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X4, (SI)
 	VEXTRACTF128 $0x01, Y5, X9
 	VADDPD       X9, X5, X5
 	VUNPCKHPD    X5, X5, X9
 	VADDPD       X9, X5, X5
-	VMOVSD       X5, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X5, (SI)(DX*1)
 	VEXTRACTF128 $0x01, Y6, X9
 	VADDPD       X9, X6, X6
 	VUNPCKHPD    X6, X6, X9
 	VADDPD       X9, X6, X6
-	VMOVSD       X6, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X6, (SI)(DX*2)
 	VEXTRACTF128 $0x01, Y7, X9
 	VADDPD       X9, X7, X7
 	VUNPCKHPD    X7, X7, X9
 	VADDPD       X9, X7, X7
-	VMOVSD       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X7, (SI)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -5132,10 +5668,91 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000004, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000010, DI
+	JL     vectors_4_2_done
 
-vector_2:
+vectors_4_2:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y8
+	VMOVUPS     (AX)(CX*1), Y9
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Y10
+	VFMADD231PD Y10, Y8, Y0
+	VFMADD231PD Y10, Y9, Y4
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Y10
+	VFMADD231PD Y10, Y8, Y1
+	VFMADD231PD Y10, Y9, Y5
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Y10
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y10, Y9, Y6
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Y10
+	VFMADD231PD Y10, Y8, Y3
+	VFMADD231PD Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y8
+	VMOVUPS     32(AX)(CX*1), Y9
+	VMOVUPS     32(DX), Y10
+	VFMADD231PD Y10, Y8, Y0
+	VFMADD231PD Y10, Y9, Y4
+	VMOVUPS     32(DX)(BX*1), Y10
+	VFMADD231PD Y10, Y8, Y1
+	VFMADD231PD Y10, Y9, Y5
+	VMOVUPS     32(DX)(BX*2), Y10
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y10, Y9, Y6
+	VMOVUPS     32(DX)(SI*1), Y10
+	VFMADD231PD Y10, Y8, Y3
+	VFMADD231PD Y10, Y9, Y7
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     64(AX)(CX*1), Y9
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Y10
+	VFMADD231PD Y10, Y8, Y0
+	VFMADD231PD Y10, Y9, Y4
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Y10
+	VFMADD231PD Y10, Y8, Y1
+	VFMADD231PD Y10, Y9, Y5
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Y10
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y10, Y9, Y6
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Y10
+	VFMADD231PD Y10, Y8, Y3
+	VFMADD231PD Y10, Y9, Y7
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y8
+	VMOVUPS     96(AX)(CX*1), Y9
+	VMOVUPS     96(DX), Y10
+	VFMADD231PD Y10, Y8, Y0
+	VFMADD231PD Y10, Y9, Y4
+	VMOVUPS     96(DX)(BX*1), Y10
+	VFMADD231PD Y10, Y8, Y1
+	VFMADD231PD Y10, Y9, Y5
+	VMOVUPS     96(DX)(BX*2), Y10
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y10, Y9, Y6
+	VMOVUPS     96(DX)(SI*1), Y10
+	VFMADD231PD Y10, Y8, Y3
+	VFMADD231PD Y10, Y9, Y7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000010, DI
+	JGE         vectors_4_2
+
+vectors_4_2_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000004, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Y8
 	VMOVUPS     (AX)(CX*1), Y9
 	PREFETCHT0  512(DX)
@@ -5157,14 +5774,14 @@ vector_2:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000004, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000004, DI
 	JZ          fold_2
-	IMUL3Q      $0x08, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x08, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x08, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -5195,58 +5812,55 @@ vector_2_done:
 	VFMADD231PD Y10, Y9, Y7
 
 fold_2:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
 	VEXTRACTF128 $0x01, Y0, X10
 	VADDPD       X10, X0, X0
 	VUNPCKHPD    X0, X0, X10
 	VADDPD       X10, X0, X0
 	VMOVSD       X0, (CX)
-	ADDQ         outGap+80(FP), CX
 	VEXTRACTF128 $0x01, Y1, X10
 	VADDPD       X10, X1, X1
 	VUNPCKHPD    X1, X1, X10
 	VADDPD       X10, X1, X1
-	VMOVSD       X1, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X1, (CX)(DX*1)
 	VEXTRACTF128 $0x01, Y2, X10
 	VADDPD       X10, X2, X2
 	VUNPCKHPD    X2, X2, X10
 	VADDPD       X10, X2, X2
-	VMOVSD       X2, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X2, (CX)(DX*2)
 	VEXTRACTF128 $0x01, Y3, X10
 	VADDPD       X10, X3, X3
 	VUNPCKHPD    X3, X3, X10
 	VADDPD       X10, X3, X3
-	VMOVSD       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X3, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
 	VEXTRACTF128 $0x01, Y4, X10
 	VADDPD       X10, X4, X4
 	VUNPCKHPD    X4, X4, X10
 	VADDPD       X10, X4, X4
 	VMOVSD       X4, (CX)
-	ADDQ         outGap+80(FP), CX
 	VEXTRACTF128 $0x01, Y5, X10
 	VADDPD       X10, X5, X5
 	VUNPCKHPD    X5, X5, X10
 	VADDPD       X10, X5, X5
-	VMOVSD       X5, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X5, (CX)(DX*1)
 	VEXTRACTF128 $0x01, Y6, X10
 	VADDPD       X10, X6, X6
 	VUNPCKHPD    X6, X6, X10
 	VADDPD       X10, X6, X6
-	VMOVSD       X6, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X6, (CX)(DX*2)
 	VEXTRACTF128 $0x01, Y7, X10
 	VADDPD       X10, X7, X7
 	VUNPCKHPD    X7, X7, X10
 	VADDPD       X10, X7, X7
-	VMOVSD       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X7, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -5284,10 +5898,111 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000004, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000010, DI
+	JL     vectors_4_3_done
 
-vector_3:
+vectors_4_3:
+	PREFETCHT1  (R8)
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (AX)(CX*1), Y13
+	VMOVUPS     (AX)(CX*2), Y14
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Y15
+	VFMADD231PD Y15, Y12, Y0
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y8
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Y15
+	VFMADD231PD Y15, Y12, Y1
+	VFMADD231PD Y15, Y13, Y5
+	VFMADD231PD Y15, Y14, Y9
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Y15
+	VFMADD231PD Y15, Y12, Y2
+	VFMADD231PD Y15, Y13, Y6
+	VFMADD231PD Y15, Y14, Y10
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y7
+	VFMADD231PD Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*1)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(AX)(CX*1), Y13
+	VMOVUPS     32(AX)(CX*2), Y14
+	VMOVUPS     32(DX), Y15
+	VFMADD231PD Y15, Y12, Y0
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y8
+	VMOVUPS     32(DX)(BX*1), Y15
+	VFMADD231PD Y15, Y12, Y1
+	VFMADD231PD Y15, Y13, Y5
+	VFMADD231PD Y15, Y14, Y9
+	VMOVUPS     32(DX)(BX*2), Y15
+	VFMADD231PD Y15, Y12, Y2
+	VFMADD231PD Y15, Y13, Y6
+	VFMADD231PD Y15, Y14, Y10
+	VMOVUPS     32(DX)(SI*1), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y7
+	VFMADD231PD Y15, Y14, Y11
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     64(AX), Y12
+	VMOVUPS     64(AX)(CX*1), Y13
+	VMOVUPS     64(AX)(CX*2), Y14
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Y15
+	VFMADD231PD Y15, Y12, Y0
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y8
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Y15
+	VFMADD231PD Y15, Y12, Y1
+	VFMADD231PD Y15, Y13, Y5
+	VFMADD231PD Y15, Y14, Y9
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Y15
+	VFMADD231PD Y15, Y12, Y2
+	VFMADD231PD Y15, Y13, Y6
+	VFMADD231PD Y15, Y14, Y10
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y7
+	VFMADD231PD Y15, Y14, Y11
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     96(AX), Y12
+	VMOVUPS     96(AX)(CX*1), Y13
+	VMOVUPS     96(AX)(CX*2), Y14
+	VMOVUPS     96(DX), Y15
+	VFMADD231PD Y15, Y12, Y0
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y8
+	VMOVUPS     96(DX)(BX*1), Y15
+	VFMADD231PD Y15, Y12, Y1
+	VFMADD231PD Y15, Y13, Y5
+	VFMADD231PD Y15, Y14, Y9
+	VMOVUPS     96(DX)(BX*2), Y15
+	VFMADD231PD Y15, Y12, Y2
+	VFMADD231PD Y15, Y13, Y6
+	VFMADD231PD Y15, Y14, Y10
+	VMOVUPS     96(DX)(SI*1), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y7
+	VFMADD231PD Y15, Y14, Y11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000010, DI
+	JGE         vectors_4_3
+
+vectors_4_3_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000004, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Y12
 	VMOVUPS     (AX)(CX*1), Y13
 	VMOVUPS     (AX)(CX*2), Y14
@@ -5314,14 +6029,14 @@ vector_3:
 	ADDQ        $0x00000020, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000004, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000004, DI
 	JZ          fold_3
-	IMUL3Q      $0x08, DI, R8
-	SUBQ        $0x20, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x08, DI, R9
+	SUBQ        $0x20, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x08, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -5358,84 +6073,79 @@ vector_3_done:
 	VFMADD231PD Y15, Y14, Y11
 
 fold_3:
+	MOVQ         R8, ahead+96(FP)
 	MOVQ         out+64(FP), AX
 	MOVQ         AX, CX
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
 	VEXTRACTF128 $0x01, Y0, X15
 	VADDPD       X15, X0, X0
 	VUNPCKHPD    X0, X0, X15
 	VADDPD       X15, X0, X0
 	VMOVSD       X0, (CX)
-	ADDQ         outGap+80(FP), CX
 	VEXTRACTF128 $0x01, Y1, X15
 	VADDPD       X15, X1, X1
 	VUNPCKHPD    X1, X1, X15
 	VADDPD       X15, X1, X1
-	VMOVSD       X1, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X1, (CX)(DX*1)
 	VEXTRACTF128 $0x01, Y2, X15
 	VADDPD       X15, X2, X2
 	VUNPCKHPD    X2, X2, X15
 	VADDPD       X15, X2, X2
-	VMOVSD       X2, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X2, (CX)(DX*2)
 	VEXTRACTF128 $0x01, Y3, X15
 	VADDPD       X15, X3, X3
 	VUNPCKHPD    X3, X3, X15
 	VADDPD       X15, X3, X3
-	VMOVSD       X3, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X3, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
 	VEXTRACTF128 $0x01, Y4, X15
 	VADDPD       X15, X4, X4
 	VUNPCKHPD    X4, X4, X15
 	VADDPD       X15, X4, X4
 	VMOVSD       X4, (CX)
-	ADDQ         outGap+80(FP), CX
 	VEXTRACTF128 $0x01, Y5, X15
 	VADDPD       X15, X5, X5
 	VUNPCKHPD    X5, X5, X15
 	VADDPD       X15, X5, X5
-	VMOVSD       X5, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X5, (CX)(DX*1)
 	VEXTRACTF128 $0x01, Y6, X15
 	VADDPD       X15, X6, X6
 	VUNPCKHPD    X6, X6, X15
 	VADDPD       X15, X6, X6
-	VMOVSD       X6, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X6, (CX)(DX*2)
 	VEXTRACTF128 $0x01, Y7, X15
 	VADDPD       X15, X7, X7
 	VUNPCKHPD    X7, X7, X15
 	VADDPD       X15, X7, X7
-	VMOVSD       X7, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X7, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         AX, CX
+	MOVQ         outGap+80(FP), DX
+	LEAQ         (DX)(DX*2), BX
 	VEXTRACTF128 $0x01, Y8, X15
 	VADDPD       X15, X8, X8
 	VUNPCKHPD    X8, X8, X15
 	VADDPD       X15, X8, X8
 	VMOVSD       X8, (CX)
-	ADDQ         outGap+80(FP), CX
 	VEXTRACTF128 $0x01, Y9, X15
 	VADDPD       X15, X9, X9
 	VUNPCKHPD    X9, X9, X15
 	VADDPD       X15, X9, X9
-	VMOVSD       X9, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X9, (CX)(DX*1)
 	VEXTRACTF128 $0x01, Y10, X15
 	VADDPD       X15, X10, X10
 	VUNPCKHPD    X10, X10, X15
 	VADDPD       X15, X10, X10
-	VMOVSD       X10, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X10, (CX)(DX*2)
 	VEXTRACTF128 $0x01, Y11, X15
 	VADDPD       X15, X11, X11
 	VUNPCKHPD    X11, X11, X15
 	VADDPD       X15, X11, X11
-	VMOVSD       X11, (CX)
-	ADDQ         outGap+80(FP), CX
+	VMOVSD       X11, (CX)(BX*1)
 	ADDQ         outRow+72(FP), AX
 	MOVQ         bRow+48(FP), AX
 	ADDQ         AX, b+40(FP)
@@ -5819,9 +6529,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsF32AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsF32AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·dotsF32AVX512(SB), NOSPLIT, $0-96
+TEXT ·dotsF32AVX512(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -5842,10 +6552,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000010, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (CX), Z9
 	VFMADD231PS Z9, Z8, Z0
@@ -5867,14 +6578,14 @@ vector_1:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000010, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x04, DI, DI
 	SUBQ        $0x40, DI
 	ADDQ        DI, CX
@@ -5908,8 +6619,12 @@ vector_1_done:
 	VFMADD231PS Z9, Z8, Z7
 
 fold_1:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
+	LEAQ          (CX)(DX*4), SI
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPS        Y9, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X9
@@ -5919,7 +6634,6 @@ fold_1:
 	VMOVSHDUP     X0, X9
 	VADDPS        X9, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X9
@@ -5928,8 +6642,7 @@ fold_1:
 	VADDPS        X9, X1, X1
 	VMOVSHDUP     X1, X9
 	VADDPS        X9, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y9
 	VADDPS        Y9, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X9
@@ -5938,8 +6651,7 @@ fold_1:
 	VADDPS        X9, X2, X2
 	VMOVSHDUP     X2, X9
 	VADDPS        X9, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y9
 	VADDPS        Y9, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X9
@@ -5948,8 +6660,7 @@ fold_1:
 	VADDPS        X9, X3, X3
 	VMOVSHDUP     X3, X9
 	VADDPS        X9, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	VEXTRACTF64X4 $0x01, Z4, Y9
 	VADDPS        Y9, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X9
@@ -5958,8 +6669,7 @@ fold_1:
 	VADDPS        X9, X4, X4
 	VMOVSHDUP     X4, X9
 	VADDPS        X9, X4, X4
-	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X4, (SI)
 	VEXTRACTF64X4 $0x01, Z5, Y9
 	VADDPS        Y9, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X9
@@ -5968,8 +6678,7 @@ fold_1:
 	VADDPS        X9, X5, X5
 	VMOVSHDUP     X5, X9
 	VADDPS        X9, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (SI)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y9
 	VADDPS        Y9, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X9
@@ -5978,8 +6687,7 @@ fold_1:
 	VADDPS        X9, X6, X6
 	VMOVSHDUP     X6, X9
 	VADDPS        X9, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (SI)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y9
 	VADDPS        Y9, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X9
@@ -5988,8 +6696,7 @@ fold_1:
 	VADDPS        X9, X7, X7
 	VMOVSHDUP     X7, X9
 	VADDPS        X9, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (SI)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -6023,10 +6730,63 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_2_done
 
-vector_2:
+vectors_2_2:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z8
+	VMOVUPS     64(AX)(CX*1), Z9
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_2
+
+vectors_2_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (AX)(CX*1), Z9
 	PREFETCHT0  512(DX)
@@ -6048,14 +6808,14 @@ vector_2:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x04, DI, DI
 	SUBQ        $0x40, DI
 	ADDQ        DI, DX
@@ -6086,8 +6846,11 @@ vector_2_done:
 	VFMADD231PS Z10, Z9, Z7
 
 fold_2:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y10
 	VADDPS        Y10, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X10
@@ -6097,7 +6860,6 @@ fold_2:
 	VMOVSHDUP     X0, X10
 	VADDPS        X10, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y10
 	VADDPS        Y10, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X10
@@ -6106,8 +6868,7 @@ fold_2:
 	VADDPS        X10, X1, X1
 	VMOVSHDUP     X1, X10
 	VADDPS        X10, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y10
 	VADDPS        Y10, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X10
@@ -6116,8 +6877,7 @@ fold_2:
 	VADDPS        X10, X2, X2
 	VMOVSHDUP     X2, X10
 	VADDPS        X10, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y10
 	VADDPS        Y10, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X10
@@ -6126,10 +6886,11 @@ fold_2:
 	VADDPS        X10, X3, X3
 	VMOVSHDUP     X3, X10
 	VADDPS        X10, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y10
 	VADDPS        Y10, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X10
@@ -6139,7 +6900,6 @@ fold_2:
 	VMOVSHDUP     X4, X10
 	VADDPS        X10, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y10
 	VADDPS        Y10, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X10
@@ -6148,8 +6908,7 @@ fold_2:
 	VADDPS        X10, X5, X5
 	VMOVSHDUP     X5, X10
 	VADDPS        X10, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y10
 	VADDPS        Y10, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X10
@@ -6158,8 +6917,7 @@ fold_2:
 	VADDPS        X10, X6, X6
 	VMOVSHDUP     X6, X10
 	VADDPS        X10, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y10
 	VADDPS        Y10, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X10
@@ -6168,8 +6926,7 @@ fold_2:
 	VADDPS        X10, X7, X7
 	VMOVSHDUP     X7, X10
 	VADDPS        X10, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -6207,10 +6964,73 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_3_done
 
-vector_3:
+vectors_2_3:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z12
+	VMOVUPS     64(AX)(CX*1), Z13
+	VMOVUPS     64(AX)(CX*2), Z14
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_3
+
+vectors_2_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Z12
 	VMOVUPS     (AX)(CX*1), Z13
 	VMOVUPS     (AX)(CX*2), Z14
@@ -6237,14 +7057,14 @@ vector_3:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x04, DI, DI
 	SUBQ        $0x40, DI
 	ADDQ        DI, DX
@@ -6281,8 +7101,11 @@ vector_3_done:
 	VFMADD231PS Z15, Z14, Z11
 
 fold_3:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y15
 	VADDPS        Y15, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X15
@@ -6292,7 +7115,6 @@ fold_3:
 	VMOVSHDUP     X0, X15
 	VADDPS        X15, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y15
 	VADDPS        Y15, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X15
@@ -6301,8 +7123,7 @@ fold_3:
 	VADDPS        X15, X1, X1
 	VMOVSHDUP     X1, X15
 	VADDPS        X15, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y15
 	VADDPS        Y15, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X15
@@ -6311,8 +7132,7 @@ fold_3:
 	VADDPS        X15, X2, X2
 	VMOVSHDUP     X2, X15
 	VADDPS        X15, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y15
 	VADDPS        Y15, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X15
@@ -6321,10 +7141,11 @@ fold_3:
 	VADDPS        X15, X3, X3
 	VMOVSHDUP     X3, X15
 	VADDPS        X15, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y15
 	VADDPS        Y15, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X15
@@ -6334,7 +7155,6 @@ fold_3:
 	VMOVSHDUP     X4, X15
 	VADDPS        X15, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y15
 	VADDPS        Y15, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X15
@@ -6343,8 +7163,7 @@ fold_3:
 	VADDPS        X15, X5, X5
 	VMOVSHDUP     X5, X15
 	VADDPS        X15, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y15
 	VADDPS        Y15, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X15
@@ -6353,8 +7172,7 @@ fold_3:
 	VADDPS        X15, X6, X6
 	VMOVSHDUP     X6, X15
 	VADDPS        X15, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y15
 	VADDPS        Y15, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X15
@@ -6363,10 +7181,11 @@ fold_3:
 	VADDPS        X15, X7, X7
 	VMOVSHDUP     X7, X15
 	VADDPS        X15, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y15
 	VADDPS        Y15, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X15
@@ -6376,7 +7195,6 @@ fold_3:
 	VMOVSHDUP     X8, X15
 	VADDPS        X15, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y15
 	VADDPS        Y15, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X15
@@ -6385,8 +7203,7 @@ fold_3:
 	VADDPS        X15, X9, X9
 	VMOVSHDUP     X9, X15
 	VADDPS        X15, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y15
 	VADDPS        Y15, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X15
@@ -6395,8 +7212,7 @@ fold_3:
 	VADDPS        X15, X10, X10
 	VMOVSHDUP     X10, X15
 	VADDPS        X15, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y15
 	VADDPS        Y15, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X15
@@ -6405,8 +7221,7 @@ fold_3:
 	VADDPS        X15, X11, X11
 	VMOVSHDUP     X11, X15
 	VADDPS        X15, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -6449,10 +7264,83 @@ line_4:
 	MOVQ   bGap+56(FP), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   depth+16(FP), R8
-	SUBQ   $0x00000010, R8
-	JL     vector_4_done
+	MOVQ   ahead+96(FP), R9
+	SUBQ   $0x00000020, R8
+	JL     vectors_2_4_done
 
-vector_4:
+vectors_2_4:
+	PREFETCHT1  (R9)
+	PREFETCHT1  (R9)(SI*2)
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VMOVUPS     (BX), Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	PREFETCHT1  (R9)(SI*1)
+	PREFETCHT1  (R9)(DI*1)
+	VMOVUPS     64(AX), Z16
+	VMOVUPS     64(AX)(CX*1), Z17
+	VMOVUPS     64(AX)(CX*2), Z18
+	VMOVUPS     64(AX)(DX*1), Z19
+	PREFETCHT0  576(BX)
+	VMOVUPS     64(BX), Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  576(BX)(SI*1)
+	VMOVUPS     64(BX)(SI*1), Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  576(BX)(SI*2)
+	VMOVUPS     64(BX)(SI*2), Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  576(BX)(DI*1)
+	VMOVUPS     64(BX)(DI*1), Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        aheadStep+104(FP), R9
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	SUBQ        $0x00000020, R8
+	JGE         vectors_2_4
+
+vectors_2_4_done:
+	ADDQ $0x00000020, R8
+	SUBQ $0x00000010, R8
+	JL   vectors_1_4_done
+
+vectors_1_4:
 	VMOVUPS     (AX), Z16
 	VMOVUPS     (AX)(CX*1), Z17
 	VMOVUPS     (AX)(CX*2), Z18
@@ -6484,14 +7372,14 @@ vector_4:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, BX
 	SUBQ        $0x00000010, R8
-	JGE         vector_4
+	JGE         vectors_1_4
 
-vector_4_done:
+vectors_1_4_done:
 	ADDQ        $0x00000010, R8
 	JZ          fold_4
-	IMUL3Q      $0x04, R8, R9
-	SUBQ        $0x40, R9
-	ADDQ        R9, AX
+	IMUL3Q      $0x04, R8, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
 	IMUL3Q      $0x04, R8, R8
 	SUBQ        $0x40, R8
 	ADDQ        R8, BX
@@ -6534,8 +7422,11 @@ vector_4_done:
 	VFMADD231PS Z20, Z19, Z15
 
 fold_4:
+	MOVQ          R9, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y20
 	VADDPS        Y20, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X20
@@ -6545,7 +7436,6 @@ fold_4:
 	VMOVSHDUP     X0, X20
 	VADDPS        X20, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y20
 	VADDPS        Y20, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X20
@@ -6554,8 +7444,7 @@ fold_4:
 	VADDPS        X20, X1, X1
 	VMOVSHDUP     X1, X20
 	VADDPS        X20, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y20
 	VADDPS        Y20, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X20
@@ -6564,8 +7453,7 @@ fold_4:
 	VADDPS        X20, X2, X2
 	VMOVSHDUP     X2, X20
 	VADDPS        X20, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y20
 	VADDPS        Y20, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X20
@@ -6574,10 +7462,11 @@ fold_4:
 	VADDPS        X20, X3, X3
 	VMOVSHDUP     X3, X20
 	VADDPS        X20, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y20
 	VADDPS        Y20, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X20
@@ -6587,7 +7476,6 @@ fold_4:
 	VMOVSHDUP     X4, X20
 	VADDPS        X20, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y20
 	VADDPS        Y20, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X20
@@ -6596,8 +7484,7 @@ fold_4:
 	VADDPS        X20, X5, X5
 	VMOVSHDUP     X5, X20
 	VADDPS        X20, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y20
 	VADDPS        Y20, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X20
@@ -6606,8 +7493,7 @@ fold_4:
 	VADDPS        X20, X6, X6
 	VMOVSHDUP     X6, X20
 	VADDPS        X20, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y20
 	VADDPS        Y20, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X20
@@ -6616,10 +7502,11 @@ fold_4:
 	VADDPS        X20, X7, X7
 	VMOVSHDUP     X7, X20
 	VADDPS        X20, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y20
 	VADDPS        Y20, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X20
@@ -6629,7 +7516,6 @@ fold_4:
 	VMOVSHDUP     X8, X20
 	VADDPS        X20, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y20
 	VADDPS        Y20, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X20
@@ -6638,8 +7524,7 @@ fold_4:
 	VADDPS        X20, X9, X9
 	VMOVSHDUP     X9, X20
 	VADDPS        X20, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y20
 	VADDPS        Y20, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X20
@@ -6648,8 +7533,7 @@ fold_4:
 	VADDPS        X20, X10, X10
 	VMOVSHDUP     X10, X20
 	VADDPS        X20, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y20
 	VADDPS        Y20, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X20
@@ -6658,10 +7542,11 @@ fold_4:
 	VADDPS        X20, X11, X11
 	VMOVSHDUP     X11, X20
 	VADDPS        X20, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y20
 	VADDPS        Y20, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X20
@@ -6671,7 +7556,6 @@ fold_4:
 	VMOVSHDUP     X12, X20
 	VADDPS        X20, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y20
 	VADDPS        Y20, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X20
@@ -6680,8 +7564,7 @@ fold_4:
 	VADDPS        X20, X13, X13
 	VMOVSHDUP     X13, X20
 	VADDPS        X20, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y20
 	VADDPS        Y20, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X20
@@ -6690,8 +7573,7 @@ fold_4:
 	VADDPS        X20, X14, X14
 	VMOVSHDUP     X14, X20
 	VADDPS        X20, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y20
 	VADDPS        Y20, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X20
@@ -6700,8 +7582,7 @@ fold_4:
 	VADDPS        X20, X15, X15
 	VMOVSHDUP     X15, X20
 	VADDPS        X20, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -6749,10 +7630,94 @@ line_5:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_5_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_5_done
 
-vector_5:
+vectors_2_5:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VMOVUPS     (SI), Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VMOVUPS     (SI)(DI*2), Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VMOVUPS     (SI)(R8*1), Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z20
+	VMOVUPS     64(AX)(CX*1), Z21
+	VMOVUPS     64(AX)(CX*2), Z22
+	VMOVUPS     64(AX)(DX*1), Z23
+	VMOVUPS     64(BX), Z24
+	PREFETCHT0  576(SI)
+	VMOVUPS     64(SI), Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  576(SI)(DI*1)
+	VMOVUPS     64(SI)(DI*1), Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  576(SI)(DI*2)
+	VMOVUPS     64(SI)(DI*2), Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  576(SI)(R8*1)
+	VMOVUPS     64(SI)(R8*1), Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_5
+
+vectors_2_5_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_5_done
+
+vectors_1_5:
 	VMOVUPS     (AX), Z20
 	VMOVUPS     (AX)(CX*1), Z21
 	VMOVUPS     (AX)(CX*2), Z22
@@ -6790,15 +7755,15 @@ vector_5:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_5
+	JGE         vectors_1_5
 
-vector_5_done:
+vectors_1_5_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_5
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x04, R9, R9
 	SUBQ        $0x40, R9
 	ADDQ        R9, SI
@@ -6847,8 +7812,11 @@ vector_5_done:
 	VFMADD231PS Z25, Z24, Z19
 
 fold_5:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y25
 	VADDPS        Y25, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X25
@@ -6858,7 +7826,6 @@ fold_5:
 	VMOVSHDUP     X0, X25
 	VADDPS        X25, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y25
 	VADDPS        Y25, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X25
@@ -6867,8 +7834,7 @@ fold_5:
 	VADDPS        X25, X1, X1
 	VMOVSHDUP     X1, X25
 	VADDPS        X25, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y25
 	VADDPS        Y25, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X25
@@ -6877,8 +7843,7 @@ fold_5:
 	VADDPS        X25, X2, X2
 	VMOVSHDUP     X2, X25
 	VADDPS        X25, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y25
 	VADDPS        Y25, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X25
@@ -6887,10 +7852,11 @@ fold_5:
 	VADDPS        X25, X3, X3
 	VMOVSHDUP     X3, X25
 	VADDPS        X25, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y25
 	VADDPS        Y25, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X25
@@ -6900,7 +7866,6 @@ fold_5:
 	VMOVSHDUP     X4, X25
 	VADDPS        X25, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y25
 	VADDPS        Y25, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X25
@@ -6909,8 +7874,7 @@ fold_5:
 	VADDPS        X25, X5, X5
 	VMOVSHDUP     X5, X25
 	VADDPS        X25, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y25
 	VADDPS        Y25, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X25
@@ -6919,8 +7883,7 @@ fold_5:
 	VADDPS        X25, X6, X6
 	VMOVSHDUP     X6, X25
 	VADDPS        X25, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y25
 	VADDPS        Y25, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X25
@@ -6929,10 +7892,11 @@ fold_5:
 	VADDPS        X25, X7, X7
 	VMOVSHDUP     X7, X25
 	VADDPS        X25, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y25
 	VADDPS        Y25, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X25
@@ -6942,7 +7906,6 @@ fold_5:
 	VMOVSHDUP     X8, X25
 	VADDPS        X25, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y25
 	VADDPS        Y25, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X25
@@ -6951,8 +7914,7 @@ fold_5:
 	VADDPS        X25, X9, X9
 	VMOVSHDUP     X9, X25
 	VADDPS        X25, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y25
 	VADDPS        Y25, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X25
@@ -6961,8 +7923,7 @@ fold_5:
 	VADDPS        X25, X10, X10
 	VMOVSHDUP     X10, X25
 	VADDPS        X25, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y25
 	VADDPS        Y25, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X25
@@ -6971,10 +7932,11 @@ fold_5:
 	VADDPS        X25, X11, X11
 	VMOVSHDUP     X11, X25
 	VADDPS        X25, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y25
 	VADDPS        Y25, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X25
@@ -6984,7 +7946,6 @@ fold_5:
 	VMOVSHDUP     X12, X25
 	VADDPS        X25, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y25
 	VADDPS        Y25, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X25
@@ -6993,8 +7954,7 @@ fold_5:
 	VADDPS        X25, X13, X13
 	VMOVSHDUP     X13, X25
 	VADDPS        X25, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y25
 	VADDPS        Y25, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X25
@@ -7003,8 +7963,7 @@ fold_5:
 	VADDPS        X25, X14, X14
 	VMOVSHDUP     X14, X25
 	VADDPS        X25, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y25
 	VADDPS        Y25, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X25
@@ -7013,10 +7972,11 @@ fold_5:
 	VADDPS        X25, X15, X15
 	VMOVSHDUP     X15, X25
 	VADDPS        X25, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y25
 	VADDPS        Y25, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X25
@@ -7026,7 +7986,6 @@ fold_5:
 	VMOVSHDUP     X16, X25
 	VADDPS        X25, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y25
 	VADDPS        Y25, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X25
@@ -7035,8 +7994,7 @@ fold_5:
 	VADDPS        X25, X17, X17
 	VMOVSHDUP     X17, X25
 	VADDPS        X25, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y25
 	VADDPS        Y25, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X25
@@ -7045,8 +8003,7 @@ fold_5:
 	VADDPS        X25, X18, X18
 	VMOVSHDUP     X18, X25
 	VADDPS        X25, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y25
 	VADDPS        Y25, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X25
@@ -7055,8 +8012,7 @@ fold_5:
 	VADDPS        X25, X19, X19
 	VMOVSHDUP     X19, X25
 	VADDPS        X25, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -7108,10 +8064,104 @@ line_6:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_6_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_6_done
 
-vector_6:
+vectors_2_6:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VMOVUPS     (SI), Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VMOVUPS     (SI)(DI*2), Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VMOVUPS     (SI)(R8*1), Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z24
+	VMOVUPS     64(AX)(CX*1), Z25
+	VMOVUPS     64(AX)(CX*2), Z26
+	VMOVUPS     64(AX)(DX*1), Z27
+	VMOVUPS     64(BX), Z28
+	VMOVUPS     64(BX)(CX*1), Z29
+	PREFETCHT0  576(SI)
+	VMOVUPS     64(SI), Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  576(SI)(DI*1)
+	VMOVUPS     64(SI)(DI*1), Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  576(SI)(DI*2)
+	VMOVUPS     64(SI)(DI*2), Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  576(SI)(R8*1)
+	VMOVUPS     64(SI)(R8*1), Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_6
+
+vectors_2_6_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_6_done
+
+vectors_1_6:
 	VMOVUPS     (AX), Z24
 	VMOVUPS     (AX)(CX*1), Z25
 	VMOVUPS     (AX)(CX*2), Z26
@@ -7154,15 +8204,15 @@ vector_6:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_6
+	JGE         vectors_1_6
 
-vector_6_done:
+vectors_1_6_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_6
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x04, R9, R9
 	SUBQ        $0x40, R9
 	ADDQ        R9, SI
@@ -7217,8 +8267,11 @@ vector_6_done:
 	VFMADD231PS Z30, Z29, Z23
 
 fold_6:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y30
 	VADDPS        Y30, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X30
@@ -7228,7 +8281,6 @@ fold_6:
 	VMOVSHDUP     X0, X30
 	VADDPS        X30, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y30
 	VADDPS        Y30, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X30
@@ -7237,8 +8289,7 @@ fold_6:
 	VADDPS        X30, X1, X1
 	VMOVSHDUP     X1, X30
 	VADDPS        X30, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y30
 	VADDPS        Y30, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X30
@@ -7247,8 +8298,7 @@ fold_6:
 	VADDPS        X30, X2, X2
 	VMOVSHDUP     X2, X30
 	VADDPS        X30, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y30
 	VADDPS        Y30, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X30
@@ -7257,10 +8307,11 @@ fold_6:
 	VADDPS        X30, X3, X3
 	VMOVSHDUP     X3, X30
 	VADDPS        X30, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y30
 	VADDPS        Y30, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X30
@@ -7270,7 +8321,6 @@ fold_6:
 	VMOVSHDUP     X4, X30
 	VADDPS        X30, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y30
 	VADDPS        Y30, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X30
@@ -7279,8 +8329,7 @@ fold_6:
 	VADDPS        X30, X5, X5
 	VMOVSHDUP     X5, X30
 	VADDPS        X30, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y30
 	VADDPS        Y30, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X30
@@ -7289,8 +8338,7 @@ fold_6:
 	VADDPS        X30, X6, X6
 	VMOVSHDUP     X6, X30
 	VADDPS        X30, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y30
 	VADDPS        Y30, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X30
@@ -7299,10 +8347,11 @@ fold_6:
 	VADDPS        X30, X7, X7
 	VMOVSHDUP     X7, X30
 	VADDPS        X30, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y30
 	VADDPS        Y30, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X30
@@ -7312,7 +8361,6 @@ fold_6:
 	VMOVSHDUP     X8, X30
 	VADDPS        X30, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y30
 	VADDPS        Y30, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X30
@@ -7321,8 +8369,7 @@ fold_6:
 	VADDPS        X30, X9, X9
 	VMOVSHDUP     X9, X30
 	VADDPS        X30, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y30
 	VADDPS        Y30, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X30
@@ -7331,8 +8378,7 @@ fold_6:
 	VADDPS        X30, X10, X10
 	VMOVSHDUP     X10, X30
 	VADDPS        X30, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y30
 	VADDPS        Y30, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X30
@@ -7341,10 +8387,11 @@ fold_6:
 	VADDPS        X30, X11, X11
 	VMOVSHDUP     X11, X30
 	VADDPS        X30, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y30
 	VADDPS        Y30, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X30
@@ -7354,7 +8401,6 @@ fold_6:
 	VMOVSHDUP     X12, X30
 	VADDPS        X30, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y30
 	VADDPS        Y30, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X30
@@ -7363,8 +8409,7 @@ fold_6:
 	VADDPS        X30, X13, X13
 	VMOVSHDUP     X13, X30
 	VADDPS        X30, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y30
 	VADDPS        Y30, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X30
@@ -7373,8 +8418,7 @@ fold_6:
 	VADDPS        X30, X14, X14
 	VMOVSHDUP     X14, X30
 	VADDPS        X30, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y30
 	VADDPS        Y30, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X30
@@ -7383,10 +8427,11 @@ fold_6:
 	VADDPS        X30, X15, X15
 	VMOVSHDUP     X15, X30
 	VADDPS        X30, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y30
 	VADDPS        Y30, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X30
@@ -7396,7 +8441,6 @@ fold_6:
 	VMOVSHDUP     X16, X30
 	VADDPS        X30, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y30
 	VADDPS        Y30, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X30
@@ -7405,8 +8449,7 @@ fold_6:
 	VADDPS        X30, X17, X17
 	VMOVSHDUP     X17, X30
 	VADDPS        X30, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y30
 	VADDPS        Y30, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X30
@@ -7415,8 +8458,7 @@ fold_6:
 	VADDPS        X30, X18, X18
 	VMOVSHDUP     X18, X30
 	VADDPS        X30, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y30
 	VADDPS        Y30, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X30
@@ -7425,10 +8467,11 @@ fold_6:
 	VADDPS        X30, X19, X19
 	VMOVSHDUP     X19, X30
 	VADDPS        X30, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z20, Y30
 	VADDPS        Y30, Y20, Y20
 	VEXTRACTF32X4 $0x01, Y20, X30
@@ -7438,7 +8481,6 @@ fold_6:
 	VMOVSHDUP     X20, X30
 	VADDPS        X30, X20, X20
 	VMOVSS        X20, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z21, Y30
 	VADDPS        Y30, Y21, Y21
 	VEXTRACTF32X4 $0x01, Y21, X30
@@ -7447,8 +8489,7 @@ fold_6:
 	VADDPS        X30, X21, X21
 	VMOVSHDUP     X21, X30
 	VADDPS        X30, X21, X21
-	VMOVSS        X21, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X21, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z22, Y30
 	VADDPS        Y30, Y22, Y22
 	VEXTRACTF32X4 $0x01, Y22, X30
@@ -7457,8 +8498,7 @@ fold_6:
 	VADDPS        X30, X22, X22
 	VMOVSHDUP     X22, X30
 	VADDPS        X30, X22, X22
-	VMOVSS        X22, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X22, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z23, Y30
 	VADDPS        Y30, Y23, Y23
 	VEXTRACTF32X4 $0x01, Y23, X30
@@ -7467,8 +8507,7 @@ fold_6:
 	VADDPS        X30, X23, X23
 	VMOVSHDUP     X23, X30
 	VADDPS        X30, X23, X23
-	VMOVSS        X23, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X23, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -7849,9 +8888,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·dotsF16AVX512(SB), NOSPLIT, $0-96
+TEXT ·dotsF16AVX512(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -7872,10 +8911,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000010, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Z8
 	VCVTPH2PS   (CX), Z9
 	VFMADD231PS Z9, Z8, Z0
@@ -7897,14 +8937,14 @@ vector_1:
 	ADDQ        $0x00000020, CX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000010, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, CX
@@ -7938,8 +8978,12 @@ vector_1_done:
 	VFMADD231PS Z9, Z8, Z7
 
 fold_1:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
+	LEAQ          (CX)(DX*4), SI
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPS        Y9, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X9
@@ -7949,7 +8993,6 @@ fold_1:
 	VMOVSHDUP     X0, X9
 	VADDPS        X9, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X9
@@ -7958,8 +9001,7 @@ fold_1:
 	VADDPS        X9, X1, X1
 	VMOVSHDUP     X1, X9
 	VADDPS        X9, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y9
 	VADDPS        Y9, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X9
@@ -7968,8 +9010,7 @@ fold_1:
 	VADDPS        X9, X2, X2
 	VMOVSHDUP     X2, X9
 	VADDPS        X9, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y9
 	VADDPS        Y9, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X9
@@ -7978,8 +9019,7 @@ fold_1:
 	VADDPS        X9, X3, X3
 	VMOVSHDUP     X3, X9
 	VADDPS        X9, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	VEXTRACTF64X4 $0x01, Z4, Y9
 	VADDPS        Y9, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X9
@@ -7988,8 +9028,7 @@ fold_1:
 	VADDPS        X9, X4, X4
 	VMOVSHDUP     X4, X9
 	VADDPS        X9, X4, X4
-	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X4, (SI)
 	VEXTRACTF64X4 $0x01, Z5, Y9
 	VADDPS        Y9, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X9
@@ -7998,8 +9037,7 @@ fold_1:
 	VADDPS        X9, X5, X5
 	VMOVSHDUP     X5, X9
 	VADDPS        X9, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (SI)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y9
 	VADDPS        Y9, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X9
@@ -8008,8 +9046,7 @@ fold_1:
 	VADDPS        X9, X6, X6
 	VMOVSHDUP     X6, X9
 	VADDPS        X9, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (SI)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y9
 	VADDPS        Y9, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X9
@@ -8018,8 +9055,7 @@ fold_1:
 	VADDPS        X9, X7, X7
 	VMOVSHDUP     X7, X9
 	VADDPS        X9, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (SI)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -8053,10 +9089,59 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_2_done
 
-vector_2:
+vectors_2_2:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VCVTPH2PS   (DX), Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VCVTPH2PS   (DX)(BX*1), Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VCVTPH2PS   (DX)(BX*2), Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VCVTPH2PS   (DX)(SI*1), Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z8
+	VMOVUPS     64(AX)(CX*1), Z9
+	VCVTPH2PS   32(DX), Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	VCVTPH2PS   32(DX)(BX*1), Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	VCVTPH2PS   32(DX)(BX*2), Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	VCVTPH2PS   32(DX)(SI*1), Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_2
+
+vectors_2_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (AX)(CX*1), Z9
 	PREFETCHT0  512(DX)
@@ -8078,14 +9163,14 @@ vector_2:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -8116,8 +9201,11 @@ vector_2_done:
 	VFMADD231PS Z10, Z9, Z7
 
 fold_2:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y10
 	VADDPS        Y10, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X10
@@ -8127,7 +9215,6 @@ fold_2:
 	VMOVSHDUP     X0, X10
 	VADDPS        X10, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y10
 	VADDPS        Y10, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X10
@@ -8136,8 +9223,7 @@ fold_2:
 	VADDPS        X10, X1, X1
 	VMOVSHDUP     X1, X10
 	VADDPS        X10, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y10
 	VADDPS        Y10, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X10
@@ -8146,8 +9232,7 @@ fold_2:
 	VADDPS        X10, X2, X2
 	VMOVSHDUP     X2, X10
 	VADDPS        X10, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y10
 	VADDPS        Y10, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X10
@@ -8156,10 +9241,11 @@ fold_2:
 	VADDPS        X10, X3, X3
 	VMOVSHDUP     X3, X10
 	VADDPS        X10, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y10
 	VADDPS        Y10, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X10
@@ -8169,7 +9255,6 @@ fold_2:
 	VMOVSHDUP     X4, X10
 	VADDPS        X10, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y10
 	VADDPS        Y10, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X10
@@ -8178,8 +9263,7 @@ fold_2:
 	VADDPS        X10, X5, X5
 	VMOVSHDUP     X5, X10
 	VADDPS        X10, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y10
 	VADDPS        Y10, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X10
@@ -8188,8 +9272,7 @@ fold_2:
 	VADDPS        X10, X6, X6
 	VMOVSHDUP     X6, X10
 	VADDPS        X10, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y10
 	VADDPS        Y10, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X10
@@ -8198,8 +9281,7 @@ fold_2:
 	VADDPS        X10, X7, X7
 	VMOVSHDUP     X7, X10
 	VADDPS        X10, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -8237,10 +9319,69 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_3_done
 
-vector_3:
+vectors_2_3:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VCVTPH2PS   (DX), Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VCVTPH2PS   (DX)(BX*1), Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VCVTPH2PS   (DX)(BX*2), Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VCVTPH2PS   (DX)(SI*1), Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z12
+	VMOVUPS     64(AX)(CX*1), Z13
+	VMOVUPS     64(AX)(CX*2), Z14
+	VCVTPH2PS   32(DX), Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	VCVTPH2PS   32(DX)(BX*1), Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	VCVTPH2PS   32(DX)(BX*2), Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	VCVTPH2PS   32(DX)(SI*1), Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_3
+
+vectors_2_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Z12
 	VMOVUPS     (AX)(CX*1), Z13
 	VMOVUPS     (AX)(CX*2), Z14
@@ -8267,14 +9408,14 @@ vector_3:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -8311,8 +9452,11 @@ vector_3_done:
 	VFMADD231PS Z15, Z14, Z11
 
 fold_3:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y15
 	VADDPS        Y15, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X15
@@ -8322,7 +9466,6 @@ fold_3:
 	VMOVSHDUP     X0, X15
 	VADDPS        X15, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y15
 	VADDPS        Y15, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X15
@@ -8331,8 +9474,7 @@ fold_3:
 	VADDPS        X15, X1, X1
 	VMOVSHDUP     X1, X15
 	VADDPS        X15, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y15
 	VADDPS        Y15, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X15
@@ -8341,8 +9483,7 @@ fold_3:
 	VADDPS        X15, X2, X2
 	VMOVSHDUP     X2, X15
 	VADDPS        X15, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y15
 	VADDPS        Y15, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X15
@@ -8351,10 +9492,11 @@ fold_3:
 	VADDPS        X15, X3, X3
 	VMOVSHDUP     X3, X15
 	VADDPS        X15, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y15
 	VADDPS        Y15, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X15
@@ -8364,7 +9506,6 @@ fold_3:
 	VMOVSHDUP     X4, X15
 	VADDPS        X15, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y15
 	VADDPS        Y15, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X15
@@ -8373,8 +9514,7 @@ fold_3:
 	VADDPS        X15, X5, X5
 	VMOVSHDUP     X5, X15
 	VADDPS        X15, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y15
 	VADDPS        Y15, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X15
@@ -8383,8 +9523,7 @@ fold_3:
 	VADDPS        X15, X6, X6
 	VMOVSHDUP     X6, X15
 	VADDPS        X15, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y15
 	VADDPS        Y15, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X15
@@ -8393,10 +9532,11 @@ fold_3:
 	VADDPS        X15, X7, X7
 	VMOVSHDUP     X7, X15
 	VADDPS        X15, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y15
 	VADDPS        Y15, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X15
@@ -8406,7 +9546,6 @@ fold_3:
 	VMOVSHDUP     X8, X15
 	VADDPS        X15, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y15
 	VADDPS        Y15, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X15
@@ -8415,8 +9554,7 @@ fold_3:
 	VADDPS        X15, X9, X9
 	VMOVSHDUP     X9, X15
 	VADDPS        X15, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y15
 	VADDPS        Y15, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X15
@@ -8425,8 +9563,7 @@ fold_3:
 	VADDPS        X15, X10, X10
 	VMOVSHDUP     X10, X15
 	VADDPS        X15, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y15
 	VADDPS        Y15, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X15
@@ -8435,8 +9572,7 @@ fold_3:
 	VADDPS        X15, X11, X11
 	VMOVSHDUP     X11, X15
 	VADDPS        X15, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -8479,10 +9615,79 @@ line_4:
 	MOVQ   bGap+56(FP), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   depth+16(FP), R8
-	SUBQ   $0x00000010, R8
-	JL     vector_4_done
+	MOVQ   ahead+96(FP), R9
+	SUBQ   $0x00000020, R8
+	JL     vectors_2_4_done
 
-vector_4:
+vectors_2_4:
+	PREFETCHT1  (R9)
+	PREFETCHT1  (R9)(SI*2)
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VCVTPH2PS   (BX), Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VCVTPH2PS   (BX)(SI*1), Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VCVTPH2PS   (BX)(SI*2), Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VCVTPH2PS   (BX)(DI*1), Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	PREFETCHT1  (R9)(SI*1)
+	PREFETCHT1  (R9)(DI*1)
+	VMOVUPS     64(AX), Z16
+	VMOVUPS     64(AX)(CX*1), Z17
+	VMOVUPS     64(AX)(CX*2), Z18
+	VMOVUPS     64(AX)(DX*1), Z19
+	VCVTPH2PS   32(BX), Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	VCVTPH2PS   32(BX)(SI*1), Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	VCVTPH2PS   32(BX)(SI*2), Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	VCVTPH2PS   32(BX)(DI*1), Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        aheadStep+104(FP), R9
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000020, R8
+	JGE         vectors_2_4
+
+vectors_2_4_done:
+	ADDQ $0x00000020, R8
+	SUBQ $0x00000010, R8
+	JL   vectors_1_4_done
+
+vectors_1_4:
 	VMOVUPS     (AX), Z16
 	VMOVUPS     (AX)(CX*1), Z17
 	VMOVUPS     (AX)(CX*2), Z18
@@ -8514,14 +9719,14 @@ vector_4:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, BX
 	SUBQ        $0x00000010, R8
-	JGE         vector_4
+	JGE         vectors_1_4
 
-vector_4_done:
+vectors_1_4_done:
 	ADDQ        $0x00000010, R8
 	JZ          fold_4
-	IMUL3Q      $0x04, R8, R9
-	SUBQ        $0x40, R9
-	ADDQ        R9, AX
+	IMUL3Q      $0x04, R8, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
 	IMUL3Q      $0x02, R8, R8
 	SUBQ        $0x20, R8
 	ADDQ        R8, BX
@@ -8564,8 +9769,11 @@ vector_4_done:
 	VFMADD231PS Z20, Z19, Z15
 
 fold_4:
+	MOVQ          R9, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y20
 	VADDPS        Y20, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X20
@@ -8575,7 +9783,6 @@ fold_4:
 	VMOVSHDUP     X0, X20
 	VADDPS        X20, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y20
 	VADDPS        Y20, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X20
@@ -8584,8 +9791,7 @@ fold_4:
 	VADDPS        X20, X1, X1
 	VMOVSHDUP     X1, X20
 	VADDPS        X20, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y20
 	VADDPS        Y20, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X20
@@ -8594,8 +9800,7 @@ fold_4:
 	VADDPS        X20, X2, X2
 	VMOVSHDUP     X2, X20
 	VADDPS        X20, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y20
 	VADDPS        Y20, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X20
@@ -8604,10 +9809,11 @@ fold_4:
 	VADDPS        X20, X3, X3
 	VMOVSHDUP     X3, X20
 	VADDPS        X20, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y20
 	VADDPS        Y20, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X20
@@ -8617,7 +9823,6 @@ fold_4:
 	VMOVSHDUP     X4, X20
 	VADDPS        X20, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y20
 	VADDPS        Y20, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X20
@@ -8626,8 +9831,7 @@ fold_4:
 	VADDPS        X20, X5, X5
 	VMOVSHDUP     X5, X20
 	VADDPS        X20, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y20
 	VADDPS        Y20, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X20
@@ -8636,8 +9840,7 @@ fold_4:
 	VADDPS        X20, X6, X6
 	VMOVSHDUP     X6, X20
 	VADDPS        X20, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y20
 	VADDPS        Y20, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X20
@@ -8646,10 +9849,11 @@ fold_4:
 	VADDPS        X20, X7, X7
 	VMOVSHDUP     X7, X20
 	VADDPS        X20, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y20
 	VADDPS        Y20, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X20
@@ -8659,7 +9863,6 @@ fold_4:
 	VMOVSHDUP     X8, X20
 	VADDPS        X20, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y20
 	VADDPS        Y20, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X20
@@ -8668,8 +9871,7 @@ fold_4:
 	VADDPS        X20, X9, X9
 	VMOVSHDUP     X9, X20
 	VADDPS        X20, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y20
 	VADDPS        Y20, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X20
@@ -8678,8 +9880,7 @@ fold_4:
 	VADDPS        X20, X10, X10
 	VMOVSHDUP     X10, X20
 	VADDPS        X20, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y20
 	VADDPS        Y20, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X20
@@ -8688,10 +9889,11 @@ fold_4:
 	VADDPS        X20, X11, X11
 	VMOVSHDUP     X11, X20
 	VADDPS        X20, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y20
 	VADDPS        Y20, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X20
@@ -8701,7 +9903,6 @@ fold_4:
 	VMOVSHDUP     X12, X20
 	VADDPS        X20, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y20
 	VADDPS        Y20, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X20
@@ -8710,8 +9911,7 @@ fold_4:
 	VADDPS        X20, X13, X13
 	VMOVSHDUP     X13, X20
 	VADDPS        X20, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y20
 	VADDPS        Y20, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X20
@@ -8720,8 +9920,7 @@ fold_4:
 	VADDPS        X20, X14, X14
 	VMOVSHDUP     X14, X20
 	VADDPS        X20, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y20
 	VADDPS        Y20, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X20
@@ -8730,8 +9929,7 @@ fold_4:
 	VADDPS        X20, X15, X15
 	VMOVSHDUP     X15, X20
 	VADDPS        X20, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -8779,10 +9977,90 @@ line_5:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_5_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_5_done
 
-vector_5:
+vectors_2_5:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VCVTPH2PS   (SI), Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VCVTPH2PS   (SI)(DI*1), Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VCVTPH2PS   (SI)(DI*2), Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VCVTPH2PS   (SI)(R8*1), Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z20
+	VMOVUPS     64(AX)(CX*1), Z21
+	VMOVUPS     64(AX)(CX*2), Z22
+	VMOVUPS     64(AX)(DX*1), Z23
+	VMOVUPS     64(BX), Z24
+	VCVTPH2PS   32(SI), Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	VCVTPH2PS   32(SI)(DI*1), Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	VCVTPH2PS   32(SI)(DI*2), Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	VCVTPH2PS   32(SI)(R8*1), Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_5
+
+vectors_2_5_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_5_done
+
+vectors_1_5:
 	VMOVUPS     (AX), Z20
 	VMOVUPS     (AX)(CX*1), Z21
 	VMOVUPS     (AX)(CX*2), Z22
@@ -8820,15 +10098,15 @@ vector_5:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_5
+	JGE         vectors_1_5
 
-vector_5_done:
+vectors_1_5_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_5
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x02, R9, R9
 	SUBQ        $0x20, R9
 	ADDQ        R9, SI
@@ -8877,8 +10155,11 @@ vector_5_done:
 	VFMADD231PS Z25, Z24, Z19
 
 fold_5:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y25
 	VADDPS        Y25, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X25
@@ -8888,7 +10169,6 @@ fold_5:
 	VMOVSHDUP     X0, X25
 	VADDPS        X25, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y25
 	VADDPS        Y25, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X25
@@ -8897,8 +10177,7 @@ fold_5:
 	VADDPS        X25, X1, X1
 	VMOVSHDUP     X1, X25
 	VADDPS        X25, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y25
 	VADDPS        Y25, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X25
@@ -8907,8 +10186,7 @@ fold_5:
 	VADDPS        X25, X2, X2
 	VMOVSHDUP     X2, X25
 	VADDPS        X25, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y25
 	VADDPS        Y25, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X25
@@ -8917,10 +10195,11 @@ fold_5:
 	VADDPS        X25, X3, X3
 	VMOVSHDUP     X3, X25
 	VADDPS        X25, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y25
 	VADDPS        Y25, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X25
@@ -8930,7 +10209,6 @@ fold_5:
 	VMOVSHDUP     X4, X25
 	VADDPS        X25, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y25
 	VADDPS        Y25, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X25
@@ -8939,8 +10217,7 @@ fold_5:
 	VADDPS        X25, X5, X5
 	VMOVSHDUP     X5, X25
 	VADDPS        X25, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y25
 	VADDPS        Y25, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X25
@@ -8949,8 +10226,7 @@ fold_5:
 	VADDPS        X25, X6, X6
 	VMOVSHDUP     X6, X25
 	VADDPS        X25, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y25
 	VADDPS        Y25, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X25
@@ -8959,10 +10235,11 @@ fold_5:
 	VADDPS        X25, X7, X7
 	VMOVSHDUP     X7, X25
 	VADDPS        X25, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y25
 	VADDPS        Y25, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X25
@@ -8972,7 +10249,6 @@ fold_5:
 	VMOVSHDUP     X8, X25
 	VADDPS        X25, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y25
 	VADDPS        Y25, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X25
@@ -8981,8 +10257,7 @@ fold_5:
 	VADDPS        X25, X9, X9
 	VMOVSHDUP     X9, X25
 	VADDPS        X25, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y25
 	VADDPS        Y25, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X25
@@ -8991,8 +10266,7 @@ fold_5:
 	VADDPS        X25, X10, X10
 	VMOVSHDUP     X10, X25
 	VADDPS        X25, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y25
 	VADDPS        Y25, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X25
@@ -9001,10 +10275,11 @@ fold_5:
 	VADDPS        X25, X11, X11
 	VMOVSHDUP     X11, X25
 	VADDPS        X25, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y25
 	VADDPS        Y25, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X25
@@ -9014,7 +10289,6 @@ fold_5:
 	VMOVSHDUP     X12, X25
 	VADDPS        X25, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y25
 	VADDPS        Y25, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X25
@@ -9023,8 +10297,7 @@ fold_5:
 	VADDPS        X25, X13, X13
 	VMOVSHDUP     X13, X25
 	VADDPS        X25, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y25
 	VADDPS        Y25, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X25
@@ -9033,8 +10306,7 @@ fold_5:
 	VADDPS        X25, X14, X14
 	VMOVSHDUP     X14, X25
 	VADDPS        X25, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y25
 	VADDPS        Y25, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X25
@@ -9043,10 +10315,11 @@ fold_5:
 	VADDPS        X25, X15, X15
 	VMOVSHDUP     X15, X25
 	VADDPS        X25, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y25
 	VADDPS        Y25, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X25
@@ -9056,7 +10329,6 @@ fold_5:
 	VMOVSHDUP     X16, X25
 	VADDPS        X25, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y25
 	VADDPS        Y25, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X25
@@ -9065,8 +10337,7 @@ fold_5:
 	VADDPS        X25, X17, X17
 	VMOVSHDUP     X17, X25
 	VADDPS        X25, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y25
 	VADDPS        Y25, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X25
@@ -9075,8 +10346,7 @@ fold_5:
 	VADDPS        X25, X18, X18
 	VMOVSHDUP     X18, X25
 	VADDPS        X25, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y25
 	VADDPS        Y25, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X25
@@ -9085,8 +10355,7 @@ fold_5:
 	VADDPS        X25, X19, X19
 	VMOVSHDUP     X19, X25
 	VADDPS        X25, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -9138,10 +10407,100 @@ line_6:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_6_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_6_done
 
-vector_6:
+vectors_2_6:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VCVTPH2PS   (SI), Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VCVTPH2PS   (SI)(DI*1), Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VCVTPH2PS   (SI)(DI*2), Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VCVTPH2PS   (SI)(R8*1), Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z24
+	VMOVUPS     64(AX)(CX*1), Z25
+	VMOVUPS     64(AX)(CX*2), Z26
+	VMOVUPS     64(AX)(DX*1), Z27
+	VMOVUPS     64(BX), Z28
+	VMOVUPS     64(BX)(CX*1), Z29
+	VCVTPH2PS   32(SI), Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	VCVTPH2PS   32(SI)(DI*1), Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	VCVTPH2PS   32(SI)(DI*2), Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	VCVTPH2PS   32(SI)(R8*1), Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_6
+
+vectors_2_6_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_6_done
+
+vectors_1_6:
 	VMOVUPS     (AX), Z24
 	VMOVUPS     (AX)(CX*1), Z25
 	VMOVUPS     (AX)(CX*2), Z26
@@ -9184,15 +10543,15 @@ vector_6:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_6
+	JGE         vectors_1_6
 
-vector_6_done:
+vectors_1_6_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_6
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x02, R9, R9
 	SUBQ        $0x20, R9
 	ADDQ        R9, SI
@@ -9247,8 +10606,11 @@ vector_6_done:
 	VFMADD231PS Z30, Z29, Z23
 
 fold_6:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y30
 	VADDPS        Y30, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X30
@@ -9258,7 +10620,6 @@ fold_6:
 	VMOVSHDUP     X0, X30
 	VADDPS        X30, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y30
 	VADDPS        Y30, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X30
@@ -9267,8 +10628,7 @@ fold_6:
 	VADDPS        X30, X1, X1
 	VMOVSHDUP     X1, X30
 	VADDPS        X30, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y30
 	VADDPS        Y30, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X30
@@ -9277,8 +10637,7 @@ fold_6:
 	VADDPS        X30, X2, X2
 	VMOVSHDUP     X2, X30
 	VADDPS        X30, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y30
 	VADDPS        Y30, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X30
@@ -9287,10 +10646,11 @@ fold_6:
 	VADDPS        X30, X3, X3
 	VMOVSHDUP     X3, X30
 	VADDPS        X30, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y30
 	VADDPS        Y30, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X30
@@ -9300,7 +10660,6 @@ fold_6:
 	VMOVSHDUP     X4, X30
 	VADDPS        X30, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y30
 	VADDPS        Y30, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X30
@@ -9309,8 +10668,7 @@ fold_6:
 	VADDPS        X30, X5, X5
 	VMOVSHDUP     X5, X30
 	VADDPS        X30, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y30
 	VADDPS        Y30, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X30
@@ -9319,8 +10677,7 @@ fold_6:
 	VADDPS        X30, X6, X6
 	VMOVSHDUP     X6, X30
 	VADDPS        X30, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y30
 	VADDPS        Y30, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X30
@@ -9329,10 +10686,11 @@ fold_6:
 	VADDPS        X30, X7, X7
 	VMOVSHDUP     X7, X30
 	VADDPS        X30, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y30
 	VADDPS        Y30, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X30
@@ -9342,7 +10700,6 @@ fold_6:
 	VMOVSHDUP     X8, X30
 	VADDPS        X30, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y30
 	VADDPS        Y30, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X30
@@ -9351,8 +10708,7 @@ fold_6:
 	VADDPS        X30, X9, X9
 	VMOVSHDUP     X9, X30
 	VADDPS        X30, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y30
 	VADDPS        Y30, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X30
@@ -9361,8 +10717,7 @@ fold_6:
 	VADDPS        X30, X10, X10
 	VMOVSHDUP     X10, X30
 	VADDPS        X30, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y30
 	VADDPS        Y30, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X30
@@ -9371,10 +10726,11 @@ fold_6:
 	VADDPS        X30, X11, X11
 	VMOVSHDUP     X11, X30
 	VADDPS        X30, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y30
 	VADDPS        Y30, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X30
@@ -9384,7 +10740,6 @@ fold_6:
 	VMOVSHDUP     X12, X30
 	VADDPS        X30, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y30
 	VADDPS        Y30, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X30
@@ -9393,8 +10748,7 @@ fold_6:
 	VADDPS        X30, X13, X13
 	VMOVSHDUP     X13, X30
 	VADDPS        X30, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y30
 	VADDPS        Y30, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X30
@@ -9403,8 +10757,7 @@ fold_6:
 	VADDPS        X30, X14, X14
 	VMOVSHDUP     X14, X30
 	VADDPS        X30, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y30
 	VADDPS        Y30, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X30
@@ -9413,10 +10766,11 @@ fold_6:
 	VADDPS        X30, X15, X15
 	VMOVSHDUP     X15, X30
 	VADDPS        X30, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y30
 	VADDPS        Y30, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X30
@@ -9426,7 +10780,6 @@ fold_6:
 	VMOVSHDUP     X16, X30
 	VADDPS        X30, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y30
 	VADDPS        Y30, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X30
@@ -9435,8 +10788,7 @@ fold_6:
 	VADDPS        X30, X17, X17
 	VMOVSHDUP     X17, X30
 	VADDPS        X30, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y30
 	VADDPS        Y30, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X30
@@ -9445,8 +10797,7 @@ fold_6:
 	VADDPS        X30, X18, X18
 	VMOVSHDUP     X18, X30
 	VADDPS        X30, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y30
 	VADDPS        Y30, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X30
@@ -9455,10 +10806,11 @@ fold_6:
 	VADDPS        X30, X19, X19
 	VMOVSHDUP     X19, X30
 	VADDPS        X30, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z20, Y30
 	VADDPS        Y30, Y20, Y20
 	VEXTRACTF32X4 $0x01, Y20, X30
@@ -9468,7 +10820,6 @@ fold_6:
 	VMOVSHDUP     X20, X30
 	VADDPS        X30, X20, X20
 	VMOVSS        X20, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z21, Y30
 	VADDPS        Y30, Y21, Y21
 	VEXTRACTF32X4 $0x01, Y21, X30
@@ -9477,8 +10828,7 @@ fold_6:
 	VADDPS        X30, X21, X21
 	VMOVSHDUP     X21, X30
 	VADDPS        X30, X21, X21
-	VMOVSS        X21, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X21, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z22, Y30
 	VADDPS        Y30, Y22, Y22
 	VEXTRACTF32X4 $0x01, Y22, X30
@@ -9487,8 +10837,7 @@ fold_6:
 	VADDPS        X30, X22, X22
 	VMOVSHDUP     X22, X30
 	VADDPS        X30, X22, X22
-	VMOVSS        X22, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X22, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z23, Y30
 	VADDPS        Y30, Y23, Y23
 	VEXTRACTF32X4 $0x01, Y23, X30
@@ -9497,8 +10846,7 @@ fold_6:
 	VADDPS        X30, X23, X23
 	VMOVSHDUP     X23, X30
 	VADDPS        X30, X23, X23
-	VMOVSS        X23, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X23, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -9870,9 +11218,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsBF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsBF16AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·dotsBF16AVX512(SB), NOSPLIT, $0-96
+TEXT ·dotsBF16AVX512(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -9893,10 +11241,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000010, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Z8
 	VPMOVZXWD   (CX), Z9
 	VPSLLD      $0x10, Z9, Z9
@@ -9926,14 +11275,14 @@ vector_1:
 	ADDQ        $0x00000020, CX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000010, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, CX
@@ -9975,8 +11324,12 @@ vector_1_done:
 	VFMADD231PS Z9, Z8, Z7
 
 fold_1:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
+	LEAQ          (CX)(DX*4), SI
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPS        Y9, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X9
@@ -9986,7 +11339,6 @@ fold_1:
 	VMOVSHDUP     X0, X9
 	VADDPS        X9, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X9
@@ -9995,8 +11347,7 @@ fold_1:
 	VADDPS        X9, X1, X1
 	VMOVSHDUP     X1, X9
 	VADDPS        X9, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y9
 	VADDPS        Y9, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X9
@@ -10005,8 +11356,7 @@ fold_1:
 	VADDPS        X9, X2, X2
 	VMOVSHDUP     X2, X9
 	VADDPS        X9, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y9
 	VADDPS        Y9, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X9
@@ -10015,8 +11365,7 @@ fold_1:
 	VADDPS        X9, X3, X3
 	VMOVSHDUP     X3, X9
 	VADDPS        X9, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	VEXTRACTF64X4 $0x01, Z4, Y9
 	VADDPS        Y9, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X9
@@ -10025,8 +11374,7 @@ fold_1:
 	VADDPS        X9, X4, X4
 	VMOVSHDUP     X4, X9
 	VADDPS        X9, X4, X4
-	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X4, (SI)
 	VEXTRACTF64X4 $0x01, Z5, Y9
 	VADDPS        Y9, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X9
@@ -10035,8 +11383,7 @@ fold_1:
 	VADDPS        X9, X5, X5
 	VMOVSHDUP     X5, X9
 	VADDPS        X9, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (SI)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y9
 	VADDPS        Y9, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X9
@@ -10045,8 +11392,7 @@ fold_1:
 	VADDPS        X9, X6, X6
 	VMOVSHDUP     X6, X9
 	VADDPS        X9, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (SI)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y9
 	VADDPS        Y9, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X9
@@ -10055,8 +11401,7 @@ fold_1:
 	VADDPS        X9, X7, X7
 	VMOVSHDUP     X7, X9
 	VADDPS        X9, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (SI)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -10090,10 +11435,67 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_2_done
 
-vector_2:
+vectors_2_2:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VPMOVZXWD   (DX), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXWD   (DX)(BX*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXWD   (DX)(BX*2), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXWD   (DX)(SI*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z8
+	VMOVUPS     64(AX)(CX*1), Z9
+	VPMOVZXWD   32(DX), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	VPMOVZXWD   32(DX)(BX*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	VPMOVZXWD   32(DX)(BX*2), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	VPMOVZXWD   32(DX)(SI*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_2
+
+vectors_2_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (AX)(CX*1), Z9
 	PREFETCHT0  512(DX)
@@ -10119,14 +11521,14 @@ vector_2:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -10161,8 +11563,11 @@ vector_2_done:
 	VFMADD231PS Z10, Z9, Z7
 
 fold_2:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y10
 	VADDPS        Y10, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X10
@@ -10172,7 +11577,6 @@ fold_2:
 	VMOVSHDUP     X0, X10
 	VADDPS        X10, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y10
 	VADDPS        Y10, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X10
@@ -10181,8 +11585,7 @@ fold_2:
 	VADDPS        X10, X1, X1
 	VMOVSHDUP     X1, X10
 	VADDPS        X10, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y10
 	VADDPS        Y10, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X10
@@ -10191,8 +11594,7 @@ fold_2:
 	VADDPS        X10, X2, X2
 	VMOVSHDUP     X2, X10
 	VADDPS        X10, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y10
 	VADDPS        Y10, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X10
@@ -10201,10 +11603,11 @@ fold_2:
 	VADDPS        X10, X3, X3
 	VMOVSHDUP     X3, X10
 	VADDPS        X10, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y10
 	VADDPS        Y10, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X10
@@ -10214,7 +11617,6 @@ fold_2:
 	VMOVSHDUP     X4, X10
 	VADDPS        X10, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y10
 	VADDPS        Y10, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X10
@@ -10223,8 +11625,7 @@ fold_2:
 	VADDPS        X10, X5, X5
 	VMOVSHDUP     X5, X10
 	VADDPS        X10, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y10
 	VADDPS        Y10, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X10
@@ -10233,8 +11634,7 @@ fold_2:
 	VADDPS        X10, X6, X6
 	VMOVSHDUP     X6, X10
 	VADDPS        X10, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y10
 	VADDPS        Y10, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X10
@@ -10243,8 +11643,7 @@ fold_2:
 	VADDPS        X10, X7, X7
 	VMOVSHDUP     X7, X10
 	VADDPS        X10, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -10282,10 +11681,77 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_3_done
 
-vector_3:
+vectors_2_3:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VPMOVZXWD   (DX), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXWD   (DX)(BX*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXWD   (DX)(BX*2), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXWD   (DX)(SI*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z12
+	VMOVUPS     64(AX)(CX*1), Z13
+	VMOVUPS     64(AX)(CX*2), Z14
+	VPMOVZXWD   32(DX), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	VPMOVZXWD   32(DX)(BX*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	VPMOVZXWD   32(DX)(BX*2), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	VPMOVZXWD   32(DX)(SI*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_3
+
+vectors_2_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Z12
 	VMOVUPS     (AX)(CX*1), Z13
 	VMOVUPS     (AX)(CX*2), Z14
@@ -10316,14 +11782,14 @@ vector_3:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x02, DI, DI
 	SUBQ        $0x20, DI
 	ADDQ        DI, DX
@@ -10364,8 +11830,11 @@ vector_3_done:
 	VFMADD231PS Z15, Z14, Z11
 
 fold_3:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y15
 	VADDPS        Y15, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X15
@@ -10375,7 +11844,6 @@ fold_3:
 	VMOVSHDUP     X0, X15
 	VADDPS        X15, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y15
 	VADDPS        Y15, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X15
@@ -10384,8 +11852,7 @@ fold_3:
 	VADDPS        X15, X1, X1
 	VMOVSHDUP     X1, X15
 	VADDPS        X15, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y15
 	VADDPS        Y15, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X15
@@ -10394,8 +11861,7 @@ fold_3:
 	VADDPS        X15, X2, X2
 	VMOVSHDUP     X2, X15
 	VADDPS        X15, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y15
 	VADDPS        Y15, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X15
@@ -10404,10 +11870,11 @@ fold_3:
 	VADDPS        X15, X3, X3
 	VMOVSHDUP     X3, X15
 	VADDPS        X15, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y15
 	VADDPS        Y15, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X15
@@ -10417,7 +11884,6 @@ fold_3:
 	VMOVSHDUP     X4, X15
 	VADDPS        X15, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y15
 	VADDPS        Y15, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X15
@@ -10426,8 +11892,7 @@ fold_3:
 	VADDPS        X15, X5, X5
 	VMOVSHDUP     X5, X15
 	VADDPS        X15, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y15
 	VADDPS        Y15, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X15
@@ -10436,8 +11901,7 @@ fold_3:
 	VADDPS        X15, X6, X6
 	VMOVSHDUP     X6, X15
 	VADDPS        X15, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y15
 	VADDPS        Y15, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X15
@@ -10446,10 +11910,11 @@ fold_3:
 	VADDPS        X15, X7, X7
 	VMOVSHDUP     X7, X15
 	VADDPS        X15, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y15
 	VADDPS        Y15, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X15
@@ -10459,7 +11924,6 @@ fold_3:
 	VMOVSHDUP     X8, X15
 	VADDPS        X15, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y15
 	VADDPS        Y15, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X15
@@ -10468,8 +11932,7 @@ fold_3:
 	VADDPS        X15, X9, X9
 	VMOVSHDUP     X9, X15
 	VADDPS        X15, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y15
 	VADDPS        Y15, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X15
@@ -10478,8 +11941,7 @@ fold_3:
 	VADDPS        X15, X10, X10
 	VMOVSHDUP     X10, X15
 	VADDPS        X15, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y15
 	VADDPS        Y15, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X15
@@ -10488,8 +11950,7 @@ fold_3:
 	VADDPS        X15, X11, X11
 	VMOVSHDUP     X11, X15
 	VADDPS        X15, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -10532,10 +11993,87 @@ line_4:
 	MOVQ   bGap+56(FP), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   depth+16(FP), R8
-	SUBQ   $0x00000010, R8
-	JL     vector_4_done
+	MOVQ   ahead+96(FP), R9
+	SUBQ   $0x00000020, R8
+	JL     vectors_2_4_done
 
-vector_4:
+vectors_2_4:
+	PREFETCHT1  (R9)
+	PREFETCHT1  (R9)(SI*2)
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VPMOVZXWD   (BX), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVZXWD   (BX)(SI*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVZXWD   (BX)(SI*2), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVZXWD   (BX)(DI*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	PREFETCHT1  (R9)(SI*1)
+	PREFETCHT1  (R9)(DI*1)
+	VMOVUPS     64(AX), Z16
+	VMOVUPS     64(AX)(CX*1), Z17
+	VMOVUPS     64(AX)(CX*2), Z18
+	VMOVUPS     64(AX)(DX*1), Z19
+	VPMOVZXWD   32(BX), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	VPMOVZXWD   32(BX)(SI*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	VPMOVZXWD   32(BX)(SI*2), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	VPMOVZXWD   32(BX)(DI*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        aheadStep+104(FP), R9
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000020, R8
+	JGE         vectors_2_4
+
+vectors_2_4_done:
+	ADDQ $0x00000020, R8
+	SUBQ $0x00000010, R8
+	JL   vectors_1_4_done
+
+vectors_1_4:
 	VMOVUPS     (AX), Z16
 	VMOVUPS     (AX)(CX*1), Z17
 	VMOVUPS     (AX)(CX*2), Z18
@@ -10571,14 +12109,14 @@ vector_4:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000020, BX
 	SUBQ        $0x00000010, R8
-	JGE         vector_4
+	JGE         vectors_1_4
 
-vector_4_done:
+vectors_1_4_done:
 	ADDQ        $0x00000010, R8
 	JZ          fold_4
-	IMUL3Q      $0x04, R8, R9
-	SUBQ        $0x40, R9
-	ADDQ        R9, AX
+	IMUL3Q      $0x04, R8, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
 	IMUL3Q      $0x02, R8, R8
 	SUBQ        $0x20, R8
 	ADDQ        R8, BX
@@ -10625,8 +12163,11 @@ vector_4_done:
 	VFMADD231PS Z20, Z19, Z15
 
 fold_4:
+	MOVQ          R9, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y20
 	VADDPS        Y20, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X20
@@ -10636,7 +12177,6 @@ fold_4:
 	VMOVSHDUP     X0, X20
 	VADDPS        X20, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y20
 	VADDPS        Y20, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X20
@@ -10645,8 +12185,7 @@ fold_4:
 	VADDPS        X20, X1, X1
 	VMOVSHDUP     X1, X20
 	VADDPS        X20, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y20
 	VADDPS        Y20, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X20
@@ -10655,8 +12194,7 @@ fold_4:
 	VADDPS        X20, X2, X2
 	VMOVSHDUP     X2, X20
 	VADDPS        X20, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y20
 	VADDPS        Y20, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X20
@@ -10665,10 +12203,11 @@ fold_4:
 	VADDPS        X20, X3, X3
 	VMOVSHDUP     X3, X20
 	VADDPS        X20, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y20
 	VADDPS        Y20, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X20
@@ -10678,7 +12217,6 @@ fold_4:
 	VMOVSHDUP     X4, X20
 	VADDPS        X20, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y20
 	VADDPS        Y20, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X20
@@ -10687,8 +12225,7 @@ fold_4:
 	VADDPS        X20, X5, X5
 	VMOVSHDUP     X5, X20
 	VADDPS        X20, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y20
 	VADDPS        Y20, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X20
@@ -10697,8 +12234,7 @@ fold_4:
 	VADDPS        X20, X6, X6
 	VMOVSHDUP     X6, X20
 	VADDPS        X20, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y20
 	VADDPS        Y20, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X20
@@ -10707,10 +12243,11 @@ fold_4:
 	VADDPS        X20, X7, X7
 	VMOVSHDUP     X7, X20
 	VADDPS        X20, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y20
 	VADDPS        Y20, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X20
@@ -10720,7 +12257,6 @@ fold_4:
 	VMOVSHDUP     X8, X20
 	VADDPS        X20, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y20
 	VADDPS        Y20, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X20
@@ -10729,8 +12265,7 @@ fold_4:
 	VADDPS        X20, X9, X9
 	VMOVSHDUP     X9, X20
 	VADDPS        X20, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y20
 	VADDPS        Y20, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X20
@@ -10739,8 +12274,7 @@ fold_4:
 	VADDPS        X20, X10, X10
 	VMOVSHDUP     X10, X20
 	VADDPS        X20, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y20
 	VADDPS        Y20, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X20
@@ -10749,10 +12283,11 @@ fold_4:
 	VADDPS        X20, X11, X11
 	VMOVSHDUP     X11, X20
 	VADDPS        X20, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y20
 	VADDPS        Y20, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X20
@@ -10762,7 +12297,6 @@ fold_4:
 	VMOVSHDUP     X12, X20
 	VADDPS        X20, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y20
 	VADDPS        Y20, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X20
@@ -10771,8 +12305,7 @@ fold_4:
 	VADDPS        X20, X13, X13
 	VMOVSHDUP     X13, X20
 	VADDPS        X20, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y20
 	VADDPS        Y20, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X20
@@ -10781,8 +12314,7 @@ fold_4:
 	VADDPS        X20, X14, X14
 	VMOVSHDUP     X14, X20
 	VADDPS        X20, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y20
 	VADDPS        Y20, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X20
@@ -10791,8 +12323,7 @@ fold_4:
 	VADDPS        X20, X15, X15
 	VMOVSHDUP     X15, X20
 	VADDPS        X20, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -10840,10 +12371,98 @@ line_5:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_5_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_5_done
 
-vector_5:
+vectors_2_5:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VPMOVZXWD   (SI), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXWD   (SI)(DI*1), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXWD   (SI)(DI*2), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXWD   (SI)(R8*1), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z20
+	VMOVUPS     64(AX)(CX*1), Z21
+	VMOVUPS     64(AX)(CX*2), Z22
+	VMOVUPS     64(AX)(DX*1), Z23
+	VMOVUPS     64(BX), Z24
+	VPMOVZXWD   32(SI), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	VPMOVZXWD   32(SI)(DI*1), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	VPMOVZXWD   32(SI)(DI*2), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	VPMOVZXWD   32(SI)(R8*1), Z25
+	VPSLLD      $0x10, Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_5
+
+vectors_2_5_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_5_done
+
+vectors_1_5:
 	VMOVUPS     (AX), Z20
 	VMOVUPS     (AX)(CX*1), Z21
 	VMOVUPS     (AX)(CX*2), Z22
@@ -10885,15 +12504,15 @@ vector_5:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_5
+	JGE         vectors_1_5
 
-vector_5_done:
+vectors_1_5_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_5
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x02, R9, R9
 	SUBQ        $0x20, R9
 	ADDQ        R9, SI
@@ -10946,8 +12565,11 @@ vector_5_done:
 	VFMADD231PS Z25, Z24, Z19
 
 fold_5:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y25
 	VADDPS        Y25, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X25
@@ -10957,7 +12579,6 @@ fold_5:
 	VMOVSHDUP     X0, X25
 	VADDPS        X25, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y25
 	VADDPS        Y25, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X25
@@ -10966,8 +12587,7 @@ fold_5:
 	VADDPS        X25, X1, X1
 	VMOVSHDUP     X1, X25
 	VADDPS        X25, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y25
 	VADDPS        Y25, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X25
@@ -10976,8 +12596,7 @@ fold_5:
 	VADDPS        X25, X2, X2
 	VMOVSHDUP     X2, X25
 	VADDPS        X25, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y25
 	VADDPS        Y25, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X25
@@ -10986,10 +12605,11 @@ fold_5:
 	VADDPS        X25, X3, X3
 	VMOVSHDUP     X3, X25
 	VADDPS        X25, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y25
 	VADDPS        Y25, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X25
@@ -10999,7 +12619,6 @@ fold_5:
 	VMOVSHDUP     X4, X25
 	VADDPS        X25, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y25
 	VADDPS        Y25, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X25
@@ -11008,8 +12627,7 @@ fold_5:
 	VADDPS        X25, X5, X5
 	VMOVSHDUP     X5, X25
 	VADDPS        X25, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y25
 	VADDPS        Y25, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X25
@@ -11018,8 +12636,7 @@ fold_5:
 	VADDPS        X25, X6, X6
 	VMOVSHDUP     X6, X25
 	VADDPS        X25, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y25
 	VADDPS        Y25, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X25
@@ -11028,10 +12645,11 @@ fold_5:
 	VADDPS        X25, X7, X7
 	VMOVSHDUP     X7, X25
 	VADDPS        X25, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y25
 	VADDPS        Y25, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X25
@@ -11041,7 +12659,6 @@ fold_5:
 	VMOVSHDUP     X8, X25
 	VADDPS        X25, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y25
 	VADDPS        Y25, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X25
@@ -11050,8 +12667,7 @@ fold_5:
 	VADDPS        X25, X9, X9
 	VMOVSHDUP     X9, X25
 	VADDPS        X25, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y25
 	VADDPS        Y25, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X25
@@ -11060,8 +12676,7 @@ fold_5:
 	VADDPS        X25, X10, X10
 	VMOVSHDUP     X10, X25
 	VADDPS        X25, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y25
 	VADDPS        Y25, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X25
@@ -11070,10 +12685,11 @@ fold_5:
 	VADDPS        X25, X11, X11
 	VMOVSHDUP     X11, X25
 	VADDPS        X25, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y25
 	VADDPS        Y25, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X25
@@ -11083,7 +12699,6 @@ fold_5:
 	VMOVSHDUP     X12, X25
 	VADDPS        X25, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y25
 	VADDPS        Y25, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X25
@@ -11092,8 +12707,7 @@ fold_5:
 	VADDPS        X25, X13, X13
 	VMOVSHDUP     X13, X25
 	VADDPS        X25, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y25
 	VADDPS        Y25, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X25
@@ -11102,8 +12716,7 @@ fold_5:
 	VADDPS        X25, X14, X14
 	VMOVSHDUP     X14, X25
 	VADDPS        X25, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y25
 	VADDPS        Y25, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X25
@@ -11112,10 +12725,11 @@ fold_5:
 	VADDPS        X25, X15, X15
 	VMOVSHDUP     X15, X25
 	VADDPS        X25, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y25
 	VADDPS        Y25, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X25
@@ -11125,7 +12739,6 @@ fold_5:
 	VMOVSHDUP     X16, X25
 	VADDPS        X25, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y25
 	VADDPS        Y25, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X25
@@ -11134,8 +12747,7 @@ fold_5:
 	VADDPS        X25, X17, X17
 	VMOVSHDUP     X17, X25
 	VADDPS        X25, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y25
 	VADDPS        Y25, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X25
@@ -11144,8 +12756,7 @@ fold_5:
 	VADDPS        X25, X18, X18
 	VMOVSHDUP     X18, X25
 	VADDPS        X25, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y25
 	VADDPS        Y25, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X25
@@ -11154,8 +12765,7 @@ fold_5:
 	VADDPS        X25, X19, X19
 	VMOVSHDUP     X19, X25
 	VADDPS        X25, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -11207,10 +12817,108 @@ line_6:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_6_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_6_done
 
-vector_6:
+vectors_2_6:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VPMOVZXWD   (SI), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXWD   (SI)(DI*1), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXWD   (SI)(DI*2), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXWD   (SI)(R8*1), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z24
+	VMOVUPS     64(AX)(CX*1), Z25
+	VMOVUPS     64(AX)(CX*2), Z26
+	VMOVUPS     64(AX)(DX*1), Z27
+	VMOVUPS     64(BX), Z28
+	VMOVUPS     64(BX)(CX*1), Z29
+	VPMOVZXWD   32(SI), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	VPMOVZXWD   32(SI)(DI*1), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	VPMOVZXWD   32(SI)(DI*2), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	VPMOVZXWD   32(SI)(R8*1), Z30
+	VPSLLD      $0x10, Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_6
+
+vectors_2_6_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_6_done
+
+vectors_1_6:
 	VMOVUPS     (AX), Z24
 	VMOVUPS     (AX)(CX*1), Z25
 	VMOVUPS     (AX)(CX*2), Z26
@@ -11257,15 +12965,15 @@ vector_6:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000020, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_6
+	JGE         vectors_1_6
 
-vector_6_done:
+vectors_1_6_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_6
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x02, R9, R9
 	SUBQ        $0x20, R9
 	ADDQ        R9, SI
@@ -11324,8 +13032,11 @@ vector_6_done:
 	VFMADD231PS Z30, Z29, Z23
 
 fold_6:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y30
 	VADDPS        Y30, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X30
@@ -11335,7 +13046,6 @@ fold_6:
 	VMOVSHDUP     X0, X30
 	VADDPS        X30, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y30
 	VADDPS        Y30, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X30
@@ -11344,8 +13054,7 @@ fold_6:
 	VADDPS        X30, X1, X1
 	VMOVSHDUP     X1, X30
 	VADDPS        X30, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y30
 	VADDPS        Y30, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X30
@@ -11354,8 +13063,7 @@ fold_6:
 	VADDPS        X30, X2, X2
 	VMOVSHDUP     X2, X30
 	VADDPS        X30, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y30
 	VADDPS        Y30, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X30
@@ -11364,10 +13072,11 @@ fold_6:
 	VADDPS        X30, X3, X3
 	VMOVSHDUP     X3, X30
 	VADDPS        X30, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y30
 	VADDPS        Y30, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X30
@@ -11377,7 +13086,6 @@ fold_6:
 	VMOVSHDUP     X4, X30
 	VADDPS        X30, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y30
 	VADDPS        Y30, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X30
@@ -11386,8 +13094,7 @@ fold_6:
 	VADDPS        X30, X5, X5
 	VMOVSHDUP     X5, X30
 	VADDPS        X30, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y30
 	VADDPS        Y30, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X30
@@ -11396,8 +13103,7 @@ fold_6:
 	VADDPS        X30, X6, X6
 	VMOVSHDUP     X6, X30
 	VADDPS        X30, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y30
 	VADDPS        Y30, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X30
@@ -11406,10 +13112,11 @@ fold_6:
 	VADDPS        X30, X7, X7
 	VMOVSHDUP     X7, X30
 	VADDPS        X30, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y30
 	VADDPS        Y30, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X30
@@ -11419,7 +13126,6 @@ fold_6:
 	VMOVSHDUP     X8, X30
 	VADDPS        X30, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y30
 	VADDPS        Y30, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X30
@@ -11428,8 +13134,7 @@ fold_6:
 	VADDPS        X30, X9, X9
 	VMOVSHDUP     X9, X30
 	VADDPS        X30, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y30
 	VADDPS        Y30, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X30
@@ -11438,8 +13143,7 @@ fold_6:
 	VADDPS        X30, X10, X10
 	VMOVSHDUP     X10, X30
 	VADDPS        X30, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y30
 	VADDPS        Y30, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X30
@@ -11448,10 +13152,11 @@ fold_6:
 	VADDPS        X30, X11, X11
 	VMOVSHDUP     X11, X30
 	VADDPS        X30, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y30
 	VADDPS        Y30, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X30
@@ -11461,7 +13166,6 @@ fold_6:
 	VMOVSHDUP     X12, X30
 	VADDPS        X30, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y30
 	VADDPS        Y30, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X30
@@ -11470,8 +13174,7 @@ fold_6:
 	VADDPS        X30, X13, X13
 	VMOVSHDUP     X13, X30
 	VADDPS        X30, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y30
 	VADDPS        Y30, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X30
@@ -11480,8 +13183,7 @@ fold_6:
 	VADDPS        X30, X14, X14
 	VMOVSHDUP     X14, X30
 	VADDPS        X30, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y30
 	VADDPS        Y30, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X30
@@ -11490,10 +13192,11 @@ fold_6:
 	VADDPS        X30, X15, X15
 	VMOVSHDUP     X15, X30
 	VADDPS        X30, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y30
 	VADDPS        Y30, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X30
@@ -11503,7 +13206,6 @@ fold_6:
 	VMOVSHDUP     X16, X30
 	VADDPS        X30, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y30
 	VADDPS        Y30, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X30
@@ -11512,8 +13214,7 @@ fold_6:
 	VADDPS        X30, X17, X17
 	VMOVSHDUP     X17, X30
 	VADDPS        X30, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y30
 	VADDPS        Y30, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X30
@@ -11522,8 +13223,7 @@ fold_6:
 	VADDPS        X30, X18, X18
 	VMOVSHDUP     X18, X30
 	VADDPS        X30, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y30
 	VADDPS        Y30, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X30
@@ -11532,10 +13232,11 @@ fold_6:
 	VADDPS        X30, X19, X19
 	VMOVSHDUP     X19, X30
 	VADDPS        X30, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z20, Y30
 	VADDPS        Y30, Y20, Y20
 	VEXTRACTF32X4 $0x01, Y20, X30
@@ -11545,7 +13246,6 @@ fold_6:
 	VMOVSHDUP     X20, X30
 	VADDPS        X30, X20, X20
 	VMOVSS        X20, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z21, Y30
 	VADDPS        Y30, Y21, Y21
 	VEXTRACTF32X4 $0x01, Y21, X30
@@ -11554,8 +13254,7 @@ fold_6:
 	VADDPS        X30, X21, X21
 	VMOVSHDUP     X21, X30
 	VADDPS        X30, X21, X21
-	VMOVSS        X21, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X21, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z22, Y30
 	VADDPS        Y30, Y22, Y22
 	VEXTRACTF32X4 $0x01, Y22, X30
@@ -11564,8 +13263,7 @@ fold_6:
 	VADDPS        X30, X22, X22
 	VMOVSHDUP     X22, X30
 	VADDPS        X30, X22, X22
-	VMOVSS        X22, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X22, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z23, Y30
 	VADDPS        Y30, Y23, Y23
 	VEXTRACTF32X4 $0x01, Y23, X30
@@ -11574,8 +13272,7 @@ fold_6:
 	VADDPS        X30, X23, X23
 	VMOVSHDUP     X23, X30
 	VADDPS        X30, X23, X23
-	VMOVSS        X23, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X23, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -11983,9 +13680,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsE4M3AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsE4M3AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·dotsE4M3AVX512(SB), NOSPLIT, $0-96
+TEXT ·dotsE4M3AVX512(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -12006,10 +13703,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000010, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Z8
 	VPMOVSXBW   (CX), Y9
 	VPSLLW      $0x07, Y9, Y9
@@ -12079,14 +13777,14 @@ vector_1:
 	ADDQ        $0x00000010, CX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000010, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, CX
@@ -12168,8 +13866,12 @@ vector_1_done:
 	VFMADD231PS Z9, Z8, Z7
 
 fold_1:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
+	LEAQ          (CX)(DX*4), SI
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPS        Y9, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X9
@@ -12179,7 +13881,6 @@ fold_1:
 	VMOVSHDUP     X0, X9
 	VADDPS        X9, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X9
@@ -12188,8 +13889,7 @@ fold_1:
 	VADDPS        X9, X1, X1
 	VMOVSHDUP     X1, X9
 	VADDPS        X9, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y9
 	VADDPS        Y9, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X9
@@ -12198,8 +13898,7 @@ fold_1:
 	VADDPS        X9, X2, X2
 	VMOVSHDUP     X2, X9
 	VADDPS        X9, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y9
 	VADDPS        Y9, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X9
@@ -12208,8 +13907,7 @@ fold_1:
 	VADDPS        X9, X3, X3
 	VMOVSHDUP     X3, X9
 	VADDPS        X9, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	VEXTRACTF64X4 $0x01, Z4, Y9
 	VADDPS        Y9, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X9
@@ -12218,8 +13916,7 @@ fold_1:
 	VADDPS        X9, X4, X4
 	VMOVSHDUP     X4, X9
 	VADDPS        X9, X4, X4
-	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X4, (SI)
 	VEXTRACTF64X4 $0x01, Z5, Y9
 	VADDPS        Y9, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X9
@@ -12228,8 +13925,7 @@ fold_1:
 	VADDPS        X9, X5, X5
 	VMOVSHDUP     X5, X9
 	VADDPS        X9, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (SI)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y9
 	VADDPS        Y9, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X9
@@ -12238,8 +13934,7 @@ fold_1:
 	VADDPS        X9, X6, X6
 	VMOVSHDUP     X6, X9
 	VADDPS        X9, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (SI)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y9
 	VADDPS        Y9, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X9
@@ -12248,8 +13943,7 @@ fold_1:
 	VADDPS        X9, X7, X7
 	VMOVSHDUP     X7, X9
 	VADDPS        X9, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (SI)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -12283,10 +13977,107 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_2_done
 
-vector_2:
+vectors_2_2:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z8
+	VMOVUPS     64(AX)(CX*1), Z9
+	VPMOVSXBW   16(DX), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	VPMOVSXBW   16(DX)(BX*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	VPMOVSXBW   16(DX)(BX*2), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	VPMOVSXBW   16(DX)(SI*1), Y10
+	VPSLLW      $0x07, Y10, Y10
+	VPADDW      word_800080<>+0(SB), Y10, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VMULPS      word_43800000<>+0(SB), Z10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_2
+
+vectors_2_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (AX)(CX*1), Z9
 	PREFETCHT0  512(DX)
@@ -12332,14 +14123,14 @@ vector_2:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -12394,8 +14185,11 @@ vector_2_done:
 	VFMADD231PS Z10, Z9, Z7
 
 fold_2:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y10
 	VADDPS        Y10, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X10
@@ -12405,7 +14199,6 @@ fold_2:
 	VMOVSHDUP     X0, X10
 	VADDPS        X10, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y10
 	VADDPS        Y10, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X10
@@ -12414,8 +14207,7 @@ fold_2:
 	VADDPS        X10, X1, X1
 	VMOVSHDUP     X1, X10
 	VADDPS        X10, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y10
 	VADDPS        Y10, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X10
@@ -12424,8 +14216,7 @@ fold_2:
 	VADDPS        X10, X2, X2
 	VMOVSHDUP     X2, X10
 	VADDPS        X10, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y10
 	VADDPS        Y10, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X10
@@ -12434,10 +14225,11 @@ fold_2:
 	VADDPS        X10, X3, X3
 	VMOVSHDUP     X3, X10
 	VADDPS        X10, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y10
 	VADDPS        Y10, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X10
@@ -12447,7 +14239,6 @@ fold_2:
 	VMOVSHDUP     X4, X10
 	VADDPS        X10, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y10
 	VADDPS        Y10, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X10
@@ -12456,8 +14247,7 @@ fold_2:
 	VADDPS        X10, X5, X5
 	VMOVSHDUP     X5, X10
 	VADDPS        X10, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y10
 	VADDPS        Y10, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X10
@@ -12466,8 +14256,7 @@ fold_2:
 	VADDPS        X10, X6, X6
 	VMOVSHDUP     X6, X10
 	VADDPS        X10, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y10
 	VADDPS        Y10, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X10
@@ -12476,8 +14265,7 @@ fold_2:
 	VADDPS        X10, X7, X7
 	VMOVSHDUP     X7, X10
 	VADDPS        X10, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -12515,10 +14303,117 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_3_done
 
-vector_3:
+vectors_2_3:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VPMOVSXBW   (DX), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVSXBW   (DX)(BX*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVSXBW   (DX)(BX*2), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVSXBW   (DX)(SI*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z12
+	VMOVUPS     64(AX)(CX*1), Z13
+	VMOVUPS     64(AX)(CX*2), Z14
+	VPMOVSXBW   16(DX), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	VPMOVSXBW   16(DX)(BX*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	VPMOVSXBW   16(DX)(BX*2), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	VPMOVSXBW   16(DX)(SI*1), Y15
+	VPSLLW      $0x07, Y15, Y15
+	VPADDW      word_800080<>+0(SB), Y15, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VMULPS      word_43800000<>+0(SB), Z15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_3
+
+vectors_2_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Z12
 	VMOVUPS     (AX)(CX*1), Z13
 	VMOVUPS     (AX)(CX*2), Z14
@@ -12569,14 +14464,14 @@ vector_3:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -12637,8 +14532,11 @@ vector_3_done:
 	VFMADD231PS Z15, Z14, Z11
 
 fold_3:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y15
 	VADDPS        Y15, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X15
@@ -12648,7 +14546,6 @@ fold_3:
 	VMOVSHDUP     X0, X15
 	VADDPS        X15, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y15
 	VADDPS        Y15, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X15
@@ -12657,8 +14554,7 @@ fold_3:
 	VADDPS        X15, X1, X1
 	VMOVSHDUP     X1, X15
 	VADDPS        X15, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y15
 	VADDPS        Y15, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X15
@@ -12667,8 +14563,7 @@ fold_3:
 	VADDPS        X15, X2, X2
 	VMOVSHDUP     X2, X15
 	VADDPS        X15, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y15
 	VADDPS        Y15, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X15
@@ -12677,10 +14572,11 @@ fold_3:
 	VADDPS        X15, X3, X3
 	VMOVSHDUP     X3, X15
 	VADDPS        X15, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y15
 	VADDPS        Y15, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X15
@@ -12690,7 +14586,6 @@ fold_3:
 	VMOVSHDUP     X4, X15
 	VADDPS        X15, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y15
 	VADDPS        Y15, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X15
@@ -12699,8 +14594,7 @@ fold_3:
 	VADDPS        X15, X5, X5
 	VMOVSHDUP     X5, X15
 	VADDPS        X15, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y15
 	VADDPS        Y15, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X15
@@ -12709,8 +14603,7 @@ fold_3:
 	VADDPS        X15, X6, X6
 	VMOVSHDUP     X6, X15
 	VADDPS        X15, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y15
 	VADDPS        Y15, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X15
@@ -12719,10 +14612,11 @@ fold_3:
 	VADDPS        X15, X7, X7
 	VMOVSHDUP     X7, X15
 	VADDPS        X15, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y15
 	VADDPS        Y15, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X15
@@ -12732,7 +14626,6 @@ fold_3:
 	VMOVSHDUP     X8, X15
 	VADDPS        X15, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y15
 	VADDPS        Y15, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X15
@@ -12741,8 +14634,7 @@ fold_3:
 	VADDPS        X15, X9, X9
 	VMOVSHDUP     X9, X15
 	VADDPS        X15, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y15
 	VADDPS        Y15, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X15
@@ -12751,8 +14643,7 @@ fold_3:
 	VADDPS        X15, X10, X10
 	VMOVSHDUP     X10, X15
 	VADDPS        X15, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y15
 	VADDPS        Y15, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X15
@@ -12761,8 +14652,7 @@ fold_3:
 	VADDPS        X15, X11, X11
 	VMOVSHDUP     X11, X15
 	VADDPS        X15, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -12805,10 +14695,127 @@ line_4:
 	MOVQ   bGap+56(FP), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   depth+16(FP), R8
-	SUBQ   $0x00000010, R8
-	JL     vector_4_done
+	MOVQ   ahead+96(FP), R9
+	SUBQ   $0x00000020, R8
+	JL     vectors_2_4_done
 
-vector_4:
+vectors_2_4:
+	PREFETCHT1  (R9)
+	PREFETCHT1  (R9)(SI*2)
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VPMOVSXBW   (BX), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVSXBW   (BX)(SI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVSXBW   (BX)(SI*2), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVSXBW   (BX)(DI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	PREFETCHT1  (R9)(SI*1)
+	PREFETCHT1  (R9)(DI*1)
+	VMOVUPS     64(AX), Z16
+	VMOVUPS     64(AX)(CX*1), Z17
+	VMOVUPS     64(AX)(CX*2), Z18
+	VMOVUPS     64(AX)(DX*1), Z19
+	VPMOVSXBW   16(BX), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	VPMOVSXBW   16(BX)(SI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	VPMOVSXBW   16(BX)(SI*2), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	VPMOVSXBW   16(BX)(DI*1), Y20
+	VPSLLW      $0x07, Y20, Y20
+	VPADDW      word_800080<>+0(SB), Y20, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VMULPS      word_43800000<>+0(SB), Z20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        aheadStep+104(FP), R9
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, R8
+	JGE         vectors_2_4
+
+vectors_2_4_done:
+	ADDQ $0x00000020, R8
+	SUBQ $0x00000010, R8
+	JL   vectors_1_4_done
+
+vectors_1_4:
 	VMOVUPS     (AX), Z16
 	VMOVUPS     (AX)(CX*1), Z17
 	VMOVUPS     (AX)(CX*2), Z18
@@ -12864,14 +14871,14 @@ vector_4:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000010, BX
 	SUBQ        $0x00000010, R8
-	JGE         vector_4
+	JGE         vectors_1_4
 
-vector_4_done:
+vectors_1_4_done:
 	ADDQ        $0x00000010, R8
 	JZ          fold_4
-	IMUL3Q      $0x04, R8, R9
-	SUBQ        $0x40, R9
-	ADDQ        R9, AX
+	IMUL3Q      $0x04, R8, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
 	IMUL3Q      $0x01, R8, R8
 	SUBQ        $0x10, R8
 	ADDQ        R8, BX
@@ -12938,8 +14945,11 @@ vector_4_done:
 	VFMADD231PS Z20, Z19, Z15
 
 fold_4:
+	MOVQ          R9, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y20
 	VADDPS        Y20, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X20
@@ -12949,7 +14959,6 @@ fold_4:
 	VMOVSHDUP     X0, X20
 	VADDPS        X20, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y20
 	VADDPS        Y20, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X20
@@ -12958,8 +14967,7 @@ fold_4:
 	VADDPS        X20, X1, X1
 	VMOVSHDUP     X1, X20
 	VADDPS        X20, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y20
 	VADDPS        Y20, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X20
@@ -12968,8 +14976,7 @@ fold_4:
 	VADDPS        X20, X2, X2
 	VMOVSHDUP     X2, X20
 	VADDPS        X20, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y20
 	VADDPS        Y20, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X20
@@ -12978,10 +14985,11 @@ fold_4:
 	VADDPS        X20, X3, X3
 	VMOVSHDUP     X3, X20
 	VADDPS        X20, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y20
 	VADDPS        Y20, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X20
@@ -12991,7 +14999,6 @@ fold_4:
 	VMOVSHDUP     X4, X20
 	VADDPS        X20, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y20
 	VADDPS        Y20, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X20
@@ -13000,8 +15007,7 @@ fold_4:
 	VADDPS        X20, X5, X5
 	VMOVSHDUP     X5, X20
 	VADDPS        X20, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y20
 	VADDPS        Y20, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X20
@@ -13010,8 +15016,7 @@ fold_4:
 	VADDPS        X20, X6, X6
 	VMOVSHDUP     X6, X20
 	VADDPS        X20, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y20
 	VADDPS        Y20, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X20
@@ -13020,10 +15025,11 @@ fold_4:
 	VADDPS        X20, X7, X7
 	VMOVSHDUP     X7, X20
 	VADDPS        X20, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y20
 	VADDPS        Y20, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X20
@@ -13033,7 +15039,6 @@ fold_4:
 	VMOVSHDUP     X8, X20
 	VADDPS        X20, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y20
 	VADDPS        Y20, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X20
@@ -13042,8 +15047,7 @@ fold_4:
 	VADDPS        X20, X9, X9
 	VMOVSHDUP     X9, X20
 	VADDPS        X20, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y20
 	VADDPS        Y20, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X20
@@ -13052,8 +15056,7 @@ fold_4:
 	VADDPS        X20, X10, X10
 	VMOVSHDUP     X10, X20
 	VADDPS        X20, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y20
 	VADDPS        Y20, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X20
@@ -13062,10 +15065,11 @@ fold_4:
 	VADDPS        X20, X11, X11
 	VMOVSHDUP     X11, X20
 	VADDPS        X20, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y20
 	VADDPS        Y20, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X20
@@ -13075,7 +15079,6 @@ fold_4:
 	VMOVSHDUP     X12, X20
 	VADDPS        X20, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y20
 	VADDPS        Y20, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X20
@@ -13084,8 +15087,7 @@ fold_4:
 	VADDPS        X20, X13, X13
 	VMOVSHDUP     X13, X20
 	VADDPS        X20, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y20
 	VADDPS        Y20, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X20
@@ -13094,8 +15096,7 @@ fold_4:
 	VADDPS        X20, X14, X14
 	VMOVSHDUP     X14, X20
 	VADDPS        X20, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y20
 	VADDPS        Y20, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X20
@@ -13104,8 +15105,7 @@ fold_4:
 	VADDPS        X20, X15, X15
 	VMOVSHDUP     X15, X20
 	VADDPS        X20, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -13153,10 +15153,138 @@ line_5:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_5_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_5_done
 
-vector_5:
+vectors_2_5:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VPMOVSXBW   (SI), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVSXBW   (SI)(DI*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVSXBW   (SI)(DI*2), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVSXBW   (SI)(R8*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z20
+	VMOVUPS     64(AX)(CX*1), Z21
+	VMOVUPS     64(AX)(CX*2), Z22
+	VMOVUPS     64(AX)(DX*1), Z23
+	VMOVUPS     64(BX), Z24
+	VPMOVSXBW   16(SI), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	VPMOVSXBW   16(SI)(DI*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	VPMOVSXBW   16(SI)(DI*2), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	VPMOVSXBW   16(SI)(R8*1), Y25
+	VPSLLW      $0x07, Y25, Y25
+	VPADDW      word_800080<>+0(SB), Y25, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VMULPS      word_43800000<>+0(SB), Z25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_5
+
+vectors_2_5_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_5_done
+
+vectors_1_5:
 	VMOVUPS     (AX), Z20
 	VMOVUPS     (AX)(CX*1), Z21
 	VMOVUPS     (AX)(CX*2), Z22
@@ -13218,15 +15346,15 @@ vector_5:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_5
+	JGE         vectors_1_5
 
-vector_5_done:
+vectors_1_5_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_5
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x01, R9, R9
 	SUBQ        $0x10, R9
 	ADDQ        R9, SI
@@ -13299,8 +15427,11 @@ vector_5_done:
 	VFMADD231PS Z25, Z24, Z19
 
 fold_5:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y25
 	VADDPS        Y25, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X25
@@ -13310,7 +15441,6 @@ fold_5:
 	VMOVSHDUP     X0, X25
 	VADDPS        X25, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y25
 	VADDPS        Y25, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X25
@@ -13319,8 +15449,7 @@ fold_5:
 	VADDPS        X25, X1, X1
 	VMOVSHDUP     X1, X25
 	VADDPS        X25, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y25
 	VADDPS        Y25, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X25
@@ -13329,8 +15458,7 @@ fold_5:
 	VADDPS        X25, X2, X2
 	VMOVSHDUP     X2, X25
 	VADDPS        X25, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y25
 	VADDPS        Y25, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X25
@@ -13339,10 +15467,11 @@ fold_5:
 	VADDPS        X25, X3, X3
 	VMOVSHDUP     X3, X25
 	VADDPS        X25, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y25
 	VADDPS        Y25, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X25
@@ -13352,7 +15481,6 @@ fold_5:
 	VMOVSHDUP     X4, X25
 	VADDPS        X25, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y25
 	VADDPS        Y25, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X25
@@ -13361,8 +15489,7 @@ fold_5:
 	VADDPS        X25, X5, X5
 	VMOVSHDUP     X5, X25
 	VADDPS        X25, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y25
 	VADDPS        Y25, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X25
@@ -13371,8 +15498,7 @@ fold_5:
 	VADDPS        X25, X6, X6
 	VMOVSHDUP     X6, X25
 	VADDPS        X25, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y25
 	VADDPS        Y25, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X25
@@ -13381,10 +15507,11 @@ fold_5:
 	VADDPS        X25, X7, X7
 	VMOVSHDUP     X7, X25
 	VADDPS        X25, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y25
 	VADDPS        Y25, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X25
@@ -13394,7 +15521,6 @@ fold_5:
 	VMOVSHDUP     X8, X25
 	VADDPS        X25, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y25
 	VADDPS        Y25, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X25
@@ -13403,8 +15529,7 @@ fold_5:
 	VADDPS        X25, X9, X9
 	VMOVSHDUP     X9, X25
 	VADDPS        X25, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y25
 	VADDPS        Y25, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X25
@@ -13413,8 +15538,7 @@ fold_5:
 	VADDPS        X25, X10, X10
 	VMOVSHDUP     X10, X25
 	VADDPS        X25, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y25
 	VADDPS        Y25, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X25
@@ -13423,10 +15547,11 @@ fold_5:
 	VADDPS        X25, X11, X11
 	VMOVSHDUP     X11, X25
 	VADDPS        X25, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y25
 	VADDPS        Y25, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X25
@@ -13436,7 +15561,6 @@ fold_5:
 	VMOVSHDUP     X12, X25
 	VADDPS        X25, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y25
 	VADDPS        Y25, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X25
@@ -13445,8 +15569,7 @@ fold_5:
 	VADDPS        X25, X13, X13
 	VMOVSHDUP     X13, X25
 	VADDPS        X25, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y25
 	VADDPS        Y25, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X25
@@ -13455,8 +15578,7 @@ fold_5:
 	VADDPS        X25, X14, X14
 	VMOVSHDUP     X14, X25
 	VADDPS        X25, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y25
 	VADDPS        Y25, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X25
@@ -13465,10 +15587,11 @@ fold_5:
 	VADDPS        X25, X15, X15
 	VMOVSHDUP     X15, X25
 	VADDPS        X25, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y25
 	VADDPS        Y25, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X25
@@ -13478,7 +15601,6 @@ fold_5:
 	VMOVSHDUP     X16, X25
 	VADDPS        X25, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y25
 	VADDPS        Y25, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X25
@@ -13487,8 +15609,7 @@ fold_5:
 	VADDPS        X25, X17, X17
 	VMOVSHDUP     X17, X25
 	VADDPS        X25, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y25
 	VADDPS        Y25, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X25
@@ -13497,8 +15618,7 @@ fold_5:
 	VADDPS        X25, X18, X18
 	VMOVSHDUP     X18, X25
 	VADDPS        X25, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y25
 	VADDPS        Y25, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X25
@@ -13507,8 +15627,7 @@ fold_5:
 	VADDPS        X25, X19, X19
 	VMOVSHDUP     X19, X25
 	VADDPS        X25, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -13560,10 +15679,148 @@ line_6:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_6_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_6_done
 
-vector_6:
+vectors_2_6:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VPMOVSXBW   (SI), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVSXBW   (SI)(DI*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVSXBW   (SI)(DI*2), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVSXBW   (SI)(R8*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z24
+	VMOVUPS     64(AX)(CX*1), Z25
+	VMOVUPS     64(AX)(CX*2), Z26
+	VMOVUPS     64(AX)(DX*1), Z27
+	VMOVUPS     64(BX), Z28
+	VMOVUPS     64(BX)(CX*1), Z29
+	VPMOVSXBW   16(SI), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	VPMOVSXBW   16(SI)(DI*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	VPMOVSXBW   16(SI)(DI*2), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	VPMOVSXBW   16(SI)(R8*1), Y30
+	VPSLLW      $0x07, Y30, Y30
+	VPADDW      word_800080<>+0(SB), Y30, Y31
+	VANDPS      word_40004000<>+0(SB), Y31, Y31
+	VXORPS      Y31, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VMULPS      word_43800000<>+0(SB), Z30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_6
+
+vectors_2_6_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_6_done
+
+vectors_1_6:
 	VMOVUPS     (AX), Z24
 	VMOVUPS     (AX)(CX*1), Z25
 	VMOVUPS     (AX)(CX*2), Z26
@@ -13630,15 +15887,15 @@ vector_6:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_6
+	JGE         vectors_1_6
 
-vector_6_done:
+vectors_1_6_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_6
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x01, R9, R9
 	SUBQ        $0x10, R9
 	ADDQ        R9, SI
@@ -13717,8 +15974,11 @@ vector_6_done:
 	VFMADD231PS Z30, Z29, Z23
 
 fold_6:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y30
 	VADDPS        Y30, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X30
@@ -13728,7 +15988,6 @@ fold_6:
 	VMOVSHDUP     X0, X30
 	VADDPS        X30, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y30
 	VADDPS        Y30, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X30
@@ -13737,8 +15996,7 @@ fold_6:
 	VADDPS        X30, X1, X1
 	VMOVSHDUP     X1, X30
 	VADDPS        X30, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y30
 	VADDPS        Y30, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X30
@@ -13747,8 +16005,7 @@ fold_6:
 	VADDPS        X30, X2, X2
 	VMOVSHDUP     X2, X30
 	VADDPS        X30, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y30
 	VADDPS        Y30, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X30
@@ -13757,10 +16014,11 @@ fold_6:
 	VADDPS        X30, X3, X3
 	VMOVSHDUP     X3, X30
 	VADDPS        X30, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y30
 	VADDPS        Y30, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X30
@@ -13770,7 +16028,6 @@ fold_6:
 	VMOVSHDUP     X4, X30
 	VADDPS        X30, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y30
 	VADDPS        Y30, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X30
@@ -13779,8 +16036,7 @@ fold_6:
 	VADDPS        X30, X5, X5
 	VMOVSHDUP     X5, X30
 	VADDPS        X30, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y30
 	VADDPS        Y30, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X30
@@ -13789,8 +16045,7 @@ fold_6:
 	VADDPS        X30, X6, X6
 	VMOVSHDUP     X6, X30
 	VADDPS        X30, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y30
 	VADDPS        Y30, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X30
@@ -13799,10 +16054,11 @@ fold_6:
 	VADDPS        X30, X7, X7
 	VMOVSHDUP     X7, X30
 	VADDPS        X30, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y30
 	VADDPS        Y30, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X30
@@ -13812,7 +16068,6 @@ fold_6:
 	VMOVSHDUP     X8, X30
 	VADDPS        X30, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y30
 	VADDPS        Y30, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X30
@@ -13821,8 +16076,7 @@ fold_6:
 	VADDPS        X30, X9, X9
 	VMOVSHDUP     X9, X30
 	VADDPS        X30, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y30
 	VADDPS        Y30, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X30
@@ -13831,8 +16085,7 @@ fold_6:
 	VADDPS        X30, X10, X10
 	VMOVSHDUP     X10, X30
 	VADDPS        X30, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y30
 	VADDPS        Y30, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X30
@@ -13841,10 +16094,11 @@ fold_6:
 	VADDPS        X30, X11, X11
 	VMOVSHDUP     X11, X30
 	VADDPS        X30, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y30
 	VADDPS        Y30, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X30
@@ -13854,7 +16108,6 @@ fold_6:
 	VMOVSHDUP     X12, X30
 	VADDPS        X30, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y30
 	VADDPS        Y30, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X30
@@ -13863,8 +16116,7 @@ fold_6:
 	VADDPS        X30, X13, X13
 	VMOVSHDUP     X13, X30
 	VADDPS        X30, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y30
 	VADDPS        Y30, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X30
@@ -13873,8 +16125,7 @@ fold_6:
 	VADDPS        X30, X14, X14
 	VMOVSHDUP     X14, X30
 	VADDPS        X30, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y30
 	VADDPS        Y30, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X30
@@ -13883,10 +16134,11 @@ fold_6:
 	VADDPS        X30, X15, X15
 	VMOVSHDUP     X15, X30
 	VADDPS        X30, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y30
 	VADDPS        Y30, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X30
@@ -13896,7 +16148,6 @@ fold_6:
 	VMOVSHDUP     X16, X30
 	VADDPS        X30, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y30
 	VADDPS        Y30, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X30
@@ -13905,8 +16156,7 @@ fold_6:
 	VADDPS        X30, X17, X17
 	VMOVSHDUP     X17, X30
 	VADDPS        X30, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y30
 	VADDPS        Y30, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X30
@@ -13915,8 +16165,7 @@ fold_6:
 	VADDPS        X30, X18, X18
 	VMOVSHDUP     X18, X30
 	VADDPS        X30, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y30
 	VADDPS        Y30, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X30
@@ -13925,10 +16174,11 @@ fold_6:
 	VADDPS        X30, X19, X19
 	VMOVSHDUP     X19, X30
 	VADDPS        X30, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z20, Y30
 	VADDPS        Y30, Y20, Y20
 	VEXTRACTF32X4 $0x01, Y20, X30
@@ -13938,7 +16188,6 @@ fold_6:
 	VMOVSHDUP     X20, X30
 	VADDPS        X30, X20, X20
 	VMOVSS        X20, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z21, Y30
 	VADDPS        Y30, Y21, Y21
 	VEXTRACTF32X4 $0x01, Y21, X30
@@ -13947,8 +16196,7 @@ fold_6:
 	VADDPS        X30, X21, X21
 	VMOVSHDUP     X21, X30
 	VADDPS        X30, X21, X21
-	VMOVSS        X21, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X21, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z22, Y30
 	VADDPS        Y30, Y22, Y22
 	VEXTRACTF32X4 $0x01, Y22, X30
@@ -13957,8 +16205,7 @@ fold_6:
 	VADDPS        X30, X22, X22
 	VMOVSHDUP     X22, X30
 	VADDPS        X30, X22, X22
-	VMOVSS        X22, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X22, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z23, Y30
 	VADDPS        Y30, Y23, Y23
 	VEXTRACTF32X4 $0x01, Y23, X30
@@ -13967,8 +16214,7 @@ fold_6:
 	VADDPS        X30, X23, X23
 	VMOVSHDUP     X23, X30
 	VADDPS        X30, X23, X23
-	VMOVSS        X23, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X23, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -14556,9 +16802,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsE5M2AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsE5M2AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·dotsE5M2AVX512(SB), NOSPLIT, $0-96
+TEXT ·dotsE5M2AVX512(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -14579,10 +16825,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000010, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Z8
 	VPMOVZXBW   (CX), Y9
 	VPSLLW      $0x08, Y9, Y9
@@ -14620,14 +16867,14 @@ vector_1:
 	ADDQ        $0x00000010, CX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000010, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_1
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, CX
@@ -14677,8 +16924,12 @@ vector_1_done:
 	VFMADD231PS Z9, Z8, Z7
 
 fold_1:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
+	LEAQ          (CX)(DX*4), SI
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPS        Y9, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X9
@@ -14688,7 +16939,6 @@ fold_1:
 	VMOVSHDUP     X0, X9
 	VADDPS        X9, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X9
@@ -14697,8 +16947,7 @@ fold_1:
 	VADDPS        X9, X1, X1
 	VMOVSHDUP     X1, X9
 	VADDPS        X9, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y9
 	VADDPS        Y9, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X9
@@ -14707,8 +16956,7 @@ fold_1:
 	VADDPS        X9, X2, X2
 	VMOVSHDUP     X2, X9
 	VADDPS        X9, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y9
 	VADDPS        Y9, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X9
@@ -14717,8 +16965,7 @@ fold_1:
 	VADDPS        X9, X3, X3
 	VMOVSHDUP     X3, X9
 	VADDPS        X9, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	VEXTRACTF64X4 $0x01, Z4, Y9
 	VADDPS        Y9, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X9
@@ -14727,8 +16974,7 @@ fold_1:
 	VADDPS        X9, X4, X4
 	VMOVSHDUP     X4, X9
 	VADDPS        X9, X4, X4
-	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X4, (SI)
 	VEXTRACTF64X4 $0x01, Z5, Y9
 	VADDPS        Y9, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X9
@@ -14737,8 +16983,7 @@ fold_1:
 	VADDPS        X9, X5, X5
 	VMOVSHDUP     X5, X9
 	VADDPS        X9, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (SI)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y9
 	VADDPS        Y9, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X9
@@ -14747,8 +16992,7 @@ fold_1:
 	VADDPS        X9, X6, X6
 	VMOVSHDUP     X6, X9
 	VADDPS        X9, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (SI)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y9
 	VADDPS        Y9, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X9
@@ -14757,8 +17001,7 @@ fold_1:
 	VADDPS        X9, X7, X7
 	VMOVSHDUP     X7, X9
 	VADDPS        X9, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (SI)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -14792,10 +17035,75 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_2_done
 
-vector_2:
+vectors_2_2:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z8
+	VMOVUPS     64(AX)(CX*1), Z9
+	VPMOVZXBW   16(DX), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z10, Z9, Z4
+	VPMOVZXBW   16(DX)(BX*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z10, Z9, Z5
+	VPMOVZXBW   16(DX)(BX*2), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z9, Z6
+	VPMOVZXBW   16(DX)(SI*1), Y10
+	VPSLLW      $0x08, Y10, Y10
+	VCVTPH2PS   Y10, Z10
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_2
+
+vectors_2_2_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (AX)(CX*1), Z9
 	PREFETCHT0  512(DX)
@@ -14825,14 +17133,14 @@ vector_2:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_2
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -14871,8 +17179,11 @@ vector_2_done:
 	VFMADD231PS Z10, Z9, Z7
 
 fold_2:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y10
 	VADDPS        Y10, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X10
@@ -14882,7 +17193,6 @@ fold_2:
 	VMOVSHDUP     X0, X10
 	VADDPS        X10, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y10
 	VADDPS        Y10, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X10
@@ -14891,8 +17201,7 @@ fold_2:
 	VADDPS        X10, X1, X1
 	VMOVSHDUP     X1, X10
 	VADDPS        X10, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y10
 	VADDPS        Y10, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X10
@@ -14901,8 +17210,7 @@ fold_2:
 	VADDPS        X10, X2, X2
 	VMOVSHDUP     X2, X10
 	VADDPS        X10, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y10
 	VADDPS        Y10, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X10
@@ -14911,10 +17219,11 @@ fold_2:
 	VADDPS        X10, X3, X3
 	VMOVSHDUP     X3, X10
 	VADDPS        X10, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y10
 	VADDPS        Y10, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X10
@@ -14924,7 +17233,6 @@ fold_2:
 	VMOVSHDUP     X4, X10
 	VADDPS        X10, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y10
 	VADDPS        Y10, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X10
@@ -14933,8 +17241,7 @@ fold_2:
 	VADDPS        X10, X5, X5
 	VMOVSHDUP     X5, X10
 	VADDPS        X10, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y10
 	VADDPS        Y10, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X10
@@ -14943,8 +17250,7 @@ fold_2:
 	VADDPS        X10, X6, X6
 	VMOVSHDUP     X6, X10
 	VADDPS        X10, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y10
 	VADDPS        Y10, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X10
@@ -14953,8 +17259,7 @@ fold_2:
 	VADDPS        X10, X7, X7
 	VMOVSHDUP     X7, X10
 	VADDPS        X10, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -14992,10 +17297,85 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000010, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000020, DI
+	JL     vectors_2_3_done
 
-vector_3:
+vectors_2_3:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VPMOVZXBW   (DX), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VPMOVZXBW   (DX)(BX*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VPMOVZXBW   (DX)(BX*2), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VPMOVZXBW   (DX)(SI*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z12
+	VMOVUPS     64(AX)(CX*1), Z13
+	VMOVUPS     64(AX)(CX*2), Z14
+	VPMOVZXBW   16(DX), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z0
+	VFMADD231PS Z15, Z13, Z4
+	VFMADD231PS Z15, Z14, Z8
+	VPMOVZXBW   16(DX)(BX*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z1
+	VFMADD231PS Z15, Z13, Z5
+	VFMADD231PS Z15, Z14, Z9
+	VPMOVZXBW   16(DX)(BX*2), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z2
+	VFMADD231PS Z15, Z13, Z6
+	VFMADD231PS Z15, Z14, Z10
+	VPMOVZXBW   16(DX)(SI*1), Y15
+	VPSLLW      $0x08, Y15, Y15
+	VCVTPH2PS   Y15, Z15
+	VFMADD231PS Z15, Z12, Z3
+	VFMADD231PS Z15, Z13, Z7
+	VFMADD231PS Z15, Z14, Z11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000020, DI
+	JGE         vectors_2_3
+
+vectors_2_3_done:
+	ADDQ $0x00000020, DI
+	SUBQ $0x00000010, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Z12
 	VMOVUPS     (AX)(CX*1), Z13
 	VMOVUPS     (AX)(CX*2), Z14
@@ -15030,14 +17410,14 @@ vector_3:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000010, DX
 	SUBQ        $0x00000010, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000010, DI
 	JZ          fold_3
-	IMUL3Q      $0x04, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x04, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x01, DI, DI
 	SUBQ        $0x10, DI
 	ADDQ        DI, DX
@@ -15082,8 +17462,11 @@ vector_3_done:
 	VFMADD231PS Z15, Z14, Z11
 
 fold_3:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y15
 	VADDPS        Y15, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X15
@@ -15093,7 +17476,6 @@ fold_3:
 	VMOVSHDUP     X0, X15
 	VADDPS        X15, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y15
 	VADDPS        Y15, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X15
@@ -15102,8 +17484,7 @@ fold_3:
 	VADDPS        X15, X1, X1
 	VMOVSHDUP     X1, X15
 	VADDPS        X15, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y15
 	VADDPS        Y15, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X15
@@ -15112,8 +17493,7 @@ fold_3:
 	VADDPS        X15, X2, X2
 	VMOVSHDUP     X2, X15
 	VADDPS        X15, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y15
 	VADDPS        Y15, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X15
@@ -15122,10 +17502,11 @@ fold_3:
 	VADDPS        X15, X3, X3
 	VMOVSHDUP     X3, X15
 	VADDPS        X15, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y15
 	VADDPS        Y15, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X15
@@ -15135,7 +17516,6 @@ fold_3:
 	VMOVSHDUP     X4, X15
 	VADDPS        X15, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y15
 	VADDPS        Y15, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X15
@@ -15144,8 +17524,7 @@ fold_3:
 	VADDPS        X15, X5, X5
 	VMOVSHDUP     X5, X15
 	VADDPS        X15, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y15
 	VADDPS        Y15, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X15
@@ -15154,8 +17533,7 @@ fold_3:
 	VADDPS        X15, X6, X6
 	VMOVSHDUP     X6, X15
 	VADDPS        X15, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y15
 	VADDPS        Y15, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X15
@@ -15164,10 +17542,11 @@ fold_3:
 	VADDPS        X15, X7, X7
 	VMOVSHDUP     X7, X15
 	VADDPS        X15, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y15
 	VADDPS        Y15, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X15
@@ -15177,7 +17556,6 @@ fold_3:
 	VMOVSHDUP     X8, X15
 	VADDPS        X15, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y15
 	VADDPS        Y15, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X15
@@ -15186,8 +17564,7 @@ fold_3:
 	VADDPS        X15, X9, X9
 	VMOVSHDUP     X9, X15
 	VADDPS        X15, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y15
 	VADDPS        Y15, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X15
@@ -15196,8 +17573,7 @@ fold_3:
 	VADDPS        X15, X10, X10
 	VMOVSHDUP     X10, X15
 	VADDPS        X15, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y15
 	VADDPS        Y15, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X15
@@ -15206,8 +17582,7 @@ fold_3:
 	VADDPS        X15, X11, X11
 	VMOVSHDUP     X11, X15
 	VADDPS        X15, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -15250,10 +17625,95 @@ line_4:
 	MOVQ   bGap+56(FP), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   depth+16(FP), R8
-	SUBQ   $0x00000010, R8
-	JL     vector_4_done
+	MOVQ   ahead+96(FP), R9
+	SUBQ   $0x00000020, R8
+	JL     vectors_2_4_done
 
-vector_4:
+vectors_2_4:
+	PREFETCHT1  (R9)
+	PREFETCHT1  (R9)(SI*2)
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VPMOVZXBW   (BX), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VPMOVZXBW   (BX)(SI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VPMOVZXBW   (BX)(SI*2), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VPMOVZXBW   (BX)(DI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	PREFETCHT1  (R9)(SI*1)
+	PREFETCHT1  (R9)(DI*1)
+	VMOVUPS     64(AX), Z16
+	VMOVUPS     64(AX)(CX*1), Z17
+	VMOVUPS     64(AX)(CX*2), Z18
+	VMOVUPS     64(AX)(DX*1), Z19
+	VPMOVZXBW   16(BX), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z0
+	VFMADD231PS Z20, Z17, Z4
+	VFMADD231PS Z20, Z18, Z8
+	VFMADD231PS Z20, Z19, Z12
+	VPMOVZXBW   16(BX)(SI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z1
+	VFMADD231PS Z20, Z17, Z5
+	VFMADD231PS Z20, Z18, Z9
+	VFMADD231PS Z20, Z19, Z13
+	VPMOVZXBW   16(BX)(SI*2), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z2
+	VFMADD231PS Z20, Z17, Z6
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z19, Z14
+	VPMOVZXBW   16(BX)(DI*1), Y20
+	VPSLLW      $0x08, Y20, Y20
+	VCVTPH2PS   Y20, Z20
+	VFMADD231PS Z20, Z16, Z3
+	VFMADD231PS Z20, Z17, Z7
+	VFMADD231PS Z20, Z18, Z11
+	VFMADD231PS Z20, Z19, Z15
+	ADDQ        aheadStep+104(FP), R9
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, R8
+	JGE         vectors_2_4
+
+vectors_2_4_done:
+	ADDQ $0x00000020, R8
+	SUBQ $0x00000010, R8
+	JL   vectors_1_4_done
+
+vectors_1_4:
 	VMOVUPS     (AX), Z16
 	VMOVUPS     (AX)(CX*1), Z17
 	VMOVUPS     (AX)(CX*2), Z18
@@ -15293,14 +17753,14 @@ vector_4:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000010, BX
 	SUBQ        $0x00000010, R8
-	JGE         vector_4
+	JGE         vectors_1_4
 
-vector_4_done:
+vectors_1_4_done:
 	ADDQ        $0x00000010, R8
 	JZ          fold_4
-	IMUL3Q      $0x04, R8, R9
-	SUBQ        $0x40, R9
-	ADDQ        R9, AX
+	IMUL3Q      $0x04, R8, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
 	IMUL3Q      $0x01, R8, R8
 	SUBQ        $0x10, R8
 	ADDQ        R8, BX
@@ -15351,8 +17811,11 @@ vector_4_done:
 	VFMADD231PS Z20, Z19, Z15
 
 fold_4:
+	MOVQ          R9, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y20
 	VADDPS        Y20, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X20
@@ -15362,7 +17825,6 @@ fold_4:
 	VMOVSHDUP     X0, X20
 	VADDPS        X20, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y20
 	VADDPS        Y20, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X20
@@ -15371,8 +17833,7 @@ fold_4:
 	VADDPS        X20, X1, X1
 	VMOVSHDUP     X1, X20
 	VADDPS        X20, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y20
 	VADDPS        Y20, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X20
@@ -15381,8 +17842,7 @@ fold_4:
 	VADDPS        X20, X2, X2
 	VMOVSHDUP     X2, X20
 	VADDPS        X20, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y20
 	VADDPS        Y20, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X20
@@ -15391,10 +17851,11 @@ fold_4:
 	VADDPS        X20, X3, X3
 	VMOVSHDUP     X3, X20
 	VADDPS        X20, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y20
 	VADDPS        Y20, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X20
@@ -15404,7 +17865,6 @@ fold_4:
 	VMOVSHDUP     X4, X20
 	VADDPS        X20, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y20
 	VADDPS        Y20, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X20
@@ -15413,8 +17873,7 @@ fold_4:
 	VADDPS        X20, X5, X5
 	VMOVSHDUP     X5, X20
 	VADDPS        X20, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y20
 	VADDPS        Y20, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X20
@@ -15423,8 +17882,7 @@ fold_4:
 	VADDPS        X20, X6, X6
 	VMOVSHDUP     X6, X20
 	VADDPS        X20, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y20
 	VADDPS        Y20, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X20
@@ -15433,10 +17891,11 @@ fold_4:
 	VADDPS        X20, X7, X7
 	VMOVSHDUP     X7, X20
 	VADDPS        X20, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y20
 	VADDPS        Y20, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X20
@@ -15446,7 +17905,6 @@ fold_4:
 	VMOVSHDUP     X8, X20
 	VADDPS        X20, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y20
 	VADDPS        Y20, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X20
@@ -15455,8 +17913,7 @@ fold_4:
 	VADDPS        X20, X9, X9
 	VMOVSHDUP     X9, X20
 	VADDPS        X20, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y20
 	VADDPS        Y20, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X20
@@ -15465,8 +17922,7 @@ fold_4:
 	VADDPS        X20, X10, X10
 	VMOVSHDUP     X10, X20
 	VADDPS        X20, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y20
 	VADDPS        Y20, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X20
@@ -15475,10 +17931,11 @@ fold_4:
 	VADDPS        X20, X11, X11
 	VMOVSHDUP     X11, X20
 	VADDPS        X20, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y20
 	VADDPS        Y20, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X20
@@ -15488,7 +17945,6 @@ fold_4:
 	VMOVSHDUP     X12, X20
 	VADDPS        X20, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y20
 	VADDPS        Y20, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X20
@@ -15497,8 +17953,7 @@ fold_4:
 	VADDPS        X20, X13, X13
 	VMOVSHDUP     X13, X20
 	VADDPS        X20, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y20
 	VADDPS        Y20, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X20
@@ -15507,8 +17962,7 @@ fold_4:
 	VADDPS        X20, X14, X14
 	VMOVSHDUP     X14, X20
 	VADDPS        X20, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y20
 	VADDPS        Y20, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X20
@@ -15517,8 +17971,7 @@ fold_4:
 	VADDPS        X20, X15, X15
 	VMOVSHDUP     X15, X20
 	VADDPS        X20, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -15566,10 +18019,106 @@ line_5:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_5_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_5_done
 
-vector_5:
+vectors_2_5:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VPMOVZXBW   (SI), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXBW   (SI)(DI*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXBW   (SI)(DI*2), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXBW   (SI)(R8*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z20
+	VMOVUPS     64(AX)(CX*1), Z21
+	VMOVUPS     64(AX)(CX*2), Z22
+	VMOVUPS     64(AX)(DX*1), Z23
+	VMOVUPS     64(BX), Z24
+	VPMOVZXBW   16(SI), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z0
+	VFMADD231PS Z25, Z21, Z4
+	VFMADD231PS Z25, Z22, Z8
+	VFMADD231PS Z25, Z23, Z12
+	VFMADD231PS Z25, Z24, Z16
+	VPMOVZXBW   16(SI)(DI*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z1
+	VFMADD231PS Z25, Z21, Z5
+	VFMADD231PS Z25, Z22, Z9
+	VFMADD231PS Z25, Z23, Z13
+	VFMADD231PS Z25, Z24, Z17
+	VPMOVZXBW   16(SI)(DI*2), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z2
+	VFMADD231PS Z25, Z21, Z6
+	VFMADD231PS Z25, Z22, Z10
+	VFMADD231PS Z25, Z23, Z14
+	VFMADD231PS Z25, Z24, Z18
+	VPMOVZXBW   16(SI)(R8*1), Y25
+	VPSLLW      $0x08, Y25, Y25
+	VCVTPH2PS   Y25, Z25
+	VFMADD231PS Z25, Z20, Z3
+	VFMADD231PS Z25, Z21, Z7
+	VFMADD231PS Z25, Z22, Z11
+	VFMADD231PS Z25, Z23, Z15
+	VFMADD231PS Z25, Z24, Z19
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_5
+
+vectors_2_5_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_5_done
+
+vectors_1_5:
 	VMOVUPS     (AX), Z20
 	VMOVUPS     (AX)(CX*1), Z21
 	VMOVUPS     (AX)(CX*2), Z22
@@ -15615,15 +18164,15 @@ vector_5:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_5
+	JGE         vectors_1_5
 
-vector_5_done:
+vectors_1_5_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_5
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x01, R9, R9
 	SUBQ        $0x10, R9
 	ADDQ        R9, SI
@@ -15680,8 +18229,11 @@ vector_5_done:
 	VFMADD231PS Z25, Z24, Z19
 
 fold_5:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y25
 	VADDPS        Y25, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X25
@@ -15691,7 +18243,6 @@ fold_5:
 	VMOVSHDUP     X0, X25
 	VADDPS        X25, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y25
 	VADDPS        Y25, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X25
@@ -15700,8 +18251,7 @@ fold_5:
 	VADDPS        X25, X1, X1
 	VMOVSHDUP     X1, X25
 	VADDPS        X25, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y25
 	VADDPS        Y25, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X25
@@ -15710,8 +18260,7 @@ fold_5:
 	VADDPS        X25, X2, X2
 	VMOVSHDUP     X2, X25
 	VADDPS        X25, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y25
 	VADDPS        Y25, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X25
@@ -15720,10 +18269,11 @@ fold_5:
 	VADDPS        X25, X3, X3
 	VMOVSHDUP     X3, X25
 	VADDPS        X25, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y25
 	VADDPS        Y25, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X25
@@ -15733,7 +18283,6 @@ fold_5:
 	VMOVSHDUP     X4, X25
 	VADDPS        X25, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y25
 	VADDPS        Y25, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X25
@@ -15742,8 +18291,7 @@ fold_5:
 	VADDPS        X25, X5, X5
 	VMOVSHDUP     X5, X25
 	VADDPS        X25, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y25
 	VADDPS        Y25, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X25
@@ -15752,8 +18300,7 @@ fold_5:
 	VADDPS        X25, X6, X6
 	VMOVSHDUP     X6, X25
 	VADDPS        X25, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y25
 	VADDPS        Y25, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X25
@@ -15762,10 +18309,11 @@ fold_5:
 	VADDPS        X25, X7, X7
 	VMOVSHDUP     X7, X25
 	VADDPS        X25, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y25
 	VADDPS        Y25, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X25
@@ -15775,7 +18323,6 @@ fold_5:
 	VMOVSHDUP     X8, X25
 	VADDPS        X25, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y25
 	VADDPS        Y25, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X25
@@ -15784,8 +18331,7 @@ fold_5:
 	VADDPS        X25, X9, X9
 	VMOVSHDUP     X9, X25
 	VADDPS        X25, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y25
 	VADDPS        Y25, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X25
@@ -15794,8 +18340,7 @@ fold_5:
 	VADDPS        X25, X10, X10
 	VMOVSHDUP     X10, X25
 	VADDPS        X25, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y25
 	VADDPS        Y25, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X25
@@ -15804,10 +18349,11 @@ fold_5:
 	VADDPS        X25, X11, X11
 	VMOVSHDUP     X11, X25
 	VADDPS        X25, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y25
 	VADDPS        Y25, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X25
@@ -15817,7 +18363,6 @@ fold_5:
 	VMOVSHDUP     X12, X25
 	VADDPS        X25, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y25
 	VADDPS        Y25, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X25
@@ -15826,8 +18371,7 @@ fold_5:
 	VADDPS        X25, X13, X13
 	VMOVSHDUP     X13, X25
 	VADDPS        X25, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y25
 	VADDPS        Y25, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X25
@@ -15836,8 +18380,7 @@ fold_5:
 	VADDPS        X25, X14, X14
 	VMOVSHDUP     X14, X25
 	VADDPS        X25, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y25
 	VADDPS        Y25, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X25
@@ -15846,10 +18389,11 @@ fold_5:
 	VADDPS        X25, X15, X15
 	VMOVSHDUP     X15, X25
 	VADDPS        X25, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y25
 	VADDPS        Y25, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X25
@@ -15859,7 +18403,6 @@ fold_5:
 	VMOVSHDUP     X16, X25
 	VADDPS        X25, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y25
 	VADDPS        Y25, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X25
@@ -15868,8 +18411,7 @@ fold_5:
 	VADDPS        X25, X17, X17
 	VMOVSHDUP     X17, X25
 	VADDPS        X25, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y25
 	VADDPS        Y25, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X25
@@ -15878,8 +18420,7 @@ fold_5:
 	VADDPS        X25, X18, X18
 	VMOVSHDUP     X18, X25
 	VADDPS        X25, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y25
 	VADDPS        Y25, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X25
@@ -15888,8 +18429,7 @@ fold_5:
 	VADDPS        X25, X19, X19
 	VMOVSHDUP     X19, X25
 	VADDPS        X25, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -15941,10 +18481,116 @@ line_6:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000010, R9
-	JL     vector_6_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000020, R9
+	JL     vectors_2_6_done
 
-vector_6:
+vectors_2_6:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VPMOVZXBW   (SI), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VPMOVZXBW   (SI)(DI*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VPMOVZXBW   (SI)(DI*2), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VPMOVZXBW   (SI)(R8*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z24
+	VMOVUPS     64(AX)(CX*1), Z25
+	VMOVUPS     64(AX)(CX*2), Z26
+	VMOVUPS     64(AX)(DX*1), Z27
+	VMOVUPS     64(BX), Z28
+	VMOVUPS     64(BX)(CX*1), Z29
+	VPMOVZXBW   16(SI), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z0
+	VFMADD231PS Z30, Z25, Z4
+	VFMADD231PS Z30, Z26, Z8
+	VFMADD231PS Z30, Z27, Z12
+	VFMADD231PS Z30, Z28, Z16
+	VFMADD231PS Z30, Z29, Z20
+	VPMOVZXBW   16(SI)(DI*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z1
+	VFMADD231PS Z30, Z25, Z5
+	VFMADD231PS Z30, Z26, Z9
+	VFMADD231PS Z30, Z27, Z13
+	VFMADD231PS Z30, Z28, Z17
+	VFMADD231PS Z30, Z29, Z21
+	VPMOVZXBW   16(SI)(DI*2), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z2
+	VFMADD231PS Z30, Z25, Z6
+	VFMADD231PS Z30, Z26, Z10
+	VFMADD231PS Z30, Z27, Z14
+	VFMADD231PS Z30, Z28, Z18
+	VFMADD231PS Z30, Z29, Z22
+	VPMOVZXBW   16(SI)(R8*1), Y30
+	VPSLLW      $0x08, Y30, Y30
+	VCVTPH2PS   Y30, Z30
+	VFMADD231PS Z30, Z24, Z3
+	VFMADD231PS Z30, Z25, Z7
+	VFMADD231PS Z30, Z26, Z11
+	VFMADD231PS Z30, Z27, Z15
+	VFMADD231PS Z30, Z28, Z19
+	VFMADD231PS Z30, Z29, Z23
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000020, R9
+	JGE         vectors_2_6
+
+vectors_2_6_done:
+	ADDQ $0x00000020, R9
+	SUBQ $0x00000010, R9
+	JL   vectors_1_6_done
+
+vectors_1_6:
 	VMOVUPS     (AX), Z24
 	VMOVUPS     (AX)(CX*1), Z25
 	VMOVUPS     (AX)(CX*2), Z26
@@ -15995,15 +18641,15 @@ vector_6:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000010, R9
-	JGE         vector_6
+	JGE         vectors_1_6
 
-vector_6_done:
+vectors_1_6_done:
 	ADDQ        $0x00000010, R9
 	JZ          fold_6
-	IMUL3Q      $0x04, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x04, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x01, R9, R9
 	SUBQ        $0x10, R9
 	ADDQ        R9, SI
@@ -16066,8 +18712,11 @@ vector_6_done:
 	VFMADD231PS Z30, Z29, Z23
 
 fold_6:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y30
 	VADDPS        Y30, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X30
@@ -16077,7 +18726,6 @@ fold_6:
 	VMOVSHDUP     X0, X30
 	VADDPS        X30, X0, X0
 	VMOVSS        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y30
 	VADDPS        Y30, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X30
@@ -16086,8 +18734,7 @@ fold_6:
 	VADDPS        X30, X1, X1
 	VMOVSHDUP     X1, X30
 	VADDPS        X30, X1, X1
-	VMOVSS        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y30
 	VADDPS        Y30, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X30
@@ -16096,8 +18743,7 @@ fold_6:
 	VADDPS        X30, X2, X2
 	VMOVSHDUP     X2, X30
 	VADDPS        X30, X2, X2
-	VMOVSS        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y30
 	VADDPS        Y30, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X30
@@ -16106,10 +18752,11 @@ fold_6:
 	VADDPS        X30, X3, X3
 	VMOVSHDUP     X3, X30
 	VADDPS        X30, X3, X3
-	VMOVSS        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y30
 	VADDPS        Y30, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X30
@@ -16119,7 +18766,6 @@ fold_6:
 	VMOVSHDUP     X4, X30
 	VADDPS        X30, X4, X4
 	VMOVSS        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y30
 	VADDPS        Y30, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X30
@@ -16128,8 +18774,7 @@ fold_6:
 	VADDPS        X30, X5, X5
 	VMOVSHDUP     X5, X30
 	VADDPS        X30, X5, X5
-	VMOVSS        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y30
 	VADDPS        Y30, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X30
@@ -16138,8 +18783,7 @@ fold_6:
 	VADDPS        X30, X6, X6
 	VMOVSHDUP     X6, X30
 	VADDPS        X30, X6, X6
-	VMOVSS        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y30
 	VADDPS        Y30, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X30
@@ -16148,10 +18792,11 @@ fold_6:
 	VADDPS        X30, X7, X7
 	VMOVSHDUP     X7, X30
 	VADDPS        X30, X7, X7
-	VMOVSS        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y30
 	VADDPS        Y30, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X30
@@ -16161,7 +18806,6 @@ fold_6:
 	VMOVSHDUP     X8, X30
 	VADDPS        X30, X8, X8
 	VMOVSS        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y30
 	VADDPS        Y30, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X30
@@ -16170,8 +18814,7 @@ fold_6:
 	VADDPS        X30, X9, X9
 	VMOVSHDUP     X9, X30
 	VADDPS        X30, X9, X9
-	VMOVSS        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y30
 	VADDPS        Y30, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X30
@@ -16180,8 +18823,7 @@ fold_6:
 	VADDPS        X30, X10, X10
 	VMOVSHDUP     X10, X30
 	VADDPS        X30, X10, X10
-	VMOVSS        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y30
 	VADDPS        Y30, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X30
@@ -16190,10 +18832,11 @@ fold_6:
 	VADDPS        X30, X11, X11
 	VMOVSHDUP     X11, X30
 	VADDPS        X30, X11, X11
-	VMOVSS        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y30
 	VADDPS        Y30, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X30
@@ -16203,7 +18846,6 @@ fold_6:
 	VMOVSHDUP     X12, X30
 	VADDPS        X30, X12, X12
 	VMOVSS        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y30
 	VADDPS        Y30, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X30
@@ -16212,8 +18854,7 @@ fold_6:
 	VADDPS        X30, X13, X13
 	VMOVSHDUP     X13, X30
 	VADDPS        X30, X13, X13
-	VMOVSS        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y30
 	VADDPS        Y30, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X30
@@ -16222,8 +18863,7 @@ fold_6:
 	VADDPS        X30, X14, X14
 	VMOVSHDUP     X14, X30
 	VADDPS        X30, X14, X14
-	VMOVSS        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y30
 	VADDPS        Y30, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X30
@@ -16232,10 +18872,11 @@ fold_6:
 	VADDPS        X30, X15, X15
 	VMOVSHDUP     X15, X30
 	VADDPS        X30, X15, X15
-	VMOVSS        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y30
 	VADDPS        Y30, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X30
@@ -16245,7 +18886,6 @@ fold_6:
 	VMOVSHDUP     X16, X30
 	VADDPS        X30, X16, X16
 	VMOVSS        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y30
 	VADDPS        Y30, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X30
@@ -16254,8 +18894,7 @@ fold_6:
 	VADDPS        X30, X17, X17
 	VMOVSHDUP     X17, X30
 	VADDPS        X30, X17, X17
-	VMOVSS        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y30
 	VADDPS        Y30, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X30
@@ -16264,8 +18903,7 @@ fold_6:
 	VADDPS        X30, X18, X18
 	VMOVSHDUP     X18, X30
 	VADDPS        X30, X18, X18
-	VMOVSS        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y30
 	VADDPS        Y30, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X30
@@ -16274,10 +18912,11 @@ fold_6:
 	VADDPS        X30, X19, X19
 	VMOVSHDUP     X19, X30
 	VADDPS        X30, X19, X19
-	VMOVSS        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z20, Y30
 	VADDPS        Y30, Y20, Y20
 	VEXTRACTF32X4 $0x01, Y20, X30
@@ -16287,7 +18926,6 @@ fold_6:
 	VMOVSHDUP     X20, X30
 	VADDPS        X30, X20, X20
 	VMOVSS        X20, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z21, Y30
 	VADDPS        Y30, Y21, Y21
 	VEXTRACTF32X4 $0x01, Y21, X30
@@ -16296,8 +18934,7 @@ fold_6:
 	VADDPS        X30, X21, X21
 	VMOVSHDUP     X21, X30
 	VADDPS        X30, X21, X21
-	VMOVSS        X21, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X21, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z22, Y30
 	VADDPS        Y30, Y22, Y22
 	VEXTRACTF32X4 $0x01, Y22, X30
@@ -16306,8 +18943,7 @@ fold_6:
 	VADDPS        X30, X22, X22
 	VMOVSHDUP     X22, X30
 	VADDPS        X30, X22, X22
-	VMOVSS        X22, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X22, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z23, Y30
 	VADDPS        Y30, Y23, Y23
 	VEXTRACTF32X4 $0x01, Y23, X30
@@ -16316,8 +18952,7 @@ fold_6:
 	VADDPS        X30, X23, X23
 	VMOVSHDUP     X23, X30
 	VADDPS        X30, X23, X23
-	VMOVSS        X23, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSS        X23, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -16761,9 +19396,9 @@ line_1_done:
 	VZEROUPPER
 	RET
 
-// func dotsF64AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte)
+// func dotsF64AVX512(rows int, count int, depth int, a *byte, aRow int, b *byte, bRow int, bGap int, out *byte, outRow int, outGap int, mask *byte, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·dotsF64AVX512(SB), NOSPLIT, $0-96
+TEXT ·dotsF64AVX512(SB), NOSPLIT, $0-112
 	CMPQ rows+0(FP), $0x01
 	JNE  taller_1
 	SUBQ $0x00000001, count+8(FP)
@@ -16784,10 +19419,11 @@ line_1:
 	LEAQ   (DX)(DX*2), BX
 	LEAQ   (CX)(DX*4), SI
 	MOVQ   depth+16(FP), DI
+	MOVQ   ahead+96(FP), R8
 	SUBQ   $0x00000008, DI
-	JL     vector_1_done
+	JL     vectors_1_1_done
 
-vector_1:
+vectors_1_1:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (CX), Z9
 	VFMADD231PD Z9, Z8, Z0
@@ -16809,14 +19445,14 @@ vector_1:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000008, DI
-	JGE         vector_1
+	JGE         vectors_1_1
 
-vector_1_done:
+vectors_1_1_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_1
-	IMUL3Q      $0x08, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x08, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x08, DI, DI
 	SUBQ        $0x40, DI
 	ADDQ        DI, CX
@@ -16850,8 +19486,12 @@ vector_1_done:
 	VFMADD231PD Z9, Z8, Z7
 
 fold_1:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
+	LEAQ          (CX)(DX*4), SI
 	VEXTRACTF64X4 $0x01, Z0, Y9
 	VADDPD        Y9, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X9
@@ -16859,63 +19499,55 @@ fold_1:
 	VUNPCKHPD     X0, X0, X9
 	VADDPD        X9, X0, X0
 	VMOVSD        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPD        Y9, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X9
 	VADDPD        X9, X1, X1
 	VUNPCKHPD     X1, X1, X9
 	VADDPD        X9, X1, X1
-	VMOVSD        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y9
 	VADDPD        Y9, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X9
 	VADDPD        X9, X2, X2
 	VUNPCKHPD     X2, X2, X9
 	VADDPD        X9, X2, X2
-	VMOVSD        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y9
 	VADDPD        Y9, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X9
 	VADDPD        X9, X3, X3
 	VUNPCKHPD     X3, X3, X9
 	VADDPD        X9, X3, X3
-	VMOVSD        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X3, (CX)(BX*1)
 	VEXTRACTF64X4 $0x01, Z4, Y9
 	VADDPD        Y9, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X9
 	VADDPD        X9, X4, X4
 	VUNPCKHPD     X4, X4, X9
 	VADDPD        X9, X4, X4
-	VMOVSD        X4, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X4, (SI)
 	VEXTRACTF64X4 $0x01, Z5, Y9
 	VADDPD        Y9, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X9
 	VADDPD        X9, X5, X5
 	VUNPCKHPD     X5, X5, X9
 	VADDPD        X9, X5, X5
-	VMOVSD        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X5, (SI)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y9
 	VADDPD        Y9, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X9
 	VADDPD        X9, X6, X6
 	VUNPCKHPD     X6, X6, X9
 	VADDPD        X9, X6, X6
-	VMOVSD        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X6, (SI)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y9
 	VADDPD        Y9, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X9
 	VADDPD        X9, X7, X7
 	VUNPCKHPD     X7, X7, X9
 	VADDPD        X9, X7, X7
-	VMOVSD        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X7, (SI)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -16949,10 +19581,63 @@ line_2:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_2_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_2_done
 
-vector_2:
+vectors_2_2:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (AX)(CX*1), Z9
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Z10
+	VFMADD231PD Z10, Z8, Z0
+	VFMADD231PD Z10, Z9, Z4
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Z10
+	VFMADD231PD Z10, Z8, Z1
+	VFMADD231PD Z10, Z9, Z5
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Z10
+	VFMADD231PD Z10, Z8, Z2
+	VFMADD231PD Z10, Z9, Z6
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Z10
+	VFMADD231PD Z10, Z8, Z3
+	VFMADD231PD Z10, Z9, Z7
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z8
+	VMOVUPS     64(AX)(CX*1), Z9
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Z10
+	VFMADD231PD Z10, Z8, Z0
+	VFMADD231PD Z10, Z9, Z4
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Z10
+	VFMADD231PD Z10, Z8, Z1
+	VFMADD231PD Z10, Z9, Z5
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Z10
+	VFMADD231PD Z10, Z8, Z2
+	VFMADD231PD Z10, Z9, Z6
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Z10
+	VFMADD231PD Z10, Z8, Z3
+	VFMADD231PD Z10, Z9, Z7
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000010, DI
+	JGE         vectors_2_2
+
+vectors_2_2_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_2_done
+
+vectors_1_2:
 	VMOVUPS     (AX), Z8
 	VMOVUPS     (AX)(CX*1), Z9
 	PREFETCHT0  512(DX)
@@ -16974,14 +19659,14 @@ vector_2:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_2
+	JGE         vectors_1_2
 
-vector_2_done:
+vectors_1_2_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_2
-	IMUL3Q      $0x08, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x08, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x08, DI, DI
 	SUBQ        $0x40, DI
 	ADDQ        DI, DX
@@ -17012,8 +19697,11 @@ vector_2_done:
 	VFMADD231PD Z10, Z9, Z7
 
 fold_2:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y10
 	VADDPD        Y10, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X10
@@ -17021,33 +19709,31 @@ fold_2:
 	VUNPCKHPD     X0, X0, X10
 	VADDPD        X10, X0, X0
 	VMOVSD        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y10
 	VADDPD        Y10, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X10
 	VADDPD        X10, X1, X1
 	VUNPCKHPD     X1, X1, X10
 	VADDPD        X10, X1, X1
-	VMOVSD        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y10
 	VADDPD        Y10, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X10
 	VADDPD        X10, X2, X2
 	VUNPCKHPD     X2, X2, X10
 	VADDPD        X10, X2, X2
-	VMOVSD        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y10
 	VADDPD        Y10, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X10
 	VADDPD        X10, X3, X3
 	VUNPCKHPD     X3, X3, X10
 	VADDPD        X10, X3, X3
-	VMOVSD        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y10
 	VADDPD        Y10, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X10
@@ -17055,31 +19741,27 @@ fold_2:
 	VUNPCKHPD     X4, X4, X10
 	VADDPD        X10, X4, X4
 	VMOVSD        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y10
 	VADDPD        Y10, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X10
 	VADDPD        X10, X5, X5
 	VUNPCKHPD     X5, X5, X10
 	VADDPD        X10, X5, X5
-	VMOVSD        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y10
 	VADDPD        Y10, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X10
 	VADDPD        X10, X6, X6
 	VUNPCKHPD     X6, X6, X10
 	VADDPD        X10, X6, X6
-	VMOVSD        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y10
 	VADDPD        Y10, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X10
 	VADDPD        X10, X7, X7
 	VUNPCKHPD     X7, X7, X10
 	VADDPD        X10, X7, X7
-	VMOVSD        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -17117,10 +19799,73 @@ line_3:
 	MOVQ   bGap+56(FP), BX
 	LEAQ   (BX)(BX*2), SI
 	MOVQ   depth+16(FP), DI
-	SUBQ   $0x00000008, DI
-	JL     vector_3_done
+	MOVQ   ahead+96(FP), R8
+	SUBQ   $0x00000010, DI
+	JL     vectors_2_3_done
 
-vector_3:
+vectors_2_3:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(BX*2)
+	VMOVUPS     (AX), Z12
+	VMOVUPS     (AX)(CX*1), Z13
+	VMOVUPS     (AX)(CX*2), Z14
+	PREFETCHT0  512(DX)
+	VMOVUPS     (DX), Z15
+	VFMADD231PD Z15, Z12, Z0
+	VFMADD231PD Z15, Z13, Z4
+	VFMADD231PD Z15, Z14, Z8
+	PREFETCHT0  512(DX)(BX*1)
+	VMOVUPS     (DX)(BX*1), Z15
+	VFMADD231PD Z15, Z12, Z1
+	VFMADD231PD Z15, Z13, Z5
+	VFMADD231PD Z15, Z14, Z9
+	PREFETCHT0  512(DX)(BX*2)
+	VMOVUPS     (DX)(BX*2), Z15
+	VFMADD231PD Z15, Z12, Z2
+	VFMADD231PD Z15, Z13, Z6
+	VFMADD231PD Z15, Z14, Z10
+	PREFETCHT0  512(DX)(SI*1)
+	VMOVUPS     (DX)(SI*1), Z15
+	VFMADD231PD Z15, Z12, Z3
+	VFMADD231PD Z15, Z13, Z7
+	VFMADD231PD Z15, Z14, Z11
+	PREFETCHT1  (R8)(BX*1)
+	PREFETCHT1  (R8)(SI*1)
+	VMOVUPS     64(AX), Z12
+	VMOVUPS     64(AX)(CX*1), Z13
+	VMOVUPS     64(AX)(CX*2), Z14
+	PREFETCHT0  576(DX)
+	VMOVUPS     64(DX), Z15
+	VFMADD231PD Z15, Z12, Z0
+	VFMADD231PD Z15, Z13, Z4
+	VFMADD231PD Z15, Z14, Z8
+	PREFETCHT0  576(DX)(BX*1)
+	VMOVUPS     64(DX)(BX*1), Z15
+	VFMADD231PD Z15, Z12, Z1
+	VFMADD231PD Z15, Z13, Z5
+	VFMADD231PD Z15, Z14, Z9
+	PREFETCHT0  576(DX)(BX*2)
+	VMOVUPS     64(DX)(BX*2), Z15
+	VFMADD231PD Z15, Z12, Z2
+	VFMADD231PD Z15, Z13, Z6
+	VFMADD231PD Z15, Z14, Z10
+	PREFETCHT0  576(DX)(SI*1)
+	VMOVUPS     64(DX)(SI*1), Z15
+	VFMADD231PD Z15, Z12, Z3
+	VFMADD231PD Z15, Z13, Z7
+	VFMADD231PD Z15, Z14, Z11
+	ADDQ        aheadStep+104(FP), R8
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000010, DI
+	JGE         vectors_2_3
+
+vectors_2_3_done:
+	ADDQ $0x00000010, DI
+	SUBQ $0x00000008, DI
+	JL   vectors_1_3_done
+
+vectors_1_3:
 	VMOVUPS     (AX), Z12
 	VMOVUPS     (AX)(CX*1), Z13
 	VMOVUPS     (AX)(CX*2), Z14
@@ -17147,14 +19892,14 @@ vector_3:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, DX
 	SUBQ        $0x00000008, DI
-	JGE         vector_3
+	JGE         vectors_1_3
 
-vector_3_done:
+vectors_1_3_done:
 	ADDQ        $0x00000008, DI
 	JZ          fold_3
-	IMUL3Q      $0x08, DI, R8
-	SUBQ        $0x40, R8
-	ADDQ        R8, AX
+	IMUL3Q      $0x08, DI, R9
+	SUBQ        $0x40, R9
+	ADDQ        R9, AX
 	IMUL3Q      $0x08, DI, DI
 	SUBQ        $0x40, DI
 	ADDQ        DI, DX
@@ -17191,8 +19936,11 @@ vector_3_done:
 	VFMADD231PD Z15, Z14, Z11
 
 fold_3:
+	MOVQ          R8, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y15
 	VADDPD        Y15, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X15
@@ -17200,33 +19948,31 @@ fold_3:
 	VUNPCKHPD     X0, X0, X15
 	VADDPD        X15, X0, X0
 	VMOVSD        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y15
 	VADDPD        Y15, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X15
 	VADDPD        X15, X1, X1
 	VUNPCKHPD     X1, X1, X15
 	VADDPD        X15, X1, X1
-	VMOVSD        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y15
 	VADDPD        Y15, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X15
 	VADDPD        X15, X2, X2
 	VUNPCKHPD     X2, X2, X15
 	VADDPD        X15, X2, X2
-	VMOVSD        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y15
 	VADDPD        Y15, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X15
 	VADDPD        X15, X3, X3
 	VUNPCKHPD     X3, X3, X15
 	VADDPD        X15, X3, X3
-	VMOVSD        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y15
 	VADDPD        Y15, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X15
@@ -17234,33 +19980,31 @@ fold_3:
 	VUNPCKHPD     X4, X4, X15
 	VADDPD        X15, X4, X4
 	VMOVSD        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y15
 	VADDPD        Y15, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X15
 	VADDPD        X15, X5, X5
 	VUNPCKHPD     X5, X5, X15
 	VADDPD        X15, X5, X5
-	VMOVSD        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y15
 	VADDPD        Y15, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X15
 	VADDPD        X15, X6, X6
 	VUNPCKHPD     X6, X6, X15
 	VADDPD        X15, X6, X6
-	VMOVSD        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y15
 	VADDPD        Y15, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X15
 	VADDPD        X15, X7, X7
 	VUNPCKHPD     X7, X7, X15
 	VADDPD        X15, X7, X7
-	VMOVSD        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y15
 	VADDPD        Y15, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X15
@@ -17268,31 +20012,27 @@ fold_3:
 	VUNPCKHPD     X8, X8, X15
 	VADDPD        X15, X8, X8
 	VMOVSD        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y15
 	VADDPD        Y15, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X15
 	VADDPD        X15, X9, X9
 	VUNPCKHPD     X9, X9, X15
 	VADDPD        X15, X9, X9
-	VMOVSD        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y15
 	VADDPD        Y15, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X15
 	VADDPD        X15, X10, X10
 	VUNPCKHPD     X10, X10, X15
 	VADDPD        X15, X10, X10
-	VMOVSD        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y15
 	VADDPD        Y15, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X15
 	VADDPD        X15, X11, X11
 	VUNPCKHPD     X11, X11, X15
 	VADDPD        X15, X11, X11
-	VMOVSD        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -17335,10 +20075,83 @@ line_4:
 	MOVQ   bGap+56(FP), SI
 	LEAQ   (SI)(SI*2), DI
 	MOVQ   depth+16(FP), R8
-	SUBQ   $0x00000008, R8
-	JL     vector_4_done
+	MOVQ   ahead+96(FP), R9
+	SUBQ   $0x00000010, R8
+	JL     vectors_2_4_done
 
-vector_4:
+vectors_2_4:
+	PREFETCHT1  (R9)
+	PREFETCHT1  (R9)(SI*2)
+	VMOVUPS     (AX), Z16
+	VMOVUPS     (AX)(CX*1), Z17
+	VMOVUPS     (AX)(CX*2), Z18
+	VMOVUPS     (AX)(DX*1), Z19
+	PREFETCHT0  512(BX)
+	VMOVUPS     (BX), Z20
+	VFMADD231PD Z20, Z16, Z0
+	VFMADD231PD Z20, Z17, Z4
+	VFMADD231PD Z20, Z18, Z8
+	VFMADD231PD Z20, Z19, Z12
+	PREFETCHT0  512(BX)(SI*1)
+	VMOVUPS     (BX)(SI*1), Z20
+	VFMADD231PD Z20, Z16, Z1
+	VFMADD231PD Z20, Z17, Z5
+	VFMADD231PD Z20, Z18, Z9
+	VFMADD231PD Z20, Z19, Z13
+	PREFETCHT0  512(BX)(SI*2)
+	VMOVUPS     (BX)(SI*2), Z20
+	VFMADD231PD Z20, Z16, Z2
+	VFMADD231PD Z20, Z17, Z6
+	VFMADD231PD Z20, Z18, Z10
+	VFMADD231PD Z20, Z19, Z14
+	PREFETCHT0  512(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Z20
+	VFMADD231PD Z20, Z16, Z3
+	VFMADD231PD Z20, Z17, Z7
+	VFMADD231PD Z20, Z18, Z11
+	VFMADD231PD Z20, Z19, Z15
+	PREFETCHT1  (R9)(SI*1)
+	PREFETCHT1  (R9)(DI*1)
+	VMOVUPS     64(AX), Z16
+	VMOVUPS     64(AX)(CX*1), Z17
+	VMOVUPS     64(AX)(CX*2), Z18
+	VMOVUPS     64(AX)(DX*1), Z19
+	PREFETCHT0  576(BX)
+	VMOVUPS     64(BX), Z20
+	VFMADD231PD Z20, Z16, Z0
+	VFMADD231PD Z20, Z17, Z4
+	VFMADD231PD Z20, Z18, Z8
+	VFMADD231PD Z20, Z19, Z12
+	PREFETCHT0  576(BX)(SI*1)
+	VMOVUPS     64(BX)(SI*1), Z20
+	VFMADD231PD Z20, Z16, Z1
+	VFMADD231PD Z20, Z17, Z5
+	VFMADD231PD Z20, Z18, Z9
+	VFMADD231PD Z20, Z19, Z13
+	PREFETCHT0  576(BX)(SI*2)
+	VMOVUPS     64(BX)(SI*2), Z20
+	VFMADD231PD Z20, Z16, Z2
+	VFMADD231PD Z20, Z17, Z6
+	VFMADD231PD Z20, Z18, Z10
+	VFMADD231PD Z20, Z19, Z14
+	PREFETCHT0  576(BX)(DI*1)
+	VMOVUPS     64(BX)(DI*1), Z20
+	VFMADD231PD Z20, Z16, Z3
+	VFMADD231PD Z20, Z17, Z7
+	VFMADD231PD Z20, Z18, Z11
+	VFMADD231PD Z20, Z19, Z15
+	ADDQ        aheadStep+104(FP), R9
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	SUBQ        $0x00000010, R8
+	JGE         vectors_2_4
+
+vectors_2_4_done:
+	ADDQ $0x00000010, R8
+	SUBQ $0x00000008, R8
+	JL   vectors_1_4_done
+
+vectors_1_4:
 	VMOVUPS     (AX), Z16
 	VMOVUPS     (AX)(CX*1), Z17
 	VMOVUPS     (AX)(CX*2), Z18
@@ -17370,14 +20183,14 @@ vector_4:
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000040, BX
 	SUBQ        $0x00000008, R8
-	JGE         vector_4
+	JGE         vectors_1_4
 
-vector_4_done:
+vectors_1_4_done:
 	ADDQ        $0x00000008, R8
 	JZ          fold_4
-	IMUL3Q      $0x08, R8, R9
-	SUBQ        $0x40, R9
-	ADDQ        R9, AX
+	IMUL3Q      $0x08, R8, R10
+	SUBQ        $0x40, R10
+	ADDQ        R10, AX
 	IMUL3Q      $0x08, R8, R8
 	SUBQ        $0x40, R8
 	ADDQ        R8, BX
@@ -17420,8 +20233,11 @@ vector_4_done:
 	VFMADD231PD Z20, Z19, Z15
 
 fold_4:
+	MOVQ          R9, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y20
 	VADDPD        Y20, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X20
@@ -17429,33 +20245,31 @@ fold_4:
 	VUNPCKHPD     X0, X0, X20
 	VADDPD        X20, X0, X0
 	VMOVSD        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y20
 	VADDPD        Y20, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X20
 	VADDPD        X20, X1, X1
 	VUNPCKHPD     X1, X1, X20
 	VADDPD        X20, X1, X1
-	VMOVSD        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y20
 	VADDPD        Y20, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X20
 	VADDPD        X20, X2, X2
 	VUNPCKHPD     X2, X2, X20
 	VADDPD        X20, X2, X2
-	VMOVSD        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y20
 	VADDPD        Y20, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X20
 	VADDPD        X20, X3, X3
 	VUNPCKHPD     X3, X3, X20
 	VADDPD        X20, X3, X3
-	VMOVSD        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y20
 	VADDPD        Y20, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X20
@@ -17463,33 +20277,31 @@ fold_4:
 	VUNPCKHPD     X4, X4, X20
 	VADDPD        X20, X4, X4
 	VMOVSD        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y20
 	VADDPD        Y20, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X20
 	VADDPD        X20, X5, X5
 	VUNPCKHPD     X5, X5, X20
 	VADDPD        X20, X5, X5
-	VMOVSD        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y20
 	VADDPD        Y20, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X20
 	VADDPD        X20, X6, X6
 	VUNPCKHPD     X6, X6, X20
 	VADDPD        X20, X6, X6
-	VMOVSD        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y20
 	VADDPD        Y20, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X20
 	VADDPD        X20, X7, X7
 	VUNPCKHPD     X7, X7, X20
 	VADDPD        X20, X7, X7
-	VMOVSD        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y20
 	VADDPD        Y20, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X20
@@ -17497,33 +20309,31 @@ fold_4:
 	VUNPCKHPD     X8, X8, X20
 	VADDPD        X20, X8, X8
 	VMOVSD        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y20
 	VADDPD        Y20, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X20
 	VADDPD        X20, X9, X9
 	VUNPCKHPD     X9, X9, X20
 	VADDPD        X20, X9, X9
-	VMOVSD        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y20
 	VADDPD        Y20, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X20
 	VADDPD        X20, X10, X10
 	VUNPCKHPD     X10, X10, X20
 	VADDPD        X20, X10, X10
-	VMOVSD        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y20
 	VADDPD        Y20, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X20
 	VADDPD        X20, X11, X11
 	VUNPCKHPD     X11, X11, X20
 	VADDPD        X20, X11, X11
-	VMOVSD        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y20
 	VADDPD        Y20, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X20
@@ -17531,31 +20341,27 @@ fold_4:
 	VUNPCKHPD     X12, X12, X20
 	VADDPD        X20, X12, X12
 	VMOVSD        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y20
 	VADDPD        Y20, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X20
 	VADDPD        X20, X13, X13
 	VUNPCKHPD     X13, X13, X20
 	VADDPD        X20, X13, X13
-	VMOVSD        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y20
 	VADDPD        Y20, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X20
 	VADDPD        X20, X14, X14
 	VUNPCKHPD     X14, X14, X20
 	VADDPD        X20, X14, X14
-	VMOVSD        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y20
 	VADDPD        Y20, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X20
 	VADDPD        X20, X15, X15
 	VUNPCKHPD     X15, X15, X20
 	VADDPD        X20, X15, X15
-	VMOVSD        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -17603,10 +20409,94 @@ line_5:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000008, R9
-	JL     vector_5_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000010, R9
+	JL     vectors_2_5_done
 
-vector_5:
+vectors_2_5:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z20
+	VMOVUPS     (AX)(CX*1), Z21
+	VMOVUPS     (AX)(CX*2), Z22
+	VMOVUPS     (AX)(DX*1), Z23
+	VMOVUPS     (BX), Z24
+	PREFETCHT0  512(SI)
+	VMOVUPS     (SI), Z25
+	VFMADD231PD Z25, Z20, Z0
+	VFMADD231PD Z25, Z21, Z4
+	VFMADD231PD Z25, Z22, Z8
+	VFMADD231PD Z25, Z23, Z12
+	VFMADD231PD Z25, Z24, Z16
+	PREFETCHT0  512(SI)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z25
+	VFMADD231PD Z25, Z20, Z1
+	VFMADD231PD Z25, Z21, Z5
+	VFMADD231PD Z25, Z22, Z9
+	VFMADD231PD Z25, Z23, Z13
+	VFMADD231PD Z25, Z24, Z17
+	PREFETCHT0  512(SI)(DI*2)
+	VMOVUPS     (SI)(DI*2), Z25
+	VFMADD231PD Z25, Z20, Z2
+	VFMADD231PD Z25, Z21, Z6
+	VFMADD231PD Z25, Z22, Z10
+	VFMADD231PD Z25, Z23, Z14
+	VFMADD231PD Z25, Z24, Z18
+	PREFETCHT0  512(SI)(R8*1)
+	VMOVUPS     (SI)(R8*1), Z25
+	VFMADD231PD Z25, Z20, Z3
+	VFMADD231PD Z25, Z21, Z7
+	VFMADD231PD Z25, Z22, Z11
+	VFMADD231PD Z25, Z23, Z15
+	VFMADD231PD Z25, Z24, Z19
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z20
+	VMOVUPS     64(AX)(CX*1), Z21
+	VMOVUPS     64(AX)(CX*2), Z22
+	VMOVUPS     64(AX)(DX*1), Z23
+	VMOVUPS     64(BX), Z24
+	PREFETCHT0  576(SI)
+	VMOVUPS     64(SI), Z25
+	VFMADD231PD Z25, Z20, Z0
+	VFMADD231PD Z25, Z21, Z4
+	VFMADD231PD Z25, Z22, Z8
+	VFMADD231PD Z25, Z23, Z12
+	VFMADD231PD Z25, Z24, Z16
+	PREFETCHT0  576(SI)(DI*1)
+	VMOVUPS     64(SI)(DI*1), Z25
+	VFMADD231PD Z25, Z20, Z1
+	VFMADD231PD Z25, Z21, Z5
+	VFMADD231PD Z25, Z22, Z9
+	VFMADD231PD Z25, Z23, Z13
+	VFMADD231PD Z25, Z24, Z17
+	PREFETCHT0  576(SI)(DI*2)
+	VMOVUPS     64(SI)(DI*2), Z25
+	VFMADD231PD Z25, Z20, Z2
+	VFMADD231PD Z25, Z21, Z6
+	VFMADD231PD Z25, Z22, Z10
+	VFMADD231PD Z25, Z23, Z14
+	VFMADD231PD Z25, Z24, Z18
+	PREFETCHT0  576(SI)(R8*1)
+	VMOVUPS     64(SI)(R8*1), Z25
+	VFMADD231PD Z25, Z20, Z3
+	VFMADD231PD Z25, Z21, Z7
+	VFMADD231PD Z25, Z22, Z11
+	VFMADD231PD Z25, Z23, Z15
+	VFMADD231PD Z25, Z24, Z19
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000010, R9
+	JGE         vectors_2_5
+
+vectors_2_5_done:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000008, R9
+	JL   vectors_1_5_done
+
+vectors_1_5:
 	VMOVUPS     (AX), Z20
 	VMOVUPS     (AX)(CX*1), Z21
 	VMOVUPS     (AX)(CX*2), Z22
@@ -17644,15 +20534,15 @@ vector_5:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000008, R9
-	JGE         vector_5
+	JGE         vectors_1_5
 
-vector_5_done:
+vectors_1_5_done:
 	ADDQ        $0x00000008, R9
 	JZ          fold_5
-	IMUL3Q      $0x08, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x08, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x08, R9, R9
 	SUBQ        $0x40, R9
 	ADDQ        R9, SI
@@ -17701,8 +20591,11 @@ vector_5_done:
 	VFMADD231PD Z25, Z24, Z19
 
 fold_5:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y25
 	VADDPD        Y25, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X25
@@ -17710,33 +20603,31 @@ fold_5:
 	VUNPCKHPD     X0, X0, X25
 	VADDPD        X25, X0, X0
 	VMOVSD        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y25
 	VADDPD        Y25, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X25
 	VADDPD        X25, X1, X1
 	VUNPCKHPD     X1, X1, X25
 	VADDPD        X25, X1, X1
-	VMOVSD        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y25
 	VADDPD        Y25, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X25
 	VADDPD        X25, X2, X2
 	VUNPCKHPD     X2, X2, X25
 	VADDPD        X25, X2, X2
-	VMOVSD        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y25
 	VADDPD        Y25, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X25
 	VADDPD        X25, X3, X3
 	VUNPCKHPD     X3, X3, X25
 	VADDPD        X25, X3, X3
-	VMOVSD        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y25
 	VADDPD        Y25, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X25
@@ -17744,33 +20635,31 @@ fold_5:
 	VUNPCKHPD     X4, X4, X25
 	VADDPD        X25, X4, X4
 	VMOVSD        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y25
 	VADDPD        Y25, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X25
 	VADDPD        X25, X5, X5
 	VUNPCKHPD     X5, X5, X25
 	VADDPD        X25, X5, X5
-	VMOVSD        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y25
 	VADDPD        Y25, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X25
 	VADDPD        X25, X6, X6
 	VUNPCKHPD     X6, X6, X25
 	VADDPD        X25, X6, X6
-	VMOVSD        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y25
 	VADDPD        Y25, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X25
 	VADDPD        X25, X7, X7
 	VUNPCKHPD     X7, X7, X25
 	VADDPD        X25, X7, X7
-	VMOVSD        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y25
 	VADDPD        Y25, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X25
@@ -17778,33 +20667,31 @@ fold_5:
 	VUNPCKHPD     X8, X8, X25
 	VADDPD        X25, X8, X8
 	VMOVSD        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y25
 	VADDPD        Y25, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X25
 	VADDPD        X25, X9, X9
 	VUNPCKHPD     X9, X9, X25
 	VADDPD        X25, X9, X9
-	VMOVSD        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y25
 	VADDPD        Y25, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X25
 	VADDPD        X25, X10, X10
 	VUNPCKHPD     X10, X10, X25
 	VADDPD        X25, X10, X10
-	VMOVSD        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y25
 	VADDPD        Y25, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X25
 	VADDPD        X25, X11, X11
 	VUNPCKHPD     X11, X11, X25
 	VADDPD        X25, X11, X11
-	VMOVSD        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y25
 	VADDPD        Y25, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X25
@@ -17812,33 +20699,31 @@ fold_5:
 	VUNPCKHPD     X12, X12, X25
 	VADDPD        X25, X12, X12
 	VMOVSD        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y25
 	VADDPD        Y25, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X25
 	VADDPD        X25, X13, X13
 	VUNPCKHPD     X13, X13, X25
 	VADDPD        X25, X13, X13
-	VMOVSD        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y25
 	VADDPD        Y25, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X25
 	VADDPD        X25, X14, X14
 	VUNPCKHPD     X14, X14, X25
 	VADDPD        X25, X14, X14
-	VMOVSD        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y25
 	VADDPD        Y25, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X25
 	VADDPD        X25, X15, X15
 	VUNPCKHPD     X15, X15, X25
 	VADDPD        X25, X15, X15
-	VMOVSD        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y25
 	VADDPD        Y25, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X25
@@ -17846,31 +20731,27 @@ fold_5:
 	VUNPCKHPD     X16, X16, X25
 	VADDPD        X25, X16, X16
 	VMOVSD        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y25
 	VADDPD        Y25, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X25
 	VADDPD        X25, X17, X17
 	VUNPCKHPD     X17, X17, X25
 	VADDPD        X25, X17, X17
-	VMOVSD        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y25
 	VADDPD        Y25, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X25
 	VADDPD        X25, X18, X18
 	VUNPCKHPD     X18, X18, X25
 	VADDPD        X25, X18, X18
-	VMOVSD        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y25
 	VADDPD        Y25, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X25
 	VADDPD        X25, X19, X19
 	VUNPCKHPD     X19, X19, X25
 	VADDPD        X25, X19, X19
-	VMOVSD        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)
@@ -17922,10 +20803,104 @@ line_6:
 	MOVQ   bGap+56(FP), DI
 	LEAQ   (DI)(DI*2), R8
 	MOVQ   depth+16(FP), R9
-	SUBQ   $0x00000008, R9
-	JL     vector_6_done
+	MOVQ   ahead+96(FP), R10
+	SUBQ   $0x00000010, R9
+	JL     vectors_2_6_done
 
-vector_6:
+vectors_2_6:
+	PREFETCHT1  (R10)
+	PREFETCHT1  (R10)(DI*2)
+	VMOVUPS     (AX), Z24
+	VMOVUPS     (AX)(CX*1), Z25
+	VMOVUPS     (AX)(CX*2), Z26
+	VMOVUPS     (AX)(DX*1), Z27
+	VMOVUPS     (BX), Z28
+	VMOVUPS     (BX)(CX*1), Z29
+	PREFETCHT0  512(SI)
+	VMOVUPS     (SI), Z30
+	VFMADD231PD Z30, Z24, Z0
+	VFMADD231PD Z30, Z25, Z4
+	VFMADD231PD Z30, Z26, Z8
+	VFMADD231PD Z30, Z27, Z12
+	VFMADD231PD Z30, Z28, Z16
+	VFMADD231PD Z30, Z29, Z20
+	PREFETCHT0  512(SI)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z30
+	VFMADD231PD Z30, Z24, Z1
+	VFMADD231PD Z30, Z25, Z5
+	VFMADD231PD Z30, Z26, Z9
+	VFMADD231PD Z30, Z27, Z13
+	VFMADD231PD Z30, Z28, Z17
+	VFMADD231PD Z30, Z29, Z21
+	PREFETCHT0  512(SI)(DI*2)
+	VMOVUPS     (SI)(DI*2), Z30
+	VFMADD231PD Z30, Z24, Z2
+	VFMADD231PD Z30, Z25, Z6
+	VFMADD231PD Z30, Z26, Z10
+	VFMADD231PD Z30, Z27, Z14
+	VFMADD231PD Z30, Z28, Z18
+	VFMADD231PD Z30, Z29, Z22
+	PREFETCHT0  512(SI)(R8*1)
+	VMOVUPS     (SI)(R8*1), Z30
+	VFMADD231PD Z30, Z24, Z3
+	VFMADD231PD Z30, Z25, Z7
+	VFMADD231PD Z30, Z26, Z11
+	VFMADD231PD Z30, Z27, Z15
+	VFMADD231PD Z30, Z28, Z19
+	VFMADD231PD Z30, Z29, Z23
+	PREFETCHT1  (R10)(DI*1)
+	PREFETCHT1  (R10)(R8*1)
+	VMOVUPS     64(AX), Z24
+	VMOVUPS     64(AX)(CX*1), Z25
+	VMOVUPS     64(AX)(CX*2), Z26
+	VMOVUPS     64(AX)(DX*1), Z27
+	VMOVUPS     64(BX), Z28
+	VMOVUPS     64(BX)(CX*1), Z29
+	PREFETCHT0  576(SI)
+	VMOVUPS     64(SI), Z30
+	VFMADD231PD Z30, Z24, Z0
+	VFMADD231PD Z30, Z25, Z4
+	VFMADD231PD Z30, Z26, Z8
+	VFMADD231PD Z30, Z27, Z12
+	VFMADD231PD Z30, Z28, Z16
+	VFMADD231PD Z30, Z29, Z20
+	PREFETCHT0  576(SI)(DI*1)
+	VMOVUPS     64(SI)(DI*1), Z30
+	VFMADD231PD Z30, Z24, Z1
+	VFMADD231PD Z30, Z25, Z5
+	VFMADD231PD Z30, Z26, Z9
+	VFMADD231PD Z30, Z27, Z13
+	VFMADD231PD Z30, Z28, Z17
+	VFMADD231PD Z30, Z29, Z21
+	PREFETCHT0  576(SI)(DI*2)
+	VMOVUPS     64(SI)(DI*2), Z30
+	VFMADD231PD Z30, Z24, Z2
+	VFMADD231PD Z30, Z25, Z6
+	VFMADD231PD Z30, Z26, Z10
+	VFMADD231PD Z30, Z27, Z14
+	VFMADD231PD Z30, Z28, Z18
+	VFMADD231PD Z30, Z29, Z22
+	PREFETCHT0  576(SI)(R8*1)
+	VMOVUPS     64(SI)(R8*1), Z30
+	VFMADD231PD Z30, Z24, Z3
+	VFMADD231PD Z30, Z25, Z7
+	VFMADD231PD Z30, Z26, Z11
+	VFMADD231PD Z30, Z27, Z15
+	VFMADD231PD Z30, Z28, Z19
+	VFMADD231PD Z30, Z29, Z23
+	ADDQ        aheadStep+104(FP), R10
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, BX
+	ADDQ        $0x00000080, SI
+	SUBQ        $0x00000010, R9
+	JGE         vectors_2_6
+
+vectors_2_6_done:
+	ADDQ $0x00000010, R9
+	SUBQ $0x00000008, R9
+	JL   vectors_1_6_done
+
+vectors_1_6:
 	VMOVUPS     (AX), Z24
 	VMOVUPS     (AX)(CX*1), Z25
 	VMOVUPS     (AX)(CX*2), Z26
@@ -17968,15 +20943,15 @@ vector_6:
 	ADDQ        $0x00000040, BX
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000008, R9
-	JGE         vector_6
+	JGE         vectors_1_6
 
-vector_6_done:
+vectors_1_6_done:
 	ADDQ        $0x00000008, R9
 	JZ          fold_6
-	IMUL3Q      $0x08, R9, R10
-	SUBQ        $0x40, R10
-	ADDQ        R10, AX
-	ADDQ        R10, BX
+	IMUL3Q      $0x08, R9, R11
+	SUBQ        $0x40, R11
+	ADDQ        R11, AX
+	ADDQ        R11, BX
 	IMUL3Q      $0x08, R9, R9
 	SUBQ        $0x40, R9
 	ADDQ        R9, SI
@@ -18031,8 +21006,11 @@ vector_6_done:
 	VFMADD231PD Z30, Z29, Z23
 
 fold_6:
+	MOVQ          R10, ahead+96(FP)
 	MOVQ          out+64(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z0, Y30
 	VADDPD        Y30, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X30
@@ -18040,33 +21018,31 @@ fold_6:
 	VUNPCKHPD     X0, X0, X30
 	VADDPD        X30, X0, X0
 	VMOVSD        X0, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z1, Y30
 	VADDPD        Y30, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X30
 	VADDPD        X30, X1, X1
 	VUNPCKHPD     X1, X1, X30
 	VADDPD        X30, X1, X1
-	VMOVSD        X1, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X1, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z2, Y30
 	VADDPD        Y30, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X30
 	VADDPD        X30, X2, X2
 	VUNPCKHPD     X2, X2, X30
 	VADDPD        X30, X2, X2
-	VMOVSD        X2, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X2, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z3, Y30
 	VADDPD        Y30, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X30
 	VADDPD        X30, X3, X3
 	VUNPCKHPD     X3, X3, X30
 	VADDPD        X30, X3, X3
-	VMOVSD        X3, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X3, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z4, Y30
 	VADDPD        Y30, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X30
@@ -18074,33 +21050,31 @@ fold_6:
 	VUNPCKHPD     X4, X4, X30
 	VADDPD        X30, X4, X4
 	VMOVSD        X4, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z5, Y30
 	VADDPD        Y30, Y5, Y5
 	VEXTRACTF32X4 $0x01, Y5, X30
 	VADDPD        X30, X5, X5
 	VUNPCKHPD     X5, X5, X30
 	VADDPD        X30, X5, X5
-	VMOVSD        X5, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X5, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z6, Y30
 	VADDPD        Y30, Y6, Y6
 	VEXTRACTF32X4 $0x01, Y6, X30
 	VADDPD        X30, X6, X6
 	VUNPCKHPD     X6, X6, X30
 	VADDPD        X30, X6, X6
-	VMOVSD        X6, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X6, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z7, Y30
 	VADDPD        Y30, Y7, Y7
 	VEXTRACTF32X4 $0x01, Y7, X30
 	VADDPD        X30, X7, X7
 	VUNPCKHPD     X7, X7, X30
 	VADDPD        X30, X7, X7
-	VMOVSD        X7, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X7, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z8, Y30
 	VADDPD        Y30, Y8, Y8
 	VEXTRACTF32X4 $0x01, Y8, X30
@@ -18108,33 +21082,31 @@ fold_6:
 	VUNPCKHPD     X8, X8, X30
 	VADDPD        X30, X8, X8
 	VMOVSD        X8, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z9, Y30
 	VADDPD        Y30, Y9, Y9
 	VEXTRACTF32X4 $0x01, Y9, X30
 	VADDPD        X30, X9, X9
 	VUNPCKHPD     X9, X9, X30
 	VADDPD        X30, X9, X9
-	VMOVSD        X9, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X9, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z10, Y30
 	VADDPD        Y30, Y10, Y10
 	VEXTRACTF32X4 $0x01, Y10, X30
 	VADDPD        X30, X10, X10
 	VUNPCKHPD     X10, X10, X30
 	VADDPD        X30, X10, X10
-	VMOVSD        X10, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X10, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z11, Y30
 	VADDPD        Y30, Y11, Y11
 	VEXTRACTF32X4 $0x01, Y11, X30
 	VADDPD        X30, X11, X11
 	VUNPCKHPD     X11, X11, X30
 	VADDPD        X30, X11, X11
-	VMOVSD        X11, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X11, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z12, Y30
 	VADDPD        Y30, Y12, Y12
 	VEXTRACTF32X4 $0x01, Y12, X30
@@ -18142,33 +21114,31 @@ fold_6:
 	VUNPCKHPD     X12, X12, X30
 	VADDPD        X30, X12, X12
 	VMOVSD        X12, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z13, Y30
 	VADDPD        Y30, Y13, Y13
 	VEXTRACTF32X4 $0x01, Y13, X30
 	VADDPD        X30, X13, X13
 	VUNPCKHPD     X13, X13, X30
 	VADDPD        X30, X13, X13
-	VMOVSD        X13, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X13, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z14, Y30
 	VADDPD        Y30, Y14, Y14
 	VEXTRACTF32X4 $0x01, Y14, X30
 	VADDPD        X30, X14, X14
 	VUNPCKHPD     X14, X14, X30
 	VADDPD        X30, X14, X14
-	VMOVSD        X14, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X14, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z15, Y30
 	VADDPD        Y30, Y15, Y15
 	VEXTRACTF32X4 $0x01, Y15, X30
 	VADDPD        X30, X15, X15
 	VUNPCKHPD     X15, X15, X30
 	VADDPD        X30, X15, X15
-	VMOVSD        X15, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X15, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z16, Y30
 	VADDPD        Y30, Y16, Y16
 	VEXTRACTF32X4 $0x01, Y16, X30
@@ -18176,33 +21146,31 @@ fold_6:
 	VUNPCKHPD     X16, X16, X30
 	VADDPD        X30, X16, X16
 	VMOVSD        X16, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z17, Y30
 	VADDPD        Y30, Y17, Y17
 	VEXTRACTF32X4 $0x01, Y17, X30
 	VADDPD        X30, X17, X17
 	VUNPCKHPD     X17, X17, X30
 	VADDPD        X30, X17, X17
-	VMOVSD        X17, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X17, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z18, Y30
 	VADDPD        Y30, Y18, Y18
 	VEXTRACTF32X4 $0x01, Y18, X30
 	VADDPD        X30, X18, X18
 	VUNPCKHPD     X18, X18, X30
 	VADDPD        X30, X18, X18
-	VMOVSD        X18, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X18, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z19, Y30
 	VADDPD        Y30, Y19, Y19
 	VEXTRACTF32X4 $0x01, Y19, X30
 	VADDPD        X30, X19, X19
 	VUNPCKHPD     X19, X19, X30
 	VADDPD        X30, X19, X19
-	VMOVSD        X19, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X19, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          AX, CX
+	MOVQ          outGap+80(FP), DX
+	LEAQ          (DX)(DX*2), BX
 	VEXTRACTF64X4 $0x01, Z20, Y30
 	VADDPD        Y30, Y20, Y20
 	VEXTRACTF32X4 $0x01, Y20, X30
@@ -18210,31 +21178,27 @@ fold_6:
 	VUNPCKHPD     X20, X20, X30
 	VADDPD        X30, X20, X20
 	VMOVSD        X20, (CX)
-	ADDQ          outGap+80(FP), CX
 	VEXTRACTF64X4 $0x01, Z21, Y30
 	VADDPD        Y30, Y21, Y21
 	VEXTRACTF32X4 $0x01, Y21, X30
 	VADDPD        X30, X21, X21
 	VUNPCKHPD     X21, X21, X30
 	VADDPD        X30, X21, X21
-	VMOVSD        X21, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X21, (CX)(DX*1)
 	VEXTRACTF64X4 $0x01, Z22, Y30
 	VADDPD        Y30, Y22, Y22
 	VEXTRACTF32X4 $0x01, Y22, X30
 	VADDPD        X30, X22, X22
 	VUNPCKHPD     X22, X22, X30
 	VADDPD        X30, X22, X22
-	VMOVSD        X22, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X22, (CX)(DX*2)
 	VEXTRACTF64X4 $0x01, Z23, Y30
 	VADDPD        Y30, Y23, Y23
 	VEXTRACTF32X4 $0x01, Y23, X30
 	VADDPD        X30, X23, X23
 	VUNPCKHPD     X23, X23, X30
 	VADDPD        X30, X23, X23
-	VMOVSD        X23, (CX)
-	ADDQ          outGap+80(FP), CX
+	VMOVSD        X23, (CX)(BX*1)
 	ADDQ          outRow+72(FP), AX
 	MOVQ          bRow+48(FP), AX
 	ADDQ          AX, b+40(FP)

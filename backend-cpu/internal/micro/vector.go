@@ -26,7 +26,7 @@ func (k Kernels[T]) lastLanes(n int) *byte {
 
 type (
 	copyKernel    = func(rows, cols int, dst *byte, dstRow, dstPanel int, src *byte, srcLine int, mask *byte)
-	dotsKernel    = func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte)
+	dotsKernel    = func(rows, count, depth int, a *byte, aRow int, b *byte, bRow, bGap int, out *byte, outRow, outGap int, mask *byte, ahead, aheadStep int)
 	combineKernel = func(rows, count, cols int, a *byte, aRow, aGap int, b *byte, bRow, bGap int, out *byte, outRow int, mask *byte)
 )
 
@@ -47,15 +47,34 @@ func (k Kernels[T]) vectorCopy(to unsafe.Pointer, dst *Panels, src *Matrix) {
 		(*byte)(to), dst.RowStride*k.Size(), dst.PanelStride*k.Size(), (*byte)(src.Data), line*src.size(), k.firstLanes(src.Cols))
 }
 
-// vectorDots lets the streams overlap where they do not divide b evenly.
-func (k Kernels[T]) vectorDots(y, a, b Matrix) {
-	gap, count := b.Rows/8, b.Rows/8+b.Rows%8
+// vectorDots passes over b once for each group of a's rows. If there are several groups, it goes along
+// b's streams in blocks that stay in L1, and requests the next block during all the passes over one.
+func (k Kernels[T]) vectorDots(y, a, b *Matrix, groups int) {
+	kernel, size, bRow, mask := dots.pick(k.Level, b.DType), k.Size(), b.RowStride*b.size(), k.lastLanes(b.Cols)
+	// The streams overlap where they do not divide b evenly.
+	gap, length := b.Rows/8, b.Rows/8+b.Rows%8
 	if a.Rows > 1 {
-		gap, count = b.Rows/4, b.Rows/4+b.Rows%4
+		gap, length = b.Rows/4, b.Rows/4+b.Rows%4
 	}
-	size, bRow := k.Size(), b.RowStride*b.size()
-	dots.pick(k.Level, b.DType)(a.Rows, count, b.Cols, (*byte)(a.Data), a.RowStride*size,
-		(*byte)(b.Data), bRow, gap*bRow, (*byte)(y.Data), y.RowStride*size, gap*size, k.lastLanes(b.Cols))
+	lines, step := length, 0
+	if width := b.Cols * b.size(); groups > 1 {
+		lines = max(isa.Caches().L1/8/width, 1)
+		step = min((128*bRow-1)/(groups*b.Cols*size)+1, cacheLine)
+	}
+	shortest, taller := a.Rows/groups, a.Rows%groups
+	for line := 0; line < length; line += lines {
+		count, block := min(lines, length-line), unsafe.Add(b.Data, line*bRow)
+		ahead := int(uintptr(block)) + count*bRow
+		for group, row := 0, 0; group < groups; group++ {
+			rows := shortest
+			if group < taller {
+				rows++
+			}
+			kernel(rows, count, b.Cols, (*byte)(unsafe.Add(a.Data, row*a.RowStride*size)), a.RowStride*size, (*byte)(block), bRow, gap*bRow,
+				(*byte)(unsafe.Add(y.Data, (row*y.RowStride+line)*size)), y.RowStride*size, gap*size, mask, ahead, step)
+			row, ahead = row+rows, ahead+count*step*b.Cols*size/128
+		}
+	}
 }
 
 func (k Kernels[T]) vectorCombine(y, a, b Matrix) {

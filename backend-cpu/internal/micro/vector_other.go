@@ -14,7 +14,7 @@ const noAssembly = "micro: this build has no vector kernels"
 
 func (Kernels[T]) vectorTile(*Product[T], int, int, *prefetch) { panic(noAssembly) }
 func (Kernels[T]) vectorCopy(unsafe.Pointer, *Panels, *Matrix) { panic(noAssembly) }
-func (Kernels[T]) vectorDots(_, _, _ Matrix)                   { panic(noAssembly) }
+func (Kernels[T]) vectorDots(_, _, _ *Matrix, _ int)           { panic(noAssembly) }
 func (Kernels[T]) vectorCombine(_, _, _ Matrix)                { panic(noAssembly) }
 func (Kernels[T]) vectorRaise(_, _ []T)                        { panic(noAssembly) }
 func (Kernels[T]) vectorScale(_, _ []T)                        { panic(noAssembly) }
