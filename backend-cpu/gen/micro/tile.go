@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -36,16 +38,15 @@ func (t tiler) write(name string) {
 	}
 
 	Label("panel")
-	y, rows := fetch("y"), fetch("rows")
-	Label("request_y")
-	for line := 0; line < u.panel()*u.bytes; line += cacheLine {
-		PREFETCHT0(at(y).Offset(line))
+	y := newLines(tileRows, slot("y"), slot("yRow"))
+	for r := range tileRows {
+		for line := 0; line < u.panel()*u.bytes; line += cacheLine {
+			PREFETCHT0(y.at(r).Offset(line))
+		}
 	}
-	ADDQ(slot("yRow"), y)
-	DECQ(rows)
-	JNZ(LabelRef("request_y"))
 	t.a, t.b, t.bRow = fetch("a"), fetch("b"), fetch("bRow")
 	t.sumInRuns()
+	t.storePlainly()
 	for vectors := u.panel(); vectors > 0; vectors-- {
 		CMPQ(slot("cols"), U8((vectors-1)*u.lanes()))
 		JLE(label("store_narrower", vectors))
@@ -189,6 +190,42 @@ func (t tiler) requestAhead() {
 	SUBQ(width, wrapped)
 	CMOVQGE(next, t.row)
 	CMOVQGE(wrapped, t.offset)
+}
+
+// storePlainly is [tiler.store] for a whole tile whose factors are 1, and falls through for any other.
+func (t tiler) storePlainly() {
+	other := LabelRef("not_plain")
+	unlessOne := func(factor string) {
+		if t.format == f32 {
+			CMPL(slot(factor), U32(math.Float32bits(1)))
+		} else {
+			one := GP64()
+			MOVQ(U64(math.Float64bits(1)), one)
+			CMPQ(slot(factor), one)
+		}
+		JNE(other)
+	}
+	eachSum := func(name string, body func(sum reg.Register, place Mem)) {
+		m := newLines(tileRows, slot(name), slot(name+"Row"))
+		for r := range tileRows {
+			for v := range t.panel() {
+				body(t.total(r, v), m.at(r).Offset(v*t.bytes))
+			}
+		}
+	}
+	CMPQ(slot("rows"), U8(tileRows))
+	JL(other)
+	CMPQ(slot("cols"), U8(t.panel()*t.lanes()))
+	JL(other)
+	unlessOne("alpha")
+	CMPQ(slot("c"), U8(0))
+	JE(LabelRef("plain"))
+	unlessOne("beta")
+	eachSum("c", func(sum reg.Register, place Mem) { t.add(place, sum, sum) })
+	Label("plain")
+	eachSum("y", func(sum reg.Register, place Mem) { VMOVUPS(sum, place) })
+	JMP(LabelRef("stored"))
+	mark(other)
 }
 
 // store scales the sums, adds c and writes the rows of y. If ragged, the last vector is masked.

@@ -38,7 +38,8 @@ type grid struct{ bands, pieces int }
 const (
 	packing   = 4
 	widening  = 8
-	rereading = 0.5 // Of one that is used where it lies.
+	rereading = 1.0 // Of one that is used where it lies.
+	sharing   = 12  // Of one of a, if threads write side by side in its row of y.
 )
 
 // unevenness is about how much the threads' speeds differ.
@@ -84,7 +85,11 @@ func (p *blocking) refine(pass float64) {
 			// The largest unit, as a part of one thread's work.
 			unit := float64(ceilDiv(p.panels, pieces)*p.threads) / float64(p.panels*p.count*bands)
 			waiting := float64(ceilDiv(units, p.threads)*p.threads)/float64(units) - 1
-			if waste := packing*float64(bands)/m + pass*float64(max(pieces, blocks))/n + min(waiting, unit) + unevenness*unit; waste < least {
+			waste := packing*float64(bands)/m + pass*float64(max(pieces, blocks))/n + min(waiting, unit) + unevenness*unit
+			if p.count*bands < p.threads {
+				waste += sharing / n
+			}
+			if waste < least {
 				least, p.grid = waste, grid{bands, pieces}
 			}
 		}

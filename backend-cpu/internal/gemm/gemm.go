@@ -61,6 +61,7 @@ var errNorm = driver.Errorf(driver.ErrCapability, "the CPU normalises rows faste
 // An engine holds the loops that compute in T.
 type engine[T micro.Float] struct {
 	small         *pool.Loop[problem]
+	widen         *pool.Loop[copying[T]]
 	blocks        *pool.Loop[blocking]
 	parts, totals *pool.Loop[parting[T]]
 }
@@ -68,7 +69,7 @@ type engine[T micro.Float] struct {
 var singles, doubles = newEngine[float32](), newEngine[float64]()
 
 func newEngine[T micro.Float]() engine[T] {
-	return engine[T]{pool.NewLoop(multiplySmall[T]), pool.NewLoop(multiplyBlocks[T]), pool.NewLoop(multiplyParts[T]), pool.NewLoop(totalParts[T])}
+	return engine[T]{pool.NewLoop(multiplySmall[T]), pool.NewLoop(copySquare[T]), pool.NewLoop(multiplyBlocks[T]), pool.NewLoop(multiplyParts[T]), pool.NewLoop(totalParts[T])}
 }
 
 func (e engine[T]) run(x *problem) error {
@@ -97,6 +98,8 @@ func (e engine[T]) run(x *problem) error {
 		return e.part(x, byTiles)
 	case isSmall(k, x):
 		return e.small.Run(x.ctx, x.count, int(threadWork/cost(k, x)), *x)
+	case worthWidening(k, x):
+		return e.widenFirst(*x)
 	}
 	return e.block(x)
 }

@@ -11,14 +11,16 @@ TEXT ·gatherF32AVX2(SB), $456-136
 	LEAQ (AX)(AX*4), BX
 
 panel:
-	MOVQ y+80(FP), SI
-	MOVQ rows+0(FP), DI
-
-request_y:
+	MOVQ       y+80(FP), SI
+	MOVQ       yRow+88(FP), DI
+	LEAQ       (DI)(DI*2), R8
+	LEAQ       (SI)(DI*4), R9
 	PREFETCHT0 (SI)
-	ADDQ       yRow+88(FP), SI
-	DECQ       DI
-	JNZ        request_y
+	PREFETCHT0 (SI)(DI*1)
+	PREFETCHT0 (SI)(DI*2)
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(DI*1)
 	MOVQ       a+32(FP), SI
 	MOVQ       b+56(FP), DI
 	MOVQ       bRow+64(FP), R8
@@ -1219,6 +1221,53 @@ added:
 	JMP     run
 
 complete:
+	CMPQ   rows+0(FP), $0x06
+	JL     not_plain
+	CMPQ   cols+8(FP), $0x10
+	JL     not_plain
+	CMPL   alpha+112(FP), $0x3f800000
+	JNE    not_plain
+	CMPQ   c+96(FP), $0x00
+	JE     plain
+	CMPL   beta+116(FP), $0x3f800000
+	JNE    not_plain
+	MOVQ   c+96(FP), SI
+	MOVQ   cRow+104(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	LEAQ   (SI)(DI*4), R9
+	VADDPS (SI), Y0, Y0
+	VADDPS 32(SI), Y1, Y1
+	VADDPS (SI)(DI*1), Y2, Y2
+	VADDPS 32(SI)(DI*1), Y3, Y3
+	VADDPS (SI)(DI*2), Y4, Y4
+	VADDPS 32(SI)(DI*2), Y5, Y5
+	VADDPS (SI)(R8*1), Y6, Y6
+	VADDPS 32(SI)(R8*1), Y7, Y7
+	VADDPS (R9), Y8, Y8
+	VADDPS 32(R9), Y9, Y9
+	VADDPS (R9)(DI*1), Y10, Y10
+	VADDPS 32(R9)(DI*1), Y11, Y11
+
+plain:
+	MOVQ    y+80(FP), SI
+	MOVQ    yRow+88(FP), DI
+	LEAQ    (DI)(DI*2), R8
+	LEAQ    (SI)(DI*4), R9
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	VMOVUPS Y2, (SI)(DI*1)
+	VMOVUPS Y3, 32(SI)(DI*1)
+	VMOVUPS Y4, (SI)(DI*2)
+	VMOVUPS Y5, 32(SI)(DI*2)
+	VMOVUPS Y6, (SI)(R8*1)
+	VMOVUPS Y7, 32(SI)(R8*1)
+	VMOVUPS Y8, (R9)
+	VMOVUPS Y9, 32(R9)
+	VMOVUPS Y10, (R9)(DI*1)
+	VMOVUPS Y11, 32(R9)(DI*1)
+	JMP     stored
+
+not_plain:
 	CMPQ         cols+8(FP), $0x08
 	JLE          store_narrower_2
 	CMPQ         cols+8(FP), $0x10
@@ -1622,14 +1671,16 @@ TEXT ·gatherF64AVX2(SB), $456-144
 	LEAQ (AX)(AX*4), BX
 
 panel:
-	MOVQ y+80(FP), SI
-	MOVQ rows+0(FP), DI
-
-request_y:
+	MOVQ       y+80(FP), SI
+	MOVQ       yRow+88(FP), DI
+	LEAQ       (DI)(DI*2), R8
+	LEAQ       (SI)(DI*4), R9
 	PREFETCHT0 (SI)
-	ADDQ       yRow+88(FP), SI
-	DECQ       DI
-	JNZ        request_y
+	PREFETCHT0 (SI)(DI*1)
+	PREFETCHT0 (SI)(DI*2)
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(DI*1)
 	MOVQ       a+32(FP), SI
 	MOVQ       b+56(FP), DI
 	MOVQ       bRow+64(FP), R8
@@ -2830,6 +2881,55 @@ added:
 	JMP     run
 
 complete:
+	CMPQ   rows+0(FP), $0x06
+	JL     not_plain
+	CMPQ   cols+8(FP), $0x08
+	JL     not_plain
+	MOVQ   $0x3ff0000000000000, SI
+	CMPQ   alpha+112(FP), SI
+	JNE    not_plain
+	CMPQ   c+96(FP), $0x00
+	JE     plain
+	MOVQ   $0x3ff0000000000000, SI
+	CMPQ   beta+120(FP), SI
+	JNE    not_plain
+	MOVQ   c+96(FP), SI
+	MOVQ   cRow+104(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	LEAQ   (SI)(DI*4), R9
+	VADDPD (SI), Y0, Y0
+	VADDPD 32(SI), Y1, Y1
+	VADDPD (SI)(DI*1), Y2, Y2
+	VADDPD 32(SI)(DI*1), Y3, Y3
+	VADDPD (SI)(DI*2), Y4, Y4
+	VADDPD 32(SI)(DI*2), Y5, Y5
+	VADDPD (SI)(R8*1), Y6, Y6
+	VADDPD 32(SI)(R8*1), Y7, Y7
+	VADDPD (R9), Y8, Y8
+	VADDPD 32(R9), Y9, Y9
+	VADDPD (R9)(DI*1), Y10, Y10
+	VADDPD 32(R9)(DI*1), Y11, Y11
+
+plain:
+	MOVQ    y+80(FP), SI
+	MOVQ    yRow+88(FP), DI
+	LEAQ    (DI)(DI*2), R8
+	LEAQ    (SI)(DI*4), R9
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	VMOVUPS Y2, (SI)(DI*1)
+	VMOVUPS Y3, 32(SI)(DI*1)
+	VMOVUPS Y4, (SI)(DI*2)
+	VMOVUPS Y5, 32(SI)(DI*2)
+	VMOVUPS Y6, (SI)(R8*1)
+	VMOVUPS Y7, 32(SI)(R8*1)
+	VMOVUPS Y8, (R9)
+	VMOVUPS Y9, 32(R9)
+	VMOVUPS Y10, (R9)(DI*1)
+	VMOVUPS Y11, 32(R9)(DI*1)
+	JMP     stored
+
+not_plain:
 	CMPQ         cols+8(FP), $0x04
 	JLE          store_narrower_2
 	CMPQ         cols+8(FP), $0x08
@@ -3233,17 +3333,34 @@ TEXT ·gatherF32AVX512(SB), $1608-136
 	LEAQ (AX)(AX*4), BX
 
 panel:
-	MOVQ y+80(FP), SI
-	MOVQ rows+0(FP), DI
-
-request_y:
+	MOVQ       y+80(FP), SI
+	MOVQ       yRow+88(FP), DI
+	LEAQ       (DI)(DI*2), R8
+	LEAQ       (SI)(DI*4), R9
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 192(SI)
-	ADDQ       yRow+88(FP), SI
-	DECQ       DI
-	JNZ        request_y
+	PREFETCHT0 (SI)(DI*1)
+	PREFETCHT0 64(SI)(DI*1)
+	PREFETCHT0 128(SI)(DI*1)
+	PREFETCHT0 192(SI)(DI*1)
+	PREFETCHT0 (SI)(DI*2)
+	PREFETCHT0 64(SI)(DI*2)
+	PREFETCHT0 128(SI)(DI*2)
+	PREFETCHT0 192(SI)(DI*2)
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	PREFETCHT0 128(SI)(R8*1)
+	PREFETCHT0 192(SI)(R8*1)
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 (R9)(DI*1)
+	PREFETCHT0 64(R9)(DI*1)
+	PREFETCHT0 128(R9)(DI*1)
+	PREFETCHT0 192(R9)(DI*1)
 	MOVQ       a+32(FP), SI
 	MOVQ       b+56(FP), DI
 	MOVQ       bRow+64(FP), R8
@@ -6287,6 +6404,77 @@ added:
 	JMP     run
 
 complete:
+	CMPQ   rows+0(FP), $0x06
+	JL     not_plain
+	CMPQ   cols+8(FP), $0x40
+	JL     not_plain
+	CMPL   alpha+112(FP), $0x3f800000
+	JNE    not_plain
+	CMPQ   c+96(FP), $0x00
+	JE     plain
+	CMPL   beta+116(FP), $0x3f800000
+	JNE    not_plain
+	MOVQ   c+96(FP), SI
+	MOVQ   cRow+104(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	LEAQ   (SI)(DI*4), R9
+	VADDPS (SI), Z0, Z0
+	VADDPS 64(SI), Z1, Z1
+	VADDPS 128(SI), Z2, Z2
+	VADDPS 192(SI), Z3, Z3
+	VADDPS (SI)(DI*1), Z4, Z4
+	VADDPS 64(SI)(DI*1), Z5, Z5
+	VADDPS 128(SI)(DI*1), Z6, Z6
+	VADDPS 192(SI)(DI*1), Z7, Z7
+	VADDPS (SI)(DI*2), Z8, Z8
+	VADDPS 64(SI)(DI*2), Z9, Z9
+	VADDPS 128(SI)(DI*2), Z10, Z10
+	VADDPS 192(SI)(DI*2), Z11, Z11
+	VADDPS (SI)(R8*1), Z12, Z12
+	VADDPS 64(SI)(R8*1), Z13, Z13
+	VADDPS 128(SI)(R8*1), Z14, Z14
+	VADDPS 192(SI)(R8*1), Z15, Z15
+	VADDPS (R9), Z16, Z16
+	VADDPS 64(R9), Z17, Z17
+	VADDPS 128(R9), Z18, Z18
+	VADDPS 192(R9), Z19, Z19
+	VADDPS (R9)(DI*1), Z20, Z20
+	VADDPS 64(R9)(DI*1), Z21, Z21
+	VADDPS 128(R9)(DI*1), Z22, Z22
+	VADDPS 192(R9)(DI*1), Z23, Z23
+
+plain:
+	MOVQ    y+80(FP), SI
+	MOVQ    yRow+88(FP), DI
+	LEAQ    (DI)(DI*2), R8
+	LEAQ    (SI)(DI*4), R9
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	VMOVUPS Z4, (SI)(DI*1)
+	VMOVUPS Z5, 64(SI)(DI*1)
+	VMOVUPS Z6, 128(SI)(DI*1)
+	VMOVUPS Z7, 192(SI)(DI*1)
+	VMOVUPS Z8, (SI)(DI*2)
+	VMOVUPS Z9, 64(SI)(DI*2)
+	VMOVUPS Z10, 128(SI)(DI*2)
+	VMOVUPS Z11, 192(SI)(DI*2)
+	VMOVUPS Z12, (SI)(R8*1)
+	VMOVUPS Z13, 64(SI)(R8*1)
+	VMOVUPS Z14, 128(SI)(R8*1)
+	VMOVUPS Z15, 192(SI)(R8*1)
+	VMOVUPS Z16, (R9)
+	VMOVUPS Z17, 64(R9)
+	VMOVUPS Z18, 128(R9)
+	VMOVUPS Z19, 192(R9)
+	VMOVUPS Z20, (R9)(DI*1)
+	VMOVUPS Z21, 64(R9)(DI*1)
+	VMOVUPS Z22, 128(R9)(DI*1)
+	VMOVUPS Z23, 192(R9)(DI*1)
+	JMP     stored
+
+not_plain:
 	CMPQ         cols+8(FP), $0x30
 	JLE          store_narrower_4
 	CMPQ         cols+8(FP), $0x40
@@ -7266,17 +7454,34 @@ TEXT ·gatherF64AVX512(SB), $1608-144
 	LEAQ (AX)(AX*4), BX
 
 panel:
-	MOVQ y+80(FP), SI
-	MOVQ rows+0(FP), DI
-
-request_y:
+	MOVQ       y+80(FP), SI
+	MOVQ       yRow+88(FP), DI
+	LEAQ       (DI)(DI*2), R8
+	LEAQ       (SI)(DI*4), R9
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 192(SI)
-	ADDQ       yRow+88(FP), SI
-	DECQ       DI
-	JNZ        request_y
+	PREFETCHT0 (SI)(DI*1)
+	PREFETCHT0 64(SI)(DI*1)
+	PREFETCHT0 128(SI)(DI*1)
+	PREFETCHT0 192(SI)(DI*1)
+	PREFETCHT0 (SI)(DI*2)
+	PREFETCHT0 64(SI)(DI*2)
+	PREFETCHT0 128(SI)(DI*2)
+	PREFETCHT0 192(SI)(DI*2)
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	PREFETCHT0 128(SI)(R8*1)
+	PREFETCHT0 192(SI)(R8*1)
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 (R9)(DI*1)
+	PREFETCHT0 64(R9)(DI*1)
+	PREFETCHT0 128(R9)(DI*1)
+	PREFETCHT0 192(R9)(DI*1)
 	MOVQ       a+32(FP), SI
 	MOVQ       b+56(FP), DI
 	MOVQ       bRow+64(FP), R8
@@ -10320,6 +10525,79 @@ added:
 	JMP     run
 
 complete:
+	CMPQ   rows+0(FP), $0x06
+	JL     not_plain
+	CMPQ   cols+8(FP), $0x20
+	JL     not_plain
+	MOVQ   $0x3ff0000000000000, SI
+	CMPQ   alpha+112(FP), SI
+	JNE    not_plain
+	CMPQ   c+96(FP), $0x00
+	JE     plain
+	MOVQ   $0x3ff0000000000000, SI
+	CMPQ   beta+120(FP), SI
+	JNE    not_plain
+	MOVQ   c+96(FP), SI
+	MOVQ   cRow+104(FP), DI
+	LEAQ   (DI)(DI*2), R8
+	LEAQ   (SI)(DI*4), R9
+	VADDPD (SI), Z0, Z0
+	VADDPD 64(SI), Z1, Z1
+	VADDPD 128(SI), Z2, Z2
+	VADDPD 192(SI), Z3, Z3
+	VADDPD (SI)(DI*1), Z4, Z4
+	VADDPD 64(SI)(DI*1), Z5, Z5
+	VADDPD 128(SI)(DI*1), Z6, Z6
+	VADDPD 192(SI)(DI*1), Z7, Z7
+	VADDPD (SI)(DI*2), Z8, Z8
+	VADDPD 64(SI)(DI*2), Z9, Z9
+	VADDPD 128(SI)(DI*2), Z10, Z10
+	VADDPD 192(SI)(DI*2), Z11, Z11
+	VADDPD (SI)(R8*1), Z12, Z12
+	VADDPD 64(SI)(R8*1), Z13, Z13
+	VADDPD 128(SI)(R8*1), Z14, Z14
+	VADDPD 192(SI)(R8*1), Z15, Z15
+	VADDPD (R9), Z16, Z16
+	VADDPD 64(R9), Z17, Z17
+	VADDPD 128(R9), Z18, Z18
+	VADDPD 192(R9), Z19, Z19
+	VADDPD (R9)(DI*1), Z20, Z20
+	VADDPD 64(R9)(DI*1), Z21, Z21
+	VADDPD 128(R9)(DI*1), Z22, Z22
+	VADDPD 192(R9)(DI*1), Z23, Z23
+
+plain:
+	MOVQ    y+80(FP), SI
+	MOVQ    yRow+88(FP), DI
+	LEAQ    (DI)(DI*2), R8
+	LEAQ    (SI)(DI*4), R9
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
+	VMOVUPS Z2, 128(SI)
+	VMOVUPS Z3, 192(SI)
+	VMOVUPS Z4, (SI)(DI*1)
+	VMOVUPS Z5, 64(SI)(DI*1)
+	VMOVUPS Z6, 128(SI)(DI*1)
+	VMOVUPS Z7, 192(SI)(DI*1)
+	VMOVUPS Z8, (SI)(DI*2)
+	VMOVUPS Z9, 64(SI)(DI*2)
+	VMOVUPS Z10, 128(SI)(DI*2)
+	VMOVUPS Z11, 192(SI)(DI*2)
+	VMOVUPS Z12, (SI)(R8*1)
+	VMOVUPS Z13, 64(SI)(R8*1)
+	VMOVUPS Z14, 128(SI)(R8*1)
+	VMOVUPS Z15, 192(SI)(R8*1)
+	VMOVUPS Z16, (R9)
+	VMOVUPS Z17, 64(R9)
+	VMOVUPS Z18, 128(R9)
+	VMOVUPS Z19, 192(R9)
+	VMOVUPS Z20, (R9)(DI*1)
+	VMOVUPS Z21, 64(R9)(DI*1)
+	VMOVUPS Z22, 128(R9)(DI*1)
+	VMOVUPS Z23, 192(R9)(DI*1)
+	JMP     stored
+
+not_plain:
 	CMPQ         cols+8(FP), $0x18
 	JLE          store_narrower_4
 	CMPQ         cols+8(FP), $0x20

@@ -40,15 +40,19 @@ func (k Kernels[T]) Multiply(p *Product[T]) {
 	strips := (p.Y.Rows + tileRows - 1) / tileRows
 	height, taller := p.Y.Rows/strips, p.Y.Rows%strips
 	late := max(strips-lateRows/tileRows, 0)
-	var ahead prefetch
-	for strip, row := 0, 0; strip < strips; strip++ {
+	var ahead, strip prefetch
+	if late > 0 {
+		k.aim(&strip, new(p.A.Block(0, 0, tileRows, p.A.Cols)), &p.B, 1)
+	}
+	for i, row := 0, 0; i < strips; i++ {
 		rows := height
-		if strip < taller {
+		if i < taller {
 			rows++
 		}
-		if strip < late {
-			k.aim(&ahead, new(p.A.Block(row+rows, 0, tileRows, p.A.Cols)), &p.B, 1)
-		} else if strip == late {
+		if i < late { // Each fetches the one after it.
+			ahead = strip
+			ahead[0] = (int(uintptr(p.A.Data)) + (row+rows)*p.A.RowStride*k.Size()) &^ (cacheLine - 1)
+		} else if i == late {
 			k.aim(&ahead, &p.Next, &p.B, strips-late)
 		}
 		k.vectorTile(p, row, rows, &ahead)
