@@ -9,7 +9,7 @@ import (
 
 func (m *machine) load(in *instr, active []lane) error {
 	uniform := in.results[0].uniform
-	if uniform && len(active) > 2 {
+	if uniform && len(active) > 2 && m.meter == nil {
 		// Two readers race with whatever any number would.
 		active = active[len(active)-2:]
 		m.cover(active)

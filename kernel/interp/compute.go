@@ -12,6 +12,9 @@ import (
 func (m *machine) compute(in *instr, active []lane) error {
 	m.stats.FloatOps += in.floatOps * int64(len(active))
 	m.stats.IntOps += in.intOps * int64(len(active))
+	if m.meter != nil {
+		m.meter.compute(in, active)
+	}
 	if in.results[0].uniform {
 		return m.evaluate(in, active[len(active)-1])
 	}

@@ -5,7 +5,8 @@
 // A [Memory] stands for the device's address space, [Compile] prepares a
 // kernel, and [Program.Run] launches it. The first mistake ends the launch with
 // a [Fault] that names the statement, the Go line that built it, and the
-// invocation.
+// invocation. [Program.Measure] also counts the launch's memory traffic and
+// arithmetic.
 //
 // # Order
 //

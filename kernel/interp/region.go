@@ -125,10 +125,16 @@ func (m *machine) locate(in *instr, active []lane, count int) (*region, []uint64
 		if in.op != ir.OpStore {
 			m.stats.BytesRead += bytes
 			r.reads = r.reads.join(r.latest)
+			if m.meter != nil {
+				m.meter.access(reading, active, base, offsets, size)
+			}
 		}
 		if in.op != ir.OpLoad {
 			m.stats.BytesWritten += bytes
 			r.writes = r.writes.join(r.latest)
+			if m.meter != nil {
+				m.meter.access(writing, active, base, offsets, size)
+			}
 		}
 	}
 	return r, offsets, nil

@@ -31,6 +31,10 @@ type Range struct{ Addr, Size uint64 }
 // [ir.Kernel.AppendArgs]. It returns a [*Fault] at the kernel's first mistake,
 // or the context's error once that is done; what was stored by then stays.
 func (p *Program) Run(ctx context.Context, memory *Memory, args []byte, groups [3]uint32) (Stats, error) {
+	return p.run(ctx, memory, args, groups, nil)
+}
+
+func (p *Program) run(ctx context.Context, memory *Memory, args []byte, groups [3]uint32, t *meter) (Stats, error) {
 	if p == nil || p.kernel == nil || memory == nil || ctx == nil {
 		return Stats{}, errors.New("interp: Run needs a Program from Compile, a context and a Memory")
 	}
@@ -47,6 +51,7 @@ func (p *Program) Run(ctx context.Context, memory *Memory, args []byte, groups [
 	defer memory.mu.Unlock()
 
 	m.begin(ctx, memory, args)
+	m.meter = t
 	err := m.runGrid(groups)
 	return m.end(), err
 }
@@ -71,6 +76,7 @@ type machine struct {
 	group [3]uint32
 	steps int // since the context was last consulted
 	stats Stats
+	meter *meter // nil unless the launch is measured
 }
 
 func newMachine(p *Program) *machine {
@@ -121,7 +127,7 @@ func (m *machine) begin(ctx context.Context, memory *Memory, args []byte) {
 
 func (m *machine) end() Stats {
 	m.closeRegions()
-	m.ctx, m.args = nil, nil
+	m.ctx, m.args, m.meter = nil, nil, nil
 	return m.stats
 }
 
@@ -154,6 +160,9 @@ func (m *machine) runGroup(group [3]uint32) error {
 		if in := &m.program.leaves[i]; in.op == ir.OpGroupID {
 			m.file[in.results[0].at] = uint64(group[in.stmt.Imm])
 		}
+	}
+	if m.meter != nil {
+		m.meter.nextGroup()
 	}
 	clear(m.state)
 	for _, isSet := range m.isSet {
