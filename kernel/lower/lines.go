@@ -98,18 +98,16 @@ func (l *lowering) lineUp(s *lineSet) lineup {
 		width = 1
 	}
 	u := s.lineup(width)
+	runs := u.along.runs(s.along)
 	switch {
 	case n <= fewElements:
 	case next.size > 1 && 0 < next.strides[0] && next.strides[0] < inner.strides[0]:
 		u.team = l.teamAcross(next.size, n)
 	case n <= 8*fewElements:
 		u.team = team{8, 1}
-	case n <= 32*manyElements:
-		u.team = team{32, 1}
-	default:
-		u.team = team{l.workgroup, 1}
+	default: // The fewest lanes that hold the line, since each of them pays for every fold.
+		u.team = team{min(max(32, ceilPow2(ceilDiv(runs*width, manyElements))), l.workgroup), 1}
 	}
-	runs := u.along.runs(s.along)
 	if u.runs = ceilDiv(fewElements, width); runs > u.chunk() {
 		u.runs = manyElements / width
 	}
@@ -183,7 +181,8 @@ type lines struct {
 	// Set by start:
 	number, exists ir.Value   // Of the team's line.
 	origins        []ir.Value // Where each operand has it.
-	values         []ir.Value // The first operand, if it is held.
+
+	loaded [lineOperands][]ir.Value // If the line is held.
 }
 
 // lines binds the operands, which have the given names. Those from firstOutput on are written.
@@ -210,7 +209,7 @@ func (r *lines) start() {
 	r.number = r.team.global(r.k)
 	r.exists, r.origins = r.number.Lt(r.count), r.indexer.offsets(r.number)
 	if r.held {
-		r.values = r.load(0, r.k.index(0))
+		r.load(0, r.k.index(0))
 	}
 }
 
@@ -263,7 +262,7 @@ func (r *lines) pass(body func(chunk)) {
 	}
 	first, end := r.k.index(0), r.total
 	if r.held {
-		visit(first, r.values)
+		visit(first, r.load(0, first))
 		return
 	}
 	if r.phase != wholeLines {
@@ -285,10 +284,16 @@ func (r *lines) runsOf(operand int, first ir.Value) []run {
 	return runs
 }
 
-// load reads an operand's chunk.
+// load reads an operand's chunk, which for a held line it does only once.
 func (r *lines) load(operand int, first ir.Value) (values []ir.Value) {
+	if r.loaded[operand] != nil {
+		return r.loaded[operand]
+	}
 	for _, run := range r.runsOf(operand, first) {
 		values = append(values, r.tensors[operand].load(run)...)
+	}
+	if r.held {
+		r.loaded[operand] = values
 	}
 	return values
 }

@@ -96,24 +96,34 @@ func (v layerNormGradientVariant) build(k *kernel, r lines, n, epsilon ir.Value)
 		length := variance.Mul(n).Sqrt()
 		inverse, share = one.Div(length.Max(epsilon)), length.Lt(epsilon).Select(0, one)
 	}
+	centred := v.form == driver.Standardized
 	terms := func(c chunk) (h, z []ir.Value) {
 		if h = r.load(g, c.first); v.present[weight] {
 			h = elementwise(multiply)(h, r.load(weight, c.first))
 		}
-		return h, c.filled(0, func(x ir.Value) ir.Value { return x.Sub(mean).Mul(inverse) })
+		return h, c.filled(0, func(x ir.Value) ir.Value {
+			if centred {
+				x = x.Sub(mean)
+			}
+			return x.Mul(inverse)
+		})
 	}
-	sums := r.sums(2, func(c chunk) [][]ir.Value {
+	count := 1
+	if centred {
+		count = 2
+	}
+	sums := r.sums(count, func(c chunk) [][]ir.Value {
 		h, z := terms(c)
-		return [][]ir.Value{h, elementwise(multiply)(h, z)}
+		return [][]ir.Value{elementwise(multiply)(h, z), h}[:count]
 	})
 	if v.phase == recordParts {
 		return
 	}
-	centre, along := sums[0].Mul(share), sums[1].Mul(share)
+	along := sums[0].Mul(share)
 	r.pass(func(c chunk) {
 		r.store(dx, c.first, elementwise(func(h, z ir.Value) ir.Value {
-			if v.form == driver.Standardized {
-				h = h.Sub(centre)
+			if centred {
+				h = h.Sub(sums[1].Mul(share))
 			}
 			return h.Sub(z.Mul(along)).Mul(inverse)
 		})(terms(c)))
