@@ -12,8 +12,9 @@
 // on the operands and the capabilities, never on the order in which workgroups
 // run. [Check] says what a device must decline. Where a device has a matrix unit,
 // large products use it, if it takes their inputs without narrowing them.
-// Quantized weights are decoded in registers, to their exact F32 values, and the
-// activations that they multiply are not rounded.
+// Quantized weights are decoded in registers, exactly, and the activations that
+// they multiply are not rounded. A product of few rows applies a block's scale to
+// a short sum, and not to each weight.
 //
 // # Reading a lowering
 //

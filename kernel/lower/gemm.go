@@ -23,7 +23,10 @@ func (l *lowering) gemmTiling(x *product) tiling {
 	large := tiling{down: 16, across: l.workgroup / 16, rows: 8, columns: 8, depth: 8}
 	medium := tiling{down: 8, across: 16, rows: 8, columns: 4, depth: 16}
 	small := tiling{down: 8, across: 8, rows: 4, columns: 4, depth: 16}
+	flat := tiling{down: 4, across: 16, rows: 4, columns: 4, depth: 16}
 	switch {
+	case x.m <= flat.height() && x.n > small.width():
+		return flat
 	case x.m <= small.height() || x.n <= small.width():
 		return small
 	case x.y.DType == driver.F64:

@@ -98,12 +98,17 @@ func (v gemvVariant) build(k *kernel, p productArgs, norm normaliser, a, b plane
 
 	k.For(v.team.lane(k).FMA(v.depth, first), end, v.team.lanes*v.depth, func(depth ir.Value) {
 		depths := span{depth, end}
-		block, normalise := v.read(b, depths, columns), norm.at(k, depths, v.depth)
+		block, scales := v.read(b, depths, columns)
+		normalise := norm.at(k, depths, v.depth)
 		for i, row := range sums {
 			r := runOfA(i, depths)
 			left := normalise(i, r, a.load(r))
 			for j, sum := range row {
-				sum.Set(dot(left, block[j], sum.Get()))
+				if scales == nil {
+					sum.Set(dot(left, block[j], sum.Get()))
+				} else {
+					sum.Set(dot(left[1:], block[j][1:], left[0].Mul(block[j][0])).FMA(scales[j], sum))
+				}
 			}
 		}
 	})
@@ -115,28 +120,32 @@ func (v gemvVariant) build(k *kernel, p productArgs, norm normaliser, a, b plane
 	})
 }
 
-// read returns a block of b by columns.
-func (v gemvVariant) read(b plane, depths, columns span) [][]ir.Value {
+// read returns a block of b by columns, and if it is quantized what each is still to be multiplied by.
+func (v gemvVariant) read(b plane, depths, columns span) (block [][]ir.Value, scales []ir.Value) {
+	if v.alongDepth && v.b.IsQuantized() {
+		for i := range v.columns {
+			// Behind a branch, each column's loads would wait for the decoding of the one before.
+			// Blocks are whole, and a column past the edge can repeat the last, since it is not stored.
+			r := b.run(columns.first.Add(i).Min(columns.end.Sub(1)), depths.first, v.depth, b.k.index(v.depth))
+			multiples, scale := b.blocks().Factor(r.at, r.width)
+			block, scales = append(block, multiples), append(scales, scale)
+		}
+		return block, scales
+	}
 	lines, along, width := depths, columns, v.columns
 	if v.alongDepth {
 		lines, along, width = columns, depths, v.depth
 	}
 	vectors := make([][]ir.Value, 4)
 	for i := range vectors {
-		r := b.within(lines.from(i), along, width)
-		if v.alongDepth && v.b.IsQuantized() {
-			// Behind a branch, each column's loads would wait for the decoding of the one before.
-			// Blocks are whole, and a column past the edge can repeat the last, since it is not stored.
-			r = b.run(columns.first.Add(i).Min(columns.end.Sub(1)), depths.first, width, b.k.index(width))
-		}
-		vectors[i] = b.load(r)
+		vectors[i] = b.load(b.within(lines.from(i), along, width))
 	}
 	if v.alongDepth {
-		return vectors
+		return vectors, nil
 	}
-	block := make([][]ir.Value, v.columns)
+	block = make([][]ir.Value, v.columns)
 	for j := range block {
 		block[j] = column(vectors, j)
 	}
-	return block
+	return block, nil
 }

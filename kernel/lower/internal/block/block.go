@@ -31,17 +31,30 @@ func Straddles(d driver.DType) bool { return d.IsQuantized() && d.Size()%16 != 0
 // Load returns as F32s the n elements from an offset on. N is 4, 8 or 16, and divides the offset.
 func (t Tensor) Load(at ir.Value, n int) []ir.Value {
 	r := t.run(at, n)
-	values := make([]ir.Value, n)
-	for i := range values {
-		values[i] = r.value(r.codes[i/4].Shr(i % 4 * 8))
+	values := r.integers()
+	for i, x := range values {
+		values[i] = r.value(x)
 	}
 	return values
+}
+
+// Factor is [Tensor.Load] for a sum of products, which can be scaled once. It
+// returns the elements as multiples of a scale, which is 1 in a format with a least.
+func (t Tensor) Factor(at ir.Value, n int) (multiples []ir.Value, scale ir.Value) {
+	r := t.run(at, n)
+	if multiples = r.integers(); r.least == (ir.Value{}) {
+		return multiples, r.scale
+	}
+	for i, x := range multiples {
+		multiples[i] = r.value(x)
+	}
+	return multiples, at.Builder().Const(ir.F32, 1)
 }
 
 // LoadOne returns the element at any offset.
 func (t Tensor) LoadOne(at ir.Value) ir.Value {
 	r := t.run(at.Div(4).Mul(4), 4)
-	return r.value(r.codes[0].Shr(at.Rem(4).Mul(8)))
+	return r.value(r.integer(r.codes[0].Shr(at.Rem(4).Mul(8)), 0))
 }
 
 func (t Tensor) run(at ir.Value, n int) run {
@@ -56,11 +69,25 @@ type run struct {
 	scale, least ir.Value // Least is the zero Value in a format without one.
 }
 
-// value decodes the lowest byte of codes.
-func (r run) value(codes ir.Value) ir.Value {
-	// A byte in the last places of 2²³ adds itself to it. GPUs convert integers at a fraction of that speed.
-	const pivot, pivotBits = 1 << 23, (127 + 23) << 23
-	centred := codes.And(0xff).Or(pivotBits).Bitcast(ir.F32).Sub(pivot + r.bias)
+// integers returns each code less the bias.
+func (r run) integers() (values []ir.Value) {
+	for _, word := range r.codes {
+		high := word.Shr(16)
+		values = append(values, r.integer(word, 0), r.integer(word, 8), r.integer(high, 0), r.integer(high, 8))
+	}
+	return values
+}
+
+// integer returns as an F32, less the bias, the byte that starts at bit 0 or 8 of codes.
+func (r run) integer(codes ir.Value, bit int) ir.Value {
+	// In the fraction of 2^(23 - bit) that bit is worth 1, so the byte adds itself.
+	// GPUs convert integers at a fraction of that speed.
+	power := 23 - bit
+	return codes.And(0xff << bit).Or((127 + power) << 23).Bitcast(ir.F32).Sub(1<<power + r.bias)
+}
+
+// value returns the element that one of the integers stands for.
+func (r run) value(centred ir.Value) ir.Value {
 	if r.least == (ir.Value{}) {
 		return centred.Mul(r.scale)
 	}
