@@ -185,6 +185,9 @@ func (a *convArgs) buildDirect(k *kernel) {
 // buildTiled follows the gemm kernel. An invocation fetches weights for one term
 // and pixels for one position, and the workgroup shares a table of the panel's
 // terms, so each is divided into its channel and taps only once.
+//
+// Results are stored singly, so positions are dealt out across the invocations:
+// each has every t.across-th, and neighbours store neighbours.
 func (a *convArgs) buildTiled(k *kernel, t tiling) {
 	d, id := a.y.dtype, k.LocalID()
 	firstOutput, firstPosition := k.group(1).Mul(t.height()), k.group(0).Mul(t.width())
@@ -223,7 +226,11 @@ func (a *convArgs) buildTiled(k *kernel, t tiling) {
 		k.If(first.Gt(0), func() { t.multiply(k, sums, weights, patches) })
 		k.Barrier()
 		weightFeed.put(k, weights, nextWeights)
-		patchFeed.put(k, patches, nextPixels)
+		patchFeed.places(k, patches, func(depth, extent ir.Value) {
+			column := extent.Rem(t.across).FMA(t.columns, extent.Div(t.across))
+			patches.shared.Store(depth.FMA(patches.pitch(), column), nextPixels[0])
+			nextPixels = nextPixels[1:]
+		})
 		tabulate(first.Add(t.depth))
 		k.Barrier()
 	})
@@ -232,7 +239,7 @@ func (a *convArgs) buildTiled(k *kernel, t tiling) {
 		output := firstOutput.Add(k.index(t.row(k, i)))
 		bias := a.biasOf(k, output)
 		for j, sum := range row {
-			position := firstPosition.Add(k.index(t.column(k, j)))
+			position := firstPosition.Add(k.index(id.Rem(t.across).Add(j * t.across)))
 			at := a.positions.offsets(position)[convOwn].Add(filterAt(k, a.yStrides, output))
 			a.y.store(k.elementAt(at, output.Lt(a.outputs).And(position.Lt(a.positionCount))), []ir.Value{bias.Add(sum)})
 		}
