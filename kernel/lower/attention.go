@@ -45,9 +45,10 @@ func (l *lowering) attention(x *attention) {
 	}
 }
 
-// launch counts every key in reach, since only the device knows the lengths.
-func (x *attention) launch(k *kernel, grid [3]int, readings int) {
-	perQuery := x.batch() * x.heads() * x.reach() * (x.keySize() + x.valueSize())
+// launch adds a kernel with the work of so many forward passes. It counts every
+// key in reach, since only the device knows the lengths.
+func (x *attention) launch(k *kernel, grid [3]int, passes, readings int) {
+	perQuery := passes * x.batch() * x.heads() * x.reach() * (x.keySize() + x.valueSize())
 	k.launch(grid, 2*x.queries()*perQuery, x.y.DType.Bytes(readings*perQuery+x.y.Len()))
 }
 

@@ -69,7 +69,7 @@ func (l *lowering) decodeAttention(x *attention) {
 	// A team within one subgroup needs no barrier, but a lane has registers for only four runs.
 	runs := ceilPow2(ceilDiv(max(v.keySize, v.valueSize), 4))
 	v.lanes = max(ceilDiv(runs, 4), min(runs, 32, ceilPow2(max(l.caps.SubgroupSize, 4))))
-	v.heads = min(x.sharing()&-x.sharing(), 4*v.lanes/runs)
+	v.heads = l.headsTogether(x, runs/v.lanes)
 	grid := [3]int{1, x.heads() / v.heads, x.batch() * x.queries()}
 	groups := grid[1] * grid[2]
 
@@ -89,10 +89,23 @@ func (l *lowering) decodeAttention(x *attention) {
 	if a.newest = k.newest(v.newest, x); k.isNew() {
 		v.build(k, a)
 	}
-	x.launch(k, grid, x.queries())
+	x.launch(k, grid, 1, x.queries())
 	if v.split {
 		l.combineParts(x, &scratch, grid[0])
 	}
+}
+
+// headsTogether returns how many of a group's heads a workgroup takes, when a lane has so many runs of each.
+func (l *lowering) headsTogether(x *attention, runs int) int {
+	most := 4 / runs
+	// Twice as many fit the registers, and pay if there are still workgroups for the whole device.
+	if runs == 1 && x.y.DType != driver.F64 && x.batch()*x.queries()*ceilDiv(x.heads(), 2*most)*mostDecodeParts >= l.occupancy {
+		most *= 2
+	}
+	for x.sharing()%most != 0 {
+		most--
+	}
+	return most
 }
 
 // block returns how many keys a workgroup takes in a round.
@@ -126,6 +139,40 @@ type decodeHead struct {
 	result      []ir.Var
 }
 
+// A keyShare spares a team's lanes from all taking the exponentials of all its
+// keys. If they can shuffle, they form a part for each key, and only that part
+// finishes its score. Part p has the keys in the order p^0, p^1 and so on, so that
+// its own is first and the j-th is that of the part j away. Otherwise there is one part.
+type keyShare struct {
+	parts team     // A lane from each part.
+	own   ir.Value // The lane's part.
+}
+
+func (v decodeVariant) keyShare(k *kernel) keyShare {
+	parts := team{1, v.lanes}
+	// A part of one lane would read only half of each sector.
+	if v.lanes >= 2*decodeKeys && v.lanes <= k.shuffleReach() {
+		parts = team{decodeKeys, v.lanes / decodeKeys}
+	}
+	return keyShare{parts, parts.lane(k)}
+}
+
+// sum takes the lane's term of each key's product, and returns the team's totals for the keys of its part.
+func (s keyShare) sum(k *kernel, terms []ir.Value) []ir.Value {
+	for away := s.parts.lanes / 2; away > 0; away /= 2 {
+		terms = elementwise(add)(terms[:away], shuffled(terms[away:], away*s.parts.step))
+	}
+	return team{s.parts.step, 1}.sum(k, terms...)
+}
+
+// gather takes the weights of the part's keys, and returns those of all.
+func (s keyShare) gather(weights []ir.Value) []ir.Value {
+	for away := 1; away < s.parts.lanes; away *= 2 {
+		weights = append(weights, shuffled(weights, away*s.parts.step)...)
+	}
+	return weights
+}
+
 func (v decodeVariant) build(k *kernel, a decodeArgs) {
 	own, zero := team{v.lanes, 1}, k.number(v.dtype, 0)
 	batch, query := a.rows.divide(k.group(2))
@@ -155,17 +202,19 @@ func (v decodeVariant) build(k *kernel, a decodeArgs) {
 		read = v.remember(k, a, c, heads[0].number, read)
 	}
 
+	share := v.keyShare(k)
 	k.For(start, end, stride, func(block ir.Value) {
 		first := own.local(k).FMA(decodeKeys, block)
 		var keys, values [decodeKeys][]ir.Value
 		for j := range decodeKeys {
-			keys[j], values[j] = read(first.Add(j), first.Add(j).Lt(end))
+			row := first.Add(share.own.Xor(j))
+			keys[j], values[j] = read(row, row.Lt(end))
 		}
 		for _, h := range heads {
-			products := own.sum(k, each(keys[:], func(key []ir.Value) ir.Value { return dot(h.query, key, zero) })...)
-			scores := a.scores(c, products, batch, h.number, query, first, end)
-			base, decay := raise(h.peak, tree(scores, greater))
-			weights := each(scores, expFrom(base))
+			products := share.sum(k, each(keys[:], func(key []ir.Value) ir.Value { return dot(h.query, key, zero) }))
+			scores := a.scores(c, products, batch, h.number, query, first.Add(share.own), end)
+			base, decay := raise(h.peak, share.parts.max(k, tree(scores, greater))[0])
+			weights := share.gather(each(scores, expFrom(base)))
 			h.total.Set(decay.FMA(h.total, tree(weights, add)))
 			for i, result := range h.result {
 				result.Set(dot(weights, column(values[:], i), decay.Mul(result)))

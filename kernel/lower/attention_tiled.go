@@ -61,7 +61,7 @@ func (l *lowering) tiledAttention(x *attention) {
 	if k.isNew() {
 		v.build(k, a)
 	}
-	x.launch(k, [3]int{tiles, x.heads() * slices, x.batch()}, tiles)
+	x.launch(k, [3]int{tiles, x.heads() * slices, x.batch()}, 1, tiles)
 }
 
 // attentionTiling returns the largest tiling that fits the device and that x fills.

@@ -91,6 +91,42 @@ func TestAttentionTakesAnyLayoutAndDType(t *testing.T) {
 	})
 }
 
+func TestDecodingTakesTheHeadsOfAGroupTogether(t *testing.T) {
+	matchReference(t, func(add func(launch)) {
+		for _, sharing := range []int{7, 3, 6, 8, 11} {
+			add(attention{heads: 2 * sharing, groups: 2, queries: 1, keys: 45, d: 64, dv: 64}.launch())
+		}
+	})
+}
+
+// gradient returns the case as one that differentiates it.
+func (a attention) gradient(t *testing.T, window int, softCap float64) launch {
+	c := a.launch()
+	p, y := c.primitive.(*driver.Attention), c.out[0]
+	p.Window, p.SoftCap = window, softCap
+	*y.buffer, c.out = reference(t, c)[0], nil
+	for _, x := range c.in[:3] {
+		c.out = append(c.out, blank(x.dtype, padded, x.Shape...))
+	}
+	c.primitive, c.in = (*driver.AttentionGradient)(p), append(c.in, y, random(y.dtype, shifted, y.Shape...))
+	c.tolerance.scale = math.Sqrt(float64(a.dv)) // That of g·v.
+	return c
+}
+
+func TestAttentionGradientMatchesAcrossTilesAndSlices(t *testing.T) {
+	matchReference(t, func(add func(launch)) {
+		add(attention{heads: 2, queries: 70, keys: 130, d: 40, dv: 36, causal: driver.CausalBottomRight, lengths: []float64{129, 3}}.gradient(t, 0, 0))
+		for _, size := range [][2]int{{0, 3}, {5, 140}, {140, 5}} {
+			add(attention{queries: 9, keys: 37, d: size[0], dv: size[1]}.gradient(t, 0, 0))
+		}
+		add(attention{queries: 70, keys: 70, d: 8, dv: 8, causal: driver.CausalTopLeft}.gradient(t, 33, 1.5))
+		// The first query sees nothing, and the second only a key of the last tile.
+		a := attention{queries: 5, keys: 70, d: 8, dv: 8}
+		a.mask = random(driver.F32, contiguous, 1, 1, a.queries, a.keys).with(0, slices.Repeat([]float64{-inf}, 2*a.keys-1)...)
+		add(a.gradient(t, 0, 0))
+	})
+}
+
 func TestAttentionReadsOnlyItsSlotAndLength(t *testing.T) {
 	matchReference(t, func(add func(launch)) {
 		for _, queries := range bothKernels {
