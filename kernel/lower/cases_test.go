@@ -8,7 +8,7 @@ import (
 )
 
 // What the kernels compute is tested against the CPU's reference, in the
-// qualification module. The tests here look only at plans.
+// qualification module. The tests here look only at plans, and at what they cost.
 
 var (
 	full = driver.Capabilities{
