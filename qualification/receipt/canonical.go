@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -36,19 +37,36 @@ func formOf(value any) (form, error) {
 
 func (f form) hash() string { return fmt.Sprintf("sha256:%x", sha256.Sum256(f.text)) }
 
-// digest hashes all of a receipt's members but those that are made from the digest.
-func (f form) digest() string {
-	h, separator := sha256.New(), ""
-	h.Write([]byte("{"))
-	for _, m := range f.members {
-		if m.key != "digest" && m.key != "signatures" {
-			h.Write([]byte(separator))
-			h.Write(f.text[m.start:m.end])
-			separator = ","
+// digest hashes all of a receipt's members but those that are made from the digest. It takes the arguments of [form.write].
+func (f form) digest(list string, n int, element func(w io.Writer, i int) error) (string, error) {
+	h := sha256.New()
+	f.members = slices.DeleteFunc(slices.Clone(f.members), func(m member) bool { return m.key == "digest" || m.key == "signatures" })
+	err := f.write(h, list, n, element)
+	return fmt.Sprintf("sha256:%x", h.Sum(nil)), err
+}
+
+// write writes an object to a hash, with n elements put into the empty list of the given key.
+// A long list then need not be in memory as text.
+func (f form) write(w io.Writer, list string, n int, element func(w io.Writer, i int) error) error {
+	io.WriteString(w, "{")
+	for i, m := range f.members {
+		if i > 0 {
+			io.WriteString(w, ",")
 		}
+		last := m.end - 1
+		w.Write(f.text[m.start:last])
+		for j := 0; m.key == list && j < n; j++ {
+			if j > 0 {
+				io.WriteString(w, ",")
+			}
+			if err := element(w, j); err != nil {
+				return err
+			}
+		}
+		w.Write(f.text[last:m.end])
 	}
-	h.Write([]byte("}"))
-	return fmt.Sprintf("sha256:%x", h.Sum(nil))
+	io.WriteString(w, "}")
+	return nil
 }
 
 // has reports whether one of f's own members is the given string.

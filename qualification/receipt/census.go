@@ -3,15 +3,17 @@ package receipt
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // The full cross product of the operations is a few hundred thousand cases.
 const (
-	maxBytes   = 128 << 20
-	maxCases   = 1 << 20
-	maxFigures = 16 * maxCases // Values within the cases.
-	maxOthers  = 1 << 18       // Values elsewhere, and members of one object.
-	maxDepth   = 32
+	maxBytes     = 128 << 20
+	maxCases     = 1 << 20
+	maxFigures   = 8 * maxCases // Values within the cases.
+	maxOthers    = 1 << 18      // Values elsewhere, and members of one object.
+	maxWorkloads = 1 << 12
+	maxDepth     = 32
 )
 
 // caseLists are the members of a workload that have an element for each case.
@@ -19,8 +21,8 @@ var caseLists = [...]string{"results", "micros", "compile_micros", "nanos"}
 
 // A census holds a file's values to the limits before they are decoded, when two bytes can become a whole [Workload].
 type census struct {
-	cases           [len(caseLists)]int
-	figures, others int
+	cases                      [len(caseLists)]int
+	workloads, figures, others int
 }
 
 // count takes a value's path, and how many members of its object came before it. A nil census has no limits.
@@ -30,7 +32,9 @@ func (c *census) count(path []string, elders int) error {
 	}
 	const caseDepth = 4 // Of workloads[i].results[j].
 	n, limit, what := &c.others, maxOthers, "values outside its cases"
-	if len(path) >= caseDepth && path[0] == "workloads" {
+	if len(path) == 2 && strings.EqualFold(path[0], "workloads") { // Decoding ignores capitals.
+		n, limit, what = &c.workloads, maxWorkloads, "workloads"
+	} else if len(path) >= caseDepth && path[0] == "workloads" {
 		if list := slices.Index(caseLists[:], path[2]); list >= 0 && len(path) == caseDepth {
 			n, limit, what = &c.cases[list], maxCases, "cases"
 		} else if list >= 0 {

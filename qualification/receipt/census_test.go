@@ -17,7 +17,7 @@ func TestAFileOfCountlessValuesIsRefusedBeforeTheyAreDecoded(t *testing.T) {
 		fmt.Fprintf(&keys, `,"%x":0`, i)
 	}
 	cases := map[string]string{
-		`"workloads":` + zeros(maxOthers):                              "values outside its cases",
+		`"Workloads":` + zeros(maxWorkloads):                           "4096 workloads",
 		`"workloads":[{"Results":` + zeros(maxOthers) + `}]`:           "values outside its cases", // Decoding ignores capitals.
 		`"a":` + strings.Repeat("[", 33) + strings.Repeat("]", 33):     "32 levels",
 		`"workloads":[{"results":[{"case":""` + keys.String() + `}]}]`: "keys in one object",

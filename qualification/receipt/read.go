@@ -120,10 +120,13 @@ func unedited(text []byte) ([]byte, error) {
 		return nil, err
 	}
 	plain, err := canonical(text, new(census))
-	if err == nil && !plain.has("digest", plain.digest()) {
-		err = errors.New("the contents do not match the digest")
+	if err != nil {
+		return nil, err
 	}
-	return plain.text, err
+	if digest, _ := plain.digest("", 0, nil); !plain.has("digest", digest) {
+		return nil, errors.New("the contents do not match the digest")
+	}
+	return plain.text, nil
 }
 
 // checkConclusions recomputes what [Receipt.Seal] derives, but for the problems' wording, which a release may change.

@@ -149,7 +149,7 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 
 func redigested(tree map[string]any) []byte {
 	f, _ := formOf(tree)
-	tree["digest"] = f.digest()
+	tree["digest"], _ = f.digest("", 0, nil)
 	f, _ = formOf(tree)
 	return f.text
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	"github.com/ingot/ingot/internal/atomicfile"
 )
@@ -35,8 +36,27 @@ func (r *Receipt) statusOf(w *Workload) Status {
 }
 
 func (r *Receipt) digest() (string, error) {
-	f, err := formOf(r)
-	return f.digest(), err
+	outline := *r
+	outline.Workloads = r.Workloads[:0]
+	f, err := formOf(outline)
+	if err != nil {
+		return "", err
+	}
+	return f.digest("workloads", len(r.Workloads), func(to io.Writer, i int) error { return r.Workloads[i].writeForm(to) })
+}
+
+func (w *Workload) writeForm(to io.Writer) error {
+	outline := *w
+	outline.Results = w.Results[:0]
+	f, err := formOf(outline)
+	if err != nil {
+		return err
+	}
+	return f.write(to, "results", len(w.Results), func(to io.Writer, i int) error {
+		f, err := formOf(&w.Results[i])
+		to.Write(f.text)
+		return err
+	})
 }
 
 func (w *Workload) hash() (string, error) {
