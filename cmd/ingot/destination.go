@@ -1,11 +1,14 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ingot/ingot/internal/textfile"
+	"github.com/ingot/ingot/onnx"
 )
 
 // A destination is a file that a flag says to write. Its path is empty if the flag is not given.
@@ -73,4 +76,56 @@ func shardsOf(path string) (shards []string) {
 		shards = append(shards, beside(path, name)...)
 	}
 	return shards
+}
+
+// checkSourcesSpared refuses an --out or a --trace that names a file which is to be read.
+func (q *qualifier) checkSourcesSpared() error {
+	written := append(q.profiling.destinations(), destination{"--out", q.out})
+	read := slices.Clone(q.model.Inputs)
+	for _, word := range q.workloads {
+		if _, err := os.Stat(word); err == nil {
+			read = append(read, word)
+		}
+	}
+	if q.model.Model != "" {
+		info, err := onnx.Inspect(q.model.Model)
+		if err != nil {
+			return err
+		}
+		read = append(append(read, q.model.Model), beside(q.model.Model, info.Files...)...)
+	}
+	for _, d := range written {
+		if q.cases != "" && strings.EqualFold(filepath.Ext(d.path), ".safetensors") { // It may be a case.
+			read = append(read, d.path)
+		}
+	}
+	return checkApart(written, read)
+}
+
+// checkDestination finds a wrong --out or --receipts before the work, which may take an hour, rather than after it.
+func (q *qualifier) checkDestination() error {
+	switch {
+	case q.out == "" && q.folder == "":
+		return nil
+	case q.out == "":
+		if err := os.MkdirAll(q.folder, 0o777); err != nil {
+			return wrongCallf("--receipts: %w", err)
+		}
+		return checkWritable("--receipts", q.folder)
+	}
+	if info, err := os.Stat(q.out); err == nil && !info.Mode().IsRegular() {
+		return wrongCallf("--out: %s is not a plain file; name one, or use --receipts for a folder", q.out)
+	}
+	if info, err := os.Stat(filepath.Dir(q.out)); err != nil || !info.IsDir() {
+		return wrongCallf("--out: there is no folder %s; create it first", filepath.Dir(q.out))
+	}
+	return checkWritable("--out", filepath.Dir(q.out))
+}
+
+func checkWritable(flag, folder string) error {
+	probe, err := os.CreateTemp(folder, ".ingot")
+	if err != nil {
+		return wrongCallf("%s: no file can be made in %s: %w", flag, folder, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }

@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/internal/plaintext"
-	"github.com/ingot/ingot/onnx"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/imported"
 	"github.com/ingot/ingot/qualification/receipt"
@@ -155,58 +152,6 @@ func (q *qualifier) restoreCommands(r *receipt.Receipt, device tensor.Device) {
 			}
 		}
 	}
-}
-
-// checkSourcesSpared refuses an --out or a --trace that names a file which is to be read.
-func (q *qualifier) checkSourcesSpared() error {
-	written := append(q.profiling.destinations(), destination{"--out", q.out})
-	read := slices.Clone(q.model.Inputs)
-	for _, word := range q.workloads {
-		if _, err := os.Stat(word); err == nil {
-			read = append(read, word)
-		}
-	}
-	if q.model.Model != "" {
-		info, err := onnx.Inspect(q.model.Model)
-		if err != nil {
-			return err
-		}
-		read = append(append(read, q.model.Model), beside(q.model.Model, info.Files...)...)
-	}
-	for _, d := range written {
-		if q.cases != "" && strings.EqualFold(filepath.Ext(d.path), ".safetensors") { // It may be a case.
-			read = append(read, d.path)
-		}
-	}
-	return checkApart(written, read)
-}
-
-// checkDestination finds a wrong --out or --receipts before the work, which may take an hour, rather than after it.
-func (q *qualifier) checkDestination() error {
-	switch {
-	case q.out == "" && q.folder == "":
-		return nil
-	case q.out == "":
-		if err := os.MkdirAll(q.folder, 0o777); err != nil {
-			return wrongCallf("--receipts: %w", err)
-		}
-		return checkWritable("--receipts", q.folder)
-	}
-	if info, err := os.Stat(q.out); err == nil && !info.Mode().IsRegular() {
-		return wrongCallf("--out: %s is not a plain file; name one, or use --receipts for a folder", q.out)
-	}
-	if info, err := os.Stat(filepath.Dir(q.out)); err != nil || !info.IsDir() {
-		return wrongCallf("--out: there is no folder %s; create it first", filepath.Dir(q.out))
-	}
-	return checkWritable("--out", filepath.Dir(q.out))
-}
-
-func checkWritable(flag, folder string) error {
-	probe, err := os.CreateTemp(folder, ".ingot")
-	if err != nil {
-		return wrongCallf("%s: no file can be made in %s: %w", flag, folder, errors.Unwrap(err))
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // devices also returns an error for each driver that died before it could list its own.
