@@ -134,10 +134,8 @@ func (r *run) step(s *plan.Step) error {
 	if !direct || errors.Is(err, errors.ErrUnsupported) {
 		err = r.perform(s, out, in)
 	}
-	if e, ok := err.(*tensor.Error); ok && len(s.Names) > 0 {
-		named := *e
-		named.Detail = "in " + summarise(s.Names) + ": " + e.Detail
-		return &named
+	if err != nil && len(s.Names) > 0 {
+		return driver.Within("in "+summarise(s.Names), err)
 	}
 	return err
 }

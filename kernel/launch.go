@@ -81,8 +81,7 @@ func (l *Launch) Bind(out, in []driver.Operand) (grid [3]int, args []Argument, e
 			if param != nil {
 				where += fmt.Sprintf(" (%s %v)", param.Name, param.Type)
 			}
-			bad.Detail = where + ": " + bad.Detail
-			return grid, nil, bad
+			return grid, nil, driver.Within(where, bad)
 		}
 	}
 	return grid, args, nil

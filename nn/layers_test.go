@@ -191,3 +191,15 @@ func TestWrongLayersSayWhatIsWrong(t *testing.T) {
 		nntest.Fails(t, tensor.ErrValue, func(s *ops.Scope) { layer.Forward(s, x(s)) }, "is nil")
 	}
 }
+
+func TestNoBiasLeavesANormOnlyItsWeight(t *testing.T) {
+	nntest.Run(t, func(s *ops.Scope) {
+		for _, norm := range []Layer{NewLayerNorm(s, 2, NoBias()), NewRMSNorm(s, 2, NoBias()), NewGroupNorm(s, 1, 2, NoBias()), NewBatchNorm(s, 2, NoBias())} {
+			defer Release(norm)
+			norm.Forward(s, s.Ones(tensor.CPU, tensor.F32, 2, 2))
+			if names := slices.Sorted(maps.Keys(maps.Collect(Parameters(s, norm)))); !slices.Equal(names, []string{"weight"}) {
+				t.Errorf("%T has the parameters %v", norm, names)
+			}
+		}
+	})
+}

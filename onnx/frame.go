@@ -5,6 +5,7 @@ import (
 
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 // A frame is one pass through a model's steps, which runs them or, under a trace, records them.
@@ -174,10 +175,8 @@ func (f *frame) block(b *block) error {
 
 // inNode puts a node in front of what err says.
 func inNode(n NodeInfo, err error) error {
-	if e, ok := err.(*tensor.Error); ok {
-		named := *e
-		named.Detail = fmt.Sprintf("%v: %s", n, e.Detail)
-		return &named
+	if _, ok := err.(*tensor.Error); ok {
+		return driver.Within(n.String(), err)
 	}
 	return fmt.Errorf("%v: %w", n, err)
 }

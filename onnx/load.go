@@ -67,14 +67,7 @@ func Inspect(path string) (*Info, error) {
 	return &l.info, nil
 }
 
-func inFile(op, name string, err error) error {
-	if e, ok := err.(*tensor.Error); ok {
-		named := *e
-		named.Detail = name + ": " + e.Detail
-		err = &named
-	}
-	return driver.InOp(op, err)
-}
+func inFile(op, name string, err error) error { return driver.InOp(op, driver.Within(name, err)) }
 
 func load(ctx context.Context, from *store, o Options) (_ *Model, err error) {
 	defer from.close()

@@ -22,7 +22,7 @@ func TestAnErrorNamesItsCauseAndSaysWhetherTheNodeIsUnsupported(t *testing.T) {
 	}{
 		{Node{"Det", 22, nil, 0}, x, `no operator "Det"`, true},
 		{Node{"Add", 6, nil, 0}, x, "opset 6 is not among 7 to 29", true},
-		{Node{"Relu", newestOpset + 1, nil, 0}, x, "opset 30", true},
+		{Node{"Relu", NewestOpset() + 1, nil, 0}, x, "opset 30", true},
 		{Node{"Elu", 22, Attributes{"beta": 1}, 0}, x, `no attribute "beta"`, true},
 		{Node{"Cast", 25, Attributes{"to": 8}, 0}, x, "to is 8", true},
 		{Node{"Conv", 22, nil, 0}, "f32[1 1 1 1 1 1] 1; f32[1 1 1 1 1 1] 1", "4 spatial dimensions", true},

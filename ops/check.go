@@ -56,7 +56,7 @@ func (s *Scope) dim(op string, x *tensor.Tensor, dim int) int {
 func (s *Scope) broadcastTo(op, role string, t *tensor.Tensor, shape []int) *tensor.Tensor {
 	view, err := t.Expand(shape...)
 	if e, ok := err.(*tensor.Error); ok && e.Boundary == tensor.ErrShape {
-		e.Detail = role + ": " + e.Detail
+		err = driver.Within(role, err)
 	}
 	s.check(op, err)
 	return s.Own(view, nil)

@@ -114,11 +114,8 @@ func list(backend string) ([]driver.Info, error) {
 
 // blame puts d's name in front of err's detail.
 func (d Device) blame(err error) error {
-	e, ok := err.(*Error)
-	if !ok {
+	if _, ok := err.(*Error); !ok {
 		return driver.Errorf(ErrDevice, "%v: %v", d, err).Because(err)
 	}
-	named := *e
-	named.Detail = d.String() + ": " + e.Detail
-	return &named
+	return driver.Within(d.String(), err)
 }

@@ -1,6 +1,8 @@
 package cfamily
 
 import (
+	"maps"
+
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 )
@@ -20,40 +22,19 @@ var cuda = Dialect{
 	direct:   passing{parameter: "const Args args"},
 	indirect: passing{"const Args* block", "const Args args = *block;"},
 
-	operations: map[ir.Op]spelling{
-		ir.OpLocalID: {otherwise: "threadIdx.x"},
-		ir.OpGroupID: {otherwise: "blockIdx.$I"},
-
-		ir.OpMulHi:     {ir.U32: "__umulhi($0, $1)", ir.U64: "__umul64hi($0, $1)"},
-		ir.OpFMA:       libm("fma", "$0, $1, $2"),
-		ir.OpMin:       libm("fmin", "$0, $1"),
-		ir.OpMax:       libm("fmax", "$0, $1"),
-		ir.OpAbs:       libm("fabs", "$0"),
-		ir.OpFloor:     libm("floor", "$0"),
-		ir.OpTrunc:     libm("trunc", "$0"),
-		ir.OpRoundEven: libm("rint", "$0"),
-		ir.OpSqrt:      libm("sqrt", "$0"),
-		ir.OpExp2:      {ir.F32: "exp2f($0)"},
-		ir.OpLog2:      {ir.F32: "__log2f($0)"}, // One instruction, and within the IR's bounds.
+	operations: cudaOperations(map[ir.Op]spelling{
+		ir.OpLog2: {ir.F32: "__log2f($0)"}, // One instruction, and within the IR's bounds.
 
 		ir.OpBitcast: {
 			ir.F32: "$T(__float_as_uint($0))", ir.I32: "__int_as_float($0)", ir.U32: "__uint_as_float($0)",
 			ir.F64: "$T(__double_as_longlong($0))", ir.I64: "__longlong_as_double($0)", ir.U64: "__longlong_as_double(i64($0))",
 		},
 		ir.OpFromF16: {otherwise: "from_f16($0)"},
-		ir.OpToF16:   {otherwise: "to_f16($0)"},
-
-		ir.OpAtomicAdd:             {otherwise: "atomicAdd($0, $1)"},
-		ir.OpAtomicAnd:             {otherwise: "atomicAnd($0, $1)"},
-		ir.OpAtomicOr:              {otherwise: "atomicOr($0, $1)"},
-		ir.OpAtomicMax:             {otherwise: "atomicMax($0, $1)"},
-		ir.OpAtomicCompareExchange: {otherwise: "atomicCAS($0, $1, $2)"},
 
 		ir.OpShuffle:     {otherwise: "__shfl_sync(0xffffffffu, $0, i32($1))"},
 		ir.OpShuffleXor:  {otherwise: "__shfl_xor_sync(0xffffffffu, $0, $I)"},
 		ir.OpSubgroupAdd: {otherwise: "subgroup_add($0)", ir.I32: "i32(subgroup_add(u32($0)))"},
-		ir.OpBarrier:     {otherwise: "__syncthreads()"},
-	},
+	}),
 
 	matrices: cudaMatrices,
 
@@ -82,4 +63,35 @@ var cudaTypes = map[ir.Type]typeName{
 	ir.I32: {"int", "int"}, ir.U32: {"unsigned int", "uint"},
 	ir.I64: {"long long", "longlong"}, ir.U64: {"unsigned long long", "ulonglong"},
 	ir.F32: {"float", "float"}, ir.F64: {"double", "double"},
+}
+
+// cudaOperations returns the spellings that CUDA and HIP share, with those of one of them.
+func cudaOperations(own map[ir.Op]spelling) map[ir.Op]spelling {
+	all := map[ir.Op]spelling{
+		ir.OpLocalID: {otherwise: "threadIdx.x"},
+		ir.OpGroupID: {otherwise: "blockIdx.$I"},
+
+		ir.OpMulHi:     {ir.U32: "__umulhi($0, $1)", ir.U64: "__umul64hi($0, $1)"},
+		ir.OpFMA:       libm("fma", "$0, $1, $2"),
+		ir.OpMin:       libm("fmin", "$0, $1"),
+		ir.OpMax:       libm("fmax", "$0, $1"),
+		ir.OpAbs:       libm("fabs", "$0"),
+		ir.OpFloor:     libm("floor", "$0"),
+		ir.OpTrunc:     libm("trunc", "$0"),
+		ir.OpRoundEven: libm("rint", "$0"),
+		ir.OpSqrt:      libm("sqrt", "$0"),
+		ir.OpExp2:      {ir.F32: "exp2f($0)"},
+
+		ir.OpToF16: {otherwise: "to_f16($0)"},
+
+		ir.OpAtomicAdd:             {otherwise: "atomicAdd($0, $1)"},
+		ir.OpAtomicAnd:             {otherwise: "atomicAnd($0, $1)"},
+		ir.OpAtomicOr:              {otherwise: "atomicOr($0, $1)"},
+		ir.OpAtomicMax:             {otherwise: "atomicMax($0, $1)"},
+		ir.OpAtomicCompareExchange: {otherwise: "atomicCAS($0, $1, $2)"},
+
+		ir.OpBarrier: {otherwise: "__syncthreads()"},
+	}
+	maps.Copy(all, own)
+	return all
 }

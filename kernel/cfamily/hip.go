@@ -21,37 +21,16 @@ var hip = Dialect{
 	direct:   passing{parameter: "const Args args"},
 	indirect: passing{"const Args* block", "const Args args = *block;"},
 
-	operations: map[ir.Op]spelling{
-		ir.OpLocalID: {otherwise: "threadIdx.x"},
-		ir.OpGroupID: {otherwise: "blockIdx.$I"},
-
-		ir.OpMulHi:     {ir.U32: "__umulhi($0, $1)", ir.U64: "__umul64hi($0, $1)"},
-		ir.OpFMA:       libm("fma", "$0, $1, $2"),
-		ir.OpMin:       libm("fmin", "$0, $1"),
-		ir.OpMax:       libm("fmax", "$0, $1"),
-		ir.OpAbs:       libm("fabs", "$0"),
-		ir.OpFloor:     libm("floor", "$0"),
-		ir.OpTrunc:     libm("trunc", "$0"),
-		ir.OpRoundEven: libm("rint", "$0"),
-		ir.OpSqrt:      libm("sqrt", "$0"),
-		ir.OpExp2:      {ir.F32: "exp2f($0)"},
-		ir.OpLog2:      {ir.F32: "log2f($0)"},
+	operations: cudaOperations(map[ir.Op]spelling{
+		ir.OpLog2: {ir.F32: "log2f($0)"},
 
 		ir.OpBitcast: {otherwise: "__builtin_bit_cast($T, $0)"},
 		ir.OpFromF16: {otherwise: "f32(__builtin_bit_cast(_Float16, u16($0)))"},
-		ir.OpToF16:   {otherwise: "to_f16($0)"},
-
-		ir.OpAtomicAdd:             {otherwise: "atomicAdd($0, $1)"},
-		ir.OpAtomicAnd:             {otherwise: "atomicAnd($0, $1)"},
-		ir.OpAtomicOr:              {otherwise: "atomicOr($0, $1)"},
-		ir.OpAtomicMax:             {otherwise: "atomicMax($0, $1)"},
-		ir.OpAtomicCompareExchange: {otherwise: "atomicCAS($0, $1, $2)"},
 
 		ir.OpShuffle:     {otherwise: "__shfl($0, i32($1), $N)"},
 		ir.OpShuffleXor:  {otherwise: "__shfl_xor($0, $I, $N)"},
 		ir.OpSubgroupAdd: {otherwise: "subgroup_add($0, $N)", ir.I32: "i32(subgroup_add(u32($0), $N))"},
-		ir.OpBarrier:     {otherwise: "__syncthreads()"},
-	},
+	}),
 
 	helpers: []helper{
 		// Whatever the options, LLVM merges a product and its narrowing into one

@@ -100,25 +100,15 @@ func (f *File) add(name string, openFile func(string) (fs.File, error)) error {
 		return driver.Errorf(tensor.ErrFormat, "%s is not a plain file", name).Check("name the .gguf file itself")
 	}
 	if p.header, err = readHeader(data, info.Size()); err != nil {
-		return within(name, err)
+		return driver.Within(name, err)
 	}
 	for tensor := range p.entries {
 		if f.tensors[tensor] != nil {
-			return within(name, damaged("tensor %s is also in %s", quote(tensor), f.tensors[tensor].name))
+			return driver.Within(name, damaged("tensor %s is also in %s", quote(tensor), f.tensors[tensor].name))
 		}
 		f.tensors[tensor] = p
 	}
 	return nil
-}
-
-// within puts a place in front of err's detail.
-func within(place string, err error) error {
-	if e, ok := err.(*tensor.Error); ok {
-		placed := *e
-		placed.Detail = place + ": " + e.Detail
-		return &placed
-	}
-	return err
 }
 
 // Metadata returns the values under their full keys, such as "llama.block_count".
@@ -154,7 +144,7 @@ func (f *File) Map(name string) (*tensor.Tensor, error) {
 		return nil, driver.InOp("gguf.Map", driver.Errorf(tensor.ErrValue, "the file has no tensor %q", name).Because(fs.ErrNotExist).Check("list its tensors with Names"))
 	}
 	t, err := p.tensor(p.entries[name])
-	return t, driver.InOp("gguf.Map", within(fmt.Sprintf("%s: tensor %q", p.name, name), err))
+	return t, driver.InOp("gguf.Map", driver.Within(fmt.Sprintf("%s: tensor %q", p.name, name), err))
 }
 
 func (p *part) tensor(e entry) (*tensor.Tensor, error) {

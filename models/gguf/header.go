@@ -95,7 +95,7 @@ func readNamed[T any](r *reader, what string, count int, item func() T) map[stri
 			break
 		}
 		if items[name] = item(); r.err != nil {
-			r.err = within(what+" "+quote(name), r.err)
+			r.err = driver.Within(what+" "+quote(name), r.err)
 		}
 	}
 	return items

@@ -24,10 +24,7 @@ func Load(path string) (*tensor.Tensor, error) {
 	}
 	defer f.Close()
 	t, err := read(f)
-	if e, ok := err.(*tensor.Error); ok {
-		e.Detail = path + ": " + e.Detail
-	}
-	return t, driver.InOp(op, err)
+	return t, driver.InOp(op, driver.Within(path, err))
 }
 
 // Read returns, on the CPU, the array in an IDX file (MNIST's format) or a NumPy

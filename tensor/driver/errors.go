@@ -97,6 +97,18 @@ func InOp(op string, err error) error {
 	return fmt.Errorf("%s: %w", op, err)
 }
 
+// Within returns an [*Error] with a place, such as a file's name, in front of
+// its detail. It returns any other error, and nil, as it is.
+func Within(place string, err error) error {
+	e, ok := err.(*Error)
+	if !ok {
+		return err
+	}
+	placed := *e
+	placed.Detail = place + ": " + e.Detail
+	return &placed
+}
+
 // A Fault is a set of errors that only a running kernel can see. Its bits are
 // those of a stream's fault flag.
 type Fault uint32

@@ -51,10 +51,7 @@ func Load(path string) (*tensor.Tensor, error) {
 		t.Release()
 		t, err = nil, damaged("more follows the array").Check("save each array in a file of its own")
 	}
-	if e, ok := err.(*tensor.Error); ok {
-		e.Detail = path + ": " + e.Detail
-	}
-	return t, driver.InOp("npy.Load", err)
+	return t, driver.InOp("npy.Load", driver.Within(path, err))
 }
 
 // Read returns the next array as a tensor on the CPU. It takes every version of the format, both

@@ -29,26 +29,26 @@ func (f *File) addIndex(name string, openFile opener) error {
 		err = textfile.Unmarshal(text, &index)
 	}
 	if err != nil {
-		return inFile(shown, driver.Errorf(tensor.ErrFormat, "it is not a valid index: %v", err).Because(err))
+		return driver.Within(shown, driver.Errorf(tensor.ErrFormat, "it is not a valid index: %v", err).Because(err))
 	}
 	if index.WeightMap == nil {
-		return inFile(shown, driver.Errorf(tensor.ErrFormat, "it has no weight_map").Check("open the file named model.safetensors.index.json"))
+		return driver.Within(shown, driver.Errorf(tensor.ErrFormat, "it has no weight_map").Check("open the file named model.safetensors.index.json"))
 	}
 	shards := map[string]*shard{}
 	for _, tensorName := range slices.Sorted(maps.Keys(index.WeightMap)) {
 		shardName := path.Clean(index.WeightMap[tensorName])
 		if !filepath.IsLocal(shardName) || strings.Contains(shardName, `\`) {
-			return inFile(shown, damaged("shard %q is outside the index's folder", index.WeightMap[tensorName]))
+			return driver.Within(shown, damaged("shard %q is outside the index's folder", index.WeightMap[tensorName]))
 		}
 		if shards[shardName] == nil {
 			if shards[shardName], err = f.addShard(shardName, openFile); errors.Is(err, fs.ErrNotExist) {
-				return inFile(shown, driver.Errorf(tensor.ErrFormat, "shard %q is missing", shardName).Because(err).Check("get every file that the index lists"))
+				return driver.Within(shown, driver.Errorf(tensor.ErrFormat, "shard %q is missing", shardName).Because(err).Check("get every file that the index lists"))
 			} else if err != nil {
 				return err
 			}
 		}
 		if _, ok := shards[shardName].entries[tensorName]; !ok {
-			return inFile(shown, damaged("it puts tensor %q in %q, which does not have it", tensorName, shardName))
+			return driver.Within(shown, damaged("it puts tensor %q in %q, which does not have it", tensorName, shardName))
 		}
 		f.tensors[tensorName] = shards[shardName]
 	}

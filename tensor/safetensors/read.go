@@ -101,10 +101,10 @@ func (f *File) addShard(name string, openFile opener) (*shard, error) {
 		return nil, err
 	}
 	if info.IsDir() {
-		return nil, inFile(shown, driver.Errorf(tensor.ErrFormat, "it is a folder").Check("name the .safetensors file or the index in it"))
+		return nil, driver.Within(shown, driver.Errorf(tensor.ErrFormat, "it is a folder").Check("name the .safetensors file or the index in it"))
 	}
 	if _, real := file.(*os.File); real && !info.Mode().IsRegular() {
-		return nil, inFile(shown, driver.Errorf(tensor.ErrFormat, "it is a pipe or a device").Check("save it as a plain file first"))
+		return nil, driver.Within(shown, driver.Errorf(tensor.ErrFormat, "it is a pipe or a device").Check("save it as a plain file first"))
 	}
 	size, seekable := info.Size(), false
 	if s.data, seekable = file.(io.ReaderAt); !seekable {
@@ -115,17 +115,7 @@ func (f *File) addShard(name string, openFile opener) (*shard, error) {
 		s.data, size = bytes.NewReader(all), int64(len(all))
 	}
 	s.header, err = readHeader(s.data, size)
-	return s, inFile(shown, err)
-}
-
-// inFile puts a file's name in front of err's detail.
-func inFile(name string, err error) error {
-	if e, ok := err.(*tensor.Error); ok {
-		named := *e
-		named.Detail = name + ": " + e.Detail
-		return &named
-	}
-	return err
+	return s, driver.Within(shown, err)
 }
 
 // Names returns the names of the tensors, sorted.
@@ -176,7 +166,7 @@ func (f *File) tensor(name string, mapped bool) (*tensor.Tensor, error) {
 			Check("list its %d tensors with Names", len(f.tensors))
 	}
 	t, err := s.tensor(s.entries[name], mapped)
-	return t, inFile(fmt.Sprintf("%s: tensor %q", s.name, name), err)
+	return t, driver.Within(fmt.Sprintf("%s: tensor %q", s.name, name), err)
 }
 
 func (s *shard) tensor(e entry, mapped bool) (*tensor.Tensor, error) {

@@ -71,7 +71,7 @@ func encodeHeader(names []string, tensors map[string]*tensor.Tensor, metadata ma
 		t := tensors[name]
 		switch err := t.Err(); {
 		case err != nil:
-			return nil, inFile("tensor "+name, err)
+			return nil, driver.Within("tensor "+name, err)
 		case name == metadataKey || !utf8.ValidString(name):
 			return nil, driver.Errorf(tensor.ErrValue, "a tensor cannot be named %q", name).Check("use any other UTF-8 name")
 		case dtypeNames[t.DType()] == "":
