@@ -72,7 +72,7 @@ func embed(_ *ops.Scope, m *models.Model, texts []string, in mode) object {
 	})
 }
 
-func encode(s *ops.Scope, m *models.Model, text string, options tokenizer.Options) []int {
+func encode(s *ops.Scope, m *models.Model, text string, options tokenizer.EncodeOptions) []int {
 	return must(m.Tokenizer().EncodeWith(text, options))(s)
 }
 
