@@ -9,11 +9,16 @@
 package cpu
 
 import (
+	"github.com/ingot/ingot/backend-cpu/internal/elementwise"
 	"github.com/ingot/ingot/backend-cpu/internal/reference"
+	"github.com/ingot/ingot/internal/direct"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-func init() { driver.RegisterHost(new(kernels)) }
+func init() {
+	driver.RegisterHost(new(kernels))
+	direct.Find = elementwise.FindDirect
+}
 
 type kernels struct{}
 

@@ -105,6 +105,9 @@ var sign = &Unary{
 	DTypes: Numbers,
 	Value: func(x Expr) Expr {
 		zero, one := x.Const(0), x.Const(1)
+		if x.DType().IsFloat() {
+			return x.Gt(zero).Where(one, x.Lt(zero).Where(x.Const(-1), zero))
+		}
 		return x.Gt(zero).Where(one, zero).Sub(x.Lt(zero).Where(one, zero))
 	},
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ingot/ingot/internal/direct"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -144,6 +145,13 @@ func newMapOp(name string, d *definition, scalars ...driver.Scalar) *mapOp {
 }
 
 func (*mapOp) InPlace(int) bool { return true }
+
+func (m *mapOp) Map(direct.Key) any {
+	if len(m.shape) > 0 {
+		return nil
+	}
+	return m.primitive
+}
 
 func (m *mapOp) Infer(out, in []tensor.Spec) (err error) {
 	p, shape := m.program, m.shape

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ingot/ingot/internal/direct"
 	"github.com/ingot/ingot/internal/history"
 	"github.com/ingot/ingot/tensor/driver"
 )
@@ -12,6 +13,11 @@ import (
 // Dispatch runs op on its inputs' device and fills out with its results, as
 // many as out is long. A nil input is one left out. On failure out is all nil.
 func Dispatch(x *Exec, op DeviceOp, out []*Tensor, in ...*Tensor) error {
+	if short, ok := op.(direct.Op); ok && len(out) == 1 {
+		if out[0] = x.orEager().directly(short, in); out[0] != nil {
+			return nil
+		}
+	}
 	return dispatchOn(x, nil, op, out, in)
 }
 

@@ -26,7 +26,7 @@ func main() {
 	}
 
 	build.ConstraintExpr("!noasm")
-	table := m.elementwise() + m.routines() + m.moves() + m.thin() + m.lines() + m.transpose() + m.prefetch()
+	table := m.elementwise() + m.routines() + m.moves() + m.thin() + m.moveRows() + m.lines() + m.transpose() + m.prefetch()
 	m.emitConstants()
 	build.Generate()
 

@@ -70,7 +70,7 @@ func (m *machine) rules() (list []rule) {
 	for _, op := range slices.Sorted(maps.Keys(arithmetic)) {
 		binary(op, f32, arithmetic[op])
 	}
-	for _, pair := range [][2]string{{"Mul", "Add"}, {"Mul", "Mul"}, {"Add", "Mul"}, {"Sub", "Mul"}} {
+	for _, pair := range [][2]string{{"Mul", "Add"}, {"Mul", "Mul"}, {"Add", "Mul"}, {"Sub", "Mul"}, {"Div", "Add"}} {
 		list = append(list, rule{pair[0], pair[1], f32, f32, 3, false, func(x []value) vector {
 			return arithmetic[pair[1]](arithmetic[pair[0]](x[0], x[1]), x[2])
 		}})

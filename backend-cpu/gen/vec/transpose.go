@@ -5,6 +5,7 @@ import (
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // transpose emits the kernel that transposes a square of 32-bit elements, one
@@ -98,4 +99,32 @@ func (m *machine) thin() string {
 	build.JNZ(again)
 	m.leave()
 	return "thin: " + name + ",\n"
+}
+
+// moveRows emits the kernel that copies short rows of words, and returns its field of the set.
+// Such rows end before the processor's prefetcher has seen a stream, so it requests later ones.
+func (m *machine) moveRows() string {
+	const rowsAhead = 8
+	name := m.function("moveRows", "(dst, src pointer, dstStride, srcStride, rows, cols int)")
+	dst, src, rows, cols := stream{i32, word(build.Param("dst"))}, stream{i32, word(build.Param("src"))}, word(build.Param("rows")), word(build.Param("cols"))
+	dstStride, srcStride := word(build.Param("dstStride")), word(build.Param("srcStride"))
+	again := m.label("row")
+	build.Label(string(again))
+	later := func(s stream, stride reg.Register) stream {
+		base := build.GP64()
+		build.LEAQ(operand.Mem{Base: s.base, Index: stride, Scale: rowsAhead}, base)
+		return stream{i32, base}
+	}
+	laterDst, laterSrc := later(dst, dstStride), later(src, srcStride)
+	m.loop(cols, 64/4/m.lanes, func(at position) {
+		m.request(laterSrc, at, 0)
+		m.request(laterDst, at, 0)
+		m.store(dst, at, m.load(src, at))
+	})
+	build.ADDQ(dstStride, dst.base)
+	build.ADDQ(srcStride, src.base)
+	build.DECQ(rows)
+	build.JNZ(again)
+	m.leave()
+	return "moveRows: " + name + ",\n"
 }

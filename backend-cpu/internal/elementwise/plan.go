@@ -19,6 +19,7 @@ type plan struct {
 	steps   []step   // The program's code, and then any copies that its outputs need.
 	outputs []int    // Distinct positions in steps.
 	only    *step    // The one step with a kernel, if that is the whole program and cannot fault.
+	direct  bool     // That step reads an input, so the plan is a [direct.Kernel].
 	routine *routine // If not nil, it runs in place of the steps.
 	hinted  bool     // Some kernel prefetches the first output and the last input.
 
@@ -98,6 +99,7 @@ func newPlan(key planKey) *plan {
 	last := len(p.steps) - 1
 	if slices.IndexFunc(p.steps, func(s step) bool { return s.arity > 0 }) == last && !p.steps[last].divides && !program.Indexed {
 		p.only = &p.steps[last]
+		p.direct = isa.Err() == nil && slices.ContainsFunc(p.steps, func(s step) bool { return s.Op == driver.OpInput })
 	}
 	p.sizes = append(p.sizes, make([]int, len(program.Inputs))...)
 	for i := range p.steps {

@@ -19037,6 +19037,350 @@ TEXT handleSubMulF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
+TEXT handleDivAddF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VDIVPS  (AX), Y0, Y0
+	VADDPS  (CX), Y0, Y0
+	VDIVPS  32(AX), Y1, Y1
+	VADDPS  32(CX), Y1, Y1
+	VDIVPS  64(AX), Y2, Y2
+	VADDPS  64(CX), Y2, Y2
+	VDIVPS  96(AX), Y3, Y3
+	VADDPS  96(CX), Y3, Y3
+	VDIVPS  128(AX), Y4, Y4
+	VADDPS  128(CX), Y4, Y4
+	VDIVPS  160(AX), Y5, Y5
+	VADDPS  160(CX), Y5, Y5
+	VDIVPS  192(AX), Y6, Y6
+	VADDPS  192(CX), Y6, Y6
+	VDIVPS  224(AX), Y7, Y7
+	VADDPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivAddF32Held0Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VDIVPS       Y8, Y0, Y0
+	VADDPS       (AX), Y0, Y0
+	VDIVPS       Y8, Y1, Y1
+	VADDPS       32(AX), Y1, Y1
+	VDIVPS       Y8, Y2, Y2
+	VADDPS       64(AX), Y2, Y2
+	VDIVPS       Y8, Y3, Y3
+	VADDPS       96(AX), Y3, Y3
+	VDIVPS       Y8, Y4, Y4
+	VADDPS       128(AX), Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VADDPS       160(AX), Y5, Y5
+	VDIVPS       Y8, Y6, Y6
+	VADDPS       192(AX), Y6, Y6
+	VDIVPS       Y8, Y7, Y7
+	VADDPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held0Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VDIVPS       (AX), Y0, Y0
+	VADDPS       Y8, Y0, Y0
+	VDIVPS       32(AX), Y1, Y1
+	VADDPS       Y8, Y1, Y1
+	VDIVPS       64(AX), Y2, Y2
+	VADDPS       Y8, Y2, Y2
+	VDIVPS       96(AX), Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VDIVPS       128(AX), Y4, Y4
+	VADDPS       Y8, Y4, Y4
+	VDIVPS       160(AX), Y5, Y5
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       192(AX), Y6, Y6
+	VADDPS       Y8, Y6, Y6
+	VDIVPS       224(AX), Y7, Y7
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held0Scalars6AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VDIVPS       Y8, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VDIVPS       Y8, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VDIVPS       Y8, Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VDIVPS       Y8, Y3, Y3
+	VADDPS       Y9, Y3, Y3
+	VDIVPS       Y8, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VADDPS       Y9, Y5, Y5
+	VDIVPS       Y8, Y6, Y6
+	VADDPS       Y9, Y6, Y6
+	VDIVPS       Y8, Y7, Y7
+	VADDPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held1Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VDIVPS  Y0, Y8, Y0
+	VADDPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y8
+	VDIVPS  Y1, Y8, Y1
+	VADDPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y8
+	VDIVPS  Y2, Y8, Y2
+	VADDPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y8
+	VDIVPS  Y3, Y8, Y3
+	VADDPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y8
+	VDIVPS  Y4, Y8, Y4
+	VADDPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y8
+	VDIVPS  Y5, Y8, Y5
+	VADDPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y8
+	VDIVPS  Y6, Y8, Y6
+	VADDPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y8
+	VDIVPS  Y7, Y8, Y7
+	VADDPS  224(CX), Y7, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivAddF32Held1Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VDIVPS       Y0, Y8, Y0
+	VADDPS       (AX), Y0, Y0
+	VDIVPS       Y1, Y8, Y1
+	VADDPS       32(AX), Y1, Y1
+	VDIVPS       Y2, Y8, Y2
+	VADDPS       64(AX), Y2, Y2
+	VDIVPS       Y3, Y8, Y3
+	VADDPS       96(AX), Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VADDPS       128(AX), Y4, Y4
+	VDIVPS       Y5, Y8, Y5
+	VADDPS       160(AX), Y5, Y5
+	VDIVPS       Y6, Y8, Y6
+	VADDPS       192(AX), Y6, Y6
+	VDIVPS       Y7, Y8, Y7
+	VADDPS       224(AX), Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held1Scalars4AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VDIVPS       Y0, Y9, Y0
+	VADDPS       Y8, Y0, Y0
+	VMOVUPS      32(AX), Y9
+	VDIVPS       Y1, Y9, Y1
+	VADDPS       Y8, Y1, Y1
+	VMOVUPS      64(AX), Y9
+	VDIVPS       Y2, Y9, Y2
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      96(AX), Y9
+	VDIVPS       Y3, Y9, Y3
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      128(AX), Y9
+	VDIVPS       Y4, Y9, Y4
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      160(AX), Y9
+	VDIVPS       Y5, Y9, Y5
+	VADDPS       Y8, Y5, Y5
+	VMOVUPS      192(AX), Y9
+	VDIVPS       Y6, Y9, Y6
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      224(AX), Y9
+	VDIVPS       Y7, Y9, Y7
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held1Scalars5AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VDIVPS       Y0, Y8, Y0
+	VADDPS       Y9, Y0, Y0
+	VDIVPS       Y1, Y8, Y1
+	VADDPS       Y9, Y1, Y1
+	VDIVPS       Y2, Y8, Y2
+	VADDPS       Y9, Y2, Y2
+	VDIVPS       Y3, Y8, Y3
+	VADDPS       Y9, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VADDPS       Y9, Y4, Y4
+	VDIVPS       Y5, Y8, Y5
+	VADDPS       Y9, Y5, Y5
+	VDIVPS       Y6, Y8, Y6
+	VADDPS       Y9, Y6, Y6
+	VDIVPS       Y7, Y8, Y7
+	VADDPS       Y9, Y7, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held2Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Y8
+	VDIVPS  (CX), Y8, Y8
+	VADDPS  Y0, Y8, Y0
+	VMOVUPS 32(AX), Y8
+	VDIVPS  32(CX), Y8, Y8
+	VADDPS  Y1, Y8, Y1
+	VMOVUPS 64(AX), Y8
+	VDIVPS  64(CX), Y8, Y8
+	VADDPS  Y2, Y8, Y2
+	VMOVUPS 96(AX), Y8
+	VDIVPS  96(CX), Y8, Y8
+	VADDPS  Y3, Y8, Y3
+	VMOVUPS 128(AX), Y8
+	VDIVPS  128(CX), Y8, Y8
+	VADDPS  Y4, Y8, Y4
+	VMOVUPS 160(AX), Y8
+	VDIVPS  160(CX), Y8, Y8
+	VADDPS  Y5, Y8, Y5
+	VMOVUPS 192(AX), Y8
+	VDIVPS  192(CX), Y8, Y8
+	VADDPS  Y6, Y8, Y6
+	VMOVUPS 224(AX), Y8
+	VDIVPS  224(CX), Y8, Y8
+	VADDPS  Y7, Y8, Y7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivAddF32Held2Scalars1AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VDIVPS       (AX), Y8, Y9
+	VADDPS       Y0, Y9, Y0
+	VDIVPS       32(AX), Y8, Y9
+	VADDPS       Y1, Y9, Y1
+	VDIVPS       64(AX), Y8, Y9
+	VADDPS       Y2, Y9, Y2
+	VDIVPS       96(AX), Y8, Y9
+	VADDPS       Y3, Y9, Y3
+	VDIVPS       128(AX), Y8, Y9
+	VADDPS       Y4, Y9, Y4
+	VDIVPS       160(AX), Y8, Y9
+	VADDPS       Y5, Y9, Y5
+	VDIVPS       192(AX), Y8, Y9
+	VADDPS       Y6, Y9, Y6
+	VDIVPS       224(AX), Y8, Y8
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held2Scalars2AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Y8
+	VMOVUPS      (AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y0, Y9, Y0
+	VMOVUPS      32(AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y1, Y9, Y1
+	VMOVUPS      64(AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y2, Y9, Y2
+	VMOVUPS      96(AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y3, Y9, Y3
+	VMOVUPS      128(AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y4, Y9, Y4
+	VMOVUPS      160(AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y5, Y9, Y5
+	VMOVUPS      192(AX), Y9
+	VDIVPS       Y8, Y9, Y9
+	VADDPS       Y6, Y9, Y6
+	VMOVUPS      224(AX), Y9
+	VDIVPS       Y8, Y9, Y8
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held2Scalars3AVX2<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Y9
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y0, Y10, Y0
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y1, Y10, Y1
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y2, Y10, Y2
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y3, Y10, Y3
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y4, Y10, Y4
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y5, Y10, Y5
+	VDIVPS       Y9, Y8, Y10
+	VADDPS       Y6, Y10, Y6
+	VDIVPS       Y9, Y8, Y8
+	VADDPS       Y7, Y8, Y7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
 TEXT handleEqF32Held0Scalars0AVX2<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL    12(SI), AX
 	MOVQ    (DI)(AX*1), AX
@@ -27306,320 +27650,344 @@ TEXT ·locateHandlersAVX2(SB), NOSPLIT, $0-8
 	MOVQ CX, 880(AX)
 	LEAQ handleSubMulF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 888(AX)
-	LEAQ handleEqF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 896(AX)
-	LEAQ handleEqF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 904(AX)
-	LEAQ handleEqF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 912(AX)
-	LEAQ handleEqF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 920(AX)
-	LEAQ handleEqWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 928(AX)
-	LEAQ handleEqWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 936(AX)
-	LEAQ handleEqWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 944(AX)
-	LEAQ handleEqWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 952(AX)
-	LEAQ handleEqWhereF32Held0Scalars8AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 960(AX)
-	LEAQ handleEqWhereF32Held0Scalars10AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 968(AX)
-	LEAQ handleEqWhereF32Held0Scalars12AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 976(AX)
-	LEAQ handleEqWhereF32Held0Scalars14AVX2<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 984(AX)
-	LEAQ handleEqWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleEqF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 992(AX)
-	LEAQ handleEqWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleEqF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1000(AX)
-	LEAQ handleEqWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	LEAQ handleEqF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1008(AX)
-	LEAQ handleEqWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	LEAQ handleEqF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1016(AX)
-	LEAQ handleEqWhereF32Held1Scalars8AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1024(AX)
-	LEAQ handleEqWhereF32Held1Scalars9AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1032(AX)
-	LEAQ handleEqWhereF32Held1Scalars12AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1040(AX)
-	LEAQ handleEqWhereF32Held1Scalars13AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1048(AX)
-	LEAQ handleEqWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1056(AX)
-	LEAQ handleEqWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars10AVX2<>+0(SB), CX
 	MOVQ CX, 1064(AX)
-	LEAQ handleEqWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars12AVX2<>+0(SB), CX
 	MOVQ CX, 1072(AX)
-	LEAQ handleEqWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars14AVX2<>+0(SB), CX
 	MOVQ CX, 1080(AX)
-	LEAQ handleEqWhereF32Held2Scalars8AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1088(AX)
-	LEAQ handleEqWhereF32Held2Scalars9AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1096(AX)
-	LEAQ handleEqWhereF32Held2Scalars10AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1104(AX)
-	LEAQ handleEqWhereF32Held2Scalars11AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1112(AX)
-	LEAQ handleEqWhereF32Held3Scalars0AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1120(AX)
-	LEAQ handleEqWhereF32Held3Scalars1AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars9AVX2<>+0(SB), CX
 	MOVQ CX, 1128(AX)
-	LEAQ handleEqWhereF32Held3Scalars2AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars12AVX2<>+0(SB), CX
 	MOVQ CX, 1136(AX)
-	LEAQ handleEqWhereF32Held3Scalars3AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars13AVX2<>+0(SB), CX
 	MOVQ CX, 1144(AX)
-	LEAQ handleEqWhereF32Held3Scalars4AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1152(AX)
-	LEAQ handleEqWhereF32Held3Scalars5AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1160(AX)
-	LEAQ handleEqWhereF32Held3Scalars6AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1168(AX)
-	LEAQ handleEqWhereF32Held3Scalars7AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1176(AX)
-	LEAQ handleLtF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1184(AX)
-	LEAQ handleLtF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars9AVX2<>+0(SB), CX
 	MOVQ CX, 1192(AX)
-	LEAQ handleLtF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars10AVX2<>+0(SB), CX
 	MOVQ CX, 1200(AX)
-	LEAQ handleLtF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars11AVX2<>+0(SB), CX
 	MOVQ CX, 1208(AX)
-	LEAQ handleLtWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1216(AX)
-	LEAQ handleLtWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1224(AX)
-	LEAQ handleLtWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1232(AX)
-	LEAQ handleLtWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1240(AX)
-	LEAQ handleLtWhereF32Held0Scalars8AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1248(AX)
-	LEAQ handleLtWhereF32Held0Scalars10AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1256(AX)
-	LEAQ handleLtWhereF32Held0Scalars12AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1264(AX)
-	LEAQ handleLtWhereF32Held0Scalars14AVX2<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars7AVX2<>+0(SB), CX
 	MOVQ CX, 1272(AX)
-	LEAQ handleLtWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLtF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1280(AX)
-	LEAQ handleLtWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLtF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1288(AX)
-	LEAQ handleLtWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLtF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1296(AX)
-	LEAQ handleLtWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	LEAQ handleLtF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1304(AX)
-	LEAQ handleLtWhereF32Held1Scalars8AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1312(AX)
-	LEAQ handleLtWhereF32Held1Scalars9AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1320(AX)
-	LEAQ handleLtWhereF32Held1Scalars12AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1328(AX)
-	LEAQ handleLtWhereF32Held1Scalars13AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1336(AX)
-	LEAQ handleLtWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1344(AX)
-	LEAQ handleLtWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars10AVX2<>+0(SB), CX
 	MOVQ CX, 1352(AX)
-	LEAQ handleLtWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars12AVX2<>+0(SB), CX
 	MOVQ CX, 1360(AX)
-	LEAQ handleLtWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars14AVX2<>+0(SB), CX
 	MOVQ CX, 1368(AX)
-	LEAQ handleLtWhereF32Held2Scalars8AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1376(AX)
-	LEAQ handleLtWhereF32Held2Scalars9AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1384(AX)
-	LEAQ handleLtWhereF32Held2Scalars10AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1392(AX)
-	LEAQ handleLtWhereF32Held2Scalars11AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1400(AX)
-	LEAQ handleLtWhereF32Held3Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1408(AX)
-	LEAQ handleLtWhereF32Held3Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars9AVX2<>+0(SB), CX
 	MOVQ CX, 1416(AX)
-	LEAQ handleLtWhereF32Held3Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars12AVX2<>+0(SB), CX
 	MOVQ CX, 1424(AX)
-	LEAQ handleLtWhereF32Held3Scalars3AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars13AVX2<>+0(SB), CX
 	MOVQ CX, 1432(AX)
-	LEAQ handleLtWhereF32Held3Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1440(AX)
-	LEAQ handleLtWhereF32Held3Scalars5AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1448(AX)
-	LEAQ handleLtWhereF32Held3Scalars6AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1456(AX)
-	LEAQ handleLtWhereF32Held3Scalars7AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1464(AX)
-	LEAQ handleLeF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1472(AX)
-	LEAQ handleLeF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars9AVX2<>+0(SB), CX
 	MOVQ CX, 1480(AX)
-	LEAQ handleLeF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars10AVX2<>+0(SB), CX
 	MOVQ CX, 1488(AX)
-	LEAQ handleLeF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars11AVX2<>+0(SB), CX
 	MOVQ CX, 1496(AX)
-	LEAQ handleLeWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1504(AX)
-	LEAQ handleLeWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1512(AX)
-	LEAQ handleLeWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1520(AX)
-	LEAQ handleLeWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1528(AX)
-	LEAQ handleLeWhereF32Held0Scalars8AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1536(AX)
-	LEAQ handleLeWhereF32Held0Scalars10AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1544(AX)
-	LEAQ handleLeWhereF32Held0Scalars12AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1552(AX)
-	LEAQ handleLeWhereF32Held0Scalars14AVX2<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars7AVX2<>+0(SB), CX
 	MOVQ CX, 1560(AX)
-	LEAQ handleLeWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLeF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1568(AX)
-	LEAQ handleLeWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLeF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1576(AX)
-	LEAQ handleLeWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLeF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1584(AX)
-	LEAQ handleLeWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	LEAQ handleLeF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1592(AX)
-	LEAQ handleLeWhereF32Held1Scalars8AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1600(AX)
-	LEAQ handleLeWhereF32Held1Scalars9AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1608(AX)
-	LEAQ handleLeWhereF32Held1Scalars12AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1616(AX)
-	LEAQ handleLeWhereF32Held1Scalars13AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1624(AX)
-	LEAQ handleLeWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1632(AX)
-	LEAQ handleLeWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars10AVX2<>+0(SB), CX
 	MOVQ CX, 1640(AX)
-	LEAQ handleLeWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars12AVX2<>+0(SB), CX
 	MOVQ CX, 1648(AX)
-	LEAQ handleLeWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars14AVX2<>+0(SB), CX
 	MOVQ CX, 1656(AX)
-	LEAQ handleLeWhereF32Held2Scalars8AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1664(AX)
-	LEAQ handleLeWhereF32Held2Scalars9AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1672(AX)
-	LEAQ handleLeWhereF32Held2Scalars10AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1680(AX)
-	LEAQ handleLeWhereF32Held2Scalars11AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1688(AX)
-	LEAQ handleLeWhereF32Held3Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1696(AX)
-	LEAQ handleLeWhereF32Held3Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars9AVX2<>+0(SB), CX
 	MOVQ CX, 1704(AX)
-	LEAQ handleLeWhereF32Held3Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars12AVX2<>+0(SB), CX
 	MOVQ CX, 1712(AX)
-	LEAQ handleLeWhereF32Held3Scalars3AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars13AVX2<>+0(SB), CX
 	MOVQ CX, 1720(AX)
-	LEAQ handleLeWhereF32Held3Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1728(AX)
-	LEAQ handleLeWhereF32Held3Scalars5AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1736(AX)
-	LEAQ handleLeWhereF32Held3Scalars6AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1744(AX)
-	LEAQ handleLeWhereF32Held3Scalars7AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1752(AX)
-	LEAQ handleWhereF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars8AVX2<>+0(SB), CX
 	MOVQ CX, 1760(AX)
-	LEAQ handleWhereF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars9AVX2<>+0(SB), CX
 	MOVQ CX, 1768(AX)
-	LEAQ handleWhereF32Held0Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars10AVX2<>+0(SB), CX
 	MOVQ CX, 1776(AX)
-	LEAQ handleWhereF32Held0Scalars6AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars11AVX2<>+0(SB), CX
 	MOVQ CX, 1784(AX)
-	LEAQ handleWhereF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1792(AX)
-	LEAQ handleWhereF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1800(AX)
-	LEAQ handleWhereF32Held1Scalars4AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1808(AX)
-	LEAQ handleWhereF32Held1Scalars5AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1816(AX)
-	LEAQ handleWhereF32Held2Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1824(AX)
-	LEAQ handleWhereF32Held2Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1832(AX)
-	LEAQ handleWhereF32Held2Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1840(AX)
-	LEAQ handleWhereF32Held2Scalars3AVX2<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars7AVX2<>+0(SB), CX
 	MOVQ CX, 1848(AX)
-	LEAQ handleWhereBoolHeld0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1856(AX)
-	LEAQ handleWhereBoolHeld0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1864(AX)
-	LEAQ handleWhereBoolHeld0Scalars4AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1872(AX)
-	LEAQ handleWhereBoolHeld0Scalars6AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1880(AX)
-	LEAQ handleWhereBoolHeld1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1888(AX)
-	LEAQ handleWhereBoolHeld1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1896(AX)
-	LEAQ handleWhereBoolHeld1Scalars4AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1904(AX)
-	LEAQ handleWhereBoolHeld1Scalars5AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 1912(AX)
-	LEAQ handleWhereBoolHeld2Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1920(AX)
-	LEAQ handleWhereBoolHeld2Scalars1AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1928(AX)
-	LEAQ handleWhereBoolHeld2Scalars2AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1936(AX)
-	LEAQ handleWhereBoolHeld2Scalars3AVX2<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 1944(AX)
-	LEAQ handleCosF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1952(AX)
-	LEAQ handleErfF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 1960(AX)
-	LEAQ handleErfcF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 1968(AX)
-	LEAQ handleExpF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars6AVX2<>+0(SB), CX
 	MOVQ CX, 1976(AX)
-	LEAQ handleExp2F32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 1984(AX)
-	LEAQ handleExpm1F32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 1992(AX)
-	LEAQ handleLogF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars4AVX2<>+0(SB), CX
 	MOVQ CX, 2000(AX)
-	LEAQ handleLog10F32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars5AVX2<>+0(SB), CX
 	MOVQ CX, 2008(AX)
-	LEAQ handleLog1pF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2016(AX)
-	LEAQ handleLog2F32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars1AVX2<>+0(SB), CX
 	MOVQ CX, 2024(AX)
-	LEAQ handleSinF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars2AVX2<>+0(SB), CX
 	MOVQ CX, 2032(AX)
-	LEAQ handleTanF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars3AVX2<>+0(SB), CX
 	MOVQ CX, 2040(AX)
-	LEAQ handleTanhF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleCosF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2048(AX)
-	LEAQ handlePowF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleErfF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2056(AX)
-	LEAQ handlePowF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleErfcF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2064(AX)
-	LEAQ handlePowF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleExpF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2072(AX)
-	LEAQ handlePowF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleExp2F32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2080(AX)
-	LEAQ handleRemF32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleExpm1F32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2088(AX)
-	LEAQ handleRemF32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleLogF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2096(AX)
-	LEAQ handleRemF32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLog10F32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2104(AX)
-	LEAQ handleRemF32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleLog1pF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2112(AX)
-	LEAQ handleAtan2F32Held0Scalars0AVX2<>+0(SB), CX
+	LEAQ handleLog2F32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2120(AX)
-	LEAQ handleAtan2F32Held0Scalars2AVX2<>+0(SB), CX
+	LEAQ handleSinF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2128(AX)
-	LEAQ handleAtan2F32Held1Scalars0AVX2<>+0(SB), CX
+	LEAQ handleTanF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2136(AX)
-	LEAQ handleAtan2F32Held1Scalars1AVX2<>+0(SB), CX
+	LEAQ handleTanhF32Held0Scalars0AVX2<>+0(SB), CX
 	MOVQ CX, 2144(AX)
+	LEAQ handlePowF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2152(AX)
+	LEAQ handlePowF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 2160(AX)
+	LEAQ handlePowF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2168(AX)
+	LEAQ handlePowF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 2176(AX)
+	LEAQ handleRemF32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2184(AX)
+	LEAQ handleRemF32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 2192(AX)
+	LEAQ handleRemF32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2200(AX)
+	LEAQ handleRemF32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 2208(AX)
+	LEAQ handleAtan2F32Held0Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2216(AX)
+	LEAQ handleAtan2F32Held0Scalars2AVX2<>+0(SB), CX
+	MOVQ CX, 2224(AX)
+	LEAQ handleAtan2F32Held1Scalars0AVX2<>+0(SB), CX
+	MOVQ CX, 2232(AX)
+	LEAQ handleAtan2F32Held1Scalars1AVX2<>+0(SB), CX
+	MOVQ CX, 2240(AX)
 	RET
 
 // func runAVX2(code *byte, places *byte, streams int, turns int, stash uintptr)
@@ -27800,6 +28168,68 @@ after3:
 done4:
 	ADDQ dstStride+16(FP), AX
 	ADDQ srcStride+24(FP), CX
+	DECQ DX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func moveRowsAVX2(dst uintptr, src uintptr, dstStride int, srcStride int, rows int, cols int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·moveRowsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ rows+32(FP), DX
+	MOVQ cols+40(FP), BX
+	MOVQ dstStride+16(FP), SI
+	MOVQ srcStride+24(FP), DI
+
+row1:
+	LEAQ (AX)(SI*8), R8
+	LEAQ (CX)(DI*8), R9
+	XORL R10, R10
+	MOVQ BX, R11
+	SUBQ $0x10, R11
+	JL   after3
+
+loop2:
+	PREFETCHT0 (R9)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	VMOVUPS    (CX)(R10*4), Y0
+	VMOVUPS    Y0, (AX)(R10*4)
+	VMOVUPS    32(CX)(R10*4), Y0
+	VMOVUPS    Y0, 32(AX)(R10*4)
+	ADDQ       $0x10, R10
+	SUBQ       $0x10, R11
+	JGE        loop2
+
+after3:
+	ADDQ $0x10, R11
+	SUBQ $0x08, R11
+	JL   after5
+
+loop4:
+	PREFETCHT0 (R9)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	VMOVUPS    (CX)(R10*4), Y0
+	VMOVUPS    Y0, (AX)(R10*4)
+	ADDQ       $0x08, R10
+	SUBQ       $0x08, R11
+	JGE        loop4
+
+after5:
+	ADDQ         $0x08, R11
+	JZ           done6
+	VMOVD        R11, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	PREFETCHT0   (R9)(R10*4)
+	PREFETCHT0   (R8)(R10*4)
+	VMASKMOVPS   (CX)(R10*4), Y0, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R10*4)
+
+done6:
+	ADDQ SI, AX
+	ADDQ DI, CX
 	DECQ DX
 	JNZ  row1
 	VZEROUPPER

@@ -238,6 +238,18 @@ var avx512 = set{
 		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 2, Scalars: 1},
 		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 2, Scalars: 2},
 		{Op: driver.OpMul, From: driver.F32, To: driver.F32, Inner: driver.OpSub, Held: 2, Scalars: 3},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 0, Scalars: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 0, Scalars: 2},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 0, Scalars: 4},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 0, Scalars: 6},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 1, Scalars: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 1, Scalars: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 1, Scalars: 4},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 1, Scalars: 5},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 2, Scalars: 0},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 2, Scalars: 1},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 2, Scalars: 2},
+		{Op: driver.OpAdd, From: driver.F32, To: driver.F32, Inner: driver.OpDiv, Held: 2, Scalars: 3},
 		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 0, Scalars: 0},
 		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 0, Scalars: 2},
 		{Op: driver.OpEq, From: driver.F32, To: driver.Bool, Held: 1, Scalars: 0},
@@ -402,6 +414,7 @@ var avx512 = set{
 	fill:           fillAVX512,
 	reverse:        reverseAVX512,
 	thin:           thinAVX512,
+	moveRows:       moveRowsAVX512,
 	lines: Lines[float32]{
 		Sum:              sumLineAVX512,
 		Product:          productLineAVX512,
@@ -778,6 +791,9 @@ func reverseAVX512(dst, src pointer, vectors int)
 
 //go:noescape
 func thinAVX512(dst, src pointer, dstStride, srcStride, rows, cols int)
+
+//go:noescape
+func moveRowsAVX512(dst, src pointer, dstStride, srcStride, rows, cols int)
 
 //go:noescape
 func sumLineAVX512(x []float32) float32

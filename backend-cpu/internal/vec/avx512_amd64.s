@@ -18021,6 +18021,350 @@ TEXT handleSubMulF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (SI), AX
 	JMP          AX
 
+TEXT handleDivAddF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    12(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VDIVPS  (AX), Z0, Z0
+	VADDPS  (CX), Z0, Z0
+	VDIVPS  64(AX), Z1, Z1
+	VADDPS  64(CX), Z1, Z1
+	VDIVPS  128(AX), Z2, Z2
+	VADDPS  128(CX), Z2, Z2
+	VDIVPS  192(AX), Z3, Z3
+	VADDPS  192(CX), Z3, Z3
+	VDIVPS  256(AX), Z4, Z4
+	VADDPS  256(CX), Z4, Z4
+	VDIVPS  320(AX), Z5, Z5
+	VADDPS  320(CX), Z5, Z5
+	VDIVPS  384(AX), Z6, Z6
+	VADDPS  384(CX), Z6, Z6
+	VDIVPS  448(AX), Z7, Z7
+	VADDPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivAddF32Held0Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VDIVPS       Z8, Z0, Z0
+	VADDPS       (AX), Z0, Z0
+	VDIVPS       Z8, Z1, Z1
+	VADDPS       64(AX), Z1, Z1
+	VDIVPS       Z8, Z2, Z2
+	VADDPS       128(AX), Z2, Z2
+	VDIVPS       Z8, Z3, Z3
+	VADDPS       192(AX), Z3, Z3
+	VDIVPS       Z8, Z4, Z4
+	VADDPS       256(AX), Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VADDPS       320(AX), Z5, Z5
+	VDIVPS       Z8, Z6, Z6
+	VADDPS       384(AX), Z6, Z6
+	VDIVPS       Z8, Z7, Z7
+	VADDPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held0Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VDIVPS       (AX), Z0, Z0
+	VADDPS       Z8, Z0, Z0
+	VDIVPS       64(AX), Z1, Z1
+	VADDPS       Z8, Z1, Z1
+	VDIVPS       128(AX), Z2, Z2
+	VADDPS       Z8, Z2, Z2
+	VDIVPS       192(AX), Z3, Z3
+	VADDPS       Z8, Z3, Z3
+	VDIVPS       256(AX), Z4, Z4
+	VADDPS       Z8, Z4, Z4
+	VDIVPS       320(AX), Z5, Z5
+	VADDPS       Z8, Z5, Z5
+	VDIVPS       384(AX), Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VDIVPS       448(AX), Z7, Z7
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held0Scalars6AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VDIVPS       Z8, Z0, Z0
+	VADDPS       Z9, Z0, Z0
+	VDIVPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
+	VDIVPS       Z8, Z2, Z2
+	VADDPS       Z9, Z2, Z2
+	VDIVPS       Z8, Z3, Z3
+	VADDPS       Z9, Z3, Z3
+	VDIVPS       Z8, Z4, Z4
+	VADDPS       Z9, Z4, Z4
+	VDIVPS       Z8, Z5, Z5
+	VADDPS       Z9, Z5, Z5
+	VDIVPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VDIVPS       Z8, Z7, Z7
+	VADDPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held1Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    16(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VDIVPS  Z0, Z8, Z0
+	VADDPS  (CX), Z0, Z0
+	VMOVUPS 64(AX), Z8
+	VDIVPS  Z1, Z8, Z1
+	VADDPS  64(CX), Z1, Z1
+	VMOVUPS 128(AX), Z8
+	VDIVPS  Z2, Z8, Z2
+	VADDPS  128(CX), Z2, Z2
+	VMOVUPS 192(AX), Z8
+	VDIVPS  Z3, Z8, Z3
+	VADDPS  192(CX), Z3, Z3
+	VMOVUPS 256(AX), Z8
+	VDIVPS  Z4, Z8, Z4
+	VADDPS  256(CX), Z4, Z4
+	VMOVUPS 320(AX), Z8
+	VDIVPS  Z5, Z8, Z5
+	VADDPS  320(CX), Z5, Z5
+	VMOVUPS 384(AX), Z8
+	VDIVPS  Z6, Z8, Z6
+	VADDPS  384(CX), Z6, Z6
+	VMOVUPS 448(AX), Z8
+	VDIVPS  Z7, Z8, Z7
+	VADDPS  448(CX), Z7, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivAddF32Held1Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VDIVPS       Z0, Z8, Z0
+	VADDPS       (AX), Z0, Z0
+	VDIVPS       Z1, Z8, Z1
+	VADDPS       64(AX), Z1, Z1
+	VDIVPS       Z2, Z8, Z2
+	VADDPS       128(AX), Z2, Z2
+	VDIVPS       Z3, Z8, Z3
+	VADDPS       192(AX), Z3, Z3
+	VDIVPS       Z4, Z8, Z4
+	VADDPS       256(AX), Z4, Z4
+	VDIVPS       Z5, Z8, Z5
+	VADDPS       320(AX), Z5, Z5
+	VDIVPS       Z6, Z8, Z6
+	VADDPS       384(AX), Z6, Z6
+	VDIVPS       Z7, Z8, Z7
+	VADDPS       448(AX), Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held1Scalars4AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         16(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VDIVPS       Z0, Z9, Z0
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS      64(AX), Z9
+	VDIVPS       Z1, Z9, Z1
+	VADDPS       Z8, Z1, Z1
+	VMOVUPS      128(AX), Z9
+	VDIVPS       Z2, Z9, Z2
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      192(AX), Z9
+	VDIVPS       Z3, Z9, Z3
+	VADDPS       Z8, Z3, Z3
+	VMOVUPS      256(AX), Z9
+	VDIVPS       Z4, Z9, Z4
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      320(AX), Z9
+	VDIVPS       Z5, Z9, Z5
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      384(AX), Z9
+	VDIVPS       Z6, Z9, Z6
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      448(AX), Z9
+	VDIVPS       Z7, Z9, Z7
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held1Scalars5AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         16(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VDIVPS       Z0, Z8, Z0
+	VADDPS       Z9, Z0, Z0
+	VDIVPS       Z1, Z8, Z1
+	VADDPS       Z9, Z1, Z1
+	VDIVPS       Z2, Z8, Z2
+	VADDPS       Z9, Z2, Z2
+	VDIVPS       Z3, Z8, Z3
+	VADDPS       Z9, Z3, Z3
+	VDIVPS       Z4, Z8, Z4
+	VADDPS       Z9, Z4, Z4
+	VDIVPS       Z5, Z8, Z5
+	VADDPS       Z9, Z5, Z5
+	VDIVPS       Z6, Z8, Z6
+	VADDPS       Z9, Z6, Z6
+	VDIVPS       Z7, Z8, Z7
+	VADDPS       Z9, Z7, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held2Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL    8(SI), AX
+	MOVQ    (DI)(AX*1), AX
+	MOVL    12(SI), CX
+	MOVQ    (DI)(CX*1), CX
+	VMOVUPS (AX), Z8
+	VDIVPS  (CX), Z8, Z8
+	VADDPS  Z0, Z8, Z0
+	VMOVUPS 64(AX), Z8
+	VDIVPS  64(CX), Z8, Z8
+	VADDPS  Z1, Z8, Z1
+	VMOVUPS 128(AX), Z8
+	VDIVPS  128(CX), Z8, Z8
+	VADDPS  Z2, Z8, Z2
+	VMOVUPS 192(AX), Z8
+	VDIVPS  192(CX), Z8, Z8
+	VADDPS  Z3, Z8, Z3
+	VMOVUPS 256(AX), Z8
+	VDIVPS  256(CX), Z8, Z8
+	VADDPS  Z4, Z8, Z4
+	VMOVUPS 320(AX), Z8
+	VDIVPS  320(CX), Z8, Z8
+	VADDPS  Z5, Z8, Z5
+	VMOVUPS 384(AX), Z8
+	VDIVPS  384(CX), Z8, Z8
+	VADDPS  Z6, Z8, Z6
+	VMOVUPS 448(AX), Z8
+	VDIVPS  448(CX), Z8, Z8
+	VADDPS  Z7, Z8, Z7
+	ADDQ    $0x18, SI
+	MOVQ    (SI), AX
+	JMP     AX
+
+TEXT handleDivAddF32Held2Scalars1AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VDIVPS       (AX), Z8, Z9
+	VADDPS       Z0, Z9, Z0
+	VDIVPS       64(AX), Z8, Z9
+	VADDPS       Z1, Z9, Z1
+	VDIVPS       128(AX), Z8, Z9
+	VADDPS       Z2, Z9, Z2
+	VDIVPS       192(AX), Z8, Z9
+	VADDPS       Z3, Z9, Z3
+	VDIVPS       256(AX), Z8, Z9
+	VADDPS       Z4, Z9, Z4
+	VDIVPS       320(AX), Z8, Z9
+	VADDPS       Z5, Z9, Z5
+	VDIVPS       384(AX), Z8, Z9
+	VADDPS       Z6, Z9, Z6
+	VDIVPS       448(AX), Z8, Z8
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held2Scalars2AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	MOVL         12(SI), CX
+	MOVQ         (DI)(CX*1), CX
+	VBROADCASTSS (CX), Z8
+	VMOVUPS      (AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      64(AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z1, Z9, Z1
+	VMOVUPS      128(AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z2, Z9, Z2
+	VMOVUPS      192(AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z3, Z9, Z3
+	VMOVUPS      256(AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z4, Z9, Z4
+	VMOVUPS      320(AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z5, Z9, Z5
+	VMOVUPS      384(AX), Z9
+	VDIVPS       Z8, Z9, Z9
+	VADDPS       Z6, Z9, Z6
+	VMOVUPS      448(AX), Z9
+	VDIVPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
+TEXT handleDivAddF32Held2Scalars3AVX512<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL         8(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z8
+	MOVL         12(SI), AX
+	MOVQ         (DI)(AX*1), AX
+	VBROADCASTSS (AX), Z9
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z0, Z10, Z0
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z1, Z10, Z1
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z2, Z10, Z2
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z3, Z10, Z3
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z4, Z10, Z4
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z5, Z10, Z5
+	VDIVPS       Z9, Z8, Z10
+	VADDPS       Z6, Z10, Z6
+	VDIVPS       Z9, Z8, Z8
+	VADDPS       Z7, Z8, Z7
+	ADDQ         $0x18, SI
+	MOVQ         (SI), AX
+	JMP          AX
+
 TEXT handleEqF32Held0Scalars0AVX512<>(SB), NOSPLIT|NOFRAME, $0
 	MOVL     12(SI), AX
 	MOVQ     (DI)(AX*1), AX
@@ -26051,320 +26395,344 @@ TEXT ·locateHandlersAVX512(SB), NOSPLIT, $0-8
 	MOVQ CX, 880(AX)
 	LEAQ handleSubMulF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 888(AX)
-	LEAQ handleEqF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 896(AX)
-	LEAQ handleEqF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 904(AX)
-	LEAQ handleEqF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 912(AX)
-	LEAQ handleEqF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 920(AX)
-	LEAQ handleEqWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 928(AX)
-	LEAQ handleEqWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 936(AX)
-	LEAQ handleEqWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 944(AX)
-	LEAQ handleEqWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 952(AX)
-	LEAQ handleEqWhereF32Held0Scalars8AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 960(AX)
-	LEAQ handleEqWhereF32Held0Scalars10AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 968(AX)
-	LEAQ handleEqWhereF32Held0Scalars12AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 976(AX)
-	LEAQ handleEqWhereF32Held0Scalars14AVX512<>+0(SB), CX
+	LEAQ handleDivAddF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 984(AX)
-	LEAQ handleEqWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleEqF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 992(AX)
-	LEAQ handleEqWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleEqF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1000(AX)
-	LEAQ handleEqWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	LEAQ handleEqF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1008(AX)
-	LEAQ handleEqWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	LEAQ handleEqF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1016(AX)
-	LEAQ handleEqWhereF32Held1Scalars8AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1024(AX)
-	LEAQ handleEqWhereF32Held1Scalars9AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1032(AX)
-	LEAQ handleEqWhereF32Held1Scalars12AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1040(AX)
-	LEAQ handleEqWhereF32Held1Scalars13AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1048(AX)
-	LEAQ handleEqWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1056(AX)
-	LEAQ handleEqWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars10AVX512<>+0(SB), CX
 	MOVQ CX, 1064(AX)
-	LEAQ handleEqWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars12AVX512<>+0(SB), CX
 	MOVQ CX, 1072(AX)
-	LEAQ handleEqWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held0Scalars14AVX512<>+0(SB), CX
 	MOVQ CX, 1080(AX)
-	LEAQ handleEqWhereF32Held2Scalars8AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1088(AX)
-	LEAQ handleEqWhereF32Held2Scalars9AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1096(AX)
-	LEAQ handleEqWhereF32Held2Scalars10AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1104(AX)
-	LEAQ handleEqWhereF32Held2Scalars11AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1112(AX)
-	LEAQ handleEqWhereF32Held3Scalars0AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1120(AX)
-	LEAQ handleEqWhereF32Held3Scalars1AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars9AVX512<>+0(SB), CX
 	MOVQ CX, 1128(AX)
-	LEAQ handleEqWhereF32Held3Scalars2AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars12AVX512<>+0(SB), CX
 	MOVQ CX, 1136(AX)
-	LEAQ handleEqWhereF32Held3Scalars3AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held1Scalars13AVX512<>+0(SB), CX
 	MOVQ CX, 1144(AX)
-	LEAQ handleEqWhereF32Held3Scalars4AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1152(AX)
-	LEAQ handleEqWhereF32Held3Scalars5AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1160(AX)
-	LEAQ handleEqWhereF32Held3Scalars6AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1168(AX)
-	LEAQ handleEqWhereF32Held3Scalars7AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1176(AX)
-	LEAQ handleLtF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1184(AX)
-	LEAQ handleLtF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars9AVX512<>+0(SB), CX
 	MOVQ CX, 1192(AX)
-	LEAQ handleLtF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars10AVX512<>+0(SB), CX
 	MOVQ CX, 1200(AX)
-	LEAQ handleLtF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held2Scalars11AVX512<>+0(SB), CX
 	MOVQ CX, 1208(AX)
-	LEAQ handleLtWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1216(AX)
-	LEAQ handleLtWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1224(AX)
-	LEAQ handleLtWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1232(AX)
-	LEAQ handleLtWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1240(AX)
-	LEAQ handleLtWhereF32Held0Scalars8AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1248(AX)
-	LEAQ handleLtWhereF32Held0Scalars10AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1256(AX)
-	LEAQ handleLtWhereF32Held0Scalars12AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1264(AX)
-	LEAQ handleLtWhereF32Held0Scalars14AVX512<>+0(SB), CX
+	LEAQ handleEqWhereF32Held3Scalars7AVX512<>+0(SB), CX
 	MOVQ CX, 1272(AX)
-	LEAQ handleLtWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLtF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1280(AX)
-	LEAQ handleLtWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLtF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1288(AX)
-	LEAQ handleLtWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLtF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1296(AX)
-	LEAQ handleLtWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	LEAQ handleLtF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1304(AX)
-	LEAQ handleLtWhereF32Held1Scalars8AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1312(AX)
-	LEAQ handleLtWhereF32Held1Scalars9AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1320(AX)
-	LEAQ handleLtWhereF32Held1Scalars12AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1328(AX)
-	LEAQ handleLtWhereF32Held1Scalars13AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1336(AX)
-	LEAQ handleLtWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1344(AX)
-	LEAQ handleLtWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars10AVX512<>+0(SB), CX
 	MOVQ CX, 1352(AX)
-	LEAQ handleLtWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars12AVX512<>+0(SB), CX
 	MOVQ CX, 1360(AX)
-	LEAQ handleLtWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held0Scalars14AVX512<>+0(SB), CX
 	MOVQ CX, 1368(AX)
-	LEAQ handleLtWhereF32Held2Scalars8AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1376(AX)
-	LEAQ handleLtWhereF32Held2Scalars9AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1384(AX)
-	LEAQ handleLtWhereF32Held2Scalars10AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1392(AX)
-	LEAQ handleLtWhereF32Held2Scalars11AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1400(AX)
-	LEAQ handleLtWhereF32Held3Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1408(AX)
-	LEAQ handleLtWhereF32Held3Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars9AVX512<>+0(SB), CX
 	MOVQ CX, 1416(AX)
-	LEAQ handleLtWhereF32Held3Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars12AVX512<>+0(SB), CX
 	MOVQ CX, 1424(AX)
-	LEAQ handleLtWhereF32Held3Scalars3AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held1Scalars13AVX512<>+0(SB), CX
 	MOVQ CX, 1432(AX)
-	LEAQ handleLtWhereF32Held3Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1440(AX)
-	LEAQ handleLtWhereF32Held3Scalars5AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1448(AX)
-	LEAQ handleLtWhereF32Held3Scalars6AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1456(AX)
-	LEAQ handleLtWhereF32Held3Scalars7AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1464(AX)
-	LEAQ handleLeF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1472(AX)
-	LEAQ handleLeF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars9AVX512<>+0(SB), CX
 	MOVQ CX, 1480(AX)
-	LEAQ handleLeF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars10AVX512<>+0(SB), CX
 	MOVQ CX, 1488(AX)
-	LEAQ handleLeF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held2Scalars11AVX512<>+0(SB), CX
 	MOVQ CX, 1496(AX)
-	LEAQ handleLeWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1504(AX)
-	LEAQ handleLeWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1512(AX)
-	LEAQ handleLeWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1520(AX)
-	LEAQ handleLeWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1528(AX)
-	LEAQ handleLeWhereF32Held0Scalars8AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1536(AX)
-	LEAQ handleLeWhereF32Held0Scalars10AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1544(AX)
-	LEAQ handleLeWhereF32Held0Scalars12AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1552(AX)
-	LEAQ handleLeWhereF32Held0Scalars14AVX512<>+0(SB), CX
+	LEAQ handleLtWhereF32Held3Scalars7AVX512<>+0(SB), CX
 	MOVQ CX, 1560(AX)
-	LEAQ handleLeWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLeF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1568(AX)
-	LEAQ handleLeWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLeF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1576(AX)
-	LEAQ handleLeWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLeF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1584(AX)
-	LEAQ handleLeWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	LEAQ handleLeF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1592(AX)
-	LEAQ handleLeWhereF32Held1Scalars8AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1600(AX)
-	LEAQ handleLeWhereF32Held1Scalars9AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1608(AX)
-	LEAQ handleLeWhereF32Held1Scalars12AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1616(AX)
-	LEAQ handleLeWhereF32Held1Scalars13AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1624(AX)
-	LEAQ handleLeWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1632(AX)
-	LEAQ handleLeWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars10AVX512<>+0(SB), CX
 	MOVQ CX, 1640(AX)
-	LEAQ handleLeWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars12AVX512<>+0(SB), CX
 	MOVQ CX, 1648(AX)
-	LEAQ handleLeWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held0Scalars14AVX512<>+0(SB), CX
 	MOVQ CX, 1656(AX)
-	LEAQ handleLeWhereF32Held2Scalars8AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1664(AX)
-	LEAQ handleLeWhereF32Held2Scalars9AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1672(AX)
-	LEAQ handleLeWhereF32Held2Scalars10AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1680(AX)
-	LEAQ handleLeWhereF32Held2Scalars11AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1688(AX)
-	LEAQ handleLeWhereF32Held3Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1696(AX)
-	LEAQ handleLeWhereF32Held3Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars9AVX512<>+0(SB), CX
 	MOVQ CX, 1704(AX)
-	LEAQ handleLeWhereF32Held3Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars12AVX512<>+0(SB), CX
 	MOVQ CX, 1712(AX)
-	LEAQ handleLeWhereF32Held3Scalars3AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held1Scalars13AVX512<>+0(SB), CX
 	MOVQ CX, 1720(AX)
-	LEAQ handleLeWhereF32Held3Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1728(AX)
-	LEAQ handleLeWhereF32Held3Scalars5AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1736(AX)
-	LEAQ handleLeWhereF32Held3Scalars6AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1744(AX)
-	LEAQ handleLeWhereF32Held3Scalars7AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1752(AX)
-	LEAQ handleWhereF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars8AVX512<>+0(SB), CX
 	MOVQ CX, 1760(AX)
-	LEAQ handleWhereF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars9AVX512<>+0(SB), CX
 	MOVQ CX, 1768(AX)
-	LEAQ handleWhereF32Held0Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars10AVX512<>+0(SB), CX
 	MOVQ CX, 1776(AX)
-	LEAQ handleWhereF32Held0Scalars6AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held2Scalars11AVX512<>+0(SB), CX
 	MOVQ CX, 1784(AX)
-	LEAQ handleWhereF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1792(AX)
-	LEAQ handleWhereF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1800(AX)
-	LEAQ handleWhereF32Held1Scalars4AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1808(AX)
-	LEAQ handleWhereF32Held1Scalars5AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1816(AX)
-	LEAQ handleWhereF32Held2Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1824(AX)
-	LEAQ handleWhereF32Held2Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1832(AX)
-	LEAQ handleWhereF32Held2Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1840(AX)
-	LEAQ handleWhereF32Held2Scalars3AVX512<>+0(SB), CX
+	LEAQ handleLeWhereF32Held3Scalars7AVX512<>+0(SB), CX
 	MOVQ CX, 1848(AX)
-	LEAQ handleWhereBoolHeld0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1856(AX)
-	LEAQ handleWhereBoolHeld0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1864(AX)
-	LEAQ handleWhereBoolHeld0Scalars4AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1872(AX)
-	LEAQ handleWhereBoolHeld0Scalars6AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1880(AX)
-	LEAQ handleWhereBoolHeld1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1888(AX)
-	LEAQ handleWhereBoolHeld1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1896(AX)
-	LEAQ handleWhereBoolHeld1Scalars4AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1904(AX)
-	LEAQ handleWhereBoolHeld1Scalars5AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 1912(AX)
-	LEAQ handleWhereBoolHeld2Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1920(AX)
-	LEAQ handleWhereBoolHeld2Scalars1AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1928(AX)
-	LEAQ handleWhereBoolHeld2Scalars2AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1936(AX)
-	LEAQ handleWhereBoolHeld2Scalars3AVX512<>+0(SB), CX
+	LEAQ handleWhereF32Held2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 1944(AX)
-	LEAQ handleCosF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1952(AX)
-	LEAQ handleErfF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 1960(AX)
-	LEAQ handleErfcF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 1968(AX)
-	LEAQ handleExpF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld0Scalars6AVX512<>+0(SB), CX
 	MOVQ CX, 1976(AX)
-	LEAQ handleExp2F32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 1984(AX)
-	LEAQ handleExpm1F32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 1992(AX)
-	LEAQ handleLogF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars4AVX512<>+0(SB), CX
 	MOVQ CX, 2000(AX)
-	LEAQ handleLog10F32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld1Scalars5AVX512<>+0(SB), CX
 	MOVQ CX, 2008(AX)
-	LEAQ handleLog1pF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2016(AX)
-	LEAQ handleLog2F32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars1AVX512<>+0(SB), CX
 	MOVQ CX, 2024(AX)
-	LEAQ handleSinF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars2AVX512<>+0(SB), CX
 	MOVQ CX, 2032(AX)
-	LEAQ handleTanF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleWhereBoolHeld2Scalars3AVX512<>+0(SB), CX
 	MOVQ CX, 2040(AX)
-	LEAQ handleTanhF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleCosF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2048(AX)
-	LEAQ handlePowF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleErfF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2056(AX)
-	LEAQ handlePowF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleErfcF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2064(AX)
-	LEAQ handlePowF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleExpF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2072(AX)
-	LEAQ handlePowF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleExp2F32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2080(AX)
-	LEAQ handleRemF32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleExpm1F32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2088(AX)
-	LEAQ handleRemF32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleLogF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2096(AX)
-	LEAQ handleRemF32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLog10F32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2104(AX)
-	LEAQ handleRemF32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleLog1pF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2112(AX)
-	LEAQ handleAtan2F32Held0Scalars0AVX512<>+0(SB), CX
+	LEAQ handleLog2F32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2120(AX)
-	LEAQ handleAtan2F32Held0Scalars2AVX512<>+0(SB), CX
+	LEAQ handleSinF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2128(AX)
-	LEAQ handleAtan2F32Held1Scalars0AVX512<>+0(SB), CX
+	LEAQ handleTanF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2136(AX)
-	LEAQ handleAtan2F32Held1Scalars1AVX512<>+0(SB), CX
+	LEAQ handleTanhF32Held0Scalars0AVX512<>+0(SB), CX
 	MOVQ CX, 2144(AX)
+	LEAQ handlePowF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2152(AX)
+	LEAQ handlePowF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 2160(AX)
+	LEAQ handlePowF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2168(AX)
+	LEAQ handlePowF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 2176(AX)
+	LEAQ handleRemF32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2184(AX)
+	LEAQ handleRemF32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 2192(AX)
+	LEAQ handleRemF32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2200(AX)
+	LEAQ handleRemF32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 2208(AX)
+	LEAQ handleAtan2F32Held0Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2216(AX)
+	LEAQ handleAtan2F32Held0Scalars2AVX512<>+0(SB), CX
+	MOVQ CX, 2224(AX)
+	LEAQ handleAtan2F32Held1Scalars0AVX512<>+0(SB), CX
+	MOVQ CX, 2232(AX)
+	LEAQ handleAtan2F32Held1Scalars1AVX512<>+0(SB), CX
+	MOVQ CX, 2240(AX)
 	RET
 
 // func runAVX512(code *byte, places *byte, streams int, turns int, stash uintptr)
@@ -26544,6 +26912,52 @@ after3:
 done4:
 	ADDQ dstStride+16(FP), AX
 	ADDQ srcStride+24(FP), CX
+	DECQ DX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func moveRowsAVX512(dst uintptr, src uintptr, dstStride int, srcStride int, rows int, cols int)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·moveRowsAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ rows+32(FP), DX
+	MOVQ cols+40(FP), BX
+	MOVQ dstStride+16(FP), SI
+	MOVQ srcStride+24(FP), DI
+
+row1:
+	LEAQ (AX)(SI*8), R8
+	LEAQ (CX)(DI*8), R9
+	XORL R10, R10
+	MOVQ BX, R11
+	SUBQ $0x10, R11
+	JL   after3
+
+loop2:
+	PREFETCHT0 (R9)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	VMOVUPS    (CX)(R10*4), Z0
+	VMOVUPS    Z0, (AX)(R10*4)
+	ADDQ       $0x10, R10
+	SUBQ       $0x10, R11
+	JGE        loop2
+
+after3:
+	ADDQ       $0x10, R11
+	JZ         done4
+	MOVL       $0x0000ffff, R12
+	BZHIL      R11, R12, R12
+	KMOVW      R12, K1
+	PREFETCHT0 (R9)(R10*4)
+	PREFETCHT0 (R8)(R10*4)
+	VMOVUPS.Z  (CX)(R10*4), K1, Z0
+	VMOVUPS    Z0, K1, (AX)(R10*4)
+
+done4:
+	ADDQ SI, AX
+	ADDQ DI, CX
 	DECQ DX
 	JNZ  row1
 	VZEROUPPER

@@ -68,6 +68,7 @@ func TestCopiesTouchNothingOutsideTheirOperands(t *testing.T) {
 		if s.move != nil {
 			f.Check(func() {
 				s.move(against(f, 4*n), against(f, 4*n), n)
+				s.moveRows(against(f, 8*n), against(f, 12*n), 4*n, 8*n, 2, n)
 				s.thin(against(f, 8*n), against(f, 4*(4*n-1)), 4*n, 8*n, 2, n)
 				s.fill(against(f, 4*n), 0, n)
 			}, "a move or a fill", n)

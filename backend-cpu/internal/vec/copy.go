@@ -32,6 +32,8 @@ func (g Grid) IsPacked(rows, cols, size int) bool {
 // shortRun is the length below which a loop costs less than calling a kernel.
 const shortRun = 8
 
+const longRun, cacheLine = 2 << 10, 64 // In bytes.
+
 // Copy copies rows×cols elements of 1, 2, 4 or 8 bytes. The grids are apart or the same.
 func Copy(dst, src Grid, rows, cols, size int) {
 	if size == 4 && dst.Col == 4 && src.Col == 8 && cols >= shortRun/2 && rows > 0 && rows*cols <= 8*MaxLen {
@@ -50,6 +52,10 @@ func Copy(dst, src Grid, rows, cols, size int) {
 	case dst.Col != size || cols < shortRun:
 		copyEach(dst, src, rows, cols, size)
 	case src.Col == size:
+		if kernel, n := sets[isa.Active()].moveRows, cols*size; kernel != nil && rows > 1 && n < longRun && n%cacheLine == 0 && rows*n <= 8*MaxLen {
+			kernel(dst.First, src.First, dst.Row, src.Row, rows, n/4)
+			return
+		}
 		for i := range rows {
 			moveBytes(dst.At(i, 0), src.At(i, 0), cols*size)
 		}
@@ -67,8 +73,7 @@ func Copy(dst, src Grid, rows, cols, size int) {
 // moveBytes avoids copy for long runs, where it uses a string instruction that
 // some processors run at a fraction of a vector loop's speed.
 func moveBytes(dst, src pointer, n int) {
-	const long = 2 << 10
-	if n >= long && n%4 == 0 && n <= 8*MaxLen {
+	if n >= longRun && n%4 == 0 && n <= 8*MaxLen {
 		if move := sets[isa.Active()].move; move != nil {
 			move(dst, src, n/4)
 			return

@@ -72,9 +72,9 @@ type set struct {
 	// transpose turns a square of lanes² 32-bit elements. Its strides are in bytes.
 	transpose func(dst, src pointer, dstStride, srcStride int)
 	lanes     int
-	// thin copies every other 32-bit element of src, cols of them from each row.
-	thin     func(dst, src pointer, dstStride, srcStride, rows, cols int)
-	prefetch func(first pointer, from, to int)
+	// moveRows copies cols 32-bit elements of each row, and thin as many of every other one.
+	moveRows, thin func(dst, src pointer, dstStride, srcStride, rows, cols int)
+	prefetch       func(first pointer, from, to int)
 }
 
 var portable = set{lines: floatLines[float32]()}
