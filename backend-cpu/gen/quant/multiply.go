@@ -1,12 +1,17 @@
 package main
 
 import (
+	"math/bits"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 const cacheLine = 64
+
+// The weight is requested in windows of so many pages. Package quant's leastLead spans one.
+const streams, page = 4, 4096
 
 // A kernel multiplies by a panel: as many of the weight's rows as a vector has
 // lanes. It turns each group of 32 columns so that a lane holds four bytes of one
@@ -34,7 +39,10 @@ func multiply(bytes int, f format) {
 	Pragma("noescape")
 	first := copyOf(slot("w"))
 	countdown(copyOf(slot("head")), cacheLine, func() {
-		PREFETCHT1(at(first, 0))
+		TESTQ(U32((streams-1)*cacheLine), first)
+		JNZ(LabelRef("requested"))
+		request(first, streams*cacheLine)
+		Label("requested")
 		ADDQ(U8(cacheLine), first)
 	})
 	u.loadConstants()
@@ -50,15 +58,13 @@ func multiply(bytes int, f format) {
 		}
 		MOVQ(k.quarters[u.lanes()/4], slot("w"))
 		k.quarters = k.quarters[:u.lanes()/4]
-		// The rows are read side by side, but requested in the order of their addresses.
+		// The rows are read side by side, but requested window by window.
 		ahead := copyOf(k.quarters[0])
 		ADDQ(slot("lead"), ahead)
 		countdown(copyOf(slot("blocks")), 1, func() {
 			f.decode(&k, func() {
 				share := u.lanes() * f.size / f.groups
-				for offset := 0; offset < share; offset += cacheLine {
-					PREFETCHT1(at(ahead, offset))
-				}
+				request(ahead, share)
 				ADDQ(U32(share), ahead)
 				k.eachRow()
 			})
@@ -70,6 +76,22 @@ func multiply(bytes int, f format) {
 	})
 	VZEROUPPER()
 	RET()
+}
+
+// request asks for so many bytes of the window that holds a position, as far into each of its pages as the
+// position is into the window. The processor's prefetcher joins in on each page, which a core needs to reach
+// its share of the bandwidth: requests in the order of the addresses get two thirds of it.
+func request(position reg.Register, bytes int) {
+	window, within := copyOf(position), copyOf(position)
+	ANDQ(I32(-streams*page), window)
+	ANDQ(I32(streams*page-1), within)
+	SHRQ(U8(bits.TrailingZeros(streams)), within)
+	const slack = 8 // A line that is missed now and then comes with its neighbours.
+	for s := range streams {
+		for line := 0; line < max(bytes/streams-slack, 1); line += cacheLine {
+			PREFETCHT1(at(window, s*page+line).Idx(within, 1))
+		}
+	}
 }
 
 // eachRow adds the group's product to each row of sums.

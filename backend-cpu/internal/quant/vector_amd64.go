@@ -21,8 +21,8 @@ var kernels = [...][2]func(rows, blocks, panels int, a, w *byte, wRow, head, lea
 	driver.Q6_K: {multiplyQ6KAVX2, multiplyQ6KVNNI},
 }
 
-// leastLead is about the bytes that one core reads while memory answers a request.
-const leastLead = 8 << 10
+// leastLead is the window in which the kernels request the weight, and more than one core reads while memory answers.
+const leastLead = 16 << 10
 
 func (t *tile) multiply(level isa.Level) {
 	if level == isa.Portable {
