@@ -20,7 +20,7 @@ const (
 	// unpackRows is how many rows take as long as the unpacking.
 	unpackRows = 4
 	// A task does from leastWork to mostWork multiply-adds, or a panel if that is more.
-	leastWork, mostWork = 1 << 18, 1 << 24
+	leastWork, mostWork = 1 << 19, 1 << 24
 )
 
 // A product is one launch. The rows of the batch are laid end to end, and those
