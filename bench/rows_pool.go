@@ -20,8 +20,8 @@ var poolRows = []row{
 	{"pool/idle", 0.1, idling()},
 	{"pool/crowd-products", 0.95, crowd(layers(512, 512, 512, 4))},
 	{"pool/crowd-layers", 0.95, crowd(layers(1, 1024, 1024, 32))},
-	{"pool/busy-core-products", 0.95, besideABusyCore(layers(512, 512, 512, 4))},
-	{"pool/busy-core-layers", 0.95, besideABusyCore(layers(1, 1024, 1024, 32))},
+	{"pool/busy-core-products", 1, besideABusyCore(layers(512, 512, 512, 4))},
+	{"pool/busy-core-layers", 1, besideABusyCore(layers(1, 1024, 1024, 32))},
 }
 
 // A job prepares something that many goroutines may repeat at once.

@@ -17,6 +17,8 @@ const (
 	minRows, maxRows = 24, 1536
 	// threadWork is the fewest multiply-adds that are worth another thread.
 	threadWork = 1 << 20
+	// briefWork is done before a worker that is standing aside could come back to much of it.
+	briefWork = 1 << 30
 )
 
 // A blocking cuts the batch of y into units, each some panels of one band of rows.
@@ -62,7 +64,10 @@ func (e engine[T]) block(x *problem) error {
 	}
 	p.grid = grid{ceilDiv(m, p.rows), 1}
 	if work := float64(x.count) * cost(k, x); work >= 2*threadWork {
-		p.threads = int(min(float64(pool.Threads()), work/threadWork))
+		if p.threads = pool.Threads(); work < briefWork {
+			p.threads = pool.Available()
+		}
+		p.threads = int(min(float64(p.threads), work/threadWork))
 	}
 	if p.threads > 1 {
 		p.refine(pass)

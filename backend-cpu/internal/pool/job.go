@@ -10,14 +10,22 @@ import (
 // fails to join or joins the next in that place, and both are harmless.
 var (
 	jobs     [64]job
-	reserved atomic.Uint64 // Bit i: jobs[i] has a caller.
-	offered  atomic.Uint64 // Bit i: jobs[i] may have chunks left.
+	reserved loneWord // Bit i: jobs[i] has a caller.
+	offered  loneWord // Bit i: jobs[i] may have chunks left.
 )
+
+// A loneWord has a cache line to itself: workers poll it, and callers write it for each loop.
+type loneWord struct {
+	_ Gap
+	atomic.Uint64
+	_ Gap
+}
 
 // A job is a loop that workers may join.
 type job struct {
-	state    atomic.Int64 // The count of workers inside, and the flags below.
-	limit    atomic.Int64 // Only workers numbered below this may join.
+	state    atomic.Int64        // The count of workers inside, and the flags below.
+	_        [cacheLine - 8]byte // The caller polls the state while workers read the rest.
+	limit    atomic.Int64        // Only workers numbered below this may join.
 	bit      uint64
 	ctx      context.Context
 	n, grain int
@@ -44,6 +52,7 @@ const (
 // reserve returns a free job and how many workers may help with it, or nil if
 // loops already in progress account for the other threads.
 func reserve() (j *job, helpers int) {
+	answer()
 	limit := Threads()
 	for {
 		taken := reserved.Load()

@@ -186,3 +186,16 @@ func BenchmarkEmptyLoop(b *testing.B) {
 		count.Run(context.Background(), 4, 1, total)
 	}
 }
+
+func TestRestsDoubleWhileTheyFollowCloselyAndThenStartAgain(t *testing.T) {
+	var c courtesy
+	var got []time.Duration
+	now := time.Now()
+	for _, pause := range []time.Duration{0, 3, 3, 3, 3, 3, 3, 3, 1000} {
+		got = append(got, c.next(now.Add(pause*time.Millisecond))/time.Millisecond)
+		now = c.until
+	}
+	if want := []time.Duration{2, 4, 8, 16, 32, 64, 128, 128, 2}; !slices.Equal(got, want) {
+		t.Errorf("rests of %d ms, want %d", got, want)
+	}
+}

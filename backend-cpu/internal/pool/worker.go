@@ -58,13 +58,14 @@ func hire(n int) *[]*worker {
 }
 
 func (w *worker) serve() {
+	var polite courtesy
 	for {
 		var j *job
 		found := func() bool {
 			j = w.join()
 			return j != nil
 		}
-		if !spin(found, yield) {
+		if !spin(found, polite.yield) {
 			// Look once more after saying so, or an offer made in between would be missed.
 			w.asleep.Store(true)
 			if !found() || !w.asleep.CompareAndSwap(true, false) {
