@@ -35,7 +35,6 @@ func Launch(ctx context.Context, p *driver.Attention, out, in []driver.Operand) 
 		e = &doubles
 	}
 	loop := e.prefill
-	x.span = prefillQueries
 	if queries <= micro.StreamRows {
 		loop, x.span = e.decode, micro.StreamRows
 		if queries == 1 {
@@ -65,6 +64,10 @@ func (x *problem) describe(ctx context.Context, p *driver.Attention, y *driver.O
 	if size := max(x.q.Cols, x.v.Cols); size > maxHeadSize {
 		return driver.Errorf(driver.ErrCapability, "a head size of %d is over the CPU's limit of %d", size, maxHeadSize).
 			Check("check that the last dimension is the head's, or compose Matmul and Softmax")
+	}
+	// Half of the block on the diagonal is hidden, and in a short sequence that is much of the work.
+	if x.span = prefillQueries; x.Causal != driver.NotCausal && x.k.Rows <= 2*prefillQueries {
+		x.span = max(prefillQueries/2, micro.Kernels[float32]{Level: x.level}.Panel())
 	}
 	if p.SoftCap > 0 {
 		x.Scale /= p.SoftCap

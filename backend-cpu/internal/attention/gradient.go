@@ -81,8 +81,8 @@ func differentiate[T micro.Float](x *gradientProblem, scratch *pool.Scratch, lo,
 		b, group := i/x.groups, i%x.groups
 		clear(sums)
 		for head := group * sharing; head < (group+1)*sharing; head++ {
-			for first := 0; first < x.q.Rows && x.ctx.Err() == nil; first += prefillQueries {
-				n := min(prefillQueries, x.q.Rows-first)
+			for first := 0; first < x.q.Rows && x.ctx.Err() == nil; first += x.span {
+				n := min(x.span, x.q.Rows-first)
 				t := x.task(b, head, first, n)
 				w.weigh(&t)
 				w.pullBack(&t, x.g.rows(b, head, first, n), x.dq.rows(b, head, first, n))

@@ -30,8 +30,8 @@ func prefill[T micro.Float](x *problem, scratch *pool.Scratch, lo, hi int) {
 	fill(w.hidden, T(math.Inf(-1)))
 	for i := lo; i < hi; i++ {
 		// Later queries see more keys, so they go first and the short tasks even out the end.
-		head, first := i/x.spans, (x.spans-1-i%x.spans)*prefillQueries
-		w.attend(x.task(head/x.heads, head%x.heads, first, min(prefillQueries, x.q.Rows-first)))
+		head, first := i/x.spans, (x.spans-1-i%x.spans)*x.span
+		w.attend(x.task(head/x.heads, head%x.heads, first, min(x.span, x.q.Rows-first)))
 	}
 }
 
