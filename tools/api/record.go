@@ -32,13 +32,13 @@ func compare(path string, features []string, update bool) error {
 	switch {
 	case len(gone) > 0:
 		return fmt.Errorf("this change breaks users: features of %s were removed or changed.\n%s%s"+
-			"Restore them, and add the new form beside the old. Only a line that no release has had may be deleted from the record, by hand.",
+			"Restore them, and add the new form beside the old. Only a line that no release has had may be deleted from the record, by hand",
 			recordName, listed("-", gone), listed("+", added))
 	case update:
 		return os.WriteFile(path, []byte(preamble+strings.Join(features, "\n")+"\n"), 0o666)
 	case len(added) > 0:
 		return fmt.Errorf("these features break nothing, but %s lacks them.\n%s"+
-			"If they are to be kept for good, run scripts/api --update; otherwise unexport them, or move them to an internal package.",
+			"If they are to be kept for good, run scripts/api --update; otherwise unexport them, or move them to an internal package",
 			recordName, listed("+", added))
 	}
 	return nil
