@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"encoding/xml"
 	"errors"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -127,12 +130,16 @@ func TestJSONIsAloneOnStandardOutput(t *testing.T) {
 	}
 }
 
-func TestAnEmulatedDeviceIsNotPassedOffAsAGPU(t *testing.T) {
+func emulate(t *testing.T) {
 	if driver.Lookup("emulated") == nil {
 		if err := driver.Register("emulated", emulator.New(emulator.Subgroup32()).Backend()); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestAnEmulatedDeviceIsNotPassedOffAsAGPU(t *testing.T) {
+	emulate(t)
 	status, stdout, stderr := call(t, "--device", "emulated:0", "--rounds", "1", "per-launch")
 	if status != 0 || !strings.Contains(stdout, "This is not a GPU") || !strings.Contains(stdout, "host-time-per-launch") {
 		t.Errorf("status %d\n%s%s", status, stdout, stderr)
@@ -204,5 +211,46 @@ func TestPeakMemoryIsMeasuredAgainstTheParametersAlone(t *testing.T) {
 	}
 	if got.Ratio.Median < 0.9 { // only unused positions need never be read
 		t.Errorf("the peak is %.2f of the weights", got.Ratio.Median)
+	}
+}
+
+func TestAMeanNeedsAllOfItsRows(t *testing.T) {
+	ratio := func(name string, rounds ...float64) result {
+		return result{Row: name, Ratio: new(summarize(torch, rounds))}
+	}
+	rows := []row{{name: "matmul/a"}, {name: "matmul/b"}, {name: "other"}}
+	results := []result{ratio("matmul/a", 0.25, 2, 1), ratio("other", 9, 9, 9), ratio("matmul/b", 1, 8, 1)}
+	got, ok := means[0].of(rows, results)
+	if rounds := got.Contenders[0].Rounds; !ok || math.Abs(rounds[0]-0.5)+math.Abs(rounds[1]-4) > 1e-12 || got.Verdict != "missed" {
+		t.Errorf("got %+v", got)
+	}
+	if got, ok := means[0].of(rows, results[:2]); ok {
+		t.Errorf("got %+v from one row of two", got)
+	}
+}
+
+func TestTheChartShowsTimesAsSpeedsAndNamesAsText(t *testing.T) {
+	r := report{Processor: "<a&b>", Results: []result{
+		{Row: "time", Ratio: &series{Name: torch, Median: 0.25}, AtMost: 0.2},
+		{Row: "rate", Ratio: &series{Name: llamaCpp, Median: 1.5}, AtLeast: 1.1},
+		{Row: "no peer", Ratio: &series{Name: "one thread", Median: 1}, AtLeast: 1},
+	}}
+	if got, want := bars(r.Results), []bar{{"time (PyTorch)", 4, 5}, {"rate (llama.cpp)", 1.5, 1.1}}; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+	var svg struct {
+		Texts []string `xml:"text"`
+	}
+	if err := xml.Unmarshal(r.chart(), &svg); err != nil || !strings.Contains(svg.Texts[0], r.Processor) || bytes.Contains(r.chart(), []byte("%!")) {
+		t.Errorf("%v in\n%s", err, r.chart())
+	}
+}
+
+func TestADeviceFacesPyTorchOnTheSameWork(t *testing.T) {
+	t.Setenv("INGOT_PYTHON", testenv.Python(t))
+	emulate(t)
+	status, stdout, stderr := call(t, "--device", "emulated:0", "--torch-device", "cpu", "--rounds", "1", "--turn", "1ms", "add-4$")
+	if status != 0 || !regexp.MustCompile(`add-4 .*×.* PyTorch \d`).MatchString(stdout) {
+		t.Errorf("status %d\n%s%s", status, stdout, stderr)
 	}
 }

@@ -37,9 +37,11 @@ A missed target is shown; only an error, such as results that differ, fails the 
   --turn T      how long a contender is timed in each round (default 150ms)
   --model M     for the gpt2 rows: a hub name or a folder (default openai-community/gpt2)
   --device D    measure the rows for a device, such as vulkan:0, instead of the CPU's
-  --torch-device T  PyTorch's name for that device (default: cuda:N, or mps for Metal); INGOT_PYTHON must have a PyTorch for it
+  --torch-device T
+                PyTorch's name for that device (default for a GPU: cuda:N, or mps)
   --alone       leave out the peers, and so Python
   --json        print one JSON object, with every round's figures
+  --chart FILE  draw the ratios to the peers as SVG
   --list        print the rows that would run
 
 Rows:
@@ -49,6 +51,7 @@ type options struct {
 	threads, rounds   int
 	turn              time.Duration
 	model, python     string
+	chart             string
 	torchDevice       string
 	device            tensor.Device
 	alone, json, list bool
@@ -111,6 +114,7 @@ func parse(args []string) (o options, err error) {
 	flags.StringVar(&o.model, "model", "openai-community/gpt2", "")
 	flags.TextVar(&o.device, "device", tensor.CPU, "")
 	flags.StringVar(&o.torchDevice, "torch-device", "", "")
+	flags.StringVar(&o.chart, "chart", "", "")
 	flags.BoolVar(&o.alone, "alone", false, "")
 	flags.BoolVar(&o.json, "json", false, "")
 	flags.BoolVar(&o.list, "list", false, "")
@@ -199,6 +203,11 @@ func run(ctx context.Context, o options, stdout, stderr io.Writer) error {
 		encoder := json.NewEncoder(stdout)
 		encoder.SetIndent("", "  ")
 		if err := encoder.Encode(report); err != nil {
+			return err
+		}
+	}
+	if o.chart != "" {
+		if err := os.WriteFile(o.chart, report.chart(), 0o666); err != nil {
 			return err
 		}
 	}

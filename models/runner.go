@@ -52,7 +52,7 @@ func (r *runner) forward(ctx context.Context, rows []kv.Row, wantLogits bool) (l
 		}
 		packed := r.cache.Upload(s, rows...)
 		if !wantLogits {
-			r.model.decoder.Forward(s, r.cache.Unpack(s, packed))
+			r.lastHidden(s, packed)
 			return nil
 		}
 		pass := r.pass
@@ -65,8 +65,14 @@ func (r *runner) forward(ctx context.Context, rows []kv.Row, wantLogits bool) (l
 
 // pass takes packed rows to the logits that follow each.
 func (r *runner) pass(s *ops.Scope, packed ...*tensor.Tensor) []*tensor.Tensor {
-	hidden := r.model.decoder.Forward(s, r.cache.Unpack(s, packed[0]))
-	return []*tensor.Tensor{r.model.decoder.Logits(s, s.Select(hidden, 1, -1))}
+	return []*tensor.Tensor{r.model.decoder.Logits(s, r.lastHidden(s, packed[0]))}
+}
+
+// lastHidden adds packed rows to the cache, and returns the hidden state that ends each.
+func (r *runner) lastHidden(s *ops.Scope, packed *tensor.Tensor) *tensor.Tensor {
+	step := r.cache.Unpack(s, packed)
+	step.LastOnly = step.Tokens.Dim(1) > 1
+	return s.Select(r.model.decoder.Forward(s, step), 1, -1)
 }
 
 // fit doubles a cache that is too short.

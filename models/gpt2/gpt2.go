@@ -60,7 +60,7 @@ func (w weight) Value(s *ops.Scope) *tensor.Tensor { return cmp.Or(w.quantized, 
 // tokens, and adds those tokens to the step's cache. It records no gradients.
 func (m *Model) Forward(s *ops.Scope, step *kv.Step) (hidden *tensor.Tensor) {
 	s.Check(cmp.Or(m.check("gpt2.Forward"), checkStep(step)))
-	s.NoGrad(func() { hidden = m.forward(s, step.Tokens, step.Positions, step.Attend) })
+	s.NoGrad(func() { hidden = m.forward(s, step.Tokens, step.Positions, step.Attend, step.LastOnly) })
 	return hidden
 }
 
@@ -74,7 +74,7 @@ func (m *Model) ForwardTokens(s *ops.Scope, tokens *tensor.Tensor) *tensor.Tenso
 			Check("they must be [batch, n], with n from 1 to the model's %d positions", m.config.Positions)))
 	}
 	return s.Block(func() *tensor.Tensor {
-		return m.forward(s, tokens, s.Arange(tokens.Device(), tensor.I32, 0, tokens.Dim(1), 1), attendWithin)
+		return m.forward(s, tokens, s.Arange(tokens.Device(), tensor.I32, 0, tokens.Dim(1), 1), attendWithin, false)
 	})
 }
 
@@ -86,13 +86,16 @@ func attendWithin(s *ops.Scope, _ int, q, k, v *tensor.Tensor, options kv.Attend
 	return s.Flatten(s.Transpose(y, 1, 2), 2, 3)
 }
 
-func (m *Model) forward(s *ops.Scope, tokens, positions *tensor.Tensor, attend attender) *tensor.Tensor {
+func (m *Model) forward(s *ops.Scope, tokens, positions *tensor.Tensor, attend attender, lastOnly bool) *tensor.Tensor {
 	x := s.Block(func() *tensor.Tensor {
 		return s.Add(weights.Lookup(s, m.tokens.Value(s), tokens), weights.Lookup(s, m.positions.Value(s), positions))
 	})
 	for layer, b := range m.blocks {
 		x = handOver(s, x, b.device())
 		x = residual(s, x, func() *tensor.Tensor { return m.attention(s, layer, m.norm(s, b.attentionNorm, x), attend) })
+		if lastOnly && layer == len(m.blocks)-1 {
+			x = s.Narrow(x, 1, x.Dim(1)-1, 1)
+		}
 		x = residual(s, x, func() *tensor.Tensor { return m.mlp(s, layer, m.norm(s, b.mlpNorm, x)) })
 	}
 	return m.norm(s, m.finalNorm, handOver(s, x, tokens.Device()))

@@ -20,6 +20,9 @@ type Row struct {
 // in tensors, so no kernel depends on it.
 type Step struct {
 	Tokens, Positions *tensor.Tensor // I32 [batch, n].
+	// LastOnly asks for the hidden state of each row's last token alone, [batch, 1, width].
+	// That spares a prompt most of the final layer.
+	LastOnly bool
 
 	cache   *Cache
 	indices []indices // On each of its devices.

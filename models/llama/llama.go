@@ -56,6 +56,9 @@ func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
 		for layer := range m.blocks {
 			b := &m.blocks[layer]
 			x = p.replace(x, func() *tensor.Tensor { return b.attentionOut.AddTo(s, x, p.attention(b, layer, x)) })
+			if step.LastOnly && layer == len(m.blocks)-1 {
+				x, p.n = s.Select(s.View(x, p.batch, p.n, -1), 1, -1), 1
+			}
 			x = p.replace(x, func() *tensor.Tensor { return b.down.AddTo(s, x, p.gated(b, x)) })
 		}
 		return s.View(s.RMSNorm(x, m.finalNorm, m.config.Epsilon), p.batch, p.n, -1)
