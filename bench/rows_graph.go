@@ -40,7 +40,7 @@ func compiledStep(n network) work {
 	return work{unit: u, amount: amount, prepare: func(ctx context.Context, s *session) (contenders []contender, err error) {
 		var losses []*tensor.Tensor
 		for _, compiled := range []bool{true, false} {
-			t, err := newTrainee(ctx, n, compiled)
+			t, err := newTrainee(ctx, n, s.device, compiled)
 			if s.afterRow(t.release); err != nil {
 				return nil, err
 			}

@@ -29,14 +29,15 @@ type trainee struct {
 	skeleton  *graph.DynamicSkeleton // Nil for eager steps.
 }
 
-func newTrainee(ctx context.Context, n network, compiled bool) (*trainee, error) {
+func newTrainee(ctx context.Context, n network, device tensor.Device, compiled bool) (*trainee, error) {
 	t := new(trainee)
 	if compiled {
 		t.skeleton = graph.NewDynamicSkeleton(t.step, 1)
 	}
 	return t, ops.Run(ctx, func(s *ops.Scope) error {
 		model, x, y := networks[n.Name](s, ops.NewGenerator(1), n.Times)
-		t.model, t.x, t.y = model, s.Keep(x), s.Keep(y)
+		nn.To(s, model, device)
+		t.model, t.x, t.y = model, s.Keep(s.To(x, device)), s.Keep(s.To(y, device))
 		// At so low a rate the one batch is never learnt, which would end in subnormal gradients.
 		t.optimizer = optim.New(s, model, optim.AdamW{Rate: 1e-5, WeightDecay: 0.1}, optim.Options{})
 		return nil
@@ -107,7 +108,7 @@ const comparedSteps = 4
 // trainingStep is a step of AdamW on one batch. PyTorch starts from the same weights.
 func trainingStep(n network) work {
 	prepare := func(ctx context.Context, s *session) ([]contender, error) {
-		t, err := newTrainee(ctx, n, false)
+		t, err := newTrainee(ctx, n, s.device, false)
 		if s.afterRow(t.release); err != nil {
 			return nil, err
 		}
@@ -136,7 +137,7 @@ func trainingStep(n network) work {
 		return contenders, nil
 	}
 	u, amount := n.batch()
-	return work{unit: u, amount: amount, peers: []string{torch}, prepare: prepare}
+	return work{unit: u, amount: amount, peers: []string{torch}, anywhere: true, prepare: prepare}
 }
 
 // memorySteps is enough for an allocator to settle.
@@ -165,7 +166,7 @@ func growthInTraining(ctx context.Context, n network, compiled bool) (int64, err
 	if err != nil {
 		return 0, err
 	}
-	t, err := newTrainee(ctx, n, compiled)
+	t, err := newTrainee(ctx, n, tensor.CPU, compiled)
 	if err != nil {
 		return 0, err
 	}

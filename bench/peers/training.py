@@ -73,9 +73,9 @@ def take_on(network: str, operands: str, steps: int, result: str) -> Callable[[i
     """Writes the first losses from the given weights and batch, and returns what times further steps."""
     with torch.inference_mode(False):  # The peer is otherwise in that mode.
         model, state = build(network)[0], load_file(operands)
-        train = trainer(model, state.pop("x").clone(), state.pop("y").clone())
+        train = trainer(model, *(state.pop(name).to(torch.get_default_device(), copy=True) for name in "xy"))
         model.load_state_dict(state)
-        save_file({"result": torch.tensor(train(steps))}, result)
+        save_file({"result": torch.tensor(train(steps), device="cpu")}, result)
 
     def run(repetitions: int) -> float:
         with torch.inference_mode(False):
