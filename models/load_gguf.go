@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/ingot/ingot/models/chat"
 	"github.com/ingot/ingot/models/gguf"
@@ -48,13 +50,15 @@ func locate(ctx context.Context, model string, options hub.Options) (fs.FS, *ggu
 }
 
 func (m *Model) loadGGUF(ctx context.Context, file *gguf.File, options LoadOptions) error {
-	// The decoder comes first, so that a foreign architecture is not refused for its tokenizer.
-	decoder, err := llama.LoadGGUF(ctx, file, llama.Options(options.placement()))
-	if err != nil {
-		return err
-	}
+	// For a small model the tokenizer takes longer than the weights, so the two are built side by side.
+	var tokenizerErr error
+	var building sync.WaitGroup
 	metadata := file.Metadata()
-	if m.tokenizer, err = tokenizer.FromGGUF(metadata); err != nil {
+	building.Go(func() { m.tokenizer, tokenizerErr = tokenizer.FromGGUF(metadata) })
+	decoder, err := llama.LoadGGUF(ctx, file, llama.Options(options.placement()))
+	building.Wait()
+	// The decoder's error comes first, so that a foreign architecture is not refused for its tokenizer.
+	if err = cmp.Or(err, tokenizerErr); err != nil {
 		decoder.Release()
 		return err
 	}

@@ -3,7 +3,6 @@ package tensor
 import (
 	"encoding/binary"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/ingot/ingot/internal/narrow"
@@ -174,9 +173,10 @@ func checkBytes(data []byte, dtype DType, shape []int) error {
 		}
 	}
 	for _, offset := range scaleOffsets[dtype] {
-		for at := offset; at < len(data); at += dtype.Size() {
-			if scale := float64(narrow.FromF16(binary.LittleEndian.Uint16(data[at:]))); math.IsNaN(scale) || math.IsInf(scale, 0) {
-				return driver.Errorf(ErrFormat, "%v block %d has the scale %v", dtype, at/dtype.Size(), scale).
+		const exponent = 0x7c // Of an F16's second byte. All ones make it infinite or NaN.
+		for at, size := offset, dtype.Size(); at < len(data); at += size {
+			if data[at+1]&exponent == exponent {
+				return driver.Errorf(ErrFormat, "%v block %d has the scale %v", dtype, at/size, narrow.FromF16(binary.LittleEndian.Uint16(data[at:]))).
 					Check("the data is damaged or in another format")
 			}
 		}

@@ -52,7 +52,7 @@ func fromAllOf(ctx context.Context, config Config, source Source, options Option
 }
 
 // New builds a model, taking a few weights at a time from source. On the CPU,
-// a matrix that is not to be quantized is used where it lies.
+// a matrix that is not to be quantized is used where it lies, unless it is quantized already and under 1 MiB.
 func New(ctx context.Context, config Config, source Source, options Options) (*Model, error) {
 	if err := config.check("llama"); err != nil {
 		return nil, err

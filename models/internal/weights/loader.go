@@ -7,7 +7,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/ingot/ingot/internal/hostmem"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
@@ -125,10 +127,16 @@ type Layer struct {
 // Linear returns a layer.
 func (l *Loader) Linear(in int, biased bool, layer Layer) Linear { return l.Fork(in, biased, layer)[0] }
 
-// Fork returns layers that read one input. Where the matrices must be copied
-// anyway, neighbours of one dtype are joined, which spares launches.
+// smallMatrix is the most bytes of a quantized matrix for which a launch takes a good part of a product's time.
+const smallMatrix = 1 << 20
+
+// Fork returns layers that read one input. Where the matrices must be copied anyway,
+// or are quantized and small, neighbours of one dtype are joined, which spares launches.
 func (l *Loader) Fork(in int, biased bool, layers ...Layer) (fork Fork) {
 	copied := l.options.Device != tensor.CPU || l.options.Quantize != 0
+	joins := func(t *tensor.Tensor) bool {
+		return copied || t.DType().IsQuantized() && t.DType().Bytes(t.Len()) <= smallMatrix
+	}
 	l.Block(func() *tensor.Tensor {
 		var matrices, biases []*tensor.Tensor
 		flush := func() {
@@ -140,7 +148,7 @@ func (l *Loader) Fork(in int, biased bool, layers ...Layer) (fork Fork) {
 		}
 		for _, layer := range layers {
 			matrix := l.matrix(layer.Name+".weight", layer.Width, in, l.options.Quantize)
-			if matrices != nil && (!copied || matrix.DType() != matrices[0].DType()) {
+			if matrices != nil && !(joins(matrix) && joins(matrices[0]) && matrix.DType() == matrices[0].DType()) {
 				flush()
 			}
 			if matrices = append(matrices, matrix); biased {
@@ -164,9 +172,15 @@ func (l *Loader) join(parts []*tensor.Tensor) *tensor.Tensor {
 	}
 	whole := l.Own(tensor.Empty(tensor.CPU, dtype, shape...))
 	rest := whole.Operand().Buffer.(driver.HostBuffer).Bytes()
+	var copies sync.WaitGroup
+	defer copies.Wait() // Even if a later part fails.
 	for _, part := range parts {
-		from := l.Contiguous(l.To(part, tensor.CPU)).Operand()
-		rest = rest[copy(rest, from.Buffer.(driver.HostBuffer).Bytes()[dtype.Bytes(from.Offset):][:dtype.Bytes(part.Len())]):]
+		from, to := l.Contiguous(l.To(part, tensor.CPU)).Operand(), rest[:dtype.Bytes(part.Len())]
+		rest = rest[len(to):]
+		copies.Go(func() {
+			hostmem.Populate(to)
+			copy(to, from.Buffer.(driver.HostBuffer).Bytes()[dtype.Bytes(from.Offset):])
+		})
 	}
 	return whole
 }

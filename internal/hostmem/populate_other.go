@@ -1,0 +1,6 @@
+//go:build !linux
+
+package hostmem
+
+// Populate does nothing here.
+func Populate([]byte) {}
