@@ -18,15 +18,16 @@ type bar struct {
 func bars(results []result) (list []bar) {
 	for _, r := range results {
 		inMean := slices.ContainsFunc(means, func(m mean) bool { return m.rows.MatchString(r.Row) })
+		name, _, _ := strings.Cut(r.Row, "-vs-")
 		switch {
 		case strings.HasPrefix(r.Row, "mean/"):
 			list = append(list, bar{r.Row + " (best peer)", r.Contenders[0].Median, r.AtLeast})
 		case inMean || r.Ratio == nil || r.Unit == mebibytes.name || !slices.Contains([]string{torch, numpy, llamaCpp, onnxRuntime}, r.Ratio.Name):
 		case r.Unit == gigabytes.name || strings.HasPrefix(r.Row, "conv/"): // Single operations would crowd out the rest.
 		case r.AtLeast != 0:
-			list = append(list, bar{r.Row + " (" + r.Ratio.Name + ")", r.Ratio.Median, r.AtLeast})
+			list = append(list, bar{name + " (" + r.Ratio.Name + ")", r.Ratio.Median, r.AtLeast})
 		case r.AtMost != 0:
-			list = append(list, bar{r.Row + " (" + r.Ratio.Name + ")", 1 / r.Ratio.Median, 1 / r.AtMost})
+			list = append(list, bar{name + " (" + r.Ratio.Name + ")", 1 / r.Ratio.Median, 1 / r.AtMost})
 		}
 	}
 	return list
