@@ -198,6 +198,34 @@ func TestSizesBeyondEveryBlockMatchTheReference(t *testing.T) {
 	}
 }
 
+func TestAnOperandThatIsWidenedOnceMatchesTheReference(t *testing.T) {
+	r := source()
+	for _, p := range []product{
+		{m: widenedSide + 1, k: widenedSide + 3, dtype: driver.F32, a: fixture.Transposed},
+		{m: 70, k: 2*widenedSide + 1, dtype: driver.F64, a: fixture.Transposed},
+		{m: 2*widenedSide + 5, k: 19, dtype: driver.BF16, a: fixture.Scattered},
+		{m: 40, k: 0, dtype: driver.F16},
+	} {
+		p.n, p.weight, p.addend, p.alpha, p.beta = manyPasses+1, p.dtype, matrixAddend, 1, 1
+		p.check(t, r)
+	}
+}
+
+func TestDotsOfEveryHeightMatchTheReference(t *testing.T) {
+	r := source()
+	for m := 2; m <= micro.DotRows; m++ {
+		p := anyProduct(r, m, pick(r, 33, 34, 35, 70), 16*m+r.IntN(17))
+		if p.b = fixture.Transposed; m > micro.StreamRows {
+			p.dtype = p.dtype.Compute()
+			p.weight = p.dtype
+		}
+		y, in := p.operands(t, func() float64 { return float64(r.IntN(9) - 4) })
+		p.compareOn(t, y, in, 0)
+		in[0].Strides[0], in[1].Strides[1] = 0, 0 // Each is one line, expanded.
+		p.compareOn(t, y, in, 0)
+	}
+}
+
 func TestBatchesWithAndWithoutASharedWeightMatchTheReference(t *testing.T) {
 	r := source()
 	for range repeats(150) {
@@ -275,8 +303,42 @@ func TestResultsDoNotDependOnTheThreadCount(t *testing.T) {
 	})
 }
 
+// The grid decides which tiles are whole, and with factors of 1 those are stored by other instructions.
+func TestEveryGridGivesTheSameBits(t *testing.T) {
+	fixture.EachLevel(t, func(t *testing.T) {
+		r := source()
+		for _, p := range []product{
+			{m: 103, n: 150, k: blockDepth + 9, addend: outputAddend}, {m: 130, n: manyPasses + 1, k: 140, a: fixture.Transposed},
+			{m: 61, n: 70, k: 200, batch: []int{7}, addend: biasAddend}, {m: 1000, n: 700, k: 0, addend: matrixAddend},
+		} {
+			p.dtype, p.weight, p.alpha, p.beta = driver.F32, driver.F32, 1, 1
+			y, in := p.operands(t, r.NormFloat64)
+			fixture.SameAtAnyThreadCount(t, y, func(y driver.Operand) error { return p.launch(t.Context(), y, in) })
+		}
+	})
+}
+
+func TestClaimsCoverEachPanelOnceAtAnyThreadCount(t *testing.T) {
+	const panel = 16
+	r := source()
+	for range 2000 {
+		m, n := 1+r.IntN(1<<r.IntN(16)), 1+r.IntN(1<<r.IntN(16))
+		p := blocking{cols: 4 * panel, grid: grid{ceilDiv(m, maxRows), 1}, panels: ceilDiv(n, panel), threads: 2 + r.IntN(1<<r.IntN(10))}
+		p.y.Rows, p.y.Cols, p.count = m, n, pick(r, 1, 1, 3, 100)
+		p.refine(pick(r, rereading, widening))
+		p.units = p.count * p.bands * p.pieces
+		done := 0
+		for c := p.claim(); c.lo == done && c.hi > done; c = p.claim() {
+			done = c.hi
+		}
+		if done != p.count*p.bands*p.panels || ceilDiv(m, p.bands) > maxRows {
+			t.Fatalf("%d of %d×%d on %d threads: claims on the grid %+v stop at panel %d", p.count, m, n, p.threads, p.grid, done)
+		}
+	}
+}
+
 func TestNoPathAllocates(t *testing.T) {
-	for _, size := range [][3]int{{4, 4, 4}, {1, 400, 400}, {40, 100, 300}, {10, 10, 4 * deepPart}} {
+	for _, size := range [][3]int{{4, 4, 4}, {1, 400, 400}, {40, 100, 300}, {40, manyPasses, 100}, {10, 10, 4 * deepPart}} {
 		for _, dtype := range []driver.DType{driver.F32, driver.BF16} {
 			p := product{m: size[0], n: size[1], k: size[2], dtype: dtype, weight: dtype, addend: biasAddend}
 			primitive, out, in := p.call(p.operands(t, source().Float64))
