@@ -1,10 +1,12 @@
 package ops_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 
 	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/profile"
 	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/tensortest"
 )
@@ -37,6 +39,57 @@ func TestTinyOperandsOfEveryLayoutMatchTheReference(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// A scope that counts never takes the short way.
+func TestTheShortWayGivesTheSameValuesInEveryDType(t *testing.T) {
+	all := func(s *ops.Scope) (results []T) {
+		x := s.Own(tensor.FromSlice([]float32{9, 3, 0, 100.5}, 4))
+		for from := tensor.Bool; from <= tensor.F8E5M2; from++ {
+			stored := s.Cast(x, from)
+			a, b := s.Narrow(stored, 0, 0, 3), s.Narrow(stored, 0, 1, 3)
+			for to := tensor.Bool; to <= tensor.F8E5M2; to++ {
+				results = append(results, s.Cast(b, to))
+			}
+			if from != tensor.Bool && from <= tensor.F64 {
+				results = append(results, s.Sub(a, b), s.Maximum(a, b), s.Lt(a, b), s.MulScalar(b, 3), s.Square(b))
+			}
+			if tensor.F16 <= from && from <= tensor.F64 {
+				results = append(results, s.Tanh(b), s.Pow(a, b), s.Atan2(a, b))
+			}
+		}
+		return results
+	}
+	var counters profile.Counters
+	inScope(t, func(short *ops.Scope) {
+		inScope(t, func(long *ops.Scope) {
+			want := all(long)
+			for i, got := range all(short) {
+				if err := tensortest.AllClose(got, want[i], tensortest.Tolerance{}); err != nil {
+					t.Errorf("result %d: %v", i, err)
+				}
+			}
+			before := counters.Read()
+			if long.Neg(floats(long, 1)); counters.Read().Since(before).Operations != 1 {
+				t.Error("a tiny operation was not counted")
+			}
+		}, ops.Count(&counters))
+	})
+}
+
+func TestATinyOperationSeesItsContextEnd(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := ops.Run(ctx, func(s *ops.Scope) error {
+		x := floats(s, 1)
+		cancel()
+		s.Neg(x)
+		t.Error("the operation ran")
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 
