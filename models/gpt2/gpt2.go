@@ -58,6 +58,7 @@ func (w weight) Value(s *ops.Scope) *tensor.Tensor { return cmp.Or(w.quantized, 
 
 // Forward returns the final hidden states, [batch, n, width], of a step's
 // tokens, and adds those tokens to the step's cache. It records no gradients.
+// With [kv.Step.LastOnly], n is 1.
 func (m *Model) Forward(s *ops.Scope, step *kv.Step) (hidden *tensor.Tensor) {
 	s.Check(cmp.Or(m.check("gpt2.Forward"), checkStep(step)))
 	s.NoGrad(func() { hidden = m.forward(s, step.Tokens, step.Positions, step.Attend, step.LastOnly) })

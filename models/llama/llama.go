@@ -43,7 +43,7 @@ type pass struct {
 }
 
 // Forward returns the final hidden states, [batch, n, width], of a step's
-// tokens, and adds those tokens to the step's cache.
+// tokens, and adds those tokens to the step's cache. With [kv.Step.LastOnly], n is 1.
 func (m *Model) Forward(s *ops.Scope, step *kv.Step) *tensor.Tensor {
 	s.Check(m.check("llama.Forward"))
 	if step == nil || step.Tokens.Rank() != 2 {
