@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"encoding/xml"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/kernel/emulator"
 	"github.com/ingot/ingot/ops"
+	"github.com/ingot/ingot/tensor"
 	"github.com/ingot/ingot/tensor/driver"
 )
 
@@ -252,5 +254,43 @@ func TestADeviceFacesPyTorchOnTheSameWork(t *testing.T) {
 	status, stdout, stderr := call(t, "--device", "emulated:0", "--torch-device", "cpu", "--rounds", "1", "--turn", "1ms", "add-4$")
 	if status != 0 || !regexp.MustCompile(`add-4 .*×.* PyTorch \d`).MatchString(stdout) {
 		t.Errorf("status %d\n%s%s", status, stdout, stderr)
+	}
+}
+
+func TestWorkOnTheHostIsNotPassedOffAsADevices(t *testing.T) {
+	emulate(t)
+	o, err := parse([]string{"--device", "emulated:0", "--alone"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	onTheHost := unary(func(*tensor.Tensor) (*tensor.Tensor, error) { return ops.Ones(tensor.CPU, tensor.F32, 4) })
+	if got := open(t, o).measure(t.Context(), row{work: sweep(onTheHost, "a", []int{4})}); !strings.Contains(got.Error, "does not measure emulated:0") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTenfoldRowsAreComparedPerUnitOfWork(t *testing.T) {
+	s := open(t, options{rounds: 1})
+	for u, want := range map[unit]float64{gflops: 0.5, mebibytes: 2} {
+		// Ten times the size is a hundred times the operations, and each of its figures is twice as bad as it should be.
+		w := tenfold(func(n int) work {
+			cost := map[unit]map[int]float64{gflops: {1: 1, 10: 200}, mebibytes: {1: 1, 10: 20}}[u][n]
+			return work{unit: u, amount: float64(n * n), prepare: func(context.Context, *session) ([]contender, error) {
+				return []contender{scripted("ingot", new(string), cost, cost)}, nil
+			}}
+		})
+		if got := s.measure(t.Context(), row{work: w}); got.Ratio == nil || math.Abs(got.Ratio.Median-want) > 1e-12 {
+			t.Errorf("%s: got %+v, want a ratio of %v", u.name, got, want)
+		}
+	}
+}
+
+// The end of a row waits for its busy process, so this also shows that none is left running.
+func TestThePoolIsMeasuredInACrowdAndBesideABusyCore(t *testing.T) {
+	s := open(t, options{threads: 2, rounds: 1, turn: time.Millisecond})
+	for rival, w := range map[string]work{"one caller": crowd(layers(1, 8, 8, 1)), "one thread": besideABusyCore(layers(1, 8, 8, 1))} {
+		if got := s.measure(t.Context(), row{work: w}); got.Ratio == nil || got.Ratio.Name != rival || !(got.Ratio.Median > 0) {
+			t.Errorf("got %+v, want a ratio to %s", got, rival)
+		}
 	}
 }

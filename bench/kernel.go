@@ -109,6 +109,9 @@ func kernelOn(operand func(random *rand.Rand, i int, shape []int) (*tensor.Tenso
 			return nil, err
 		}
 		defer got.Release()
+		if got.Device() != s.device {
+			return nil, fmt.Errorf("ingot's result is on %v, so the row does not measure %v", got.Device(), s.device)
+		}
 		if s.peers != nil {
 			if err := s.share(named); err != nil {
 				return nil, err

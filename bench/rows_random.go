@@ -14,8 +14,8 @@ import (
 var randomRows = []row{
 	{"factory/full", 0.8, sweep(with[any](ops.FullLike, 2.5), "torch.full_like(a, 2.5)", matrix)},
 	{"factory/arange", 0.8, sweep(unary(func(x *tensor.Tensor) (*tensor.Tensor, error) {
-		return ops.Arange(tensor.CPU, tensor.F32, 0, x.Len(), 1)
-	}), "torch.arange(a.numel(), dtype=a.dtype)", matrix)},
+		return ops.Arange(x.Device(), tensor.F32, 0, x.Len(), 1)
+	}), "torch.arange(a.numel(), dtype=a.dtype, device=a.device)", matrix)},
 
 	{"random/rand", 0.8, drawing("torch.rand_like(a)", func(g *ops.Generator, _ *tensor.Tensor) (*tensor.Tensor, error) {
 		return ops.Rand(g, tensor.CPU, tensor.F32, matrix...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -125,7 +126,10 @@ func trainingStep(n network) work {
 			if p.name != torch {
 				continue
 			}
-			_, err := p.ask(request{"do": "script", "source": trainingScript, "network": n.Name, "operands": s.file("operands"), "steps": comparedSteps, "result": s.file("result")})
+			_, err := p.ask(request{
+				"do": "script", "source": trainingScript, "network": n.Name, "device": cmp.Or(s.torchDevice, "cpu"),
+				"operands": s.file("operands"), "steps": comparedSteps, "result": s.file("result"),
+			})
 			if err == nil {
 				err = agree(got, s.file("result"))
 			}

@@ -106,9 +106,8 @@ class PyTorch(Peer):
             torch.zeros(1, device=self.device)
         except (AssertionError, RuntimeError) as error:
             sys.exit(f"PyTorch cannot use {self.device}: {error}; set INGOT_PYTHON to one that can, or pass --alone")
-        if self.device.type != "cpu":
-            torch.set_default_device(self.device)
-            torch.backends.cudnn.allow_tf32 = False  # ingot never rounds F32 so.
+        # Tensors are placed one by one, because a default device would send every call through a hook in Python.
+        torch.backends.cudnn.allow_tf32 = False  # ingot never rounds F32 so.
         self.mode = torch.inference_mode()
         self.mode.__enter__()
         self.names = {"torch": torch, "F": torch.nn.functional}
@@ -148,12 +147,13 @@ class PyTorch(Peer):
         import torch
         from transformers import AutoModelForCausalLM
 
-        network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32, attn_implementation="sdpa")
+        network: Any = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32, attn_implementation="sdpa")
         for weight in network.parameters():
             weight.data = weight.data.to(self.device, copy=True)  # Out of the mapped file, where it may be unaligned.
+        network.to(self.device)  # Its buffers.
 
         def greedy(steps: int) -> tuple[list[int], float]:
-            start, ids, cache, tokens = time.perf_counter(), torch.tensor([prompt]), None, []
+            start, ids, cache, tokens = time.perf_counter(), torch.tensor([prompt], device=self.device), None, []
             for step in range(1 + steps):
                 if step == 1:
                     start = time.perf_counter()

@@ -69,13 +69,13 @@ def trainer(model: nn.Module, x: Tensor, y: Tensor) -> Callable[[int], list[floa
     return lambda steps: [step() for _ in range(steps)]
 
 
-def take_on(network: str, operands: str, steps: int, result: str) -> Callable[[int], float]:
+def take_on(network: str, operands: str, steps: int, result: str, device: str) -> Callable[[int], float]:
     """Writes the first losses from the given weights and batch, and returns what times further steps."""
     with torch.inference_mode(False):  # The peer is otherwise in that mode.
-        model, state = build(network)[0], load_file(operands)
-        train = trainer(model, *(state.pop(name).to(torch.get_default_device(), copy=True) for name in "xy"))
+        model, state = build(network)[0].to(device), load_file(operands)
+        train = trainer(model, *(state.pop(name).to(device, copy=True) for name in "xy"))
         model.load_state_dict(state)
-        save_file({"result": torch.tensor(train(steps), device="cpu")}, result)
+        save_file({"result": torch.tensor(train(steps))}, result)
 
     def run(repetitions: int) -> float:
         with torch.inference_mode(False):
