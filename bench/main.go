@@ -4,7 +4,7 @@
 //
 // The peers are long-lived Python processes. None is timed until it has been
 // shown to compute what ingot does, and no turn starts until the threads of the
-// one before have stopped spinning. A new measurement is one line in rows.go.
+// one before have stopped spinning. A new measurement is one line in a rows file.
 package main
 
 import (

@@ -32,7 +32,7 @@ const (
 var peerScript string
 
 // A peer is a Python process that holds one library and serves requests, one
-// JSON object a line; peer.py describes them.
+// JSON object a line; peers/peer.py describes them.
 type peer struct {
 	name, version string
 	process       *exec.Cmd
@@ -56,7 +56,8 @@ func peerEnvironment(threads int) []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "OPENBLAS_CORETYPE=") || strings.HasPrefix(v, "OPENBLAS_L2_SIZE=")
 	})
-	if host, _ := tensor.CPU.Info(); host.Capabilities.Vector == "avx2" { // By the processor, or by INGOT_CPU_VECTOR.
+	// ingot is held to AVX2 by the processor or by INGOT_CPU_VECTOR. llama.cpp and ONNX Runtime have no such switch.
+	if host, _ := tensor.CPU.Info(); host.Capabilities.Vector == "avx2" {
 		env = append(env, "ATEN_CPU_CAPABILITY=avx2", "MKL_ENABLE_INSTRUCTIONS=AVX2", "ONEDNN_MAX_CPU_ISA=AVX2")
 		if slices.Contains(cpu.Vectors(), "avx512") {
 			env = append(env, "OPENBLAS_CORETYPE=Haswell")

@@ -7,7 +7,7 @@ import (
 	"github.com/ingot/ingot/tensor"
 )
 
-// Each row does ten times the work of its rival, and both figures are per unit of work.
+// Each row is ten times the size of its rival, and both figures are per unit of work.
 // The sweeps start beyond the caches, whose help would otherwise pass for bad scaling.
 var scalingRows = []row{
 	{"tenfold/matmul", 0.8, tenfold(func(n int) work { return matmul(512*n, 768, 768) })},

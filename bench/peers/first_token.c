@@ -1,5 +1,5 @@
-// first_token MODEL PROMPT THREADS prints the likeliest token after a prompt. It is the
-// least that a program on llama.cpp must do for that: no warm-up, and a small context.
+// first_token MODEL PROMPT THREADS prints the likeliest token after a prompt. It has no
+// warm-up and a small context, and otherwise llama.cpp's defaults, which repack some formats as they load.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
