@@ -34,7 +34,7 @@ func TestTheKernelsForArm64PassUnderQEMU(t *testing.T) {
 		{"cortex-a72", "internal/quant", "PortableBits HalfAStep SpoilOnly TouchNothing"},
 		{"neoverse-n1", "internal/quant", "PortableBits EightBitActivations/q4_0 NorOnTheThreads/q4_k TouchNothing"},
 		{"cortex-a72", "internal/micro", "TouchNothing"},
-		{"cortex-a72", "internal/gemm", "EveryTileSize FewRows EightBitFloat NoDepth NaNAndInfinity Swallows ThreadCount"},
+		{"cortex-a72", "internal/gemm", "EveryTileSize FewRows DotsOfEvery EightBitFloat NoDepth NaNAndInfinity Swallows ThreadCount"},
 		{"cortex-a72", "internal/attention", "ExtremeOrNotFinite HiddenKey"},
 		{"cortex-a72", "internal/conv", "RandomGeometries"},
 		{"cortex-a72", "internal/vec", "EachSet TouchNothing HalfConversions"},
