@@ -118,9 +118,9 @@ class PyTorch(Peer):
         import torch
 
         blas = torch.__config__.show().partition("BLAS_INFO=")[2].partition(",")[0]
-        vectors = torch.backends.cpu.get_cpu_capability()
+        vectors, transformers = torch.backends.cpu.get_cpu_capability(), version("transformers")
         return {
-            "version": f"{torch.__version__}, {blas}, {vectors}, on {self.device}; transformers {version('transformers')}",
+            "version": f"{torch.__version__}, {blas}, {vectors}, on {self.device}; transformers {transformers}",
             "threads": torch.get_num_threads(),
         }
 
