@@ -20,7 +20,7 @@ var normRows = []row{
 	{"rows/batch-norm-training-2d", 0.95, sweep(batchNormTraining, "F.batch_norm(a, None, None, b, c, True)", featureMaps, channels, channels)},
 	{"rows/rope", 0.95, sweep(rope, "torch.cat([a[:, :512] * b - a[:, 512:] * c, a[:, :512] * c + a[:, 512:] * b], 1)", matrix, []int{512}, []int{512})},
 
-	{"loss/cross-entropy", 0.8, sweep(crossEntropy, "F.cross_entropy(a, b.abs().long())", matrix, matrix[:1])},
+	{"loss/cross-entropy", 0.95, sweep(crossEntropy, "F.cross_entropy(a, b.abs().long())", matrix, matrix[:1])},
 	{"loss/nll", 0.8, sweep(nllLoss, "F.nll_loss(a, b.abs().long(), reduction='none')", matrix, matrix[:1])},
 	{"loss/mse", 0.8, sweep(meanLoss(ops.MSELoss), "F.mse_loss(a, b)", matrix, matrix)},
 	{"loss/l1", 0.8, sweep(meanLoss(ops.L1Loss), "F.l1_loss(a, b)", matrix, matrix)},
