@@ -156,3 +156,21 @@ func TestOneSequencesFailureSparesThoseInTheSameStep(t *testing.T) {
 		}
 	}
 }
+
+// A GPU reports a fault late, so it may be that of any step which filled the slot.
+func TestNothingIsReusedFromTheSlotOfAFailedStep(t *testing.T) {
+	m := loadFolder(t, miniature.Seeded(t))
+	bad, _ := m.tokenizer.ID("!")
+	m.decoder = faultyDecoder{m.decoder, int32(bad), -1}
+	r := newRig(t, m, EngineOptions{Slots: 1, Eager: true}, 16)
+	for i, turn := range []struct {
+		prompt string
+		cached int
+		err    error
+	}{{"hello", 0, nil}, {"hello !", 5, errFaulty}, {"hello", 0, nil}} {
+		q, cached := r.start(turn.prompt, 1)
+		if r.finish(); cached != turn.cached || !errors.Is(r.errors[q], turn.err) {
+			t.Errorf("turn %d: %d tokens were cached, with the error %v; want %d and %v", i, cached, r.errors[q], turn.cached, turn.err)
+		}
+	}
+}

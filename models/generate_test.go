@@ -33,6 +33,18 @@ func TestGenerationEndsForTheStatedReasonWithWholeCharacters(t *testing.T) {
 	}
 }
 
+func TestAStopThatTheLastTokenCompletesIsTheReasonRatherThanTheLength(t *testing.T) {
+	m := newToy(1, 2, 3).load(t)
+	for stop, want := range map[string][]Token{
+		"b":      {{1, "a", ""}, {2, "", ""}, {3, "€", FinishStop}},
+		"\ufffd": {{1, "a", ""}, {2, "", FinishStop}}, // The limit cuts a character, and so makes the mark.
+	} {
+		if _, got := collect(t, m.Generate(t.Context(), "x", GenerateOptions{MaxTokens: len(want), Stop: []string{stop}})); !slices.Equal(got, want) {
+			t.Errorf("stopping at %q: got %+v, want %+v", stop, got, want)
+		}
+	}
+}
+
 func TestGenerationStopsAtTheEndOfTheContextAndRefusesAPromptThatFillsIt(t *testing.T) {
 	m := newToy(1, 2, 3, toyEnd, 4, 5, 6, 0).load(t)
 	if _, got := collect(t, m.Generate(t.Context(), "xxxxxx", GenerateOptions{MaxTokens: 5})); !slices.Equal(got, []Token{{5, "z", ""}, {6, "w", FinishLength}}) {

@@ -37,3 +37,28 @@ func TestAttentionsGradientIsThatOfItsFormulaWithoutAllItsScores(t *testing.T) {
 		attend(s.Detach(mask), q, k, v)
 	})
 }
+
+// So many keys leave room for 32 queries in a block of scores.
+func TestAttentionsGradientKeepsEachQuerysWindowAndMaskInALaterBlock(t *testing.T) {
+	const queries, keys, window = 35, 1 << 16, 4
+	const seen = queries + window - 1 // The last keys, of which query i sees those from i on.
+	inScope(t, func(s *ops.Scope) {
+		q, k, v, mask := s.Leaf(wave(s, queries, 2)), s.Leaf(wave(s, seen, 2)), s.Leaf(wave(s, seen, 3)), s.Leaf(wave(s, queries, seen))
+		backward := ops.BackwardOptions{Seed: wave(s, queries, 3)}
+		hidden := s.Log(s.Tril(s.Triu(s.OnesLike(mask), 0), window-1))
+		scores := s.Add(s.Add(s.Matmul(q, s.Transpose(k, 0, 1)), mask), hidden)
+		want := s.GradientsWith(s.Matmul(s.Softmax(scores, 1), v), []T{q, k, v, mask}, backward)
+
+		last := func(x T, dim int) T {
+			shape := x.Shape()
+			shape[dim] = keys - seen
+			return s.Concat([]T{s.Zeros(tensor.CPU, tensor.F64, shape...), x}, dim)
+		}
+		y := s.Attention(q, last(k, 0), last(v, 0), ops.AttentionOptions{Scale: 1, Causal: ops.CausalBottomRight, Window: window, Mask: last(mask, 1)})
+		for i, got := range s.GradientsWith(y, []T{q, k, v, mask}, backward) {
+			if err := tensortest.AllClose(got, want[i], tensortest.Tolerance{Abs: 1e-12}); err != nil {
+				t.Errorf("gradient %d: %v", i, err)
+			}
+		}
+	})
+}

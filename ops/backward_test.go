@@ -458,3 +458,16 @@ func TestGradientsAreTrueWherePyTorchsAreNot(t *testing.T) {
 		wantValues(t, s.Gradients(s.Var(x, ops.AllDims, 2), x)[0], float32(math.Inf(-1)), float32(math.Inf(1)))
 	})
 }
+
+func TestAnElementAtItsOnlyBoundTakesAllOfTheGradient(t *testing.T) {
+	inScope(t, func(s *ops.Scope) {
+		x, bound := leaf(s, 1, 2, 3), leaf(s, 2, 2, 2)
+		backward := ops.BackwardOptions{Seed: floats(s, 10, 20, 30)}
+		lower := s.GradientsWith(s.ClampTensor(x, bound, nil), []T{x, bound}, backward)
+		wantValues[float32](t, lower[0], 0, 20, 30)
+		wantValues[float32](t, lower[1], 10, 0, 0)
+		upper := s.GradientsWith(s.ClampTensor(x, nil, bound), []T{x, bound}, backward)
+		wantValues[float32](t, upper[0], 10, 20, 0)
+		wantValues[float32](t, upper[1], 0, 0, 30)
+	})
+}

@@ -230,6 +230,15 @@ func TestPeakMemoryAndCompileTimeAreEachCasesOwn(t *testing.T) {
 	}
 }
 
+func TestACaseIsNotChargedTheFallbacksOfThoseBeforeIt(t *testing.T) {
+	w := isolate(t, "planted", "1fallback good 2fallback", "").Workloads[0]
+	for i, want := range []uint64{1, 0, 1} {
+		if r := w.Results[i]; r.Fallbacks != want {
+			t.Errorf("%s has %d fallbacks, want %d", r.Case, r.Fallbacks, want)
+		}
+	}
+}
+
 func statuses(r *receipt.Receipt) (letters string) {
 	for _, result := range r.Workloads[0].Results {
 		letters += string(result.Status[:1])

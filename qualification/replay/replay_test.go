@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +57,40 @@ func TestADecodersBlockIsFiveStepsOnAGPU(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestScattersShareAStepOnlyIfTheyReadTheSameIndices(t *testing.T) {
+	type T = *tensor.Tensor
+	device := testdevice.Emulated("scatters", emulator.Subgroup32()).Open(t)
+	// The first scatter is through [0 1], the start of the first of two index tensors.
+	for name, c := range map[string]struct {
+		tensor, start, stride, steps int
+		want                         []float32
+	}{
+		"the same view":  {0, 0, 1, 1, []float32{5, 6, 0, 0}},
+		"another offset": {0, 2, 1, 2, []float32{0, 0, 5, 6}},
+		"another stride": {0, 0, 2, 2, []float32{5, 0, 6, 0}},
+		"another tensor": {1, 0, 1, 2, []float32{0, 0, 6, 5}},
+	} {
+		err := ops.Run(t.Context(), func(s *ops.Scope) error {
+			indices := []T{s.Own(tensor.FromSliceOn(device, []int32{0, 1, 2, 3}, 4)), s.Own(tensor.FromSliceOn(device, []int32{3, 2, 1, 0}, 4))}
+			x, first, second := s.Own(tensor.FromSliceOn(device, []float32{5, 6}, 2)), s.Zeros(device, tensor.F32, 4), s.Zeros(device, tensor.F32, 4)
+			k := graph.Trace(s, func(s *ops.Scope, in ...T) []T {
+				s.IndexCopyInPlace(first, 0, s.Narrow(indices[0], 0, 0, 2), in[0])
+				s.IndexCopyInPlace(second, 0, s.Slice(indices[c.tensor], 0, c.start, c.start+2*c.stride, c.stride), in[0])
+				return nil
+			}, x)
+			defer k.Release()
+			k.Run(s, x)
+			if a, b := read(s, first), read(s, second); !slices.Equal(a, []float32{5, 6, 0, 0}) || !slices.Equal(b, c.want) || len(k.Plan().Steps) != c.steps {
+				t.Errorf("%s: got %v and %v, want the second to be %v after %d steps, in\n%v", name, a, b, c.want, c.steps, k.Plan())
+			}
+			return nil
+		}, ops.Strict())
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 
