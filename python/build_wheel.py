@@ -68,6 +68,7 @@ def build_wheel(
 
     source, info, tag = HERE / "src/ingot", f"ingot-{version}.dist-info", f"py3-none-{platform}"
     files = {f"ingot/{path.name}": path.read_bytes() for path in sorted([*source.glob("*.py"), source / "py.typed"])}
+    files["ingot/_version.py"] = f"__version__ = {version!r}\n".encode()
     files[f"ingot/libingot{extension}"] = compile_library(settings.get("tags", "gpu"))
     licenses = {"LICENSE": HERE.parent / "LICENSE"}
     if "notices" in settings:

@@ -65,9 +65,10 @@ func TestTheWheelWorksAloneInAnEmptyFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	const program = `
-import doctest, importlib.resources, importlib.util, ingot
+import doctest, importlib.metadata, importlib.resources, importlib.util, ingot
 assert importlib.util.find_spec("numpy") is None
 assert importlib.resources.files(ingot).joinpath("py.typed").is_file()
+assert ingot.__version__ == importlib.metadata.version("ingot"), ingot.__version__
 print(*doctest.testmod(ingot), end="")`
 	if got := run(t, t.TempDir(), []string{"PATH="}, python, "-I", "-c", program); got != "0 4" {
 		t.Errorf("the package's example gave %q; want 0 failures in 4 statements", got)

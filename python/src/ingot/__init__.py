@@ -26,6 +26,7 @@ from ._models import *
 from ._promotion import result_type as result_type
 from ._random import *
 from ._sharing import *
+from ._version import __version__ as __version__
 from .autograd import enable_grad as enable_grad
 from .autograd import is_grad_enabled as is_grad_enabled
 from .autograd import no_grad as no_grad
