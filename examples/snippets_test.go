@@ -41,8 +41,7 @@ var givenOn = map[string]string{
 	"onnx.md":       `var pixels, logits []float32; var options onnx.Options`,
 	"profiling.md":  `var step func(*ops.Scope) error`,
 	"qualification.md": `var files fs.FS; var declaration string
-		var classifier func(*ops.Scope, qualification.Tensors) qualification.Tensors
-		var softsign func(*ops.Scope, ...*tensor.Tensor) *tensor.Tensor`,
+		var classifier func(*ops.Scope, qualification.Tensors) qualification.Tensors`,
 	"serving.md":  `var m *models.Model; var key string; var mux *http.ServeMux`,
 	"training.md": `var model nn.Layer`,
 }
@@ -59,7 +58,7 @@ var (
 
 func TestEveryGoSnippetInTheManualCompiles(t *testing.T) {
 	c, source := newCompiler(t), read(t, glob(t, quotable...)...)
-	for _, path := range glob(t, "../*.md", "../docs/*.md") {
+	for _, path := range pages(t) {
 		page := read(t, path)
 		for _, at := range goBlock.FindAllStringSubmatchIndex(page, -1) {
 			snippet := page[at[2]:at[3]]
