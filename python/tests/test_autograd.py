@@ -33,6 +33,7 @@ class Gradients(reference.TestCase):
             F.avg_pool2d(image, (2, 3)) ¦ F.adaptive_avg_pool2d(image, (1, 2)) ¦ F.pad(cube, (1, 2), 'reflect')
             F.interpolate(image, scale_factor=2, mode='bilinear') ¦ F.cross_entropy(x, ids, label_smoothing=0.1)
             F.cross_entropy(x, ids, ignore_index=0) ¦ F.nll_loss(x, ids, reduction='none') ¦ F.mse_loss(x, y)
+            F.kl_div(x, p, reduction='batchmean') ¦ F.kl_div(x, y, reduction='none', log_target=True)
             F.scaled_dot_product_attention(cube, cube * y, cube + v, is_causal=True)
             F.scaled_dot_product_attention(x, y, p, mask[:, :3] | m.eye(3).bool(), scale=0.3)
         """)

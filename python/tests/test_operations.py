@@ -106,7 +106,8 @@ class Functions(reference.TestCase):
         needing_other_arguments = "norm$|pool|empty|dropout|matmul|mm|dot|outer|bitwise|nll|entropy|clamp|interp|sumexp"
         for name, function in inspect.getmembers(ingot.ops, inspect.isfunction):
             required = [p.name for p in inspect.signature(function).parameters.values() if p.default is p.empty]
-            prefix = "m" if hasattr(torch, name) else "F" if hasattr(torch.nn.functional, name) else None
+            # Where both have the name, torch's may be an undocumented one with other defaults, as kl_div is.
+            prefix = "F" if hasattr(torch.nn.functional, name) else "m" if hasattr(torch, name) else None
             arguments = {("x",): "p", ("a", "b"): "p, y", ("x", "target"): "x, p"}.get(tuple(required))
             special = re.search(needing_other_arguments, name)
             if prefix and arguments and not special and hasattr(ingot, name):

@@ -45,6 +45,7 @@ class Errors(unittest.TestCase):
             ("ingot.tensor((a := [], a.append(a))[0])", ValueError, "holds itself"),
             ("bool(x)", ValueError, "not one number"),
             ("ingot.mse_loss(x, x, 'average')", ValueError, "choose among mean, none, sum"),
+            ("ingot.kl_div(x, x, reduction='batch')", ValueError, "choose among batchmean, mean"),
             ("x.to('tpu')", ingot.DeviceError, "not a device"),
             ("x.to('cuda:99')", ingot.DeviceError, "cuda:99"),
             ("ingot.load_file('absent.safetensors')", FileNotFoundError, "absent.safetensors"),

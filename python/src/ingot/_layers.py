@@ -21,6 +21,7 @@ __all__ = [
     "embedding",
     "gelu",
     "instance_norm",
+    "kl_div",
     "layer_norm",
     "one_hot",
     "pad",
@@ -56,6 +57,17 @@ def one_hot(ids: Tensor, num_classes: int = -1) -> Tensor:
 def pad(x: Tensor, pad: Ints, mode: ops.PadMode = "constant", value: Scalar | None = None) -> Tensor:
     """Lengthens dimensions by pairs of amounts, before and after, starting from the last."""
     return ops.pad(x, pad, mode=mode, value=value)
+
+
+def kl_div(
+    x: Tensor, target: Tensor, *, reduction: ops.LossReduction | Literal["batchmean"] = "mean", log_target: bool = False
+) -> Tensor:
+    """Returns target·(log target - x), reduced. For log-probabilities x, "batchmean" gives an example's divergence."""
+    if reduction == "batchmean":
+        return ops.kl_div(x, target, log_target=log_target, batch_mean=True)
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"{reduction!r} is not a reduction; choose among batchmean, mean, none, sum")
+    return ops.kl_div(x, target, log_target=log_target, reduction=reduction)
 
 
 def _first_normalized(x: Tensor, normalized_shape: Ints) -> int:
