@@ -122,7 +122,7 @@ func TestWrongCallsSayWhatIsWrong(t *testing.T) {
 }
 
 func TestJSONIsAloneOnStandardOutput(t *testing.T) {
-	status, stdout, stderr := call(t, "add-4", "--alone", "--json", "--rounds", "2", "--threads", "1")
+	status, stdout, stderr := call(t, "add-4$", "--alone", "--json", "--rounds", "2", "--threads", "1")
 	var got report
 	if err := json.Unmarshal([]byte(stdout), &got); status != 0 || err != nil {
 		t.Fatalf("status %d, %v\n%s", status, err, stderr)
