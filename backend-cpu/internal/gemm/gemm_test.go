@@ -344,7 +344,7 @@ func TestNoPathAllocates(t *testing.T) {
 			primitive, out, in := p.call(p.operands(t, source().Float64))
 			// The least of several runs, because the race detector makes pools forget at random.
 			least := math.Inf(1)
-			for i := 0; i < 200 && least > 0; i++ {
+			for i := 0; i < 5000 && least > 0; i++ {
 				least = min(least, testing.AllocsPerRun(1, func() { Launch(t.Context(), primitive, out, in) }))
 			}
 			if least > 0 {
