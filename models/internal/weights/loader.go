@@ -1,6 +1,6 @@
 // Package weights takes a model's weights from a checkpoint to a device, in the
 // form in which they are used: checked, quantized if that is asked for, and
-// joined into larger matrices where that costs no extra copy.
+// joined into larger matrices where that costs no extra copy or only a small one.
 package weights
 
 import (
