@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
-	"github.com/ingot/ingot/kernel/cudalike"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

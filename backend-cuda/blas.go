@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ingot/ingot/backend-cuda/internal/cublaslt"
-	"github.com/ingot/ingot/kernel/cudalike"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

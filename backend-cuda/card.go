@@ -9,8 +9,8 @@ import (
 
 	"github.com/ingot/ingot/backend-cuda/internal/cu"
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/internal/dynlib"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

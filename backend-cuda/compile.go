@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/cfamily"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor/driver"

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/ingot/ingot/backend-cuda/internal/nvrtc"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/cfamily"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/ir"
 )
 

@@ -3,7 +3,7 @@ package cuda
 import (
 	"errors"
 
-	"github.com/ingot/ingot/kernel/cudalike"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

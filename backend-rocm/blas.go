@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/ingot/ingot/backend-rocm/internal/hipblas"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/internal/dynlib"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

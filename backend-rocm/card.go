@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-rocm/internal/hip"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/internal/dynlib"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

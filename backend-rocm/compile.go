@@ -6,8 +6,8 @@ import (
 
 	"github.com/ingot/ingot/backend-rocm/internal/hiprtc"
 	"github.com/ingot/ingot/internal/codeobject"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/cfamily"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/kernel/ir"
 	"github.com/ingot/ingot/tensor/driver"

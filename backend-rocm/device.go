@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/ingot/ingot/backend-rocm/internal/hip"
-	"github.com/ingot/ingot/kernel/cudalike"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"
 )

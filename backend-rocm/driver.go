@@ -3,7 +3,7 @@ package rocm
 import (
 	"os"
 
-	"github.com/ingot/ingot/kernel/cudalike"
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/kernel/gpu"
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/tensor/driver"

@@ -16,6 +16,7 @@ require (
 	github.com/ingot/ingot/backend-metal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/internal/cudalike v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )
@@ -27,6 +28,7 @@ replace (
 	github.com/ingot/ingot/backend-rocm => ../backend-rocm
 	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
 	github.com/ingot/ingot/internal => ../internal
+	github.com/ingot/ingot/internal/cudalike => ../internal/cudalike
 	github.com/ingot/ingot/kernel => ../kernel
 	github.com/ingot/ingot/ops => ../ops
 	github.com/ingot/ingot/profile => ../profile

@@ -9,7 +9,6 @@ require (
 )
 
 require (
-	github.com/ebitengine/purego v0.11.3 // indirect
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )

@@ -31,6 +31,7 @@ require (
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/internal/cudalike v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000
@@ -43,12 +44,12 @@ replace (
 	github.com/ingot/ingot/backend-metal => ../backend-metal
 	github.com/ingot/ingot/backend-rocm => ../backend-rocm
 	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
+	github.com/ingot/ingot/graph => ../graph
 	github.com/ingot/ingot/internal => ../internal
+	github.com/ingot/ingot/internal/cudalike => ../internal/cudalike
 	github.com/ingot/ingot/kernel => ../kernel
 	github.com/ingot/ingot/nn => ../nn
 	github.com/ingot/ingot/ops => ../ops
 	github.com/ingot/ingot/profile => ../profile
 	github.com/ingot/ingot/tensor => ../tensor
 )
-
-replace github.com/ingot/ingot/graph => ../graph

@@ -2,26 +2,6 @@ module github.com/ingot/ingot/onnx
 
 go 1.26.0
 
-replace github.com/ingot/ingot/backend-cpu => ../backend-cpu
-
-replace github.com/ingot/ingot/backend-cuda => ../backend-cuda
-
-replace github.com/ingot/ingot/backend-metal => ../backend-metal
-
-replace github.com/ingot/ingot/backend-rocm => ../backend-rocm
-
-replace github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
-
-replace github.com/ingot/ingot/internal => ../internal
-
-replace github.com/ingot/ingot/kernel => ../kernel
-
-replace github.com/ingot/ingot/ops => ../ops
-
-replace github.com/ingot/ingot/profile => ../profile
-
-replace github.com/ingot/ingot/tensor => ../tensor
-
 require (
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/tensor v0.0.0-00010101000000-000000000000
@@ -36,10 +16,24 @@ require (
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000
+	github.com/ingot/ingot/internal/cudalike v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	google.golang.org/protobuf v1.36.12
 )
 
-replace github.com/ingot/ingot/graph => ../graph
+replace (
+	github.com/ingot/ingot/backend-cpu => ../backend-cpu
+	github.com/ingot/ingot/backend-cuda => ../backend-cuda
+	github.com/ingot/ingot/backend-metal => ../backend-metal
+	github.com/ingot/ingot/backend-rocm => ../backend-rocm
+	github.com/ingot/ingot/backend-vulkan => ../backend-vulkan
+	github.com/ingot/ingot/graph => ../graph
+	github.com/ingot/ingot/internal => ../internal
+	github.com/ingot/ingot/internal/cudalike => ../internal/cudalike
+	github.com/ingot/ingot/kernel => ../kernel
+	github.com/ingot/ingot/ops => ../ops
+	github.com/ingot/ingot/profile => ../profile
+	github.com/ingot/ingot/tensor => ../tensor
+)

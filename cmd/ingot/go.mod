@@ -38,6 +38,7 @@ require (
 	github.com/ingot/ingot/backend-rocm v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/internal/cudalike v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/nn v0.0.0-00010101000000-000000000000 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/sync v0.25.0 // indirect
@@ -52,16 +53,15 @@ replace (
 	github.com/ingot/ingot/backend-metal => ../../backend-metal
 	github.com/ingot/ingot/backend-rocm => ../../backend-rocm
 	github.com/ingot/ingot/backend-vulkan => ../../backend-vulkan
+	github.com/ingot/ingot/graph => ../../graph
 	github.com/ingot/ingot/internal => ../../internal
+	github.com/ingot/ingot/internal/cudalike => ../../internal/cudalike
 	github.com/ingot/ingot/kernel => ../../kernel
 	github.com/ingot/ingot/models => ../../models
 	github.com/ingot/ingot/nn => ../../nn
+	github.com/ingot/ingot/onnx => ../../onnx
 	github.com/ingot/ingot/ops => ../../ops
 	github.com/ingot/ingot/profile => ../../profile
 	github.com/ingot/ingot/qualification => ../../qualification
 	github.com/ingot/ingot/tensor => ../../tensor
 )
-
-replace github.com/ingot/ingot/onnx => ../../onnx
-
-replace github.com/ingot/ingot/graph => ../../graph

@@ -3,24 +3,6 @@ module example.com/toy
 go 1.26.0
 
 // With a release of ingot, require that and leave these out.
-replace (
-	github.com/ingot/ingot/backend-cpu => ../../backend-cpu
-	github.com/ingot/ingot/backend-cuda => ../../backend-cuda
-	github.com/ingot/ingot/backend-metal => ../../backend-metal
-	github.com/ingot/ingot/backend-rocm => ../../backend-rocm
-	github.com/ingot/ingot/backend-vulkan => ../../backend-vulkan
-	github.com/ingot/ingot/graph => ../../graph
-	github.com/ingot/ingot/internal => ../../internal
-	github.com/ingot/ingot/kernel => ../../kernel
-	github.com/ingot/ingot/models => ../../models
-	github.com/ingot/ingot/nn => ../../nn
-	github.com/ingot/ingot/onnx => ../../onnx
-	github.com/ingot/ingot/ops => ../../ops
-	github.com/ingot/ingot/profile => ../../profile
-	github.com/ingot/ingot/qualification => ../../qualification
-	github.com/ingot/ingot/tensor => ../../tensor
-)
-
 require (
 	github.com/ingot/ingot/kernel v0.0.0-00010101000000-000000000000
 	github.com/ingot/ingot/ops v0.0.0-00010101000000-000000000000
@@ -38,6 +20,26 @@ require (
 	github.com/ingot/ingot/backend-vulkan v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/graph v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/internal/cudalike v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
+)
+
+replace (
+	github.com/ingot/ingot/backend-cpu => ../../backend-cpu
+	github.com/ingot/ingot/backend-cuda => ../../backend-cuda
+	github.com/ingot/ingot/backend-metal => ../../backend-metal
+	github.com/ingot/ingot/backend-rocm => ../../backend-rocm
+	github.com/ingot/ingot/backend-vulkan => ../../backend-vulkan
+	github.com/ingot/ingot/graph => ../../graph
+	github.com/ingot/ingot/internal => ../../internal
+	github.com/ingot/ingot/internal/cudalike => ../../internal/cudalike
+	github.com/ingot/ingot/kernel => ../../kernel
+	github.com/ingot/ingot/models => ../../models
+	github.com/ingot/ingot/nn => ../../nn
+	github.com/ingot/ingot/onnx => ../../onnx
+	github.com/ingot/ingot/ops => ../../ops
+	github.com/ingot/ingot/profile => ../../profile
+	github.com/ingot/ingot/qualification => ../../qualification
+	github.com/ingot/ingot/tensor => ../../tensor
 )

@@ -32,6 +32,7 @@ var layers = [][]string{
 	{"ops"},
 	{"backend-cpu"},
 	{"backend-*"},
+	{"internal/cudalike"},
 	{"kernel"},
 	{"tensor"},
 	{"profile"},

@@ -14,6 +14,7 @@ require (
 	github.com/google/uuid v1.1.1 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
 	github.com/ingot/ingot/internal v0.0.0-00010101000000-000000000000 // indirect
+	github.com/ingot/ingot/internal/cudalike v0.0.0-00010101000000-000000000000 // indirect
 	github.com/ingot/ingot/profile v0.0.0-00010101000000-000000000000 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )
@@ -21,6 +22,7 @@ require (
 replace (
 	github.com/ingot/ingot/backend-cuda => ../../backend-cuda
 	github.com/ingot/ingot/internal => ../../internal
+	github.com/ingot/ingot/internal/cudalike => ../../internal/cudalike
 	github.com/ingot/ingot/kernel => ../../kernel
 	github.com/ingot/ingot/profile => ../../profile
 	github.com/ingot/ingot/tensor => ../../tensor

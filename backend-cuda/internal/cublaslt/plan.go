@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/internal/dynlib"
-	"github.com/ingot/ingot/kernel/cudalike"
 	"github.com/ingot/ingot/tensor/driver"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/internal/dynlib"
-	"github.com/ingot/ingot/kernel/cudalike"
 )
 
 // A Library is a loaded NVRTC. It is safe for concurrent use.

@@ -4,8 +4,8 @@ package hiprtc
 import (
 	"fmt"
 
+	"github.com/ingot/ingot/internal/cudalike"
 	"github.com/ingot/ingot/internal/dynlib"
-	"github.com/ingot/ingot/kernel/cudalike"
 )
 
 // A Library is a loaded hiprtc. It is safe for concurrent use, though it compiles one text at a time.
