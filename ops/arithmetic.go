@@ -106,7 +106,6 @@ var sign = &Unary{
 	Value: func(x Expr) Expr {
 		zero, one := x.Const(0), x.Const(1)
 		if x.DType().IsFloat() {
-			// Mesa compiles a choice between -1 and 0 to a negation, which gives -0.
 			return x.Lt(zero).Where(x.Const(-1), x.Gt(zero).Where(one, zero))
 		}
 		return x.Gt(zero).Where(one, zero).Sub(x.Lt(zero).Where(one, zero))

@@ -47,6 +47,15 @@ func operationsOn(t ir.Type, types []ir.Type) []operation {
 			// These change if they are contracted or reassociated.
 			operation{ir.OpMul, func(x, y, z V) V { return x.Mul(y).Add(z) }},
 			operation{ir.OpAdd, func(x, y, _ V) V { return x.Add(y).Sub(x) }})
+		// A compiler that takes 0 and -0 for one constant turns these into conversions of the condition.
+		negativeZero := math.Copysign(0, -1)
+		for _, pair := range [][2]float64{{1, 0}, {1, negativeZero}, {-1, 0}, {-1, negativeZero}, {0, negativeZero}} {
+			for first := range pair {
+				ops = append(ops, operation{ir.OpSelect, func(x, y, _ V) V {
+					return x.Lt(y).Select(x.Builder().Const(t, pair[first]), pair[1-first])
+				}})
+			}
+		}
 	} else {
 		ops = append(ops,
 			operation{ir.OpShl, func(x, y, _ V) V { return x.Shl(y.Convert(ir.U32).And(8*t.Size() - 1)) }},

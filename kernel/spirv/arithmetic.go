@@ -113,6 +113,38 @@ var extension = variants{unsigned: spv.OpUConvert, signed: spv.OpSConvert}
 
 func (e *emitter) f32(x float64) id { return e.constant(ir.F32, uint64(math.Float32bits(float32(x)))) }
 
+func (e *emitter) float(t ir.Type, x float64) id {
+	if t == ir.F64 {
+		return e.constant(t, math.Float64bits(x))
+	}
+	return e.f32(x)
+}
+
+// selectFloat computes a choice between -1 and 0, or 1 and -0, as the floor of -½ or 0. Mesa 22 would
+// make it a conversion of the condition, which gives the zero the sign of the one; it sees through arithmetic.
+func (e *emitter) selectFloat(t ir.Type, condition, then, otherwise ir.ID) id {
+	c, a, b := e.values[condition], e.values[then], e.values[otherwise]
+	choose := func(a, b id) id { return e.op(spv.OpSelect, e.scalar(t), c, a, b) }
+	if e.kernel.Defs[then].Op != ir.OpConst || e.kernel.Defs[otherwise].Op != ir.OpConst {
+		return choose(a, b)
+	}
+	value := func(v ir.ID) float64 {
+		if t == ir.F32 {
+			return float64(math.Float32frombits(uint32(e.kernel.Defs[v].Imm)))
+		}
+		return math.Float64frombits(e.kernel.Defs[v].Imm)
+	}
+	x, y := value(then), value(otherwise)
+	if x*y != 0 || math.Abs(x+y) != 1 || math.Signbit(x) == math.Signbit(y) {
+		return choose(a, b)
+	}
+	result := e.apply(ir.OpFloor, t, choose(e.float(t, 0-math.Abs(x)/2), e.float(t, 0-math.Abs(y)/2)))
+	if x+y > 0 {
+		return e.apply(ir.OpNeg, t, result)
+	}
+	return result
+}
+
 // divide improves on Vulkan's F32 division, for which a GPU multiplies by the
 // reciprocal. That flushes to zero for divisors above 2¹²⁶, so they are scaled
 // first. It also makes 41/41 less than 1, so the quotient is corrected by its
@@ -172,9 +204,9 @@ func (e *emitter) mulHi(t ir.Type, x, y id) id {
 
 // round does without the device's instructions: adding 2⁵² or 2²³ leaves no bit for a fraction.
 func (e *emitter) round(op ir.Op, t ir.Type, x id) id {
-	number, whole := e.f32, 0x1p23
+	number, whole := func(v float64) id { return e.float(t, v) }, 0x1p23
 	if t == ir.F64 {
-		number, whole = func(v float64) id { return e.constant(t, math.Float64bits(v)) }, 0x1p52
+		whole = 0x1p52
 	}
 	ifLess := func(a, b, then, otherwise id) id {
 		return e.op(spv.OpSelect, e.scalar(t), e.arithmetic(ir.OpLt, ir.Bool, t, []id{a, b}), then, otherwise)

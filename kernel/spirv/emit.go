@@ -171,6 +171,8 @@ func (e *emitter) value(s *ir.Stmt) id {
 	switch {
 	case s.Op == ir.OpDiv && t == ir.F32:
 		return e.divide(s.Args[0], s.Args[1])
+	case s.Op == ir.OpSelect && t.IsFloat():
+		return e.selectFloat(t, s.Args[0], s.Args[1], s.Args[2])
 	case s.Op.IsAtomic():
 		return e.atomic(s, t)
 	case s.Op.IsSubgroup():
