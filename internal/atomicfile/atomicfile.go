@@ -7,32 +7,44 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 )
 
-// A file has these around a random name until it is complete.
-const prefix, suffix = ".ingot-", ".tmp"
-
-// Abandoned reports whether a file is one that Write was filling when its process was killed.
-func Abandoned(file fs.FileInfo) bool {
-	return strings.HasPrefix(file.Name(), prefix) && strings.HasSuffix(file.Name(), suffix) && time.Since(file.ModTime()) > 24*time.Hour
+// follow returns the file that a write to path would reach, which need not exist.
+// It cleans no path, since ".." after a linked folder is not that link's parent.
+func follow(path string) (string, error) {
+	file := path
+	for range 40 { // Linux's limit.
+		target, err := os.Readlink(file)
+		if err != nil {
+			return file, nil
+		}
+		if folder, _ := filepath.Split(file); !filepath.IsAbs(target) {
+			target = folder + target
+		}
+		file = target
+	}
+	return "", &os.PathError{Op: "replace", Path: path, Err: errors.New("its symbolic links form a loop; remove one")}
 }
 
 // Write replaces the file at path with what fill writes. A reader sees the old
 // contents or the new, never a part; on any error the old file stays. The new
 // file keeps the permissions of the one it replaces. Anything but a plain file is
 // refused, since a rename would put one in place of a device or a pipe.
+// A symbolic link is followed, and stays. What killed processes left in the folder is removed.
 func Write(path string, fill func(io.Writer) error) (err error) {
 	old, _ := os.Stat(path)
 	if old != nil && !old.Mode().IsRegular() {
 		return &os.PathError{Op: "replace", Path: path, Err: errors.New("it is a folder, a device or a pipe; name a plain file")}
 	}
-	dir := filepath.Dir(path)
-	temp := filepath.Join(dir, prefix+rand.Text()+suffix)
+	file, err := follow(path)
+	if err != nil {
+		return err
+	}
+	folder, _ := filepath.Split(file)
+	sweep(folder)
+	temp := folder + prefix + rand.Text() + suffix
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return &os.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
@@ -57,12 +69,12 @@ func Write(path string, fill func(io.Writer) error) (err error) {
 	if err := cmp.Or(w.Flush(), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(temp, path); err != nil {
+	if err := os.Rename(temp, file); err != nil {
 		return err
 	}
 	renamed = true
 	// Syncing the folder makes the rename survive a power cut, where the system allows it.
-	if d, err := os.Open(dir); err == nil {
+	if d, err := os.Open(folder + "."); err == nil {
 		d.Sync()
 		d.Close()
 	}

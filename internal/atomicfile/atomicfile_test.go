@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 func TestFailedWriteKeepsTheOldFileAndLeavesNothing(t *testing.T) {
@@ -27,5 +28,28 @@ func TestFailedWriteKeepsTheOldFileAndLeavesNothing(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("folder holds %v, want the one file", entries)
+	}
+}
+
+func TestAWriteRemovesWhatKilledProcessesLeftAndNothingElse(t *testing.T) {
+	dir := t.TempDir()
+	files := []struct {
+		name string
+		age  time.Duration
+		kept bool
+	}{{".ingot-A.tmp", 2 * time.Hour, false}, {".ingot-B.tmp", time.Minute, true}, {"notes.tmp", 2 * time.Hour, true}, {".ingot-notes", 2 * time.Hour, true}}
+	for _, f := range files {
+		path, then := filepath.Join(dir, f.name), time.Now().Add(-f.age)
+		if err := errors.Join(os.WriteFile(path, nil, 0o666), os.Chtimes(path, then, then)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := WriteBytes(filepath.Join(dir, "weights"), nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range files {
+		if _, err := os.Stat(filepath.Join(dir, f.name)); (err == nil) != f.kept {
+			t.Errorf("%s: kept should be %v, and Stat gives %v", f.name, f.kept, err)
+		}
 	}
 }

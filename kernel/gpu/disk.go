@@ -114,8 +114,6 @@ func (c *diskCache) prune() (total int64) {
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), cacheSuffix) {
 			files, total = append(files, info), total+info.Size()
-		} else if err == nil && atomicfile.Abandoned(info) {
-			os.Remove(filepath.Join(c.dir, entry.Name()))
 		}
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })

@@ -106,6 +106,7 @@ func (c cache) link(etag, path string, fresh bool) error {
 		return err
 	}
 	defer source.Close()
+	os.Remove(path) // A link that was made but does not work would be followed.
 	return atomicfile.Write(path, func(w io.Writer) error {
 		_, err := io.Copy(w, source)
 		return err
