@@ -56,3 +56,19 @@ func TestWhatStandsInPlaceOfWeightsIsNamed(t *testing.T) {
 		}
 	}
 }
+
+// spaces is a file without an end.
+type spaces struct{}
+
+func (spaces) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = ' '
+	}
+	return len(p), nil
+}
+
+func TestAFileWithoutAnEndIsRefusedAtTheLimit(t *testing.T) {
+	if _, err := Read(spaces{}); err == nil || !strings.Contains(err.Error(), "over the limit of 256 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -78,6 +78,16 @@ func (r *rig) dial(format string, args ...any) net.Conn {
 	return connection
 }
 
+func TestHeadersPastTheLimitGet431(t *testing.T) {
+	r := start(t, scripted(t), Options{})
+	for size, want := range map[int]int{60 << 10: 200, 72 << 10: 431} {
+		connection := r.dial("GET /health HTTP/1.1\r\nHost: localhost\r\nCookie: %s\r\n\r\n", strings.Repeat("a", size))
+		if got := must(http.ReadResponse(bufio.NewReader(connection), nil)); got.StatusCode != want {
+			t.Errorf("%d bytes of headers: got %d, want %d", size, got.StatusCode, want)
+		}
+	}
+}
+
 const rawPost = "POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s"
 
 func TestTheTimeoutIsForClientsThatStallAndNotForTheModel(t *testing.T) {

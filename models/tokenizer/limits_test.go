@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/ingot/ingot/internal/testenv"
 )
@@ -103,16 +104,43 @@ func TestEveryKindEncodesAMegabyteWordInLinearMemory(t *testing.T) {
 	}
 }
 
+// longTexts are a unit repeated to a size.
+var longTexts = []struct {
+	shape, unit string
+	size        int
+}{
+	{"text", "In the year 1234, a café's sign\nread: 語!  ", 10 << 20},
+	{"word", "a", 1 << 20}, {"capitals", "A", 1 << 20}, {"spaces", " ", 1 << 20}, {"marks", "\u0301\u0316", 1 << 20},
+}
+
+// Here too a quadratic step would meet the time limit: of the test binary, or of a search.
+func TestEveryKindEncodesLongTextsOfEveryShapeInLinearMemory(t *testing.T) {
+	for name, tokenizer := range kinds(t) {
+		for _, c := range longTexts {
+			n := c.size
+			if !testenv.Full() {
+				n /= 64
+			}
+			text := strings.Repeat(c.unit, n/len(c.unit))
+			if size := testenv.Allocated(func() { encode(t, tokenizer, text) }); size > 512*n {
+				t.Errorf("%s allocates %d bytes for %d of %s", name, size, n, c.shape)
+			}
+		}
+	}
+}
+
+func TestATextPastTheLimitIsRefusedUnread(t *testing.T) {
+	data := make([]byte, 512<<20+1) // Never touched, so it takes no memory.
+	_, err := loadJSON(t, tiny(nil)).Encode(unsafe.String(&data[0], len(data)))
+	if err == nil || !strings.Contains(err.Error(), "encode it in parts") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // BenchmarkEncodingScales gives about the same MB/s at both sizes where the time is linear.
 func BenchmarkEncodingScales(b *testing.B) {
 	for name, tokenizer := range kinds(b) {
-		for _, c := range []struct {
-			shape, unit string
-			size        int
-		}{
-			{"text", "In the year 1234, a café's sign\nread: 語!  ", 10 << 20},
-			{"word", "a", 1 << 20}, {"capitals", "A", 1 << 20}, {"spaces", " ", 1 << 20}, {"marks", "\u0301\u0316", 1 << 20},
-		} {
+		for _, c := range longTexts {
 			for _, size := range []int{c.size / 16, c.size} {
 				text := strings.Repeat(c.unit, size/len(c.unit))
 				b.Run(fmt.Sprintf("%s/%s/%dKiB", name, c.shape, size>>10), func(b *testing.B) {
