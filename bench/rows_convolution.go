@@ -22,9 +22,9 @@ var convolutionRows = []row{
 	{"image/max-pool-2x2-with-indices", 0, sweep(maxPoolWithIndices, "F.max_pool2d(a, 2, return_indices=True)[0]", []int{64, 32, 28, 28})},
 	{"image/max-pool-3x3-stride-2", 0, sweep(maxPool, "F.max_pool2d(a, 3, 2, 1)", []int{8, 64, 112, 112})},
 	{"image/avg-pool-2x2", 0, sweep(avgPool, "F.avg_pool2d(a, 2)", []int{8, 64, 112, 112})},
-	{"image/bilinear-double", 0, sweep(with(ops.Interpolate, ops.InterpolateOptions{ScaleFactor: []float64{2}, Mode: ops.Bilinear}),
+	{"image/bilinear-double", 0, sweep(with(ops.Interpolate, ops.InterpolateOptions{ScaleFactor: []float64{2}, Mode: ops.InterpolateBilinear}),
 		"F.interpolate(a, scale_factor=2.0, mode='bilinear')", []int{8, 32, 56, 56})},
-	{"image/bicubic-antialias", 0, sweep(with(ops.Interpolate, ops.InterpolateOptions{Size: []int{224}, Mode: ops.Bicubic, Antialias: true}),
+	{"image/bicubic-antialias", 0, sweep(with(ops.Interpolate, ops.InterpolateOptions{Size: []int{224}, Mode: ops.InterpolateBicubic, Antialias: true}),
 		"F.interpolate(a, 224, mode='bicubic', antialias=True)", []int{1, 3, 896, 1344})},
 }
 

@@ -11,7 +11,7 @@ import (
 
 var profileRows = []row{
 	{"profile/counters-per-op", 20, surcharge(func() *tensor.Exec { return &tensor.Exec{Counters: new(profile.Counters)} })},
-	{"profile/tracing-per-op", 0, surcharge(func() *tensor.Exec { return &tensor.Exec{Trace: new(profile.Trace)} })},
+	{"profile/tracing-per-op", 0, surcharge(func() *tensor.Exec { return &tensor.Exec{Profile: new(profile.Trace)} })},
 	{"profile/tracing-off-per-op", 5, absentTrace()},
 }
 

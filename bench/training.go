@@ -69,7 +69,7 @@ func (t *trainee) train(ctx context.Context, n int) (losses []float32, err error
 	}
 	losses = make([]float32, n)
 	for i := 0; i < n && err == nil; i++ {
-		err = ops.Run(ctx, func(s *ops.Scope) error { return tensor.Read(s.Exec(), losses[i:i+1], step(s, t.x, t.y)[0]) })
+		err = ops.Run(ctx, func(s *ops.Scope) error { return tensor.Download(s.Exec(), losses[i:i+1], step(s, t.x, t.y)[0]) })
 	}
 	return losses, err
 }

@@ -1,7 +1,6 @@
 package examples
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -79,25 +78,14 @@ func TestTheManualNamesOnlyWhatTheAPIRecordHas(t *testing.T) {
 }
 
 func TestTheManualListsEveryVariableAndMetric(t *testing.T) {
-	var sources []string
-	for _, root := range glob(t, "../backend-*", "../cmd", "../graph", "../kernel", "../models", "../nn", "../onnx", "../ops", "../profile", "../qualification/selection", "../tensor") {
-		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
-				sources = append(sources, path)
-			}
-			return err
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	for _, list := range []struct{ page, pattern, source string }{
-		{"environment.md", `(INGOT_\w+)`, read(t, sources...)},
-		{"serving.md", `(ingot_\w+)`, read(t, glob(t, "../models/server/metrics.go")...)},
+	record := read(t, "../api.txt")
+	for _, list := range []struct{ page, pattern, kind string }{
+		{"environment.md", `(INGOT_\w+)`, "variable"},
+		{"serving.md", `(ingot_\w+)`, "metric"},
 	} {
-		listed, used := matches(list.pattern, read(t, "../docs/"+list.page)), matches(`"`+list.pattern+`"`, list.source)
+		listed, used := matches(list.pattern, read(t, "../docs/"+list.page)), matches("(?m)^"+list.kind+" "+list.pattern, record)
 		if len(used) == 0 || !slices.Equal(listed, used) {
-			t.Errorf("%s lists\n%s\nbut the code has\n%s", list.page, listed, used)
+			t.Errorf("%s lists\n%s\nbut api.txt has\n%s", list.page, listed, used)
 		}
 	}
 }

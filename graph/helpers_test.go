@@ -9,6 +9,7 @@ import (
 	"github.com/ingot/ingot/graph"
 	"github.com/ingot/ingot/ops"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 // inScope fails the test if f fails, or leaves memory in use.
@@ -81,7 +82,7 @@ func peakOf(t *testing.T, f func()) int64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	peaks, before := device.(interface{ TakePeak() int64 }), tensor.CPU.Stats().InUse
+	peaks, before := device.(driver.PeakMeter), tensor.CPU.Stats().InUse
 	peaks.TakePeak()
 	f()
 	return peaks.TakePeak() - before

@@ -27,7 +27,7 @@ type run struct {
 func (r *run) all(m *machine) error {
 	defer r.end()
 	steps := m.plan.Steps
-	replays := m.reusable && r.x.Trace == nil // A trace times each step by itself.
+	replays := m.reusable && r.x.Profile == nil // A trace times each step by itself.
 	if replays && r.recordings == nil {
 		if err := r.record(steps); err != nil {
 			return err
@@ -127,7 +127,7 @@ func (r *run) step(s *plan.Step) error {
 	}
 	r.operands = r.resolve(r.resolve(r.operands[:0], s.Out), s.In)
 	out, in := r.operands[:len(s.Out):len(s.Out)], r.operands[len(s.Out):]
-	direct := s.Primitive != nil && r.x.Trace == nil && !r.x.Reference
+	direct := s.Primitive != nil && r.x.Profile == nil && !r.x.Reference
 	if r.count(s, direct); direct {
 		err = r.stream.Launch(r.ctx, s.Primitive, out, in)
 	}

@@ -113,7 +113,7 @@ func TestWhatCannotBeTracedSaysWhatToDo(t *testing.T) {
 			return x
 		}, []string{"skeleton_test.go", "read it afterwards"}},
 		"reading a captured tensor": {func(s *ops.Scope, x, captured T) T {
-			s.Check(tensor.Read(s.Exec(), make([]float32, 16), captured))
+			s.Check(tensor.Download(s.Exec(), make([]float32, 16), captured))
 			return x
 		}, []string{"read it afterwards"}},
 		"reading what it wrote": {func(s *ops.Scope, x, captured T) T {
@@ -375,7 +375,7 @@ func TestARunIsCountedTracedAndStrict(t *testing.T) {
 		var counters profile.Counters
 		var trace profile.Trace
 		run := func(s *ops.Scope) { k.Run(s, x) }
-		outer.Check(errors.Join(try(t, run, ops.Count(&counters)), try(t, run, ops.Count(&counters), ops.Trace(&trace))))
+		outer.Check(errors.Join(try(t, run, ops.Count(&counters)), try(t, run, ops.Count(&counters), ops.Profile(&trace))))
 		softmax := profile.Operation{Route: profile.Route{Backend: "cpu", Arity: 1}, Op: "ops.Softmax"}
 		if counters.Read().ContiguousCopies != 2 || counters.Operations()[softmax] != 2 || len(trace.Rows()) != 2 {
 			t.Errorf("two runs counted %d copies and %v, and one traced %v", counters.Read().ContiguousCopies, counters.Operations(), trace.Rows())

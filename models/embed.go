@@ -84,7 +84,7 @@ func (m *Model) EmbedFrom(ctx context.Context, texts [][]int, options EmbedOptio
 		}
 		vectors := make([]float32, len(batch)*m.Dimensions())
 		err := ops.Run(ctx, func(s *ops.Scope) error {
-			return tensor.Read(s.Exec(), vectors, m.encoder.pooled(s, m.device, ids))
+			return tensor.Download(s.Exec(), vectors, m.encoder.pooled(s, m.device, ids))
 		}, options.Scope...)
 		if err != nil {
 			return nil, err

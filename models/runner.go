@@ -59,7 +59,7 @@ func (r *runner) forward(ctx context.Context, rows []kv.Row, wantLogits bool) (l
 		if !r.options.Eager && len(rows[0].Tokens) == 1 && len(rows) <= largestReplayed {
 			pass = r.decode.Run
 		}
-		return tensor.Read(s.Exec(), logits, pass(s, packed)[0])
+		return tensor.Download(s.Exec(), logits, pass(s, packed)[0])
 	}, r.options.Scope...)
 }
 

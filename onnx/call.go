@@ -119,7 +119,7 @@ func readPart[T readable](c *call, i int, x *tensor.Tensor, cast func(*tensor.Te
 		*c.Exec() = onHost(c.Exec())
 	}
 	values := make([]T, x.Len())
-	c.Check(tensor.Read(c.Exec(), values, cast(c.To(x, tensor.CPU), tensor.DTypeOf[T]())))
+	c.Check(tensor.Download(c.Exec(), values, cast(c.To(x, tensor.CPU), tensor.DTypeOf[T]())))
 	return values
 }
 

@@ -325,7 +325,7 @@ func TestAParameterIsTrainedThroughItsVariants(t *testing.T) {
 	inScope(t, func(s *ops.Scope) {
 		p := must(tensor.NewParameter(leaf(s, 1, 2)))
 		defer p.Release()
-		master := s.Own(p.Value())
+		master := s.Own(p.Data())
 		s.NoGrad(func() { s.Param(p, staging, tensor.BF16) }) // The cached variant must still pass a gradient.
 		for _, want := range [][]float32{{4, 8}, {-2, -4}} {
 			for range 2 {

@@ -15,7 +15,7 @@ func TestGoroutinesThatShareOperandsGetWhatOneAloneDoes(t *testing.T) {
 	compute := func() (result []float64) {
 		must(0, ops.Run(t.Context(), func(s *ops.Scope) error {
 			y := s.Conv2d(s.Pad(x, []int{1, 1}, ops.PadOptions{Mode: ops.PadReflect}), s.Slice(s.Slice(x, 2, 0, 3, 1), 3, 0, 3, 1), nil, ops.ConvOptions{})
-			y = s.Interpolate(s.MaxPool2d(s.GroupNorm(y, 2, nil, nil, 1e-5), []int{2}, ops.MaxPoolOptions{}), ops.InterpolateOptions{Size: []int{8}, Mode: ops.Bicubic})
+			y = s.Interpolate(s.MaxPool2d(s.GroupNorm(y, 2, nil, nil, 1e-5), []int{2}, ops.MaxPoolOptions{}), ops.InterpolateOptions{Size: []int{8}, Mode: ops.InterpolateBicubic})
 			y = s.RoPE(y, s.Arange(tensor.CPU, tensor.I32, 0, 8, 1), s.RoPEFrequencies(tensor.CPU, tensor.F64, 8, 100), ops.PairHalves)
 			sorted, order := s.Sort(y, -1, ops.SortOptions{})
 			y = s.ScatterAdd(s.CumSum(sorted, 2), -1, order, s.Triu(y, 0))

@@ -97,7 +97,7 @@ func (g *Generator) fetch(s *Scope, op string) GeneratorState {
 	}
 	w, x := make([]uint32, 4), s.exec
 	x.Recorder = nil // The state moves to another device once, not in each replay.
-	s.check(op, tensor.Read(&x, w, g.state))
+	s.check(op, tensor.Download(&x, w, g.state))
 	return GeneratorState{Seed: uint64(w[1])<<32 | uint64(w[0]), Draws: uint64(w[3])<<32 | uint64(w[2])}
 }
 

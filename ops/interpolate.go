@@ -9,15 +9,15 @@ import (
 )
 
 // An Interpolation is a way to find values between an image's pixels. Each applies
-// to 1, 2 or 3 dimensions, so Bilinear is also PyTorch's "linear" and "trilinear".
+// to 1, 2 or 3 dimensions, so InterpolateBilinear is also PyTorch's "linear" and "trilinear".
 type Interpolation uint8
 
 // With scale as the input's size over the result's, pixel i of the result is:
 const (
-	Nearest      Interpolation = iota // Pixel ⌊i·scale⌋.
-	NearestExact                      // Pixel ⌊(i + ½)·scale⌋, as in Pillow.
-	Bilinear                          // A straight line between two pixels.
-	Bicubic                           // Keys's cubic through four, which may overshoot their range.
+	InterpolateNearest      Interpolation = iota // Pixel ⌊i·scale⌋.
+	InterpolateNearestExact                      // Pixel ⌊(i + ½)·scale⌋, as in Pillow.
+	InterpolateBilinear                          // A straight line between two pixels.
+	InterpolateBicubic                           // Keys's cubic through four, which may overshoot their range.
 )
 
 // InterpolateOptions say how to resize. A list has a value for each spatial dimension, or one for all.
@@ -38,16 +38,16 @@ type InterpolateOptions struct {
 // x holds floats or, in the nearest modes, any dtype.
 func (s *Scope) Interpolate(x *tensor.Tensor, options InterpolateOptions) *tensor.Tensor {
 	const op = "ops.Interpolate"
-	picks, dtypes := options.Mode <= NearestExact, Floats
+	picks, dtypes := options.Mode <= InterpolateNearestExact, Floats
 	if picks {
 		dtypes = unpacked
 	}
 	s.need(op, dtypes, x)
 	switch {
-	case options.Mode > Bicubic:
-		s.check(op, driver.Errorf(tensor.ErrValue, "the mode is %d", options.Mode).Check("use Nearest, NearestExact, Bilinear or Bicubic"))
+	case options.Mode > InterpolateBicubic:
+		s.check(op, driver.Errorf(tensor.ErrValue, "the mode is %d", options.Mode).Check("use InterpolateNearest, InterpolateNearestExact, InterpolateBilinear or InterpolateBicubic"))
 	case picks && (options.AlignCorners || options.Antialias):
-		s.check(op, driver.Errorf(tensor.ErrValue, "a nearest mode has AlignCorners or Antialias").Check("use Bilinear or Bicubic, or leave them out"))
+		s.check(op, driver.Errorf(tensor.ErrValue, "a nearest mode has AlignCorners or Antialias").Check("use InterpolateBilinear or InterpolateBicubic, or leave them out"))
 	case x.Rank() < 3 || x.Rank() > 5:
 		s.check(op, driver.Errorf(tensor.ErrShape, "the input is %v", x.Shape()).Check("it must be [batch, channels] and then 1, 2 or 3 spatial sizes"))
 	}
@@ -108,7 +108,7 @@ func (m images) resizings(o InterpolateOptions) (list []resizing) {
 		r, n := &list[i], m.x.Dim(list[i].dim)
 		r.small = rank == 2 && sizes[0]+sizes[1] <= 128
 		// In these cases PyTorch goes by the sizes, whatever the factor.
-		if r.size == n && (o.Mode == Bilinear || o.Antialias) || o.Mode == Nearest && r.small && (r.size == n || r.size == 2*n) {
+		if r.size == n && (o.Mode == InterpolateBilinear || o.Antialias) || o.Mode == InterpolateNearest && r.small && (r.size == n || r.size == 2*n) {
 			r.scale = float64(n) / float64(r.size)
 		}
 	}
@@ -118,7 +118,7 @@ func (m images) resizings(o InterpolateOptions) (list []resizing) {
 // pickPixels computes positions in F32, whose roundings decide PyTorch's choice of pixel.
 func (m images) pickPixels(x *tensor.Tensor, r resizing, o InterpolateOptions) *tensor.Tensor {
 	shift, second := 0.0, r.size
-	if o.Mode == NearestExact {
+	if o.Mode == InterpolateNearestExact {
 		shift = 0.5
 		// PyTorch's usual kernel takes ½ off in a fused multiply-add and puts it back. That
 		// changes only a position just short of 1, which may round up to the second pixel.
@@ -142,7 +142,7 @@ func (m images) blendPixels(x *tensor.Tensor, r resizing, o InterpolateOptions) 
 	d := x.DType()
 	number := func(value float64) driver.Scalar { return m.scalar(m.op, d, value) }
 	filter, radius, slope, shift, stretch := tentFilter, 1.0, -0.75, 0.5, 1.0
-	if o.Mode == Bicubic {
+	if o.Mode == InterpolateBicubic {
 		filter, radius = keysFilter, 2
 	}
 	if o.Antialias {

@@ -88,7 +88,7 @@ func (s *Scope) ZeroGrad(tensors ...*tensor.Tensor) {
 // A traced function makes the variant anew in each run.
 func (s *Scope) Param(p *tensor.Parameter, device tensor.Device, dtype tensor.DType) *tensor.Tensor {
 	const op = "ops.Param"
-	value, err := p.Value()
+	value, err := p.Data()
 	switch {
 	case err != nil || value.Device() == device && value.DType() == dtype:
 	case s.exec.Traces(): // A cached variant would be stale as soon as the value was written.

@@ -49,7 +49,7 @@ func (s *Scope) nonzeroPositions(op string, x *tensor.Tensor) *tensor.Tensor {
 		chosen := s.View(s.evaluate(op, itself, tensor.Bool, over(x)), n)
 		ranks := s.dispatch(newCall(op, &driver.Scan{Op: driver.Sum}, d, []int{n}), chosen)
 		var total [1]int64
-		s.check(op, tensor.Read(&s.exec, total[:], s.Cast(s.Narrow(ranks, 0, n-1, 1), tensor.I64)))
+		s.check(op, tensor.Download(&s.exec, total[:], s.Cast(s.Narrow(ranks, 0, n-1, 1), tensor.I64)))
 		count := int(total[0])
 		slots := s.evaluate(op, slotOfRank, d, over(chosen, ranks), s.scalar(op, d, count))
 		return s.Narrow(s.dispatch(newCall(op, &driver.Scatter{}, d, []int{count + 1}), s.countUp(op, x.Device(), n), slots), 0, 0, count)

@@ -53,7 +53,7 @@ func TestATraceCountsTheWorkOfEachKindOfOperation(t *testing.T) {
 		var trace profile.Trace
 		err := ops.Run(t.Context(), func(s *ops.Scope) error {
 			a, b := s.Ones(tensor.CPU, tensor.F32, c.shapes[0]...), s.Ones(tensor.CPU, tensor.F32, c.shapes[1]...)
-			return ops.Run(t.Context(), func(s *ops.Scope) error { c.run(s, a, b); return nil }, ops.Trace(&trace))
+			return ops.Run(t.Context(), func(s *ops.Scope) error { c.run(s, a, b); return nil }, ops.Profile(&trace))
 		})
 		if rows := trace.Rows(); err != nil || !slices.ContainsFunc(rows, func(r profile.Row) bool { return r.Bytes == c.bytes && r.FLOPs == c.flops }) {
 			t.Errorf("%s: rows %+v and error %v, want %v bytes and %v operations", name, rows, err, c.bytes, c.flops)

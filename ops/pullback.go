@@ -85,7 +85,7 @@ func (p *pullback) load() {
 
 func (p *pullback) needFinite(i int, g *tensor.Tensor) {
 	var finite [1]bool
-	p.Check(tensor.Read(&p.exec, finite[:], p.All(p.IsFinite(g), AllDims)))
+	p.Check(tensor.Download(&p.exec, finite[:], p.All(p.IsFinite(g), AllDims)))
 	if !finite[0] {
 		p.Check(driver.Errorf(tensor.ErrValue, "it is NaN or infinite for operand %d, of %v", i, g.Shape()).
 			Check("check that operand for values outside the operation's domain, even those that a Where drops later"))

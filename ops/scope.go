@@ -39,10 +39,11 @@ func Strict() Option { return func(s *Scope) { s.exec.Strict = true } }
 func Reference() Option { return func(s *Scope) { s.exec.Reference = true } }
 
 // Count adds the scope's operations, transfers, fallbacks, layout copies and so on to c.
+// A scope has one set of counters, so the last Count wins.
 func Count(c *profile.Counters) Option { return func(s *Scope) { s.exec.Counters = c } }
 
-// Trace records in t when the scope's work ran, on the host and on the device.
-func Trace(t *profile.Trace) Option { return func(s *Scope) { s.exec.Trace = t } }
+// Profile records in t when the scope's work ran, on the host and on the device.
+func Profile(t *profile.Trace) Option { return func(s *Scope) { s.exec.Profile = t } }
 
 // NoGrad makes the scope record nothing for gradients, as in [Scope.NoGrad].
 func NoGrad() Option { return func(s *Scope) { s.exec.NoGrad = true } }

@@ -8,7 +8,7 @@
 // A [Trace] times every operation on the host and on the device, by name and by
 // line, and writes a file for Perfetto or a table of rates against a [Roofline].
 //
-// Both see only the scopes that they are given to, by ops.Count and ops.Trace,
+// Both see only the scopes that they are given to, by ops.Count and ops.Profile,
 // so other goroutines do not disturb them. The package-level functions read the
 // copies and fallbacks of the whole process, which never decrease.
 package profile

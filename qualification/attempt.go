@@ -109,6 +109,10 @@ func (e examiner) once(ctx context.Context, c Case, trace *profile.Trace) attemp
 	}
 	r.Abs, r.Rel, r.MaxError, r.Used = brief(r.Abs), brief(r.Rel), brief(r.MaxError), brief(r.Used)
 	t.conclude(err)
+	if r.Status == receipt.Pass && rules.Budget.PeakBytes != nil && !after.hasPeak {
+		r.Status, r.Cause = receipt.Fail, receipt.Unchecked
+		r.Reason = "the workload has a budget.peak_bytes, but the device cannot measure its peak; have it implement driver.PeakMeter"
+	}
 	switch *r = rules.Judge(describe(device), *r); r.Cause {
 	case receipt.Fallback:
 		r.Reason += ": " + strings.Join(slices.Sorted(maps.Keys(fallenBack)), ", ") + t.blame(profile.HostFallback)
@@ -179,14 +183,15 @@ func (t *Trial) contain(run func(*Trial) error) (err error) {
 type meters struct {
 	at          time.Time
 	inUse, peak int64 // The peak is since the last reading.
+	hasPeak     bool
 	compile     time.Duration
 }
 
 func readMeters(device tensor.Device) meters {
 	m := meters{at: time.Now(), inUse: device.Stats().InUse}
 	d, _ := device.Driver()
-	if d, ok := d.(interface{ TakePeak() int64 }); ok {
-		m.peak = d.TakePeak()
+	if d, ok := d.(driver.PeakMeter); ok {
+		m.peak, m.hasPeak = d.TakePeak(), true
 	}
 	if d, ok := d.(*gpu.Device); ok {
 		m.compile = d.CompileTime()

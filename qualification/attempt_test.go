@@ -90,3 +90,18 @@ func TestATracedRunIsRecordedOnceAndIsNoEvidence(t *testing.T) {
 		t.Errorf("the trace has %+v, and the masks are %q", rows, r.Masks())
 	}
 }
+
+func TestABudgetOfMemoryFailsOnADeviceThatCannotMeasureIt(t *testing.T) {
+	w := planted("good")
+	w.Rules.Budget.PeakBytes = new(int64(1 << 30))
+	interpreter := func() driver.Backend { return emulator.New(emulator.Subgroup32()).Backend() }
+	for device, want := range map[tensor.Device]receipt.Cause{
+		testdevice.Register(t, "metered", interpreter()):         "",
+		testdevice.Register(t, "unmetered", card{interpreter()}): receipt.Unchecked,
+	} {
+		r, err := qualification.Run(t.Context(), device, []qualification.Workload{w}, qualification.Options{InProcess: true})
+		if err != nil || r.Workloads[0].Results[0].Cause != want {
+			t.Errorf("%v: %v, %+v", device, err, r)
+		}
+	}
+}

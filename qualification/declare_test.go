@@ -10,13 +10,13 @@ import (
 
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/qualification"
-	"github.com/ingot/ingot/qualification/concurrency"
 	"github.com/ingot/ingot/qualification/contract"
+	"github.com/ingot/ingot/qualification/internal/concurrency"
+	"github.com/ingot/ingot/qualification/internal/roofline"
+	"github.com/ingot/ingot/qualification/internal/soak"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/internal/transfer"
 	"github.com/ingot/ingot/qualification/receipt"
-	"github.com/ingot/ingot/qualification/roofline"
-	"github.com/ingot/ingot/qualification/soak"
-	"github.com/ingot/ingot/qualification/transfer"
 )
 
 const mine = "version = 1\nname = 'mine'\nsuite = 'soak'\n"

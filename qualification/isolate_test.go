@@ -194,7 +194,7 @@ func TestAPlantedFaultFailsTheReceiptAndTheRestStillRun(t *testing.T) {
 			if f.Case != c.fault || f.Status != c.status || f.Cause != c.cause || !regexp.MustCompile(c.reason).MatchString(f.Reason) || !regexp.MustCompile(c.log).MatchString(f.Log) {
 				t.Errorf("got %+v", f)
 			}
-			if want := "ingot qualify --device planted:0 --workload planted --case " + qualification.Quote(c.fault); f.Rerun != want {
+			if want := "ingot qualify --device planted:0 --workload planted --match " + qualification.Quote(c.fault); f.Rerun != want {
 				t.Errorf("the command is %q, want %q", f.Rerun, want)
 			}
 		})

@@ -10,7 +10,7 @@ func (r *runner) rerun(workload, name string) string {
 	if r.Rerun != nil {
 		return r.Rerun(workload, name)
 	}
-	command := fmt.Sprintf("ingot qualify --device %v --workload %s --case %s", r.device, workload, Quote(name))
+	command := fmt.Sprintf("ingot qualify --device %v --workload %s --match %s", r.device, workload, Quote(name))
 	if r.Depth != Covering {
 		command += " --full"
 	}

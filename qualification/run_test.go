@@ -137,7 +137,7 @@ func conforms(t *testing.T, r *receipt.Receipt) {
 
 func TestThePublicPackagesPullInNeitherModelsNorStandIns(t *testing.T) {
 	for packages, unwanted := range map[string][]string{
-		". ./source ./parity ./contract ./transfer ./soak ./concurrency ./roofline": {"ingot/models", "/standin", "/testdevice", "\ntesting\n"},
+		". ./source ./parity ./contract ./internal/transfer ./internal/soak ./internal/concurrency ./internal/roofline": {"ingot/models", "/standin", "/testdevice", "\ntesting\n"},
 		"./receipt ./source": {"ingot/ops", "ingot/kernel", "ingot/backend-"},
 	} {
 		list, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-deps"}, strings.Fields(packages)...)...).Output()

@@ -41,7 +41,7 @@ var (
 // Run is [ops.Run] for the work under test: its fallbacks, copies and time are the
 // case's. In a child process, so is a fallback in any other scope.
 func (t *Trial) Run(f func(*ops.Scope) error, options ...ops.Option) error {
-	return ops.Run(t.Context, f, append([]ops.Option{ops.Count(&t.counters), ops.Trace(t.trace)}, options...)...)
+	return ops.Run(t.Context, f, append([]ops.Option{ops.Count(&t.counters), ops.Profile(t.trace)}, options...)...)
 }
 
 // Rand returns a new generator that depends only on the seed and the case's name.

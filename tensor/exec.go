@@ -26,8 +26,8 @@ type Exec struct {
 	NoGrad bool
 	// Counters counts the work. Fallbacks and copies also reach the totals for the process.
 	Counters *profile.Counters
-	// Trace times the work, on the host and on the device.
-	Trace *profile.Trace
+	// Profile times the work, on the host and on the device.
+	Profile *profile.Trace
 	// Recorder takes the work down to be run later. Package graph sets it.
 	Recorder Recorder
 
@@ -105,7 +105,7 @@ func (x *Exec) Launch(p driver.Primitive, out, in []*Tensor) error {
 	if err == nil {
 		o := out[0].storage.device
 		stream, ctx := x.bareStream(o), x.context()
-		if x.Trace != nil {
+		if x.Profile != nil {
 			stream = x.stream(o)
 		} else if o != host {
 			ctx = x.contextOn(o)

@@ -11,7 +11,7 @@ import (
 	"github.com/ingot/ingot/tensor/driver"
 )
 
-func (x *Exec) observed() bool { return x.Counters != nil || x.Trace != nil }
+func (x *Exec) observed() bool { return x.Counters != nil || x.Profile != nil }
 
 func (o *openDevice) backend() string {
 	if o == host {
@@ -23,7 +23,7 @@ func (o *openDevice) backend() string {
 // within opens a span, and returns an Exec whose work belongs to it. The caller
 // ends that one's span. Without a trace it returns x, whose span is nil.
 func (x *Exec) within(category profile.Category, name string, o *openDevice) *Exec {
-	if x.Trace == nil {
+	if x.Profile == nil {
 		return x
 	}
 	inner := *x
@@ -31,7 +31,7 @@ func (x *Exec) within(category profile.Category, name string, o *openDevice) *Ex
 	if o != host {
 		inner.traced = profile.Device{Name: o.name.String(), Kind: string(o.driver.Info().Kind)}
 	}
-	inner.span = x.Trace.Begin(x.span, category, name, inner.traced)
+	inner.span = x.Profile.Begin(x.span, category, name, inner.traced)
 	return &inner
 }
 
@@ -47,7 +47,7 @@ func (c *call) observe(existing bool) error {
 		}
 		c.x.Counters.AddOperation(c.on.backend(), c.arity(), c.op.Name(), allocations, bytes)
 	}
-	if c.x.Trace == nil {
+	if c.x.Profile == nil {
 		return c.compute(existing)
 	}
 	return c.trace(existing)
@@ -87,14 +87,14 @@ func (x *observer) Value(key any) any           { return orBackground(x.Context)
 
 func (x *observer) Compiling(kernel string) (done func()) {
 	x.Counters.Add(profile.Reading{Compiles: 1})
-	span := x.Trace.Begin(x.span, profile.Compile, "compile", x.traced)
+	span := x.Profile.Begin(x.span, profile.Compile, "compile", x.traced)
 	span.Describe(kernel)
 	return span.End
 }
 
 func (x *observer) Waiting() (done func()) {
 	x.Counters.Add(profile.Reading{Syncs: 1})
-	return x.Trace.Begin(x.span, profile.Wait, "wait", x.traced).End
+	return x.Profile.Begin(x.span, profile.Wait, "wait", x.traced).End
 }
 
 // A timekeeper is an Exec within a span, as a [driver.Timekeeper].

@@ -45,10 +45,10 @@ func (p *Parameter) held() *Tensor {
 // ID returns p's identity.
 func (p *Parameter) ID() ID { return p.held().ID() }
 
-// Value returns a handle to p's own storage. Writing to it in place updates p.
-func (p *Parameter) Value() (*Tensor, error) {
+// Data returns a handle to p's own storage. Writing to it in place updates p.
+func (p *Parameter) Data() (*Tensor, error) {
 	t, err := p.held().Share()
-	return t, driver.InOp("tensor.Parameter.Value", err)
+	return t, driver.InOp("tensor.Parameter.Data", err)
 }
 
 // On returns p's variant on device d.

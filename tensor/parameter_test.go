@@ -25,7 +25,7 @@ func TestAParameterKeepsOneIDAndRebuildsVariantsAfterAWrite(t *testing.T) {
 	}
 	wg.Wait()
 
-	value, stale := must(p.Value()), must(p.On(staging))
+	value, stale := must(p.Data()), must(p.On(staging))
 	if err := tensor.DispatchInto(nil, total{true}, []T{value}, value, value, value); err != nil {
 		t.Fatal(err)
 	}

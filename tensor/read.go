@@ -26,12 +26,12 @@ func ToSlice[T Element](t *Tensor) ([]T, error) {
 // Item returns the only element of t.
 func Item[T Element](t *Tensor) (T, error) {
 	var value [1]T
-	err := Read(nil, value[:], t)
+	err := Download(nil, value[:], t)
 	return value[0], driver.InOp("tensor.Item", err)
 }
 
-// Read is [ToSlice] into dst, which has t's length, under x's context and on its stream.
-func Read[T Element](x *Exec, dst []T, t *Tensor) error {
+// Download is [ToSlice] into dst, which has t's length, under x's context and on its stream.
+func Download[T Element](x *Exec, dst []T, t *Tensor) error {
 	err := checkElement[T](t)
 	if err == nil && len(dst) != t.Len() {
 		err = driver.Errorf(ErrShape, "%v has %d elements, not %d", t.layout.Shape, t.Len(), len(dst)).Check("read it into a slice of its length")
@@ -39,7 +39,7 @@ func Read[T Element](x *Exec, dst []T, t *Tensor) error {
 	if err == nil {
 		err = x.orEager().read(bytesOf(dst), t)
 	}
-	return driver.InOp("tensor.Read", err)
+	return driver.InOp("tensor.Download", err)
 }
 
 // Bytes returns a copy of t's elements as [FromBytes] takes them.

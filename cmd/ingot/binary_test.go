@@ -28,7 +28,7 @@ func TestABinaryThatCannotReachVulkanSaysWhyAndUsesTheCPU(t *testing.T) {
 			expect(0, "", "go", "build", "-tags="+c.tags, "-o", binary, ".")
 			expect(0, c.reason, binary, "devices")
 			expect(1, c.reason, binary, "generate", "--model", "someone/absent", "--prompt", "x", "--device", "vulkan:0")
-			expect(0, "pass", binary, "qualify", "--device", "auto", "--workload", "contract", "--case", "views/*", "--out", filepath.Join(folder, "receipt.json"))
+			expect(0, "pass", binary, "qualify", "--device", "auto", "--workload", "contract", "--match", "views/*", "--out", filepath.Join(folder, "receipt.json"))
 		})
 	}
 }

@@ -35,7 +35,7 @@ func TestGoldenCasesEndWithTheirCountsAndAllMustPass(t *testing.T) {
 			t.Fatal(err)
 		}
 		status, stdout, stderr := ingot(t, "qualify", "--device", "cpu", "--cases", folder)
-		rerun := "--cases " + qualification.Quote(folder) + " --case " + qualification.Quote(c.op)
+		rerun := "--cases " + qualification.Quote(folder) + " --match " + qualification.Quote(c.op)
 		if status != c.status || !strings.HasSuffix(stdout, "\n"+c.last+"\n") || strings.Contains(stdout, rerun) != (status != 0) {
 			t.Errorf("with %s: status %d, stdout %q, stderr %q", c.op, status, stdout, stderr)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingot/ingot/qualification/selection"
+	"github.com/ingot/ingot/qualification/workloads"
 )
 
 // addCompletion adds the completion command, which prints to the output that root has now.
@@ -52,7 +53,7 @@ func completeDevice(c *cobra.Command, _ []string, _ string) (names []cobra.Compl
 
 // completeWorkload leaves the shell to offer files if no name fits.
 func completeWorkload(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, w := range builtIn() {
+	for _, w := range workloads.All() {
 		names = append(names, w.Name)
 	}
 	return names, cobra.ShellCompDirectiveDefault

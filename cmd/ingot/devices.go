@@ -95,12 +95,12 @@ func chooseDevice(c *cobra.Command, name string) (tensor.Device, error) {
 		return device, err
 	}
 	for _, b := range report.Backends {
-		if b.Cause == selection.Crashed || b.Cause == selection.Hung {
+		if b.Cause == selection.Crash || b.Cause == selection.Hang {
 			fmt.Fprintf(c.ErrOrStderr(), "passing over %s: %s\n", b.Backend, b.Reason)
 		}
 	}
 	for _, d := range report.Candidates {
-		if slices.Contains([]selection.Cause{selection.Crashed, selection.Hung, selection.Wrong, selection.Unavailable}, d.Cause) {
+		if slices.Contains([]selection.Cause{selection.Crash, selection.Hang, selection.Wrong, selection.Unavailable}, d.Cause) {
 			fmt.Fprintf(c.ErrOrStderr(), "passing over %v: %s\n", d.Device, d.Reason)
 		}
 	}

@@ -47,7 +47,7 @@ func TestEachCommandSurvivesADriverThatCrashes(t *testing.T) {
 		t.Errorf("devices: status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
 	for device, want := range map[string]int{"auto": 0, "": 1} { // Only auto may pass a driver over.
-		status, _, stderr = ingot(t, "qualify", "--device", device, "--workload", "contract", "--case", "views/*", "--out", path)
+		status, _, stderr = ingot(t, "qualify", "--device", device, "--workload", "contract", "--match", "views/*", "--out", path)
 		if status != want || !strings.Contains(stderr, "the process crashed") {
 			t.Fatalf("--device %q: status %d, stderr %q", device, status, stderr)
 		}

@@ -66,7 +66,7 @@ func (f *profileFlags) tracing() bool { return f.table || f.tracePath != "" }
 
 func (f *profileFlags) options() []ops.Option {
 	if f.tracing() {
-		return []ops.Option{ops.Count(&f.counters), ops.Trace(&f.trace)}
+		return []ops.Option{ops.Count(&f.counters), ops.Profile(&f.trace)}
 	}
 	return []ops.Option{ops.Count(&f.counters)}
 }

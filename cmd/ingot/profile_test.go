@@ -117,7 +117,7 @@ func TestOneGenerationGivesATableATraceAndAProfile(t *testing.T) {
 
 func TestATracedQualificationLeavesTheWholeReceiptAlone(t *testing.T) {
 	t.Chdir(t.TempDir())
-	status, _, stderr := ingot(t, strings.Fields("qualify --device cpu --case gpt2/f16 --trace run.json --receipts .")...)
+	status, _, stderr := ingot(t, strings.Fields("qualify --device cpu --match gpt2/f16 --trace run.json --receipts .")...)
 	if status != 0 {
 		t.Fatalf("status %d: %s", status, stderr)
 	}

@@ -38,7 +38,7 @@ func qualifyCommand() *cobra.Command {
 		Short: "Check this binary's answers on each device, and write receipts",
 		Long:  "Check this binary's answers on each device, and write receipts.\n\nThe built-in workloads are contract, operations, transfers, decode, quantized-decode, encode,\ntraining, replay, soak, concurrency and roofline.",
 		Example: `  ingot qualify --device vulkan:0 --out receipt.json
-  ingot qualify --case 'Matmul/*f16' --full
+  ingot qualify --match 'Matmul/*f16' --full
   ingot qualify --device cuda:0 --workload decode --profile --trace decode.json
   ingot qualify --device cpu --cases onnx-node
   ingot qualify --device vulkan:0 --model model.onnx --input in.safetensors --out receipt.json
@@ -52,7 +52,7 @@ func qualifyCommand() *cobra.Command {
 	flags.StringVar(&q.cases, "cases", "", "run the golden cases of ONNX operators under this `folder`, in place of the built-in workloads")
 	flags.StringVar(&q.model.Model, "model", "", "compare each device with the CPU on this ONNX `file`, in place of the built-in workloads")
 	flags.StringArrayVar(&q.model.Inputs, "input", nil, "a safetensors `file` of inputs for --model; may be repeated (default inputs drawn at random)")
-	flags.StringVar(&q.pattern, "case", "", "only the cases whose names begin like this `pattern`, such as Softmax or '*/f16'")
+	flags.StringVar(&q.pattern, "match", "", "only the cases whose names begin like this `pattern`, such as Softmax or '*/f16'")
 	flags.BoolVar(&q.full, "full", false, "run the whole cross product of dtypes, samples and layouts, not a covering sample")
 	flags.StringVar(&q.out, "out", "", "write the receipt to this `file`; with several devices, each but the first adds its name to it")
 	flags.StringVar(&q.folder, "receipts", "", "without --out, write each device's receipt into this `folder`")
@@ -136,7 +136,7 @@ func printCounts(w io.Writer, receipts []*receipt.Receipt) error {
 
 // rerun returns the command that runs one case.
 func (q *qualifier) rerun(device tensor.Device, workload, name string) string {
-	command := fmt.Sprintf("ingot qualify --device %v %s --case %s", device, q.selectors[workload], qualification.Quote(name))
+	command := fmt.Sprintf("ingot qualify --device %v %s --match %s", device, q.selectors[workload], qualification.Quote(name))
 	if q.full {
 		command += " --full"
 	}
@@ -166,7 +166,7 @@ func (q *qualifier) devices(c *cobra.Command) (devices []tensor.Device, deaths [
 	}
 	for _, b := range found.Backends {
 		fmt.Fprintf(c.ErrOrStderr(), "%s is not checked: %s\n", b.Backend, plaintext.Line(b.Reason))
-		if b.Cause == selection.Crashed || b.Cause == selection.Hung {
+		if b.Cause == selection.Crash || b.Cause == selection.Hang {
 			deaths = append(deaths, fmt.Errorf("%s did not qualify, since its driver %s as it was loaded", b.Backend, b.Cause))
 		}
 	}

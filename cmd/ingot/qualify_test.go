@@ -14,6 +14,7 @@ import (
 	"github.com/ingot/ingot/kernel/hal"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/receipt"
+	"github.com/ingot/ingot/qualification/workloads"
 	"github.com/ingot/ingot/tensor/driver"
 	"github.com/ingot/ingot/tensor/tensortest"
 )
@@ -59,7 +60,7 @@ func TestAUsersFileGovernsTheRunAndIsInTheCommandThatRerunsIt(t *testing.T) {
 }
 
 func TestTheHelpNamesEveryWorkload(t *testing.T) {
-	for _, w := range builtIn() {
+	for _, w := range workloads.All() {
 		if !strings.Contains(qualifyCommand().Long, w.Name) {
 			t.Errorf("it leaves out %s", w.Name)
 		}
@@ -68,7 +69,7 @@ func TestTheHelpNamesEveryWorkload(t *testing.T) {
 
 func TestQualifyPrintsATableAndWritesAReceipt(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "receipt.json")
-	status, stdout, stderr := ingot(t, "qualify", "--device", "cpu", "--case", "Softmax/f16", "--out", out)
+	status, stdout, stderr := ingot(t, "qualify", "--device", "cpu", "--match", "Softmax/f16", "--out", out)
 	if status != 0 || !strings.HasPrefix(stdout, "DEVICE") || !strings.Contains(stdout, "unbound") || !strings.Contains(stderr, "cpu: operations:") {
 		t.Fatalf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
@@ -79,7 +80,7 @@ func TestQualifyPrintsATableAndWritesAReceipt(t *testing.T) {
 
 func TestAPartialRunLeavesTheWholeReceiptAlone(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new", "folder")
-	if status, _, stderr := ingot(t, "qualify", "--device", "cpu", "--case", "views", "--receipts", folder); status != 0 {
+	if status, _, stderr := ingot(t, "qualify", "--device", "cpu", "--match", "views", "--receipts", folder); status != 0 {
 		t.Fatalf("status %d: %s", status, stderr)
 	}
 	if names, _ := filepath.Glob(filepath.Join(folder, "*")); !slices.Equal(names, []string{filepath.Join(folder, "cpu-partial.json")}) {
@@ -99,9 +100,9 @@ func TestQualifyRefusesWrongCallsBeforeAnyWork(t *testing.T) {
 	}{
 		{[]string{"--workload", "speed"}, 2, "contract, operations, transfers"},
 		{[]string{"--workload", impostor}, 2, "takes the name of a built-in"},
-		{[]string{"--case", "Frobnicate"}, 2, "no case is selected"},
-		{[]string{"--case", "["}, 2, "syntax error"},
-		{[]string{"--workload", "decode", "--case", "Add"}, 2, "no case is selected"},
+		{[]string{"--match", "Frobnicate"}, 2, "no case is selected"},
+		{[]string{"--match", "["}, 2, "syntax error"},
+		{[]string{"--workload", "decode", "--match", "Add"}, 2, "no case is selected"},
 		{[]string{"--device", "gpu"}, 2, "not a device"},
 		{[]string{"--out", folder}, 2, "--receipts"},
 		{[]string{"--out", filepath.Join(folder, "absent", "r.json")}, 2, "no folder"},
@@ -139,8 +140,8 @@ func TestAFailedDeviceExitsWithOneAndSaysHowToRerun(t *testing.T) {
 	}
 	const name = "views/matmul-reads-strides"
 	out := filepath.Join(t.TempDir(), "r.json")
-	status, stdout, stderr := ingot(t, "qualify", "--case", name, "--out", out)
-	rerun := "ingot qualify --device bare:1 --workload contract --case " + qualification.Quote(name)
+	status, stdout, stderr := ingot(t, "qualify", "--match", name, "--out", out)
+	rerun := "ingot qualify --device bare:1 --workload contract --match " + qualification.Quote(name)
 	if status != 1 || !strings.Contains(stdout, "2 host fallbacks") || !strings.Contains(stdout, rerun) || !strings.Contains(stderr, "bare:0 did not qualify") {
 		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
@@ -171,7 +172,7 @@ func TestAFastPathThatFailsItsCheckIsNamedThoughTheDeviceQualifies(t *testing.T)
 	if !inChild(t) {
 		return
 	}
-	status, stdout, stderr := ingot(t, "qualify", "--device", "slow:0", "--case", "Matmul/f32")
+	status, stdout, stderr := ingot(t, "qualify", "--device", "slow:0", "--match", "Matmul/f32")
 	if status != 0 || !strings.Contains(stdout, "refused the matrix path gemm_matrix") || !strings.Contains(stdout, "unknown instruction") {
 		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}

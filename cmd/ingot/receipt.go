@@ -15,6 +15,7 @@ import (
 	"github.com/ingot/ingot/qualification/receipt"
 	"github.com/ingot/ingot/qualification/receipt/diff"
 	"github.com/ingot/ingot/qualification/source"
+	"github.com/ingot/ingot/qualification/workloads"
 	"github.com/ingot/ingot/tensor"
 )
 
@@ -109,7 +110,7 @@ func printVerified(w io.Writer, r *receipt.Receipt, subject string, want receipt
 }
 
 func builtInsAbsentFrom(r *receipt.Receipt) (names []string) {
-	for _, w := range builtIn() {
+	for _, w := range workloads.All() {
 		if !slices.ContainsFunc(r.Workloads, func(ran receipt.Workload) bool { return ran.Name == w.Name }) {
 			names = append(names, w.Name)
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/ingot/ingot/qualification/receipt/gate"
 	matrix "github.com/ingot/ingot/qualification/receipt/report"
 	"github.com/ingot/ingot/qualification/source"
+	"github.com/ingot/ingot/qualification/workloads"
 )
 
 func gateCommand() *cobra.Command {
@@ -66,7 +67,7 @@ func gateCommand() *cobra.Command {
 }
 
 func expectBuiltIn(name, depth string) *receipt.Workload {
-	for _, w := range builtIn() {
+	for _, w := range workloads.All() {
 		if w.Name == name {
 			expected, _ := w.Expect(qualification.Depth(depth))
 			return expected

@@ -8,36 +8,19 @@ import (
 	"strings"
 
 	"github.com/ingot/ingot/qualification"
-	"github.com/ingot/ingot/qualification/concurrency"
-	"github.com/ingot/ingot/qualification/contract"
-	"github.com/ingot/ingot/qualification/decode"
-	"github.com/ingot/ingot/qualification/encode"
 	"github.com/ingot/ingot/qualification/golden"
 	"github.com/ingot/ingot/qualification/imported"
-	"github.com/ingot/ingot/qualification/parity"
-	"github.com/ingot/ingot/qualification/replay"
-	"github.com/ingot/ingot/qualification/roofline"
-	"github.com/ingot/ingot/qualification/soak"
-	"github.com/ingot/ingot/qualification/training"
-	"github.com/ingot/ingot/qualification/transfer"
+	"github.com/ingot/ingot/qualification/workloads"
 )
 
-// builtIn returns the workloads that run by default.
-func builtIn() []qualification.Workload {
-	return []qualification.Workload{
-		contract.Workload(), parity.Workload(), transfer.Workload(), decode.Workload(), decode.Quantized(), encode.Workload(),
-		training.Workload(), replay.Workload(), soak.Workload(), concurrency.Workload(), roofline.Workload(),
-	}
-}
-
-// suites returns all that a child may be asked for. One that needs an argument belongs here, and not in builtIn.
+// suites returns all that a child may be asked for. One that needs an argument belongs here, and not in workloads.All.
 func suites() []qualification.Workload {
-	return append(builtIn(), golden.Workload(""), imported.Suite(nil))
+	return append(workloads.All(), golden.Workload(""), imported.Suite(nil))
 }
 
 // choose returns the workloads that the flags ask for.
 func (q *qualifier) choose(ctx context.Context) (chosen []qualification.Workload, err error) {
-	known := builtIn()
+	known := workloads.All()
 	var names []string
 	for _, w := range known {
 		names = append(names, w.Name)

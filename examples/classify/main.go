@@ -91,7 +91,7 @@ func prepare(s *ops.Scope, picture *image.RGBA) *tensor.Tensor {
 
 	least := max(min(height, width), 1)
 	size := []int{height * shorter / least, width * shorter / least}
-	x = s.Clamp(s.Interpolate(x, ops.InterpolateOptions{Size: size, Mode: ops.Bicubic, Antialias: true}), 0, 255)
+	x = s.Clamp(s.Interpolate(x, ops.InterpolateOptions{Size: size, Mode: ops.InterpolateBicubic, Antialias: true}), 0, 255)
 	for i, n := range size {
 		x = s.Narrow(x, 2+i, int(math.RoundToEven(float64(n-side)/2)), side)
 	}

@@ -46,7 +46,7 @@ func run(ctx context.Context, args []string) error {
 	name := flags.String("device", "auto", "the `device` to try, or auto for each from the fastest on")
 	address := flags.String("addr", "127.0.0.1:8080", "listen on this `address`")
 	out := flags.String("out", "", "with qualify, write the receipt to this `file`")
-	pattern := flags.String("case", "", "with qualify, run only the cases that match this `pattern`")
+	pattern := flags.String("match", "", "with qualify, run only the cases that match this `pattern`")
 	qualifies := len(args) > 0 && args[0] == "qualify"
 	if qualifies {
 		args = args[1:]

@@ -72,7 +72,7 @@ func (m model) classify(ctx context.Context, device tensor.Device, rows [][]floa
 		for name, p := range m {
 			in[name] = s.Param(p, device, tensor.F32)
 		}
-		return tensor.Read(s.Exec(), probabilities, classifier(s, in)["probabilities"])
+		return tensor.Download(s.Exec(), probabilities, classifier(s, in)["probabilities"])
 	}, ops.Strict(), count)
 	if err != nil {
 		return nil, err

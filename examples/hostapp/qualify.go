@@ -29,7 +29,7 @@ func workloads() []qualification.Workload {
 
 func options(device tensor.Device) qualification.Options {
 	return qualification.Options{Rerun: func(_, name string) string {
-		return fmt.Sprintf("hostapp qualify --device %v --case %s", device, qualification.Quote(name))
+		return fmt.Sprintf("hostapp qualify --device %v --match %s", device, qualification.Quote(name))
 	}}
 }
 

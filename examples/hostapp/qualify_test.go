@@ -29,7 +29,7 @@ func TestTheModelQualifies(t *testing.T) {
 
 func TestTheSubcommandWritesAReceipt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "receipt.json")
-	if err := run(t.Context(), []string{"qualify", "--device", "cpu", "--case", "classifier", "--out", path}); err != nil {
+	if err := run(t.Context(), []string{"qualify", "--device", "cpu", "--match", "classifier", "--out", path}); err != nil {
 		t.Fatal(err)
 	}
 	if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), "classifier/f32") {

@@ -143,7 +143,7 @@ func (l *Loader) order(s *ops.Scope) []int {
 	// The high bit keeps these draws apart from those of a model's generator with the same seed.
 	s.Check(g.SetState(ops.GeneratorState{Seed: l.Seed, Draws: 1<<63 | uint64(l.Epoch)}))
 	s.Block(func() *tensor.Tensor {
-		s.Check(tensor.Read(s.Exec(), order, s.RandPerm(g, tensor.CPU, tensor.DTypeOf[int](), len(order))))
+		s.Check(tensor.Download(s.Exec(), order, s.RandPerm(g, tensor.CPU, tensor.DTypeOf[int](), len(order))))
 		return nil
 	})
 	return order

@@ -19,7 +19,7 @@ func (from source) prefetch(s *ops.Scope, batches [][]int, ahead int) *queue {
 	if parent == nil {
 		parent = context.Background()
 	}
-	options := []ops.Option{ops.Count(x.Counters), ops.Trace(x.Trace)}
+	options := []ops.Option{ops.Count(x.Counters), ops.Profile(x.Profile)}
 	if x.Strict {
 		options = append(options, ops.Strict())
 	}

@@ -80,7 +80,7 @@ func (g *Group) disconnect() error {
 	}
 	// Each has written the turn, on whichever stream, and a read follows the last.
 	if turn := g.turns[g.device]; turn.Err() == nil {
-		if err := tensor.Read(&tensor.Exec{Context: g.ctx}, make([]int32, 1), turn); err != nil {
+		if err := tensor.Download(&tensor.Exec{Context: g.ctx}, make([]int32, 1), turn); err != nil {
 			return err
 		}
 	}

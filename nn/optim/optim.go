@@ -184,7 +184,7 @@ func (o *Optimizer) Steps(s *ops.Scope) int {
 	const op = "optim.Steps"
 	o.check(s, op)
 	var n [1]int32
-	fail.On(s, op, tensor.Read(s.Exec(), n[:], o.steps))
+	fail.On(s, op, tensor.Download(s.Exec(), n[:], o.steps))
 	return int(n[0])
 }
 
@@ -194,7 +194,7 @@ func (o *Optimizer) Rate(s *ops.Scope) float64 {
 	o.check(s, op)
 	var factor [1]float32
 	s.Block(func() *tensor.Tensor {
-		fail.On(s, op, tensor.Read(s.Exec(), factor[:], o.factor(s, op)))
+		fail.On(s, op, tensor.Download(s.Exec(), factor[:], o.factor(s, op)))
 		return nil
 	})
 	return o.rule.rate() * float64(factor[0])

@@ -61,7 +61,7 @@ func fastest(ctx context.Context, d tensor.Device, side int, op func(*ops.Scope,
 			s.Check(ops.Run(ctx, func(s *ops.Scope) error {
 				op(s, x)
 				return s.Exec().Sync(d)
-			}, ops.Trace(&trace), ops.Strict()))
+			}, ops.Profile(&trace), ops.Strict()))
 			took := max(time.Since(start), 1)
 			for _, row := range trace.Rows() {
 				if row.Category == profile.Compute && row.OnDevice > 0 {

@@ -9,15 +9,15 @@ import (
 	"github.com/ingot/ingot/kernel/irtest"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/contract"
-	"github.com/ingot/ingot/qualification/decode"
-	"github.com/ingot/ingot/qualification/encode"
 	"github.com/ingot/ingot/qualification/golden"
+	"github.com/ingot/ingot/qualification/internal/decode"
+	"github.com/ingot/ingot/qualification/internal/encode"
 	"github.com/ingot/ingot/qualification/internal/published"
+	"github.com/ingot/ingot/qualification/internal/replay"
 	"github.com/ingot/ingot/qualification/internal/standin"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
+	"github.com/ingot/ingot/qualification/internal/training"
 	"github.com/ingot/ingot/qualification/parity"
-	"github.com/ingot/ingot/qualification/replay"
-	"github.com/ingot/ingot/qualification/training"
 )
 
 func TestEveryOperationOfTheIRKeepsItsMeaning(t *testing.T) {

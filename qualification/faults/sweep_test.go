@@ -13,6 +13,7 @@ import (
 
 	"github.com/ingot/ingot/internal/testenv"
 	"github.com/ingot/ingot/tensor"
+	"github.com/ingot/ingot/tensor/driver"
 )
 
 var points = flag.Int("points", 0, "interrupt each workload at no more than this many `points`, in place of the default")
@@ -49,7 +50,7 @@ func limit(d tensor.Device) fault {
 	const block = 64
 	return fault{"limit", tensor.ErrOutOfMemory, func(ctx context.Context, point int) (context.Context, func() int) {
 		opened, _ := d.Driver() // Any error is the work's too.
-		peaks, before := opened.(interface{ TakePeak() int64 }), d.Stats().InUse
+		peaks, before := opened.(driver.PeakMeter), d.Stats().InUse
 		peaks.TakePeak()
 		opened.SetMemoryLimit(before + 1 + block*int64(point))
 		return ctx, func() int {

@@ -80,7 +80,7 @@ func input(s *ops.Scope, device tensor.Device, name string, shape ...int) *tenso
 func read(s *ops.Scope, tensors ...*tensor.Tensor) (all []float32) {
 	for _, t := range tensors {
 		values := make([]float32, t.Len())
-		s.Check(tensor.Read(s.Exec(), values, t))
+		s.Check(tensor.Download(s.Exec(), values, t))
 		all = append(all, values...)
 	}
 	return all

@@ -7,7 +7,7 @@ import (
 	"github.com/ingot/ingot/kernel/irtest"
 	"github.com/ingot/ingot/qualification"
 	"github.com/ingot/ingot/qualification/contract"
-	"github.com/ingot/ingot/qualification/decode"
+	"github.com/ingot/ingot/qualification/internal/decode"
 	"github.com/ingot/ingot/qualification/internal/testdevice"
 	"github.com/ingot/ingot/qualification/parity"
 )

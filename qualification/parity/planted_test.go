@@ -105,7 +105,7 @@ func TestAPlantedKernelFaultFailsTheReceipt(t *testing.T) {
 		t.Run(planted.name, func(t *testing.T) {
 			device := tampered(t, planted.tamper)
 			failure := wantFailure(t, qualify(t, device, planted.pattern), planted.reason)
-			if want := "ingot qualify --device " + device.String() + " --workload operations --case " + qualification.Quote(failure.Case); failure.Rerun != want {
+			if want := "ingot qualify --device " + device.String() + " --workload operations --match " + qualification.Quote(failure.Case); failure.Rerun != want {
 				t.Errorf("the command is %q, want %q", failure.Rerun, want)
 			}
 			if again := qualify(t, device, failure.Case).Workloads[0].Summary(); again.Cases != 1 || again.Failures[0].Reason != failure.Reason {

@@ -30,7 +30,7 @@ func convolutionOps() []op {
 
 var (
 	samePaddings   = map[string]ops.SamePadding{"upper": ops.SameUpper, "lower": ops.SameLower}
-	interpolations = map[string]ops.Interpolation{"nearest-exact": ops.NearestExact, "linear": ops.Bilinear, "bicubic": ops.Bicubic, "unknown": 9}
+	interpolations = map[string]ops.Interpolation{"nearest-exact": ops.InterpolateNearestExact, "linear": ops.InterpolateBilinear, "bicubic": ops.InterpolateBicubic, "unknown": 9}
 )
 
 // perAxis returns a setting that is one int or a list of them.

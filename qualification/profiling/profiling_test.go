@@ -45,8 +45,8 @@ func countAndTime(t *testing.T, d tensor.Device) {
 		for range adds {
 			y = s.Add(y, x)
 		}
-		return tensor.Read(s.Exec(), sum, y)
-	}, ops.Count(&counters), ops.Trace(&trace))
+		return tensor.Download(s.Exec(), sum, y)
+	}, ops.Count(&counters), ops.Profile(&trace))
 	if err != nil || sum[n-1] != adds+1 {
 		t.Fatalf("the sum is %v, with the error %v", sum[n-1], err)
 	}

@@ -158,8 +158,8 @@ type Measurements struct {
 	Abs float64 `json:"abs,omitempty"`
 	Rel float64 `json:"rel,omitempty"`
 
-	MaxError float64 `json:"error,omitempty"` // The largest difference between finite elements.
-	Used     float64 `json:"used,omitempty"`  // The largest share of the tolerance that an error took up.
+	MaxError float64 `json:"max_error,omitempty"` // The largest difference between finite elements.
+	Used     float64 `json:"used,omitempty"`      // The largest share of the tolerance that an error took up.
 
 	Fallbacks uint64 `json:"fallbacks,omitempty"`
 	Excused   uint64 `json:"excused,omitempty"` // How many of them a missing capability accounts for.
@@ -168,8 +168,8 @@ type Measurements struct {
 	Copies     uint64 `json:"copies,omitempty"`
 	WantCopies uint64 `json:"want_copies,omitempty"` // The layout copies that the case asked for.
 
-	Peak   int64 `json:"peak,omitempty"`   // The most bytes in use on the device, beyond those at the start.
-	Leaked int64 `json:"leaked,omitempty"` // The bytes of those that were in use at the end.
+	Peak   int64 `json:"peak_bytes,omitempty"`   // The most bytes in use on the device, beyond those at the start.
+	Leaked int64 `json:"leaked_bytes,omitempty"` // The bytes of those that were in use at the end.
 }
 
 // A Timing is the distribution of the seconds that some work took, once its kernels were compiled.

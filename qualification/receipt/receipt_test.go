@@ -114,7 +114,7 @@ func TestTheReaderSaysWhatHappenedToAFile(t *testing.T) {
 	tree["novelty"] = true
 	later := redigested(tree)
 	swap := func(old, replacement string) string { return strings.Replace(text, old, replacement, 1) }
-	if !strings.Contains(text, "\n\t\t\t\t"+`{"case":"a/f32","status":"pass","rel":0.000001,"error":1e-7,"used":0.5},`+"\n") {
+	if !strings.Contains(text, "\n\t\t\t\t"+`{"case":"a/f32","status":"pass","rel":0.000001,"max_error":1e-7,"used":0.5},`+"\n") {
 		t.Errorf("a case is not on a line of its own:\n%s", text)
 	}
 	for name, c := range map[string]struct {

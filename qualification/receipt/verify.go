@@ -76,7 +76,7 @@ func (r *Receipt) Verify(want Requirements) error {
 		refuse("%w: %.300v (and %d more)", ErrFailed, findings[0].String(), len(findings)-1)
 	}
 	if r.Filter != "" {
-		refuse("%w: only the cases that match %q ran; qualify again without --case", ErrFiltered, r.Filter)
+		refuse("%w: only the cases that match %q ran; qualify again without --match", ErrFiltered, r.Filter)
 	}
 	for _, name := range r.Masks() {
 		if !slices.Contains(want.Switches, name) {

@@ -55,10 +55,10 @@ func TestALibraryThatDiesOrHangsOnLoadIsPassedOver(t *testing.T) {
 		phrase string
 		limit  time.Duration
 	}{
-		"*(volatile int*)0 = 1":                   {Crashed, "SIGSEGV", 0},
-		`fputs("no firmware\n", stderr); abort()`: {Crashed, "no firmware", 0},
-		"exit(0)":          {Crashed, "exit status 0", 0},
-		"for (;;) pause()": {Hung, "INGOT_DISABLE=cuda", 300 * time.Millisecond},
+		"*(volatile int*)0 = 1":                   {Crash, "SIGSEGV", 0},
+		`fputs("no firmware\n", stderr); abort()`: {Crash, "no firmware", 0},
+		"exit(0)":          {Crash, "exit status 0", 0},
+		"for (;;) pause()": {Hang, "INGOT_DISABLE=cuda", 300 * time.Millisecond},
 	} {
 		library := filepath.Join(t.TempDir(), "libcuda.so")
 		build := exec.Command(compiler, "-shared", "-fPIC", "-o", library, "-xc", "-")
@@ -90,15 +90,15 @@ func TestEachRejectionIsExplained(t *testing.T) {
 		{"emulated", Options{}, NotHardware, "emulated"},
 		{"crashes", Options{MinMemory: 2<<30 + 1}, Unfit, "has 2048 MiB of memory, and 2049"},
 		{"crashes", Options{Require: []driver.Feature{driver.FeatureF64, driver.FeatureMatrix}}, Unfit, "[matrix]"},
-		{"crashes", Options{}, Crashed, "panic: planted"},
-		{"hangs", Options{ProbeTimeout: 300 * time.Millisecond}, Hung, "300ms"},
+		{"crashes", Options{}, Crash, "panic: planted"},
+		{"hangs", Options{ProbeTimeout: 300 * time.Millisecond}, Hang, "300ms"},
 		{"busy", Options{}, Unavailable, "the card is busy"},
 		{"wrong", Options{}, Wrong, "element 702 of Matmul"},
 	} {
 		plant(t, map[string]string{"alpha": c.traits, "beta": "crashes-on-load"})
 		r := choose(t, c.o)
 		expect(t, r, "alpha:0", c.cause, c.phrase)
-		expect(t, r, "beta", Crashed, "panic: planted")
+		expect(t, r, "beta", Crash, "panic: planted")
 		if !r.Isolated || r.Candidates[0].Speed != (Speed{}) {
 			t.Errorf("it is not isolated, or the CPU was timed against nothing:\n%v", r)
 		}

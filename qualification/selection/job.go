@@ -43,9 +43,9 @@ func (j job[Request, Answer]) run(ctx context.Context, r Request, limit time.Dur
 	case err == nil:
 		return answer, Problem{}
 	case errors.Is(err, child.ErrHang):
-		cause = Hung
+		cause = Hang
 	case child.Died(err):
-		cause = Crashed
+		cause = Crash
 	}
 	return none, Problem{cause, err.Error(), process.Log()}
 }

@@ -17,8 +17,8 @@ type Cause string
 const (
 	Disabled    Cause = "disabled"     // The backend is not linked, or is switched off.
 	Unavailable Cause = "unavailable"  // The driver is absent, or gave an error.
-	Crashed     Cause = "crashed"      // It ended its process, or used too much memory.
-	Hung        Cause = "hung"         // It did not answer in time.
+	Crash       Cause = "crash"        // It ended its process, or used too much memory.
+	Hang        Cause = "hang"         // It did not answer in time.
 	NotHardware Cause = "not-hardware" // The device is software or emulated.
 	Unfit       Cause = "unfit"        // It lacks something that the options ask for.
 	Wrong       Cause = "wrong"        // It gave a wrong answer.

@@ -58,6 +58,12 @@ type Buffer interface {
 	Free()
 }
 
+// A PeakMeter is a [Device] that can measure the memory of one piece of work. Qualification needs it for a budget of memory.
+type PeakMeter interface {
+	// TakePeak returns the most bytes that were in use since the last call.
+	TakePeak() int64
+}
+
 // A HostBuffer is a buffer of the CPU.
 type HostBuffer interface {
 	Buffer

@@ -21,6 +21,10 @@ type Operand struct {
 // The backend takes any strides and offsets, on outputs too, and never depends
 // on what an output held before. F16 and BF16 accumulate in F32 or wider and
 // round once. NaN propagates.
+//
+// A primitive is closed, so that no backend can overlook part of one: no release gives
+// it a new field or operand. New work is a new type, or a new value of an enumeration
+// such as [Op] or [DType], and a backend declines those that it does not know.
 type Primitive interface {
 	// Kind names the primitive in errors and profiles.
 	Kind() string

@@ -143,3 +143,37 @@ func TestHelpGivesCommandsAndFlags(t *testing.T) {
 		t.Errorf("got %q (%v), want %q", got, err, want)
 	}
 }
+
+func TestAPythonModuleGivesItsExportsAndTheirMembers(t *testing.T) {
+	const text = `from ._tensor import Tensor as Tensor
+
+__all__ = [
+    "Model",
+    "load",
+]
+
+
+class Model:
+    """A model."""
+
+    name: str
+
+    def run(self) -> None:
+        local = 1
+
+    def _step(self) -> None: ...
+
+
+class Hidden:
+    def peek(self) -> None: ...
+`
+	for module, want := range map[string][]string{
+		"_models":  {"python ingot.Model", "python ingot.load", "python ingot.Model.name", "python ingot.Model.run"},
+		"models":   {"python ingot.models.Model", "python ingot.models.load", "python ingot.models.Model.name", "python ingot.models.Model.run"},
+		"__init__": {"python ingot.Tensor", "python ingot.Model", "python ingot.load", "python ingot.Model.name", "python ingot.Model.run"},
+	} {
+		if got := pythonModule(module, text); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", module, got, want)
+		}
+	}
+}

@@ -1,5 +1,6 @@
 // Api compares what the checkout promises with the record in api.txt: the exported
-// features of every importable package, the command line and the server's routes.
+// features of every importable package, the command line, the server's routes and metrics,
+// the environment variables and the Python package's names.
 //
 // Usage:
 //
@@ -31,7 +32,7 @@ func main() {
 	}
 	root := flag.Arg(0)
 	var features []string
-	for _, list := range []func(string) ([]string, error){goFeatures, commandFeatures, routeFeatures} {
+	for _, list := range []func(string) ([]string, error){goFeatures, commandFeatures, spelledFeatures, pythonFeatures} {
 		more, err := list(root)
 		if err != nil {
 			log.Fatal("api: ", err)

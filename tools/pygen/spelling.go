@@ -30,7 +30,7 @@ var written = []string{"dst", "runningMean", "runningVariance"}
 var renamed = map[string]string{
 	"Copy": "clone", "CopyInto": "copy_", "FloorDiv": "floor_divide", "Max": "amax", "Min": "amin",
 
-	"CombineMax": "amax", "CombineMin": "amin", "NearestExact": "nearest-exact",
+	"CombineMax": "amax", "CombineMin": "amin", "InterpolateNearestExact": "nearest-exact",
 
 	"epsilon": "eps", "lo": "min", "hi": "max", "how": "reduce", "g": "generator",
 	"NaN": "nan", "PosInf": "posinf", "NegInf": "neginf", "Seed": "gradient", "Divisor": "divisor_override",

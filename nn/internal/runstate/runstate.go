@@ -128,7 +128,7 @@ func addValues[T tensor.Element](r *Run, name string, values []T, shape []int, a
 	t := r.s.Own(tensor.FromSlice(values, shape...))
 	r.Tensors[name] = t
 	r.applies = append(r.applies, func() {
-		fail.On(r.s, r.op, tensor.Read(nil, values, t))
+		fail.On(r.s, r.op, tensor.Download(nil, values, t))
 		apply(values)
 	})
 }

@@ -340,10 +340,10 @@ var choices = map[reflect.Type]map[string]any{
 		"mean":    ops.CombineMean,
 	},
 	reflect.TypeFor[ops.Interpolation](): {
-		"nearest":       ops.Nearest,
-		"nearest-exact": ops.NearestExact,
-		"bilinear":      ops.Bilinear,
-		"bicubic":       ops.Bicubic,
+		"nearest":       ops.InterpolateNearest,
+		"nearest-exact": ops.InterpolateNearestExact,
+		"bilinear":      ops.InterpolateBilinear,
+		"bicubic":       ops.InterpolateBicubic,
 	},
 	reflect.TypeFor[ops.LossReduction](): {
 		"mean": ops.LossMean,

@@ -89,7 +89,7 @@ func read[T tensor.Element](s *ops.Scope, t *tensor.Tensor) T {
 		t = s.Cast(s.To(s.Detach(t), tensor.CPU), d)
 	}
 	var value [1]T
-	s.Check(tensor.Read(s.Exec(), value[:], t))
+	s.Check(tensor.Download(s.Exec(), value[:], t))
 	return value[0]
 }
 

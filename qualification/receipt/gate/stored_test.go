@@ -18,7 +18,7 @@ func TestEveryKeyOfAStoredPolicyKeepsItsPlace(t *testing.T) {
 	}
 	want := policyFile{
 		Version: 1,
-		Keys:    map[string]string{"lab": "MCowBQYDK2VwAyEAhE9HOALYDV0ajsX1ASeAsMrrdjoxM7ngnYvbxcRUMOk="},
+		Keys:    map[string]string{"lab": "MCowBQYDK2VwAyEAK/RAYDH7Ka+7mt7N8zZ6d0EnjmmgiPWkUedgvRmrjEM="},
 		Hashes:  map[string][]string{"release": {"sha256:1ebdc4710576af585196a687a2966d36dff6051c5af69a6735518374976fcc70"}},
 		Targets: []target{{
 			Label: "lab", OS: "linux", Arch: "amd64", Backend: "cuda", Rung: "hardware", Depth: "covering",

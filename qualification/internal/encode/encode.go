@@ -70,7 +70,7 @@ func (e encoding) run(t *qualification.Trial) error {
 		states := make([]float32, len(tokens)*m.Config().Width)
 		err := t.Run(func(s *ops.Scope) error {
 			in := []*tensor.Tensor{s.Own(tensor.Upload(s.Exec(), t.Device, tokens, len(lengths), longest)), s.Own(tensor.Upload(s.Exec(), t.Device, lengths, len(lengths)))}
-			return tensor.Read(s.Exec(), states, forward(s, in...)[0])
+			return tensor.Download(s.Exec(), states, forward(s, in...)[0])
 		}, ops.Strict())
 		if err == nil {
 			err = compare(t, reference, tokens, lengths, states)

@@ -69,7 +69,7 @@ func decodes(t *qualification.Trial) error {
 			got, now := read(s, logits), t.Device.Stats()
 			if logits.Release(); position > 0 {
 				after := t.Device.Stats()
-				s.Check(t.Require(now.Compiles == before.Compiles && after.InUse == before.InUse && (now.Submits <= before.Submits+1 || s.Exec().Trace != nil),
+				s.Check(t.Require(now.Compiles == before.Compiles && after.InUse == before.InUse && (now.Submits <= before.Submits+1 || s.Exec().Profile != nil),
 					"before position %d the device reads %+v, and afterwards %+v", position, before, after))
 			}
 			want := eager.step(s, s.Own(tensor.FromSlice(fields, 3)))[0]

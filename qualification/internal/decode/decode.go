@@ -137,7 +137,7 @@ func (g generation) stepwise(t *qualification.Trial, texts [][]int) (logits []fl
 		began := time.Now()
 		err := t.Run(func(s *ops.Scope) error {
 			hidden := m.Forward(s, cache.Step(s, rows(texts, start, end)...))
-			return tensor.Read(s.Exec(), next, m.Logits(s, s.Select(hidden, 1, -1)))
+			return tensor.Download(s.Exec(), next, m.Logits(s, s.Select(hidden, 1, -1)))
 		}, ops.Strict())
 		if err != nil {
 			return nil, nil, fmt.Errorf("at position %d: %w", start, err)

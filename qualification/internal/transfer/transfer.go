@@ -124,7 +124,7 @@ func speed(size int, uploads bool) func(*qualification.Trial, *ops.Scope) {
 				upload(s, t.Device, data)
 				return nil
 			}
-			return tensor.Read(s.Exec(), back, x)
+			return tensor.Download(s.Exec(), back, x)
 		}))
 		holds(t, s, x, data)
 	}

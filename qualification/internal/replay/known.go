@@ -19,7 +19,7 @@ func vector[T tensor.Element](s *ops.Scope, t *qualification.Trial, values ...T)
 
 func read(s *ops.Scope, x *tensor.Tensor) []float32 {
 	values := make([]float32, x.Len())
-	s.Check(tensor.Read(s.Exec(), values, x))
+	s.Check(tensor.Download(s.Exec(), values, x))
 	return values
 }
 
