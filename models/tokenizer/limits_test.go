@@ -122,7 +122,8 @@ func TestEveryKindEncodesLongTextsOfEveryShapeInLinearMemory(t *testing.T) {
 				n /= 64
 			}
 			text := strings.Repeat(c.unit, n/len(c.unit))
-			if size := testenv.Allocated(func() { encode(t, tokenizer, text) }); size > 512*n {
+			// Under the race detector the count includes the matchers that regexp2's pool drops at random.
+			if size := testenv.Allocated(func() { encode(t, tokenizer, text) }); size > 512*n && !testenv.Race() {
 				t.Errorf("%s allocates %d bytes for %d of %s", name, size, n, c.shape)
 			}
 		}
