@@ -13,7 +13,7 @@ var (
 	pythonExports = regexp.MustCompile(`(?m)^__all__ = \[([^\]]*)\]|^from \S+ import \w+ as (\w+)`)
 	pythonName    = regexp.MustCompile(`\w+`)
 	pythonClass   = regexp.MustCompile(`(?m)^class (\w+).*\n((?:(?:    .*)?\n)*)`)
-	pythonMember  = regexp.MustCompile(`(?m)^    (?:def ([a-z]\w*)\(|([a-z]\w*)(?: =|:) )`)
+	pythonMember  = regexp.MustCompile(`(?m)^    (?:def ([A-Za-z]\w*)\(|([a-z]\w*)(?: =|:) )`)
 )
 
 // pythonFeatures lists the Python package's names and its classes' members, without their signatures.
