@@ -16,6 +16,9 @@ import (
 func TestARealHIPBindsAndWithoutACardSaysWhy(t *testing.T) {
 	folder := testenv.Variable(t, "INGOT_TEST_ROCM", "HIP and hiprtc")
 	t.Setenv("ROCM_PATH", folder)
+	// HIP 6.3 crashes in C's exit, which the race detector calls, on a thread that used it but
+	// did not load it. A thread that is never unlocked runs nothing after this test.
+	runtime.LockOSThread()
 	s := new(system)
 	if err := s.loadRuntime(); err != nil {
 		t.Fatal(err)
